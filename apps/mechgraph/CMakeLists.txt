@@ -1,0 +1,1 @@
+add_custom_target(mechgraph DEPENDS text hub storage)

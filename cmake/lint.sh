@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# lint.sh lint|format BUILD_DIR [FILES]: called by ./dev, inside the environment. FILES narrows clang-tidy.
+set -euo pipefail
+mode=$1 build_dir=$2
+shift 2
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+mapfile -t cpp < <(find apps lib tests -name '*.cpp' -o -name '*.hpp' | sort)
+if [[ $mode == format ]]; then
+  clang-format -i "${cpp[@]}"
+  ruff format --quiet tests
+  exit
+fi
+
+clang-format --dry-run --Werror "${cpp[@]}"
+shellcheck dev .ci/run cmake/lint.sh
+ruff check --quiet tests
+ruff format --quiet --check tests
+mypy
+
+if (($# == 0)); then
+  mapfile -t cpp < <(printf '%s\n' "${cpp[@]}" | grep '\.cpp$')
+  set -- "${cpp[@]}"
+fi
+printf '%s\n' "$@" | xargs -P "$(nproc)" -n 1 clang-tidy --quiet -p "$build_dir" 2>&1 |
+  { grep -v 'warnings\? generated\.$' || true; }
+echo "lint: clean ($# files through clang-tidy)"

@@ -1,0 +1,34 @@
+# Everything that ./dev needs to build, test and lint. `./dev build --cuda` swaps the libtorch line.
+channels: [conda-forge]
+dependencies:
+  - gxx_linux-64=15
+  - cmake=4
+  - ninja=1
+  - ccache=4
+  # The OpenBLAS build: MKL is slow on AMD processors.
+  - libtorch=2.13=cpu_generic*
+  - libblas=*=*openblas
+  - onednn=3.13
+  - openmpi=5.0
+  - hdf5=2.2=mpi_openmpi*
+  - highfive=3.3
+  - eigen=5.0
+  - arpack=3.9
+  - libboost-devel=1.91
+  - fmt=12
+  - nlohmann_json=3.12
+  - pcre2=10
+  - libutf8proc=2
+  - libcurl=8
+  - openssl=3
+  - gtest=1.17
+  - gmock=1.17
+  - clang-tools=22
+  - clang-format=22
+  # clang-tidy finds no stddef.h without it.
+  - clang-22
+  - shellcheck=0.11
+  - python=3.11
+  - ruff=0.16
+  - mypy=2
+  - uv=0.12

@@ -1,0 +1,10 @@
+# A layer uses only layers above it in this file. docs/development.md says what belongs in each.
+
+mechgraph_layer(base PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE OpenSSL::Crypto utf8proc::utf8proc)
+mechgraph_layer(parallel USES base PUBLIC MPI::MPI_CXX)
+mechgraph_layer(storage USES parallel PRIVATE HighFive::HighFive HDF5::HDF5 Threads::Threads)
+mechgraph_layer(hub USES base PRIVATE CURL::libcurl)
+mechgraph_layer(text USES parallel PRIVATE PCRE2::8BIT utf8proc::utf8proc)
+target_compile_definitions(text PRIVATE PCRE2_CODE_UNIT_WIDTH=8)
+file(GLOB mixed_templates CONFIGURE_DEPENDS text/templates/mixed/*.txt)
+mechgraph_embed(text mixed_templates ${mixed_templates})

@@ -1,0 +1,83 @@
+#include "base/ini.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/lines.hpp"
+#include "base/strings.hpp"
+
+namespace mechgraph {
+namespace {
+
+constexpr Index max_line_bytes = 1 << 16;
+
+std::string_view without_comment(std::string_view text) {
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool after_space = i == 0 || text[i - 1] == ' ' || text[i - 1] == '\t';
+    if ((text[i] == '#' || text[i] == ';') && after_space) return trim(text.substr(0, i));
+  }
+  return text;
+}
+
+std::string_view plain_value(std::string_view text) {
+  if (text.starts_with('"') || text.starts_with('\'')) {
+    // The closing quote is the first one with nothing but a comment behind it.
+    for (std::size_t end = text.find(text[0], 1); end != std::string_view::npos; end = text.find(text[0], end + 1)) {
+      if (without_comment(trim(text.substr(end + 1))).empty()) return text.substr(1, end - 1);
+    }
+  }
+  return without_comment(text);
+}
+
+std::string quoted_if_needed(const std::string& value) {
+  if (plain_value(trim(value)) == value) return value;
+  return fmt::format("{0}{1}{0}", value.find('"') == std::string::npos ? '"' : '\'', value);
+}
+
+}  // namespace
+
+std::vector<Assignment> read_ini(const Path& path) {
+  std::vector<Assignment> assignments;
+  std::string prefix;
+  read_lines(path, whole_file, max_line_bytes, [&](const Line& line) {
+    const std::string_view code = without_comment(line.text);
+    const std::size_t separator = code.find_first_of("=:");
+    if (code.starts_with('[') && code.ends_with(']')) {
+      prefix = canonical_name(trim(code.substr(1, code.size() - 2))) + ".";
+    } else if (separator != std::string_view::npos) {
+      assignments.push_back({prefix + canonical_name(trim(code.substr(0, separator))),
+                             std::string(plain_value(trim(line.text.substr(separator + 1)))), line.where()});
+    } else if (!code.empty()) {
+      bad_input("{}: expected `name = value` or `[section]`, but found `{}`. A comment starts with #", line.where(),
+                code);
+    }
+    return true;
+  });
+  return assignments;
+}
+
+std::string format_ini(const Options& options) {
+  const auto section_of = [](const Option& option) {
+    const std::size_t dot = option.name.find('.');
+    return dot == std::string::npos ? std::string() : option.name.substr(0, dot);
+  };
+  std::vector<std::string> sections{""};
+  for (const Option& option : options) {
+    if (std::ranges::count(sections, section_of(option)) == 0) sections.push_back(section_of(option));
+  }
+
+  std::string text;
+  for (const std::string& section : sections) {
+    std::string lines;
+    for (const Option& option : options) {
+      if (section_of(option) != section) continue;
+      const std::string key = option.name.substr(section.empty() ? 0 : section.size() + 1);
+      for (const std::string& value : option.values()) lines += fmt::format("{} = {}\n", key, quoted_if_needed(value));
+    }
+    if (!section.empty() && !lines.empty()) text += fmt::format("\n[{}]\n", section);
+    text += lines;
+  }
+  return text;
+}
+
+}  // namespace mechgraph

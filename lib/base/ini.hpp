@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/options.hpp"
+
+namespace mechgraph {
+
+/// One value given to an option.
+struct Assignment {
+  std::string name;  ///< canonical, with its section: "graph.window"
+  std::string value;
+  std::string where;  ///< "run.ini, line 3", for errors
+};
+
+/// Reads `key = value` or `key: value` lines under [section] headings. # and ; start a comment at the start of a line
+/// or after a space; a value in quotes is taken as it stands.
+std::vector<Assignment> read_ini(const Path& path);
+
+/// The options' current values, in a form that `read_ini` gives back unchanged.
+std::string format_ini(const Options& options);
+
+}  // namespace mechgraph

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/types.hpp"
+
+namespace mechgraph {
+
+/// A named setting, bound to the variable that holds it. One list of these serves the command line, config files,
+/// --help, the resolved config.ini and fingerprints. The variable must outlive the option.
+struct Option {
+  enum class Arity { single, repeated, flag };
+  /// How a relative value in a config file is read.
+  enum class Place { none, path, path_or_hub_id };
+
+  std::string name;  ///< such as "graph.window"
+  std::string help;
+  /// Checks and stores one value, or throws an InputError that says what is allowed.
+  std::function<void(const std::string&)> set;
+  /// The current values as text; none when unset.
+  std::function<std::vector<std::string>()> values;
+  Arity arity = Arity::single;
+  Place place = Place::none;
+};
+
+using Options = std::vector<Option>;
+
+Options join(std::initializer_list<Options> groups);
+
+Option integer_option(std::string name, Index& target, Index min, Index max, std::string help);
+/// `unset_word`, such as "all", stands for no value.
+Option integer_option(std::string name, std::optional<Index>& target, Index min, Index max, std::string unset_word,
+                      std::string help);
+Option number_option(std::string name, double& target, double min, double max, std::string help);
+Option flag_option(std::string name, bool& target, std::string help);
+Option flag_option(std::string name, std::optional<bool>& target, std::string help);
+Option text_option(std::string name, std::string& target, std::string help);
+/// A local path, or an id on the Hugging Face hub.
+Option source_option(std::string name, std::string& target, std::string help);
+Option path_option(std::string name, Path& target, std::string help);
+Option paths_option(std::string name, std::vector<Path>& target, std::string help);
+Option choice_option(std::string name, std::string& target, std::vector<std::string> choices, std::string help);
+/// The first value given replaces the defaults in `target`.
+Option choices_option(std::string name, std::vector<std::string>& target, std::vector<std::string> choices,
+                      std::string help);
+
+/// The position of `value` among `choices`, in any letter case and with _ for -.
+std::size_t find_choice(std::string_view value, const std::vector<std::string>& choices);
+
+/// `names` are the enumerators' names, in order.
+template <typename Enum>
+Option enum_option(std::string name, Enum& target, const std::vector<std::string>& names, std::string help) {
+  return {std::move(name), std::move(help),
+          [&target, names](const std::string& value) { target = static_cast<Enum>(find_choice(value, names)); },
+          [&target, names] { return std::vector{names[static_cast<std::size_t>(target)]}; }};
+}
+
+/// An option's name as people type it, such as Graph.Top_Tokens, in its one spelling.
+std::string canonical_name(std::string_view name);
+
+}  // namespace mechgraph

@@ -1,0 +1,63 @@
+#include "base/utf8.hpp"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// The length of the longest prefix that is valid UTF-8.
+std::size_t valid_prefix(std::string_view text) {
+  std::size_t at = 0;
+  while (at < text.size()) {
+    utf8proc_int32_t code_point = 0;
+    const auto length =
+        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(&text[at]), text.size() - at, &code_point);
+    if (length < 0) break;
+    at += length;
+  }
+  return at;
+}
+
+}  // namespace
+
+void require_utf8(std::string_view text, const Path& file, Index first_line) {
+  const std::size_t valid = valid_prefix(text);
+  if (valid == text.size()) return;
+  bad_input("{}, line {}: invalid UTF-8 (byte 0x{:02X}). Save the file as uncompressed UTF-8 text", file.string(),
+            first_line + std::ranges::count(text.substr(0, valid), '\n'), static_cast<unsigned char>(text[valid]));
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
+
+std::string read_text_file(const Path& path, Index max_bytes) {
+  const std::string content = read_file(path, max_bytes);
+  require_utf8(content, path);
+  return std::string(without_byte_order_mark(content));
+}
+
+std::string escape_invalid_bytes(std::string_view bytes) {
+  std::string text;
+  while (true) {
+    const std::size_t valid = valid_prefix(bytes);
+    text += bytes.substr(0, valid);
+    if (valid == bytes.size()) return text;
+    text += fmt::format("<0x{:02X}>", static_cast<unsigned char>(bytes[valid]));
+    bytes.remove_prefix(valid + 1);
+  }
+}
+
+std::string encode_code_point(char32_t code_point) {
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  const auto length = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code_point), bytes.data());
+  return {bytes.begin(), bytes.begin() + length};
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/types.hpp"
+
+namespace mechgraph {
+
+/// Refuses text that is not UTF-8, naming the line of `file`; `text` starts on its line `first_line`.
+void require_utf8(std::string_view text, const Path& file, Index first_line = 1);
+
+std::string_view without_byte_order_mark(std::string_view text);
+
+/// The whole of a UTF-8 file, without its byte order mark.
+std::string read_text_file(const Path& path, Index max_bytes = Index{1} << 28);
+
+/// Writes each byte that is not part of a valid character as <0xE6>.
+std::string escape_invalid_bytes(std::string_view bytes);
+
+std::string encode_code_point(char32_t code_point);
+
+}  // namespace mechgraph

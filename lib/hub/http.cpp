@@ -1,0 +1,130 @@
+#include "hub/http.hpp"
+
+#include <curl/curl.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <memory>
+
+#include "base/error.hpp"
+#include "base/strings.hpp"
+
+namespace mechgraph {
+namespace {
+
+class Request {
+ public:
+  Request(const std::string& url, const std::string& token) {
+    set(CURLOPT_URL, url.c_str());
+    set(CURLOPT_PROTOCOLS_STR, "http,https");
+    set(CURLOPT_USERAGENT, "mechgraph");
+    set(CURLOPT_ERRORBUFFER, error_.data());
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_CONNECTTIMEOUT, 20L);
+    // A transfer that stalls for this long is given up, and then resumed.
+    set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+    set(CURLOPT_LOW_SPEED_TIME, static_cast<long>(stall_seconds()));
+    // The curl command reads these variables; the library does not.
+    for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
+      if (const auto bundle = environment(variable)) set(CURLOPT_CAINFO, bundle->c_str());
+    }
+    if (!token.empty()) {
+      set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+      set(CURLOPT_XOAUTH2_BEARER, token.c_str());
+    }
+  }
+
+  CURL* handle() const { return handle_.get(); }
+
+  template <typename Value>
+  void set(CURLoption option, Value value) {
+    curl_easy_setopt(handle(), option, value);
+  }
+
+  long status() const {
+    long code = 0;
+    curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &code);
+    return code;
+  }
+
+  /// Throws for what is worth another try.
+  void check(CURLcode result) const {
+    if (result != CURLE_OK && result != CURLE_HTTP_RETURNED_ERROR) {
+      throw NetworkError(error_.front() == '\0' ? curl_easy_strerror(result) : error_.data());
+    }
+    if (status() == 408 || status() == 429 || status() >= 500) throw NetworkError(fmt::format("HTTP {}", status()));
+  }
+
+ private:
+  static Index stall_seconds() {
+    return std::max<Index>(parse_integer(environment("HF_HUB_DOWNLOAD_TIMEOUT").value_or("")).value_or(0), 60);
+  }
+
+  std::unique_ptr<CURL, void (*)(CURL*)> handle_{curl_easy_init(), curl_easy_cleanup};
+  std::array<char, CURL_ERROR_SIZE> error_{};
+};
+
+struct Sink {
+  std::ofstream stream;
+  Index size;
+  const std::function<void(Index)>* on_progress;
+
+  static std::size_t append(const char* data, std::size_t /*one*/, std::size_t count, void* self) {
+    auto& sink = *static_cast<Sink*>(self);
+    if (!sink.stream.write(data, static_cast<std::streamsize>(count))) return CURL_WRITEFUNC_ERROR;
+    sink.size += static_cast<Index>(count);
+    (*sink.on_progress)(sink.size);
+    return count;
+  }
+};
+
+}  // namespace
+
+std::string HttpResponse::header(const std::string& name) const {
+  const auto found = headers.find(name);
+  return found == headers.end() ? std::string() : found->second;
+}
+
+HttpResponse http_head(const std::string& url, const std::string& token) {
+  Request request(url, token);
+  request.set(CURLOPT_NOBODY, 1L);
+  request.check(curl_easy_perform(request.handle()));
+
+  HttpResponse response{.status = request.status()};
+  for (curl_header* header = curl_easy_nextheader(request.handle(), CURLH_HEADER, -1, nullptr); header != nullptr;
+       header = curl_easy_nextheader(request.handle(), CURLH_HEADER, -1, header)) {
+    response.headers[lower_case(header->name)] = header->value;
+  }
+  const char* redirect = nullptr;
+  curl_easy_getinfo(request.handle(), CURLINFO_REDIRECT_URL, &redirect);
+  if (redirect != nullptr) response.redirect = redirect;
+  return response;
+}
+
+long http_download(const std::string& url, const std::string& token, const Path& file,
+                   const std::function<void(Index)>& on_progress) {
+  const Index present = std::filesystem::exists(file) ? static_cast<Index>(std::filesystem::file_size(file)) : 0;
+  Sink sink{std::ofstream(file, std::ios::binary | std::ios::app), present, &on_progress};
+  Request request(url, token);
+  request.set(CURLOPT_FOLLOWLOCATION, 1L);
+  request.set(CURLOPT_FAILONERROR, 1L);
+  request.set(CURLOPT_RESUME_FROM_LARGE, static_cast<curl_off_t>(present));
+  request.set(CURLOPT_WRITEFUNCTION, &Sink::append);
+  request.set(CURLOPT_WRITEDATA, &sink);
+  const CURLcode result = curl_easy_perform(request.handle());
+  sink.stream.close();
+  if (!sink.stream) fail("cannot write {}: {}", file.string(), std::strerror(errno));
+  // A server that serves no ranges must be read from the start.
+  if (result == CURLE_RANGE_ERROR) std::filesystem::remove(file);
+  request.check(result);
+  return request.status();
+}
+
+std::string url_escape(const std::string& segment) {
+  const std::unique_ptr<char, void (*)(void*)> escaped(curl_easy_escape(nullptr, segment.c_str(), 0), curl_free);
+  return escaped.get();
+}
+
+}  // namespace mechgraph

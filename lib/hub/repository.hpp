@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+
+#include "hub/hub_client.hpp"
+
+namespace mechgraph {
+
+/// The files of a model or a dictionary: a local folder, or a repository of the hub kept in the standard cache.
+///
+/// What the cache has is used without asking the hub, so that a job needs no network and a branch cannot move under a
+/// run that is being resumed. All files come from one commit.
+class Repository {
+ public:
+  /// `name` is a folder if one exists there, and otherwise an id such as "openai-community/gpt2".
+  Repository(const std::string& name, const std::string& revision, HubSettings hub);
+
+  /// The id, or the absolute path of the folder.
+  const std::string& name() const { return name_; }
+  bool is_local() const { return local_; }
+  /// Known after the first file; empty for a folder.
+  const std::string& commit() const { return commit_; }
+
+  /// Downloads the file if need be. `relative` may have folders.
+  Path file(const std::string& relative);
+
+  /// Free for a large file in the cache, which is named by it.
+  std::string sha256(const std::string& relative);
+
+ private:
+  Path cache_folder() const;
+  Path fetch(const std::string& relative);
+
+  std::string name_;
+  std::string revision_;
+  HubSettings hub_;
+  bool local_;
+  std::string commit_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/types.hpp"
+
+namespace mechgraph {
+
+using Shape = std::vector<Index>;
+
+struct TensorInfo {
+  std::string dtype;  ///< as the format spells it: "F32", "BF16"
+  Shape shape;
+  Range bytes;  ///< within the file
+};
+
+/// Opening reads the header and checks it against the file's size. Tensors are read one by one, on request.
+class SafetensorsFile {
+ public:
+  explicit SafetensorsFile(Path path);
+
+  const Path& path() const { return path_; }
+  bool has(const std::string& name) const { return tensors_.contains(name); }
+  const TensorInfo& info(const std::string& name) const;
+  /// Refuses a tensor that is missing or has another shape.
+  void require_shape(const std::string& name, const Shape& shape) const;
+  /// `destination` has the tensor's size in bytes.
+  void read(const std::string& name, std::span<std::byte> destination) const;
+
+ private:
+  Path path_;
+  std::map<std::string, TensorInfo> tensors_;
+};
+
+struct NamedFloats {
+  std::string name;
+  Shape shape;
+  std::span<const float> values;
+};
+
+void write_safetensors(const Path& path, const std::vector<NamedFloats>& tensors);
+
+}  // namespace mechgraph

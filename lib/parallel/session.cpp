@@ -1,0 +1,70 @@
+#include "parallel/session.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "base/strings.hpp"
+
+namespace mechgraph {
+namespace {
+
+bool started_by_launcher() {
+  return environment("PMIX_RANK") || environment("PMI_RANK") || environment("OMPI_COMM_WORLD_SIZE");
+}
+
+int share_of_cores(MPI_Comm node) {
+  cpu_set_t mine{};
+  ::sched_getaffinity(0, sizeof mine, &mine);
+  int size = 1;
+  MPI_Comm_size(node, &size);
+  std::vector<cpu_set_t> all(size);
+  MPI_Allgather(&mine, sizeof mine, MPI_BYTE, all.data(), sizeof mine, MPI_BYTE, node);
+
+  int sharers = 0;
+  for (cpu_set_t& other : all) {
+    CPU_AND(&other, &other, &mine);
+    if (CPU_COUNT(&other) > 0) ++sharers;
+  }
+  return std::max(CPU_COUNT(&mine) / std::max(sharers, 1), 1);
+}
+
+}  // namespace
+
+Session::Session() {
+  if (!started_by_launcher()) {
+    // A lone process needs no network, and probing for one takes a second.
+    ::setenv("OMPI_MCA_pml", "ob1", 0);
+    ::setenv("OMPI_MCA_btl", "self", 0);
+  }
+  // Open MPI aborts without a home folder, which `sbatch --export=NONE` and cron can leave unset.
+  ::setenv("HOME", std::filesystem::temp_directory_path().c_str(), 0);
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+
+  MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  MPI_Comm_rank(node, &local_rank_);
+  core_share_ = share_of_cores(node);
+  MPI_Comm_free(&node);
+}
+
+Session::~Session() {
+  MPI_Finalize();
+}
+
+void Session::abort(int exit_code) {
+  MPI_Abort(MPI_COMM_WORLD, exit_code);
+  std::_Exit(exit_code);
+}
+
+std::string Session::library_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  return std::string(split(text.data(), ',').front());
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "parallel/communicator.hpp"
+
+namespace mechgraph {
+
+/// MPI's lifetime, and this rank's place on its node. Only the thread that made it may communicate.
+/// Construction and destruction are collective.
+class Session {
+ public:
+  Session();
+  ~Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  /// The rank among those on this node, which picks the GPU.
+  int local_rank() const { return local_rank_; }
+  /// The cores that this rank may run on, divided among the ranks that may run there too.
+  int core_share() const { return core_share_; }
+
+  /// Ends every rank at once. For a failure that the other ranks know nothing of.
+  [[noreturn]] static void abort(int exit_code);
+  static std::string library_version();
+
+ private:
+  int local_rank_ = 0;
+  int core_share_ = 1;
+};
+
+}  // namespace mechgraph

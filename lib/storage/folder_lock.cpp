@@ -1,0 +1,122 @@
+#include "storage/folder_lock.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <condition_variable>
+#include <csignal>
+#include <cstring>
+#include <mutex>
+#include <sstream>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/strings.hpp"
+
+namespace mechgraph {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr auto heartbeat_interval = 30s;
+constexpr auto stale_after = 5min;
+
+struct Owner {
+  std::string host;
+  Index process = 0;
+  std::string job = "none";
+  Index attempt = 0;
+
+  static Owner this_process() {
+    std::array<char, 256> name{};
+    ::gethostname(name.data(), name.size() - 1);
+    return {name.data(), ::getpid(), environment("SLURM_JOB_ID").value_or("none"),
+            parse_integer(environment("SLURM_RESTART_COUNT").value_or("0")).value_or(0)};
+  }
+  /// A lock that is still being written gives an owner without a host, which only age makes stale.
+  static Owner parse(const std::string& line) {
+    Owner owner;
+    std::string label;
+    std::istringstream words(line);
+    words >> label >> owner.host >> label >> owner.process >> label >> owner.job >> label >> owner.attempt;
+    return words ? owner : Owner{};
+  }
+  std::string text() const { return fmt::format("host {} process {} job {} attempt {}", host, process, job, attempt); }
+};
+
+std::string first_line(const Path& path) {
+  std::string line;
+  std::getline(std::ifstream(path), line);
+  return line;
+}
+
+bool is_stale(const Path& path, const Owner& holder, const Owner& me) {
+  const bool process_gone =
+      holder.host == me.host && ::kill(static_cast<pid_t>(holder.process), 0) != 0 && errno == ESRCH;
+  const bool earlier_attempt = holder.job == me.job && holder.attempt < me.attempt;
+  std::error_code released;
+  const fs::file_time_type heartbeat = fs::last_write_time(path, released);
+  return process_gone || earlier_attempt || released || fs::file_time_type::clock::now() - heartbeat > stale_after;
+}
+
+bool create_exclusively(const Path& path, const std::string& line) {
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+  if (descriptor < 0 && errno == EEXIST) return false;
+  if (descriptor < 0) bad_input("cannot write to {}: {}", path.parent_path().string(), std::strerror(errno));
+  const bool written = ::dprintf(descriptor, "%s\n", line.c_str()) > 0;
+  if (::close(descriptor) != 0 || !written) {
+    const int cause = errno;
+    fs::remove(path);
+    fail("cannot write {}: {}", path.string(), std::strerror(cause));
+  }
+  return true;
+}
+
+/// Two jobs may find the same stale lock. Renaming succeeds for one, and if what it took is by then the other's fresh
+/// lock, that is put back.
+void break_lock(const Path& path, const std::string& stale_line, const Owner& me) {
+  const Path taken = fmt::format("{}.{}.{}", path.string(), me.host, me.process);
+  std::error_code lost_the_race;
+  fs::rename(path, taken, lost_the_race);
+  if (lost_the_race) return;
+  if (first_line(taken) != stale_line) fs::create_hard_link(taken, path, lost_the_race);
+  fs::remove(taken);
+}
+
+void beat(const std::stop_token& stop, const Path& path) {
+  std::mutex mutex;
+  std::condition_variable_any wakeup;
+  std::unique_lock lock(mutex);
+  while (!wakeup.wait_for(lock, stop, heartbeat_interval, [&] { return stop.stop_requested(); })) {
+    ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+  }
+}
+
+}  // namespace
+
+FolderLock::FolderLock(const Path& folder) : path_(folder / ".lock") {
+  make_folder(folder);
+  const Owner me = Owner::this_process();
+  owner_ = me.text();
+  for (int tries = 0; !create_exclusively(path_, owner_); ++tries) {
+    const std::string holder = first_line(path_);
+    if (tries == 3 || !is_stale(path_, Owner::parse(holder), me)) {
+      bad_input("{} is being written by another job ({}). Wait for it, or choose another --out. If that job is dead, "
+                "its lock lapses within five minutes",
+                folder.string(), holder);
+    }
+    break_lock(path_, holder, me);
+  }
+  heartbeat_ = std::jthread(beat, path_);
+}
+
+FolderLock::~FolderLock() {
+  std::error_code ignored;
+  if (first_line(path_) == owner_) fs::remove(path_, ignored);
+}
+
+}  // namespace mechgraph

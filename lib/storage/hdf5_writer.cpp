@@ -1,0 +1,114 @@
+#include "storage/hdf5_writer.hpp"
+
+#include "storage/hdf5_access.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// No fill pass before the data, and no time stamps, so that equal content gives equal bytes.
+struct PlainDataset {
+  static void apply(hid_t list) {
+    H5Pset_fill_time(list, H5D_FILL_TIME_NEVER);
+    H5Pset_obj_track_times(list, false);
+  }
+};
+
+HighFive::FileAccessProps access_for(const Communicator& comm) {
+  HighFive::FileAccessProps access = unlocked_access();
+  if (comm.size() > 1) {
+    access.add(HighFive::MPIOFileAccess(comm.native(), MPI_INFO_NULL));
+    access.add(HighFive::MPIOCollectiveMetadata());
+  }
+  return access;
+}
+
+/// The sum of `value` over the lower ranks, as the start of this rank's range, and the total.
+std::pair<Index, Index> start_and_total(const Communicator& comm, Index value) {
+  const std::vector<Index> all = comm.all_gather_value(value);
+  return {std::accumulate(all.begin(), all.begin() + comm.rank(), Index{0}),
+          std::accumulate(all.begin(), all.end(), Index{0})};
+}
+
+}  // namespace
+
+Hdf5Writer::Hdf5Writer(const Communicator& comm, const Path& path, const std::string& format)
+    : comm_(comm), attributes_{{"format", format}, {"version", format_version}} {
+  // HighFive puts HDF5's own account of an error into the exception.
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  std::string temporary;
+  if (comm.is_root()) temporary = target_.emplace(path).temporary().string();
+  comm.broadcast(temporary);
+  file_ = std::make_unique<HighFive::File>(temporary, HighFive::File::Truncate, access_for(comm));
+}
+
+Hdf5Writer::~Hdf5Writer() {
+  // Closing is collective. A rank that gets here by an exception would wait for the others for ever, so it leaves
+  // the file open: the job is about to be aborted.
+  if (comm_.size() > 1) std::ignore = file_.release();
+}
+
+void Hdf5Writer::set_attribute(const std::string& name, std::variant<Index, std::string> value) {
+  attributes_[name] = std::move(value);
+}
+
+template <typename T>
+void Hdf5Writer::write(const std::string& dataset, std::span<const T> rows, std::optional<Index> columns) {
+  using Stored = std::conditional_t<std::is_same_v<T, char>, std::uint8_t, T>;
+  const Index width = columns.value_or(1);
+  const auto extent = [&](Index first, Index second) {
+    std::vector<std::size_t> sizes{static_cast<std::size_t>(first)};
+    if (columns) sizes.push_back(second);
+    return sizes;
+  };
+  const Index count = std::ssize(rows) / width;
+  const auto [start, total] = start_and_total(comm_, count);
+
+  HighFive::DataSetCreateProps creation;
+  creation.add(PlainDataset{});
+  const HighFive::DataSet target =
+      file_->createDataSet<Stored>(dataset, HighFive::DataSpace(extent(total, width)), creation);
+  HighFive::DataTransferProps transfer;
+  if (comm_.size() > 1) transfer.add(HighFive::UseCollectiveIO());
+
+  // Every rank makes the same number of calls, selecting nothing when it has nothing left.
+  const Index step = std::max<Index>(comm_.max_message_bytes() / (width * Index{sizeof(T)}), 1);
+  const Index longest = comm_.max(count);
+  for (Index done = 0; done < longest; done += step) {
+    const Index from = std::min(done, count);
+    target.select(extent(start + from, 0), extent(std::min(step, count - from), width))
+        .write_raw(rows.data() + from * width, HighFive::create_datatype<Stored>(), transfer);
+  }
+}
+
+template void Hdf5Writer::write(const std::string&, std::span<const char>, std::optional<Index>);
+template void Hdf5Writer::write(const std::string&, std::span<const std::int32_t>, std::optional<Index>);
+template void Hdf5Writer::write(const std::string&, std::span<const Index>, std::optional<Index>);
+template void Hdf5Writer::write(const std::string&, std::span<const float>, std::optional<Index>);
+template void Hdf5Writer::write(const std::string&, std::span<const double>, std::optional<Index>);
+
+void Hdf5Writer::write_offsets(const std::string& dataset, const std::vector<Index>& offsets) {
+  const Index start = start_and_total(comm_, offsets.back()).first;
+  std::vector<Index> shifted(offsets.begin() + (comm_.is_root() ? 0 : 1), offsets.end());
+  for (Index& offset : shifted) offset += start;
+  write(dataset, shifted);
+}
+
+void Hdf5Writer::commit() {
+  file_->flush();  // unlike closing, this reports a full disk
+  file_.reset();
+  comm_.barrier();
+  if (target_) {
+    {
+      // Parallel HDF5 does not support variable-length strings, and those are the ones that h5py reads as str.
+      HighFive::File file(target_->temporary().string(), HighFive::File::ReadWrite, unlocked_access());
+      for (const auto& attribute : attributes_) {
+        std::visit([&](const auto& value) { file.createAttribute(attribute.first, value); }, attribute.second);
+      }
+      file.flush();
+    }
+    target_->commit();
+  }
+  comm_.barrier();
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/files.hpp"
+#include "parallel/communicator.hpp"
+#include "storage/hdf5_reader.hpp"
+
+namespace mechgraph {
+
+/// One file that all ranks write together. Every call but `set_attribute` is collective. The file appears under its
+/// name only at `commit`.
+class Hdf5Writer {
+ public:
+  Hdf5Writer(const Communicator& comm, const Path& path, const std::string& format);
+  ~Hdf5Writer();
+  Hdf5Writer(const Hdf5Writer&) = delete;
+  Hdf5Writer& operator=(const Hdf5Writer&) = delete;
+
+  /// The root's value counts.
+  void set_attribute(const std::string& name, std::variant<Index, std::string> value);
+
+  /// The dataset is the ranks' rows, joined in rank order. With `columns` it is a matrix, else a vector.
+  /// T is char, int32_t, int64_t, float or double.
+  template <typename T>
+  void write(const std::string& dataset, std::span<const T> rows, std::optional<Index> columns = {});
+  template <typename T>
+  void write(const std::string& dataset, const std::vector<T>& rows, std::optional<Index> columns = {}) {
+    write(dataset, std::span(rows), columns);
+  }
+
+  /// Joins the offsets of the ranks' ragged arrays, each of which starts at 0.
+  void write_offsets(const std::string& dataset, const std::vector<Index>& offsets);
+
+  void commit();
+
+ private:
+  Communicator comm_;
+  std::optional<AtomicFile> target_;  ///< on the root only
+  std::unique_ptr<HighFive::File> file_;
+  std::map<std::string, std::variant<Index, std::string>> attributes_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/options.hpp"
+
+namespace mechgraph {
+
+/// Where a run keeps what. docs/files.md describes each file.
+struct RunFolder {
+  Path root;
+
+  Path config() const { return root / "config.ini"; }
+  Path activations() const { return root / "activations"; }
+  Path graphs() const { return root / "graphs.h5"; }
+  Path maps() const { return root / "maps"; }
+  Path map(const std::string& kernel) const { return maps() / (kernel + ".h5"); }
+  Path features() const { return root / "features.csv"; }
+  Path summary() const { return root / "summary.json"; }
+  Path report() const { return root / "report"; }
+
+  /// Removes the temporary files of a writer that was killed. The caller holds the folder's lock.
+  void tidy() const;
+};
+
+/// What an output depends on: the fingerprint or hashes of its inputs, and the values of its options.
+std::string fingerprint_of(std::string_view inputs, const Options& options);
+
+/// Whether `file` is a finished HDF5 output with this fingerprint, so that its stage can be skipped.
+bool is_up_to_date(const Path& file, const std::string& format, const std::string& fingerprint);
+
+}  // namespace mechgraph

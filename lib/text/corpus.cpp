@@ -1,0 +1,133 @@
+#include "text/corpus.hpp"
+
+#include <fmt/ranges.h>
+#include <fmt/std.h>
+
+#include "base/files.hpp"
+#include "base/hash.hpp"
+#include "base/json.hpp"
+#include "base/lines.hpp"
+#include "base/progress.hpp"
+#include "base/strings.hpp"
+#include "text/document_files.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// About 9,000 tokens: enough for full batches, and few enough to balance a small corpus over the ranks.
+constexpr Index shard_bytes = 32'768;
+constexpr Index documents_per_synthetic_shard = 128;
+constexpr Index token_limit = Index{1} << 40;
+
+}  // namespace
+
+Options CorpusSettings::options() {
+  return {
+      paths_option("corpus.path", paths, "a text file (one document), a JSON Lines file, or a folder of them"),
+      choice_option("corpus.synthetic", synthetic, SyntheticText::names(),
+                    fmt::format("a generated corpus instead: {}", fmt::join(SyntheticText::names(), ", "))),
+      text_option("corpus.text-field", text_field, "the field of a JSON line that holds the text"),
+      integer_option("corpus.max-tokens", max_tokens, 1, token_limit, "all",
+                     "keep only the first so many tokens; all of the mixed corpus is 78,749"),
+      integer_option("corpus.seed", seed, 0, std::numeric_limits<Index>::max(), "seed of a synthetic corpus"),
+  };
+}
+
+void CorpusSettings::check() const {
+  if (!is_given()) bad_input("no corpus is given. Use --corpus.path FILE, or --corpus.synthetic mixed");
+  if (!paths.empty() && !synthetic.empty()) bad_input("give --corpus.path or --corpus.synthetic, not both");
+}
+
+Corpus::Corpus(const Communicator& comm, const CorpusSettings& settings, const Tokenizer& tokenizer)
+    : text_field_(settings.text_field), max_tokens_(settings.max_tokens) {
+  comm.agree([&] { settings.check(); });
+  if (!settings.synthetic.empty()) {
+    const SyntheticText& text = synthetic_.emplace(settings.synthetic, settings.seed);
+    max_tokens_ = max_tokens_.value_or(text.default_tokens());
+    fingerprint_ = text.fingerprint();
+    return;
+  }
+
+  std::string names;  // each followed by a NUL
+  comm.on_root([&] {
+    cut_into_shards(settings.paths, max_tokens_.value_or(token_limit) * tokenizer.max_token_bytes());
+    for (const Path& file : files_) names += std::filesystem::absolute(file).string() + '\0';
+  });
+  comm.broadcast(names);
+  comm.broadcast(shards_.offsets);
+  comm.broadcast(shards_.values);
+  comm.broadcast(fingerprint_);
+  const std::vector<std::string_view> files = split(names, '\0');
+  files_.assign(files.begin(), files.end() - 1);
+}
+
+void Corpus::cut_into_shards(const std::vector<Path>& paths, Index byte_budget) {
+  files_ = list_corpus_files(paths);
+  Progress progress("checking the corpus", "files", std::ssize(files_));
+  Hasher hasher;
+  Index in_shard = 0;
+  for (Index file = 0; file < std::ssize(files_) && byte_budget > 0; ++file) {
+    read_documents(files_[file], whole_file, text_field_, [&](const std::string& text, Range bytes) {
+      if (in_shard > 0 && shards_.values.back().file == file) {
+        shards_.values.back().bytes.end = bytes.end;
+      } else {
+        shards_.values.push_back({file, bytes});
+      }
+      // Counting text, not bytes of files, gives the same shards however the documents were saved.
+      in_shard += std::ssize(text);
+      if (in_shard >= shard_bytes) {
+        shards_.end_row();
+        in_shard = 0;
+      }
+      hasher.add(fmt::format("{}\n", text.size())).add(text);
+      byte_budget -= std::ssize(text);
+      return byte_budget > 0;
+    });
+    progress.advance(1);
+  }
+  if (in_shard > 0) shards_.end_row();
+  if (shards_.rows() == 0) bad_input("the corpus is empty: there is no text in {}", fmt::join(paths, ", "));
+  fingerprint_ = hasher.finish();
+}
+
+Index Corpus::shard_count() const {
+  return synthetic_ ? ceil_div(max_tokens_.value_or(0), documents_per_synthetic_shard) : shards_.rows();
+}
+
+std::vector<std::string> Corpus::read_shard(Index shard) const {
+  std::vector<std::string> documents;
+  if (synthetic_) {
+    for (Index i = 0; i < documents_per_synthetic_shard; ++i) {
+      documents.push_back(synthetic_->document(shard * documents_per_synthetic_shard + i).text);
+    }
+    return documents;
+  }
+  for (const Extent& extent : shards_[shard]) {
+    read_documents(files_[extent.file], extent.bytes, text_field_, [&](std::string text, Range /*bytes*/) {
+      documents.push_back(std::move(text));
+      return true;
+    });
+  }
+  return documents;
+}
+
+Index write_synthetic_corpus(const CorpusSettings& settings, const Tokenizer& tokenizer, const Path& out) {
+  const SyntheticText corpus(settings.synthetic, settings.seed);
+  const Index wanted = settings.max_tokens.value_or(corpus.default_tokens());
+  make_folder(out.parent_path());
+  AtomicFile file(out);
+  std::ofstream stream(file.temporary(), std::ios::binary);
+  Progress progress("corpus", "tokens", wanted);
+  Index count = 0;
+  for (Index tokens = 0; tokens < wanted && stream; ++count) {
+    const SyntheticText::Document document = corpus.document(count);
+    stream << Json{{settings.text_field, document.text}, {"register", document.register_name}} << '\n';
+    tokens += std::ssize(tokenizer.encode(document.text));
+    progress.update(tokens);
+  }
+  if (!stream.flush()) fail("cannot write {}", out.string());
+  file.commit();
+  return count;
+}
+
+}  // namespace mechgraph

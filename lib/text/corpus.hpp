@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/options.hpp"
+#include "parallel/communicator.hpp"
+#include "text/synthetic.hpp"
+#include "text/tokenizer.hpp"
+
+namespace mechgraph {
+
+struct CorpusSettings {
+  std::vector<Path> paths;
+  std::string synthetic;
+  std::string text_field = "text";
+  std::optional<Index> max_tokens;
+  Index seed = 42;
+
+  Options options();
+  bool is_given() const { return !paths.empty() || !synthetic.empty(); }
+  /// Refuses no source, or two.
+  void check() const;
+};
+
+/// Text, cut at document boundaries into shards that do not depend on the number of ranks. Replicated: any rank can
+/// read any shard.
+class Corpus {
+ public:
+  /// Collective. The root reads the files through once, so that bad text is refused before the model runs. With
+  /// max_tokens it stops where no tokenisation could need more.
+  Corpus(const Communicator& comm, const CorpusSettings& settings, const Tokenizer& tokenizer);
+
+  /// A synthetic corpus has more shards than `max_tokens` needs.
+  Index shard_count() const;
+  std::vector<std::string> read_shard(Index shard) const;
+
+  std::optional<Index> max_tokens() const { return max_tokens_; }
+  /// Of the documents' text, whatever files they are in.
+  const std::string& fingerprint() const { return fingerprint_; }
+
+ private:
+  struct Extent {
+    Index file;
+    Range bytes;
+  };
+  void cut_into_shards(const std::vector<Path>& paths, Index byte_budget);
+
+  std::optional<SyntheticText> synthetic_;
+  std::vector<Path> files_;
+  Ragged<Extent> shards_;
+  std::string text_field_;
+  std::optional<Index> max_tokens_;
+  std::string fingerprint_;
+};
+
+/// Writes whole documents of a synthetic corpus as JSON Lines, enough to cover its tokens. Returns how many.
+Index write_synthetic_corpus(const CorpusSettings& settings, const Tokenizer& tokenizer, const Path& out);
+
+}  // namespace mechgraph

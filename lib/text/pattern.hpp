@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+struct pcre2_real_code_8;
+
+namespace mechgraph {
+
+/// A Unicode regular expression, as tokenizers use to cut text into words.
+class Pattern {
+ public:
+  explicit Pattern(const std::string& expression);
+
+  /// Visits the matches and the stretches between them, in order. `text` must be valid UTF-8.
+  void split(std::string_view text, const std::function<void(std::string_view piece, bool matched)>& visit) const;
+
+ private:
+  std::shared_ptr<pcre2_real_code_8> code_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,56 @@
+#include "text/synthetic.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "base/options.hpp"
+
+namespace mechgraph {
+namespace {
+
+struct Recipe {
+  std::string name;
+  std::string_view templates;
+  std::vector<std::string> registers;
+  Index default_tokens;
+};
+
+const std::vector<Recipe>& recipes() {
+  static const std::vector<Recipe> all{
+      {"mixed",
+#include "mixed_templates.inc"
+       ,
+       {"python", "javascript", "bash", "math", "urls", "json", "social", "prose", "email", "spanish", "french",
+        "german", "japanese"},
+       78'749},  // the length of the paper's corpus
+  };
+  return all;
+}
+
+const Recipe& recipe_named(const std::string& name) {
+  return recipes()[find_choice(name, SyntheticText::names())];
+}
+
+}  // namespace
+
+std::vector<std::string> SyntheticText::names() {
+  std::vector<std::string> all;
+  for (const Recipe& recipe : recipes()) all.push_back(recipe.name);
+  return all;
+}
+
+SyntheticText::SyntheticText(const std::string& name, Index seed)
+    : grammar_(recipe_named(name).templates),
+      registers_(recipe_named(name).registers),
+      seed_(seed),
+      default_tokens_(recipe_named(name).default_tokens),
+      fingerprint_(sha256(fmt::format("seed {}\n{}", seed, recipe_named(name).templates))) {}
+
+SyntheticText::Document SyntheticText::document(Index number) const {
+  Random random(seed_, "synthetic document", number);
+  const std::string& chosen = registers_[random.below(std::ssize(registers_))];
+  return {chosen, grammar_.expand(chosen, random)};
+}
+
+}  // namespace mechgraph
