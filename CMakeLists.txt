@@ -11,7 +11,8 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
-set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+# No code reads floating-point exception flags, and keeping them exact stops loops with a comparison from vectorising.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -fno-trapping-math")
 
 option(MECHGRAPH_WERROR "Treat warnings as errors" "$ENV{MECHGRAPH_WERROR}")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers

@@ -1,1 +1,1 @@
-add_custom_target(mechgraph DEPENDS text hub storage)
+add_custom_target(mechgraph DEPENDS base parallel storage hub text model)

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+
+#include "model/tensors.hpp"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+namespace dnnl {
+struct memory;
+}
+
+namespace mechgraph {
+
+/// What becomes of a product before it is stored, while it is still in registers.
+enum class Epilogue { none, add_to_output, gelu_tanh, gelu_erf };
+
+/// Whether oneDNN has fast kernels for operands of this type on this CPU.
+bool onednn_supports(at::ScalarType type);
+
+/// A matrix [in, out], reordered once into the layout that oneDNN's kernels read.
+class PackedMatrix {
+ public:
+  explicit PackedMatrix(const Tensor& matrix);
+
+  /// y [rows, out] = epilogue(x [rows, in] x this + bias). Rows of x and y may be strided; `bias` may be undefined.
+  /// Called inside a parallel region, it keeps to the calling thread.
+  void multiply(const Tensor& x, const Tensor& bias, const Tensor& y, Epilogue epilogue) const;
+
+ private:
+  std::shared_ptr<dnnl::memory> packed_;
+};
+
+/// As PackedMatrix::multiply, for a right operand that changes. Either operand may be a transposed view.
+void onednn_multiply(const Tensor& a, const Tensor& b, const Tensor& y, Epilogue epilogue);
+
+/// A row-major fp32 matrix in someone else's memory.
+struct MatrixView {
+  float* data;
+  Index stride;
+  bool transposed = false;
+
+  MatrixView t() const { return {data, stride, !transposed}; }
+  MatrixView from_row(Index row) const { return {data + row * stride, stride, transposed}; }
+};
+
+/// c [m, n] = alpha a [m, k] b [k, n] + beta c, for small matrices of ever-changing shape: nothing is compiled per shape.
+void small_multiply(Index m, Index n, Index k, float alpha, MatrixView a, MatrixView b, float beta, MatrixView c);
+
+}  // namespace mechgraph

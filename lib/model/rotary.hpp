@@ -1,0 +1,26 @@
+#pragma once
+
+#include "model/architecture.hpp"
+#include "model/tensors.hpp"
+
+namespace mechgraph {
+
+/// Rotary position embedding for the tokens of one batch. Dimension i pairs with i + rotary_dimensions / 2.
+class Rotary {
+ public:
+  /// `positions` [tokens], integers. For a model with learned positions, rotating does nothing.
+  Rotary(const Architecture& architecture, const Tensor& positions);
+
+  /// In place, on x [tokens, any number of heads, d_head].
+  void rotate(const Tensor& x) const { turn(x, 1); }
+  /// The inverse, which is also the transpose that a gradient needs.
+  void rotate_back(const Tensor& x) const { turn(x, -1); }
+
+ private:
+  void turn(const Tensor& x, double direction) const;
+
+  Tensor cos_;  ///< [tokens, 1, rotary_dimensions / 2]
+  Tensor sin_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,64 @@
+#include "model/tensors.hpp"
+
+#include <ATen/ops/empty.h>
+#include <ATen/ops/tensor.h>
+#include <c10/util/accumulate.h>
+
+#include <cmath>
+#include <map>
+
+#include "base/error.hpp"
+
+namespace mechgraph {
+
+at::Device torch_device(const Device& device) {
+  if (device.backend != Device::Backend::cuda) return at::kCPU;
+  return {at::kCUDA, static_cast<at::DeviceIndex>(device.gpu)};
+}
+
+at::ScalarType operand_type(const Device& device) {
+  return device.precision == Precision::bf16 ? at::kBFloat16 : at::kFloat;
+}
+
+Tensor load_tensor(const SafetensorsFile& file, const std::string& name, const Shape& shape) {
+  static const std::map<std::string, at::ScalarType> types{
+      {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}, {"F64", at::kDouble}};
+  file.require_shape(name, shape);
+  const std::string& stored = file.info(name).dtype;
+  if (!types.contains(stored)) {
+    bad_input("{}: {} has the type {}, but F32, F16, BF16 or F64 is needed", file.path().string(), name, stored);
+  }
+  Tensor tensor = at::empty(shape, types.at(stored));
+  file.read(name, {static_cast<std::byte*>(tensor.data_ptr()), tensor.nbytes()});
+  tensor = tensor.to(at::kFloat);
+  if (!std::isfinite(tensor.sum().item<float>())) {
+    bad_input("{}: {} has values that are NaN or infinite", file.path().string(), name);
+  }
+  return tensor;
+}
+
+Tensor to_tensor(const std::vector<Index>& values, const Device& device) {
+  return at::tensor(at::ArrayRef(values), at::kLong).to(torch_device(device));
+}
+
+Tensor to_tensor(const std::vector<float>& values, const Device& device) {
+  return at::tensor(at::ArrayRef(values), at::kFloat).to(torch_device(device));
+}
+
+Tensor normal_tensor(const Shape& shape, Random random) {
+  Tensor tensor = at::empty(shape, at::kFloat);
+  for (float& value : elements<float>(tensor)) value = static_cast<float>(random.normal());
+  return tensor;
+}
+
+Buffer::Buffer(const Device& device, at::ScalarType type)
+    : storage_(at::empty({0}, at::TensorOptions(type).device(torch_device(device)))) {}
+
+Tensor Buffer::view(at::IntArrayRef shape) {
+  const Index size = c10::multiply_integers(shape);
+  // Some room to spare, since batches differ a little in length. Pages that are never touched cost nothing.
+  if (size > storage_.numel()) storage_ = at::empty({size + size / 4}, storage_.options());
+  return storage_.narrow(0, 0, size).view(shape);
+}
+
+}  // namespace mechgraph
