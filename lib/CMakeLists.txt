@@ -9,3 +9,12 @@ target_compile_definitions(text PRIVATE PCRE2_CODE_UNIT_WIDTH=8)
 file(GLOB mixed_templates CONFIGURE_DEPENDS text/templates/mixed/*.txt)
 mechgraph_embed(text mixed_templates ${mixed_templates})
 mechgraph_layer(model USES hub PUBLIC libtorch OpenMP::OpenMP_CXX PRIVATE DNNL::dnnl)
+mechgraph_layer(similarity USES parallel PUBLIC Eigen3::Eigen OpenMP::OpenMP_CXX PRIVATE arpack)
+# Eigen's own threads would make sums depend on their number.
+target_compile_definitions(similarity PUBLIC EIGEN_DONT_PARALLELIZE)
+
+mechgraph_layer(features/codes USES base)
+mechgraph_layer(features/dictionary USES features_codes model)
+mechgraph_layer(features/activations USES features_codes storage text)
+mechgraph_layer(features/graphs USES features_activations PUBLIC OpenMP::OpenMP_CXX)
+mechgraph_layer(features/kernels USES features_graphs similarity)

@@ -1,1 +1,1 @@
-add_custom_target(mechgraph DEPENDS base parallel storage hub text model)
+add_custom_target(mechgraph DEPENDS features_kernels features_dictionary)

@@ -1,0 +1,65 @@
+#include "features/activations/manifest.hpp"
+
+#include <numeric>
+
+#include "features/activations/part.hpp"
+
+namespace mechgraph {
+namespace {
+
+constexpr Index max_count = Index{1} << 52;
+
+}  // namespace
+
+Json PartInfo::to_json() const {
+  return {{"file", file},           {"first_position", first_position}, {"tokens", tokens},
+          {"documents", documents}, {"nonzeros", nonzeros},             {"checksum", fmt::format("{:016x}", checksum)}};
+}
+
+PartInfo PartInfo::from_json(const JsonFields& fields) {
+  return {fields.get<std::string>("file"),
+          fields.integer("first_position", 0, max_count),
+          fields.integer("tokens", 0, max_count),
+          fields.integer("documents", 0, max_count),
+          fields.integer("nonzeros", 0, max_count),
+          std::strtoull(fields.get<std::string>("checksum").c_str(), nullptr, 16)};
+}
+
+PartInfo Manifest::total() const {
+  PartInfo sum;
+  for (const PartInfo& part : parts) {
+    sum.tokens += part.tokens;
+    sum.documents += part.documents;
+    sum.nonzeros += part.nonzeros;
+    sum.checksum += part.checksum;
+  }
+  return sum;
+}
+
+Json Manifest::to_json() const {
+  Json json{{"format", part_format}, {"version", format_version},    {"fingerprint", fingerprint},
+            {"d_sae", d_sae},        {"token_counts", token_counts}, {"inputs", inputs},
+            {"parts", Json::array()}};
+  json["explained_variance"] = explained_variance ? Json(*explained_variance) : Json();
+  for (const PartInfo& part : parts) json["parts"].push_back(part.to_json());
+  return json;
+}
+
+Manifest Manifest::from_json(const JsonFields& fields) {
+  if (fields.integer("version", 1, max_count) > format_version) {
+    fields.wrong_value("version", fmt::format("this mechgraph reads up to version {}. Use a newer one", format_version));
+  }
+  Manifest manifest{.fingerprint = fields.get<std::string>("fingerprint"),
+                    .d_sae = fields.integer("d_sae", 1, max_features),
+                    .token_counts = fields.get<std::vector<Index>>("token_counts"),
+                    .inputs = fields.object("inputs").json()};
+  if (fields.has("explained_variance")) manifest.explained_variance = fields.get<double>("explained_variance");
+  for (const Json& part : fields.at("parts")) manifest.parts.push_back(PartInfo::from_json({part, fields.where()}));
+  const Index counted = std::accumulate(manifest.token_counts.begin(), manifest.token_counts.end(), Index{0});
+  if (!manifest.fingerprint.empty() && counted != manifest.total().tokens) {
+    bad_input("{} is damaged: its token counts do not add up to its parts", fields.where());
+  }
+  return manifest;
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+
+namespace mechgraph {
+
+inline constexpr const char* manifest_file = "manifest.json";
+inline constexpr const char* vocabulary_file = "vocabulary.json";
+
+struct PartInfo {
+  std::string file;
+  Index first_position = 0;
+  Index tokens = 0;
+  Index documents = 0;
+  Index nonzeros = 0;
+  std::uint64_t checksum = 0;
+
+  Json to_json() const;
+  static PartInfo from_json(const JsonFields& fields);
+};
+
+/// What a folder of activations holds. It is written last, and so marks the folder as finished.
+struct Manifest {
+  /// Of the model, dictionary, corpus and options. Empty for activations made elsewhere.
+  std::string fingerprint;
+  Index d_sae = 0;
+  std::vector<PartInfo> parts;
+  /// By token id, over the whole corpus.
+  std::vector<Index> token_counts;
+  std::optional<double> explained_variance;
+  /// Names and hashes of the inputs, for the summary and the report.
+  Json inputs = Json::object();
+
+  /// The sums over the parts, none of which depends on where those were cut.
+  PartInfo total() const;
+
+  Json to_json() const;
+  static Manifest from_json(const JsonFields& fields);
+};
+
+}  // namespace mechgraph

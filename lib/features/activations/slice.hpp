@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "features/codes/codes.hpp"
+
+namespace mechgraph {
+
+/// Consecutive positions of the corpus. It may start and end inside a document.
+struct Slice {
+  Index first_position = 0;
+  std::vector<TokenId> tokens;
+  /// The positions, in the whole corpus, at which a document starts.
+  std::vector<Index> document_starts;
+  /// A row per token, or no rows when only the tokens were read.
+  SparseCodes codes;
+
+  void add_documents(const Ragged<TokenId>& documents);
+
+  /// A sum of hashes, each of one item and its position. The checksums of slices therefore add up to that of the
+  /// whole, wherever it was cut.
+  std::uint64_t checksum() const;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "base/ragged.hpp"
+
+namespace mechgraph {
+
+/// The widest dictionary.
+inline constexpr Index max_features = Index{1} << 24;
+
+struct Activation {
+  FeatureId feature;
+  float value;
+
+  bool operator==(const Activation&) const = default;
+};
+
+/// A row per token: its nonzero activations, by rising feature id.
+using SparseCodes = Ragged<Activation>;
+
+/// Sums over tokens, from which explained variance follows.
+struct Reconstruction {
+  double tokens = 0;
+  double squared_error = 0;
+  double squared_norm = 0;
+  std::vector<double> sum;  ///< of the inputs, [d_in]
+
+  void add(const Reconstruction& other);
+  /// 1 - squared error / squared distance of the inputs from their mean. NaN where the inputs do not vary.
+  double explained_variance() const;
+
+  /// As one array, to send or to store.
+  std::vector<double> flatten() const;
+  static Reconstruction unflatten(std::span<const double> flat);
+};
+
+struct Encoded {
+  SparseCodes codes;
+  Reconstruction reconstruction;
+
+  void append(const Encoded& other);
+};
+
+/// Model and dictionary together: from documents to the codes of their tokens.
+using EncodeFunction = std::function<Encoded(const Ragged<TokenId>& documents)>;
+
+}  // namespace mechgraph

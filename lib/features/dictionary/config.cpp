@@ -1,0 +1,38 @@
+#include "features/dictionary/config.hpp"
+
+#include "base/error.hpp"
+
+namespace mechgraph {
+
+void InputRecipe::check(const Architecture& architecture) const {
+  hook.check(architecture);
+  if (context_size > architecture.max_positions) {
+    bad_input("the context size is {}, but the model has only {} positions. Lower --sae.context-size", context_size,
+              architecture.max_positions);
+  }
+  if (prepend_bos && context_size < 2) bad_input("a context size of 1 leaves no room after BOS. Raise --sae.context-size");
+}
+
+InputSettings InputSettings::of(const InputRecipe& recipe) {
+  return {recipe.hook.name(), recipe.context_size, recipe.prepend_bos, recipe.center};
+}
+
+Options InputSettings::options() {
+  return {text_option("sae.hook", hook, "where the dictionary reads the model, such as blocks.6.hook_resid_pre"),
+          integer_option("sae.context-size", context_size, 1, 1 << 20, "auto", "tokens per row, BOS included"),
+          flag_option("sae.prepend-bos", prepend_bos, "start each row with BOS"),
+          flag_option("sae.center", center, "subtract from each activation vector its own mean")};
+}
+
+InputSettings InputSettings::or_else(const InputSettings& fallback) const {
+  return {hook.empty() ? fallback.hook : hook, context_size ? context_size : fallback.context_size,
+          prepend_bos ? prepend_bos : fallback.prepend_bos, center ? center : fallback.center};
+}
+
+InputRecipe InputSettings::recipe() const {
+  if (hook.empty()) bad_input("the dictionary's hook is not known. Give it, as in --sae.hook blocks.6.hook_resid_pre");
+  if (!context_size) bad_input("the dictionary's context size is not known. Give it, as in --sae.context-size 128");
+  return {Hook::parse(hook), *context_size, prepend_bos.value_or(true), center.value_or(false)};
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "features/codes/codes.hpp"
+#include "features/dictionary/config.hpp"
+#include "model/device.hpp"
+#include "model/pretrained.hpp"
+
+namespace mechgraph {
+
+struct TrainerSettings {
+  Index latents = 4096;
+  Index k = 32;
+  Index batch = 1024;
+  double learning_rate = 1.5e-3;
+  Index passes = 2;
+  Index buffer_tokens = 262'144;
+
+  Options options();
+};
+
+/// The ranks that train one dictionary together. `sum` adds arrays element by element, and is collective.
+struct Team {
+  int rank = 0;
+  int size = 1;
+  std::function<void(std::span<float>)> sum = [](std::span<float> /*values*/) {};
+};
+
+/// Trains a TopK dictionary from a buffer of activations, which each rank fills with its own text.
+class Trainer {
+ public:
+  /// `scheduled_tokens`, over all ranks and passes, sets the course of the learning rate.
+  Trainer(const PretrainedModel& model, const InputRecipe& recipe, const TrainerSettings& settings, Index seed,
+          Index scheduled_tokens, const Device& device, Team team);
+  ~Trainer();
+  Trainer(const Trainer&) = delete;
+  Trainer& operator=(const Trainer&) = delete;
+
+  /// Runs the model, and replaces the buffer with the activations. `on_batch` gets the size of each batch.
+  void fill(const Ragged<TokenId>& documents, const std::function<void(Index)>& on_batch);
+
+  /// Collective. One pass over all ranks' buffers, which hold `tokens` together, in a new random order.
+  /// `on_step` gets the size of each batch and the share of its variance that was explained.
+  void learn(Index tokens, const std::function<void(Index, double)>& on_step);
+
+  /// Ends the training. The two calls below need that.
+  void finish();
+  Encoded encode(const Ragged<TokenId>& documents);
+  void save_weights(const Path& safetensors) const;
+  DictionaryConfig config() const;
+
+ private:
+  struct State;
+  void start(Index tokens);
+  double rate() const;
+
+  std::unique_ptr<State> state_;
+  TrainerSettings settings_;
+  Index seed_;
+  Index scheduled_tokens_;
+  Device device_;
+  Team team_;
+  Index tokens_seen_ = 0;
+  /// Inputs are multiplied by this, for a mean squared norm of 1. The saved weights have it folded in.
+  double scale_ = 1;
+  /// Of a scaled input, summed over its dimensions.
+  double variance_ = 1;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "features/activations/activations.hpp"
+#include "features/graphs/graph.hpp"
+
+namespace mechgraph {
+
+/// The tokens around an event, clipped to its document.
+struct Window {
+  std::span<const TokenId> tokens;
+  Index center;  ///< the event's index in `tokens`
+};
+
+/// The stretches of the corpus that lie near this rank's events. That is never more than the corpus, nor more than the
+/// windows together.
+class Excerpts {
+ public:
+  /// Collective: a pass over the tokens.
+  Excerpts(const Communicator& comm, const Activations& activations, const std::vector<FeatureGraph>& graphs,
+           Index radius);
+
+  /// `position` is that of one of the events.
+  Window window(Index position) const;
+
+ private:
+  Index radius_;
+  /// A run is consecutive positions of one document.
+  Ragged<TokenId> runs_;
+  std::vector<Index> run_starts_;
+};
+
+}  // namespace mechgraph

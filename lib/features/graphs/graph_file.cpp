@@ -1,0 +1,150 @@
+#include "features/graphs/graph_file.hpp"
+
+#include "storage/hdf5_writer.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// One list of every graph, joined.
+template <typename T>
+Ragged<T> joined(const std::vector<FeatureGraph>& graphs, std::vector<T> FeatureGraph::* list) {
+  Ragged<T> all;
+  for (const FeatureGraph& graph : graphs) all.push_back(graph.*list);
+  return all;
+}
+
+template <typename To, typename From>
+std::vector<To> converted(const std::vector<From>& values) {
+  std::vector<To> result(values.size());
+  std::ranges::transform(values, result.begin(), [](From value) { return static_cast<To>(value); });
+  return result;
+}
+
+/// Deals a ragged list out to the graphs. `record` makes an item from its index among those that were read.
+template <typename T, typename MakeRecord>
+void deal(std::vector<FeatureGraph>& graphs, std::vector<T> FeatureGraph::* list, const std::vector<Index>& offsets,
+          const MakeRecord& record) {
+  for (std::size_t row = 0; row < graphs.size(); ++row) {
+    std::vector<T>& items = graphs[row].*list;
+    items.reserve(offsets[row + 1] - offsets[row]);
+    for (Index i = offsets[row]; i < offsets[row + 1]; ++i) items.push_back(record(i - offsets.front()));
+  }
+}
+
+Range spanned(const std::vector<Index>& offsets) {
+  return {offsets.front(), offsets.back()};
+}
+
+bool is_sound(const FeatureGraph& graph) {
+  const auto joins_nodes = [&](const Edge& edge) {
+    return edge.a >= 0 && edge.a < edge.b && edge.b < std::ssize(graph.nodes) && edge.weight > 0;
+  };
+  const auto has_role = [](const RoleEdge& edge) { return static_cast<std::size_t>(edge.role) < role_names.size(); };
+  return std::ranges::all_of(graph.edges, joins_nodes) && std::ranges::all_of(graph.roles, has_role);
+}
+
+void write_lists(Hdf5Writer& file, const std::vector<FeatureGraph>& graphs) {
+  {
+    const Ragged<Node> nodes = joined(graphs, &FeatureGraph::nodes);
+    file.write_offsets("node_offsets", nodes.offsets);
+    file.write("node_tokens", column(nodes.values, &Node::token));
+    file.write("node_counts", column(nodes.values, &Node::count));
+  }
+  {
+    std::vector<Index> offsets{0};
+    std::vector<std::int32_t> edges;
+    for (const FeatureGraph& graph : graphs) {
+      for (const Edge& edge : graph.edges) edges.insert(edges.end(), {edge.a, edge.b, edge.weight});
+      offsets.push_back(std::ssize(edges) / 3);
+    }
+    file.write_offsets("edge_offsets", offsets);
+    file.write("edges", edges, 3);
+  }
+  {
+    const Ragged<Event> events = joined(graphs, &FeatureGraph::events);
+    file.write_offsets("event_offsets", events.offsets);
+    file.write("event_positions", column(events.values, &Event::position));
+    file.write("event_values", column(events.values, &Event::value));
+  }
+  const Ragged<RoleEdge> roles = joined(graphs, &FeatureGraph::roles);
+  file.write_offsets("role_offsets", roles.offsets);
+  file.write("role_kinds", converted<std::int32_t>(column(roles.values, &RoleEdge::role)));
+  file.write("role_tokens", column(roles.values, &RoleEdge::token));
+  file.write("role_scores", column(roles.values, &RoleEdge::score));
+}
+
+}  // namespace
+
+void write_graphs(const Communicator& comm, const Path& path, const BuiltGraphs& graphs,
+                  const std::vector<std::string>& vocabulary, const std::string& fingerprint) {
+  Hdf5Writer file(comm, path, graphs_format);
+  file.write("feature_ids", column(graphs.mine, &FeatureGraph::id));
+  file.write("fraction", column(graphs.mine, &FeatureGraph::fraction));
+  write_lists(file, graphs.mine);
+
+  // The root gives what is replicated.
+  Ragged<char> texts;
+  std::vector<std::int32_t> verdicts;
+  if (comm.is_root()) {
+    for (const std::string& text : vocabulary) texts.push_back(text);
+    verdicts = converted<std::int32_t>(graphs.verdicts);
+  }
+  file.write("selection", verdicts);
+  file.write_offsets("vocabulary_offsets", texts.offsets);
+  file.write("vocabulary", texts.values);
+  file.set_attribute("fingerprint", fingerprint);
+  file.commit();
+}
+
+std::vector<Verdict> GraphFile::verdicts() const {
+  return converted<Verdict>(file_.read<std::int32_t>("selection"));
+}
+
+std::vector<std::string> GraphFile::vocabulary() const {
+  const auto offsets = file_.read_offsets("vocabulary_offsets", {0, file_.length("vocabulary_offsets") - 1});
+  const std::vector<char> bytes = file_.read<char>("vocabulary", spanned(offsets));
+  std::vector<std::string> texts;
+  for (std::size_t i = 0; i + 1 < offsets.size(); ++i) {
+    texts.emplace_back(bytes.data() + offsets[i] - offsets.front(), offsets[i + 1] - offsets[i]);
+  }
+  return texts;
+}
+
+std::vector<FeatureGraph> GraphFile::read(Range rows) const {
+  const auto ids = file_.read<FeatureId>("feature_ids", rows);
+  const auto fractions = file_.read<double>("fraction", rows);
+  std::vector<FeatureGraph> graphs(rows.size());
+  for (Index i = 0; i < rows.size(); ++i) graphs[i] = {ids[i], fractions[i]};
+
+  std::vector<Index> offsets = file_.read_offsets("node_offsets", rows);
+  const auto node_tokens = file_.read<TokenId>("node_tokens", spanned(offsets));
+  const auto counts = file_.read<std::int32_t>("node_counts", spanned(offsets));
+  deal(graphs, &FeatureGraph::nodes, offsets, [&](Index i) { return Node{node_tokens[i], counts[i]}; });
+
+  offsets = file_.read_offsets("edge_offsets", rows);
+  const auto edges = file_.read<std::int32_t>("edges", spanned(offsets));
+  deal(graphs, &FeatureGraph::edges, offsets,
+       [&](Index i) { return Edge{edges.at(3 * i), edges.at(3 * i + 1), edges.at(3 * i + 2)}; });
+
+  offsets = file_.read_offsets("event_offsets", rows);
+  const auto positions = file_.read<Index>("event_positions", spanned(offsets));
+  const auto values = file_.read<float>("event_values", spanned(offsets));
+  deal(graphs, &FeatureGraph::events, offsets, [&](Index i) { return Event{positions[i], values[i]}; });
+
+  offsets = file_.read_offsets("role_offsets", rows);
+  const auto kinds = file_.read<std::int32_t>("role_kinds", spanned(offsets));
+  const auto role_tokens = file_.read<TokenId>("role_tokens", spanned(offsets));
+  const auto scores = file_.read<float>("role_scores", spanned(offsets));
+  deal(graphs, &FeatureGraph::roles, offsets,
+       [&](Index i) { return RoleEdge{static_cast<Role>(kinds[i]), role_tokens[i], scores[i]}; });
+
+  if (!std::ranges::all_of(graphs, is_sound)) bad_input("{} is damaged. Delete it and run again", file_.path().string());
+  return graphs;
+}
+
+void GraphFile::for_each_batch(Range rows, const std::function<void(const std::vector<FeatureGraph>&)>& visit) const {
+  constexpr Index batch = 1024;
+  for (Index first = rows.begin; first < rows.end; first += batch) visit(read({first, std::min(first + batch, rows.end)}));
+}
+
+}  // namespace mechgraph

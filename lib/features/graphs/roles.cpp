@@ -1,0 +1,49 @@
+#include "features/graphs/roles.hpp"
+
+#include <cmath>
+
+namespace mechgraph {
+namespace {
+
+constexpr Index edges_per_role = 64;
+
+std::span<const TokenId> tokens_in(const Window& window, Role role) {
+  const Index size = std::ssize(window.tokens);
+  const Index at = window.center;
+  const std::array<Range, role_names.size()> places{
+      {{at, at + 1}, {at - 1, at}, {at + 1, at + 2}, {0, at - 1}, {at + 2, size}}};
+  const Range place = places[static_cast<std::size_t>(role)];
+  const Index first = std::clamp<Index>(place.begin, 0, size);
+  return window.tokens.subspan(first, std::clamp(place.end, first, size) - first);
+}
+
+}  // namespace
+
+std::vector<RoleEdge> role_edges(const std::vector<Window>& windows, const TokenFrequencies& corpus, Tally& tally) {
+  std::vector<RoleEdge> edges;
+  std::vector<std::pair<double, TokenId>> ranked;  // by negated score
+  for (const Role role : {Role::at, Role::previous, Role::next, Role::before, Role::after}) {
+    double positions = 0;
+    for (const Window& window : windows) {
+      const std::span<const TokenId> tokens = tokens_in(window, role);
+      for (const TokenId token : tokens) tally.add(token);
+      positions += std::ssize(tokens);
+    }
+    ranked.clear();
+    for (const auto [token, count] : tally.take()) {
+      // One division of two exact products, so that a token at just its expected rate scores exactly 0.
+      const double lift = static_cast<double>(count) * corpus.total / (positions * corpus.counts[token]);
+      if (lift > 1) ranked.emplace_back(-std::sqrt(count) * std::log(lift), token);
+    }
+    const auto end = ranked.begin() + std::min<Index>(edges_per_role, std::ssize(ranked));
+    std::ranges::nth_element(ranked, end);
+    std::sort(ranked.begin(), end);
+    for (auto entry = ranked.begin(); entry != end; ++entry) {
+      edges.push_back({role, entry->second, static_cast<float>(-entry->first)});
+    }
+  }
+  edges.shrink_to_fit();
+  return edges;
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "features/graphs/settings.hpp"
+
+namespace mechgraph {
+
+/// Why a feature is in the map or not. The first reason that applies counts.
+enum class Verdict : std::int32_t { selected, dead, too_rare, too_dense, too_few_events, over_count };
+inline constexpr std::array<std::string_view, 6> verdict_names{"selected",  "dead",           "too_rare",
+                                                               "too_dense", "too_few_events", "over_count"};
+
+struct Candidate {
+  double fraction;
+  Index events;
+};
+
+/// A verdict for each feature of the dictionary.
+std::vector<Verdict> select_features(const std::vector<Candidate>& candidates, const SelectSettings& settings,
+                                     Index min_events);
+
+/// Such as "2,048 selected, 3 dead, 40 too rare".
+std::string describe_selection(const std::vector<Verdict>& verdicts);
+
+}  // namespace mechgraph

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+
+#include "base/options.hpp"
+
+namespace mechgraph {
+
+struct SelectSettings {
+  std::optional<Index> count;
+  double min_fraction = 0;
+  double max_fraction = 0.98;
+
+  Options options();
+  void check() const;
+};
+
+struct GraphSettings {
+  double percentile = 50;
+  Index min_events = 5;
+  Index max_events = 200;
+  Index window = 10;
+  Index top_tokens = 30;
+  Index min_cooccurrence = 3;
+
+  Options options();
+  void check() const;
+  /// No node's sum of edge weights can exceed this.
+  Index max_strength() const { return max_events * window * (window + 1); }
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "features/graphs/graph.hpp"
+
+namespace mechgraph {
+
+/// The heuristic labels of the feature-graph paper's Appendix B. Ties go to the earlier one.
+enum class TokenType : std::int32_t { symbolic, alphabetic, numeric, mixed };
+inline constexpr std::array<std::string_view, 4> token_type_names{"symbolic", "alphabetic", "numeric", "mixed"};
+
+/// A byte written as <0xE6> is no character.
+TokenType token_type(std::string_view text);
+
+/// What is known of the token ids of a run: their text, or for some imported activations nothing.
+class Vocabulary {
+ public:
+  explicit Vocabulary(std::vector<std::string> texts);
+
+  bool is_known() const { return !texts_.empty(); }
+  /// "#123" for an unknown token.
+  std::string text(TokenId token) const;
+  /// The commonest type of the graph's nodes.
+  TokenType type_of(const FeatureGraph& graph) const;
+
+ private:
+  std::vector<std::string> texts_;
+  std::vector<TokenType> types_;
+};
+
+}  // namespace mechgraph

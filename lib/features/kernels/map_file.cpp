@@ -1,0 +1,56 @@
+#include "features/kernels/map_file.hpp"
+
+#include "storage/hdf5_writer.hpp"
+
+namespace mechgraph {
+
+void write_map(const Path& path, const DictionaryMap& map, const std::string& fingerprint) {
+  std::vector<FeatureId> neighbors;
+  std::vector<float> similarity;
+  for (const Neighbors& row : map.neighbors) {
+    for (const Neighbor& neighbor : row) {
+      neighbors.push_back(neighbor.item < 0 ? -1 : map.feature_ids[neighbor.item]);
+      similarity.push_back(neighbor.similarity);
+    }
+  }
+  const auto values = [](const auto& matrix) { return std::span<const double>(matrix.data(), matrix.size()); };
+  Hdf5Writer file(Communicator::self(), path, map_format);
+  file.write("feature_ids", map.feature_ids);
+  file.write("embedding", values(map.pca.embedding), map.pca.embedding.cols());
+  file.write("eigenvalues", values(map.pca.eigenvalues));
+  file.write("cluster", map.clusters);
+  file.write("inertia", std::vector{map.inertia});
+  file.write("neighbors", neighbors, neighbor_count);
+  file.write("similarity", similarity, neighbor_count);
+  if (!map.kernel.empty()) file.write("kernel", map.kernel, std::ssize(map.feature_ids));
+  file.set_attribute("fingerprint", fingerprint);
+  file.commit();
+}
+
+DictionaryMap read_map(const Path& path) {
+  const Hdf5Reader file(path, map_format);
+  const Index n = file.length("feature_ids");
+  const Index dimensions = file.length("eigenvalues");
+  const auto embedding = file.read<double>("embedding");
+  const auto neighbors = file.read<FeatureId>("neighbors");
+  const auto similarity = file.read<float>("similarity");
+  DictionaryMap map{.feature_ids = file.read<FeatureId>("feature_ids"),
+                    .clusters = file.read<std::int32_t>("cluster", {0, n}),
+                    .inertia = file.read<double>("inertia", {0, 1}).front(),
+                    .neighbors = std::vector<Neighbors>(n)};
+  if (std::ssize(embedding) != n * dimensions || std::ssize(neighbors) != n * neighbor_count ||
+      similarity.size() != neighbors.size() ||
+      std::ranges::any_of(map.clusters, [n](std::int32_t cluster) { return cluster < 0 || cluster >= n; })) {
+    bad_input("{} is damaged. Delete it and run again", path.string());
+  }
+  map.pca = {Eigen::Map<const Points>(embedding.data(), n, dimensions),
+             Eigen::Map<const Eigen::VectorXd>(file.read<double>("eigenvalues").data(), dimensions)};
+  for (std::size_t i = 0; i < neighbors.size(); ++i) {
+    if (neighbors[i] < 0) continue;
+    const auto row = std::ranges::lower_bound(map.feature_ids, neighbors[i]) - map.feature_ids.begin();
+    map.neighbors[i / neighbor_count][i % neighbor_count] = {static_cast<std::int32_t>(row), similarity[i]};
+  }
+  return map;
+}
+
+}  // namespace mechgraph

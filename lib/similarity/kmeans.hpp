@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/types.hpp"
+#include "similarity/points.hpp"
+
+namespace mechgraph {
+
+struct Clustering {
+  /// Clusters are numbered by falling size, then by their first item. None is empty.
+  std::vector<std::int32_t> labels;
+  Points centroids;
+  double inertia = 0;
+};
+
+/// Greedy k-means++ and Lloyd's iteration to convergence; the lowest inertia of `restarts`, the earlier on a tie.
+/// With fewer than k distinct points, each is a cluster.
+Clustering kmeans(const Points& points, Index k, Index restarts, Index seed);
+
+/// For each cluster, its `count` items nearest the centroid, the lower one first on a tie.
+std::vector<std::vector<Index>> prototypes(const Points& points, const std::vector<std::int32_t>& labels, Index count);
+
+}  // namespace mechgraph

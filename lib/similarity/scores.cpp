@@ -1,0 +1,93 @@
+#include "similarity/scores.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace mechgraph {
+namespace {
+
+struct Contingency {
+  Contingency(const Labels& a, const Labels& b) {
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      ++cells[{a[i], b[i]}];
+      ++rows[a[i]];
+      ++columns[b[i]];
+    }
+  }
+
+  std::map<std::pair<std::int32_t, std::int32_t>, Index> cells;
+  std::map<std::int32_t, Index> rows;
+  std::map<std::int32_t, Index> columns;
+};
+
+double pairs(Index count) {
+  return static_cast<double>(count) * (count - 1) / 2;
+}
+
+template <typename Counts>
+double pairs_within(const Counts& counts) {
+  double total = 0;
+  for (const auto& [label, count] : counts) total += pairs(count);
+  return total;
+}
+
+template <typename Counts>
+double entropy(const Counts& counts, double items) {
+  double total = 0;
+  for (const auto& [label, count] : counts) total -= count / items * std::log(count / items);
+  return total;
+}
+
+}  // namespace
+
+double adjusted_rand_index(const Labels& a, const Labels& b) {
+  const Contingency table(a, b);
+  const double in_both = pairs_within(table.cells);
+  const double in_a = pairs_within(table.rows);
+  const double in_b = pairs_within(table.columns);
+  if (in_a == in_both && in_b == in_both) return 1;
+  const double expected = in_a * in_b / pairs(std::ssize(a));
+  return (in_both - expected) / ((in_a + in_b) / 2 - expected);
+}
+
+double normalized_mutual_information(const Labels& a, const Labels& b) {
+  const Contingency table(a, b);
+  if (table.cells.size() <= 1) return 1;
+  const auto items = static_cast<double>(a.size());
+  const double both = entropy(table.rows, items) + entropy(table.columns, items);
+  return std::max(both - entropy(table.cells, items), 0.0) / (both / 2);
+}
+
+std::optional<Purity::Means> Purity::of_type(std::int32_t type) const {
+  Cluster pooled;
+  double sum = 0;
+  Index count = 0;
+  for (const Cluster& cluster : clusters) {
+    if (cluster.type != type || cluster.size == 0) continue;
+    pooled.size += cluster.size;
+    pooled.of_type += cluster.of_type;
+    sum += cluster.purity();
+    ++count;
+  }
+  if (count == 0) return std::nullopt;
+  return Means{sum / count, pooled.purity()};
+}
+
+Purity purity(const Labels& clusters, const Labels& types) {
+  if (clusters.empty()) return {};
+  const Contingency table(clusters, types);
+  Purity result{std::vector<Purity::Cluster>(table.rows.rbegin()->first + 1)};
+  for (const auto& [labels, count] : table.cells) {
+    Purity::Cluster& cluster = result.clusters[labels.first];
+    cluster.size += count;
+    if (count > cluster.of_type) cluster = {cluster.size, labels.second, count};
+  }
+  for (const Purity::Cluster& cluster : result.clusters) result.overall += cluster.of_type;
+  for (const auto& [type, count] : table.columns) result.floor = std::max<double>(result.floor, count);
+  result.overall /= std::ssize(clusters);
+  result.floor /= std::ssize(clusters);
+  return result;
+}
+
+}  // namespace mechgraph
