@@ -1,6 +1,7 @@
 # A layer uses only layers above it in this file. docs/development.md says what belongs in each.
 
 mechgraph_layer(base PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE OpenSSL::Crypto utf8proc::utf8proc)
+set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS MECHGRAPH_VERSION="${PROJECT_VERSION}")
 mechgraph_layer(parallel USES base PUBLIC MPI::MPI_CXX)
 mechgraph_layer(storage USES parallel PRIVATE HighFive::HighFive HDF5::HDF5 Threads::Threads)
 mechgraph_layer(hub USES base PRIVATE CURL::libcurl)
@@ -18,3 +19,8 @@ mechgraph_layer(features/dictionary USES features_codes model)
 mechgraph_layer(features/activations USES features_codes storage text)
 mechgraph_layer(features/graphs USES features_activations PUBLIC OpenMP::OpenMP_CXX)
 mechgraph_layer(features/kernels USES features_graphs similarity)
+mechgraph_layer(features/pipeline USES features_dictionary features_kernels)
+mechgraph_layer(features/training USES features_pipeline)
+
+mechgraph_layer(report USES features_pipeline)
+mechgraph_embed(report style ${CMAKE_CURRENT_SOURCE_DIR}/report/style.css)

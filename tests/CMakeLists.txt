@@ -1,0 +1,59 @@
+find_package(GTest REQUIRED CONFIG)
+
+add_library(test_support STATIC support/files.cpp)
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC base GTest::gmock)
+target_compile_definitions(test_support PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+add_library(mpi_main STATIC support/mpi_main.cpp)
+target_link_libraries(mpi_main PUBLIC test_support parallel)
+
+# One node and more ranks than cores, also as root. Naming the transports saves a second at each start.
+set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,sm
+                    PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
+
+# mechgraph_test(FOLDER USES library... [RANKS count...])
+#
+# One program for the folder, and one test for each number of ranks: a program that links libtorch takes a second to
+# start, which is too long to pay for each case.
+function(mechgraph_test folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;RANKS")
+  string(REPLACE "/" "_" name ${folder}_test)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE ${arg_USES} test_support $<IF:$<BOOL:${arg_RANKS}>,mpi_main,GTest::gtest_main>)
+  if(NOT arg_RANKS)
+    add_test(NAME ${folder} COMMAND ${name} --gtest_brief=1)
+    set_tests_properties(${folder} PROPERTIES TIMEOUT 900 ENVIRONMENT "${mpi_environment}")
+  endif()
+  foreach(ranks IN LISTS arg_RANKS)
+    add_test(NAME ${folder}/ranks-${ranks}
+             COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:${name}> --gtest_brief=1)
+    set_tests_properties(${folder}/ranks-${ranks} PROPERTIES TIMEOUT 300
+                         ENVIRONMENT "${mpi_environment};OMP_NUM_THREADS=$<IF:$<EQUAL:${ranks},1>,2,1>")
+  endforeach()
+endfunction()
+
+mechgraph_test(base USES base)
+mechgraph_test(parallel USES parallel RANKS 1 2 3 4)
+mechgraph_test(storage USES storage RANKS 1 3)
+mechgraph_test(hub USES hub)
+mechgraph_test(text USES text hub RANKS 1 3)
+mechgraph_test(model USES model)
+mechgraph_test(similarity USES similarity RANKS 1 2 3 4)
+mechgraph_test(features/dictionary USES features_dictionary)
+mechgraph_test(features/activations USES features_activations RANKS 1 2 3 4)
+mechgraph_test(features/graphs USES features_kernels RANKS 1 2 3 4)
+mechgraph_test(cli USES storage)
+add_dependencies(cli_test mechgraph)
+target_compile_definitions(cli_test PRIVATE PROGRAM="$<TARGET_FILE:mechgraph>" MPIEXEC="${MPIEXEC_EXECUTABLE}"
+                                            CONFIGS="${PROJECT_SOURCE_DIR}/configs")
+
+# As on a processor without bf16 or AVX-512.
+foreach(name model features_dictionary)
+  add_test(NAME ${name}/avx2 COMMAND ${name}_test --gtest_brief=1)
+  set_tests_properties(${name}/avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
+endforeach()
+
+add_executable(bench_gemm bench/gemm.cpp)
+target_link_libraries(bench_gemm PRIVATE model)
+add_custom_target(benchmarks DEPENDS mechgraph bench_gemm)

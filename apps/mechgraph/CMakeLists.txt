@@ -1,1 +1,5 @@
-add_custom_target(mechgraph DEPENDS features_kernels features_dictionary)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(mechgraph ${sources})
+target_include_directories(mechgraph PRIVATE .)
+target_link_libraries(mechgraph PRIVATE features_training report Boost::program_options)
+install(TARGETS mechgraph)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <memory>
 #include <utility>
 
@@ -55,6 +56,11 @@ Options join(std::initializer_list<Options> groups) {
   return all;
 }
 
+Option required(Option option) {
+  option.is_required = true;
+  return option;
+}
+
 Option integer_option(std::string name, Index& target, Index min, Index max, std::string help) {
   return {std::move(name), std::move(help),
           [&target, min, max](const std::string& text) { target = to_integer(text, min, max); },
@@ -69,6 +75,10 @@ Option integer_option(std::string name, std::optional<Index>& target, Index min,
             target = lower_case(text) == *word ? std::nullopt : std::optional(to_integer(text, min, max, *word));
           },
           [&target, word] { return Values{target ? std::to_string(*target) : *word}; }};
+}
+
+Option seed_option(Index& target) {
+  return integer_option("seed", target, 0, std::numeric_limits<Index>::max(), "seed of the random numbers");
 }
 
 Option number_option(std::string name, double& target, double min, double max, std::string help) {

@@ -25,16 +25,19 @@ struct Option {
   std::function<std::vector<std::string>()> values;
   Arity arity = Arity::single;
   Place place = Place::none;
+  bool is_required = false;
 };
 
 using Options = std::vector<Option>;
 
 Options join(std::initializer_list<Options> groups);
+Option required(Option option);
 
 Option integer_option(std::string name, Index& target, Index min, Index max, std::string help);
 /// `unset_word`, such as "all", stands for no value.
 Option integer_option(std::string name, std::optional<Index>& target, Index min, Index max, std::string unset_word,
                       std::string help);
+Option seed_option(Index& target);
 Option number_option(std::string name, double& target, double min, double max, std::string help);
 Option flag_option(std::string name, bool& target, std::string help);
 Option flag_option(std::string name, std::optional<bool>& target, std::string help);

@@ -25,9 +25,10 @@ auto with_retries(const HubSettings& hub, const std::string& url, const Attempt&
       return attempt();
     } catch (const NetworkError& error) {
       if (tries == max_tries) {
-        fail("cannot download {}: {}. The same command resumes. For nodes without a network, run `mechgraph fetch` "
-             "on one that has it",
-             url, error.what());
+        fail(
+            "cannot download {}: {}. The same command resumes. For nodes without a network, run `mechgraph fetch` "
+            "on one that has it",
+            url, error.what());
       }
       warn(fmt::format("{}: {}; trying again", url, error.what()));
       std::this_thread::sleep_for(hub.retry_delay * (1 << (tries - 1)));
@@ -91,7 +92,8 @@ RemoteFile look_up(const HubSettings& hub, const std::string& repository, const 
   const RemoteFile remote{url, response.header("x-repo-commit"), replace_all(replace_all(etag, "W/", ""), "\"", ""),
                           parse_integer(response.header(linked ? "x-linked-size" : "content-length")).value_or(0)};
   // Both become file names, so nothing but hexadecimal digits is let through.
-  if (!is_hex(remote.commit, sha1_digits) || !(is_hex(remote.etag, sha1_digits) || is_hex(remote.etag, sha256_digits))) {
+  if (!is_hex(remote.commit, sha1_digits) ||
+      !(is_hex(remote.etag, sha1_digits) || is_hex(remote.etag, sha256_digits))) {
     fail("{} came without a commit and a checksum: is {} a Hugging Face hub?", url, hub.endpoint);
   }
   return remote;

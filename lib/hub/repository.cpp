@@ -47,7 +47,10 @@ class BlobLock {
 }  // namespace
 
 Repository::Repository(const std::string& name, const std::string& revision, HubSettings hub)
-    : name_(name), revision_(revision.empty() ? "main" : revision), hub_(std::move(hub)), local_(fs::is_directory(name)) {
+    : name_(name),
+      revision_(revision.empty() ? "main" : revision),
+      hub_(std::move(hub)),
+      local_(fs::is_directory(name)) {
   if (local_) {
     name_ = fs::canonical(name).string();
     return;
@@ -78,9 +81,10 @@ Path Repository::file(const std::string& relative) {
     return cached;
   }
   if (hub_.offline) {
-    bad_input("{} of {} is not in the cache {}, and HF_HUB_OFFLINE is set. Run `mechgraph fetch` where there is a "
-              "network",
-              relative, name_, hub_.cache.string());
+    bad_input(
+        "{} of {} is not in the cache {}, and HF_HUB_OFFLINE is set. Run `mechgraph fetch` where there is a "
+        "network",
+        relative, name_, hub_.cache.string());
   }
   return fetch(relative);
 }
@@ -109,7 +113,8 @@ Path Repository::fetch(const std::string& relative) {
 
 std::string Repository::sha256(const std::string& relative) {
   const Path path = fs::canonical(file(relative));
-  const bool named_by_hash = !local_ && path.parent_path().filename() == "blobs" && path.filename().string().size() == 64;
+  const bool named_by_hash =
+      !local_ && path.parent_path().filename() == "blobs" && path.filename().string().size() == 64;
   return named_by_hash ? path.filename().string() : sha256_of_file(path);
 }
 

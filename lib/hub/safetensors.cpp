@@ -45,9 +45,10 @@ SafetensorsFile::SafetensorsFile(Path path) : path_(std::move(path)) {
   Index header_bytes = 0;
   stream.read(reinterpret_cast<char*>(&header_bytes), length_bytes);
   if (!stream || header_bytes < 2 || header_bytes > std::min(max_header_bytes, file_size - length_bytes)) {
-    bad_input("{} is truncated, or is not a safetensors file (it has {} bytes; a git clone needs `git lfs pull`). "
-              "Download it again",
-              path_.string(), file_size);
+    bad_input(
+        "{} is truncated, or is not a safetensors file (it has {} bytes; a git clone needs `git lfs pull`). "
+        "Download it again",
+        path_.string(), file_size);
   }
 
   const Index data_start = length_bytes + header_bytes;

@@ -24,7 +24,8 @@ class Linear {
   Tensor bias_;
 };
 
-/// y = epilogue(a b), summed in fp32, for matrices that both change. a and b have one type, and may be transposed views.
+/// y = epilogue(a b), summed in fp32, for matrices that both change. a and b have one type, and may be transposed
+/// views.
 void multiply(const Device& device, const Tensor& a, const Tensor& b, const Tensor& y,
               Epilogue epilogue = Epilogue::none);
 

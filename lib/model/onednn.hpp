@@ -43,7 +43,8 @@ struct MatrixView {
   MatrixView from_row(Index row) const { return {data + row * stride, stride, transposed}; }
 };
 
-/// c [m, n] = alpha a [m, k] b [k, n] + beta c, for small matrices of ever-changing shape: nothing is compiled per shape.
+/// c [m, n] = alpha a [m, k] b [k, n] + beta c, for small matrices of ever-changing shape: nothing is compiled per
+/// shape.
 void small_multiply(Index m, Index n, Index k, float alpha, MatrixView a, MatrixView b, float beta, MatrixView c);
 
 }  // namespace mechgraph

@@ -30,8 +30,9 @@ Repository open_repository(const ModelSettings& settings, const HubSettings& hub
 }  // namespace
 
 Options ModelSettings::options() {
-  return {source_option("model.name", name, "a hub id or a folder; by default the dictionary's model, else GPT-2 small"),
-          text_option("model.revision", revision, "its branch, tag or commit")};
+  return {
+      source_option("model.name", name, "a hub id or a folder; by default the dictionary's model, else GPT-2 small"),
+      text_option("model.revision", revision, "its branch, tag or commit")};
 }
 
 PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& hub) {

@@ -16,8 +16,8 @@ Transformer::Transformer(const Checkpoint& checkpoint, const Hook& hook, const D
   const auto linear = [&](const Affine& weights) { return Linear(weights.weight, weights.bias, device); };
   for (Index layer = 0; layer < hook.blocks_needed(); ++layer) {
     const BlockWeights block = checkpoint.block(layer);
-    blocks_.push_back({norm(block.attention_norm), linear(block.qkv), linear(block.attention_out),
-                       norm(block.mlp_norm), linear(block.mlp_in), linear(block.mlp_out)});
+    blocks_.push_back({norm(block.attention_norm), linear(block.qkv), linear(block.attention_out), norm(block.mlp_norm),
+                       linear(block.mlp_in), linear(block.mlp_out)});
   }
 }
 

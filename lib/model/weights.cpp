@@ -16,11 +16,22 @@ struct Checkpoint::Names {
 };
 
 const Checkpoint::Names& Checkpoint::names() const {
-  static const Names gpt2{"transformer.", "wte", "wpe", "ln_f", "lm_head",
-                          "h", "ln_1", "attn.c_attn", "attn.c_proj", "ln_2", "mlp.c_fc", "mlp.c_proj", false, false};
-  static const Names gpt_neox{"gpt_neox.", "embed_in", "", "final_layer_norm", "embed_out",
-                              "layers", "input_layernorm", "attention.query_key_value", "attention.dense",
-                              "post_attention_layernorm", "mlp.dense_h_to_4h", "mlp.dense_4h_to_h", true, true};
+  static const Names gpt2{"transformer.", "wte",         "wpe",  "ln_f",     "lm_head",    "h",   "ln_1",
+                          "attn.c_attn",  "attn.c_proj", "ln_2", "mlp.c_fc", "mlp.c_proj", false, false};
+  static const Names gpt_neox{"gpt_neox.",
+                              "embed_in",
+                              "",
+                              "final_layer_norm",
+                              "embed_out",
+                              "layers",
+                              "input_layernorm",
+                              "attention.query_key_value",
+                              "attention.dense",
+                              "post_attention_layernorm",
+                              "mlp.dense_h_to_4h",
+                              "mlp.dense_4h_to_h",
+                              true,
+                              true};
   return architecture_.family == Architecture::Family::gpt2 ? gpt2 : gpt_neox;
 }
 

@@ -57,13 +57,6 @@ void Communicator::on_root(const std::function<void()>& work) const {
   });
 }
 
-void Communicator::root_first(const std::function<void()>& work) const {
-  on_root(work);
-  agree([&] {
-    if (!is_root()) work();
-  });
-}
-
 void Communicator::broadcast_bytes(std::span<std::byte> bytes, int root) const {
   in_pieces(bytes, max_message_bytes_,
             [&](std::byte* data, int count) { MPI_Bcast(data, count, MPI_BYTE, root, native_); });

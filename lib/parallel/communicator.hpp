@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <numeric>
 #include <span>
 #include <string>
@@ -46,8 +47,21 @@ class Communicator {
   void agree(const std::function<void()>& work) const;
   /// As `agree`, with only the root working.
   void on_root(const std::function<void()>& work) const;
-  /// As `agree`, with the root going ahead, so that the others find its downloads in the cache.
-  void root_first(const std::function<void()>& work) const;
+  /// As `agree`, for work that has a result.
+  template <typename Work>
+  auto agreed(const Work& work) const {
+    std::unique_ptr<decltype(work())> result;
+    agree([&] { result = std::make_unique<decltype(work())>(work()); });
+    return std::move(*result);
+  }
+  /// As `agreed`, with the root going ahead, so that the others find its downloads in the cache.
+  template <typename Work>
+  auto root_first(const Work& work) const {
+    if (!is_root()) agree([] {});
+    auto result = agreed(work);
+    if (is_root()) agree([] {});
+    return result;
+  }
 
   template <Plain T>
   T broadcast_value(T value, int root = 0) const {

@@ -107,7 +107,8 @@ std::vector<std::vector<Index>> members_of(const std::vector<std::int32_t>& labe
 Clustering renumbered(const Points& points, Clustering clustering) {
   std::vector<std::vector<Index>> members = members_of(clustering.labels);
   std::erase_if(members, [](const std::vector<Index>& items) { return items.empty(); });
-  std::ranges::sort(members, {}, [](const std::vector<Index>& items) { return std::pair(-std::ssize(items), items[0]); });
+  std::ranges::sort(members, {},
+                    [](const std::vector<Index>& items) { return std::pair(-std::ssize(items), items[0]); });
   for (std::int32_t c = 0; c < std::ssize(members); ++c) {
     for (const Index item : members[c]) clustering.labels[item] = c;
   }

@@ -105,9 +105,10 @@ FolderLock::FolderLock(const Path& folder) : path_(folder / ".lock") {
   for (int tries = 0; !create_exclusively(path_, owner_); ++tries) {
     const std::string holder = first_line(path_);
     if (tries == 3 || !is_stale(path_, Owner::parse(holder), me)) {
-      bad_input("{} is being written by another job ({}). Wait for it, or choose another --out. If that job is dead, "
-                "its lock lapses within five minutes",
-                folder.string(), holder);
+      bad_input(
+          "{} is being written by another job ({}). Wait for it, or choose another --out. If that job is dead, "
+          "its lock lapses within five minutes",
+          folder.string(), holder);
     }
     break_lock(path_, holder, me);
   }

@@ -3,9 +3,33 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/ini.hpp"
+#include "base/json.hpp"
 #include "storage/hdf5_reader.hpp"
 
 namespace mechgraph {
+
+namespace fs = std::filesystem;
+
+void RunFolder::require_no_other_use(const std::string& format, bool force) const {
+  if (force) return;
+  const auto has_other_summary = [&] {
+    const Json json = read_json(summary());
+    return !json.is_object() || !json.contains("format") || json["format"] != format;
+  };
+  if (fs::exists(root / "cfg.json") || (fs::exists(summary()) && has_other_summary())) {
+    bad_input("{} holds the results of another command. Choose another --out, or write there with --force",
+              root.string());
+  }
+}
+
+void RunFolder::remove_graphs() const {
+  for (const Path& file : {summary(), report_page(), features()}) fs::remove(file);
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(maps(), absent)) {
+    if (entry.path().extension() == ".h5") fs::remove(entry.path());
+  }
+  fs::remove(graphs());
+}
 
 void RunFolder::tidy() const {
   for (const Path& folder : {root, activations(), maps(), report()}) remove_unfinished_files(folder);
@@ -16,7 +40,7 @@ std::string fingerprint_of(std::string_view inputs, const Options& options) {
 }
 
 bool is_up_to_date(const Path& file, const std::string& format, const std::string& fingerprint) {
-  return std::filesystem::exists(file) && Hdf5Reader(file, format).text_attribute("fingerprint") == fingerprint;
+  return fs::exists(file) && Hdf5Reader(file, format).text_attribute("fingerprint") == fingerprint;
 }
 
 }  // namespace mechgraph

@@ -7,6 +7,13 @@
 
 namespace mechgraph {
 
+/// Where a command writes.
+struct Destination {
+  Path folder;
+  /// Replace costly results that came from other inputs.
+  bool force = false;
+};
+
 /// Where a run keeps what. docs/files.md describes each file.
 struct RunFolder {
   Path root;
@@ -19,9 +26,17 @@ struct RunFolder {
   Path features() const { return root / "features.csv"; }
   Path summary() const { return root / "summary.json"; }
   Path report() const { return root / "report"; }
+  Path report_page() const { return report() / "index.html"; }
 
-  /// Removes the temporary files of a writer that was killed. The caller holds the folder's lock.
+  /// Without `force`, refuses a folder whose summary.json is not of this `format`, or that holds a dictionary: writing
+  /// there would replace another command's files.
+  void require_no_other_use(const std::string& format, bool force) const;
+
+  // For these the caller holds the folder's lock.
+  /// Removes the temporary files of a writer that was killed.
   void tidy() const;
+  /// Removes the graphs and all that was made from them.
+  void remove_graphs() const;
 };
 
 /// What an output depends on: the fingerprint or hashes of its inputs, and the values of its options.

@@ -38,6 +38,12 @@ void CorpusSettings::check() const {
   if (!paths.empty() && !synthetic.empty()) bad_input("give --corpus.path or --corpus.synthetic, not both");
 }
 
+std::string CorpusSettings::description() const {
+  if (!synthetic.empty()) return fmt::format("the synthetic corpus {}, seed {}", synthetic, seed);
+  return paths.size() <= 3 ? fmt::to_string(fmt::join(paths, ", "))
+                           : fmt::format("{} and {} more", paths.front(), paths.size() - 1);
+}
+
 Corpus::Corpus(const Communicator& comm, const CorpusSettings& settings, const Tokenizer& tokenizer)
     : text_field_(settings.text_field), max_tokens_(settings.max_tokens) {
   comm.agree([&] { settings.check(); });

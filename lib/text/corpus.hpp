@@ -22,6 +22,8 @@ struct CorpusSettings {
   bool is_given() const { return !paths.empty() || !synthetic.empty(); }
   /// Refuses no source, or two.
   void check() const;
+  /// For people.
+  std::string description() const;
 };
 
 /// Text, cut at document boundaries into shards that do not depend on the number of ranks. Replicated: any rank can

@@ -40,9 +40,10 @@ bool is_json_lines(const Path& file) {
 
 std::string text_of_line(std::string_view line, const std::string& field, const std::string& where) {
   if (line.starts_with('[') || line == "{") {
-    bad_input("{}: this is one JSON value spread over the file, but JSON Lines has one object in each line. "
-              "`jq -c '.[]'` converts an array",
-              where);
+    bad_input(
+        "{}: this is one JSON value spread over the file, but JSON Lines has one object in each line. "
+        "`jq -c '.[]'` converts an array",
+        where);
   }
   const Json json = parse_json(line, where);
   const JsonFields record(json, where);

@@ -13,8 +13,8 @@ constexpr Index segment_tokens = 16'384;
 
 }  // namespace
 
-TokenStream::TokenStream(const Communicator& comm, const Corpus& corpus, const Tokenizer& tokenizer,
-                         StreamCursor start, std::vector<Index> order)
+TokenStream::TokenStream(const Communicator& comm, const Corpus& corpus, const Tokenizer& tokenizer, StreamCursor start,
+                         std::vector<Index> order)
     : comm_(comm),
       corpus_(&corpus),
       tokenizer_(&tokenizer),

@@ -13,9 +13,8 @@ namespace mechgraph {
 namespace {
 
 /// GPT-2's rule for words. PCRE2's \s would also take U+180E, which the reference does not count as white space.
-constexpr const char* word_expression =
-    R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\p{White_Space}\p{L}\p{N}]+)"
-    R"(|\p{White_Space}+(?!\P{White_Space})|\p{White_Space}+)";
+constexpr const char* word_expression = R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\p{White_Space}\p{L}\p{N}]+)"
+                                        R"(|\p{White_Space}+(?!\P{White_Space})|\p{White_Space}+)";
 
 constexpr TokenId no_token = -1;
 
@@ -91,7 +90,8 @@ Tokenizer::Tokenizer(const Path& tokenizer_json) : word_pattern_(word_expression
 
 void Tokenizer::read_model(const JsonFields& model) {
   if (model.get<std::string>("type", "BPE") != "BPE") model.wrong_value("type", "only BPE is supported");
-  require_unset(model, {"dropout", "byte_fallback", "ignore_merges", "continuing_subword_prefix", "end_of_word_suffix"});
+  require_unset(model,
+                {"dropout", "byte_fallback", "ignore_merges", "continuing_subword_prefix", "end_of_word_suffix"});
 
   const auto ids = model.get<std::unordered_map<std::string, Index>>("vocab");
   const auto id_of = [&](const std::string& spelling) {

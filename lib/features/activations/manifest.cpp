@@ -12,8 +12,9 @@ constexpr Index max_count = Index{1} << 52;
 }  // namespace
 
 Json PartInfo::to_json() const {
-  return {{"file", file},           {"first_position", first_position}, {"tokens", tokens},
-          {"documents", documents}, {"nonzeros", nonzeros},             {"checksum", fmt::format("{:016x}", checksum)}};
+  return {{"file", file},         {"first_position", first_position},
+          {"tokens", tokens},     {"documents", documents},
+          {"nonzeros", nonzeros}, {"checksum", fmt::format("{:016x}", checksum)}};
 }
 
 PartInfo PartInfo::from_json(const JsonFields& fields) {
@@ -37,9 +38,8 @@ PartInfo Manifest::total() const {
 }
 
 Json Manifest::to_json() const {
-  Json json{{"format", part_format}, {"version", format_version},    {"fingerprint", fingerprint},
-            {"d_sae", d_sae},        {"token_counts", token_counts}, {"inputs", inputs},
-            {"parts", Json::array()}};
+  Json json{{"format", part_format},        {"version", format_version}, {"fingerprint", fingerprint}, {"d_sae", d_sae},
+            {"token_counts", token_counts}, {"inputs", inputs},          {"parts", Json::array()}};
   json["explained_variance"] = explained_variance ? Json(*explained_variance) : Json();
   for (const PartInfo& part : parts) json["parts"].push_back(part.to_json());
   return json;
@@ -47,7 +47,8 @@ Json Manifest::to_json() const {
 
 Manifest Manifest::from_json(const JsonFields& fields) {
   if (fields.integer("version", 1, max_count) > format_version) {
-    fields.wrong_value("version", fmt::format("this mechgraph reads up to version {}. Use a newer one", format_version));
+    fields.wrong_value("version",
+                       fmt::format("this mechgraph reads up to version {}. Use a newer one", format_version));
   }
   Manifest manifest{.fingerprint = fields.get<std::string>("fingerprint"),
                     .d_sae = fields.integer("d_sae", 1, max_features),

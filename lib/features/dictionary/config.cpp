@@ -10,7 +10,8 @@ void InputRecipe::check(const Architecture& architecture) const {
     bad_input("the context size is {}, but the model has only {} positions. Lower --sae.context-size", context_size,
               architecture.max_positions);
   }
-  if (prepend_bos && context_size < 2) bad_input("a context size of 1 leaves no room after BOS. Raise --sae.context-size");
+  if (prepend_bos && context_size < 2)
+    bad_input("a context size of 1 leaves no room after BOS. Raise --sae.context-size");
 }
 
 InputSettings InputSettings::of(const InputRecipe& recipe) {

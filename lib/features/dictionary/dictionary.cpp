@@ -43,10 +43,9 @@ double sum_of_squares(const Tensor& rows) {
 
 DictionaryWeights DictionaryWeights::read(const Path& safetensors, const DictionaryConfig& config) {
   const SafetensorsFile file(safetensors);
-  DictionaryWeights weights{load_tensor(file, "W_enc", {config.d_in, config.d_sae}),
-                            load_tensor(file, "b_enc", {config.d_sae}),
-                            load_tensor(file, "W_dec", {config.d_sae, config.d_in}),
-                            load_tensor(file, "b_dec", {config.d_in})};
+  DictionaryWeights weights{
+      load_tensor(file, "W_enc", {config.d_in, config.d_sae}), load_tensor(file, "b_enc", {config.d_sae}),
+      load_tensor(file, "W_dec", {config.d_sae, config.d_in}), load_tensor(file, "b_dec", {config.d_in})};
   // Fine-tuned dictionaries of the old layout scale each feature before decoding it.
   for (const char* name : {"scaling_factor", "finetuning_scaling_factor"}) {
     if (file.has(name)) weights.decoder *= load_tensor(file, name, {config.d_sae}).unsqueeze(1);

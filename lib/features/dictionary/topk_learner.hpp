@@ -8,7 +8,8 @@ namespace mechgraph {
 /// k rows a token have one and autograd would multiply the dense matrices.
 class TopKLearner {
  public:
-  /// Decoder rows start as random unit vectors, the encoder as their transpose, and the decoder's bias as `mean` [d_in].
+  /// Decoder rows start as random unit vectors, the encoder as their transpose, and the decoder's bias as `mean`
+  /// [d_in].
   TopKLearner(const Tensor& mean, Index d_sae, Index k, Index seed, const Device& device);
 
   /// Sets the gradient of (squared error of `inputs` [tokens, d_in]) / `batch`, and returns that squared error.

@@ -40,9 +40,10 @@ BuiltGraphs build_graphs(const Communicator& comm, const Activations& activation
   const Index selected = std::ranges::count(built.verdicts, Verdict::selected);
   comm.on_root([&] {
     if (selected > 0) return;
-    bad_input("no feature is eligible: {}. Use more text, widen select.min-fraction and select.max-fraction, or lower "
-              "graph.min-events or graph.percentile",
-              describe_selection(built.verdicts));
+    bad_input(
+        "no feature is eligible: {}. Use more text, widen select.min-fraction and select.max-fraction, or lower "
+        "graph.min-events or graph.percentile",
+        describe_selection(built.verdicts));
   });
   if (select.count && selected < *select.count) {
     warn(fmt::format("select.count is {}, but only {} features are eligible; all of those are taken",

@@ -138,13 +138,15 @@ std::vector<FeatureGraph> GraphFile::read(Range rows) const {
   deal(graphs, &FeatureGraph::roles, offsets,
        [&](Index i) { return RoleEdge{static_cast<Role>(kinds[i]), role_tokens[i], scores[i]}; });
 
-  if (!std::ranges::all_of(graphs, is_sound)) bad_input("{} is damaged. Delete it and run again", file_.path().string());
+  if (!std::ranges::all_of(graphs, is_sound))
+    bad_input("{} is damaged. Delete it and run again", file_.path().string());
   return graphs;
 }
 
 void GraphFile::for_each_batch(Range rows, const std::function<void(const std::vector<FeatureGraph>&)>& visit) const {
   constexpr Index batch = 1024;
-  for (Index first = rows.begin; first < rows.end; first += batch) visit(read({first, std::min(first + batch, rows.end)}));
+  for (Index first = rows.begin; first < rows.end; first += batch)
+    visit(read({first, std::min(first + batch, rows.end)}));
 }
 
 }  // namespace mechgraph

@@ -34,8 +34,8 @@ std::vector<Verdict> select_features(const std::vector<Candidate>& candidates, c
 }
 
 std::string describe_selection(const std::vector<Verdict>& verdicts) {
-  constexpr std::array<std::string_view, 6> phrases{"selected",  "dead", "too rare", "too dense", "with too few events",
-                                                    "over the count"};
+  constexpr std::array<std::string_view, 6> phrases{
+      "selected", "dead", "too rare", "too dense", "with too few events", "over the count"};
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < phrases.size(); ++i) {
     const Index count = std::ranges::count(verdicts, static_cast<Verdict>(i));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "features/graphs/graph.hpp"
@@ -19,11 +20,9 @@ class Tally {
 
   /// The tokens in order of first appearance. Leaves the tally empty.
   std::vector<Node> take() {
-    std::vector<Node> nodes(seen_.size());
-    for (std::size_t i = 0; i < seen_.size(); ++i) {
-      nodes[i] = {seen_[i], counts_[seen_[i]]};
-      counts_[seen_[i]] = 0;
-    }
+    std::vector<Node> nodes;
+    nodes.reserve(seen_.size());
+    for (const TokenId token : seen_) nodes.push_back({token, std::exchange(counts_[token], 0)});
     seen_.clear();
     return nodes;
   }

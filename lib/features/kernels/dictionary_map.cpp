@@ -43,8 +43,9 @@ Options ClusterSettings::options() {
 
 std::string MapRecipe::fingerprint(const std::string& graphs_fingerprint) const {
   MapRecipe copy = *this;
-  return fingerprint_of(fmt::format("{} {} {} {}", graphs_fingerprint, kernel->name, seed, settings.save),
-                        join({kernel->reads_wl_options ? copy.settings.wl_options() : Options{}, copy.clusters.options()}));
+  return fingerprint_of(
+      fmt::format("{} {} {} {}", graphs_fingerprint, kernel->name, seed, settings.save),
+      join({kernel->reads_wl_options ? copy.settings.wl_options() : Options{}, copy.clusters.options()}));
 }
 
 DictionaryMap make_map(const Communicator& comm, const GraphFile& graphs, const MapRecipe& recipe) {

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+
+namespace mechgraph {
+
+/// Sets the options from the command line and from the file of --config, over which the command line wins.
+/// Returns the operands.
+std::vector<std::string> parse_arguments(const std::vector<std::string>& arguments, const CommandInfo& command,
+                                         const Options& options);
+
+}  // namespace mechgraph

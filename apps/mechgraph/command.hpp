@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+#include "base/options.hpp"
+#include "model/device.hpp"
+#include "parallel/session.hpp"
+#include "storage/run_folder.hpp"
+
+namespace mechgraph {
+
+/// What a command prints to stdout: `text` for people, or `json` with --json. The root's counts.
+struct Result {
+  Json json;
+  std::string text;
+};
+
+/// What a command runs in.
+struct Job {
+  Communicator comm;
+  const Session* session;
+  /// The arguments that are not options.
+  std::vector<std::string> operands;
+
+  /// Sets this rank's threads.
+  void use_threads(const ComputeSettings& settings) const;
+  /// Collective. The same, and picks this rank's device.
+  Device use_device(const ComputeSettings& settings) const;
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+  /// Bound to this object.
+  virtual Options options() = 0;
+  /// Collective.
+  virtual Result run(const Job& job) = 0;
+};
+
+struct CommandInfo {
+  std::string name;
+  /// Such as "DIR" or "FILE...". Empty for a command that takes none.
+  std::string operands;
+  std::string purpose;
+  std::string example;
+  std::unique_ptr<Command> (*make)();
+};
+
+template <typename Derived>
+std::unique_ptr<Command> make_command() {
+  return std::make_unique<Derived>();
+}
+
+/// `out` and `force`.
+Options destination_options(Destination& destination);
+
+/// A number of a result with so many decimals, or "unknown" for null.
+std::string figure(const Json& number, int decimals);
+
+}  // namespace mechgraph

@@ -1,0 +1,38 @@
+#include "base/strings.hpp"
+#include "commands/commands.hpp"
+#include "features/pipeline/run.hpp"
+
+namespace mechgraph {
+namespace {
+
+class CollectCommand : public Command {
+ public:
+  /// All those of `run`, so that one config serves both.
+  Options options() override { return join({destination_options(out_), settings_.options()}); }
+
+  Result run(const Job& job) override {
+    const Json summary = collect_run(job.comm, job.use_device(settings_.compute), settings_, out_);
+    return job.comm.is_root() ? Result{summary, describe_activations(summary)} : Result{};
+  }
+
+ private:
+  Destination out_;
+  RunSettings settings_;
+};
+
+}  // namespace
+
+std::string describe_activations(const Json& summary) {
+  return fmt::format("{:<12}{}\n{:<12}{}, with L0 {} and explained variance {}\n", "dictionary",
+                     summary.value("/inputs/dictionary/name"_json_pointer, "unknown: activations made elsewhere"),
+                     "tokens", with_commas(summary.at("tokens")), figure(summary.at("l0"), 1),
+                     figure(summary.at("explained_variance"), 3));
+}
+
+CommandInfo collect_info() {
+  return {"collect", "", "the first stage of run alone: a dictionary's activations on a corpus",
+          "mechgraph collect --sae.name my-dictionary --corpus.path texts.jsonl --precision bf16 --out runs/first",
+          make_command<CollectCommand>};
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "command.hpp"
+
+namespace mechgraph {
+
+CommandInfo run_info();
+CommandInfo collect_info();
+CommandInfo train_info();
+CommandInfo fetch_info();
+CommandInfo corpus_info();
+CommandInfo report_info();
+
+/// In the order of --help.
+inline std::vector<CommandInfo> commands() {
+  return {run_info(), collect_info(), train_info(), fetch_info(), corpus_info(), report_info()};
+}
+
+/// The lines on a run's activations that `run` and `collect` both print.
+std::string describe_activations(const Json& summary);
+
+}  // namespace mechgraph

@@ -1,0 +1,44 @@
+#include "text/corpus.hpp"
+
+#include "base/strings.hpp"
+#include "commands/commands.hpp"
+#include "model/pretrained.hpp"
+
+namespace mechgraph {
+namespace {
+
+class CorpusCommand : public Command {
+ public:
+  Options options() override {
+    Options all =
+        join({{required(path_option("out", out_, "the file to write"))}, corpus_.options(), model_.options()});
+    std::erase_if(all, [](const Option& option) { return option.name == "corpus.path"; });
+    return all;
+  }
+
+  Result run(const Job& job) override {
+    Index documents = 0;
+    job.comm.on_root([&] {
+      if (std::filesystem::is_directory(out_)) bad_input("--out must be a file, and {} is a folder", out_.string());
+      const Tokenizer tokenizer(locate_tokenizer(model_, HubSettings::from_environment()));
+      documents = write_synthetic_corpus(corpus_, tokenizer, out_);
+    });
+    return {{{"documents", documents}, {"file", out_}},
+            fmt::format("wrote {} documents to {}\n", with_commas(documents), out_.string())};
+  }
+
+ private:
+  Path out_;
+  CorpusSettings corpus_{.synthetic = "mixed"};
+  /// Its tokenizer counts the tokens.
+  ModelSettings model_;
+};
+
+}  // namespace
+
+CommandInfo corpus_info() {
+  return {"corpus", "", "write a synthetic corpus as JSON Lines",
+          "mechgraph corpus --corpus.synthetic mixed --corpus.seed 7 --out mixed.jsonl", make_command<CorpusCommand>};
+}
+
+}  // namespace mechgraph

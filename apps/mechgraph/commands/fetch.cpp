@@ -1,0 +1,56 @@
+#include "commands/commands.hpp"
+#include "features/pipeline/settings.hpp"
+#include "features/training/train.hpp"
+
+namespace mechgraph {
+namespace {
+
+class FetchCommand : public Command {
+ public:
+  /// It takes the config of any command. Where two have an option of one name, the first gets the value.
+  Options options() override {
+    Options all = run_.options();
+    for (Option& option : join({train_.options(), destination_options(unused_)})) {
+      option.is_required = false;
+      if (std::ranges::count(all, option.name, &Option::name) == 0) all.push_back(option);
+    }
+    return all;
+  }
+
+  Result run(const Job& job) override {
+    Result result;
+    job.comm.on_root([&] {
+      HubSettings hub = HubSettings::from_environment();
+      hub.refresh = true;
+      const auto add = [&](const std::string& what, const std::string& name, const std::string& commit,
+                           const Path& weights) {
+        result.json[what] = {{"name", name}, {"revision", commit}, {"folder", weights.parent_path()}};
+        result.text += fmt::format("{:<12}{} is in {}\n", what, name, weights.parent_path().string());
+      };
+      PretrainedModel model;
+      if (run_.dictionary.name.empty()) {
+        model = locate_model(run_.model, hub);
+      } else {
+        const PretrainedDictionary dictionary = locate_dictionary(run_.dictionary, run_.model, hub);
+        add("dictionary", dictionary.resolved.name, dictionary.resolved.revision, dictionary.weights);
+        model = dictionary.model;
+      }
+      add("model", model.resolved.name, model.resolved.revision, model.weights);
+    });
+    return result;
+  }
+
+ private:
+  RunSettings run_;
+  TrainSettings train_;
+  Destination unused_;
+};
+
+}  // namespace
+
+CommandInfo fetch_info() {
+  return {"fetch", "", "download the model and dictionary that a config needs, for offline compute nodes",
+          "mechgraph fetch --config configs/paper.ini", make_command<FetchCommand>};
+}
+
+}  // namespace mechgraph

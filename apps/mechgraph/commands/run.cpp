@@ -1,0 +1,48 @@
+#include "features/pipeline/run.hpp"
+
+#include "base/strings.hpp"
+#include "commands/commands.hpp"
+#include "report/run_report.hpp"
+
+namespace mechgraph {
+namespace {
+
+class RunCommand : public Command {
+ public:
+  Options options() override { return join({destination_options(out_), settings_.options()}); }
+
+  Result run(const Job& job) override {
+    // Finished activations need no device.
+    job.use_threads(settings_.compute);
+    const Device device = settings_.activations.empty() ? job.use_device(settings_.compute) : Device{};
+    Result result{full_run(job.comm, device, settings_, out_)};
+    job.comm.on_root([&] {
+      Json& summary = result.json;
+      const Path report = std::filesystem::absolute(write_run_report({out_.folder})).lexically_normal();
+      summary["report"] = report;
+      result.text =
+          describe_activations(summary) +
+          fmt::format("{:<12}{} of {}\n", "features", with_commas(summary["features"]), with_commas(summary["d_sae"]));
+      for (const std::string& kernel : settings_.kernel.types) {
+        Json& map = summary["maps"][kernel];
+        result.text += fmt::format("{:<12}purity {} (floor {}), {} clusters\n", kernel, figure(map["purity"], 3),
+                                   figure(map["floor"], 3), map["clusters"].size());
+      }
+      result.text += fmt::format("{:<12}{}\n", "report", report.string());
+    });
+    return result;
+  }
+
+ private:
+  Destination out_;
+  RunSettings settings_;
+};
+
+}  // namespace
+
+CommandInfo run_info() {
+  return {"run", "", "map a dictionary: collect, graphs, kernels, clusters, report; skips what is done",
+          "mechgraph run --sae.name my-dictionary --corpus.path texts/ --out runs/first", make_command<RunCommand>};
+}
+
+}  // namespace mechgraph

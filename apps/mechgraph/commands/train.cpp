@@ -1,0 +1,37 @@
+#include "features/training/train.hpp"
+
+#include "base/strings.hpp"
+#include "commands/commands.hpp"
+
+namespace mechgraph {
+namespace {
+
+class TrainCommand : public Command {
+ public:
+  Options options() override { return join({destination_options(out_), settings_.options()}); }
+
+  Result run(const Job& job) override {
+    Json record = train_dictionary(job.comm, job.use_device(settings_.compute), settings_, out_);
+    if (!job.comm.is_root()) return {};
+    return {record, fmt::format("{:<12}{}: {} latents, on {} tokens\n"
+                                "{:<12}{} tokens: L0 {}, explained variance {}, {} dead latents\n",
+                                "trained", out_.folder.string(), with_commas(record["latents"]),
+                                with_commas(record["training_tokens"]), "held out",
+                                with_commas(record["held_out_tokens"]), figure(record["l0"], 1),
+                                figure(record["explained_variance"], 3), with_commas(record["dead_latents"]))};
+  }
+
+ private:
+  Destination out_;
+  TrainSettings settings_;
+};
+
+}  // namespace
+
+CommandInfo train_info() {
+  return {"train", "", "train a TopK dictionary, and write it in SAELens format",
+          "mechgraph train --sae.hook blocks.6.hook_resid_pre --corpus.path texts/ --out my-dictionary",
+          make_command<TrainCommand>};
+}
+
+}  // namespace mechgraph

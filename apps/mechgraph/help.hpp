@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+
+namespace mechgraph {
+
+std::string program_help(const std::vector<CommandInfo>& commands);
+/// `options` still have their defaults.
+std::string command_help(const CommandInfo& command, const Options& options);
+
+}  // namespace mechgraph

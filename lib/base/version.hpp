@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string>
+
+namespace mechgraph {
+
+std::string version();
+
+}  // namespace mechgraph

@@ -1,0 +1,54 @@
+#include "features/pipeline/source.hpp"
+
+#include "base/progress.hpp"
+#include "features/dictionary/encoder.hpp"
+#include "storage/run_folder.hpp"
+
+namespace mechgraph {
+
+Tokenizer load_tokenizer(const Communicator& comm, const PretrainedModel& model) {
+  return comm.agreed([&] {
+    Tokenizer tokenizer(model.tokenizer);
+    if (tokenizer.size() > model.architecture.vocabulary) {
+      bad_input("{} has {} tokens, but the model has only {}", model.tokenizer.string(), tokenizer.size(),
+                model.architecture.vocabulary);
+    }
+    return tokenizer;
+  });
+}
+
+ActivationSource::ActivationSource(const Communicator& comm, const RunSettings& settings)
+    : comm_(comm),
+      dictionary_(comm.root_first(
+          [&] { return locate_dictionary(settings.dictionary, settings.model, HubSettings::from_environment()); })),
+      tokenizer_(load_tokenizer(comm, dictionary_.model)),
+      corpus_(comm, settings.corpus, tokenizer_) {
+  RunSettings resolved = settings;
+  resolve(resolved);
+  const Option precision = resolved.compute.precision_option();
+  inputs_ = {{"model", {{"name", resolved.model.name}, {"sha256", dictionary_.model.sha256}}},
+             {"dictionary", {{"name", dictionary_.description()}, {"sha256", dictionary_.sha256}}},
+             {"corpus", {{"name", settings.corpus.description()}, {"sha256", corpus_.fingerprint()}}},
+             {"hook", dictionary_.recipe.hook.name()},
+             {"precision", precision.values().front()}};
+  fingerprint_ = fingerprint_of(fmt::format("{} {} {} {}", dictionary_.model.sha256, dictionary_.sha256,
+                                            corpus_.fingerprint(), corpus_.max_tokens().value_or(0)),
+                                join({{precision}, resolved.dictionary.input.options()}));
+  note(fmt::format("dictionary: {}", dictionary_.description()));
+}
+
+void ActivationSource::resolve(RunSettings& settings) const {
+  settings.model = dictionary_.model.resolved;
+  settings.dictionary = dictionary_.resolved;
+  settings.corpus.max_tokens = corpus_.max_tokens();
+}
+
+EncodeFunction ActivationSource::load(const Device& device) const {
+  return comm_.agreed([&] { return load_encoder(dictionary_, device); });
+}
+
+void ActivationSource::collect(const Path& folder, const EncodeFunction& encode) const {
+  mechgraph::collect(comm_, {folder, fingerprint_, dictionary_.config.d_sae, inputs_}, corpus_, tokenizer_, encode);
+}
+
+}  // namespace mechgraph

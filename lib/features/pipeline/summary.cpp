@@ -1,0 +1,64 @@
+#include "features/pipeline/summary.hpp"
+
+#include "base/version.hpp"
+#include "model/device.hpp"
+#include "parallel/session.hpp"
+
+namespace mechgraph {
+namespace {
+
+Json summarize_map(const RunResults::Map& entry, bool has_types) {
+  const Purity& purity = entry.purity;
+  const Eigen::VectorXd& eigenvalues = entry.map.pca.eigenvalues;
+  Json summary{{"purity", has_types ? Json(purity.overall) : Json()},
+               {"floor", has_types ? Json(purity.floor) : Json()},
+               {"purity_by_type", Json::object()},
+               {"inertia", entry.map.inertia},
+               {"eigenvalues", std::vector<double>(eigenvalues.begin(), eigenvalues.end())}};
+  for (const Purity::Cluster& cluster : purity.clusters) {
+    summary["clusters"].push_back({{"size", cluster.size}});
+    if (!has_types) continue;
+    const std::string type(token_type_names[cluster.type]);
+    summary["clusters"].back().update({{"type", type}, {"purity", cluster.purity()}});
+    const Purity::Means means = purity.of_type(cluster.type).value_or(Purity::Means{});
+    summary["purity_by_type"][type] = {{"unweighted", means.unweighted}, {"weighted", means.weighted}};
+  }
+  return summary;
+}
+
+}  // namespace
+
+Json summarize_activations(const Manifest& manifest, int ranks) {
+  const PartInfo total = manifest.total();
+  return {{"format", run_format},
+          {"version", format_version},
+          {"tokens", total.tokens},
+          {"documents", total.documents},
+          {"d_sae", manifest.d_sae},
+          {"l0", static_cast<double>(total.nonzeros) / total.tokens},
+          {"explained_variance", manifest.explained_variance ? Json(*manifest.explained_variance) : Json()},
+          {"inputs", manifest.inputs},
+          {"activations_checksum", total.to_json()["checksum"]},
+          {"ranks", ranks},
+          {"versions",
+           {{"mechgraph", version()},
+            {"libtorch", libtorch_version()},
+            {"onednn", onednn_version()},
+            {"hdf5", hdf5_version()},
+            {"mpi", Session::library_version()}}}};
+}
+
+Json summarize_results(const RunResults& results) {
+  Json summary{{"features", results.graphs.size()}};
+  const std::vector<Verdict> verdicts = results.graphs.verdicts();
+  for (std::size_t i = 0; i < verdict_names.size(); ++i) {
+    summary["selection"][verdict_names[i]] = std::ranges::count(verdicts, static_cast<Verdict>(i));
+  }
+  for (const RunResults::Map& entry : results.maps) {
+    summary["kernels"].push_back(entry.kernel);
+    summary["maps"][entry.kernel] = summarize_map(entry, results.vocabulary.is_known());
+  }
+  return summary;
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "features/activations/manifest.hpp"
+#include "features/pipeline/results.hpp"
+
+namespace mechgraph {
+
+/// The `format` of a run's summary.json.
+inline constexpr const char* run_format = "mechgraph.run";
+
+/// The two parts of summary.json: what `collect` knows, and what `run` adds.
+Json summarize_activations(const Manifest& manifest, int ranks);
+Json summarize_results(const RunResults& results);
+
+}  // namespace mechgraph

@@ -1,0 +1,55 @@
+#include "features/pipeline/tables.hpp"
+
+#include "base/csv.hpp"
+#include "base/files.hpp"
+#include "base/json.hpp"
+
+namespace mechgraph {
+namespace {
+
+constexpr std::size_t tokens_shown = 5;
+
+/// As a JSON array, in which spaces and line ends stay visible.
+std::string fires_on(const FeatureGraph& graph, const Vocabulary& vocabulary) {
+  Json tokens = Json::array();
+  for (const RoleEdge& edge : graph.roles) {
+    if (edge.role == Role::at && tokens.size() < tokens_shown) tokens.push_back(vocabulary.text(edge.token));
+  }
+  return tokens.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::vector<std::string> header(const RunResults& results) {
+  std::vector<std::string> names{"feature", "fraction", "events", "token_type", "tokens"};
+  for (const RunResults::Map& entry : results.maps) {
+    names.push_back(entry.kernel + ".cluster");
+    for (Index d = 1; d <= entry.map.pca.embedding.cols(); ++d)
+      names.push_back(fmt::format("{}.pc{}", entry.kernel, d));
+  }
+  return names;
+}
+
+std::vector<std::string> cells(const RunResults& results, const FeatureGraph& graph, Index row) {
+  std::vector<std::string> values{
+      fmt::to_string(graph.id), fmt::format("{:.6g}", graph.fraction), fmt::to_string(graph.events.size()),
+      std::string(results.vocabulary.is_known() ? token_type_names[results.types[row]] : ""),
+      fires_on(graph, results.vocabulary)};
+  for (const RunResults::Map& entry : results.maps) {
+    values.push_back(fmt::to_string(entry.map.clusters[row]));
+    for (const double coordinate : entry.map.pca.embedding.row(row))
+      values.push_back(fmt::format("{:.6g}", coordinate));
+  }
+  return values;
+}
+
+}  // namespace
+
+void write_feature_table(const Path& path, const RunResults& results) {
+  std::string text = csv_row(header(results));
+  Index row = 0;
+  results.graphs.for_each_batch({0, results.graphs.size()}, [&](const std::vector<FeatureGraph>& batch) {
+    for (const FeatureGraph& graph : batch) text += csv_row(cells(results, graph, row++));
+  });
+  write_file(path, text);
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,158 @@
+#include "features/training/train.hpp"
+
+#include "base/files.hpp"
+#include "base/ini.hpp"
+#include "base/progress.hpp"
+#include "base/version.hpp"
+#include "features/dictionary/saelens.hpp"
+#include "features/pipeline/source.hpp"
+#include "features/training/training_text.hpp"
+#include "storage/folder_lock.hpp"
+
+namespace mechgraph {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Those that say how to train, not on what.
+Options method_options(TrainSettings& settings) {
+  return join({{seed_option(settings.seed), settings.compute.precision_option()},
+               settings.input.options(),
+               settings.trainer.options()});
+}
+
+InputRecipe checked_recipe(const TrainSettings& settings) {
+  settings.corpus.check();
+  if (settings.trainer.k > settings.trainer.latents) {
+    bad_input("train.k ({}) is above train.latents ({})", settings.trainer.k, settings.trainer.latents);
+  }
+  return settings.input.recipe();
+}
+
+/// The record of this very training, if the folder holds its result; else null. Refuses to replace anything else.
+Json finished_training(const Destination& out, const std::string& fingerprint) {
+  const Path config = out.folder / saelens_config_file;
+  if (!fs::exists(config)) {
+    RunFolder{out.folder}.require_no_other_use("", out.force);
+    return {};
+  }
+  Json record = read_json(config).value("/metadata/mechgraph"_json_pointer, Json::object());
+  if (record.value("fingerprint", "") == fingerprint) {
+    return fs::exists(out.folder / saelens_weights_file) ? record : Json();
+  }
+  if (!out.force) {
+    bad_input("{} holds another dictionary. Choose another --out, or replace it with --force", out.folder.string());
+  }
+  return {};
+}
+
+/// Collective. Returns this rank's held-out rows.
+Ragged<TokenId> run_passes(const Communicator& comm, const TrainingText& text, const TrainerSettings& settings,
+                           Trainer& trainer) {
+  const Index rounds = ceil_div(text.tokens(), settings.buffer_tokens * comm.size());
+  const Index round_tokens = ceil_div(text.tokens(), rounds * comm.size());
+  // A corpus that fits the buffers goes through the model once, and all passes are made over those.
+  const Index readings = rounds == 1 ? 1 : settings.passes;
+  // Both kinds of work count toward one bar, a token for a token.
+  Progress progress("train", "tokens", text.training_tokens() * (readings + settings.passes));
+  Ragged<TokenId> held_out;
+  for (Index reading = 0; reading < readings; ++reading) {
+    TokenStream stream = text.stream();
+    for (Round round = stream.next_round(round_tokens); round.tokens > 0; round = stream.next_round(round_tokens)) {
+      const TrainingText::Rows rows = text.split(round);
+      if (reading == 0) held_out.append(rows.held_out);
+      const Index tokens = comm.sum(rows.training.total());
+      comm.agree([&] {
+        trainer.fill(rows.training, [&](Index batch) {
+          progress.advance(batch * tokens / rows.training.total(), "running the model");
+        });
+      });
+      for (Index pass = 0; pass < settings.passes / readings; ++pass) {
+        trainer.learn(tokens, [&](Index batch, double explained) {
+          progress.advance(batch, fmt::format("explained variance {:.3f}", explained));
+        });
+      }
+    }
+  }
+  trainer.finish();
+  return held_out;
+}
+
+/// Collective.
+Json score(const Communicator& comm, const Encoded& encoded, const DictionaryConfig& config) {
+  std::vector<Index> fired(config.d_sae);
+  for (const Activation& activation : encoded.codes.values) ++fired[activation.feature];
+  comm.sum_in_place(fired);
+  std::vector<double> sums = encoded.reconstruction.flatten();
+  sums.resize(comm.max(std::ssize(sums)));
+  comm.sum_in_place(sums);
+  const Index tokens = comm.sum(encoded.codes.rows());
+  const double explained = Reconstruction::unflatten(sums).explained_variance();
+  return {{"held_out_tokens", tokens},
+          {"l0", static_cast<double>(comm.sum(encoded.codes.total())) / tokens},
+          {"dead_latents", std::ranges::count(fired, 0)},
+          {"explained_variance", std::isnan(explained) ? Json() : Json(explained)}};
+}
+
+}  // namespace
+
+Options TrainSettings::options() {
+  return join(
+      {{seed_option(seed)}, compute.options(), model.options(), input.options(), corpus.options(), trainer.options()});
+}
+
+Json train_dictionary(const Communicator& comm, const Device& device, TrainSettings settings, const Destination& out) {
+  const Stopwatch stopwatch;
+  const InputRecipe recipe = comm.agreed([&] { return checked_recipe(settings); });
+  const PretrainedModel model =
+      comm.root_first([&] { return locate_model(settings.model, HubSettings::from_environment()); });
+  comm.agree([&] { recipe.check(model.architecture); });
+  const Tokenizer tokenizer = load_tokenizer(comm, model);
+  const Corpus corpus(comm, settings.corpus, tokenizer);
+  settings.model = model.resolved;
+  settings.input = InputSettings::of(recipe);
+  const std::string fingerprint =
+      fingerprint_of(fmt::format("{} {} {}", model.sha256, corpus.fingerprint(), corpus.max_tokens().value_or(0)),
+                     method_options(settings));
+  const TrainingText text(comm, corpus, tokenizer, recipe.context_size - (recipe.prepend_bos ? 1 : 0), settings.seed);
+
+  std::optional<FolderLock> lock;
+  Json record;
+  comm.on_root([&] {
+    lock.emplace(out.folder);
+    remove_unfinished_files(out.folder);
+    record = finished_training(out, fingerprint);
+  });
+  if (comm.any(!record.is_null())) {
+    note("train: already done");
+    return record;
+  }
+
+  const Team team{comm.rank(), comm.size(), [&](std::span<float> values) { comm.sum_in_place(values); }};
+  const std::unique_ptr<Trainer> trainer = comm.agreed([&] {
+    return std::make_unique<Trainer>(model, recipe, settings.trainer, settings.seed,
+                                     text.training_tokens() * settings.trainer.passes, device, team);
+  });
+  const Ragged<TokenId> held_out = run_passes(comm, text, settings.trainer, *trainer);
+  record = score(comm, comm.agreed([&] { return trainer->encode(held_out); }), trainer->config());
+  record.update({{"version", version()},
+                 {"fingerprint", fingerprint},
+                 {"corpus", settings.corpus.description()},
+                 {"latents", settings.trainer.latents},
+                 {"training_tokens", text.training_tokens()}});
+
+  comm.on_root([&] {
+    // cfg.json marks the folder as finished, so it goes first and comes last.
+    fs::remove(out.folder / saelens_config_file);
+    trainer->save_weights(out.folder / saelens_weights_file);
+    write_file(RunFolder{out.folder}.config(),
+               "# Repeat this training with: mechgraph train --config config.ini --out FOLDER\n" +
+                   format_ini(join({method_options(settings), settings.model.options(), settings.corpus.options()})));
+    write_saelens_config(out.folder / saelens_config_file,
+                         {trainer->config(), settings.input, transformer_lens_name(model.resolved.name), record});
+  });
+  note(fmt::format("train: done in {:.1f} s", stopwatch.seconds()));
+  return record;
+}
+
+}  // namespace mechgraph

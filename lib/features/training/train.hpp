@@ -1,0 +1,25 @@
+#pragma once
+
+#include "base/json.hpp"
+#include "features/dictionary/trainer.hpp"
+#include "storage/run_folder.hpp"
+#include "text/corpus.hpp"
+
+namespace mechgraph {
+
+struct TrainSettings {
+  Index seed = 42;
+  ComputeSettings compute;
+  ModelSettings model;
+  InputSettings input{.context_size = 128, .prepend_bos = true, .center = true};
+  CorpusSettings corpus;
+  TrainerSettings trainer;
+
+  Options options();
+};
+
+/// Collective. Trains a TopK dictionary into a folder that SAELens loads, unless that very dictionary is there already.
+/// Returns, on the root, the record of the training with its scores on held-out text.
+Json train_dictionary(const Communicator& comm, const Device& device, TrainSettings settings, const Destination& out);
+
+}  // namespace mechgraph

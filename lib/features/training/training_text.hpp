@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "text/token_stream.hpp"
+
+namespace mechgraph {
+
+/// A corpus cut into a dictionary's rows, in shuffled shards, with a part held out. Replicated.
+///
+/// A row is held out by a hash of its tokens. So the choice does not depend on ranks or order, and a repeated row is
+/// never on both sides.
+class TrainingText {
+ public:
+  struct Rows {
+    Ragged<TokenId> training;
+    Ragged<TokenId> held_out;
+  };
+
+  /// Collective: tokenises the corpus once, to count. `row_tokens` is without BOS.
+  TrainingText(const Communicator& comm, const Corpus& corpus, const Tokenizer& tokenizer, Index row_tokens,
+               Index seed);
+
+  Index tokens() const { return tokens_; }
+  Index training_tokens() const { return tokens_ - held_out_tokens_; }
+  Index held_out_tokens() const { return held_out_tokens_; }
+
+  /// One pass.
+  TokenStream stream() const { return {comm_, *corpus_, *tokenizer_, {}, order_}; }
+  Rows split(const Round& round) const;
+
+ private:
+  Ragged<TokenId> rows_of(const Round& round) const;
+
+  Communicator comm_;
+  const Corpus* corpus_;
+  const Tokenizer* tokenizer_;
+  Index row_tokens_;
+  std::vector<Index> order_;
+  Index tokens_ = 0;
+  Index held_out_tokens_ = 0;
+  /// Rows whose hash falls in a bucket below this are held out.
+  Index held_out_buckets_ = 0;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,53 @@
+"""What the benchmarks share."""
+
+import json
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+
+@dataclass
+class Bench:
+    programs: Path
+    scratch: Path
+    rounds: int
+    threads: int
+
+    def run(self, program: str, *arguments: object) -> tuple[Any, float]:
+        """The JSON that a program prints, and its peak memory in GB."""
+        command = [str(self.programs / program), *map(str, arguments)]
+        output, log = self.scratch / "stdout", self.scratch / "stderr"
+        peak_kb = 0
+        with output.open("w") as stdout, log.open("w") as stderr:
+            process = subprocess.Popen(command, stdout=stdout, stderr=stderr)
+            # wait4 would report the memory of this Python process, which the child starts as.
+            while process.poll() is None:
+                status = Path(f"/proc/{process.pid}/status").read_text().split()
+                peak_kb = int(status[status.index("VmHWM:") + 1]) if "VmHWM:" in status else peak_kb
+                time.sleep(0.1)
+        if process.returncode != 0:
+            raise RuntimeError(f"{' '.join(command)} failed:\n{log.read_text()}")
+        return json.loads(output.read_text()), peak_kb * 1024 / 1e9
+
+    def gemm_gflops(self, precision: str) -> float:
+        return float(self.run("bench_gemm", precision, self.threads)[0])
+
+    def interleave(self, contenders: dict[str, Callable[[], float]]) -> dict[str, float]:
+        """Each returns its seconds. They take turns, so that a change in the machine's speed reaches all."""
+        seconds: dict[str, list[float]] = {name: [] for name in contenders}
+        for _ in range(self.rounds):
+            for name, contender in contenders.items():
+                seconds[name].append(contender())
+        for name, times in seconds.items():
+            print(f"  {name:<28}{median(times):8.3f} s   ({min(times):.3f} to {max(times):.3f})", flush=True)
+        return {name: median(times) for name, times in seconds.items()}
+
+
+def timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start

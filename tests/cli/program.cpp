@@ -1,0 +1,45 @@
+#include "cli/program.hpp"
+
+#include <sys/wait.h>
+
+#include "base/strings.hpp"
+
+namespace mechgraph {
+
+Program::Program() {
+  folder.copy(fixture("tiny-gpt2"), "model");
+  folder.copy(fixture("tiny-sae/sae_weights.safetensors"), "sae/sae_weights.safetensors");
+  Json config = read_json(fixture("tiny-sae/topk.json"));
+  config["metadata"]["model_name"] = folder / "model";
+  folder.write("sae/cfg.json", config.dump());
+}
+
+Outcome Program::run(const std::string& arguments, int ranks) const {
+  const Scratch streams;
+  const std::string command =
+      fmt::format("cd '{0}' && env -u CUDA_VISIBLE_DEVICES {1} {2} '{3}' {4} >'{5}/out' 2>'{5}/err'",
+                  folder.path().string(), environment, ranks > 0 ? fmt::format("'{}' -n {}", MPIEXEC, ranks) : "",
+                  PROGRAM, arguments, streams.path().string());
+  const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor): as a user would
+  return {WEXITSTATUS(status), read_file(streams / "out"), read_file(streams / "err")};
+}
+
+Json Program::result_of(const std::string& arguments, int ranks) const {
+  const Outcome outcome = run(arguments + " --json", ranks);
+  if (outcome.code != 0) fail("{} exited with {}:\n{}", arguments, outcome.code, outcome.err);
+  return Json::parse(outcome.out);
+}
+
+std::string Program::error_of(const std::string& arguments, int ranks) const {
+  const std::vector<std::string> before = files_under(folder.path());
+  const Outcome outcome = run(arguments, ranks);
+  EXPECT_EQ(outcome.code, 2) << arguments << "\n" << outcome.err;
+  EXPECT_THAT(outcome.out, IsEmpty());
+  EXPECT_EQ(files_under(folder.path()), before) << arguments;
+  std::vector<std::string_view> errors = split(outcome.err, '\n');
+  std::erase_if(errors, [](std::string_view line) { return !line.starts_with("error"); });
+  EXPECT_EQ(errors.size(), 1U) << outcome.err;
+  return errors.empty() ? "" : std::string(errors.front());
+}
+
+}  // namespace mechgraph

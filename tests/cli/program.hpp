@@ -1,0 +1,32 @@
+#pragma once
+
+#include "support/files.hpp"
+
+namespace mechgraph {
+
+struct Outcome {
+  int code;
+  std::string out;
+  std::string err;
+};
+
+/// Runs the built program in a scratch folder, where `model` is a tiny GPT-2 and `sae` a TopK dictionary of it.
+class Program : public testing::Test {
+ protected:
+  Program();
+
+  /// `arguments` go through the shell. With ranks, under mpirun.
+  Outcome run(const std::string& arguments, int ranks = 0) const;
+  /// It must succeed. Returns what it prints with --json.
+  Json result_of(const std::string& arguments, int ranks = 0) const;
+  /// It must print one error and nothing to stdout, exit with 2, and change no file. Returns the error.
+  std::string error_of(const std::string& arguments, int ranks = 0) const;
+
+  std::string content(const std::string& name) const { return read_file(folder / name); }
+
+  const Scratch folder;
+  /// Assignments for the shell, such as "A=1 B=2".
+  std::string environment;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,100 @@
+#include "features/activations/activations.hpp"
+
+#include "features/activations/collect.hpp"
+#include "features/activations/part.hpp"
+#include "support/ranks.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// Codes that follow from the tokens, and sums whose rounding shows the order in which they were added.
+Encoded encode(const Ragged<TokenId>& documents) {
+  Encoded encoded{.reconstruction = {.sum = {0}}};
+  for (const TokenId token : documents.values) {
+    if (token % 5 != 0) encoded.codes.values.push_back({token % 7, 0.1F * token});
+    encoded.codes.end_row();
+    encoded.reconstruction.add({1, 0.1 * token, 0.3 * token * token, {0.1 * token}});
+  }
+  return encoded;
+}
+
+class Collection : public OnAllRanks {
+ protected:
+  void collect_into(const Communicator& ranks, const Path& folder, const EncodeFunction& function = encode) const {
+    const Corpus corpus(ranks, {.synthetic = "mixed", .max_tokens = 150'000}, tokenizer);
+    collect(ranks, {.folder = folder, .fingerprint = "a", .d_sae = 7, .round_tokens = 10'000}, corpus, tokenizer,
+            function);
+  }
+  void read_through(const Path& folder) const {
+    Activations(comm, folder).scan([](const Slice& /*slice*/) {});
+  }
+
+  const Tokenizer tokenizer{fixture("tiny-gpt2/tokenizer.json")};
+};
+
+TEST_F(Collection, ResumesOnOtherRanksToTheSameContent) {
+  const Path folder = shared / "resumed";
+  comm.on_root([&] {
+    collect_into(Communicator::self(), shared / "unbroken");
+    int calls = 0;
+    const auto failing = [&](const Ragged<TokenId>& documents) {
+      if (++calls == 4) bad_input("interrupted");
+      return encode(documents);
+    };
+    EXPECT_EQ(refusal([&] { collect_into(Communicator::self(), folder, failing); }), "interrupted");
+  });
+  EXPECT_EQ(inspect_collection(folder, "a"), CollectionState::unfinished);
+  EXPECT_EQ(inspect_collection(folder, "b"), CollectionState::foreign);
+  EXPECT_THAT(refusal([&] { read_through(folder); }), HasSubstr("unfinished"));
+
+  Index encoded = 0;
+  collect_into(comm, folder, [&](const Ragged<TokenId>& documents) {
+    encoded += documents.total();
+    return encode(documents);
+  });
+  EXPECT_LT(comm.sum(encoded), 140'000);
+  EXPECT_EQ(inspect_collection(folder, "a"), CollectionState::finished);
+  const Activations resumed(comm, folder);
+  const Activations unbroken(comm, shared / "unbroken");
+  EXPECT_EQ(resumed.fingerprint(), unbroken.fingerprint());
+  EXPECT_EQ(resumed.manifest().token_counts, unbroken.manifest().token_counts);
+  EXPECT_EQ(resumed.manifest().explained_variance, unbroken.manifest().explained_variance);
+  Index tokens = 0;
+  resumed.scan([&](const Slice& slice) {
+    EXPECT_EQ(slice.codes, encode({.values = slice.tokens}).codes);
+    tokens += std::ssize(slice.tokens);
+  });
+  EXPECT_EQ(comm.sum(tokens), 150'000);
+}
+
+TEST_F(Collection, AFlippedBitIsFoundAndItsPartCollectedAgain) {
+  collect_into(comm, shared);
+  const Path part = shared / part_name(1);
+  comm.on_root([&] {
+    const auto values = Hdf5Reader(part, part_format).read<float>("values", {0, 20});
+    std::string bytes = read_file(part);
+    bytes.at(bytes.find(std::string_view(reinterpret_cast<const char*>(values.data()), 80))) ^= 1;
+    write_file(part, bytes);
+  });
+  EXPECT_THAT(refusal([&] { read_through(shared); }), HasSubstr("part-00001.h5 is damaged"));
+  comm.on_root([&] { std::filesystem::remove(part); });
+  EXPECT_EQ(comm.agreed([&] { return inspect_collection(shared, "a"); }), CollectionState::unfinished);
+  collect_into(comm, shared);
+  EXPECT_NO_THROW(read_through(shared));
+}
+
+TEST_F(Collection, ImportedPartsAreChecked) {
+  for (const auto& [name, cause] : std::map<std::string, std::string>{{"nan", "values[3] is nan"},
+                                                                      {"feature-too-high", "but d_sae is 6"},
+                                                                      {"feature-twice", "has feature 0 twice"},
+                                                                      {"negative-token", "tokens[3] is -1"},
+                                                                      {"falling-offsets", "offsets falls at index 3"},
+                                                                      {"short-documents", "end at 36"}}) {
+    const Path part = write(name + "/part.h5", read_file(fixture("imported-faults/" + name + ".h5")));
+    EXPECT_THAT(refusal([&] { read_through(part.parent_path()); }), HasSubstr(cause));
+  }
+  EXPECT_THAT(refusal([&] { read_through(shared); }), HasSubstr("no activation parts"));
+}
+
+}  // namespace
+}  // namespace mechgraph

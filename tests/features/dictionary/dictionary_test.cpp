@@ -1,0 +1,137 @@
+#include <ATen/ops/zeros.h>
+
+#include "features/dictionary/encoder.hpp"
+#include "features/dictionary/input_reader.hpp"
+#include "features/dictionary/sparsify.hpp"
+#include "features/dictionary/topk_learner.hpp"
+#include "support/tensors.hpp"
+
+namespace mechgraph {
+namespace {
+
+Tensor dense(const SparseCodes& codes, Index d_sae) {
+  Tensor matrix = at::zeros({codes.rows(), d_sae});
+  for (Index row = 0; row < codes.rows(); ++row) {
+    EXPECT_TRUE(std::ranges::is_sorted(codes[row], {}, &Activation::feature));
+    for (const auto [feature, value] : codes[row]) elements<float>(matrix)[row * d_sae + feature] = value;
+  }
+  return matrix;
+}
+
+TEST(Dictionary, EveryKindAndLayoutEqualsSaeLens) {
+  const Path expected = fixture("tiny-sae/expected.safetensors");
+  for (const std::string name :
+       {"standard", "no-bias", "constant-norm", "topk", "topk-rescaled", "old-standard", "old-topk"}) {
+    const SaeLensConfig files = read_saelens_config(fixture("tiny-sae/" + name + ".json"));
+    EXPECT_EQ(files.input.recipe().hook.name(), "blocks.1.hook_resid_pre");
+    EXPECT_EQ(files.input.recipe().context_size, 32);
+    const auto weights = DictionaryWeights::read(fixture("tiny-sae/sae_weights.safetensors"), files.dictionary);
+    for (const Device::Backend backend : backends) {
+      const Encoded found = Dictionary(files.dictionary, weights, {backend}).encode(stored(expected, "inputs"));
+      EXPECT_LT(relative_error(dense(found.codes, 600), stored(expected, name + ".codes")), 1e-4) << name;
+      EXPECT_NEAR(
+          found.reconstruction.explained_variance() / stored(expected, name + ".explained_variance").item<double>(), 1,
+          1e-4)
+          << name;
+    }
+  }
+}
+
+TEST(Dictionary, ThePapersReleaseIsCentredAndEqualsSaeLensOnRealGpt2) {
+  const Scratch folder;
+  folder.copy(fixture("gpt2-sae"), "GPT2-Small-SAEs-Reformatted/blocks.6.hook_resid_pre");
+  const HubSettings hub = HubSettings::from_environment();
+  const PretrainedDictionary dictionary =
+      locate_dictionary({folder / "GPT2-Small-SAEs-Reformatted", "blocks.6.hook_resid_pre/"}, {}, hub);
+  EXPECT_TRUE(dictionary.recipe.center);
+  EXPECT_FALSE(locate_dictionary({fixture("gpt2-sae/cfg.json")}, {}, hub).recipe.center);
+
+  const std::vector<TokenId> with_bos = stored_sequences(fixture("gpt2-expected.safetensors")).values;
+  Ragged<TokenId> document;
+  document.push_back(std::span(with_bos).subspan(1));
+  const Tensor expected = stored(fixture("gpt2-sae/expected.safetensors"), "codes").flatten();
+  for (const Precision precision : {Precision::fp32, Precision::bf16}) {
+    const Encoded found = load_encoder(dictionary, {.precision = precision})(document);
+    EXPECT_LT(relative_error(dense(found.codes, 48).flatten(), expected), precision == Precision::fp32 ? 1e-4 : 1e-1);
+  }
+}
+
+TEST(Dictionary, WhatWouldBeEncodedWronglyIsRefusedByName) {
+  const auto with = [](const std::string& key, const Json& value) {
+    Json config = read_json(fixture("tiny-sae/old-standard.json"));
+    config[key] = value;
+    return refusal([&] { read_saelens_config(Scratch().write("cfg.json", config.dump())); });
+  };
+  EXPECT_THAT(with("architecture", "transcoder"), HasSubstr("transcoder"));
+  EXPECT_THAT(with("activation_fn_str", "tanh-relu"), HasSubstr("tanh-relu"));
+  EXPECT_THAT(with("activation_fn", "topk"), HasSubstr("\"k\" is missing"));
+  EXPECT_THAT(with("normalize_activations", true), HasSubstr("scaling factor"));
+  EXPECT_THAT(with("normalize_activations", "covariance_whitening"), HasSubstr("covariance_whitening"));
+  EXPECT_THAT(with("hook_point_head_index", 3), HasSubstr("single head"));
+}
+
+TEST(Sparsify, TheTunedPathEqualsThePlainOne) {
+  const Tensor values = normal_tensor({20, 1111}, Random(0, "values")).sub(1);
+  for (const std::optional<Index> k : {std::optional<Index>(), {1}, {40}, {1111}}) {
+    EXPECT_EQ(sparsify(values, k, {}), sparsify(values, k, {Device::Backend::plain}));
+  }
+  EXPECT_THAT(sparsify(values.new_ones({1, 700}), 2, {}).values, ElementsAre(Activation{0, 1}, Activation{1, 1}));
+}
+
+TEST(InputReader, CutsRowsAndBatchesWithoutChangingAToken) {
+  const PretrainedModel model = locate_model({fixture("tiny-gpt2")}, {});
+  const Checkpoint checkpoint(model.weights, model.architecture);
+  Ragged<TokenId> documents;
+  Random random(0, "tokens");
+  for (const Index length : {1, 15, 16, 4500, 31}) {
+    for (Index i = 0; i < length; ++i) documents.values.push_back(static_cast<TokenId>(random.below(400)));
+    documents.end_row();
+  }
+  for (const Index bos : {0, 1}) {
+    const InputRecipe recipe{Hook::parse("blocks.1.hook_resid_post"), 16, bos == 1, true};
+    const Tensor found = at::zeros({documents.total(), 32});
+    Index filled = 0;
+    InputReader(checkpoint, recipe, {}).read(documents, [&](const Tensor& batch) {
+      found.narrow(0, std::exchange(filled, filled + batch.size(0)), batch.size(0)).copy_(batch);
+    });
+    Transformer plain(checkpoint, recipe.hook, {Device::Backend::plain});
+    for (Index d = 0; d < documents.rows(); ++d) {
+      for (Index at = documents.offsets[d]; at < documents.offsets[d + 1]; at += 16 - bos) {
+        const Index length = std::min(16 - bos, documents.offsets[d + 1] - at);
+        Ragged<TokenId> row{.values = std::vector<TokenId>(bos, 0)};
+        row.push_back(std::span(documents.values).subspan(at, length));
+        const Tensor raw = plain.run(row).slice(0, bos);
+        ASSERT_LT(relative_error(found.narrow(0, at, length), raw.sub(raw.mean(1, true))), 1e-5) << at;
+      }
+    }
+  }
+}
+
+TEST(TopKLearner, GradientsEqualAutograd) {
+  const Tensor x = normal_tensor({50, 12}, Random(0, "inputs"));
+  for (const Device::Backend backend : backends) {
+    TopKLearner learner(x.mean(0), 30, 14, 0, {backend});
+    for (int step = 0; step < 3; ++step) {
+      learner.backward(x, 50);
+      learner.step(0.05);
+    }
+    const DictionaryWeights now = learner.weights();
+    EXPECT_LT(now.decoder.norm(2, 1).sub(1).abs().max().item<double>(), 1e-6);
+    const auto leaf = [](const Tensor& tensor) { return tensor.clone().requires_grad_(); };
+    const DictionaryWeights w{leaf(now.encoder), leaf(now.encoder_bias), leaf(now.decoder), leaf(now.decoder_bias)};
+    const Tensor pre = x.sub(w.decoder_bias).mm(w.encoder).add(w.encoder_bias);
+    const auto [values, features] = pre.topk(14, 1);
+    const Tensor codes = at::zeros({50, 30}).scatter(1, features, values.relu());
+    const Tensor loss = codes.mm(w.decoder).add(w.decoder_bias).sub(x).square().sum();
+    loss.div(80).backward();
+
+    EXPECT_NEAR(learner.backward(x, 80) / loss.item<double>(), 1, 1e-5);
+    for (const auto member : {&DictionaryWeights::encoder, &DictionaryWeights::encoder_bias,
+                              &DictionaryWeights::decoder, &DictionaryWeights::decoder_bias}) {
+      EXPECT_LT(relative_error((learner.gradients().*member).flatten(), (w.*member).grad().flatten()), 1e-5);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace mechgraph

@@ -1,0 +1,145 @@
+#include "base/random.hpp"
+#include "features/activations/part.hpp"
+#include "features/graphs/oracle.hpp"
+#include "features/graphs/vocabulary.hpp"
+#include "features/kernels/map_file.hpp"
+#include "support/ranks.hpp"
+
+namespace mechgraph {
+namespace {
+
+class Graphs : public OnAllRanks {
+ protected:
+  std::vector<FeatureGraph> build(const Path& folder, const SelectSettings& select,
+                                  const GraphSettings& settings) const {
+    const Activations activations(comm, folder);
+    write_graphs(comm, shared / "graphs.h5", build_graphs(comm, activations, select, settings),
+                 activations.vocabulary(), "");
+    const GraphFile file(shared / "graphs.h5");
+    return file.read({0, file.size()});
+  }
+
+  /// In parts of whole documents. `values` is [features][positions].
+  void write_parts(const oracle::Text& text, const std::vector<std::vector<float>>& values) const {
+    make_folder(shared / "parts");
+    Slice slice;
+    for (Index i = 0, size = std::ssize(text.tokens); i < size; ++i) {
+      if (i == 0 || text.documents[i] != text.documents[i - 1]) slice.document_starts.push_back(i);
+      slice.tokens.push_back(text.tokens[i]);
+      for (FeatureId id = 0; id < std::ssize(values); ++id) slice.codes.values.push_back({id, values[id][i]});
+      slice.codes.end_row();
+      if (i + 1 < size && text.documents[i + 1] / 9 == text.documents[i] / 9) continue;
+      Hdf5Writer file(Communicator::self(), shared / "parts" / part_name(i), part_format);
+      write_part(file, slice);
+      file.set_attribute("d_sae", std::ssize(values));
+      file.commit();
+      slice = {.first_position = i + 1};
+    }
+  }
+
+  const Json example = read_json(fixture("feature-graph.json"));
+  const GraphSettings example_settings{
+      .min_events = 3, .max_events = 5, .window = 2, .top_tokens = 5, .min_cooccurrence = 3};
+};
+
+TEST_F(Graphs, TheWorkedExampleHasItsGraphsAndLabels) {
+  Json found;
+  for (const FeatureGraph& graph : build(fixture("imported"), {.count = 10}, example_settings)) {
+    Json& entry = found[std::to_string(graph.id)];
+    entry = {{"events", column(graph.events, &Event::position)},
+             {"nodes", column(graph.nodes, &Node::token)},
+             {"counts", column(graph.nodes, &Node::count)}};
+    for (const Edge& edge : graph.edges) entry["edges"].push_back({edge.a, edge.b, edge.weight});
+    for (const Index iterations : {0, 1}) {
+      std::vector<double> histogram(16);
+      for (const MapEntry& bin :
+           find_kernel("wl-binned").map(graph, example_settings, {.iterations = iterations, .bins = 16})) {
+        histogram.at(bin.key) = bin.value;
+      }
+      entry[iterations == 0 ? "first_histogram" : "last_histogram"] = histogram;
+    }
+  }
+  EXPECT_EQ(found, example["selected"]);
+  using enum Verdict;
+  EXPECT_THAT(GraphFile(shared / "graphs.h5").verdicts(),
+              ElementsAre(selected, selected, dead, too_dense, selected, too_few_events));
+}
+
+TEST_F(Graphs, TheWorkedExampleHasItsKernels) {
+  build(fixture("imported"), {}, example_settings);
+  for (const std::string name : {"wl-binned", "role"}) {
+    const DictionaryMap map =
+        make_map(comm, GraphFile(shared / "graphs.h5"),
+                 {&find_kernel(name), example_settings, {.iterations = 1, .bins = 16, .save = true}});
+    if (!comm.is_root()) continue;
+    for (int i = 0; i < 9; ++i) EXPECT_NEAR(map.kernel.at(i), example[name][i / 3][i % 3], 1e-6) << name;
+
+    write_map(shared / "map.h5", map, "");
+    const DictionaryMap stored = read_map(shared / "map.h5");
+    EXPECT_EQ(stored.neighbors, map.neighbors);
+    EXPECT_EQ(stored.pca.embedding, map.pca.embedding);
+    const auto ids = Hdf5Reader(shared / "map.h5", map_format).read<FeatureId>("neighbors");
+    EXPECT_THAT(std::span(ids).first(3), name == "role" ? ElementsAre(4, 1, -1) : ElementsAre(1, -1, -1));
+  }
+}
+
+TEST_F(Graphs, EqualTheDefinitionsOnRandomTextFullOfTies) {
+  Random random(0, "text");
+  oracle::Text text;
+  for (Index i = 0, document = 0; i < 1500; ++i, document += random.below(25) == 0 ? 1 : 0) {
+    text.tokens.push_back(static_cast<TokenId>(random.below(1 + random.below(400))));
+    text.documents.push_back(document);
+  }
+  std::vector<std::vector<float>> values(13, std::vector<float>(1500));
+  for (Index id = 0; id < 13; ++id) {
+    for (float& value : values[id]) value = random.below(2 + id * id) == 0 ? random.below(3 + 4 * (id % 4)) - 1 : 0;
+  }
+  comm.on_root([&] { write_parts(text, values); });
+
+  for (const GraphSettings& settings : {GraphSettings{50, 1, 60, 10, 8, 3}, GraphSettings{0, 2, 7, 1, 4, 1},
+                                        GraphSettings{87.5, 1, 30, 3, 6, 2}, GraphSettings{25, 1, 1, 40, 5, 1}}) {
+    std::vector<FeatureGraph> expected;
+    for (FeatureId id = 0; id < 13; ++id) {
+      const FeatureGraph graph = oracle::graph(text, id, values[id], settings);
+      if (std::ssize(graph.events) >= settings.min_events) expected.push_back(graph);
+    }
+    EXPECT_EQ(build(shared / "parts", {}, settings), expected) << "percentile " << settings.percentile;
+  }
+}
+
+TEST_F(Graphs, MoreRanksThanFeaturesOrDocuments) {
+  const oracle::Text text{{1, 2, 3, 1, 2}, {0, 0, 0, 0, 0}};
+  const std::vector<float> values{1, 5, 0, 2, 7};
+  comm.on_root([&] { write_parts(text, {values}); });
+  const GraphSettings settings{.min_events = 1};
+  EXPECT_THAT(build(shared / "parts", {}, settings), ElementsAre(oracle::graph(text, 0, values, settings)));
+  EXPECT_THAT(refusal([&] { build(shared / "parts", {}, {}); }), HasSubstr("1 with too few events"));
+}
+
+TEST(Selection, TakesTheHighestFractionsAndTheLowerIdOnATie) {
+  using enum Verdict;
+  EXPECT_THAT(select_features({{0.2, 5}, {0.1, 5}, {0.2, 5}, {0.5, 5}, {0.09, 9}}, {2, 0.1, 0.5}, 5),
+              ElementsAre(selected, over_count, over_count, selected, too_rare));
+}
+
+TEST(TokenTypes, FollowAppendixB) {
+  using enum TokenType;
+  for (const auto& [text, type] : std::map<std::string, TokenType>{{"123", numeric},
+                                                                   {" 123", symbolic},
+                                                                   {" a", mixed},
+                                                                   {" the", alphabetic},
+                                                                   {"\n\n", symbolic},
+                                                                   {"日本", mixed},
+                                                                   {"<0xE6><0x97>", mixed},
+                                                                   {" <0xE6>", symbolic},
+                                                                   {"é", mixed},
+                                                                   {"és", alphabetic},
+                                                                   {"a1", numeric},
+                                                                   {"", mixed}}) {
+    EXPECT_EQ(token_type(text), type) << text;
+  }
+  EXPECT_EQ(Vocabulary({"the", ",", "12"}).type_of({.nodes = {{0, 9}, {2, 5}, {1, 1}}}), symbolic);
+}
+
+}  // namespace
+}  // namespace mechgraph

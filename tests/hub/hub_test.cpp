@@ -1,0 +1,98 @@
+#include <atomic>
+
+#include "base/hash.hpp"
+#include "hub/repository.hpp"
+#include "hub/safetensors.hpp"
+#include "support/files.hpp"
+#include "support/mock_server.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// A hub with one file, and the faults that a test asks for.
+class Hub : public testing::Test {
+ protected:
+  std::string answer(const std::string& request) {
+    ++requests;
+    if (status != 200) return http_response(status);
+    if (busy_answers-- > 0) return http_response(503);
+    if (request.starts_with("HEAD")) {
+      return http_response(200, fmt::format("ETag: \"{}\"\r\nX-Repo-Commit: {}\r\nContent-Length: {}\r\n",
+                                            sha256(content), commit, content.size()));
+    }
+    const std::size_t range = request.find("Range: bytes=");
+    const std::size_t from = range == std::string::npos ? 0 : std::stoul(request.substr(range + 13));
+    resumed_at = from;
+    std::string body = content.substr(from);
+    std::string headers = fmt::format("Content-Length: {}\r\n", body.size());
+    if (from > 0) headers += fmt::format("Content-Range: bytes {}-{}/{}\r\n", from, content.size() - 1, content.size());
+    if (cut_answers-- > 0) body.resize(4);
+    if (corrupt_answers-- > 0) body[0] = '!';
+    return http_response(from > 0 ? 206 : 200, headers) + body;
+  }
+
+  HubSettings settings() const { return {.endpoint = server.url(), .cache = cache.path(), .retry_delay = {}}; }
+  Path fetch() const { return Repository("a/b", "", settings()).file("sub/w.bin"); }
+
+  const std::string content = "0123456789";
+  const std::string commit = std::string(40, 'c');
+  std::atomic<int> status = 200, busy_answers = 0, cut_answers = 0, corrupt_answers = 0, requests = 0;
+  std::atomic<std::size_t> resumed_at = 0;
+  Scratch cache;
+  MockServer server{[this](const std::string& request) { return answer(request); }};
+};
+
+TEST_F(Hub, FillsTheStandardCacheAndThenNeedsNoNetwork) {
+  EXPECT_EQ(fetch(), cache / ("models--a--b/snapshots/" + commit + "/sub/w.bin"));
+  EXPECT_EQ(read_file(cache / ("models--a--b/blobs/" + sha256(content))), content);
+  EXPECT_EQ(read_file(cache / "models--a--b/refs/main"), commit);
+  requests = 0;
+  EXPECT_EQ(read_file(fetch()), content);
+  EXPECT_EQ(requests, 0);
+}
+
+TEST_F(Hub, RetriesAndResumes) {
+  busy_answers = 2;
+  cut_answers = 2;
+  EXPECT_EQ(read_file(fetch()), content);
+  EXPECT_EQ(resumed_at, 8U);
+}
+
+TEST_F(Hub, NeverKeepsAFileWithTheWrongChecksum) {
+  corrupt_answers = 100;
+  EXPECT_THAT([&] { fetch(); }, testing::ThrowsMessage<std::runtime_error>(HasSubstr("checksum")));
+  EXPECT_THAT(files_under(cache / "models--a--b"), IsEmpty());
+  corrupt_answers = 1;
+  EXPECT_EQ(read_file(fetch()), content);
+}
+
+TEST_F(Hub, SaysWhyAFileCannotBeHad) {
+  status = 403;
+  EXPECT_THAT(refusal([&] { fetch(); }), HasSubstr("refused (HTTP 403)"));
+  status = 404;
+  EXPECT_THAT(refusal([&] { fetch(); }), HasSubstr("does not exist"));
+  HubSettings offline = settings();
+  offline.offline = true;
+  EXPECT_THAT(refusal([&] { Repository("a/b", "", offline).file("x"); }), HasSubstr("mechgraph fetch"));
+  EXPECT_THAT(refusal([&] { Repository("./no/such/folder", "", offline); }),
+              HasSubstr("neither a folder nor a hub id"));
+}
+
+TEST(Safetensors, ReadsBackAndRefusesEveryTruncation) {
+  const Scratch folder;
+  const std::vector<float> values{1, 2, 3, 4, 5, 6};
+  write_safetensors(folder / "w", {{"a", {2, 3}, values}});
+  const SafetensorsFile file(folder / "w");
+  std::vector<float> found(6);
+  file.read("a", std::as_writable_bytes(std::span(found)));
+  EXPECT_EQ(found, values);
+  EXPECT_THAT(refusal([&] { file.require_shape("a", {3, 2}); }), HasSubstr("[2, 3]"));
+
+  const std::string whole = read_file(folder / "w");
+  for (std::size_t size = 0; size < whole.size(); ++size) {
+    EXPECT_THAT(refusal([&] { SafetensorsFile(folder.write("cut", whole.substr(0, size))); }), HasSubstr("cut"));
+  }
+}
+
+}  // namespace
+}  // namespace mechgraph

@@ -1,0 +1,117 @@
+#include <Eigen/Core>
+
+#include "similarity/gathered_kernel.hpp"
+#include "similarity/kernel_pca.hpp"
+#include "similarity/kmeans.hpp"
+#include "similarity/scores.hpp"
+#include "support/ranks.hpp"
+
+namespace mechgraph {
+namespace {
+
+using Similarity = OnAllRanks;
+
+Points matrix_of(const Json& rows) {
+  Points matrix(rows.size(), rows[0].size());
+  for (Index i = 0; i < matrix.size(); ++i) matrix.data()[i] = rows[i / matrix.cols()][i % matrix.cols()];
+  return matrix;
+}
+
+CosineKernel kernel_of(const Points& dense) {
+  FeatureMap map;
+  for (Index row = 0; row < dense.rows(); ++row) {
+    for (Index key = dense.cols() - 1; key >= 0; --key) {
+      if (dense(row, key) != 0) map.values.push_back({key << 33, dense(row, key)});
+    }
+    map.end_row();
+  }
+  return CosineKernel(map);
+}
+
+KernelPca embed(const Points& dense, Index dimensions) {
+  return kernel_pca(dense_product(gather_kernel(Communicator::self(), kernel_of(dense)).matrix), dense.rows(),
+                    dimensions);
+}
+
+TEST_F(Similarity, TheGatheredKernelIsThePlainCosineOnAnyRanks) {
+  const Points counts = matrix_of(read_json(fixture("similarity.json"))["embeddings"][0]["counts"]);
+  for (const Index n : {Index{2}, counts.rows()}) {
+    const Points dense = counts.topRows(n);
+    const GatheredKernel found = gather_kernel(comm, kernel_of(dense), 3);
+    if (!comm.is_root()) continue;
+    const GatheredKernel alone = gather_kernel(Communicator::self(), kernel_of(dense));
+    EXPECT_EQ(found.matrix, alone.matrix);
+    EXPECT_EQ(found.neighbors, alone.neighbors);
+    for (Index i = 0; i < n * n; ++i) {
+      EXPECT_NEAR(found.matrix[i], dense.row(i / n).normalized().dot(dense.row(i % n).normalized()), 1e-7);
+      EXPECT_EQ(found.matrix[i], found.matrix[i % n * n + i / n]);
+    }
+  }
+}
+
+TEST(Neighbors, ArePositiveWithTiesToTheLowerItem) {
+  const Neighbors few = nearest_neighbors(std::vector{0.5F, 1.0F, 0.0F, 0.7F, -0.2F, 0.5F}, 1);
+  EXPECT_EQ(few, (Neighbors{{{3, 0.7F}, {0, 0.5F}, {5, 0.5F}}}));
+  EXPECT_EQ(nearest_neighbors(std::vector(40, 1.0F), 2).back().item, 15);
+}
+
+TEST(Embedding, KernelPcaAndKMeansEqualScikitLearn) {
+  const Json cases = read_json(fixture("similarity.json"))["embeddings"];
+  ASSERT_EQ(cases.size(), 2U);
+  for (const Json& one : cases) {
+    const KernelPca pca = embed(matrix_of(one["counts"]), 3);
+    EXPECT_LT((pca.embedding - matrix_of(one["embedding"])).cwiseAbs().maxCoeff(), 1e-6);
+    for (int i = 0; i < 3; ++i) EXPECT_NEAR(pca.eigenvalues[i], one["eigenvalues"][i], 1e-5);
+    for (const auto& [k, inertia] : one["inertia"].items()) {
+      // With more clusters than the six that were planted, two searches end in slightly different optima.
+      const double tolerance = std::stoi(k) <= 6 ? 1e-5 : 0.02;
+      EXPECT_NEAR(kmeans(pca.embedding, std::stoi(k), 20, 42).inertia / inertia.get<double>(), 1, tolerance) << k;
+    }
+  }
+}
+
+TEST(Embedding, FewDistinctItemsGiveExactlyThatManyPoints) {
+  for (const Index n : {9, 301}) {
+    for (const Index distinct : {1, 2, 3}) {
+      Points dense = Points::Ones(n, 4);
+      for (Index row = 0; row < n; ++row) dense(row, row % distinct) = 5;
+      const KernelPca pca = embed(dense, 4);
+      EXPECT_EQ((pca.eigenvalues.array() > 0).count(), distinct - 1);
+      const Clustering clustering = kmeans(pca.embedding, 10, 3, 0);
+      EXPECT_EQ(clustering.centroids.rows(), distinct);
+      for (Index row = 0; row < n; ++row) EXPECT_EQ(clustering.labels[row], row % distinct);
+    }
+  }
+  EXPECT_TRUE(embed(Points::Ones(1, 1), 2).embedding.isZero());
+  EXPECT_TRUE(embed(Points::Zero(300, 1), 2).embedding.isZero());
+}
+
+TEST(KMeans, NumbersClustersBySizeAndFindsTheirPrototypes) {
+  const Points points = matrix_of(Json::parse("[[100], [50], [0], [1], [3], [51], [101]]"));
+  const Clustering clustering = kmeans(points, 3, 5, 0);
+  EXPECT_THAT(clustering.labels, ElementsAre(1, 2, 0, 0, 0, 2, 1));
+  EXPECT_THAT(prototypes(points, clustering.labels, 2),
+              ElementsAre(ElementsAre(3, 2), ElementsAre(0, 6), ElementsAre(1, 5)));
+}
+
+TEST(Scores, AriAndNmiEqualScikitLearn) {
+  const Json cases = read_json(fixture("similarity.json"))["scores"];
+  ASSERT_FALSE(cases.empty());
+  for (const Json& one : cases) {
+    EXPECT_NEAR(adjusted_rand_index(one["a"], one["b"]), one["ari"], 1e-12) << one;
+    EXPECT_NEAR(normalized_mutual_information(one["a"], one["b"]), one["nmi"], 1e-12) << one;
+  }
+}
+
+TEST(Scores, PurityWithItsFloorAndBothMeans) {
+  const Purity scores = purity({0, 0, 0, 0, 1, 1, 2, 2}, {0, 0, 0, 1, 1, 0, 1, 1});
+  EXPECT_DOUBLE_EQ(scores.overall, 6.0 / 8);
+  EXPECT_DOUBLE_EQ(scores.floor, 0.5);
+  const Purity::Means first = scores.of_type(0).value_or(Purity::Means{});  // the tie in cluster 1 goes to type 0
+  EXPECT_DOUBLE_EQ(first.unweighted, (0.75 + 0.5) / 2);
+  EXPECT_DOUBLE_EQ(first.weighted, 4.0 / 6);
+  EXPECT_FALSE(scores.of_type(2));
+}
+
+}  // namespace
+}  // namespace mechgraph
