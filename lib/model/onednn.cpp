@@ -76,6 +76,7 @@ PackedMatrix::PackedMatrix(const Tensor& matrix) {
                                           {{in, out}, type_of(matrix), Memory::format_tag::any},
                                           {{typical_rows, out}, Memory::data_type::f32, Memory::format_tag::ab});
   packed_ = std::make_shared<Memory>(plan.weights_desc(), engine());
+  prefer_huge_pages(packed_->get_data_handle(), plan.weights_desc().get_size());
   const Tensor dense = matrix.contiguous();
   Memory source = memory_of(dense);
   dnnl::reorder(source, *packed_).execute(stream(), source, *packed_);

@@ -41,6 +41,9 @@ std::vector<T> to_vector(const Tensor& tensor) {
 /// Standard normal entries, fp32 on the CPU.
 Tensor normal_tensor(const Shape& shape, Random random);
 
+/// Advice for a large array that has not been touched yet. It saves page faults and misses of the TLB.
+void prefer_huge_pages(void* data, std::size_t bytes);
+
 /// Memory that is reused from batch to batch, and only ever grows.
 class Buffer {
  public:

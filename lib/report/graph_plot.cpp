@@ -43,7 +43,7 @@ std::string graph_plot(const FeatureGraph& graph, const Vocabulary& vocabulary, 
         R"svg(<text class="token" transform="rotate({:.1f})" x="{}" dy="3" text-anchor="{}">{}</text></g>)svg",
         token_label(token, 80), graph.nodes[node].count, x(node), y(node), std::max(7 * std::sqrt(share), 1.5), color,
         degrees(node) - (flipped ? 180 : 0), flipped ? -ring - 10 : ring + 10, flipped ? "end" : "start",
-        token_label(token, 9));
+        token_label(token, 7));
   }
   return fmt::format(R"(<svg viewBox="-160 -160 320 320" role="img" aria-label="Graph of feature {}">)"
                      R"(<g fill="none" stroke="{}">{}</g>{}</svg>)",

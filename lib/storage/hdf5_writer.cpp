@@ -5,12 +5,13 @@
 namespace mechgraph {
 namespace {
 
-/// No fill pass before the data, and no time stamps, so that equal content gives equal bytes.
-struct PlainDataset {
-  static void apply(hid_t list) {
-    H5Pset_fill_time(list, H5D_FILL_TIME_NEVER);
-    H5Pset_obj_track_times(list, false);
-  }
+/// So that equal content gives equal bytes.
+struct NoTimeStamps {
+  static void apply(hid_t list) { H5Pset_obj_track_times(list, false); }
+};
+
+struct NoFillPass {
+  static void apply(hid_t list) { H5Pset_fill_time(list, H5D_FILL_TIME_NEVER); }
 };
 
 HighFive::FileAccessProps access_for(const Communicator& comm) {
@@ -38,7 +39,9 @@ Hdf5Writer::Hdf5Writer(const Communicator& comm, const Path& path, const std::st
   std::string temporary;
   if (comm.is_root()) temporary = target_.emplace(path).temporary().string();
   comm.broadcast(temporary);
-  file_ = std::make_unique<HighFive::File>(temporary, HighFive::File::Truncate, access_for(comm));
+  HighFive::FileCreateProps creation;
+  creation.add(NoTimeStamps{});
+  file_ = std::make_unique<HighFive::File>(temporary, HighFive::File::Truncate, creation, access_for(comm));
 }
 
 Hdf5Writer::~Hdf5Writer() {
@@ -64,7 +67,8 @@ void Hdf5Writer::write(const std::string& dataset, std::span<const T> rows, std:
   const auto [start, total] = start_and_total(comm_, count);
 
   HighFive::DataSetCreateProps creation;
-  creation.add(PlainDataset{});
+  creation.add(NoTimeStamps{});
+  creation.add(NoFillPass{});
   const HighFive::DataSet target =
       file_->createDataSet<Stored>(dataset, HighFive::DataSpace(extent(total, width)), creation);
   HighFive::DataTransferProps transfer;

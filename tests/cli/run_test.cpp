@@ -35,9 +35,9 @@ TEST_F(Running, GivesTheSameBytesOnAnyNumberOfRanks) {
 TEST_F(Running, WritesTheRunFolderAndRepeatsFromItsConfig) {
   const Json summary = result_of(tiny_run("--out a --select.count 300 --cluster.count 4"));
   EXPECT_THAT(files_under(folder / "a"),
-              ElementsAre("activations/manifest.json", "activations/part-00000.h5", "activations/part-00001.h5",
-                          "activations/vocabulary.json", "config.ini", "features.csv", "graphs.h5", "maps/role.h5",
-                          "maps/wl-binned.h5", "report/index.html", "summary.json"));
+              ElementsAre("activations/manifest.json", "activations/part-00000.h5", "activations/vocabulary.json",
+                          "config.ini", "features.csv", "graphs.h5", "maps/role.h5", "maps/wl-binned.h5",
+                          "report/index.html", "summary.json"));
   EXPECT_EQ(summary["tokens"], 78'749);
   EXPECT_EQ(summary["features"], 300);
   EXPECT_GE(summary["maps"]["role"]["purity"], summary["maps"]["role"]["floor"]);
@@ -124,7 +124,7 @@ TEST_F(Running, TheCommandLineWinsOverAConfigWhosePathsAreItsOwn) {
   const Json summary = result_of("run --config in/run.ini --corpus.path ?.txt --Kernel.Type role");
   EXPECT_EQ(summary["documents"], 2);
   EXPECT_EQ(summary["kernels"], Json::array({"role"}));
-  EXPECT_EQ(summary["report"], folder / "in/result/report/index.html");
+  EXPECT_EQ(summary["report"], (folder / "in/result/report/index.html").string());
   folder.write("bad.ini", "[graph]\n\nwindow = wide\n");
   EXPECT_THAT(error_of("run --config bad.ini"), HasSubstr("bad.ini, line 3"));
 }

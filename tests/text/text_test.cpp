@@ -70,7 +70,7 @@ TEST_F(Text, TheSyntheticCorpusIsVariedAndFixed) {
   EXPECT_EQ(registers.size(), 13U);
   EXPECT_NE(SyntheticText("mixed", 1).document(0).text, corpus.document(0).text);
   // Results that users have stored depend on this text, on every platform.
-  EXPECT_EQ(hasher.finish().substr(0, 16), "HASH");
+  EXPECT_EQ(hasher.finish().substr(0, 16), "d1a9be34669b6302");
 }
 
 TEST_F(Text, ReadsCorporaAsPeopleSaveThem) {

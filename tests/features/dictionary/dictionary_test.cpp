@@ -52,7 +52,7 @@ TEST(Dictionary, ThePapersReleaseIsCentredAndEqualsSaeLensOnRealGpt2) {
   const Tensor expected = stored(fixture("gpt2-sae/expected.safetensors"), "codes").flatten();
   for (const Precision precision : {Precision::fp32, Precision::bf16}) {
     const Encoded found = load_encoder(dictionary, {.precision = precision})(document);
-    EXPECT_LT(relative_error(dense(found.codes, 48).flatten(), expected), precision == Precision::fp32 ? 1e-4 : 1e-1);
+    EXPECT_LT(relative_error(dense(found.codes, 48).flatten(), expected), precision == Precision::fp32 ? 1e-4 : 2e-2);
   }
 }
 
