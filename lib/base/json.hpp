@@ -44,7 +44,7 @@ class JsonFields {
     }
   }
   template <typename T>
-  T get(std::string_view key, T fallback) const {
+  T get(std::string_view key, const T& fallback) const {
     return has(key) ? get<T>(key) : fallback;
   }
 

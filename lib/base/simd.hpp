@@ -13,6 +13,10 @@
 
 namespace mechgraph {
 
+inline constexpr int simd_lanes = 16;
+/// One AVX-512 register, or several narrower ones. Pass it by reference: by value its ABI differs between the clones.
+using Floats = float __attribute__((vector_size(4 * simd_lanes)));
+
 /// exp(x) within two units in the last place, in a form that vectorises. Below -87 it gives about 1e-38, not 0.
 [[gnu::always_inline]] inline float simd_exp(float x) {
   x = x < -87.0F ? -87.0F : x;

@@ -2,28 +2,85 @@
 
 #include <ATen/ops/scaled_dot_product_attention.h>
 
+#include <array>
 #include <cmath>
+#include <cstring>
 
 #include "base/simd.hpp"
-#include "model/onednn.hpp"
 
 namespace mechgraph {
 namespace {
 
-/// Queries go in blocks, each against the keys up to its end, which skips most of what the mask would discard.
-constexpr Index query_block = 48;
+/// The products are computed in blocks of so many rows and columns, which fill eight registers.
+constexpr Index block_rows = 4;
+constexpr Index block_columns = Index{2} * simd_lanes;
 
-/// One head of one sequence. `scores` has room for query_block x length.
-void attend(MatrixView q, MatrixView k, MatrixView v, MatrixView out, Index length, Index d_head, float* scores) {
-  const float scale = 1 / std::sqrt(static_cast<float>(d_head));
-  for (Index first = 0; first < length; first += query_block) {
-    const Index rows = std::min(query_block, length - first);
-    const Index keys = first + rows;
-    small_multiply(rows, keys, d_head, scale, q.from_row(first), k.t(), 0, {scores, keys});
-    for (Index row = 0; row < rows; ++row) causal_softmax(scores + row * keys, first + row + 1, keys);
-    small_multiply(rows, d_head, keys, 1, {scores, keys}, v, 0, out.from_row(first));
+Index rounded_up(Index size) {
+  return ceil_div(size, block_columns) * block_columns;
+}
+
+/// c [block_rows, columns] = a [block_rows, inner] b [inner, columns]. c has the stride of b.
+MECHGRAPH_SIMD void multiply_block(const float* a, Index a_stride, const float* b, Index stride, Index inner,
+                                   Index columns, float* c) {
+  for (Index first = 0; first < columns; first += block_columns) {
+    std::array<Floats, 2 * block_rows> sums{};
+    for (Index k = 0; k < inner; ++k) {
+      Floats left;
+      Floats right;
+      std::memcpy(&left, b + k * stride + first, sizeof left);
+      std::memcpy(&right, b + k * stride + first + simd_lanes, sizeof right);
+#pragma GCC unroll 4
+      for (Index row = 0; row < block_rows; ++row) {
+        sums[2 * row] += a[row * a_stride + k] * left;
+        sums[2 * row + 1] += a[row * a_stride + k] * right;
+      }
+    }
+#pragma GCC unroll 8
+    for (Index i = 0; i < 2 * block_rows; ++i)
+      std::memcpy(c + i / 2 * stride + first + i % 2 * simd_lanes, &sums[i], sizeof(Floats));
   }
 }
+
+/// One thread's attention, a head of a sequence at a time. oneDNN would compile a kernel for each length, and its plain
+/// sgemm is reference code in some builds.
+class HeadAttention {
+ public:
+  HeadAttention(Index longest, Index d_head, Index d_model)
+      : d_head_(d_head),
+        d_model_(d_model),
+        width_(rounded_up(d_head)),
+        length_(rounded_up(longest) + simd_lanes),  // not a power of two, which would thrash the cache
+        queries_(block_rows * d_head),
+        keys_(d_head * length_),
+        values_(length_ * width_),
+        scores_(block_rows * length_),
+        mixed_(block_rows * width_) {}
+
+  /// `qkv` and `out` point to the head's columns in the sequence's first row.
+  void apply(const float* qkv, Index tokens, float* out) {
+    const float scale = 1 / std::sqrt(static_cast<float>(d_head_));
+    for (Index first = 0; first < tokens; first += block_rows) {
+      const Index end = std::min(first + block_rows, tokens);
+      for (Index token = first; token < end; ++token) {
+        const float* const row = qkv + token * 3 * d_model_;
+        std::copy_n(row, d_head_, &queries_[(token - first) * d_head_]);
+        for (Index i = 0; i < d_head_; ++i) keys_[i * length_ + token] = scale * row[d_model_ + i];
+        std::copy_n(row + 2 * d_model_, d_head_, &values_[token * width_]);
+      }
+      multiply_block(queries_.data(), d_head_, keys_.data(), length_, d_head_, end, scores_.data());
+      for (Index token = first; token < end; ++token)
+        causal_softmax(&scores_[(token - first) * length_], token + 1, end);
+      multiply_block(scores_.data(), length_, values_.data(), width_, end, d_head_, mixed_.data());
+      for (Index token = first; token < end; ++token)
+        std::copy_n(&mixed_[(token - first) * width_], d_head_, out + token * d_model_);
+    }
+  }
+
+ private:
+  Index d_head_, d_model_, width_, length_;
+  /// The keys are transposed. What lies past the current block is stale, and reaches no output.
+  std::vector<float> queries_, keys_, values_, scores_, mixed_;
+};
 
 }  // namespace
 
@@ -73,14 +130,13 @@ void PackedAttention::apply_tuned(const Tensor& qkv, const Tensor& out) const {
   auto* const target = out.data_ptr<float>();
 #pragma omp parallel
   {
-    std::vector<float> scores(query_block * longest_);
+    HeadAttention head(longest_, d_head, d_model);
 #pragma omp for schedule(dynamic, 4)
     for (Index task = 0; task < tasks; ++task) {
       const Index first = offsets_[task / heads];
       const Index column = task % heads * d_head;
-      float* const q = source + first * 3 * d_model + column;
-      attend({q, 3 * d_model}, {q + d_model, 3 * d_model}, {q + 2 * d_model, 3 * d_model},
-             {target + first * d_model + column, d_model}, offsets_[task / heads + 1] - first, d_head, scores.data());
+      head.apply(source + first * 3 * d_model + column, offsets_[task / heads + 1] - first,
+                 target + first * d_model + column);
     }
   }
 }

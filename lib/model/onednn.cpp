@@ -91,10 +91,4 @@ void onednn_multiply(const Tensor& a, const Tensor& b, const Tensor& y, Epilogue
   run_matmul(memory_of(a), memory_of(b), {}, memory_of(y), epilogue);
 }
 
-void small_multiply(Index m, Index n, Index k, float alpha, MatrixView a, MatrixView b, float beta, MatrixView c) {
-  const dnnl::status status = dnnl::sgemm(a.transposed ? 'T' : 'N', b.transposed ? 'T' : 'N', m, n, k, alpha, a.data,
-                                          a.stride, b.data, b.stride, beta, c.data, c.stride);
-  dnnl::error::wrap_c_api(static_cast<dnnl_status_t>(status), "sgemm failed");
-}
-
 }  // namespace mechgraph

@@ -4,9 +4,8 @@
 
 #include "model/tensors.hpp"
 
-// NOLINTNEXTLINE(readability-identifier-naming)
 namespace dnnl {
-struct memory;
+struct memory;  // NOLINT(readability-identifier-naming)
 }
 
 namespace mechgraph {
@@ -32,19 +31,5 @@ class PackedMatrix {
 
 /// As PackedMatrix::multiply, for a right operand that changes. Either operand may be a transposed view.
 void onednn_multiply(const Tensor& a, const Tensor& b, const Tensor& y, Epilogue epilogue);
-
-/// A row-major fp32 matrix in someone else's memory.
-struct MatrixView {
-  float* data;
-  Index stride;
-  bool transposed = false;
-
-  MatrixView t() const { return {data, stride, !transposed}; }
-  MatrixView from_row(Index row) const { return {data + row * stride, stride, transposed}; }
-};
-
-/// c [m, n] = alpha a [m, k] b [k, n] + beta c, for small matrices of ever-changing shape: nothing is compiled per
-/// shape.
-void small_multiply(Index m, Index n, Index k, float alpha, MatrixView a, MatrixView b, float beta, MatrixView c);
 
 }  // namespace mechgraph

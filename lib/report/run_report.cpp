@@ -104,7 +104,7 @@ Path write_run_report(const RunFolder& folder) {
   const Json json = read_json(folder.summary());
   const JsonFields summary(json, folder.summary().string());
   if (!summary.has("kernels")) bad_input("{} has no maps yet. `mechgraph run` makes them", folder.root.string());
-  std::vector<std::string> kernels = summary.get<std::vector<std::string>>("kernels");
+  auto kernels = summary.get<std::vector<std::string>>("kernels");
   for (std::string& kernel : kernels) kernel = find_kernel(kernel).name;
 
   const RunResults results(folder, kernels);

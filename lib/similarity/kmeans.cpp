@@ -84,7 +84,7 @@ bool assign(const Points& points, Clustering& state) {
     state.inertia += least;
     if (least > farthest.first) farthest = {least, i};
   }
-  const auto empty = std::find(used.begin(), used.end(), false);
+  const auto empty = std::ranges::find(used, false);
   if (empty == used.end() || !changed) return changed;
   state.labels[farthest.second] = static_cast<std::int32_t>(empty - used.begin());
   return true;

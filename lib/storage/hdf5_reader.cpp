@@ -27,7 +27,7 @@ Hdf5Reader::Hdf5Reader(Path path, const std::string& format) : path_(std::move(p
     return std::make_unique<HighFive::File>(path_.string(), HighFive::File::ReadOnly, unlocked_access());
   });
   if (const std::string found = text_attribute("format").value_or(format); found != format) {
-    bad_input("{}: its format is \"{}\", but \"{}\" is needed", path_.string(), found, format);
+    bad_input(R"({}: its format is "{}", but "{}" is needed)", path_.string(), found, format);
   }
   if (file_->hasAttribute("version") && integer_attribute("version") > format_version) {
     bad_input("{}: it has version {} of {}, and this mechgraph reads up to version {}. Use a newer mechgraph",
@@ -44,7 +44,7 @@ bool Hdf5Reader::has(const std::string& dataset) const {
 std::optional<std::string> Hdf5Reader::text_attribute(const std::string& name) const {
   return naming_errors(path_, "the attribute " + name, [&]() -> std::optional<std::string> {
     if (!file_->hasAttribute(name)) return std::nullopt;
-    std::string text = file_->getAttribute(name).read<std::string>();
+    auto text = file_->getAttribute(name).read<std::string>();
     // A string of fixed width comes with its padding.
     text.erase(text.find_last_not_of(std::string_view("\0 ", 2)) + 1);
     return text;

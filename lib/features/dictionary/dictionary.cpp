@@ -1,6 +1,5 @@
 #include "features/dictionary/dictionary.hpp"
 
-#include <ATen/Parallel.h>
 #include <ATen/ops/linalg_vector_norm.h>
 
 #include <cmath>
@@ -10,10 +9,6 @@
 
 namespace mechgraph {
 namespace {
-
-/// A thread's tile of pre-activations, 256 kB, stays in its level 2 cache beside the operands.
-constexpr Index tile_features = 256;
-constexpr Index tile_tokens = 256;
 
 /// Inputs as the encoder sees them, and what each token was divided by ([tokens, 1], or undefined).
 struct Normalized {
@@ -72,10 +67,10 @@ Dictionary::Dictionary(const DictionaryConfig& config, DictionaryWeights weights
     weights.encoder_bias = weights.encoder_bias.mul(norms);
     weights.decoder = weights.decoder.div(norms.masked_fill(norms.eq(0), 1).unsqueeze(1));
   }
-  const Index width = device.is_tuned() ? tile_features : config.d_sae;
-  for (Index first = 0; first < config.d_sae; first += width) {
-    tiles_.emplace_back(weights.encoder.slice(1, first, first + width),
-                        weights.encoder_bias.slice(0, first, first + width), device);
+  if (device.is_tuned()) {
+    tiled_encoder_.emplace(weights.encoder, weights.encoder_bias, config.top_k, device.precision);
+  } else {
+    plain_encoder_.emplace(weights.encoder, weights.encoder_bias, device);
   }
   decoder_ = weights.decoder.to(torch_device(device)).contiguous();
   decoder_bias_ = weights.decoder_bias.to(torch_device(device));
@@ -84,13 +79,12 @@ Dictionary::Dictionary(const DictionaryConfig& config, DictionaryWeights weights
 Encoded Dictionary::encode(const Tensor& inputs) const {
   const Normalized normalized = normalize(inputs, config_.normalization);
   const Tensor offset = normalized.inputs.sub(decoder_bias_);
-  const Tensor operand = (config_.subtract_decoder_bias ? offset : normalized.inputs).to(operand_type(device_));
+  const Tensor operand = (config_.subtract_decoder_bias ? offset : normalized.inputs).contiguous();
   Encoded encoded;
-  if (device_.is_tuned()) {
-    encoded.codes = encode_in_tiles(operand);
-  } else {
+  if (tiled_encoder_) encoded.codes = tiled_encoder_->encode(operand);
+  if (plain_encoder_) {
     const Tensor preactivations = inputs.new_empty({inputs.size(0), config_.d_sae});
-    tiles_.front().apply(operand, preactivations);
+    plain_encoder_->apply(operand.to(operand_type(device_)), preactivations);
     encoded.codes = sparsify(preactivations, config_.top_k, device_);
   }
 
@@ -102,37 +96,6 @@ Encoded Dictionary::encode(const Tensor& inputs) const {
     bad_input("the model or the dictionary gave values that are NaN or infinite. Check their weights");
   }
   return encoded;
-}
-
-SparseCodes Dictionary::encode_in_tiles(const Tensor& inputs) const {
-  // Equal blocks, and equally many for each thread.
-  const Index threads = at::get_num_threads();
-  const Index block = ceil_div(inputs.size(0), threads * ceil_div(inputs.size(0), threads * tile_tokens));
-  std::vector<SparseCodes> blocks(ceil_div(inputs.size(0), block));
-  at::parallel_for(0, std::ssize(blocks), 1, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) blocks[i] = encode_block(inputs.slice(0, i * block, (i + 1) * block));
-  });
-  SparseCodes codes;
-  for (const SparseCodes& part : blocks) codes.append(part);
-  return codes;
-}
-
-SparseCodes Dictionary::encode_block(const Tensor& inputs) const {
-  const Index tokens = inputs.size(0);
-  std::vector<TokenSparsifier> sparsifiers(tokens, TokenSparsifier(config_.top_k));
-  Buffer buffer(device_, at::kFloat);
-  FeatureId first = 0;
-  for (const Linear& tile : tiles_) {
-    const Index width = tile.outputs();
-    const Tensor preactivations = buffer.view({tokens, width});
-    tile.apply(inputs, preactivations);
-    const std::span<const float> values = elements<float>(preactivations);
-    for (Index token = 0; token < tokens; ++token) sparsifiers[token].add(values.subspan(token * width, width), first);
-    first += static_cast<FeatureId>(width);
-  }
-  SparseCodes codes;
-  for (TokenSparsifier& token : sparsifiers) token.finish(codes);
-  return codes;
 }
 
 }  // namespace mechgraph

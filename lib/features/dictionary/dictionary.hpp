@@ -1,10 +1,10 @@
 #pragma once
 
-#include <vector>
+#include <optional>
 
 #include "features/codes/codes.hpp"
 #include "features/dictionary/config.hpp"
-#include "model/linear.hpp"
+#include "features/dictionary/tiled_encoder.hpp"
 
 namespace mechgraph {
 
@@ -29,13 +29,11 @@ class Dictionary {
   Encoded encode(const Tensor& inputs) const;
 
  private:
-  SparseCodes encode_in_tiles(const Tensor& inputs) const;
-  SparseCodes encode_block(const Tensor& inputs) const;
-
   DictionaryConfig config_;
   Device device_;
-  /// The encoder in tiles of consecutive features. Off the tuned path there is one.
-  std::vector<Linear> tiles_;
+  /// One of the two, by the device.
+  std::optional<TiledEncoder> tiled_encoder_;
+  std::optional<Linear> plain_encoder_;
   Tensor decoder_;
   Tensor decoder_bias_;
 };

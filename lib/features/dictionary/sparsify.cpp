@@ -56,8 +56,15 @@ SparseCodes sparsify_on_device(const Tensor& preactivations, std::optional<Index
 
 }  // namespace
 
-void TokenSparsifier::add(std::span<const float> tile, FeatureId first) {
+void TokenSparsifier::add(std::span<const float> tile, FeatureId first, const std::function<float(FeatureId)>& exact) {
+  const Index known = std::ssize(candidates_);
   add_exceeding(tile, first, threshold_, candidates_);
+  if (exact) {
+    const auto added = std::ranges::subrange(candidates_.begin() + known, candidates_.end());
+    for (Activation& candidate : added) candidate.value = exact(candidate.feature);
+    const auto too_low = [&](const Activation& candidate) { return candidate.value <= threshold_; };
+    candidates_.erase(std::ranges::remove_if(added, too_low).begin(), candidates_.end());
+  }
   if (top_k_ && std::ssize(candidates_) >= 2 * *top_k_) keep_top_k();
 }
 

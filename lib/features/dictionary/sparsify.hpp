@@ -14,7 +14,8 @@ class TokenSparsifier {
  public:
   explicit TokenSparsifier(std::optional<Index> top_k) : top_k_(top_k) {}
 
-  void add(std::span<const float> tile, FeatureId first);
+  /// With `exact`, the tile holds only upper bounds, and that gives the values which may matter.
+  void add(std::span<const float> tile, FeatureId first, const std::function<float(FeatureId)>& exact = {});
   /// Adds the code as a row.
   void finish(SparseCodes& codes);
 

@@ -25,10 +25,7 @@ Excerpts::Excerpts(const Communicator& comm, const Activations& activations, con
       const bool near_event = event != events.end() && *event <= position + radius;
       const bool starts_document = start != starts.end() && *start == position;
       if (starts_document) ++start;
-      if (near_event && (starts_document || !in_run)) {
-        if (!run_starts_.empty()) runs_.end_row();
-        run_starts_.push_back(position);
-      }
+      if (near_event && (starts_document || !in_run)) start_run(position);
       if (near_event) runs_.values.push_back(token);
       in_run = near_event;
       ++position;
@@ -36,6 +33,11 @@ Excerpts::Excerpts(const Communicator& comm, const Activations& activations, con
     progress.update(position);
   });
   runs_.end_row();
+}
+
+void Excerpts::start_run(Index position) {
+  if (!run_starts_.empty()) runs_.end_row();
+  run_starts_.push_back(position);
 }
 
 Window Excerpts::window(Index position) const {

@@ -26,6 +26,8 @@ class Excerpts {
   Window window(Index position) const;
 
  private:
+  void start_run(Index position);
+
   Index radius_;
   /// A run is consecutive positions of one document.
   Ragged<TokenId> runs_;

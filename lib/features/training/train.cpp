@@ -36,7 +36,7 @@ Json finished_training(const Destination& out, const std::string& fingerprint) {
     RunFolder{out.folder}.require_no_other_use("", out.force);
     return {};
   }
-  Json record = read_json(config).value("/metadata/mechgraph"_json_pointer, Json::object());
+  const Json record = read_json(config).value("/metadata/mechgraph"_json_pointer, Json::object());
   if (record.value("fingerprint", "") == fingerprint) {
     return fs::exists(out.folder / saelens_weights_file) ? record : Json();
   }

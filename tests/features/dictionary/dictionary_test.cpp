@@ -78,6 +78,23 @@ TEST(Sparsify, TheTunedPathEqualsThePlainOne) {
   EXPECT_THAT(sparsify(values.new_ones({1, 700}), 2, {}).values, ElementsAre(Activation{0, 1}, Activation{1, 1}));
 }
 
+TEST(TiledEncoder, ScreeningLosesNoFeatureEvenWhenEveryRoundingGoesTheSameWay) {
+  // bf16 rounds this down to 1. So the first token and the last feature meet at 64 there, and at 64.5 in truth.
+  constexpr double just_below_a_tie = 1 + 0x1p-8 - 0x1p-20;
+  const Tensor weight = normal_tensor({64, 2100}, Random(0, "weight"));
+  const Tensor bias = normal_tensor({2100}, Random(0, "bias")).sub(15);
+  const Tensor inputs = normal_tensor({300, 64}, Random(0, "inputs"));
+  weight.select(1, 2099).fill_(just_below_a_tie);
+  inputs[0].fill_(just_below_a_tie);
+  bias[2099] = -64.49;
+  for (const std::optional<Index> k : {std::optional<Index>(), {4}}) {
+    const SparseCodes found = TiledEncoder(weight, bias, k, Precision::fp32).encode(inputs);
+    const SparseCodes expected = sparsify(inputs.mm(weight).add(bias), k, {Device::Backend::plain});
+    EXPECT_LT(relative_error(dense(found, 2100), dense(expected, 2100)), 1e-5);
+    EXPECT_EQ(found[0].back().feature == 2099, !k);
+  }
+}
+
 TEST(InputReader, CutsRowsAndBatchesWithoutChangingAToken) {
   const PretrainedModel model = locate_model({fixture("tiny-gpt2")}, {});
   const Checkpoint checkpoint(model.weights, model.architecture);
