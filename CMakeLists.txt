@@ -15,7 +15,7 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -fno-trapping-math")
 
 option(MECHGRAPH_WERROR "Treat warnings as errors" "$ENV{MECHGRAPH_WERROR}")
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Wno-overlength-strings
                     $<$<BOOL:${MECHGRAPH_WERROR}>:-Werror>)
 
 include(cmake/dependencies.cmake)

@@ -43,17 +43,20 @@ mechgraph_test(similarity USES similarity RANKS 1 2 3 4)
 mechgraph_test(features/dictionary USES features_dictionary)
 mechgraph_test(features/activations USES features_activations RANKS 1 2 3 4)
 mechgraph_test(features/graphs USES features_kernels RANKS 1 2 3 4)
-mechgraph_test(cli USES storage)
+mechgraph_test(circuits USES circuits_pipeline)
+mechgraph_test(cli USES storage circuits_graph Boost::headers)
 add_dependencies(cli_test mechgraph)
 target_compile_definitions(cli_test PRIVATE PROGRAM="$<TARGET_FILE:mechgraph>" MPIEXEC="${MPIEXEC_EXECUTABLE}"
                                             CONFIGS="${PROJECT_SOURCE_DIR}/configs")
 
 # As on a processor without bf16 or AVX-512.
-foreach(name model features_dictionary)
+foreach(name model features_dictionary circuits)
   add_test(NAME ${name}/avx2 COMMAND ${name}_test --gtest_brief=1)
   set_tests_properties(${name}/avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
 endforeach()
 
 add_executable(bench_gemm bench/gemm.cpp)
 target_link_libraries(bench_gemm PRIVATE model)
-add_custom_target(benchmarks DEPENDS mechgraph bench_gemm)
+add_executable(bench_circuits bench/circuits.cpp)
+target_link_libraries(bench_circuits PRIVATE circuits_pipeline)
+add_custom_target(benchmarks DEPENDS mechgraph bench_gemm bench_circuits)

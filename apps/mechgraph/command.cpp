@@ -17,6 +17,10 @@ Options destination_options(Destination& destination) {
           flag_option("force", destination.force, "replace results there that came from other inputs")};
 }
 
+std::string percentage(const Json& share) {
+  return share.is_number() ? fmt::format("{:.1f}%", 100 * share.get<double>()) : "undefined";
+}
+
 std::string figure(const Json& number, int decimals) {
   return number.is_number() ? fmt::format("{:.{}f}", number.get<double>(), decimals) : "unknown";
 }

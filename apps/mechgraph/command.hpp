@@ -59,5 +59,6 @@ Options destination_options(Destination& destination);
 
 /// A number of a result with so many decimals, or "unknown" for null.
 std::string figure(const Json& number, int decimals);
+std::string percentage(const Json& share);
 
 }  // namespace mechgraph

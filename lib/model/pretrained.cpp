@@ -49,6 +49,10 @@ PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& h
   return model;
 }
 
+Architecture locate_architecture(const ModelSettings& settings, const HubSettings& hub) {
+  return read_architecture(open_repository(settings, hub).file("config.json"));
+}
+
 Path locate_tokenizer(const ModelSettings& settings, const HubSettings& hub) {
   return open_repository(settings, hub).file("tokenizer.json");
 }

@@ -30,7 +30,8 @@ struct PretrainedModel {
 
 /// Downloads what is missing. The name is a folder, a hub id, or TransformerLens's name for one.
 PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& hub);
-/// The model's tokenizer.json alone.
+/// These two do not need the weights.
+Architecture locate_architecture(const ModelSettings& settings, const HubSettings& hub);
 Path locate_tokenizer(const ModelSettings& settings, const HubSettings& hub);
 
 /// The name under which TransformerLens, and so SAELens, knows a hub id.

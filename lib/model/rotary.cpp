@@ -1,6 +1,7 @@
 #include "model/rotary.hpp"
 
 #include <ATen/ops/arange.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/pow.h>
 
 namespace mechgraph {
@@ -14,14 +15,16 @@ Rotary::Rotary(const Architecture& architecture, const Tensor& positions) {
   sin_ = angles.sin();
 }
 
-void Rotary::turn(const Tensor& x, double direction) const {
-  if (!cos_.defined()) return;
+Tensor Rotary::turned(const Tensor& x, double direction) const {
+  if (!cos_.defined()) return x;
   const Index half = cos_.size(2);
+  const Tensor cos = cos_.narrow(0, 0, x.size(0));
+  const Tensor sin = sin_.narrow(0, 0, x.size(0));
   const Tensor first = x.narrow(2, 0, half);
   const Tensor second = x.narrow(2, half, half);
-  const Tensor old_first = first.clone();
-  first.mul_(cos_).addcmul_(second, sin_, -direction);
-  second.mul_(cos_).addcmul_(old_first, sin_, direction);
+  return at::cat({first.mul(cos).addcmul(second, sin, -direction), second.mul(cos).addcmul(first, sin, direction),
+                  x.slice(2, 2 * half)},
+                 2);
 }
 
 }  // namespace mechgraph

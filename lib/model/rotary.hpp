@@ -11,13 +11,15 @@ class Rotary {
   /// `positions` [tokens], integers. For a model with learned positions, rotating does nothing.
   Rotary(const Architecture& architecture, const Tensor& positions);
 
-  /// In place, on x [tokens, any number of heads, d_head].
-  void rotate(const Tensor& x) const { turn(x, 1); }
+  /// `x` is [the first so many tokens, any number of heads, d_head].
+  Tensor rotated(const Tensor& x) const { return turned(x, 1); }
+  /// In place.
+  void rotate(const Tensor& x) const { x.copy_(turned(x, 1)); }
   /// The inverse, which is also the transpose that a gradient needs.
-  void rotate_back(const Tensor& x) const { turn(x, -1); }
+  void rotate_back(const Tensor& x) const { x.copy_(turned(x, -1)); }
 
  private:
-  void turn(const Tensor& x, double direction) const;
+  Tensor turned(const Tensor& x, double direction) const;
 
   Tensor cos_;  ///< [tokens, 1, rotary_dimensions / 2]
   Tensor sin_;

@@ -13,6 +13,7 @@
 
 #include "base/error.hpp"
 #include "base/ragged.hpp"
+#include "base/team.hpp"
 
 namespace mechgraph {
 
@@ -39,6 +40,9 @@ class Communicator {
   bool is_root() const { return rank_ == 0; }
   MPI_Comm native() const { return native_; }
   Index max_message_bytes() const { return max_message_bytes_; }
+  Team as_team() const {
+    return {rank_, size_, [comm = *this](std::span<float> values) { comm.sum_in_place(values); }};
+  }
 
   void barrier() const;
 

@@ -10,13 +10,15 @@ namespace mechgraph {
 
 namespace fs = std::filesystem;
 
+std::string RunFolder::summary_format() const {
+  if (!fs::exists(summary())) return "";
+  const Json json = read_json(summary());
+  return JsonFields(json, summary().string()).get<std::string>("format", "unknown");
+}
+
 void RunFolder::require_no_other_use(const std::string& format, bool force) const {
   if (force) return;
-  const auto has_other_summary = [&] {
-    const Json json = read_json(summary());
-    return !json.is_object() || !json.contains("format") || json["format"] != format;
-  };
-  if (fs::exists(root / "cfg.json") || (fs::exists(summary()) && has_other_summary())) {
+  if (fs::exists(root / "cfg.json") || (fs::exists(summary()) && summary_format() != format)) {
     bad_input("{} holds the results of another command. Choose another --out, or write there with --force",
               root.string());
   }

@@ -28,6 +28,8 @@ struct RunFolder {
   Path report() const { return root / "report"; }
   Path report_page() const { return report() / "index.html"; }
 
+  /// The `format` in summary.json, which tells what command wrote the folder. Empty if there is none.
+  std::string summary_format() const;
   /// Without `force`, refuses a folder whose summary.json is not of this `format`, or that holds a dictionary: writing
   /// there would replace another command's files.
   void require_no_other_use(const std::string& format, bool force) const;

@@ -70,7 +70,7 @@ void require_unset(const JsonFields& fields, std::initializer_list<std::string_v
 
 }  // namespace
 
-Tokenizer::Tokenizer(const Path& tokenizer_json) : word_pattern_(word_expression) {
+Tokenizer::Tokenizer(const Path& tokenizer_json, Index model_vocabulary) : word_pattern_(word_expression) {
   const Json json = read_json(tokenizer_json);
   const JsonFields file(json, tokenizer_json.string());
 
@@ -86,6 +86,8 @@ Tokenizer::Tokenizer(const Path& tokenizer_json) : word_pattern_(word_expression
 
   read_model(file.object("model"));
   read_added_tokens(file);
+  if (size() > model_vocabulary)
+    bad_input("{} has {} tokens, but the model has only {}", file.where(), size(), model_vocabulary);
 }
 
 void Tokenizer::read_model(const JsonFields& model) {

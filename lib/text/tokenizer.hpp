@@ -21,7 +21,8 @@ inline constexpr Index max_vocabulary = Index{1} << 24;
 /// Byte-level BPE, from a Hugging Face tokenizer.json. Any other kind of tokenizer is refused by name.
 class Tokenizer {
  public:
-  explicit Tokenizer(const Path& tokenizer_json);
+  /// Refuses one with more tokens than the model has embeddings for.
+  explicit Tokenizer(const Path& tokenizer_json, Index model_vocabulary = max_vocabulary);
 
   /// `text` is valid UTF-8. Adds no BOS, and takes a special token typed in the text as ordinary text.
   std::vector<TokenId> encode(std::string_view text) const;

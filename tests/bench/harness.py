@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import ctypes
 import json
 import subprocess
 import time
@@ -17,7 +18,7 @@ class Bench:
     rounds: int
     threads: int
 
-    def run(self, program: str, *arguments: object) -> tuple[Any, float]:
+    def run(self, program: str | Path, *arguments: object) -> tuple[Any, float]:
         """The JSON that a program prints, and its peak memory in GB."""
         command = [str(self.programs / program), *map(str, arguments)]
         output, log = self.scratch / "stdout", self.scratch / "stderr"
@@ -45,6 +46,14 @@ class Bench:
         for name, times in seconds.items():
             print(f"  {name:<28}{median(times):8.3f} s   ({min(times):.3f} to {max(times):.3f})", flush=True)
         return {name: median(times) for name, times in seconds.items()}
+
+
+def keep_freed_memory() -> None:
+    """The peers at their best: this saves a quarter of the time of a large product."""
+    m_trim_threshold, m_mmap_max = -1, -4
+    libc = ctypes.CDLL("libc.so.6")
+    libc.mallopt(m_mmap_max, 0)
+    libc.mallopt(m_trim_threshold, -1)
 
 
 def timed(work: Callable[[], object]) -> float:

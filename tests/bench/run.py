@@ -1,16 +1,16 @@
 """The benchmarks, each beside its peer and a plain GEMM: ./dev bench [NAME] [--rounds N] [--threads N]"""
 
 import argparse
-import ctypes
 import os
 import tempfile
 from pathlib import Path
 
+import bench_circuits
 import bench_collect
 import torch
-from harness import Bench
+from harness import Bench, keep_freed_memory
 
-BENCHMARKS = {"collect": bench_collect.run}
+BENCHMARKS = {"collect": bench_collect.run, "circuits": bench_circuits.run}
 
 
 def main() -> None:
@@ -21,11 +21,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     arguments = parser.parse_args()
 
-    # The peers at their best: freed memory is kept, which saves a quarter of the time of a large product.
-    libc = ctypes.CDLL("libc.so.6")
-    m_trim_threshold, m_mmap_max = -1, -4
-    libc.mallopt(m_mmap_max, 0)
-    libc.mallopt(m_trim_threshold, -1)
+    keep_freed_memory()
     torch.set_num_threads(arguments.threads)
     for name in [arguments.name] if arguments.name else BENCHMARKS:
         with tempfile.TemporaryDirectory() as scratch:

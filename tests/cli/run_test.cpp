@@ -152,7 +152,8 @@ TEST_F(Running, AWrittenCorpusGivesTheRunOfTheSyntheticOne) {
 }
 
 TEST_F(Running, EveryCommandHasHelpWithAnExample) {
-  for (const std::string command : {"run", "collect", "train", "fetch", "corpus", "report"}) {
+  for (const std::string command : {"run", "collect", "train", "fetch", "corpus", "report", "circuit discover",
+                                    "circuit evaluate", "circuit overlap"}) {
     const Outcome outcome = run(command + " --help");
     EXPECT_EQ(outcome.code, 0);
     EXPECT_THAT(outcome.out, HasSubstr("example:\n  mechgraph " + command));

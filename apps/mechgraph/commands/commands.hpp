@@ -10,13 +10,27 @@ CommandInfo train_info();
 CommandInfo fetch_info();
 CommandInfo corpus_info();
 CommandInfo report_info();
+CommandInfo circuit_discover_info();
+CommandInfo circuit_evaluate_info();
+CommandInfo circuit_overlap_info();
 
 /// In the order of --help.
 inline std::vector<CommandInfo> commands() {
-  return {run_info(), collect_info(), train_info(), fetch_info(), corpus_info(), report_info()};
+  return {run_info(),
+          collect_info(),
+          train_info(),
+          fetch_info(),
+          corpus_info(),
+          report_info(),
+          circuit_discover_info(),
+          circuit_evaluate_info(),
+          circuit_overlap_info()};
 }
 
 /// The lines on a run's activations that `run` and `collect` both print.
 std::string describe_activations(const Json& summary);
+/// Likewise for the circuit commands.
+std::string describe_scores(const Json& scores);
+std::string describe_intersection(const Json& overlap);
 
 }  // namespace mechgraph

@@ -1,3 +1,4 @@
+#include "circuits/pipeline/discover.hpp"
 #include "commands/commands.hpp"
 #include "features/pipeline/settings.hpp"
 #include "features/training/train.hpp"
@@ -10,7 +11,7 @@ class FetchCommand : public Command {
   /// It takes the config of any command. Where two have an option of one name, the first gets the value.
   Options options() override {
     Options all = run_.options();
-    for (Option& option : join({train_.options(), destination_options(unused_)})) {
+    for (Option& option : join({train_.options(), discover_.options(), destination_options(unused_)})) {
       option.is_required = false;
       if (std::ranges::count(all, option.name, &Option::name) == 0) all.push_back(option);
     }
@@ -43,6 +44,7 @@ class FetchCommand : public Command {
  private:
   RunSettings run_;
   TrainSettings train_;
+  DiscoverSettings discover_;
   Destination unused_;
 };
 

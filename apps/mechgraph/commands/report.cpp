@@ -1,4 +1,6 @@
+#include "circuits/pipeline/discover.hpp"
 #include "commands/commands.hpp"
+#include "report/circuits_report.hpp"
 #include "report/run_report.hpp"
 
 namespace mechgraph {
@@ -10,7 +12,10 @@ class ReportCommand : public Command {
 
   Result run(const Job& job) override {
     Path page;
-    job.comm.on_root([&] { page = write_run_report({job.operands.front()}); });
+    job.comm.on_root([&] {
+      const RunFolder folder{job.operands.front()};
+      page = folder.summary_format() == circuits_format ? write_circuits_report(folder) : write_run_report(folder);
+    });
     return {{{"report", page}}, page.string() + "\n"};
   }
 };
@@ -18,7 +23,7 @@ class ReportCommand : public Command {
 }  // namespace
 
 CommandInfo report_info() {
-  return {"report", "DIR", "draw the report of a finished run again", "mechgraph report runs/first",
+  return {"report", "DIR", "draw the report of a run or of a folder of circuits again", "mechgraph report runs/first",
           make_command<ReportCommand>};
 }
 

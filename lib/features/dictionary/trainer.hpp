@@ -2,8 +2,8 @@
 
 #include <functional>
 #include <memory>
-#include <span>
 
+#include "base/team.hpp"
 #include "features/codes/codes.hpp"
 #include "features/dictionary/config.hpp"
 #include "model/device.hpp"
@@ -20,13 +20,6 @@ struct TrainerSettings {
   Index buffer_tokens = 262'144;
 
   Options options();
-};
-
-/// The ranks that train one dictionary together. `sum` adds arrays element by element, and is collective.
-struct Team {
-  int rank = 0;
-  int size = 1;
-  std::function<void(std::span<float>)> sum = [](std::span<float> /*values*/) {};
 };
 
 /// Trains a TopK dictionary from a buffer of activations, which each rank fills with its own text.

@@ -6,22 +6,12 @@
 
 namespace mechgraph {
 
-Tokenizer load_tokenizer(const Communicator& comm, const PretrainedModel& model) {
-  return comm.agreed([&] {
-    Tokenizer tokenizer(model.tokenizer);
-    if (tokenizer.size() > model.architecture.vocabulary) {
-      bad_input("{} has {} tokens, but the model has only {}", model.tokenizer.string(), tokenizer.size(),
-                model.architecture.vocabulary);
-    }
-    return tokenizer;
-  });
-}
-
 ActivationSource::ActivationSource(const Communicator& comm, const RunSettings& settings)
     : comm_(comm),
       dictionary_(comm.root_first(
           [&] { return locate_dictionary(settings.dictionary, settings.model, HubSettings::from_environment()); })),
-      tokenizer_(load_tokenizer(comm, dictionary_.model)),
+      tokenizer_(comm.agreed(
+          [&] { return Tokenizer(dictionary_.model.tokenizer, dictionary_.model.architecture.vocabulary); })),
       corpus_(comm, settings.corpus, tokenizer_) {
   RunSettings resolved = settings;
   resolve(resolved);

@@ -29,7 +29,4 @@ class ActivationSource {
   std::string fingerprint_;
 };
 
-/// Collective. Refuses one with ids that the model lacks.
-Tokenizer load_tokenizer(const Communicator& comm, const PretrainedModel& model);
-
 }  // namespace mechgraph

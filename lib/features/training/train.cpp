@@ -5,7 +5,6 @@
 #include "base/progress.hpp"
 #include "base/version.hpp"
 #include "features/dictionary/saelens.hpp"
-#include "features/pipeline/source.hpp"
 #include "features/training/training_text.hpp"
 #include "storage/folder_lock.hpp"
 
@@ -107,7 +106,7 @@ Json train_dictionary(const Communicator& comm, const Device& device, TrainSetti
   const PretrainedModel model =
       comm.root_first([&] { return locate_model(settings.model, HubSettings::from_environment()); });
   comm.agree([&] { recipe.check(model.architecture); });
-  const Tokenizer tokenizer = load_tokenizer(comm, model);
+  const Tokenizer tokenizer = comm.agreed([&] { return Tokenizer(model.tokenizer, model.architecture.vocabulary); });
   const Corpus corpus(comm, settings.corpus, tokenizer);
   settings.model = model.resolved;
   settings.input = InputSettings::of(recipe);
@@ -128,10 +127,9 @@ Json train_dictionary(const Communicator& comm, const Device& device, TrainSetti
     return record;
   }
 
-  const Team team{comm.rank(), comm.size(), [&](std::span<float> values) { comm.sum_in_place(values); }};
   const std::unique_ptr<Trainer> trainer = comm.agreed([&] {
     return std::make_unique<Trainer>(model, recipe, settings.trainer, settings.seed,
-                                     text.training_tokens() * settings.trainer.passes, device, team);
+                                     text.training_tokens() * settings.trainer.passes, device, comm.as_team());
   });
   const Ragged<TokenId> held_out = run_passes(comm, text, settings.trainer, *trainer);
   record = score(comm, comm.agreed([&] { return trainer->encode(held_out); }), trainer->config());

@@ -1,0 +1,39 @@
+#include "circuits/pipeline/discover.hpp"
+#include "commands/commands.hpp"
+#include "report/circuits_report.hpp"
+
+namespace mechgraph {
+namespace {
+
+class DiscoverCommand : public Command {
+ public:
+  Options options() override { return join({destination_options(out_), settings_.options()}); }
+
+  Result run(const Job& job) override {
+    Result result{discover_circuits(job.comm, job.use_device(settings_.experiment.compute), settings_, out_)};
+    job.comm.on_root([&] {
+      const Path report = std::filesystem::absolute(write_circuits_report({out_.folder})).lexically_normal();
+      result.json["report"] = report;
+      for (const Json& circuit : result.json["circuits"]) {
+        result.text += fmt::format("{}: {}", circuit["file"].get<std::string>(), describe_scores(circuit));
+      }
+      if (settings_.runs > 1) result.text += "overlap: " + describe_intersection(result.json["overlap"]);
+      result.text += fmt::format("report: {}\n", report.string());
+    });
+    return result;
+  }
+
+ private:
+  Destination out_;
+  DiscoverSettings settings_;
+};
+
+}  // namespace
+
+CommandInfo circuit_discover_info() {
+  return {"circuit discover", "", "find the edges of a model that carry a task",
+          "mechgraph circuit discover --task aga --method discogp --runs 2 --repel --out runs/aga",
+          make_command<DiscoverCommand>};
+}
+
+}  // namespace mechgraph

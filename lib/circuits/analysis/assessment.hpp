@@ -1,0 +1,26 @@
+#pragma once
+
+#include <array>
+
+#include "base/json.hpp"
+#include "circuits/masked/masked_model.hpp"
+#include "parallel/communicator.hpp"
+
+namespace mechgraph {
+
+/// Collective. MaskedModel::evaluate, with the prompts spread over the ranks. All get all outcomes.
+std::vector<std::vector<Outcome>> evaluate_together(const Communicator& comm, MaskedModel& model, Prompts prompts,
+                                                    const std::vector<Gates>& gates, bool with_kl);
+
+/// The share of outcomes in which the good logit is strictly above the bad.
+double accuracy(const std::vector<Outcome>& outcomes);
+
+/// Wilson's 95% interval for a share of `count` items.
+std::array<double, 2> confidence_interval(double share, Index count);
+
+/// Collective. A circuit's scores, beside the accuracy of its complement within `allowed`, of the full model and of the
+/// empty one. docs/circuits.md lists the keys.
+Json assess(const Communicator& comm, MaskedModel& model, Prompts prompts, const Circuit& circuit,
+            const Circuit& allowed);
+
+}  // namespace mechgraph

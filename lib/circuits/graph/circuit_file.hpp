@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "base/json.hpp"
+#include "circuits/graph/circuit.hpp"
+
+namespace mechgraph {
+
+/// The `version` in a circuit's record that this build writes, and the newest that it reads.
+inline constexpr Index circuit_version = 1;
+
+/// EAP-IG's JSON, or a text file with an edge's name in each line.
+class CircuitFile {
+ public:
+  explicit CircuitFile(Path path);
+
+  const Path& path() const { return path_; }
+  /// A list of names has none.
+  const std::optional<GraphShape>& shape() const { return shape_; }
+  /// What mechgraph recorded under the key "mechgraph"; empty in any other file.
+  JsonFields record() const { return {record_, path_.string()}; }
+
+  /// Refuses a file of another shape, and a name that is no edge of the graph.
+  Circuit circuit(const EdgeGraph& graph) const;
+
+ private:
+  struct NamedEdge {
+    std::string name;
+    Index line;  ///< 0 in JSON
+  };
+  void read_graph_json(const JsonFields& file);
+
+  Path path_;
+  std::optional<GraphShape> shape_;
+  Json record_ = Json::object();
+  std::vector<NamedEdge> edges_;
+};
+
+/// The union of the files' circuits.
+Circuit read_union(const std::vector<Path>& files, const EdgeGraph& graph);
+
+/// In EAP-IG's format: every edge is listed, with its score.
+void write_circuit(const Path& path, const EdgeGraph& graph, const Circuit& circuit, std::span<const float> scores,
+                   Json record);
+
+}  // namespace mechgraph

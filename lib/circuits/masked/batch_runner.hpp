@@ -1,0 +1,50 @@
+#pragma once
+
+#include "circuits/masked/engine.hpp"
+#include "circuits/masked/masked_model.hpp"
+#include "circuits/masked/readout.hpp"
+#include "model/embedding.hpp"
+
+namespace mechgraph {
+
+/// Embedding, engine and readout together, for one batch at a time. MaskedModel describes the calls.
+class BatchRunner {
+ public:
+  BatchRunner(const Checkpoint& checkpoint, const Device& device);
+
+  const EdgeGraph& graph() const { return graph_; }
+  void set_ablation(Ablation ablation, const std::vector<float>& means);
+  /// Into batches of bounded memory.
+  std::vector<Range> cut(Prompts prompts) const;
+  Tensor sum_outputs(Prompts prompts);
+
+  /// The calls below work on these prompts. `with_kl` also finds the full model's distribution for them.
+  void load(Prompts prompts, bool with_kl);
+  std::vector<Outcome> outcomes(const Gates& gates);
+  double summed_loss(const Gates& gates, Loss loss);
+  void add_gradient(const Gates& gates, Loss loss, Gradient& sum) { add_gradient(gates, loss, {}, 1, sum); }
+  void add_integrated_gradient(const Gates& gates, Loss loss, Index steps, Gradient& sum);
+
+ private:
+  Tensor embed(const std::vector<TokenId>& tokens) const;
+  /// Every source's output with all gates on.
+  Tensor full_outputs(const Tensor& embedding);
+  /// The normalised final state of each prompt, [prompts, d_model].
+  Tensor states(const Gates& gates, bool complete);
+  void add_gradient(const Gates& gates, Loss loss, const Tensor& differences, float weight, Gradient& sum);
+
+  EdgeGraph graph_;
+  Device device_;
+  Embedding embedding_;
+  Readout readout_;
+  std::unique_ptr<Engine> engine_;
+  Ablation ablation_ = Ablation::zero;
+
+  std::vector<Prompt> prompts_;
+  std::unique_ptr<Batch> batch_;
+  Tensor ends_, embedded_, replacement_;
+  /// The full model's log-probabilities, [prompts, vocabulary], or undefined.
+  Tensor target_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+
+#include "circuits/graph/circuit.hpp"
+#include "circuits/prompts/batch.hpp"
+#include "model/weights.hpp"
+
+namespace mechgraph {
+
+/// The masked model from the embedding to the last layer norm, for one batch at a time.
+///
+/// With o a source's output and r its replacement, a destination's input is the sum over its sources of
+/// r + gate x (o - r). Tensors of sources are [sources, rows, d_model]. For the last layer's sources only the batch's
+/// final rows mean anything.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  /// `embedding` [rows, d_model] is centred. `replacement` is undefined for zeros, and may have one row for all. The
+  /// batch and the tensors must stay as they are until the next call.
+  virtual void load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) = 0;
+
+  /// The normalised input of the logits, [final rows, d_model] in fp32. Only a `complete` pass need compute the nodes
+  /// that cannot reach the logits. The two calls below must follow one.
+  virtual Tensor forward(const Gates& gates, bool complete) = 0;
+  /// A copy of o - r.
+  virtual Tensor differences() = 0;
+  /// The gradient of the gates, from that of the result of `forward`. If `differences` is defined it stands for o - r
+  /// in the last product, as EAP-IG needs.
+  virtual std::vector<float> backward(const Tensor& d_final, const Tensor& differences) = 0;
+};
+
+/// Through oneDNN and kernels of our own, with the backward pass written out. It computes only what has changed since
+/// the last pass on the same batch, and can reach the logits.
+std::unique_ptr<Engine> make_tuned_engine(const Checkpoint& checkpoint, const EdgeGraph& graph, const Device& device);
+
+/// Through libtorch's batched products and autograd, on any device.
+std::unique_ptr<Engine> make_batched_engine(const Checkpoint& checkpoint, const EdgeGraph& graph, const Device& device);
+
+}  // namespace mechgraph

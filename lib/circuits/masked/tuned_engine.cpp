@@ -1,0 +1,308 @@
+#include <exception>
+#include <map>
+
+#include "circuits/masked/engine.hpp"
+#include "circuits/masked/folded.hpp"
+#include "circuits/masked/gelu.hpp"
+#include "circuits/masked/table.hpp"
+#include "circuits/masked/tree_attention.hpp"
+#include "circuits/masked/work_plan.hpp"
+#include "model/linear.hpp"
+#include "model/rotary.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// A linear layer, and its transpose for the backward pass.
+struct Reversible {
+  Reversible(const Tensor& weight, const Tensor& bias, const Device& device)
+      : forward(weight, bias, device), backward(weight.t(), {}, device), constant(bias.clone()) {}
+
+  Linear forward;
+  Linear backward;
+  /// The output for an input of zeros.
+  Tensor constant;
+};
+
+struct Block {
+  std::vector<Reversible> qkv;  ///< in the order of the destinations
+  std::vector<Reversible> out;
+  Reversible mlp_in;
+  Reversible mlp_out;
+};
+
+/// Heads differ in their work, so threads take them as they come. `work` may throw.
+void for_each_head(const std::vector<Index>& heads, const std::function<void(Index)>& work) {
+  std::exception_ptr error;
+  // One head alone gets all threads for its products.
+#pragma omp parallel for schedule(dynamic) if (heads.size() > 1)
+  for (const Index head : heads) {
+    try {
+      work(head);
+    } catch (...) {
+#pragma omp critical
+      error = std::current_exception();
+    }
+  }
+  if (error) std::rethrow_exception(error);
+}
+
+class TunedEngine : public Engine {
+ public:
+  TunedEngine(const Checkpoint& checkpoint, EdgeGraph graph, const Device& device);
+
+  void load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) override;
+  Tensor forward(const Gates& gates, bool complete) override;
+  Tensor differences() override { return sources_.clone(); }
+  std::vector<float> backward(const Tensor& d_final, const Tensor& differences) override;
+
+ private:
+  /// The rows that count, of a layer's outputs and of a destination's input.
+  Index rows_of_layer(Index layer) const {
+    return layer + 1 < architecture_.layers ? batch_->rows() : batch_->final_rows;
+  }
+  Tensor input_of(Index destination) const { return inputs_[destination].narrow(0, 0, input_rows_[destination]); }
+
+  void read_inputs(Range destinations);
+  void project(const Reversible& layer, Index destination, const Tensor& out) const;
+  void write_source(const Reversible& layer, const Tensor& x, Index source) const;
+  void forward_head(Index layer, Index head) const;
+  void forward_mlp(Index layer);
+
+  /// Sums into `d_outputs_` the gradients of those of the sources that reach the logits. Returns their entries there.
+  std::vector<Index> pull_gradients(Range sources, Index rows);
+  /// Replaces the destination's input by its gradient.
+  void project_backward(const Reversible& layer, const Tensor& d_out, Index destination) const;
+  void backward_head(Index layer, Index head) const;
+  void backward_mlp(Index layer);
+
+  Architecture architecture_;
+  EdgeGraph graph_;
+  Device device_;
+  std::vector<Block> blocks_;
+  WorkPlan plan_{graph_};
+
+  const Batch* batch_ = nullptr;
+  std::optional<Rotary> rotary_;
+  Tensor replacement_;
+  /// By number of sources read: the sum of their replacements.
+  std::map<Index, Tensor> bases_;
+  std::vector<Index> input_rows_;
+  /// Whether a destination's input is all zeros.
+  std::vector<bool> is_empty_;
+
+  // Views of the buffers below, for this batch.
+  Tensor sources_;    ///< [sources, rows, d_model]: o - r
+  Tensor inputs_;     ///< [destinations, rows, d_model]: normalised; after the backward pass, the sums' gradients
+  Tensor scales_;     ///< [destinations, rows]
+  Tensor qkv_;        ///< [layers, heads, 3, rows, d_head]
+  Tensor attention_;  ///< [layers, heads, all contexts]
+  Tensor slopes_;     ///< [layers, rows, d_mlp], of GELU
+  Tensor d_outputs_;  ///< [heads, rows, d_model]
+  Buffer source_memory_, input_memory_, d_output_memory_, hidden_memory_;
+  Buffer scale_memory_, qkv_memory_, attention_memory_, slope_memory_, d_hidden_memory_;
+};
+
+TunedEngine::TunedEngine(const Checkpoint& checkpoint, EdgeGraph graph, const Device& device)
+    : architecture_(checkpoint.architecture()),
+      graph_(std::move(graph)),
+      device_(device),
+      is_empty_(graph_.destinations()),
+      source_memory_(device, operand_type(device)),
+      input_memory_(device, operand_type(device)),
+      d_output_memory_(device, operand_type(device)),
+      hidden_memory_(device, operand_type(device)),
+      scale_memory_(device, at::kFloat),
+      qkv_memory_(device, at::kFloat),
+      attention_memory_(device, at::kFloat),
+      slope_memory_(device, at::kFloat),
+      d_hidden_memory_(device, at::kFloat) {
+  const Index heads = architecture_.heads;
+  for (Index layer = 0; layer < architecture_.layers; ++layer) {
+    const FoldedBlock folded(checkpoint.block(layer), heads);
+    Block block{.mlp_in = {folded.mlp_in.weight, folded.mlp_in.bias, device},
+                .mlp_out = {folded.mlp_out.weight, folded.mlp_out.bias, device}};
+    for (Index i = 0; i < 3 * heads; ++i) block.qkv.emplace_back(folded.qkv.weight[i], folded.qkv.bias[i], device);
+    for (Index i = 0; i < heads; ++i) block.out.emplace_back(folded.out.weight[i], folded.out.bias, device);
+    blocks_.push_back(std::move(block));
+  }
+}
+
+void TunedEngine::load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) {
+  batch_ = &batch;
+  replacement_ = replacement;
+  rotary_.emplace(architecture_, to_tensor(batch.positions, device_));
+  plan_.forget();
+
+  const Index rows = batch.rows();
+  const Index layers = architecture_.layers;
+  const Index heads = architecture_.heads;
+  // With an odd stride, one row's entries do not compete for the same sets of the cache.
+  const auto table = [&](Buffer& memory, Index entries) {
+    return memory.view({entries, rows | 1, architecture_.d_model}).narrow(1, 0, rows);
+  };
+  sources_ = table(source_memory_, graph_.sources());
+  inputs_ = table(input_memory_, graph_.destinations());
+  d_outputs_ = table(d_output_memory_, heads);
+  scales_ = scale_memory_.view({graph_.destinations(), rows});
+  qkv_ = qkv_memory_.view({layers, heads, 3, rows, architecture_.d_head()});
+  attention_ = attention_memory_.view({layers, heads, batch.contexts.total()});
+  slopes_ = slope_memory_.view({layers, rows, architecture_.d_mlp});
+  // The last layer's keys and values are needed at every row.
+  input_rows_.assign(graph_.destinations(), batch.final_rows);
+  std::fill_n(input_rows_.begin(), graph_.head_destination(layers - 1, HeadInput::q, 0), rows);
+  std::fill_n(input_rows_.begin() + graph_.head_destination(layers - 1, HeadInput::k, 0), 2 * heads, rows);
+
+  sources_[0].copy_(replacement.defined() ? embedding.sub(replacement[0]) : embedding);
+  sources_.slice(0, graph_.head_source(layers - 1, 0)).zero_();
+  bases_.clear();
+  if (!replacement.defined()) return;
+  for (Index destination = 0; destination < graph_.destinations(); ++destination) {
+    bases_.try_emplace(graph_.edges_into(destination).size());
+  }
+  const Tensor sum = embedding.new_zeros(replacement[0].sizes());
+  Index added = 0;
+  for (auto& [count, base] : bases_) {
+    for (; added < count; ++added) sum.add_(replacement[added]);
+    base = sum.clone();
+  }
+}
+
+void TunedEngine::read_inputs(Range destinations) {
+  std::vector<Sum> sums;
+  for (Index destination = destinations.begin; destination < destinations.end; ++destination) {
+    if (!plan_.computes_destination(destination)) continue;
+    Sum& sum = sums.emplace_back(destination, input_rows_[destination]);
+    const Range edges = graph_.edges_into(destination);
+    for (Index source = 0; source < edges.size(); ++source) {
+      if (const float gate = plan_.gates()[edges.begin + source]; gate != 0) sum.terms.push_back({source, gate});
+    }
+    is_empty_[destination] = sum.terms.empty() && !replacement_.defined();
+  }
+  const Tensor base = replacement_.defined() ? bases_.at(graph_.edges_into(destinations.begin).size()) : Tensor();
+  mix_and_normalize(sources_, sums, base, architecture_.norm_epsilon, inputs_, scales_);
+}
+
+void TunedEngine::project(const Reversible& layer, Index destination, const Tensor& out) const {
+  if (is_empty_[destination]) {
+    out.copy_(layer.constant);
+  } else {
+    layer.forward.apply(input_of(destination), out);
+  }
+}
+
+void TunedEngine::write_source(const Reversible& layer, const Tensor& x, Index source) const {
+  const Tensor out = sources_[source].narrow(0, 0, x.size(0));
+  if (replacement_.defined()) out.copy_(replacement_[source].slice(0, 0, x.size(0))).neg_();
+  layer.forward.apply(x, out, replacement_.defined() ? Epilogue::add_to_output : Epilogue::none);
+}
+
+void TunedEngine::forward_head(Index layer, Index head) const {
+  const Tensor qkv = qkv_[layer][head];
+  for (const HeadInput input : {HeadInput::q, HeadInput::k, HeadInput::v}) {
+    const Index destination = graph_.head_destination(layer, input, head);
+    if (!plan_.computes_destination(destination)) continue;
+    const auto kind = static_cast<Index>(input);
+    const Tensor out = qkv[kind].narrow(0, 0, input_rows_[destination]);
+    project(blocks_[layer].qkv[kind * architecture_.heads + head], destination, out);
+    if (input != HeadInput::v) rotary_.value().rotate(out.unsqueeze(1));
+  }
+  const Tensor mixed = qkv.new_empty({rows_of_layer(layer), architecture_.d_head()});
+  attend(batch_->contexts, qkv, attention_[layer][head], mixed);
+  write_source(blocks_[layer].out[head], mixed.to(sources_.scalar_type()), graph_.head_source(layer, head));
+}
+
+void TunedEngine::forward_mlp(Index layer) {
+  const Index destination = graph_.mlp_destination(layer);
+  read_inputs({destination, destination + 1});
+  const Tensor slopes = slopes_[layer].narrow(0, 0, rows_of_layer(layer));
+  const Tensor hidden = hidden_memory_.view(slopes.sizes());
+  project(blocks_[layer].mlp_in, destination, slopes);
+  gelu_with_slope(slopes, hidden, architecture_.tanh_gelu);
+  write_source(blocks_[layer].mlp_out, hidden, graph_.mlp_source(layer));
+}
+
+Tensor TunedEngine::forward(const Gates& gates, bool complete) {
+  plan_.plan(gates, complete);
+  for (Index layer = 0; layer < architecture_.layers; ++layer) {
+    read_inputs({graph_.head_destination(layer, HeadInput::q, 0), graph_.mlp_destination(layer)});
+    std::vector<Index> heads;
+    for (Index head = 0; head < architecture_.heads; ++head) {
+      if (plan_.computes_node(graph_.head_source(layer, head))) heads.push_back(head);
+    }
+    for_each_head(heads, [&](Index head) { forward_head(layer, head); });
+    if (plan_.computes_node(graph_.mlp_source(layer))) forward_mlp(layer);
+  }
+  read_inputs({graph_.logits(), graph_.logits() + 1});
+  return input_of(graph_.logits()).to(at::kFloat, /*non_blocking=*/false, /*copy=*/true);
+}
+
+std::vector<Index> TunedEngine::pull_gradients(Range sources, Index rows) {
+  std::vector<Sum> sums;
+  for (Index source = sources.begin; source < sources.end; ++source) {
+    if (!plan_.reaches_logits(source)) continue;
+    Sum& sum = sums.emplace_back(source - sources.begin, rows);
+    for (Index destination = 0; destination < graph_.destinations(); ++destination) {
+      const Range edges = graph_.edges_into(destination);
+      const float gate = source < edges.size() ? plan_.gates()[edges.begin + source] : 0;
+      if (gate != 0 && plan_.reaches_logits(graph_.node_of(destination))) sum.terms.push_back({destination, gate});
+    }
+  }
+  mix(inputs_, input_rows_, sums, d_outputs_);
+  return column(sums, &Sum::entry);
+}
+
+void TunedEngine::project_backward(const Reversible& layer, const Tensor& d_out, Index destination) const {
+  const Tensor input = input_of(destination);
+  thread_local Buffer memory(device_, at::kFloat);
+  const Tensor d_input = memory.view(input.sizes());
+  layer.backward.apply(d_out.narrow(0, 0, input.size(0)).to(input.scalar_type()), d_input);
+  normalize_backward(d_input, scales_[destination], input);
+}
+
+void TunedEngine::backward_head(Index layer, Index head) const {
+  const Tensor qkv = qkv_[layer][head];
+  const Tensor d_mixed = qkv.new_empty({rows_of_layer(layer), architecture_.d_head()});
+  const Tensor d_qkv = qkv.new_empty(qkv.sizes());
+  blocks_[layer].out[head].backward.apply(d_outputs_[head].narrow(0, 0, rows_of_layer(layer)), d_mixed);
+  attend_backward(batch_->contexts, qkv, attention_[layer][head], d_mixed, d_qkv);
+  rotary_.value().rotate_back(d_qkv.narrow(0, 0, 2).transpose(0, 1));
+  for (const HeadInput input : {HeadInput::q, HeadInput::k, HeadInput::v}) {
+    const auto kind = static_cast<Index>(input);
+    project_backward(blocks_[layer].qkv[kind * architecture_.heads + head], d_qkv[kind],
+                     graph_.head_destination(layer, input, head));
+  }
+}
+
+void TunedEngine::backward_mlp(Index layer) {
+  const Index rows = rows_of_layer(layer);
+  if (pull_gradients({graph_.mlp_source(layer), graph_.mlp_source(layer) + 1}, rows).empty()) return;
+  const Tensor d_hidden = d_hidden_memory_.view({rows, architecture_.d_mlp});
+  blocks_[layer].mlp_out.backward.apply(d_outputs_[0].narrow(0, 0, rows), d_hidden);
+  project_backward(blocks_[layer].mlp_in, d_hidden.mul_(slopes_[layer].narrow(0, 0, rows)),
+                   graph_.mlp_destination(layer));
+}
+
+std::vector<float> TunedEngine::backward(const Tensor& d_final, const Tensor& differences) {
+  normalize_backward(d_final.contiguous(), scales_[graph_.logits()], input_of(graph_.logits()));
+  for (Index layer = architecture_.layers - 1; layer >= 0; --layer) {
+    backward_mlp(layer);
+    for_each_head(pull_gradients({graph_.head_source(layer, 0), graph_.mlp_source(layer)}, rows_of_layer(layer)),
+                  [&](Index head) { backward_head(layer, head); });
+  }
+  std::vector<Reader> readers;
+  for (Index destination = 0; destination < graph_.destinations(); ++destination) {
+    if (!plan_.reaches_logits(graph_.node_of(destination))) continue;
+    readers.push_back({destination, input_rows_[destination], graph_.edges_into(destination)});
+  }
+  plan_.forget();  // the inputs are overwritten
+  return edge_products(differences.defined() ? differences : sources_, inputs_, readers, graph_.edges());
+}
+
+}  // namespace
+
+std::unique_ptr<Engine> make_tuned_engine(const Checkpoint& checkpoint, const EdgeGraph& graph, const Device& device) {
+  return std::make_unique<TunedEngine>(checkpoint, graph, device);
+}
+
+}  // namespace mechgraph

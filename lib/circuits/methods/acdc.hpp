@@ -1,0 +1,20 @@
+#pragma once
+
+#include "circuits/methods/method.hpp"
+
+namespace mechgraph {
+
+struct AcdcSettings {
+  double threshold = 0.00398;
+  Index prompts = 32;
+  Loss loss = Loss::kl;
+  bool shuffle_heads = false;
+
+  Options options();
+};
+
+/// Greedy removal, from the logits back: an edge goes when the loss rises by less than the threshold without it. Its
+/// score is that rise. The seed changes only the order of the heads, and only with `shuffle_heads`.
+std::unique_ptr<Method> make_acdc(const Problem& problem, const AcdcSettings& settings);
+
+}  // namespace mechgraph

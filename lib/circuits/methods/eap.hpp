@@ -1,0 +1,22 @@
+#pragma once
+
+#include "circuits/methods/method.hpp"
+
+namespace mechgraph {
+
+struct EapSettings {
+  Index edges = 1500;
+  Index prompts = 100;
+  Loss loss = Loss::logit_diff;
+  std::string rank = "magnitude";
+  /// Only EAP-IG reads it.
+  Index steps = 5;
+
+  Options options();
+};
+
+/// Edge attribution patching. An edge's score is the first-order rise of the mean loss if it were switched off, on
+/// prompts that the seed draws. With `integrated`, the gradients are EAP-IG's. The circuit is the top edges.
+std::unique_ptr<Method> make_eap(const Problem& problem, const EapSettings& settings, bool integrated);
+
+}  // namespace mechgraph

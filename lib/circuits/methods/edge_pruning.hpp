@@ -1,0 +1,27 @@
+#pragma once
+
+#include "circuits/methods/method.hpp"
+
+namespace mechgraph {
+
+/// The defaults are those of Bhaskar et al.'s code for IOI.
+struct EdgePruningSettings {
+  Index steps = 3000;
+  Index batch = 32;
+  Loss loss = Loss::kl;
+  double sparsity = 0.97;
+  double learning_rate = 0.8;
+  double multiplier_rate = 0.8;
+  double warm_up = 1.0 / 15;
+  double ramp = 5.0 / 6;
+  double initial_log_alpha = 10;
+  double temperature = 2.0 / 3;
+
+  Options options();
+};
+
+/// Hard-concrete gates on the edges, with two Lagrange multipliers that pull their mean to a rising target of sparsity.
+/// The circuit is the edges of highest log-alpha, as many as the gates' expected sum.
+std::unique_ptr<Method> make_edge_pruning(const Problem& problem, const EdgePruningSettings& settings);
+
+}  // namespace mechgraph

@@ -1,0 +1,41 @@
+#include "circuits/methods/methods.hpp"
+
+#include "base/error.hpp"
+
+namespace mechgraph {
+
+Options MethodSettings::options() {
+  return join({{choice_option("method", name, {"discogp", "acdc", "eap", "eap-ig", "edge-pruning"},
+                              "discogp, acdc, eap, eap-ig or edge-pruning")},
+               discogp.options(),
+               acdc.options(),
+               eap.options(),
+               edge_pruning.options()});
+}
+
+Options MethodSettings::options_in_use() {
+  const std::string section = (name == "eap-ig" ? "eap" : name) + ".";
+  Options used = options();
+  std::erase_if(used,
+                [&](const Option& option) { return option.name != "method" && !option.name.starts_with(section); });
+  return used;
+}
+
+void MethodSettings::check(bool avoids) const {
+  if (avoids && name != "discogp") {
+    bad_input("--avoid and --repel are a penalty in DiscoGP's loss, which {} lacks. --exclude works with any method",
+              name);
+  }
+  if (name == "eap" && eap.loss == Loss::kl) {
+    bad_input("eap cannot use the loss kl, whose gradient is 0 at the full model. Use eap-ig, or another --eap.loss");
+  }
+}
+
+std::unique_ptr<Method> MethodSettings::make(const Problem& problem) const {
+  if (name == "discogp") return make_discogp(problem, discogp);
+  if (name == "acdc") return make_acdc(problem, acdc);
+  if (name == "edge-pruning") return make_edge_pruning(problem, edge_pruning);
+  return make_eap(problem, eap, name == "eap-ig");
+}
+
+}  // namespace mechgraph

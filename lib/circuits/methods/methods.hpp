@@ -1,0 +1,27 @@
+#pragma once
+
+#include "circuits/methods/acdc.hpp"
+#include "circuits/methods/discogp.hpp"
+#include "circuits/methods/eap.hpp"
+#include "circuits/methods/edge_pruning.hpp"
+
+namespace mechgraph {
+
+struct MethodSettings {
+  std::string name = "discogp";
+  DiscoGpSettings discogp;
+  AcdcSettings acdc;
+  EapSettings eap;
+  EdgePruningSettings edge_pruning;
+
+  Options options();
+  /// The name, and the options that this method reads.
+  Options options_in_use();
+  /// The one that its authors use.
+  Ablation usual_ablation() const { return name == "discogp" ? Ablation::zero : Ablation::interchange; }
+  /// Refuses what cannot work. `avoids` says whether there are circuits to keep away from.
+  void check(bool avoids) const;
+  std::unique_ptr<Method> make(const Problem& problem) const;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "circuits/methods/methods.hpp"
+#include "circuits/pipeline/experiment.hpp"
+#include "storage/run_folder.hpp"
+
+namespace mechgraph {
+
+/// The `format` of the summary.json of a folder of circuits.
+inline constexpr const char* circuits_format = "mechgraph.circuits";
+
+struct DiscoverSettings {
+  ExperimentSettings experiment;
+  MethodSettings method;
+  /// Run r has the seed `seed + r`.
+  Index seed = 42;
+  Index runs = 1;
+  bool repel = false;
+  std::vector<Path> avoid;
+  Index checkpoint_steps = 50;
+
+  Options options();
+};
+
+/// Collective. Writes a circuit file for each run, config.ini and summary.json, and returns that on the root. Runs that
+/// are finished are skipped, and one that was interrupted resumes.
+///
+/// With at least as many independent runs as ranks, each rank takes its own. Otherwise all ranks split each batch.
+Json discover_circuits(const Communicator& comm, const Device& device, DiscoverSettings settings,
+                       const Destination& out);
+
+}  // namespace mechgraph

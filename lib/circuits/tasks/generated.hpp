@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "base/random.hpp"
+#include "circuits/tasks/item.hpp"
+
+namespace mechgraph {
+
+using ItemGenerator = std::function<TextItem(Random&)>;
+
+enum class NameOrder { both, abba, baba };
+
+/// Indirect object identification. The corrupt prompt has three other names.
+ItemGenerator ioi_generator(const Tokenizer& tokenizer, NameOrder order);
+/// The next argument that a Python docstring documents. The corrupt prompt has three other arguments.
+ItemGenerator docstring_generator(const Tokenizer& tokenizer);
+
+/// Those of the space-separated `words` that are one token after a space. Refuses a tokenizer with fewer than `needed`.
+std::vector<std::string> one_token_words(std::string_view words, const Tokenizer& tokenizer, Index needed);
+std::vector<std::string> draw_distinct(const std::vector<std::string>& words, Index count, Random& random);
+
+}  // namespace mechgraph

@@ -1,0 +1,195 @@
+#include "circuits/tasks/task.hpp"
+
+#include <fmt/ranges.h>
+
+#include <array>
+#include <map>
+#include <set>
+
+#include "base/hash.hpp"
+#include "base/json.hpp"
+#include "base/progress.hpp"
+#include "base/ragged.hpp"
+#include "base/strings.hpp"
+#include "circuits/tasks/blimp.hpp"
+#include "circuits/tasks/task_file.hpp"
+
+namespace mechgraph {
+namespace {
+
+const std::vector<std::string> built_in_names{"ioi",   "ioi-abba", "ioi-baba", "aga",   "ana",      "dna",
+                                              "dna-i", "dna-a",    "dna-ia",   "blimp", "docstring"};
+
+/// Of each ten prompts, two are for the test and one for validation.
+Split split_of_tenth(Index tenth) {
+  if (tenth < 2) return Split::test;
+  return tenth == 2 ? Split::validation : Split::train;
+}
+
+ItemGenerator generator_named(const std::string& name, const Tokenizer& tokenizer) {
+  if (name == "ioi") return ioi_generator(tokenizer, NameOrder::both);
+  if (name == "ioi-abba") return ioi_generator(tokenizer, NameOrder::abba);
+  if (name == "ioi-baba") return ioi_generator(tokenizer, NameOrder::baba);
+  return name == "docstring" ? docstring_generator(tokenizer) : nullptr;
+}
+
+/// BLiMP has no corrupt prompts. Each gets the next prompt of its length that wants its bad answer; failing that, the
+/// next of its length with another answer; failing that, its own tokens reversed.
+void pair_with_others(std::vector<Prompt>& prompts, bool has_bos) {
+  for (std::size_t i = 0; i < prompts.size(); ++i) {
+    Prompt& prompt = prompts[i];
+    for (std::size_t step = 1; step < prompts.size(); ++step) {
+      const Prompt& other = prompts[(i + step) % prompts.size()];
+      if (other.tokens.size() != prompt.tokens.size() || other.good == prompt.good || other.tokens == prompt.tokens)
+        continue;
+      if (prompt.corrupt.empty() || other.good == prompt.bad) prompt.corrupt = other.tokens;
+      if (other.good == prompt.bad) break;
+    }
+    if (!prompt.corrupt.empty()) continue;
+    prompt.corrupt = prompt.tokens;
+    std::reverse(prompt.corrupt.begin() + (has_bos ? 1 : 0), prompt.corrupt.end());
+  }
+}
+
+}  // namespace
+
+Options TaskSettings::options() {
+  constexpr Index max_size = 100'000;
+  return {
+      source_option("task", name, fmt::format("a file, or one of {}", fmt::join(built_in_names, ", "))),
+      integer_option("task.seed", seed, 0, std::numeric_limits<Index>::max(), "auto", "fixes the split; auto is 42"),
+      flag_option("task.prepend-bos", prepend_bos, "start each prompt with BOS"),
+      integer_option("task.train-size", train_size, 1, max_size, "auto", "auto is all, or 5,000 if generated"),
+      integer_option("task.validation-size", validation_size, 0, max_size, "auto", "auto is all, or 200 if generated"),
+      integer_option("task.test-size", test_size, 1, max_size, "auto", "auto is all, or 1,000 if generated")};
+}
+
+Task::Task(TaskSettings settings, const Tokenizer& tokenizer, TokenId bos, Index max_tokens)
+    : settings_(std::move(settings)), seed_(settings_.seed.value_or(42)), tokenize_{&tokenizer, {}, max_tokens} {
+  settings_.seed = seed_;
+  settings_.prepend_bos = settings_.prepend_bos.value_or(false);
+  if (settings_.prepend_bos == true) tokenize_.bos = bos;
+  std::string& name = settings_.name;
+  if (name.empty())
+    bad_input("no task is given. Use --task with a file, or one of {}", fmt::join(built_in_names, ", "));
+
+  if (std::ranges::count(built_in_names, canonical_name(name)) > 0) {
+    identity_ = name = canonical_name(name);
+    generator_ = generator_named(name, tokenizer);
+    if (!generator_) add_items(blimp_items(name));
+    return;
+  }
+  if (!std::filesystem::exists(name)) {
+    bad_input("the task {} is neither a file nor one of {}", name, fmt::join(built_in_names, ", "));
+  }
+  is_file_ = true;
+  add_items(read_task_file(name));
+  name = std::filesystem::canonical(name).string();
+  Hasher hasher;
+  for (const Prompt& item : items_) {
+    hasher.add(Json{std::vector(item.tokens.begin() + (tokenize_.bos ? 1 : 0), item.tokens.end()), item.good, item.bad}
+                   .dump());
+  }
+  identity_ = hasher.finish();
+}
+
+void Task::add_items(const std::vector<TextItem>& items) {
+  for (const TextItem& item : items) {
+    std::optional<Prompt> prompt = tokenize_(item);
+    if (!prompt) continue;
+    if (is_file_ && prompt->corrupt.empty() && lacks_corrupt_.empty()) lacks_corrupt_ = item.where;
+    items_.push_back(std::move(*prompt));
+  }
+  dropped_ = std::ssize(items) - std::ssize(items_);
+  if (items_.empty()) {
+    bad_input("the task {} has no usable item: {}", settings_.name,
+              items.empty() ? "it is empty" : "in each, a good and a bad answer begin with the same token");
+  }
+  if (dropped_ > 0)
+    note(fmt::format("task: {} of {} items are dropped, as their answers begin alike", dropped_, items.size()));
+  if (const auto first = std::ranges::find_if(items, &TextItem::lacks_a_space); first != items.end()) {
+    warn(fmt::format("{}: an answer has no leading space, and so continues the prompt's last word ({} such items)",
+                     first->where, std::ranges::count_if(items, &TextItem::lacks_a_space)));
+  }
+}
+
+std::string Task::fingerprint() const {
+  return sha256(identity_ + Json(column(items_, &Prompt::corrupt)).dump());
+}
+
+void Task::require_corrupt() const {
+  if (lacks_corrupt_.empty()) return;
+  bad_input("{}: there is no corrupt prompt, which interchange needs. Add one, or use --ablation zero or mean",
+            lacks_corrupt_);
+}
+
+std::uint64_t Task::key_of(const Prompt& prompt) const {
+  std::uint64_t key = Random(seed_, "split").bits();
+  for (const TokenId token : std::span(prompt.tokens).subspan(tokenize_.bos ? 1 : 0)) key = mix_bits(key + token);
+  return key;
+}
+
+Split Task::split_of_built_in(const Prompt& prompt) const {
+  // By the prompt alone, so that what one task trains on is in no other task's test.
+  return split_of_tenth(static_cast<Index>(key_of(prompt) % 10));
+}
+
+std::vector<Prompt> Task::listed(Split split) const {
+  // A file may be small, so its distinct prompts are dealt out in exact shares.
+  std::map<std::uint64_t, Split> dealt;
+  for (const Prompt& item : items_) dealt.try_emplace(key_of(item));
+  Index place = 0;
+  for (auto& [key, part] : dealt) part = split_of_tenth(10 * place++ / std::ssize(dealt));
+
+  std::vector<Prompt> chosen;
+  std::ranges::copy_if(items_, std::back_inserter(chosen), [&](const Prompt& item) {
+    return split == Split::all || split == (is_file_ ? dealt.at(key_of(item)) : split_of_built_in(item));
+  });
+  if (split != Split::all) Random(seed_, "order").shuffle(chosen);
+  if (!is_file_) pair_with_others(chosen, tokenize_.bos.has_value());
+  return chosen;
+}
+
+std::vector<Prompt> Task::generated(Split split, Index count, const Examiner& examiner) const {
+  const bool is_examined = settings_.name.starts_with("ioi");
+  std::vector<Prompt> kept;
+  std::set<std::vector<TokenId>> seen;
+  Index draws = 0;
+  // Each round draws what is still missing. A model that fails nearly all gets fewer prompts, not an endless search.
+  for (int round = 0; round < 30 && std::ssize(kept) < count; ++round) {
+    std::vector<Prompt> candidates;
+    while (std::ssize(kept) + std::ssize(candidates) < count && draws < 1000 * count) {
+      Random random(seed_, "items", draws++);
+      TextItem item = generator_(random);
+      item.where = settings_.name;
+      const std::optional<Prompt> prompt = tokenize_(item);
+      if (prompt && split_of_built_in(*prompt) == split && seen.insert(prompt->tokens).second)
+        candidates.push_back(*prompt);
+    }
+    const std::vector<bool> passed = is_examined ? examiner(candidates) : std::vector(candidates.size(), true);
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
+      if (passed[i]) kept.push_back(candidates[i]);
+    }
+  }
+  return kept;
+}
+
+std::vector<Prompt> Task::prompts(Split split, const Examiner& examiner) const {
+  const std::array sizes{settings_.train_size, settings_.validation_size, settings_.test_size, std::optional<Index>()};
+  if (!generator_) {
+    std::vector<Prompt> chosen = listed(split);
+    chosen.resize(
+        std::min<Index>(std::ssize(chosen), sizes[static_cast<std::size_t>(split)].value_or(std::ssize(chosen))));
+    return chosen;
+  }
+  constexpr std::array<Index, 3> usual_sizes{5000, 200, 1000};
+  std::vector<Prompt> chosen;
+  for (std::size_t part = 0; part < usual_sizes.size(); ++part) {
+    if (split != Split::all && split != static_cast<Split>(part)) continue;
+    std::ranges::move(generated(static_cast<Split>(part), sizes[part].value_or(usual_sizes[part]), examiner),
+                      std::back_inserter(chosen));
+  }
+  return chosen;
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/options.hpp"
+#include "circuits/tasks/generated.hpp"
+
+namespace mechgraph {
+
+/// What is unset takes its default, or comes from the record of a circuit.
+struct TaskSettings {
+  std::string name;
+  std::optional<Index> seed;
+  std::optional<bool> prepend_bos;
+  std::optional<Index> train_size, validation_size, test_size;
+
+  Options options();
+};
+
+enum class Split { train, validation, test, all };
+inline const std::vector<std::string> split_names{"train", "validation", "test", "all"};
+
+/// For each prompt, whether the full model gets it right.
+using Examiner = std::function<std::vector<bool>(Prompts)>;
+
+/// A built-in task or a user's file. Train, validation and test share no prompt, and only the task's seed decides them.
+class Task {
+ public:
+  /// Reads and checks a file whole. The tokenizer must outlive the task.
+  Task(TaskSettings settings, const Tokenizer& tokenizer, TokenId bos, Index max_tokens);
+
+  /// With the seed and the choice of BOS filled in, and a file's path absolute.
+  const TaskSettings& settings() const { return settings_; }
+  bool is_file() const { return is_file_; }
+  /// Of a file's items, however they were saved. A built-in task has its name here.
+  const std::string& identity() const { return identity_; }
+  /// The same with the corrupt prompts, which do not decide the split.
+  std::string fingerprint() const;
+  /// The items whose answers begin alike.
+  Index dropped() const { return dropped_; }
+  /// Refuses a task in which some item has no corrupt prompt.
+  void require_corrupt() const;
+
+  /// In a random order, but a file's `all` in its own. Only IOI calls the examiner, and keeps what it passes.
+  std::vector<Prompt> prompts(Split split, const Examiner& examiner) const;
+
+ private:
+  void add_items(const std::vector<TextItem>& items);
+  std::uint64_t key_of(const Prompt& prompt) const;
+  Split split_of_built_in(const Prompt& prompt) const;
+  std::vector<Prompt> listed(Split split) const;
+  std::vector<Prompt> generated(Split split, Index count, const Examiner& examiner) const;
+
+  TaskSettings settings_;
+  Index seed_;
+  ItemTokenizer tokenize_;
+  ItemGenerator generator_;
+  std::vector<Prompt> items_;
+  bool is_file_ = false;
+  std::string identity_;
+  Index dropped_ = 0;
+  /// Where the first item without a corrupt prompt is.
+  std::string lacks_corrupt_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,151 @@
+#include "circuits/tasks/task_file.hpp"
+
+#include <map>
+
+#include "base/csv.hpp"
+#include "base/json.hpp"
+#include "base/lines.hpp"
+#include "base/strings.hpp"
+#include "base/utf8.hpp"
+
+namespace mechgraph {
+namespace {
+
+constexpr Index max_title_rows = 50;
+
+/// Our name for a field, from ours, EAP-IG's, auto-circuit's or BLiMP's. Empty for any other.
+std::string field_name(std::string_view name) {
+  static const std::map<std::string, std::string> known{{"prompt", "prompt"},
+                                                        {"clean", "prompt"},
+                                                        {"corrupt", "corrupt"},
+                                                        {"corrupted", "corrupt"},
+                                                        {"good", "good"},
+                                                        {"answers", "good"},
+                                                        {"correct_idx", "good_id"},
+                                                        {"bad", "bad"},
+                                                        {"wrong_answers", "bad"},
+                                                        {"incorrect_idx", "bad_id"},
+                                                        {"sentence_good", "sentence_good"},
+                                                        {"sentence_bad", "sentence_bad"}};
+  const auto found = known.find(replace_all(lower_case(trim(name)), " ", "_"));
+  return found == known.end() ? "" : found->second;
+}
+
+/// The prompt is the words that both sentences begin with, and the answers are the next ones.
+TextItem minimal_pair(std::string_view good, std::string_view bad) {
+  const auto differs = static_cast<std::size_t>(std::ranges::mismatch(good, bad).in1 - good.begin());
+  const std::size_t space = good.substr(0, differs).rfind(' ');
+  // With no word in common there is no prompt. Equal answers have the item dropped and counted.
+  if (space == std::string_view::npos) return {.prompt = " ", .good = {" "}, .bad = {" "}};
+  const auto next_word = [&](std::string_view sentence) {
+    if (sentence.ends_with('.')) sentence.remove_suffix(1);
+    return std::string(sentence.substr(space, sentence.find(' ', space + 1) - space));
+  };
+  return {.prompt = std::string(good.substr(0, space)), .good = {next_word(good)}, .bad = {next_word(bad)}};
+}
+
+std::vector<Answer> answers_of(const JsonFields& fields, const std::string& name) {
+  const bool are_ids = !fields.has(name) && fields.has(name + "_id");
+  const std::string key = are_ids ? name + "_id" : name;
+  const Json& value = fields.at(key);
+  std::vector<Answer> answers;
+  for (const Json& one : value.is_array() ? value : Json::array({value})) {
+    if (!are_ids) {
+      if (!one.is_string()) fields.wrong_value(key, "an answer is text, in quotes and with its leading space");
+      answers.emplace_back(one.get<std::string>());
+      continue;
+    }
+    const std::optional<Index> id = parse_integer(trim(one.is_string() ? one.get<std::string>() : one.dump()));
+    if (!id) fields.wrong_value(key, "a token id is a whole number");
+    answers.emplace_back(id.value_or(0));
+  }
+  return answers;
+}
+
+TextItem item_of(const Json& record, const std::string& where) {
+  Json renamed = Json::object();
+  const JsonFields given(record, where);
+  for (const auto& entry : given.json().items()) renamed[field_name(entry.key())] = entry.value();
+  const JsonFields fields(renamed, where);
+  TextItem item;
+  if (fields.has("sentence_good")) {
+    item = minimal_pair(trim(fields.get<std::string>("sentence_good")), trim(fields.get<std::string>("sentence_bad")));
+  } else {
+    item = {fields.get<std::string>("prompt"), fields.get<std::string>("corrupt", ""), answers_of(fields, "good"),
+            answers_of(fields, "bad")};
+  }
+  item.where = where;
+  return item;
+}
+
+bool is_header(const CsvRow& row) {
+  std::vector<std::string> names(row.cells.size());
+  std::ranges::transform(row.cells, names.begin(), field_name);
+  const auto has = [&](std::string_view name) { return std::ranges::count(names, name) > 0; };
+  return (has("prompt") && (has("good") || has("good_id"))) || (has("sentence_good") && has("sentence_bad"));
+}
+
+/// A cell of answers may hold a list, written as in JSON.
+Json cell_value(const std::string& column, const std::string& cell, const std::string& where) {
+  const bool is_answers = column.starts_with("good") || column.starts_with("bad");
+  const std::string_view text = trim(cell);
+  return is_answers && text.size() > 2 && text.starts_with('[') && text.ends_with(']') ? parse_json(text, where)
+                                                                                       : Json(cell);
+}
+
+std::vector<TextItem> read_rows(CsvReader& reader, const CsvRow& header, const std::string& name) {
+  std::vector<TextItem> items;
+  const auto is_blank = [](const std::string& cell) { return trim(cell).empty(); };
+  while (const std::optional<CsvRow> row = reader.next()) {
+    if (std::ranges::all_of(row->cells, is_blank) || row->cells == header.cells) continue;
+    const std::string where = fmt::format("{}, line {}", name, row->line);
+    if (row->unclosed_quote) bad_input("{}: a quote is never closed", where);
+    Json record = Json::object();
+    for (std::size_t i = 0; i < row->cells.size(); ++i) {
+      if (i < header.cells.size()) {
+        record[header.cells[i]] = cell_value(field_name(header.cells[i]), row->cells[i], where);
+      } else if (!is_blank(row->cells[i])) {
+        bad_input("{}: there are more cells than the header has. Put a cell that holds the separator in quotes", where);
+      }
+    }
+    items.push_back(item_of(record, where));
+  }
+  return items;
+}
+
+}  // namespace
+
+std::vector<TextItem> read_task_table(std::string_view text, const std::string& name) {
+  for (const char separator : {',', ';', '\t', '|'}) {
+    CsvReader reader(text, separator);
+    for (auto row = reader.next(); row && row->line <= max_title_rows; row = reader.next()) {
+      if (is_header(*row)) return read_rows(reader, *row, name);
+    }
+  }
+  bad_input("{} has no header with the columns prompt, good and bad", name);
+}
+
+std::vector<TextItem> read_task_file(const Path& path) {
+  const std::string text = with_unix_line_ends(read_text_file(path));
+  const std::string_view content = trim(text);
+  if (content.empty()) return {};
+  if (!content.starts_with('{') && !content.starts_with('[')) return read_task_table(text, path.string());
+
+  std::vector<TextItem> items;
+  const std::string_view first_line = trim(content.substr(0, content.find('\n')));
+  if (first_line.size() < content.size() && first_line.starts_with('{') && first_line.ends_with('}')) {
+    read_lines(path, whole_file, Index{1} << 28, [&](const Line& line) {
+      items.push_back(item_of(parse_json(line.text, line.where()), line.where()));
+      return true;
+    });
+    return items;
+  }
+  const Json json = parse_json(text, path.string());
+  const Json& records = json.contains("prompts") ? json["prompts"] : json;
+  for (const Json& record : records.is_array() ? records : Json::array({records})) {
+    items.push_back(item_of(record, fmt::format("{}, item {}", path.string(), items.size() + 1)));
+  }
+  return items;
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,107 @@
+// Times one piece of circuit discovery on GPT-2 small and IOI, without the loading, and prints JSON.
+// usage: bench_circuits WHAT fp32|bf16 THREADS PROMPTS LENGTH
+// WHAT is prompts, discogp, evaluate, eap or acdc. Prompts have LENGTH tokens, or any number for 0.
+
+#include <fstream>
+
+#include "base/json.hpp"
+#include "base/progress.hpp"
+#include "circuits/methods/methods.hpp"
+#include "circuits/tasks/task.hpp"
+#include "model/transformer.hpp"
+
+namespace mechgraph {
+namespace {
+
+double resident_gigabytes() {
+  double pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  return pages * 4096 / 1e9;
+}
+
+/// The first steps are the slowest: half the gates are on, and nothing can be skipped.
+Json time_discogp(const Problem& problem) {
+  const std::unique_ptr<Method> method = make_discogp(problem, {});
+  method->step(0);
+  const double memory = resident_gigabytes();
+  constexpr Index steps = 5;
+  const Stopwatch stopwatch;
+  for (Index step = 1; step <= steps; ++step) method->step(step);
+  return {{"seconds", stopwatch.seconds() / steps}, {"memory_growth", resident_gigabytes() - memory}};
+}
+
+Json time_method(const Problem& problem, const std::string& name) {
+  const Index prompts = std::ssize(problem.training);
+  problem.model->set_ablation(Ablation::interchange);
+  const Stopwatch stopwatch;
+  const std::unique_ptr<Method> method =
+      MethodSettings{.name = name, .acdc = {.prompts = prompts}, .eap = {.prompts = prompts}}.make(problem);
+  for (Index step = 0; step < method->steps(); ++step) method->step(step);
+  const double seconds = stopwatch.seconds();
+  const Discovery found = method->result();
+  Json scores;
+  for (const Index edge : found.circuit.edges()) scores[problem.graph().edge_name(edge)] = found.scores[edge];
+  return {{"seconds", seconds}, {"scores", scores}};
+}
+
+/// Edges drawn at random touch more nodes than a real sheaf's do, so less is skipped.
+Json time_evaluation(const Problem& problem, const PretrainedModel& pretrained, const Device& device) {
+  std::vector<float> draws(problem.graph().edges());
+  Random random(0, "edges");
+  for (float& draw : draws) draw = static_cast<float>(random.uniform());
+  Circuit sheaf = Circuit::highest(draws, 1000 - 12, problem.allowed);
+  for (Index layer = 0; layer < 12; ++layer) {
+    sheaf.set(problem.graph().edges_into(problem.graph().logits()).begin + problem.graph().mlp_source(layer), true);
+  }
+  Ragged<TokenId> sequences;
+  for (const Prompt& prompt : problem.training) sequences.push_back(prompt.tokens);
+  Transformer plain(Checkpoint(pretrained.weights, pretrained.architecture), {11, Hook::Point::resid_post}, device);
+  Json seconds;
+  for (int round = 0; round < 2; ++round) {  // the first warms up
+    const Stopwatch masked_time;
+    problem.model->evaluate(problem.training, {sheaf.gates()}, false);
+    seconds["sheaf"] = masked_time.seconds();
+    const Stopwatch plain_time;
+    plain.run(sequences);
+    seconds["plain"] = plain_time.seconds();
+  }
+  return seconds;
+}
+
+Json run(const std::vector<std::string>& arguments) {
+  const std::string& what = arguments.at(0);
+  const Device device{.precision = arguments.at(1) == "bf16" ? Precision::bf16 : Precision::fp32};
+  set_threads(std::stoi(arguments.at(2)));
+  keep_freed_memory();
+  const PretrainedModel pretrained = locate_model({}, HubSettings::from_environment());
+  const Tokenizer tokenizer(pretrained.tokenizer);
+  const Index count = std::stoi(arguments.at(3));
+  const Index length = std::stoi(arguments.at(4));
+  std::vector<Prompt> prompts = Task({.name = "ioi", .train_size = 10 * count}, tokenizer, 0, 1024)
+                                    .prompts(Split::train, [](Prompts all) { return std::vector(all.size(), true); });
+  std::erase_if(prompts, [&](const Prompt& prompt) { return length > 0 && std::ssize(prompt.tokens) != length; });
+  prompts.resize(std::min<Index>(count, std::ssize(prompts)));
+  if (what == "prompts") {
+    Json list;
+    for (const Prompt& prompt : prompts) {
+      list.push_back(
+          {{"tokens", prompt.tokens}, {"corrupt", prompt.corrupt}, {"good", prompt.good[0]}, {"bad", prompt.bad[0]}});
+    }
+    return list;
+  }
+  MaskedModel model(pretrained, device);
+  const Problem problem{&model, prompts, Circuit(model.graph(), true), Circuit(model.graph(), false)};
+  if (what == "discogp") return time_discogp(problem);
+  return what == "evaluate" ? time_evaluation(problem, pretrained, device) : time_method(problem, what);
+}
+
+}  // namespace
+}  // namespace mechgraph
+
+int main(int argc, char** argv) try {
+  fmt::print("{}\n", mechgraph::run({argv + 1, argv + argc}).dump());
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

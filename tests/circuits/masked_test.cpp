@@ -1,0 +1,173 @@
+#include <ATen/ops/cat.h>
+#include <ATen/ops/ones.h>
+
+#include "circuits/oracle.hpp"
+#include "support/tensors.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// Of mixed lengths. Some share a beginning, one is the beginning of another, and one is there twice.
+const std::vector<Prompt> prompts{{{5, 9, 17, 3, 80}, {5, 9, 44, 3, 81}, {7}, {8}},
+                                  {{5, 9, 17}, {5, 9, 44}, {1, 2}, {3}},
+                                  {{5, 9, 17, 6}, {5, 10, 44, 6}, {9}, {4, 5, 6}},
+                                  {{200}, {201}, {10}, {11}},
+                                  {{5, 9, 17}, {5, 9, 44}, {12}, {13}}};
+
+/// On, off and in between. A sparse setting has empty inputs, and nodes that cannot reach the logits.
+Gates random_gates(const EdgeGraph& graph, double density, Index seed) {
+  Random random(seed, "gates");
+  Gates gates(graph.edges());
+  for (float& gate : gates)
+    gate = random.uniform() < density ? std::min(static_cast<float>(3 * random.uniform()), 1.0F) : 0;
+  return gates;
+}
+
+class Masked : public testing::TestWithParam<std::tuple<std::string, Ablation>> {
+ protected:
+  std::unique_ptr<MaskedModel> make_model(const Device& device) const {
+    auto model = std::make_unique<MaskedModel>(pretrained, device);
+    std::vector<float> means = model->sum_outputs(prompts);
+    for (float& mean : means) mean /= 16;  // the prompts' tokens
+    model->set_ablation(ablation, means);
+    return model;
+  }
+
+  std::vector<Tensor> replacements_for(const Prompt& prompt) const {
+    if (ablation == Ablation::zero) return {};
+    if (ablation == Ablation::interchange) return oracle::run(checkpoint, prompt.corrupt, ones).outputs;
+    std::vector<std::vector<Tensor>> outputs(graph.sources());
+    for (const Prompt& each : prompts) {
+      const oracle::Pass pass = oracle::run(checkpoint, each.tokens, ones);
+      for (Index source = 0; source < graph.sources(); ++source) outputs[source].push_back(pass.outputs[source]);
+    }
+    std::vector<Tensor> means(outputs.size());
+    std::ranges::transform(outputs, means.begin(), [](const std::vector<Tensor>& all) { return at::cat(all).mean(0); });
+    return means;
+  }
+
+  Tensor plain_loss(const Prompt& prompt, const Tensor& gates, Loss loss) const {
+    return oracle::loss(loss, prompt, oracle::run(checkpoint, prompt.tokens, gates, replacements_for(prompt)).logits,
+                        oracle::run(checkpoint, prompt.tokens, ones).logits);
+  }
+
+  const PretrainedModel pretrained = locate_model({fixture(std::get<0>(GetParam()))}, {});
+  const Ablation ablation = std::get<1>(GetParam());
+  const Checkpoint checkpoint{pretrained.weights, pretrained.architecture};
+  const EdgeGraph graph{shape_of(pretrained.architecture)};
+  const Tensor ones = at::ones({graph.edges()});
+};
+
+TEST_P(Masked, ABatchEqualsTheOracleOnItsPromptsOneByOne) {
+  for (const Device::Backend backend : backends) {
+    const std::unique_ptr<MaskedModel> model = make_model({backend});
+    Index seed = 0;
+    for (const Loss loss : {Loss::task, Loss::kl, Loss::indifference, Loss::logit_diff}) {
+      const Gates gates = random_gates(graph, seed % 2 == 0 ? 0.9 : 0.45, seed);
+      ++seed;
+      const Tensor leaf = to_tensor(gates, {}).requires_grad_();
+      const std::vector<Outcome> outcomes = model->evaluate(prompts, {gates}, true).front();
+      double total = 0;
+      for (std::size_t i = 0; i < prompts.size(); ++i) {
+        const Tensor value = plain_loss(prompts[i], leaf, loss);
+        value.backward();
+        total += value.item<double>();
+        if (loss == Loss::kl || loss == Loss::logit_diff) {
+          EXPECT_NEAR(loss == Loss::kl ? outcomes[i].kl : -outcomes[i].logit_diff, value.item<double>(), 1e-4);
+        }
+      }
+      const Gradient found = model->gradient(prompts, gates, loss);
+      EXPECT_NEAR(found.loss, total, 1e-4);
+      EXPECT_LT(relative_error(to_tensor(found.gates, {}), leaf.grad()), 1e-4)
+          << seed << " " << static_cast<int>(backend);
+    }
+  }
+}
+
+TEST_P(Masked, Bf16StaysNearFp32) {
+  const Gates gates = random_gates(graph, 0.9, 0);
+  const Tensor exact = to_tensor(make_model({})->gradient(prompts, gates, Loss::task).gates, {});
+  for (const Device::Backend backend : backends) {
+    const Gradient found = make_model({backend, Precision::bf16})->gradient(prompts, gates, Loss::task);
+    EXPECT_LT(relative_error(to_tensor(found.gates, {}), exact), 0.05);
+  }
+}
+
+TEST_P(Masked, AttributionAgreesWithFiniteDifferences) {
+  const std::unique_ptr<MaskedModel> model = make_model({});
+  Gates gates(graph.edges(), 1);
+  const std::vector<float> gradient = model->gradient(prompts, gates, Loss::logit_diff).gates;
+  const auto loss = model->hold(prompts, Loss::logit_diff);
+  for (Index edge = 0; edge < graph.edges(); ++edge) {
+    gates[edge] = 1.01F;
+    const double above = loss(gates);
+    gates[edge] = 0.99F;
+    EXPECT_NEAR((above - loss(gates)) / 0.02, gradient[edge], 2e-3 + 2e-3 * std::abs(gradient[edge]))
+        << graph.edge_name(edge);
+    gates[edge] = 1;
+  }
+}
+
+TEST_P(Masked, IntegratedGradientsFollowTheirDefinition) {
+  constexpr Index steps = 3;
+  const Prompt& prompt = prompts.front();
+  const std::vector<Tensor> replacements = replacements_for(prompt);
+  std::vector<Tensor> differences = oracle::run(checkpoint, prompt.tokens, ones).outputs;
+  const Tensor embedding = differences[0];
+  for (std::size_t i = 0; i < replacements.size(); ++i) differences[i] = differences[i].sub(replacements[i]);
+  std::vector<float> expected(graph.edges());
+  for (Index step = 0; step < steps; ++step) {
+    const double share = static_cast<double>(ablation == Ablation::zero ? step + 1 : step) / steps;
+    const oracle::Pass pass = oracle::run(checkpoint, prompt.tokens, ones.clone().requires_grad_(), replacements,
+                                          embedding.sub(differences[0], 1 - share));
+    oracle::loss(Loss::task, prompt, pass.logits, {}).backward();
+    for (Index edge = 0; edge < graph.edges(); ++edge) {
+      expected[edge] +=
+          pass.inputs[graph.destination_of(edge)].grad().mul(differences[graph.source_of(edge)]).sum().item<float>() /
+          steps;
+    }
+  }
+  for (const Device::Backend backend : backends) {
+    const Gradient found =
+        make_model({backend})->integrated_gradient({&prompt, 1}, Gates(graph.edges(), 1), Loss::task, steps);
+    EXPECT_LT(relative_error(to_tensor(found.gates, {}), to_tensor(expected, {})), 1e-4);
+  }
+}
+
+TEST_P(Masked, RecomputingOnlyWhatChangedGivesTheSameBits) {
+  const std::unique_ptr<MaskedModel> held = make_model({});
+  const std::unique_ptr<MaskedModel> fresh = make_model({});
+  const auto loss = held->hold(prompts, Loss::kl);
+  Gates gates = random_gates(graph, 0.4, 0);
+  Random random(0, "walk");
+  for (int step = 0; step < 300; ++step) {
+    gates[random.below(graph.edges())] = random.below(3) == 0 ? 1 : 0;
+    ASSERT_EQ(loss(gates), fresh->hold(prompts, Loss::kl)(gates)) << step;
+  }
+}
+
+TEST_P(Masked, AllEdgesOnIsTransformersModelAndNoneIsTheCorruptOne) {
+  const Path reference = fixture(std::get<0>(GetParam())) / "expected.safetensors";
+  const Ragged<TokenId> sequences = stored_sequences(reference);
+  const Tensor logits = stored(reference, "last_logits");
+  const std::unique_ptr<MaskedModel> model = make_model({});
+  for (Index i = 0; i < sequences.rows(); ++i) {
+    const std::vector<TokenId> tokens(sequences[i].begin(), sequences[i].end());
+    const std::vector<TokenId> other(tokens.size(), 33);
+    const auto logit_diff = [&](const Prompt& prompt, float gate) {
+      return model->evaluate({&prompt, 1}, {Gates(graph.edges(), gate)}, false)[0][0].logit_diff;
+    };
+    const auto expected = logits[i][20].sub(logits[i][30]).item<double>();
+    EXPECT_NEAR(logit_diff({tokens, other, {20}, {30}}, 1), expected, 1e-4);
+    if (ablation == Ablation::interchange) {
+      EXPECT_NEAR(logit_diff({other, tokens, {20}, {30}}, 0), expected, 1e-4);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Tiny, Masked,
+                         testing::Combine(testing::Values("tiny-gpt2", "tiny-neox"),
+                                          testing::Values(Ablation::zero, Ablation::interchange, Ablation::mean)));
+
+}  // namespace
+}  // namespace mechgraph

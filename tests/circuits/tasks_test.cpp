@@ -1,0 +1,108 @@
+#include <map>
+
+#include "circuits/tasks/task.hpp"
+#include "model/pretrained.hpp"
+#include "support/files.hpp"
+
+namespace mechgraph {
+namespace {
+
+class Tasks : public testing::Test {
+ protected:
+  static const Tokenizer& gpt2() {
+    static const Tokenizer tokenizer(locate_tokenizer({}, HubSettings::from_environment()));
+    return tokenizer;
+  }
+  static Task task(const TaskSettings& settings) { return {settings, gpt2(), 50256, 1024}; }
+  static std::vector<bool> pass_all(Prompts prompts) {
+    std::vector<bool> passed(prompts.size(), true);
+    return passed;
+  }
+  std::vector<Prompt> read(const std::string& name, std::string_view content) const {
+    return task({folder.write(name, content)}).prompts(Split::all, pass_all);
+  }
+
+  const Scratch folder;
+};
+
+TEST_F(Tasks, BuiltInSplitsShareNoPromptAndHaveCorruptOnes) {
+  std::map<std::vector<TokenId>, Split> seen;
+  for (const char* name :
+       {"ioi", "ioi-abba", "ioi-baba", "docstring", "aga", "ana", "dna", "dna-i", "dna-a", "dna-ia", "blimp"}) {
+    const Task built = task({.name = name, .train_size = 400, .validation_size = 50, .test_size = 100});
+    for (const auto& [split, size] : {std::pair{Split::train, 400}, {Split::validation, 50}, {Split::test, 100}}) {
+      const std::vector<Prompt> prompts = built.prompts(split, pass_all);
+      EXPECT_EQ(std::ssize(prompts), size) << name;
+      for (const Prompt& prompt : prompts) {
+        ASSERT_EQ(seen.try_emplace(prompt.tokens, split).first->second, split) << name;
+        ASSERT_EQ(prompt.corrupt.size(), prompt.tokens.size()) << name;
+      }
+    }
+  }
+}
+
+TEST_F(Tasks, BlimpDropsThePairsThatBeginAlike) {
+  for (const auto& [name, dropped] :
+       {std::pair{"aga", 0}, {"ana", 0}, {"dna", 51}, {"dna-i", 190}, {"dna-a", 50}, {"dna-ia", 202}}) {
+    EXPECT_EQ(task({name}).dropped(), dropped) << name;
+  }
+  const Prompt first = task({"AGA"}).prompts(Split::all, pass_all).front();
+  EXPECT_EQ(gpt2().decode(first.tokens) + gpt2().decode(first.good) + gpt2().decode(first.bad),
+            "Katherine can't help herself himself");
+}
+
+TEST_F(Tasks, IoiHasItsOrdersAndKeepsWhatTheModelPasses) {
+  const auto only_short = [](Prompts prompts) {
+    std::vector<bool> passed;
+    for (const Prompt& prompt : prompts) passed.push_back(prompt.tokens.size() < 18);
+    return passed;
+  };
+  for (const bool abba : {true, false}) {
+    const auto prompts =
+        task({.name = abba ? "ioi-abba" : "ioi-baba", .test_size = 50}).prompts(Split::test, only_short);
+    ASSERT_EQ(prompts.size(), 50U);
+    for (const Prompt& prompt : prompts) {
+      EXPECT_LT(prompt.tokens.size(), 18U);
+      EXPECT_EQ(std::ranges::count(prompt.tokens, prompt.bad[0]), 2);
+      EXPECT_EQ(std::ranges::find(prompt.tokens, prompt.good[0]) < std::ranges::find(prompt.tokens, prompt.bad[0]),
+                abba);
+      EXPECT_EQ(std::ranges::count(prompt.corrupt, prompt.good[0]), 0);
+    }
+  }
+}
+
+TEST_F(Tasks, EveryFormatOfAFileGivesTheSamePrompts) {
+  const std::vector<Prompt> expected{{gpt2().encode("Yes, \"he\" is"), gpt2().encode("No, \"she\" is"), {257}, {262}},
+                                     {gpt2().encode("A\nB"), gpt2().encode("C\nD"), {262}, {257}}};
+  const std::string first =
+      R"({"prompt": "Yes, \"he\" is", "corrupt": "No, \"she\" is", "good": " a", "bad": [" the"]})";
+  const std::string second = R"({"clean": "A\nB", "corrupt": "C\nD", "answers": [" the"], "wrong_answers": [" a"]})";
+  EXPECT_EQ(read("a.jsonl", first + "\r\n\r\n" + second), expected);
+  EXPECT_EQ(read("b.json", "{\n\"prompts\": [" + first + ",\n" + second + "]}"), expected);
+  EXPECT_EQ(read("c.csv",
+                 "prompt,corrupt,good,bad\n\"Yes, \"\"he\"\" is\",\"No, \"\"she\"\" is\", a,\"[\"\" "
+                 "the\"\"]\"\n\"A\nB\",\"C\nD\", the, a\n"),
+            expected);
+  EXPECT_EQ(read("d.csv",
+                 "\xEF\xBB\xBFMy task\r\n\r\n;Clean;Corrupted;correct_idx;incorrect_idx\r\n0;Yes, \"he\" is;No, "
+                 "\"she\" is;257;262\r\n"
+                 ";;;;\r\n1;\"A\r\nB\";\"C\r\nD\";262;257\r\n"),
+            expected);
+}
+
+TEST_F(Tasks, NameWhatIsWrongWithAFile) {
+  const auto fault = [&](std::string_view content) { return refusal([&] { read("t.csv", content); }); };
+  EXPECT_THAT(fault("prompt,good,bad,corrupt\nA b, c, d,A b\nA b, c, d,A b c\n"),
+              HasSubstr("line 3: the corrupt prompt has 3 tokens"));
+  EXPECT_THAT(fault("prompt,good,bad\nA b, c, c d\n"), HasSubstr("no usable item"));
+  EXPECT_THAT(fault(""), HasSubstr("no usable item"));
+  EXPECT_THAT(fault("prompt,good,bad\nYes, it is, a, b\n"), HasSubstr("more cells"));
+  EXPECT_THAT(fault("prompt,good,bad\n\"A, b, c\n"), HasSubstr("never closed"));
+  EXPECT_THAT(fault("prompt,good\nA, b\n"), HasSubstr("\"bad\" is missing"));
+  EXPECT_THAT(fault("clean,correct_idx,incorrect_idx\nA,1,60000\n"), HasSubstr("no token 60000"));
+  EXPECT_THAT(fault("a,b\n1,2\n"), HasSubstr("no header"));
+  EXPECT_THAT(refusal([] { task({"ioo"}); }), HasSubstr("ioi-abba"));
+}
+
+}  // namespace
+}  // namespace mechgraph
