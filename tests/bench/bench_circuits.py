@@ -32,7 +32,9 @@ def discogp(bench: Bench) -> None:
             "0.4 TFLOP as one fp32 GEMM": lambda: 400 / bench.gemm_gflops("fp32"),
         }
     ).values()
-    print(f"  {plain / fp32:.1f}x PyTorch, {fp32 / gemm:.2f} of the GEMM's time, bf16 {fp32 / bf16:.2f}x again; {memory}")
+    print(
+        f"  {plain / fp32:.1f}x PyTorch, {fp32 / gemm:.2f} of the GEMM's time, bf16 {fp32 / bf16:.2f}x again; {memory}"
+    )
 
 
 def evaluation(bench: Bench) -> None:

@@ -77,8 +77,10 @@ Json run(const std::vector<std::string>& arguments) {
   const Tokenizer tokenizer(pretrained.tokenizer);
   const Index count = std::stoi(arguments.at(3));
   const Index length = std::stoi(arguments.at(4));
-  std::vector<Prompt> prompts = Task({.name = "ioi", .train_size = 10 * count}, tokenizer, 0, 1024)
-                                    .prompts(Split::train, [](Prompts all) { return std::vector(all.size(), true); });
+  std::vector<Prompt> prompts =
+      Task({.name = "ioi", .train_size = 10 * count}, tokenizer, 0, 1024).prompts(Split::train, [](Prompts all) {
+        return std::vector(all.size(), true);
+      });
   std::erase_if(prompts, [&](const Prompt& prompt) { return length > 0 && std::ssize(prompt.tokens) != length; });
   prompts.resize(std::min<Index>(count, std::ssize(prompts)));
   if (what == "prompts") {

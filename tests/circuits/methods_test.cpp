@@ -17,6 +17,11 @@ void add_direction(const Tensor& vector, Index dimension, double length) {
 /// it there. The tokens 10 to 49 come first, and those from 50 on fill the prompt.
 PretrainedModel planted_model(const Scratch& folder) {
   const Path weights = folder.copy(fixture("tiny-gpt2"), "model") / "model.safetensors";
+  // With this epsilon and a gain of 100, a layer norm is the identity. Otherwise any large output matters by its
+  // length.
+  Json config = read_json(folder / "model/config.json");
+  config["layer_norm_epsilon"] = 1e4;
+  write_json(folder / "model/config.json", config);
   std::map<std::string, Tensor> tensors;
   const auto add = [&](const std::string& name, const Shape& shape, double scale) {
     return tensors[name] = normal_tensor(shape, Random(0, name)).mul(scale);
@@ -29,7 +34,7 @@ PretrainedModel planted_model(const Scratch& folder) {
   add_direction(embedding[2], 4, -2);
   add("wpe.weight", {64, 32}, 0);
   for (const std::string norm : {"ln_f", "h.0.ln_1", "h.0.ln_2", "h.1.ln_1", "h.1.ln_2"}) {
-    add(norm + ".weight", {32}, 0).fill_(1);
+    add(norm + ".weight", {32}, 0).fill_(100);
     add(norm + ".bias", {32}, 0);
   }
   for (const std::string block : {"h.0.", "h.1."}) {
@@ -63,7 +68,8 @@ class Methods : public testing::TestWithParam<std::string> {
     settings.name = GetParam();
     settings.discogp = {.steps = 300, .batch = 8, .sparsity_start = 0.2, .sparsity_peak = 2, .sparsity_end = 2};
     settings.eap.edges = 3;
-    settings.edge_pruning = {.steps = 400, .batch = 8, .sparsity = 1 - 3.0 / 110, .multiplier_rate = 0.1, .ramp = 0.6};
+    // The multipliers pull on each of 110 edges, not 32,491, and so must stay smaller.
+    settings.edge_pruning = {.steps = 400, .batch = 8, .sparsity = 1 - 3.0 / 110, .multiplier_rate = 0.01, .ramp = 0.6};
     model.set_ablation(settings.usual_ablation());
   }
 

@@ -66,9 +66,9 @@ std::string EdgePruning::step(Index number) {
     gradient.gates[edge] = static_cast<float>((gradient.gates[edge] + pull) * slopes[edge]);
   }
   const double schedule = std::min(done / settings_.warm_up, (1 - done) / (1 - settings_.warm_up));
-  log_alphas_.step(gradient.gates, schedule * settings_.learning_rate, 0);
+  log_alphas_.step(gradient.gates, schedule * settings_.learning_rate, settings_.weight_decay);
   multipliers_.step(std::array{static_cast<float>(-gap), static_cast<float>(-gap * gap)},
-                    schedule * settings_.multiplier_rate, 0);
+                    schedule * settings_.multiplier_rate, settings_.weight_decay);
   return fmt::format("loss {:.3f}, sparsity {:.3f}", gradient.loss, sparsity);
 }
 
@@ -92,8 +92,9 @@ Options EdgePruningSettings::options() {
       integer_option("edge-pruning.batch", batch, 1, 1 << 16, "prompts per step, over all ranks"),
       loss_option("edge-pruning.loss", loss, {Loss::kl, Loss::task}),
       number_option("edge-pruning.sparsity", sparsity, 0, 1.5, "the share of edges to remove; above 1 pushes harder"),
-      number_option("edge-pruning.learning-rate", learning_rate, 0, 100, "Adam's peak rate for the gates"),
+      number_option("edge-pruning.learning-rate", learning_rate, 0, 100, "AdamW's peak rate for the gates"),
       number_option("edge-pruning.multiplier-rate", multiplier_rate, 0, 100, "and for the multipliers"),
+      number_option("edge-pruning.weight-decay", weight_decay, 0, 1, "AdamW's, for both"),
       number_option("edge-pruning.warm-up", warm_up, 0, 0.99, "the share of the steps over which the rates rise"),
       number_option("edge-pruning.ramp", ramp, 0, 1, "the share over which the target of sparsity rises"),
       number_option("edge-pruning.initial-log-alpha", initial_log_alpha, -100, 100, "the mean at the start"),

@@ -4,7 +4,7 @@
 
 namespace mechgraph {
 
-/// The defaults are those of Bhaskar et al.'s code for IOI.
+/// The schedule and the rates are those of Bhaskar et al. for IOI, and the weight decay is PyTorch's default.
 struct EdgePruningSettings {
   Index steps = 3000;
   Index batch = 32;
@@ -12,6 +12,8 @@ struct EdgePruningSettings {
   double sparsity = 0.97;
   double learning_rate = 0.8;
   double multiplier_rate = 0.8;
+  /// At a log-alpha of 10 a gate is nearly always clipped and has no gradient. The decay is what first moves it.
+  double weight_decay = 0.01;
   double warm_up = 1.0 / 15;
   double ramp = 5.0 / 6;
   double initial_log_alpha = 10;

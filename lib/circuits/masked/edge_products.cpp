@@ -1,0 +1,99 @@
+#include <immintrin.h>
+#include <omp.h>
+
+#include <array>
+
+#include "circuits/masked/table_rows.hpp"
+#include "model/onednn.hpp"
+
+namespace mechgraph {
+namespace {
+
+using TileSums = std::array<Floats, table_tile * table_tile>;
+using TileRows = std::array<std::byte*, table_tile>;
+
+[[gnu::always_inline]] inline void add_totals(const TileSums& sums, float* out, Index stride) {
+#pragma GCC unroll 16
+  for (Index i = 0; i < table_tile * table_tile; ++i) out[i / table_tile * stride + i % table_tile] += total(sums[i]);
+}
+
+/// out[i][j] += a[i] . b[j].
+MECHGRAPH_SIMD void add_products(const TileRows& a, const TileRows& b, bool is_bf16, Index width, float* out,
+                                 Index stride) {
+  TileSums sums{};
+  for (Index at = 0; at < width; at += table_lanes) {
+    std::array<Floats, table_tile> x;
+    std::array<Floats, table_tile> y;
+#pragma GCC unroll 4
+    for (Index i = 0; i < table_tile; ++i) {
+      TableRow{a[i], is_bf16}.load(at, x[i]);
+      TableRow{b[i], is_bf16}.load(at, y[i]);
+    }
+#pragma GCC unroll 16
+    for (Index i = 0; i < table_tile * table_tile; ++i) sums[i] += x[i / table_tile] * y[i % table_tile];
+  }
+  add_totals(sums, out, stride);
+}
+
+/// The same for bf16, two elements to a lane. `width` is a multiple of 32.
+[[gnu::target("avx512f,avx512bf16")]] void add_products_paired(const TileRows& a, const TileRows& b, bool /*is_bf16*/,
+                                                               Index width, float* out, Index stride) {
+  TileSums sums{};
+  for (Index byte = 0; byte < 2 * width; byte += sizeof(Floats)) {
+#pragma GCC unroll 16
+    for (Index i = 0; i < table_tile * table_tile; ++i) {
+      sums[i] = _mm512_dpbf16_ps(sums[i], reinterpret_cast<__m512bh>(_mm512_loadu_si512(a[i / table_tile] + byte)),
+                                 reinterpret_cast<__m512bh>(_mm512_loadu_si512(b[i % table_tile] + byte)));
+    }
+  }
+  add_totals(sums, out, stride);
+}
+
+}  // namespace
+
+std::vector<float> edge_products(const Tensor& sources, const Tensor& destinations, const std::vector<Reader>& readers,
+                                 Index edges) {
+  const Index width = sources.size(2);
+  const Index stride = table_tile * ceil_div(sources.size(0), table_tile);
+  const Index count = std::ssize(readers);
+  const TableRows source_rows(sources);
+  const TableRows destination_rows(destinations);
+  const bool is_bf16 = sources.scalar_type() == at::kBFloat16;
+  const auto add = is_bf16 && width % 32 == 0 && onednn_supports(at::kBFloat16) ? add_products_paired : add_products;
+  const ScratchRows zero_row(1, width);
+  std::byte* const zeros = TableRow::of(zero_row[0]).data;
+
+  const auto add_tile_of_readers = [&](Index first, Index row, float* out) {
+    TileRows left{zeros, zeros, zeros, zeros};
+    Index needed = 0;
+    for (Index i = 0; i < std::min(table_tile, count - first); ++i) {
+      const Reader& reader = readers[first + i];
+      if (row >= reader.rows) continue;
+      left[i] = destination_rows(reader.entry, row).data;
+      needed = std::max(needed, reader.edges.size());
+    }
+    for (Index source = 0; source < needed; source += table_tile) {
+      TileRows right{zeros, zeros, zeros, zeros};
+      for (Index i = 0; i < std::min(table_tile, needed - source); ++i) right[i] = source_rows(source + i, row).data;
+      add(left, right, is_bf16, width, out + source, stride);
+    }
+  };
+  // [threads, readers, sources]. Rows are dealt to the threads in a fixed way, so the sums repeat.
+  const Tensor products = at::zeros({omp_get_max_threads(), count + table_tile, stride});
+#pragma omp parallel
+  {
+    auto* const mine = products[omp_get_thread_num()].data_ptr<float>();
+#pragma omp for schedule(static, 4)
+    for (Index row = 0; row < most_rows(readers); ++row) {
+      for (Index first = 0; first < count; first += table_tile) add_tile_of_readers(first, row, mine + first * stride);
+    }
+  }
+  const Tensor summed = products.sum(0);
+  std::vector<float> gradient(edges);
+  for (Index i = 0; i < count; ++i) {
+    std::copy_n(summed.data_ptr<float>() + i * stride, readers[i].edges.size(), &gradient[readers[i].edges.begin]);
+  }
+  return gradient;
+}
+
+}  // namespace mechgraph
