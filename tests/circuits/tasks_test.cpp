@@ -90,6 +90,17 @@ TEST_F(Tasks, EveryFormatOfAFileGivesTheSamePrompts) {
             expected);
 }
 
+TEST(Items, DoubtSpacesThatLookUnintended) {
+  const auto doubt = [](const std::string& prompt, const std::string& bad) {
+    return TextItem{prompt, "", {" is"}, {bad}}.doubt_about_spaces();
+  };
+  EXPECT_THAT(doubt("It", " are"), IsEmpty());
+  EXPECT_THAT(doubt("x=", "y"), IsEmpty());
+  EXPECT_THAT(doubt("It", "are"), HasSubstr("no leading space"));
+  EXPECT_THAT(doubt("It ", " are"), HasSubstr("ends in a space"));
+  EXPECT_THAT(doubt("It", "  are"), HasSubstr("two spaces"));
+}
+
 TEST_F(Tasks, NameWhatIsWrongWithAFile) {
   const auto fault = [&](std::string_view content) { return refusal([&] { read("t.csv", content); }); };
   EXPECT_THAT(fault("prompt,good,bad,corrupt\nA b, c, d,A b\nA b, c, d,A b c\n"),

@@ -31,13 +31,22 @@ std::vector<TokenId> first_tokens(const std::vector<Answer>& answers, const Toke
 
 }  // namespace
 
-bool TextItem::lacks_a_space() const {
-  const auto starts_with_letter = [](const Answer& answer) {
-    const auto* text = std::get_if<std::string>(&answer);
-    return text != nullptr && !text->empty() && is_letter(text->front());
-  };
-  return !prompt.empty() && is_letter(prompt.back()) &&
-         (std::ranges::any_of(good, starts_with_letter) || std::ranges::any_of(bad, starts_with_letter));
+std::string_view TextItem::doubt_about_spaces() const {
+  for (const std::vector<Answer>* answers : {&good, &bad}) {
+    for (const Answer& answer : *answers) {
+      const auto* text = std::get_if<std::string>(&answer);
+      if (text == nullptr || text->empty() || prompt.empty()) continue;
+      if (is_letter(prompt.back()) && is_letter(text->front())) {
+        return "an answer has no leading space, and so continues the prompt's last word";
+      }
+      if (prompt.ends_with(' ') && prompt != " ")
+        return "the prompt ends in a space, which usually belongs to the answer";
+      if (text->starts_with("  ") || text->starts_with("\u00A0")) {
+        return "an answer starts with two spaces or a no-break space, and so is scored by that";
+      }
+    }
+  }
+  return {};
 }
 
 std::optional<Prompt> ItemTokenizer::operator()(const TextItem& item) const {

@@ -22,8 +22,8 @@ struct TextItem {
   /// Its file and line, for errors.
   std::string where;
 
-  /// An answer starts with a letter right after a letter of the prompt, which is rarely what was meant.
-  bool lacks_a_space() const;
+  /// Spaces are part of tokens. What looks unintended about those between prompt and answer, or nothing.
+  std::string_view doubt_about_spaces() const;
 };
 
 struct ItemTokenizer {

@@ -100,6 +100,11 @@ void Task::add_items(const std::vector<TextItem>& items) {
     if (is_file_ && prompt->corrupt.empty() && lacks_corrupt_.empty()) lacks_corrupt_ = item.where;
     items_.push_back(std::move(*prompt));
   }
+  const auto is_doubtful = [](const TextItem& item) { return !item.doubt_about_spaces().empty(); };
+  if (const auto first = std::ranges::find_if(items, is_doubtful); first != items.end()) {
+    warn(fmt::format("{}: {} ({} such items)", first->where, first->doubt_about_spaces(),
+                     std::ranges::count_if(items, is_doubtful)));
+  }
   dropped_ = std::ssize(items) - std::ssize(items_);
   if (items_.empty()) {
     bad_input("the task {} has no usable item: {}", settings_.name,
@@ -107,10 +112,6 @@ void Task::add_items(const std::vector<TextItem>& items) {
   }
   if (dropped_ > 0)
     note(fmt::format("task: {} of {} items are dropped, as their answers begin alike", dropped_, items.size()));
-  if (const auto first = std::ranges::find_if(items, &TextItem::lacks_a_space); first != items.end()) {
-    warn(fmt::format("{}: an answer has no leading space, and so continues the prompt's last word ({} such items)",
-                     first->where, std::ranges::count_if(items, &TextItem::lacks_a_space)));
-  }
 }
 
 std::string Task::fingerprint() const {
