@@ -47,7 +47,7 @@ def beside_auto_circuit(bench: Bench, method: str, prompts: int) -> None:
     file = bench.scratch / "prompts.json"
     file.write_text(json.dumps(bench.run("bench_circuits", "prompts", "fp32", 1, prompts, ONE_LENGTH)[0]))
     python = here.parents[1] / ".env-auto-circuit/bin/python"
-    commands = {
+    commands: dict[str, tuple[Any, ...]] = {
         "mechgraph": ("bench_circuits", method, "fp32", bench.threads, prompts, ONE_LENGTH),
         "auto-circuit": (python, here / "peer_auto_circuit.py", method, bench.threads, file),
     }

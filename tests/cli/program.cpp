@@ -17,7 +17,7 @@ Program::Program() {
 Outcome Program::run(const std::string& arguments, int ranks) const {
   const Scratch streams;
   const std::string command =
-      fmt::format("cd '{0}' && env -u CUDA_VISIBLE_DEVICES {1} {2} '{3}' {4} >'{5}/out' 2>'{5}/err'",
+      fmt::format("cd '{0}' || exit; env -u CUDA_VISIBLE_DEVICES {1} {2} '{3}' {4} >'{5}/out' 2>'{5}/err'",
                   folder.path().string(), environment, ranks > 0 ? fmt::format("'{}' -n {}", MPIEXEC, ranks) : "",
                   PROGRAM, arguments, streams.path().string());
   const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor): as a user would
