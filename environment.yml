@@ -19,6 +19,7 @@ dependencies:
   - nlohmann_json=3.12
   - pcre2=10
   - libutf8proc=2
+  - libzip=1
   - libcurl=8
   - openssl=3
   - gtest=1.17
@@ -29,6 +30,10 @@ dependencies:
   - clang-22
   - shellcheck=0.11
   - python=3.11
+  # The tests open what mechgraph writes with these, as its users do.
+  - h5py=3
+  - scipy=1
+  - networkx=3
   - ruff=0.16
   - mypy=2
   - uv=0.12

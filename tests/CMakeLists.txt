@@ -43,11 +43,17 @@ mechgraph_test(similarity USES similarity RANKS 1 2 3 4)
 mechgraph_test(features/dictionary USES features_dictionary)
 mechgraph_test(features/activations USES features_activations RANKS 1 2 3 4)
 mechgraph_test(features/graphs USES features_kernels RANKS 1 2 3 4)
+mechgraph_test(features/kernels USES features_kernels)
+mechgraph_test(features/studies USES features_studies)
 mechgraph_test(circuits USES circuits_pipeline)
 mechgraph_test(cli USES storage circuits_graph Boost::headers)
 add_dependencies(cli_test mechgraph)
 target_compile_definitions(cli_test PRIVATE PROGRAM="$<TARGET_FILE:mechgraph>" MPIEXEC="${MPIEXEC_EXECUTABLE}"
                                             CONFIGS="${PROJECT_SOURCE_DIR}/configs")
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME python COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/python/test_as_a_user.py
+                             $<TARGET_FILE:mechgraph>)
 
 # As on a processor without bf16 or AVX-512.
 foreach(name model features_dictionary circuits)

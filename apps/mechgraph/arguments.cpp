@@ -6,7 +6,6 @@
 #include <set>
 
 #include "base/ini.hpp"
-#include "base/ragged.hpp"
 #include "base/strings.hpp"
 
 namespace mechgraph {
@@ -20,12 +19,6 @@ const std::multimap<std::string, std::string> replaces{{"corpus.path", "corpus.s
                                                        {"corpus.synthetic", "corpus.path"},
                                                        {"model.name", "model.revision"},
                                                        {"sae.name", "sae.revision"}};
-
-const Option& find_option(const Options& options, std::string_view name, std::string_view where) {
-  const auto found = std::ranges::find(options, name, &Option::name);
-  if (found != options.end()) return *found;
-  bad_input("{}: there is no option {}.{}", where, name, suggestion(name, column(options, &Option::name)));
-}
 
 /// Gives names their one spelling and flags their value, so that a flag never takes an operand for it.
 std::vector<std::string> normalized(const std::vector<std::string>& arguments, const Options& options,
@@ -66,22 +59,6 @@ std::string placed(const std::string& value, Option::Place place, const Path& co
   const Path path = fs::absolute(config).parent_path() / value;
   const bool is_path = place == Option::Place::path || value.starts_with('.') || fs::exists(path);
   return is_path ? fs::weakly_canonical(path).string() : value;
-}
-
-void assign(const std::vector<Assignment>& assignments, const Options& options) {
-  std::map<std::string, std::string> earlier;
-  for (const auto& [name, value, where] : assignments) {
-    const Option& option = find_option(options, name, where);
-    const std::string& first = earlier.try_emplace(name, value).first->second;
-    if (option.arity != Option::Arity::repeated && first != value) {
-      bad_input("{}: {} is given twice, as {} and as {}", where, name, first, value);
-    }
-    try {
-      option.set(value);
-    } catch (const InputError& error) {
-      bad_input("{}: {} is \"{}\", but {}", where, name, value, error.what());
-    }
-  }
 }
 
 void assign_from_config(const Path& config, const Options& options, const std::vector<Assignment>& command_line) {

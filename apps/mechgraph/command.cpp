@@ -12,17 +12,15 @@ Device Job::use_device(const ComputeSettings& settings) const {
   return comm.agreed([&] { return choose_device(settings, session->local_rank()); });
 }
 
+Result LocalCommand::run(const Job& job) {
+  Result result;
+  job.comm.on_root([&] { result = run_alone(job.operands); });
+  return result;
+}
+
 Options destination_options(Destination& destination) {
   return {required(path_option("out", destination.folder, "the folder to write")),
           flag_option("force", destination.force, "replace results there that came from other inputs")};
-}
-
-std::string percentage(const Json& share) {
-  return share.is_number() ? fmt::format("{:.1f}%", 100 * share.get<double>()) : "undefined";
-}
-
-std::string figure(const Json& number, int decimals) {
-  return number.is_number() ? fmt::format("{:.{}f}", number.get<double>(), decimals) : "unknown";
 }
 
 }  // namespace mechgraph

@@ -6,6 +6,7 @@
 
 #include "base/json.hpp"
 #include "base/options.hpp"
+#include "base/table.hpp"
 #include "model/device.hpp"
 #include "parallel/session.hpp"
 #include "storage/run_folder.hpp"
@@ -40,6 +41,14 @@ class Command {
   virtual Result run(const Job& job) = 0;
 };
 
+/// One that only reads a little, and so starts no MPI.
+class LocalCommand : public Command {
+ public:
+  virtual Result run_alone(const std::vector<std::string>& operands) = 0;
+  /// Under a launcher, the root does it.
+  Result run(const Job& job) final;
+};
+
 struct CommandInfo {
   std::string name;
   /// Such as "DIR" or "FILE...". Empty for a command that takes none.
@@ -56,9 +65,5 @@ std::unique_ptr<Command> make_command() {
 
 /// `out` and `force`.
 Options destination_options(Destination& destination);
-
-/// A number of a result with so many decimals, or "unknown" for null.
-std::string figure(const Json& number, int decimals);
-std::string percentage(const Json& share);
 
 }  // namespace mechgraph

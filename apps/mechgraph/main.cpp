@@ -48,19 +48,34 @@ Option json_option(bool& target) {
   return flag_option("json", target, "print the result as JSON");
 }
 
+/// A command with its arguments read.
+struct Call {
+  Call(const std::optional<CommandInfo>& info, const Arguments& arguments) {
+    if (!info) refuse_command(arguments);
+    command = info->make();
+    operands = parse_arguments(arguments, *info, join({command->options(), {json_option(as_json)}}));
+  }
+
+  void print(const Result& result) const {
+    fmt::print("{}", as_json ? format_json(result.json) : result.text);
+    if (std::fflush(stdout) != 0) fail("cannot write to stdout");
+  }
+
+  std::unique_ptr<Command> command;
+  Arguments operands;
+  bool as_json = false;
+};
+
 /// Collective.
 void run_command(const Session& session, const std::optional<CommandInfo>& info, const Arguments& arguments) {
-  Job job{Communicator::world(), &session};
-  bool as_json = false;
-  const std::unique_ptr<Command> command = job.comm.agreed([&] {
-    if (!info) refuse_command(arguments);
-    std::unique_ptr<Command> made = info->make();
-    job.operands = parse_arguments(arguments, *info, join({made->options(), {json_option(as_json)}}));
-    return made;
-  });
-  const Result result = command->run(job);
-  if (job.comm.is_root()) fmt::print("{}", as_json ? format_json(result.json) : result.text);
-  if (std::fflush(stdout) != 0) fail("cannot write to stdout");
+  const Communicator comm = Communicator::world();
+  const Call call = comm.agreed([&] { return Call(info, arguments); });
+  const Result result = call.command->run({comm, &session, call.operands});
+  if (comm.is_root()) call.print(result);
+}
+
+int exit_code_of(const std::exception& error) {
+  return dynamic_cast<const InputError*>(&error) != nullptr ? exit_bad_input : exit_failure;
 }
 
 int run_job(const std::optional<CommandInfo>& info, const Arguments& arguments) {
@@ -75,7 +90,7 @@ int run_job(const std::optional<CommandInfo>& info, const Arguments& arguments) 
     return exit_bad_input;
   } catch (const std::exception& error) {
     // The other ranks know nothing of this, and may be waiting for this one.
-    const int code = dynamic_cast<const InputError*>(&error) != nullptr ? exit_bad_input : exit_failure;
+    const int code = exit_code_of(error);
     set_silent(false);
     note(fmt::format("error{}: {}", comm.size() > 1 ? fmt::format(" on rank {}", comm.rank()) : "", cause_of(error)));
     if (comm.size() > 1) Session::abort(code);
@@ -96,7 +111,12 @@ int run_program(Arguments arguments) {
     fmt::print("mechgraph {}\n", version());
     return 0;
   }
-  return run_job(info, arguments);
+  if (!info || started_by_launcher() || dynamic_cast<LocalCommand*>(info->make().get()) == nullptr) {
+    return run_job(info, arguments);
+  }
+  const Call call(info, arguments);
+  call.print(dynamic_cast<LocalCommand&>(*call.command).run_alone(call.operands));
+  return 0;
 }
 
 }  // namespace
@@ -106,5 +126,5 @@ int main(int argc, char** argv) try {
   return mechgraph::run_program({argv + 1, argv + argc});
 } catch (const std::exception& error) {
   std::fprintf(stderr, "error: %s\n", error.what());
-  return mechgraph::exit_failure;
+  return mechgraph::exit_code_of(error);
 }

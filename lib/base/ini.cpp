@@ -1,9 +1,11 @@
 #include "base/ini.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.hpp"
 #include "base/lines.hpp"
+#include "base/ragged.hpp"
 #include "base/strings.hpp"
 
 namespace mechgraph {
@@ -54,6 +56,28 @@ std::vector<Assignment> read_ini(const Path& path) {
     return true;
   });
   return assignments;
+}
+
+const Option& find_option(const Options& options, std::string_view name, std::string_view where) {
+  const auto found = std::ranges::find(options, name, &Option::name);
+  if (found != options.end()) return *found;
+  bad_input("{}: there is no option {}.{}", where, name, suggestion(name, column(options, &Option::name)));
+}
+
+void assign(const std::vector<Assignment>& assignments, const Options& options) {
+  std::map<std::string, std::string> earlier;
+  for (const auto& [name, value, where] : assignments) {
+    const Option& option = find_option(options, name, where);
+    const std::string& first = earlier.try_emplace(name, value).first->second;
+    if (option.arity != Option::Arity::repeated && first != value) {
+      bad_input("{}: {} is given twice, as {} and as {}", where, name, first, value);
+    }
+    try {
+      option.set(value);
+    } catch (const InputError& error) {
+      bad_input("{}: {} is \"{}\", but {}", where, name, value, error.what());
+    }
+  }
 }
 
 std::string format_ini(const Options& options) {

@@ -18,6 +18,12 @@ struct Assignment {
 /// or after a space; a value in quotes is taken as it stands.
 std::vector<Assignment> read_ini(const Path& path);
 
+/// Refuses an unknown name, and suggests the nearest.
+const Option& find_option(const Options& options, std::string_view name, std::string_view where);
+
+/// Refuses a bad value, and two values for an option that takes one.
+void assign(const std::vector<Assignment>& assignments, const Options& options);
+
 /// The options' current values, in a form that `read_ini` gives back unchanged.
 std::string format_ini(const Options& options);
 

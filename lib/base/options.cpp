@@ -28,6 +28,15 @@ Index to_integer(const std::string& text, Index min, Index max, std::string_view
   return *value;
 }
 
+double to_number(const std::string& text, double min, double max) {
+  const std::optional<double> value = parse_number(text);
+  if (!value || std::isnan(*value) || *value < min || *value > max) {
+    bad_input("it must be a number from {} to {}{}", min, max,
+              text.find(',') == std::string::npos ? "" : ", written with a decimal point");
+  }
+  return *value;
+}
+
 bool to_flag(const std::string& text) {
   const Values spellings{"false", "true", "no", "yes", "off", "on", "0", "1"};
   const auto found = std::ranges::find(spellings, lower_case(text));
@@ -77,21 +86,35 @@ Option integer_option(std::string name, std::optional<Index>& target, Index min,
           [&target, word] { return Values{target ? std::to_string(*target) : *word}; }};
 }
 
+Option integers_option(std::string name, std::vector<Index>& target, Index min, Index max, std::string help) {
+  return {std::move(name), std::move(help),
+          [&target, min, max](const std::string& text) { target.push_back(to_integer(text, min, max)); },
+          [&target] {
+            Values values;
+            for (const Index value : target) values.push_back(std::to_string(value));
+            return values;
+          },
+          Option::Arity::repeated};
+}
+
 Option seed_option(Index& target) {
   return integer_option("seed", target, 0, std::numeric_limits<Index>::max(), "seed of the random numbers");
 }
 
 Option number_option(std::string name, double& target, double min, double max, std::string help) {
   return {std::move(name), std::move(help),
-          [&target, min, max](const std::string& text) {
-            const std::optional<double> value = parse_number(text);
-            if (!value || std::isnan(*value) || *value < min || *value > max) {
-              bad_input("it must be a number from {} to {}{}", min, max,
-                        text.find(',') == std::string::npos ? "" : ", written with a decimal point");
-            }
-            target = *value;
-          },
+          [&target, min, max](const std::string& text) { target = to_number(text, min, max); },
           [&target] { return Values{fmt::to_string(target)}; }};
+}
+
+Option number_option(std::string name, std::optional<double>& target, double min, double max, std::string unset_word,
+                     std::string help) {
+  const auto word = std::make_shared<const std::string>(std::move(unset_word));
+  return {std::move(name), std::move(help),
+          [&target, min, max, word](const std::string& text) {
+            target = lower_case(text) == *word ? std::nullopt : std::optional(to_number(text, min, max));
+          },
+          [&target, word] { return Values{target ? fmt::to_string(*target) : *word}; }};
 }
 
 Option flag_option(std::string name, bool& target, std::string help) {

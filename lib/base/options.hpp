@@ -37,8 +37,11 @@ Option integer_option(std::string name, Index& target, Index min, Index max, std
 /// `unset_word`, such as "all", stands for no value.
 Option integer_option(std::string name, std::optional<Index>& target, Index min, Index max, std::string unset_word,
                       std::string help);
+Option integers_option(std::string name, std::vector<Index>& target, Index min, Index max, std::string help);
 Option seed_option(Index& target);
 Option number_option(std::string name, double& target, double min, double max, std::string help);
+Option number_option(std::string name, std::optional<double>& target, double min, double max, std::string unset_word,
+                     std::string help);
 Option flag_option(std::string name, bool& target, std::string help);
 Option flag_option(std::string name, std::optional<bool>& target, std::string help);
 Option text_option(std::string name, std::string& target, std::string help);

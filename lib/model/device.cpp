@@ -27,7 +27,11 @@ std::optional<std::string> gpu_allocation() {
 
 Options ComputeSettings::options() {
   return {choice_option("device", device, {"auto", "cpu", "cuda"}, "auto, cpu or cuda"), precision_option(),
-          integer_option("threads", threads, 1, 4096, "auto", "threads per rank; auto is its share of the cores")};
+          threads_option()};
+}
+
+Option ComputeSettings::threads_option() {
+  return integer_option("threads", threads, 1, 4096, "auto", "threads per rank; auto is its share of the cores");
 }
 
 Option ComputeSettings::precision_option() {

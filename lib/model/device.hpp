@@ -18,6 +18,7 @@ struct ComputeSettings {
   Options options();
   /// Of those, the one that changes results by more than rounding.
   Option precision_option();
+  Option threads_option();
 };
 
 /// Where and how this rank computes.

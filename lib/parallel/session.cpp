@@ -11,10 +11,6 @@
 namespace mechgraph {
 namespace {
 
-bool started_by_launcher() {
-  return environment("PMIX_RANK") || environment("PMI_RANK") || environment("OMPI_COMM_WORLD_SIZE");
-}
-
 int share_of_cores(MPI_Comm node) {
   cpu_set_t mine{};
   ::sched_getaffinity(0, sizeof mine, &mine);
@@ -32,6 +28,10 @@ int share_of_cores(MPI_Comm node) {
 }
 
 }  // namespace
+
+bool started_by_launcher() {
+  return environment("PMIX_RANK") || environment("PMI_RANK") || environment("OMPI_COMM_WORLD_SIZE");
+}
 
 Session::Session() {
   if (!started_by_launcher()) {

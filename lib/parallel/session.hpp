@@ -6,6 +6,9 @@
 
 namespace mechgraph {
 
+/// Whether this process is a rank of mpirun or srun. Needs no MPI.
+bool started_by_launcher();
+
 /// MPI's lifetime, and this rank's place on its node. Only the thread that made it may communicate.
 /// Construction and destruction are collective.
 class Session {

@@ -42,7 +42,7 @@ std::string role_list(const FeatureGraph& graph, const Vocabulary& vocabulary) {
       if (edge.role != role || ++count > tokens_per_role) continue;
       tokens += fmt::format("<code>{}</code> ", token_label(vocabulary.text(edge.token), 16));
     }
-    entries.emplace_back(role_names[static_cast<std::size_t>(role)], tokens);
+    entries.emplace_back(name_of(role), tokens);
   }
   return definition_list(entries);
 }
@@ -50,7 +50,7 @@ std::string role_list(const FeatureGraph& graph, const Vocabulary& vocabulary) {
 std::string prototype_cards(const RunResults& results, const std::string& kernel, const std::vector<Index>& rows) {
   std::string cards;
   for (Index cluster = 0; cluster < std::min<Index>(std::ssize(rows), max_cards); ++cluster) {
-    const FeatureGraph graph = results.graphs.read({rows[cluster], rows[cluster] + 1}).front();
+    const FeatureGraph graph = results.graphs.read(rows[cluster]);
     cards += fmt::format(
         R"(<figure id="{}-{}"><figcaption>{}<b>Cluster {}</b>: feature {} <span class="faint">on {:.2f}%</span>)"
         "</figcaption>{}{}</figure>\n",

@@ -1,14 +1,9 @@
 #pragma once
 
-#include <Eigen/Core>
-#include <functional>
-
 #include "base/types.hpp"
+#include "similarity/product.hpp"
 
 namespace mechgraph {
-
-/// The product of a symmetric matrix with a vector.
-using SymmetricProduct = std::function<Eigen::VectorXd(const Eigen::VectorXd&)>;
 
 struct Eigenpairs {
   Eigen::VectorXd values;   ///< largest first
@@ -16,7 +11,7 @@ struct Eigenpairs {
 };
 
 /// The `count` largest of an n x n matrix that is not zero, or all n if there are fewer. Lanczos (ARPACK) from a fixed
-/// start, or a dense solver where that is as cheap.
+/// start, or a dense solver where that is as cheap. ARPACK keeps state, so only one thread may be in here.
 Eigenpairs leading_eigenpairs(const SymmetricProduct& product, Index n, Index count);
 
 }  // namespace mechgraph

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "base/ragged.hpp"
+#include "similarity/labels.hpp"
 
 namespace mechgraph {
 
@@ -16,7 +17,21 @@ struct MapEntry {
 /// A sparse vector for each item, with distinct keys. A kernel is the normalised inner products of its rows.
 using FeatureMap = Ragged<MapEntry>;
 
-/// Scales to length `length`. A zero vector stays as it is.
+double length_of(std::span<const MapEntry> vector);
+/// A zero vector stays as it is.
 void scale_to_length(std::span<MapEntry> vector, double length);
+
+/// Sorts by key, and adds up the entries that share one.
+void merge_keys(std::vector<MapEntry>& entries);
+/// Largest first, the lower key on a tie.
+void sort_by_value(std::vector<MapEntry>& entries);
+
+/// What each shared key adds to the cosine.
+std::vector<MapEntry> cosine_terms(std::span<const MapEntry> a, std::span<const MapEntry> b);
+double cosine(std::span<const MapEntry> a, std::span<const MapEntry> b);
+
+FeatureMap subset(const FeatureMap& map, const std::vector<Index>& rows);
+/// For each group, the mean of its rows as unit vectors.
+FeatureMap group_means(const FeatureMap& map, const Labels& groups);
 
 }  // namespace mechgraph

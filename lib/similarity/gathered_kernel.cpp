@@ -5,32 +5,35 @@
 
 namespace mechgraph {
 
-GatheredKernel gather_kernel(const Communicator& comm, const CosineKernel& kernel, Index block) {
-  const Index n = kernel.size();
+GatheredKernel gather_kernel(const Communicator& comm, const Kernel& kernel, Index block) {
+  const Index n = kernel.rows();
   const BlockCyclicPartition layout{n, block, comm.size()};
   // Off the root, this is room for one block.
   const Index held = comm.is_root() ? n : block;
-  GatheredKernel result{std::vector<float>(held * n), std::vector<Neighbors>(held)};
+  GatheredKernel result{std::vector<float>(held * n), NeighborLists(held)};
   Progress progress("kernel", "rows", n);
 
   for (Index cycle = 0; cycle < layout.cycles(); ++cycle) {
     const Range rows = layout.range(cycle, comm.rank());
     const Index first = comm.is_root() ? rows.begin : 0;
     const auto values = std::span(result.matrix).subspan(first * n, rows.size() * n);
-    const auto neighbors = std::span(result.neighbors).subspan(first, rows.size());
-    kernel.compute(rows, values);
-#pragma omp parallel for
-    for (Index i = 0; i < rows.size(); ++i) neighbors[i] = nearest_neighbors(values.subspan(i * n, n), rows.begin + i);
+    const auto neighbors =
+        std::span(result.neighbors.values).subspan(first * neighbor_count, rows.size() * neighbor_count);
+    kernel.visit_rows(rows, [&](Index row, std::span<const float> computed) {
+      std::ranges::copy(computed, &values[(row - rows.begin) * n]);
+      find_nearest(computed, row, result.neighbors[first + row - rows.begin]);
+    });
 
-    std::vector<Range> row_places;
-    std::vector<Range> value_places;
-    for (int rank = 0; rank < comm.size(); ++rank) {
-      row_places.push_back(layout.range(cycle, rank));
-      value_places.push_back({row_places.back().begin * n, row_places.back().end * n});
-    }
-    comm.gather_in_place<float>(values, result.matrix, value_places);
-    comm.gather_in_place<Neighbors>(neighbors, result.neighbors, row_places);
-    progress.update(row_places.back().end);
+    const auto places = [&](Index per_row) {
+      std::vector<Range> all;
+      for (int rank = 0; rank < comm.size(); ++rank) {
+        all.push_back({layout.range(cycle, rank).begin * per_row, layout.range(cycle, rank).end * per_row});
+      }
+      return all;
+    };
+    comm.gather_in_place<float>(values, result.matrix, places(n));
+    comm.gather_in_place<Neighbor>(neighbors, result.neighbors.values, places(neighbor_count));
+    progress.update(places(1).back().end);
   }
   if (!comm.is_root()) return {};
   return result;

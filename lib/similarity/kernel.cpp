@@ -1,49 +1,196 @@
-#include "similarity/cosine_kernel.hpp"
+#include "similarity/kernel.hpp"
 
+#include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <cmath>
+#include <memory>
 #include <numeric>
 
+#include "base/simd.hpp"
+
 namespace mechgraph {
+namespace {
 
-CosineKernel::CosineKernel(FeatureMap map) : rows_(std::move(map)) {
-  std::vector<std::int64_t> keys = column(rows_.values, &MapEntry::key);
-  std::ranges::sort(keys);
-  keys.erase(std::ranges::unique(keys).begin(), keys.end());
+constexpr Index tile_width = 32;
+/// A key is common if at least one column in so many has it. A dense product is about that much faster than postings.
+constexpr Index common_share = 8;
 
-  postings_.offsets.assign(keys.size() + 1, 0);
-  for (Index item = 0; item < size(); ++item) {
-    const auto row = std::span(rows_.values).subspan(rows_.offsets[item], rows_.range(item).size());
-    std::ranges::sort(row, {}, &MapEntry::key);
-    scale_to_length(row, 1);
-    for (MapEntry& entry : row) {
-      entry.key = std::ranges::lower_bound(keys, entry.key) - keys.begin();
-      ++postings_.offsets[entry.key + 1];
-    }
+struct KeyNumbers {
+  boost::unordered_flat_map<std::int64_t, std::int32_t> number;
+  Index common = 0;
+};
+
+KeyNumbers number_keys(const FeatureMap& columns) {
+  KeyNumbers keys;
+  for (const MapEntry& entry : columns.values) ++keys.number[entry.key];
+  const auto is_common = [&](const auto& counted) { return counted.second * common_share >= columns.rows(); };
+  keys.common = std::ranges::count_if(keys.number, is_common);
+  std::int32_t next_common = 0;
+  auto next_rare = static_cast<std::int32_t>(keys.common);
+  for (auto& counted : keys.number) counted.second = is_common(counted) ? next_common++ : next_rare++;
+  return keys;
+}
+
+template <typename Entry>
+MECHGRAPH_SIMD void multiply_tile(const float* tile, std::span<const Entry> row, double* out) {
+  std::array<double, tile_width> sums{};
+  for (const Entry& entry : row) {
+    const float* values = tile + entry.index * tile_width;
+    const double weight = entry.value;
+#pragma omp simd
+    for (Index i = 0; i < tile_width; ++i) sums[i] += weight * values[i];
   }
-  std::partial_sum(postings_.offsets.begin(), postings_.offsets.end(), postings_.offsets.begin());
-  postings_.values.resize(postings_.total());
-  std::vector<Index> next = postings_.offsets;
-  for (std::int32_t item = 0; item < size(); ++item) {
-    for (const MapEntry& entry : rows_[item]) postings_.values[next[entry.key]++] = {item, entry.value};
+  std::ranges::copy(sums, out);
+}
+
+}  // namespace
+
+Kernel::Kernel(const FeatureMap& rows, const FeatureMap& columns, Normalization normalization)
+    : normalization_(normalization) {
+  const KeyNumbers keys = number_keys(columns);
+  common_keys_ = keys.common;
+  std::vector<std::int32_t> numbers;
+  numbers.reserve(columns.total());
+  for (const MapEntry& entry : columns.values) numbers.push_back(keys.number.at(entry.key));
+  index_columns(columns, numbers, std::ssize(keys.number));
+
+  std::vector<float> values;
+  rows_.values.reserve(rows.total());
+  for (Index row = 0; row < rows.rows(); ++row) {
+    row_lengths_.push_back(round_row(rows[row], values));
+    for (const bool common : {true, false}) {
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        const auto key = keys.number.find(rows[row][i].key);
+        if (key == keys.number.end() || (key->second < common_keys_) != common) continue;
+        rows_.values.push_back({key->second, values[i]});
+      }
+    }
+    rows_.end_row();
   }
 }
 
-void CosineKernel::compute(Range rows, std::span<float> out) const {
-#pragma omp parallel
-  {
-    std::vector<double> sums(size());
-#pragma omp for schedule(dynamic, 8)
-    for (Index row = rows.begin; row < rows.end; ++row) {
-      for (const MapEntry& entry : rows_[row]) {
-        for (const Posting& posting : postings_[entry.key]) sums[posting.item] += entry.value * posting.value;
+Kernel::Length Kernel::round_row(std::span<const MapEntry> row, std::vector<float>& values) const {
+  // With lengths below 2^26 and whole entries, every partial sum of an inner product is a whole number below 2^53.
+  int exponent = 0;
+  std::frexp(length_of(row), &exponent);
+  const double unit = std::ldexp(1, exponent - 26);
+  values.clear();
+  double squared = 0;
+  for (const MapEntry& entry : row) {
+    values.push_back(static_cast<float>(std::nearbyint(entry.value / unit)));
+    squared += static_cast<double>(values.back()) * values.back();
+  }
+  if (squared == 0) return {};
+  return {normalization_ == Normalization::cosine ? 1 / std::sqrt(squared) : unit, squared * unit * unit};
+}
+
+void Kernel::index_columns(const FeatureMap& columns, const std::vector<std::int32_t>& keys, Index key_count) {
+  tiles_.resize(ceil_div(columns.rows(), tile_width) * common_keys_ * tile_width);
+  postings_.offsets.assign(key_count + 1, 0);
+  for (const std::int32_t key : keys) postings_.offsets[key + 1] += key < common_keys_ ? 0 : 1;
+  std::partial_sum(postings_.offsets.begin(), postings_.offsets.end(), postings_.offsets.begin());
+  postings_.values.resize(postings_.total());
+
+  std::vector<Index> next = postings_.offsets;
+  std::vector<float> values;
+  auto key = keys.begin();
+  for (std::int32_t column = 0; column < columns.rows(); ++column) {
+    column_lengths_.push_back(round_row(columns[column], values));
+    for (const float value : values) {
+      if (*key < common_keys_) {
+        tiles_[(column / tile_width * common_keys_ + *key) * tile_width + column % tile_width] = value;
+      } else {
+        postings_.values[next[*key]++] = {column, value};
       }
-      float* const target = out.data() + (row - rows.begin) * size();
-#pragma omp simd
-      for (std::size_t i = 0; i < sums.size(); ++i) {
-        target[i] = static_cast<float>(sums[i]);
-        sums[i] = 0;
-      }
+      ++key;
     }
   }
+}
+
+void Kernel::normalize(Index row, std::span<const double> sums, std::span<float> out) const {
+  const Length mine = row_lengths_[row];
+  const auto scaled = [&](std::size_t i) { return sums[i] * (mine.factor * column_lengths_[i].factor); };
+  if (normalization_ != Normalization::jaccard) {
+#pragma omp simd
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] = static_cast<float>(scaled(i));
+    return;
+  }
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    const double shared = scaled(i);
+    out[i] = shared == 0 ? 0 : static_cast<float>(shared / (mine.squared + column_lengths_[i].squared - shared));
+  }
+}
+
+void Kernel::compute(Range rows, std::span<float> out) const {
+  const Index tiles = ceil_div(columns(), tile_width);
+  const Index stride = tiles * tile_width;
+  thread_local std::vector<double> sums;  // [rows, stride]
+  sums.resize(std::max<Index>(std::ssize(sums), rows.size() * stride));
+  std::vector<std::span<const Entry>> common;
+  for (Index row = rows.begin; row < rows.end; ++row) {
+    const auto is_common = [&](const Entry& entry) { return entry.index < common_keys_; };
+    common.emplace_back(rows_[row].begin(), std::ranges::partition_point(rows_[row], is_common));
+  }
+  for (Index tile = 0; tile < tiles; ++tile) {
+    for (Index i = 0; i < rows.size(); ++i) {
+      multiply_tile(tiles_.data() + tile * common_keys_ * tile_width, common[i], &sums[i * stride + tile * tile_width]);
+    }
+  }
+  for (Index i = 0; i < rows.size(); ++i) {
+    const std::span<double> row = std::span(sums).subspan(i * stride, columns());
+    for (const Entry& entry : rows_[rows.begin + i].subspan(common[i].size())) {
+      const double weight = entry.value;
+      for (const Entry& posting : postings_[entry.index]) row[posting.index] += weight * posting.value;
+    }
+    normalize(rows.begin + i, row, out.subspan(i * columns(), columns()));
+  }
+}
+
+void Kernel::visit_rows(Range rows, const RowVisitor& visit) const {
+#pragma omp parallel
+  {
+    std::vector<float> values(block * columns());
+#pragma omp for schedule(dynamic)
+    for (Index first = rows.begin; first < rows.end; first += block) {
+      const Range few{first, std::min(first + block, rows.end)};
+      compute(few, values);
+      for (Index i = 0; i < few.size(); ++i) visit(first + i, std::span(values).subspan(i * columns(), columns()));
+    }
+  }
+}
+
+Eigen::VectorXd Kernel::factored_product(const Eigen::VectorXd& vector) const {
+  std::vector<double> by_key(postings_.rows());
+  for (Index row = 0; row < rows(); ++row) {
+    const double weight = vector[row] * row_lengths_[row].factor;
+    for (const Entry& entry : rows_[row]) by_key[entry.index] += weight * entry.value;
+  }
+  Eigen::VectorXd product(rows());
+#pragma omp parallel for
+  for (Index row = 0; row < rows(); ++row) {
+    double sum = 0;
+    for (const Entry& entry : rows_[row]) sum += by_key[entry.index] * entry.value;
+    product[row] = sum * row_lengths_[row].factor;
+  }
+  return product;
+}
+
+SymmetricProduct Kernel::product() const {
+  if (normalization_ != Normalization::jaccard) {
+    return [this](const Eigen::VectorXd& vector) { return factored_product(vector); };
+  }
+  // The matrix is kept while it takes at most 4 GiB.
+  if (rows() <= 32'768) {
+    const auto matrix = std::make_shared<std::vector<float>>(rows() * rows());
+    visit_rows({0, rows()},
+               [&](Index row, std::span<const float> values) { std::ranges::copy(values, &(*matrix)[row * rows()]); });
+    return [matrix](const Eigen::VectorXd& vector) { return dense_product(*matrix)(vector); };
+  }
+  return [this](const Eigen::VectorXd& vector) {
+    Eigen::VectorXd product(rows());
+    visit_rows({0, rows()}, [&](Index row, std::span<const float> values) { product[row] = dot(values, vector); });
+    return product;
+  };
 }
 
 }  // namespace mechgraph

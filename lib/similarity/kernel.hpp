@@ -1,32 +1,78 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
 #include "similarity/feature_map.hpp"
+#include "similarity/product.hpp"
 
 namespace mechgraph {
 
-/// Rows of the cosine kernel of a feature map, through an inverted index. An entry is summed in fp64 by rising key and
-/// then rounded, so it depends on its two items alone, and the matrix is exactly symmetric. An item with no entries has
-/// similarity 0 to everything.
-class CosineKernel {
- public:
-  explicit CosineKernel(FeatureMap map);
+enum class Normalization {
+  cosine,
+  /// <a, b> / (<a, a> + <b, b> - <a, b>), which for maps of ones is intersection over union.
+  jaccard,
+  /// The inner products themselves.
+  none,
+};
 
-  Index size() const { return rows_.rows(); }
-  /// `out` is [rows, size()]. Uses all threads.
+/// The normalised inner products between two lists of sparse vectors. One with no entries has similarity 0 to all.
+///
+/// Each vector is rounded to a grid, about 2^-26 of its length, on which products add exactly in fp64. Whole numbers
+/// stay as they are. So the order of a sum is free, a value depends on its two items alone, and a square kernel is
+/// symmetric.
+class Kernel {
+ public:
+  /// Called from all threads at once.
+  using RowVisitor = std::function<void(Index row, std::span<const float> values)>;
+
+  explicit Kernel(const FeatureMap& map, Normalization normalization = Normalization::cosine)
+      : Kernel(map, map, normalization) {}
+  Kernel(const FeatureMap& rows, const FeatureMap& columns, Normalization normalization = Normalization::cosine);
+
+  Index rows() const { return rows_.rows(); }
+  Index columns() const { return std::ssize(column_lengths_); }
+
+  void visit_rows(Range rows, const RowVisitor& visit) const;
+  /// The same on the calling thread alone, for a few rows at a time. `out` is [rows, columns()].
   void compute(Range rows, std::span<float> out) const;
 
+  /// For a square kernel, which must outlive the function. A cosine's goes through the feature map, and never forms the
+  /// matrix. It has the same bits on any number of threads.
+  SymmetricProduct product() const;
+
+  /// Rows in one call of `compute` that make the best use of the cache.
+  static constexpr Index block = 16;
+
  private:
-  struct Posting {
-    std::int32_t item;
-    double value;
+  struct Entry {
+    /// In a row the key's number, and in a list of postings the column.
+    std::int32_t index;
+    float value;
+  };
+  /// Of a rounded vector.
+  struct Length {
+    /// Times the vector's entries, as they are stored, gives those whose products are wanted.
+    double factor = 0;
+    double squared = 0;
   };
 
-  /// Unit vectors, with each key replaced by its row of `postings_`.
-  FeatureMap rows_;
-  Ragged<Posting> postings_;
+  Length round_row(std::span<const MapEntry> row, std::vector<float>& values) const;
+  void index_columns(const FeatureMap& columns, const std::vector<std::int32_t>& keys, Index key_count);
+  void normalize(Index row, std::span<const double> sums, std::span<float> out) const;
+  Eigen::VectorXd factored_product(const Eigen::VectorXd& vector) const;
+
+  Normalization normalization_;
+  /// Keys are numbered from 0, the common ones first, and come first in each row too.
+  Ragged<Entry> rows_;
+  std::vector<Length> row_lengths_;
+  std::vector<Length> column_lengths_;
+  /// The columns' values for the common keys: [tiles of columns, common_keys_, columns of a tile].
+  Index common_keys_ = 0;
+  std::vector<float> tiles_;
+  /// By key. Empty for the common ones.
+  Ragged<Entry> postings_;
 };
 
 }  // namespace mechgraph

@@ -1,44 +1,17 @@
 #include "similarity/kernel_pca.hpp"
 
-#include <array>
 #include <cmath>
-#include <numeric>
 
 #include "base/random.hpp"
-#include "base/simd.hpp"
 
 namespace mechgraph {
 namespace {
-
-/// The order of the sum is fixed, whatever the alignment of the arrays.
-MECHGRAPH_SIMD double dot(const float* row, const double* vector, Index n) {
-  constexpr Index lanes = 16;
-  std::array<double, lanes> sums{};
-  Index i = 0;
-  for (; i + lanes <= n; i += lanes) {
-#pragma GCC unroll 16
-    for (Index lane = 0; lane < lanes; ++lane) sums[lane] += row[i + lane] * vector[i + lane];
-  }
-  double total = std::accumulate(sums.begin(), sums.end(), 0.0);
-  for (; i < n; ++i) total += row[i] * vector[i];
-  return total;
-}
 
 Eigen::VectorXd centered(const Eigen::VectorXd& vector) {
   return vector.array() - vector.mean();
 }
 
 }  // namespace
-
-SymmetricProduct dense_product(std::span<const float> matrix) {
-  return [matrix](const Eigen::VectorXd& vector) {
-    const Index n = vector.size();
-    Eigen::VectorXd product(n);
-#pragma omp parallel for
-    for (Index row = 0; row < n; ++row) product[row] = dot(&matrix[row * n], vector.data(), n);
-    return product;
-  };
-}
 
 KernelPca kernel_pca(const SymmetricProduct& kernel, Index n, Index dimensions) {
   const SymmetricProduct product = [&](const Eigen::VectorXd& vector) { return centered(kernel(centered(vector))); };
@@ -58,7 +31,8 @@ KernelPca kernel_pca(const SymmetricProduct& kernel, Index n, Index dimensions) 
     const Eigen::VectorXd coordinates = product(pairs.vectors.col(i)) / std::sqrt(pairs.values[i]);
     Index largest = 0;
     coordinates.cwiseAbs().maxCoeff(&largest);
-    result.embedding.col(i) = coordinates * (coordinates[largest] < 0 ? -1 : 1);
+    // The grid is far finer than the kernel, and joins points that only the rounding of a product has parted.
+    result.embedding.col(i) = (coordinates * (coordinates[largest] < 0 ? -0x1p32 : 0x1p32)).array().round() * 0x1p-32;
     result.eigenvalues[i] = pairs.values[i];
   }
   return result;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "similarity/eigenpairs.hpp"
 #include "similarity/points.hpp"
 
@@ -16,8 +14,5 @@ struct KernelPca {
 /// eigenvector's entry of largest magnitude is positive. Dimensions beyond the kernel's rank are 0. Items with equal
 /// rows get exactly the same point.
 KernelPca kernel_pca(const SymmetricProduct& kernel, Index n, Index dimensions);
-
-/// For a matrix [n, n], which must outlive the function. Sums in fp64, to the same bits on any number of threads.
-SymmetricProduct dense_product(std::span<const float> matrix);
 
 }  // namespace mechgraph

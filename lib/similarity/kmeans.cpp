@@ -51,7 +51,7 @@ Points initial_centers(const Points& points, Index k, Random& random) {
 }
 
 /// An empty cluster keeps its row of `centroids`.
-Points means(const Points& points, const std::vector<std::int32_t>& labels, Points centroids) {
+Points means(const Points& points, const Labels& labels, Points centroids) {
   Points sums = Points::Zero(centroids.rows(), points.cols());
   std::vector<Index> sizes(centroids.rows());
   for (Index i = 0; i < points.rows(); ++i) {
@@ -91,28 +91,16 @@ bool assign(const Points& points, Clustering& state) {
 }
 
 Clustering lloyd(const Points& points, Points centers) {
-  Clustering state{std::vector<std::int32_t>(points.rows(), -1), std::move(centers)};
+  Clustering state{Labels(points.rows(), -1), std::move(centers)};
   for (int iteration = 0; assign(points, state) && iteration < max_iterations; ++iteration) {
     state.centroids = means(points, state.labels, state.centroids);
   }
   return state;
 }
 
-std::vector<std::vector<Index>> members_of(const std::vector<std::int32_t>& labels) {
-  std::vector<std::vector<Index>> members(labels.empty() ? 0 : std::ranges::max(labels) + 1);
-  for (Index i = 0; i < std::ssize(labels); ++i) members[labels[i]].push_back(i);
-  return members;
-}
-
 Clustering renumbered(const Points& points, Clustering clustering) {
-  std::vector<std::vector<Index>> members = members_of(clustering.labels);
-  std::erase_if(members, [](const std::vector<Index>& items) { return items.empty(); });
-  std::ranges::sort(members, {},
-                    [](const std::vector<Index>& items) { return std::pair(-std::ssize(items), items[0]); });
-  for (std::int32_t c = 0; c < std::ssize(members); ++c) {
-    for (const Index item : members[c]) clustering.labels[item] = c;
-  }
-  clustering.centroids = means(points, clustering.labels, Points::Zero(std::ssize(members), points.cols()));
+  clustering.labels = numbered_by_size(clustering.labels);
+  clustering.centroids = means(points, clustering.labels, Points::Zero(group_count(clustering.labels), points.cols()));
   return clustering;
 }
 
@@ -134,7 +122,7 @@ Clustering kmeans(const Points& points, Index k, Index restarts, Index seed) {
   return renumbered(points, std::move(best));
 }
 
-std::vector<std::vector<Index>> prototypes(const Points& points, const std::vector<std::int32_t>& labels, Index count) {
+std::vector<std::vector<Index>> prototypes(const Points& points, const Labels& labels, Index count) {
   std::vector<std::vector<Index>> members = members_of(labels);
   const Points centroids = means(points, labels, Points::Zero(std::ssize(members), points.cols()));
   for (Index c = 0; c < std::ssize(members); ++c) {

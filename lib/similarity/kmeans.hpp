@@ -1,16 +1,13 @@
 #pragma once
 
-#include <cstdint>
-#include <vector>
-
-#include "base/types.hpp"
+#include "similarity/labels.hpp"
 #include "similarity/points.hpp"
 
 namespace mechgraph {
 
 struct Clustering {
   /// Clusters are numbered by falling size, then by their first item. None is empty.
-  std::vector<std::int32_t> labels;
+  Labels labels;
   Points centroids;
   double inertia = 0;
 };
@@ -20,6 +17,6 @@ struct Clustering {
 Clustering kmeans(const Points& points, Index k, Index restarts, Index seed);
 
 /// For each cluster, its `count` items nearest the centroid, the lower one first on a tie.
-std::vector<std::vector<Index>> prototypes(const Points& points, const std::vector<std::int32_t>& labels, Index count);
+std::vector<std::vector<Index>> prototypes(const Points& points, const Labels& labels, Index count);
 
 }  // namespace mechgraph

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 
-#include "base/types.hpp"
+#include "similarity/kernel.hpp"
 
 namespace mechgraph {
 
@@ -17,9 +16,25 @@ struct Neighbor {
   bool operator==(const Neighbor&) const = default;
 };
 
-using Neighbors = std::array<Neighbor, neighbor_count>;
+/// Equally many for each item, most similar first.
+struct NeighborLists {
+  NeighborLists() = default;
+  explicit NeighborLists(Index rows, Index per_item = neighbor_count) : count(per_item), values(rows * count) {}
 
-/// From the kernel's row for `self`: the other items of highest positive similarity, the lower one first on a tie.
-Neighbors nearest_neighbors(std::span<const float> row, Index self);
+  Index rows() const { return std::ssize(values) / count; }
+  std::span<Neighbor> operator[](Index row) { return std::span(values).subspan(row * count, count); }
+  std::span<const Neighbor> operator[](Index row) const { return std::span(values).subspan(row * count, count); }
+  bool operator==(const NeighborLists&) const = default;
+
+  Index count = neighbor_count;
+  std::vector<Neighbor> values;
+};
+
+/// Fills `best` from the kernel's row for `self`: the other items of highest positive similarity, the lower one first
+/// on a tie.
+void find_nearest(std::span<const float> row, Index self, std::span<Neighbor> best);
+
+/// Those of every item of a square kernel.
+NeighborLists all_neighbors(const Kernel& kernel, Index count = neighbor_count);
 
 }  // namespace mechgraph

@@ -59,6 +59,16 @@ double normalized_mutual_information(const Labels& a, const Labels& b) {
   return std::max(both - entropy(table.cells, items), 0.0) / (both / 2);
 }
 
+std::vector<double> best_overlaps(const Labels& a, const Labels& b) {
+  const Contingency table(a, b);
+  std::vector<double> best(group_count(a));
+  for (const auto& [labels, shared] : table.cells) {
+    const Index either = table.rows.at(labels.first) + table.columns.at(labels.second) - shared;
+    best[labels.first] = std::max(best[labels.first], static_cast<double>(shared) / either);
+  }
+  return best;
+}
+
 std::optional<Purity::Means> Purity::of_type(std::int32_t type) const {
   Cluster pooled;
   double sum = 0;

@@ -1,19 +1,17 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <vector>
 
-#include "base/types.hpp"
+#include "similarity/labels.hpp"
 
 namespace mechgraph {
-
-/// A number from 0 for each item.
-using Labels = std::vector<std::int32_t>;
 
 /// Both as scikit-learn's; NMI divides by the arithmetic mean of the entropies.
 double adjusted_rand_index(const Labels& a, const Labels& b);
 double normalized_mutual_information(const Labels& a, const Labels& b);
+
+/// For each group of `a`, its intersection over union with the group of `b` for which that is highest.
+std::vector<double> best_overlaps(const Labels& a, const Labels& b);
 
 /// How well clusters agree with known types.
 struct Purity {

@@ -36,6 +36,7 @@ Hdf5Reader::Hdf5Reader(Path path, const std::string& format) : path_(std::move(p
 }
 
 Hdf5Reader::~Hdf5Reader() = default;
+Hdf5Reader::Hdf5Reader(Hdf5Reader&&) noexcept = default;
 
 bool Hdf5Reader::has(const std::string& dataset) const {
   return naming_errors(path_, dataset, [&] { return file_->exist(dataset); });
@@ -119,6 +120,16 @@ std::vector<Index> Hdf5Reader::read_offsets(const std::string& dataset, Range ro
               rows.begin + (fall - offsets.begin()));
   }
   return offsets;
+}
+
+std::vector<std::string> Hdf5Reader::read_texts(const std::string& dataset) const {
+  const std::vector<Index> offsets = read_offsets(dataset + "_offsets", {0, length(dataset + "_offsets") - 1});
+  const std::vector<char> bytes = read<char>(dataset, {offsets.front(), offsets.back()});
+  std::vector<std::string> texts;
+  for (std::size_t i = 0; i + 1 < offsets.size(); ++i) {
+    texts.emplace_back(bytes.data() + offsets[i] - offsets.front(), offsets[i + 1] - offsets[i]);
+  }
+  return texts;
 }
 
 std::string hdf5_version() {

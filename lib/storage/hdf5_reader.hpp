@@ -23,8 +23,7 @@ class Hdf5Reader {
   /// Refuses another `format` attribute, or a newer `version`. Files written by hand may leave both out.
   Hdf5Reader(Path path, const std::string& format);
   ~Hdf5Reader();
-  Hdf5Reader(const Hdf5Reader&) = delete;
-  Hdf5Reader& operator=(const Hdf5Reader&) = delete;
+  Hdf5Reader(Hdf5Reader&&) noexcept;
 
   const Path& path() const { return path_; }
   bool has(const std::string& dataset) const;
@@ -45,6 +44,8 @@ class Hdf5Reader {
 
   /// The offsets that bound `rows`, checked not to fall.
   std::vector<Index> read_offsets(const std::string& dataset, Range rows) const;
+  /// As `Hdf5Writer::write_texts` left them.
+  std::vector<std::string> read_texts(const std::string& dataset) const;
 
  private:
   Path path_;

@@ -97,6 +97,13 @@ void Hdf5Writer::write_offsets(const std::string& dataset, const std::vector<Ind
   write(dataset, shifted);
 }
 
+void Hdf5Writer::write_texts(const std::string& dataset, const std::vector<std::string>& texts) {
+  Ragged<char> joined;
+  for (const std::string& text : texts) joined.push_back(text);
+  write_offsets(dataset + "_offsets", joined.offsets);
+  write(dataset, joined.values);
+}
+
 void Hdf5Writer::commit() {
   file_->flush();  // unlike closing, this reports a full disk
   file_.reset();

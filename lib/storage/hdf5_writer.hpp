@@ -36,6 +36,8 @@ class Hdf5Writer {
 
   /// Joins the offsets of the ranks' ragged arrays, each of which starts at 0.
   void write_offsets(const std::string& dataset, const std::vector<Index>& offsets);
+  /// As bytes, cut by the dataset of the same name with "_offsets". Parallel HDF5 cannot write strings of any length.
+  void write_texts(const std::string& dataset, const std::vector<std::string>& texts);
 
   void commit();
 

@@ -25,10 +25,12 @@ void RunFolder::require_no_other_use(const std::string& format, bool force) cons
 }
 
 void RunFolder::remove_graphs() const {
-  for (const Path& file : {summary(), report_page(), features()}) fs::remove(file);
-  std::error_code absent;
-  for (const fs::directory_entry& entry : fs::directory_iterator(maps(), absent)) {
-    if (entry.path().extension() == ".h5") fs::remove(entry.path());
+  for (const Path& file : {summary(), report_page(), features(), families()}) fs::remove(file);
+  for (const auto& [folder, extension] : {std::pair{maps(), ".h5"}, {studies(), ".json"}, {studies(), ".md"}}) {
+    std::error_code absent;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
+      if (entry.path().extension() == extension) fs::remove(entry.path());
+    }
   }
   fs::remove(graphs());
 }

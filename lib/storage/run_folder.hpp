@@ -24,6 +24,8 @@ struct RunFolder {
   Path maps() const { return root / "maps"; }
   Path map(const std::string& kernel) const { return maps() / (kernel + ".h5"); }
   Path features() const { return root / "features.csv"; }
+  Path families() const { return root / "families.csv"; }
+  Path studies() const { return root / "studies"; }
   Path summary() const { return root / "summary.json"; }
   Path report() const { return root / "report"; }
   Path report_page() const { return report() / "index.html"; }

@@ -28,7 +28,7 @@ Options CorpusSettings::options() {
                     fmt::format("a generated corpus instead: {}", fmt::join(SyntheticText::names(), ", "))),
       text_option("corpus.text-field", text_field, "the field of a JSON line that holds the text"),
       integer_option("corpus.max-tokens", max_tokens, 1, token_limit, "all",
-                     "keep only the first so many tokens; all of the mixed corpus is 78,749"),
+                     "keep only the first so many tokens; all of mixed is 78,749, and of python 600 snippets"),
       integer_option("corpus.seed", seed, 0, std::numeric_limits<Index>::max(), "seed of a synthetic corpus"),
   };
 }
@@ -49,7 +49,7 @@ Corpus::Corpus(const Communicator& comm, const CorpusSettings& settings, const T
   comm.agree([&] { settings.check(); });
   if (!settings.synthetic.empty()) {
     const SyntheticText& text = synthetic_.emplace(settings.synthetic, settings.seed);
-    max_tokens_ = max_tokens_.value_or(text.default_tokens());
+    max_tokens_ = max_tokens_.value_or(text.default_tokens(tokenizer));
     fingerprint_ = text.fingerprint();
     return;
   }
@@ -119,7 +119,7 @@ std::vector<std::string> Corpus::read_shard(Index shard) const {
 
 Index write_synthetic_corpus(const CorpusSettings& settings, const Tokenizer& tokenizer, const Path& out) {
   const SyntheticText corpus(settings.synthetic, settings.seed);
-  const Index wanted = settings.max_tokens.value_or(corpus.default_tokens());
+  const Index wanted = settings.max_tokens.value_or(corpus.default_tokens(tokenizer));
   make_folder(out.parent_path());
   AtomicFile file(out);
   std::ofstream stream(file.temporary(), std::ios::binary);

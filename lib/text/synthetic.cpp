@@ -13,7 +13,9 @@ struct Recipe {
   std::string name;
   std::string_view templates;
   std::vector<std::string> registers;
-  Index default_tokens;
+  /// Its length, in one of the two units.
+  Index default_tokens = 0;
+  Index default_documents = 0;
 };
 
 const std::vector<Recipe>& recipes() {
@@ -24,6 +26,12 @@ const std::vector<Recipe>& recipes() {
        {"python", "javascript", "bash", "math", "urls", "json", "social", "prose", "email", "spanish", "french",
         "german", "japanese"},
        78'749},  // the length of the paper's corpus
+      {"python",
+#include "python_templates.inc"
+       ,
+       {"snippet"},
+       0,
+       600},
   };
   return all;
 }
@@ -45,7 +53,16 @@ SyntheticText::SyntheticText(const std::string& name, Index seed)
       registers_(recipe_named(name).registers),
       seed_(seed),
       default_tokens_(recipe_named(name).default_tokens),
+      default_documents_(recipe_named(name).default_documents),
       fingerprint_(sha256(fmt::format("seed {}\n{}", seed, recipe_named(name).templates))) {}
+
+Index SyntheticText::default_tokens(const Tokenizer& tokenizer) const {
+  Index tokens = default_tokens_;
+  for (Index number = 0; number < default_documents_; ++number) {
+    tokens += std::ssize(tokenizer.encode(document(number).text));
+  }
+  return tokens;
+}
 
 SyntheticText::Document SyntheticText::document(Index number) const {
   Random random(seed_, "synthetic document", number);

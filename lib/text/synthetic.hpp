@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "text/grammar.hpp"
+#include "text/tokenizer.hpp"
 
 namespace mechgraph {
 
@@ -21,7 +22,7 @@ class SyntheticText {
 
   Document document(Index number) const;
   /// The length when corpus.max-tokens is not given.
-  Index default_tokens() const { return default_tokens_; }
+  Index default_tokens(const Tokenizer& tokenizer) const;
   /// Changes with the templates and the seed.
   const std::string& fingerprint() const { return fingerprint_; }
 
@@ -30,6 +31,7 @@ class SyntheticText {
   std::vector<std::string> registers_;
   Index seed_;
   Index default_tokens_;
+  Index default_documents_;
   std::string fingerprint_;
 };
 

@@ -24,7 +24,7 @@ TEST_F(Running, GivesTheSameBytesOnAnyNumberOfRanks) {
       for (const char* key : {"seconds", "ranks", "report"}) summary.erase(key);
       summaries.push_back(summary);
       for (const char* file :
-           {"maps/role.h5", "maps/wl-binned.h5", "features.csv", "report/index.html", "config.ini"}) {
+           {"maps/role.h5", "maps/wl-binned.h5", "features.csv", "families.csv", "report/index.html", "config.ini"}) {
         EXPECT_TRUE(content(fmt::format("{}/{}", ranks, file)) == content(fmt::format("0/{}", file))) << file << ranks;
       }
     }
@@ -36,8 +36,8 @@ TEST_F(Running, WritesTheRunFolderAndRepeatsFromItsConfig) {
   const Json summary = result_of(tiny_run("--out a --select.count 300 --cluster.count 4"));
   EXPECT_THAT(files_under(folder / "a"),
               ElementsAre("activations/manifest.json", "activations/part-00000.h5", "activations/vocabulary.json",
-                          "config.ini", "features.csv", "graphs.h5", "maps/role.h5", "maps/wl-binned.h5",
-                          "report/index.html", "summary.json"));
+                          "config.ini", "families.csv", "features.csv", "graphs.h5", "maps/role.h5",
+                          "maps/wl-binned.h5", "report/index.html", "summary.json"));
   EXPECT_EQ(summary["tokens"], 78'749);
   EXPECT_EQ(summary["features"], 300);
   EXPECT_GE(summary["maps"]["role"]["purity"], summary["maps"]["role"]["floor"]);
@@ -152,8 +152,9 @@ TEST_F(Running, AWrittenCorpusGivesTheRunOfTheSyntheticOne) {
 }
 
 TEST_F(Running, EveryCommandHasHelpWithAnExample) {
-  for (const std::string command : {"run", "collect", "train", "fetch", "corpus", "report", "circuit discover",
-                                    "circuit evaluate", "circuit overlap"}) {
+  for (const std::string command :
+       {"run", "collect", "train", "fetch", "corpus", "study", "show", "compare", "export graphs", "export map",
+        "report", "circuit discover", "circuit evaluate", "circuit overlap"}) {
     const Outcome outcome = run(command + " --help");
     EXPECT_EQ(outcome.code, 0);
     EXPECT_THAT(outcome.out, HasSubstr("example:\n  mechgraph " + command));

@@ -1,5 +1,6 @@
 #include <Eigen/Core>
 
+#include "base/random.hpp"
 #include "similarity/gathered_kernel.hpp"
 #include "similarity/kernel_pca.hpp"
 #include "similarity/kmeans.hpp"
@@ -17,7 +18,7 @@ Points matrix_of(const Json& rows) {
   return matrix;
 }
 
-CosineKernel kernel_of(const Points& dense) {
+FeatureMap map_of(const Points& dense) {
   FeatureMap map;
   for (Index row = 0; row < dense.rows(); ++row) {
     for (Index key = dense.cols() - 1; key >= 0; --key) {
@@ -25,7 +26,11 @@ CosineKernel kernel_of(const Points& dense) {
     }
     map.end_row();
   }
-  return CosineKernel(map);
+  return map;
+}
+
+Kernel kernel_of(const Points& dense) {
+  return Kernel(map_of(dense));
 }
 
 KernelPca embed(const Points& dense, Index dimensions) {
@@ -49,10 +54,31 @@ TEST_F(Similarity, TheGatheredKernelIsThePlainCosineOnAnyRanks) {
   }
 }
 
+TEST(Kernel, EqualsDenseProductsWithCommonAndRareKeys) {
+  Random random(0, "vectors");
+  Points dense = Points::Zero(170, 90);
+  for (Index i = 0; i < dense.size(); ++i) {
+    if (random.below(1 + i % 90) == 0) dense.data()[i] = random.normal() * std::pow(10, i / 90 % 9 - 4);
+  }
+  const Points unit = dense.rowwise().normalized();
+  const Points expected = unit.topRows(37) * unit.bottomRows(133).transpose();
+  std::vector<float> found(expected.size());
+  Kernel(map_of(dense.topRows(37)), map_of(dense.bottomRows(133))).compute({0, 37}, found);
+  for (Index i = 0; i < expected.size(); ++i) EXPECT_NEAR(found[i], expected.data()[i], 2e-7);
+
+  const Points sets = (dense.array() != 0).cast<double>();
+  for (const Kernel& kernel : {kernel_of(dense), Kernel(map_of(sets), Normalization::jaccard)}) {
+    const std::vector<float> matrix = gather_kernel(Communicator::self(), kernel).matrix;
+    EXPECT_LT((kernel.product()(unit.col(0)) - dense_product(matrix)(unit.col(0))).cwiseAbs().maxCoeff(), 1e-5);
+  }
+}
+
 TEST(Neighbors, ArePositiveWithTiesToTheLowerItem) {
-  const Neighbors few = nearest_neighbors(std::vector{0.5F, 1.0F, 0.0F, 0.7F, -0.2F, 0.5F}, 1);
-  EXPECT_EQ(few, (Neighbors{{{3, 0.7F}, {0, 0.5F}, {5, 0.5F}}}));
-  EXPECT_EQ(nearest_neighbors(std::vector(40, 1.0F), 2).back().item, 15);
+  std::vector<Neighbor> best(4);
+  find_nearest(std::vector(40, 1.0F), 2, best);
+  EXPECT_THAT(column(best, &Neighbor::item), ElementsAre(0, 1, 3, 4));
+  find_nearest(std::vector{0.5F, 1.0F, 0.0F, 0.7F, -0.2F, 0.5F}, 1, best);
+  EXPECT_EQ(best, (std::vector<Neighbor>{{3, 0.7F}, {0, 0.5F}, {5, 0.5F}, {}}));
 }
 
 TEST(Embedding, KernelPcaAndKMeansEqualScikitLearn) {

@@ -9,6 +9,11 @@ CommandInfo collect_info();
 CommandInfo train_info();
 CommandInfo fetch_info();
 CommandInfo corpus_info();
+CommandInfo study_info();
+CommandInfo show_info();
+CommandInfo compare_info();
+CommandInfo export_graphs_info();
+CommandInfo export_map_info();
 CommandInfo report_info();
 CommandInfo circuit_discover_info();
 CommandInfo circuit_evaluate_info();
@@ -21,6 +26,11 @@ inline std::vector<CommandInfo> commands() {
           train_info(),
           fetch_info(),
           corpus_info(),
+          study_info(),
+          show_info(),
+          compare_info(),
+          export_graphs_info(),
+          export_map_info(),
           report_info(),
           circuit_discover_info(),
           circuit_evaluate_info(),

@@ -25,8 +25,15 @@ class RunCommand : public Command {
           fmt::format("{:<12}{} of {}\n", "features", with_commas(summary["features"]), with_commas(summary["d_sae"]));
       for (const std::string& kernel : settings_.kernel.types) {
         Json& map = summary["maps"][kernel];
-        result.text += fmt::format("{:<12}purity {} (floor {}), {} clusters\n", kernel, figure(map["purity"], 3),
-                                   figure(map["floor"], 3), map["clusters"].size());
+        result.text +=
+            fmt::format("{:<11} purity {} (floor {}), {} clusters, {} families\n", kernel, figure(map["purity"], 3),
+                        figure(map["floor"], 3), map["clusters"].size(), with_commas(map["families"]));
+      }
+      result.text +=
+          fmt::format("the largest families of {}, with size and stability:\n", main_kernel(settings_.kernel.types));
+      for (const Json& family : summary["largest_families"]) {
+        result.text += fmt::format("{:>4}{:>7}  {}  {}\n", family["family"].dump(), with_commas(family["size"]),
+                                   figure(family["stability"], 2), family["name"].get<std::string>());
       }
       result.text += fmt::format("{:<12}{}\n", "report", report.string());
     });

@@ -49,22 +49,61 @@ Manifest describe_parts(const Path& folder) {
   return manifest;
 }
 
+/// Follows the slices of a scan, and tells the document of each of their tokens.
+class DocumentCounter {
+ public:
+  /// Collective.
+  std::vector<Index> documents_of(const Communicator& comm, const Slice& slice) {
+    const std::vector<Index> starts = comm.all_gather_value(std::ssize(slice.document_starts));
+    Index document = std::reduce(starts.begin(), starts.begin() + comm.rank(), started_ - 1);
+    started_ = std::reduce(starts.begin(), starts.end(), started_);
+    std::vector<Index> documents(slice.tokens.size());
+    for (const Index start : slice.document_starts) documents[start - slice.first_position] = 1;
+    for (Index& entry : documents) entry = document += entry;
+    return documents;
+  }
+
+ private:
+  Index started_ = 0;
+};
+
 }  // namespace
 
-Activations::Activations(const Communicator& comm, const Path& folder) : comm_(comm), folder_(folder) {
-  if (const Path inner = RunFolder{folder}.activations(); fs::is_directory(inner)) folder_ = inner;
+Path parts_folder(const Path& folder) {
+  const Path inner = RunFolder{folder}.activations();
+  return fs::is_directory(inner) ? inner : folder;
+}
+
+Manifest read_manifest(const Path& parts_folder) {
+  if (!fs::is_directory(parts_folder)) bad_input("there is no folder of activations at {}", parts_folder.string());
+  const Path file = parts_folder / manifest_file;
+  return fs::exists(file) ? Manifest::from_json({read_json(file), file.string()}) : describe_parts(parts_folder);
+}
+
+Activations::Activations(const Communicator& comm, const Path& folder) : comm_(comm), folder_(parts_folder(folder)) {
   find_manifest();
   if (manifest_.fingerprint.empty()) survey();
   comm.agree([&] { read_vocabulary(); });
 }
 
+Activations Activations::half(Index parity) const {
+  Half half{parity, std::vector<Index>(manifest_.token_counts.size())};
+  DocumentCounter counter;
+  scan_tokens([&](const Slice& slice) {
+    const std::vector<Index> documents = counter.documents_of(comm_, slice);
+    for (std::size_t i = 0; i < documents.size(); ++i) {
+      if (documents[i] % 2 == parity) ++half.token_counts.at(slice.tokens[i]);
+    }
+  });
+  comm_.sum_in_place(half.token_counts);
+  Activations view = *this;
+  view.half_ = std::move(half);
+  return view;
+}
+
 void Activations::find_manifest() {
   std::string text;
-  comm_.on_root([&] {
-    if (!fs::is_directory(folder_)) bad_input("--activations must be a folder, and {} is not", folder_.string());
-    const Path file = folder_ / manifest_file;
-    text = (fs::exists(file) ? read_json(file) : describe_parts(folder_).to_json()).dump();
-  });
+  comm_.on_root([&] { text = read_manifest(folder_).to_json().dump(); });
   comm_.broadcast(text);
   comm_.agree([&] { manifest_ = Manifest::from_json({Json::parse(text), (folder_ / manifest_file).string()}); });
 }
@@ -75,7 +114,7 @@ void Activations::survey() {
   std::vector<Index> nonzeros(manifest_.parts.size());
   std::vector<Index>& counts = manifest_.token_counts;
   Progress progress("checking the activations", "tokens", manifest_.total().tokens);
-  scan_slices(true, [&](const Slice& slice, Index part) {
+  scan_slices({.codes = true}, [&](const Slice& slice, Index part) {
     checksums[part] += slice.checksum();
     documents[part] += std::ssize(slice.document_starts);
     nonzeros[part] += slice.codes.total();
@@ -113,7 +152,7 @@ std::string Activations::fingerprint() const {
   return sha256(Json{manifest_.d_sae, manifest_.total().to_json(), vocabulary_}.dump());
 }
 
-void Activations::scan_slices(bool with_codes, const std::function<void(const Slice&, Index)>& visit) const {
+void Activations::scan_slices(const Reading& reading, const std::function<void(Slice&, Index)>& visit) const {
   const std::vector<SlicePlace> places = cut_into_slices(manifest_.parts);
   std::optional<PartReader> reader;
   for (Index first = 0; first < std::ssize(places); first += comm_.size()) {
@@ -129,16 +168,26 @@ void Activations::scan_slices(bool with_codes, const std::function<void(const Sl
         bad_input("{} is not the part that the manifest describes", path.string());
       }
       slice = reader->read_tokens(place.tokens, part.first_position);
-      if (with_codes) slice.codes = reader->read_codes(place.tokens);
+      if (reading.codes) slice.codes = reader->read_codes(place.tokens);
+      if (reading.window_radius) slice.window_hashes = reader->window_hashes(place.tokens, *reading.window_radius);
     });
     visit(slice, place.part);
   }
 }
 
-void Activations::scan(const Visitor& visit) const {
+void Activations::scan(const Visitor& visit, std::optional<Index> window_radius) const {
   std::vector<std::uint64_t> checksums(manifest_.parts.size());
-  scan_slices(true, [&](const Slice& slice, Index part) {
+  DocumentCounter counter;
+  scan_slices({true, window_radius}, [&](Slice& slice, Index part) {
     checksums[part] += slice.checksum();
+    if (half_) {
+      const std::vector<Index> documents = counter.documents_of(comm_, slice);
+      SparseCodes kept;
+      for (Index i = 0; i < slice.codes.rows(); ++i) {
+        kept.push_back(documents[i] % 2 == half_->parity ? slice.codes[i] : std::span<const Activation>());
+      }
+      slice.codes = std::move(kept);
+    }
     visit(slice);
   });
   comm_.sum_in_place(checksums);
@@ -152,7 +201,7 @@ void Activations::scan(const Visitor& visit) const {
 }
 
 void Activations::scan_tokens(const Visitor& visit) const {
-  scan_slices(false, [&](const Slice& slice, Index /*part*/) { visit(slice); });
+  scan_slices({}, [&](const Slice& slice, Index /*part*/) { visit(slice); });
 }
 
 }  // namespace mechgraph

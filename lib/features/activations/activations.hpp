@@ -10,6 +10,11 @@
 
 namespace mechgraph {
 
+/// `folder` itself, or if that is a run folder, its activations.
+Path parts_folder(const Path& folder);
+/// For parts made elsewhere, which have none, it gives only their sizes.
+Manifest read_manifest(const Path& parts_folder);
+
 /// A finished folder of activations, for reading. Replicated.
 class Activations {
  public:
@@ -20,7 +25,15 @@ class Activations {
   /// through once here to check them and to make one.
   Activations(const Communicator& comm, const Path& folder);
 
+  /// Collective. The documents of even (0) or odd (1) number, as a corpus of their own. Positions stay those of the
+  /// whole, and the other documents have no codes.
+  Activations half(Index parity) const;
+
+  /// Of the whole folder.
   const Manifest& manifest() const { return manifest_; }
+  /// Of this corpus, which may be a half. The counts are by token id.
+  const std::vector<Index>& token_counts() const { return half_ ? half_->token_counts : manifest_.token_counts; }
+  Index tokens() const { return std::reduce(token_counts().begin(), token_counts().end()); }
   /// Each token id's text. Empty when the folder has no vocabulary.json.
   const std::vector<std::string>& vocabulary() const { return vocabulary_; }
   /// Of the content, however it was cut into parts.
@@ -28,21 +41,32 @@ class Activations {
 
   /// Collective. One pass over the corpus, in order, in which each slice is read by one rank only. A part that does not
   /// match its checksum is refused.
-  void scan(const Visitor& visit) const;
+  /// With a radius, the slices have their `window_hashes`.
+  void scan(const Visitor& visit, std::optional<Index> window_radius = {}) const;
   /// Collective. The same without the codes.
   void scan_tokens(const Visitor& visit) const;
 
  private:
+  struct Half {
+    Index parity;
+    std::vector<Index> token_counts;
+  };
+  struct Reading {
+    bool codes = false;
+    std::optional<Index> window_radius;
+  };
+
   void find_manifest();
   void survey();
   void read_vocabulary();
   /// The visitor also gets the number of the slice's part.
-  void scan_slices(bool with_codes, const std::function<void(const Slice&, Index)>& visit) const;
+  void scan_slices(const Reading& reading, const std::function<void(Slice&, Index)>& visit) const;
 
   Communicator comm_;
   Path folder_;
   Manifest manifest_;
   std::vector<std::string> vocabulary_;
+  std::optional<Half> half_;
 };
 
 }  // namespace mechgraph

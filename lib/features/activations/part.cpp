@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/random.hpp"
 #include "base/strings.hpp"
 #include "text/tokenizer.hpp"
 
@@ -72,6 +73,26 @@ Slice PartReader::read_tokens(Range range, Index part_position) const {
     slice.document_starts.push_back(part_position + *start);
   }
   return slice;
+}
+
+Range PartReader::window(Index token, Index radius) const {
+  const auto next = std::ranges::upper_bound(document_offsets_, token);
+  if (next == document_offsets_.end()) bad_input("{} has no token {}", file_.path().string(), token);
+  return {std::max(token - radius, *(next - 1)), std::min(token + radius + 1, *next)};
+}
+
+std::vector<std::uint64_t> PartReader::window_hashes(Range range, Index radius) const {
+  const Range around{window(range.begin, radius).begin, window(range.end - 1, radius).end};
+  const std::vector<TokenId> tokens = read_tokens(around, 0).tokens;
+  std::vector<std::uint64_t> hashes;
+  hashes.reserve(range.size());
+  for (Index token = range.begin; token < range.end; ++token) {
+    const Range near = window(token, radius);
+    std::uint64_t hash = mix_bits(token - near.begin + 1);
+    for (Index i = near.begin; i < near.end; ++i) hash = mix_bits(hash + tokens[i - around.begin] + 1);
+    hashes.push_back(hash);
+  }
+  return hashes;
 }
 
 SparseCodes PartReader::read_codes(Range range) const {

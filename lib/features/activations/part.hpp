@@ -30,6 +30,10 @@ class PartReader {
   Slice read_tokens(Range range, Index part_position) const;
   /// Zeros are dropped, and each token's features put in order.
   SparseCodes read_codes(Range range) const;
+  /// The tokens within `radius` of one, in its document.
+  Range window(Index token, Index radius) const;
+  /// Two are equal if the windows have the same tokens at the same offsets.
+  std::vector<std::uint64_t> window_hashes(Range range, Index radius) const;
 
  private:
   Hdf5Reader file_;

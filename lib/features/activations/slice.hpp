@@ -15,6 +15,8 @@ struct Slice {
   std::vector<Index> document_starts;
   /// A row per token, or no rows when only the tokens were read.
   SparseCodes codes;
+  /// For each token a hash of the tokens around it, if that was asked for.
+  std::vector<std::uint64_t> window_hashes;
 
   void add_documents(const Ragged<TokenId>& documents);
 

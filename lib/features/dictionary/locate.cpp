@@ -75,29 +75,35 @@ std::string PretrainedDictionary::description() const {
                      training.is_null() ? "" : ", made by mechgraph train");
 }
 
-PretrainedDictionary locate_dictionary(const DictionarySettings& settings, const ModelSettings& model,
-                                       const HubSettings& hub) {
-  PretrainedDictionary found{.resolved = normalized(settings)};
+DictionaryFiles locate_dictionary_files(const DictionarySettings& settings, const HubSettings& hub) {
+  DictionaryFiles found{normalized(settings)};
   DictionarySettings& resolved = found.resolved;
   Repository repository(resolved.name, resolved.revision, hub);
   const std::string prefix = resolved.subfolder.empty() ? "" : resolved.subfolder + "/";
-  SaeLensConfig files;
   try {
-    files = read_saelens_config(repository.file(prefix + saelens_config_file));
+    found.config = read_saelens_config(repository.file(prefix + saelens_config_file));
     found.weights = repository.file(prefix + saelens_weights_file);
   } catch (const HubRefusal& refusal) {
     bad_input("{}. Without that dictionary, make one with `mechgraph train` and give its folder as --sae.name",
               refusal.what());
   }
-  found.config = files.dictionary;
-  found.training = files.training;
-  check_weights(found.weights, found.config);
+  check_weights(found.weights, found.config.dictionary);
   found.sha256 =
       sha256(repository.sha256(prefix + saelens_config_file) + repository.sha256(prefix + saelens_weights_file));
+  if (!found.config.input.center && is_centred_release(repository.name())) found.config.input.center = true;
+  resolved.name = repository.name();
+  resolved.revision = repository.commit();
+  return found;
+}
 
-  if (!files.input.center && is_centred_release(repository.name())) files.input.center = true;
-  found.recipe = settings.input.or_else(files.input).recipe();
-  resolved = {repository.name(), resolved.subfolder, repository.commit(), InputSettings::of(found.recipe)};
+PretrainedDictionary locate_dictionary(const DictionarySettings& settings, const ModelSettings& model,
+                                       const HubSettings& hub) {
+  const DictionaryFiles located = locate_dictionary_files(settings, hub);
+  const SaeLensConfig& files = located.config;
+  PretrainedDictionary found{located.resolved, files.dictionary, settings.input.or_else(files.input).recipe(),
+                             located.weights,  located.sha256,   files.training};
+  DictionarySettings& resolved = found.resolved;
+  resolved.input = InputSettings::of(found.recipe);
 
   if (model.name.empty() && files.model.empty()) bad_input("the dictionary names no model. Give it with --model.name");
   found.model = locate_model({model.name.empty() ? files.model : model.name, model.revision}, hub);

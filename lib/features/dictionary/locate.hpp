@@ -16,7 +16,20 @@ struct DictionarySettings {
   Options options();
 };
 
-/// A dictionary's files on this machine, and the model that it reads.
+/// A dictionary's files on this machine.
+struct DictionaryFiles {
+  /// Finds the same files again. Its `input` is as it was given.
+  DictionarySettings resolved;
+  SaeLensConfig config;
+  Path weights;
+  /// Of config and weights together.
+  std::string sha256;
+};
+
+/// Downloads what is missing, and checks the shapes of the weights.
+DictionaryFiles locate_dictionary_files(const DictionarySettings& settings, const HubSettings& hub);
+
+/// A dictionary, and the model that it reads.
 struct PretrainedDictionary {
   /// With nothing left to a default: these find the same files and follow the same recipe again.
   DictionarySettings resolved;

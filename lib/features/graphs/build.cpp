@@ -7,27 +7,22 @@
 #include "features/graphs/roles.hpp"
 
 namespace mechgraph {
-namespace {
 
-void fill_graphs(std::vector<FeatureGraph>& graphs, const Excerpts& excerpts, const Manifest& manifest,
+void fill_graphs(std::vector<FeatureGraph>& graphs, const Excerpts& excerpts, const Activations& activations,
                  const GraphSettings& settings) {
-  const TokenFrequencies frequencies{manifest.token_counts, manifest.total().tokens};
+  const TokenFrequencies frequencies{activations.token_counts(), activations.tokens()};
 #pragma omp parallel
   {
-    Tally tally(std::ssize(manifest.token_counts));
-    std::vector<Window> windows;
+    Tally tally(std::ssize(frequencies.counts));
 #pragma omp for schedule(dynamic, 16)
     for (FeatureGraph& graph : graphs) {
-      windows.clear();
-      for (const Event& event : graph.events) windows.push_back(excerpts.window(event.position));
+      const std::vector<Window> windows = excerpts.windows(graph, settings.window);
       graph.nodes = commonest_tokens(windows, settings.top_tokens, tally);
       graph.edges = cooccurrence_edges(windows, graph.nodes, settings.min_cooccurrence, tally);
       graph.roles = role_edges(windows, frequencies, tally);
     }
   }
 }
-
-}  // namespace
 
 BuiltGraphs build_graphs(const Communicator& comm, const Activations& activations, const SelectSettings& select,
                          const GraphSettings& settings) {
@@ -50,7 +45,7 @@ BuiltGraphs build_graphs(const Communicator& comm, const Activations& activation
                      with_commas(*select.count), with_commas(selected)));
   }
   std::erase_if(built.mine, [&](const FeatureGraph& graph) { return built.verdicts[graph.id] != Verdict::selected; });
-  fill_graphs(built.mine, Excerpts(comm, activations, built.mine, settings.window), activations.manifest(), settings);
+  fill_graphs(built.mine, Excerpts(comm, activations, built.mine, settings.window), activations, settings);
   return built;
 }
 

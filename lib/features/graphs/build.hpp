@@ -2,8 +2,7 @@
 
 #include <vector>
 
-#include "features/activations/activations.hpp"
-#include "features/graphs/graph.hpp"
+#include "features/graphs/excerpts.hpp"
 #include "features/graphs/selection.hpp"
 
 namespace mechgraph {
@@ -14,6 +13,10 @@ struct BuiltGraphs {
   /// For every feature of the dictionary. Replicated.
   std::vector<Verdict> verdicts;
 };
+
+/// Gives graphs that have their events, whose surroundings are in `excerpts`, their nodes, edges and roles.
+void fill_graphs(std::vector<FeatureGraph>& graphs, const Excerpts& excerpts, const Activations& activations,
+                 const GraphSettings& settings);
 
 /// Collective. Refuses settings under which no feature is eligible.
 BuiltGraphs build_graphs(const Communicator& comm, const Activations& activations, const SelectSettings& select,

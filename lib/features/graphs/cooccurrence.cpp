@@ -17,7 +17,7 @@ std::vector<Edge> cooccurrence_edges(const std::vector<Window>& windows, const s
   const auto n = static_cast<std::int32_t>(nodes.size());
   // Here the tally maps a token to its node's number plus one.
   for (std::int32_t node = 0; node < n; ++node) tally.add(nodes[node].token, node + 1);
-  std::vector<std::int32_t> weights(Index{n} * n);  // each pair is split between [a, b] and [b, a]
+  std::vector<std::int32_t> weights(Index{n} * n);  // [later, earlier]
   std::vector<std::int32_t> present;
   for (const Window& window : windows) {
     present.clear();
@@ -34,11 +34,21 @@ std::vector<Edge> cooccurrence_edges(const std::vector<Window>& windows, const s
   for (std::int32_t a = 0; a < n; ++a) {
     for (std::int32_t b = a + 1; b < n; ++b) {
       const std::int32_t weight = weights[a * n + b] + weights[b * n + a];
-      if (weight >= min_weight) edges.push_back({a, b, weight});
+      if (weight >= min_weight) edges.push_back({a, b, weight, weights[b * n + a]});
     }
   }
   edges.shrink_to_fit();
   return edges;
+}
+
+std::vector<Arc> arcs_in_text_order(const std::vector<Edge>& edges, Index min_weight) {
+  std::vector<Arc> arcs;
+  for (const Edge& edge : edges) {
+    for (const Arc arc : {Arc{edge.a, edge.b, edge.forward}, Arc{edge.b, edge.a, edge.weight - edge.forward}}) {
+      if (arc.weight >= min_weight) arcs.push_back(arc);
+    }
+  }
+  return arcs;
 }
 
 }  // namespace mechgraph

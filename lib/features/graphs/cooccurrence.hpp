@@ -14,4 +14,13 @@ std::vector<Node> commonest_tokens(const std::vector<Window>& windows, Index cou
 std::vector<Edge> cooccurrence_edges(const std::vector<Window>& windows, const std::vector<Node>& nodes,
                                      Index min_weight, Tally& tally);
 
+struct Arc {
+  std::int32_t from;
+  std::int32_t to;
+  std::int32_t weight;
+};
+
+/// From the token that comes first to the one that follows. Each direction must reach `min_weight` alone.
+std::vector<Arc> arcs_in_text_order(const std::vector<Edge>& edges, Index min_weight);
+
 }  // namespace mechgraph

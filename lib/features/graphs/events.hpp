@@ -8,7 +8,7 @@
 
 namespace mechgraph {
 
-/// Finds one feature's events in one pass, in memory that does not grow with the corpus.
+/// Finds one feature's strongest events in one pass, in memory that does not grow with the corpus.
 ///
 /// The percentile itself is never needed. Of n values, v lies strictly above it exactly when at most
 /// n - 1 - floor((n - 1) x percentile / 100) values are >= v, and for a kept value that count is known.

@@ -5,8 +5,7 @@
 namespace mechgraph {
 
 Excerpts::Excerpts(const Communicator& comm, const Activations& activations, const std::vector<FeatureGraph>& graphs,
-                   Index radius)
-    : radius_(radius) {
+                   Index radius) {
   std::vector<Index> events;
   for (const FeatureGraph& graph : graphs) {
     for (const Event& event : graph.events) events.push_back(event.position);
@@ -15,6 +14,7 @@ Excerpts::Excerpts(const Communicator& comm, const Activations& activations, con
 
   auto event = events.begin();
   Index position = 0;
+  Index document = -1;
   bool in_run = false;
   Progress progress("windows", "tokens", activations.manifest().total().tokens);
   activations.scan_tokens([&](const Slice& slice) {
@@ -24,8 +24,11 @@ Excerpts::Excerpts(const Communicator& comm, const Activations& activations, con
       while (event != events.end() && *event < position - radius) ++event;
       const bool near_event = event != events.end() && *event <= position + radius;
       const bool starts_document = start != starts.end() && *start == position;
-      if (starts_document) ++start;
-      if (near_event && (starts_document || !in_run)) start_run(position);
+      if (starts_document) {
+        ++start;
+        ++document;
+      }
+      if (near_event && (starts_document || !in_run)) start_run(position, document);
       if (near_event) runs_.values.push_back(token);
       in_run = near_event;
       ++position;
@@ -35,17 +38,25 @@ Excerpts::Excerpts(const Communicator& comm, const Activations& activations, con
   runs_.end_row();
 }
 
-void Excerpts::start_run(Index position) {
+void Excerpts::start_run(Index position, Index document) {
   if (!run_starts_.empty()) runs_.end_row();
   run_starts_.push_back(position);
+  run_documents_.push_back(document);
 }
 
-Window Excerpts::window(Index position) const {
+Window Excerpts::window(Index position, Index radius) const {
   const Index run = std::ranges::upper_bound(run_starts_, position) - run_starts_.begin() - 1;
   const Index center = position - run_starts_[run];
-  const Index first = std::max<Index>(center - radius_, 0);
-  const Index end = std::min(center + radius_ + 1, runs_.range(run).size());
-  return {runs_[run].subspan(first, end - first), center - first};
+  const Index first = std::max<Index>(center - radius, 0);
+  const Index end = std::min(center + radius + 1, runs_.range(run).size());
+  return {runs_[run].subspan(first, end - first), center - first, run_documents_[run]};
+}
+
+std::vector<Window> Excerpts::windows(const FeatureGraph& graph, Index radius) const {
+  std::vector<Window> all;
+  all.reserve(graph.events.size());
+  for (const Event& event : graph.events) all.push_back(window(event.position, radius));
+  return all;
 }
 
 }  // namespace mechgraph

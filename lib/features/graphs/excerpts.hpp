@@ -12,6 +12,7 @@ namespace mechgraph {
 struct Window {
   std::span<const TokenId> tokens;
   Index center;  ///< the event's index in `tokens`
+  Index document;
 };
 
 /// The stretches of the corpus that lie near this rank's events. That is never more than the corpus, nor more than the
@@ -22,16 +23,17 @@ class Excerpts {
   Excerpts(const Communicator& comm, const Activations& activations, const std::vector<FeatureGraph>& graphs,
            Index radius);
 
-  /// `position` is that of one of the events.
-  Window window(Index position) const;
+  /// `position` is that of one of the events, and `radius` is at most the one they were read with.
+  Window window(Index position, Index radius) const;
+  std::vector<Window> windows(const FeatureGraph& graph, Index radius) const;
 
  private:
-  void start_run(Index position);
+  void start_run(Index position, Index document);
 
-  Index radius_;
   /// A run is consecutive positions of one document.
   Ragged<TokenId> runs_;
   std::vector<Index> run_starts_;
+  std::vector<Index> run_documents_;
 };
 
 }  // namespace mechgraph

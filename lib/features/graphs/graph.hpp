@@ -29,6 +29,8 @@ struct Edge {
   std::int32_t a;
   std::int32_t b;
   std::int32_t weight;
+  /// Of the pairs of positions that the weight counts, those with a before b.
+  std::int32_t forward;
 
   bool operator==(const Edge&) const = default;
 };
@@ -36,6 +38,10 @@ struct Edge {
 /// Where a token stands relative to an event: at offset 0, -1 or +1, or further left or right in the window.
 enum class Role : std::int32_t { at, previous, next, before, after };
 inline constexpr std::array<std::string_view, 5> role_names{"at", "previous", "next", "before", "after"};
+
+inline std::string_view name_of(Role role) {
+  return role_names.at(static_cast<std::size_t>(role));
+}
 
 struct RoleEdge {
   Role role;

@@ -37,7 +37,8 @@ Range spanned(const std::vector<Index>& offsets) {
 
 bool is_sound(const FeatureGraph& graph) {
   const auto joins_nodes = [&](const Edge& edge) {
-    return edge.a >= 0 && edge.a < edge.b && edge.b < std::ssize(graph.nodes) && edge.weight > 0;
+    return edge.a >= 0 && edge.a < edge.b && edge.b < std::ssize(graph.nodes) && edge.weight > 0 && edge.forward >= 0 &&
+           edge.forward <= edge.weight;
   };
   const auto has_role = [](const RoleEdge& edge) { return static_cast<std::size_t>(edge.role) < role_names.size(); };
   return std::ranges::all_of(graph.edges, joins_nodes) && std::ranges::all_of(graph.roles, has_role);
@@ -53,12 +54,17 @@ void write_lists(Hdf5Writer& file, const std::vector<FeatureGraph>& graphs) {
   {
     std::vector<Index> offsets{0};
     std::vector<std::int32_t> edges;
+    std::vector<std::int32_t> forward;
     for (const FeatureGraph& graph : graphs) {
-      for (const Edge& edge : graph.edges) edges.insert(edges.end(), {edge.a, edge.b, edge.weight});
+      for (const Edge& edge : graph.edges) {
+        edges.insert(edges.end(), {edge.a, edge.b, edge.weight});
+        forward.push_back(edge.forward);
+      }
       offsets.push_back(std::ssize(edges) / 3);
     }
     file.write_offsets("edge_offsets", offsets);
     file.write("edges", edges, 3);
+    file.write("edge_forward", forward);
   }
   {
     const Ragged<Event> events = joined(graphs, &FeatureGraph::events);
@@ -83,31 +89,14 @@ void write_graphs(const Communicator& comm, const Path& path, const BuiltGraphs&
   write_lists(file, graphs.mine);
 
   // The root gives what is replicated.
-  Ragged<char> texts;
-  std::vector<std::int32_t> verdicts;
-  if (comm.is_root()) {
-    for (const std::string& text : vocabulary) texts.push_back(text);
-    verdicts = converted<std::int32_t>(graphs.verdicts);
-  }
-  file.write("selection", verdicts);
-  file.write_offsets("vocabulary_offsets", texts.offsets);
-  file.write("vocabulary", texts.values);
+  file.write("selection", comm.is_root() ? converted<std::int32_t>(graphs.verdicts) : std::vector<std::int32_t>());
+  file.write_texts("vocabulary", comm.is_root() ? vocabulary : std::vector<std::string>());
   file.set_attribute("fingerprint", fingerprint);
   file.commit();
 }
 
 std::vector<Verdict> GraphFile::verdicts() const {
   return converted<Verdict>(file_.read<std::int32_t>("selection"));
-}
-
-std::vector<std::string> GraphFile::vocabulary() const {
-  const auto offsets = file_.read_offsets("vocabulary_offsets", {0, file_.length("vocabulary_offsets") - 1});
-  const std::vector<char> bytes = file_.read<char>("vocabulary", spanned(offsets));
-  std::vector<std::string> texts;
-  for (std::size_t i = 0; i + 1 < offsets.size(); ++i) {
-    texts.emplace_back(bytes.data() + offsets[i] - offsets.front(), offsets[i + 1] - offsets[i]);
-  }
-  return texts;
 }
 
 std::vector<FeatureGraph> GraphFile::read(Range rows) const {
@@ -123,8 +112,9 @@ std::vector<FeatureGraph> GraphFile::read(Range rows) const {
 
   offsets = file_.read_offsets("edge_offsets", rows);
   const auto edges = file_.read<std::int32_t>("edges", spanned(offsets));
+  const auto forward = file_.read<std::int32_t>("edge_forward", spanned(offsets));
   deal(graphs, &FeatureGraph::edges, offsets,
-       [&](Index i) { return Edge{edges.at(3 * i), edges.at(3 * i + 1), edges.at(3 * i + 2)}; });
+       [&](Index i) { return Edge{edges.at(3 * i), edges.at(3 * i + 1), edges.at(3 * i + 2), forward[i]}; });
 
   offsets = file_.read_offsets("event_offsets", rows);
   const auto positions = file_.read<Index>("event_positions", spanned(offsets));

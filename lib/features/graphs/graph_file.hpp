@@ -25,9 +25,10 @@ class GraphFile {
   std::vector<FeatureId> feature_ids() const { return file_.read<FeatureId>("feature_ids"); }
   std::vector<Verdict> verdicts() const;
   /// Empty when the activations had none.
-  std::vector<std::string> vocabulary() const;
+  std::vector<std::string> vocabulary() const { return file_.read_texts("vocabulary"); }
 
   std::vector<FeatureGraph> read(Range rows) const;
+  FeatureGraph read(Index row) const { return read({row, row + 1}).front(); }
   /// Visits those rows a bounded number at a time.
   void for_each_batch(Range rows, const std::function<void(const std::vector<FeatureGraph>&)>& visit) const;
 

@@ -18,6 +18,10 @@ Verdict judge(const Candidate& candidate, const SelectSettings& settings, Index 
 
 }  // namespace
 
+bool is_eligible(const Candidate& candidate, const SelectSettings& settings, Index min_events) {
+  return judge(candidate, settings, min_events) == Verdict::selected;
+}
+
 std::vector<Verdict> select_features(const std::vector<Candidate>& candidates, const SelectSettings& settings,
                                      Index min_events) {
   std::vector<Verdict> verdicts;
@@ -33,13 +37,17 @@ std::vector<Verdict> select_features(const std::vector<Candidate>& candidates, c
   return verdicts;
 }
 
-std::string describe_selection(const std::vector<Verdict>& verdicts) {
+std::string_view verdict_phrase(Verdict verdict) {
   constexpr std::array<std::string_view, 6> phrases{
       "selected", "dead", "too rare", "too dense", "with too few events", "over the count"};
+  return phrases.at(static_cast<std::size_t>(verdict));
+}
+
+std::string describe_selection(const std::vector<Verdict>& verdicts) {
   std::vector<std::string> parts;
-  for (std::size_t i = 0; i < phrases.size(); ++i) {
+  for (std::size_t i = 0; i < verdict_names.size(); ++i) {
     const Index count = std::ranges::count(verdicts, static_cast<Verdict>(i));
-    if (count > 0) parts.push_back(fmt::format("{} {}", with_commas(count), phrases[i]));
+    if (count > 0) parts.push_back(fmt::format("{} {}", with_commas(count), verdict_phrase(static_cast<Verdict>(i))));
   }
   return fmt::to_string(fmt::join(parts, ", "));
 }

@@ -18,10 +18,15 @@ struct Candidate {
   Index events;
 };
 
+/// Whether it passes every test but the count.
+bool is_eligible(const Candidate& candidate, const SelectSettings& settings, Index min_events);
+
 /// A verdict for each feature of the dictionary.
 std::vector<Verdict> select_features(const std::vector<Candidate>& candidates, const SelectSettings& settings,
                                      Index min_events);
 
+/// Such as "too rare".
+std::string_view verdict_phrase(Verdict verdict);
 /// Such as "2,048 selected, 3 dead, 40 too rare".
 std::string describe_selection(const std::vector<Verdict>& verdicts);
 

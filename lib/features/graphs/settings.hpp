@@ -15,6 +15,8 @@ struct SelectSettings {
   void check() const;
 };
 
+enum class Sampling { top, stratified };
+
 struct GraphSettings {
   double percentile = 50;
   Index min_events = 5;
@@ -22,6 +24,7 @@ struct GraphSettings {
   Index window = 10;
   Index top_tokens = 30;
   Index min_cooccurrence = 3;
+  Sampling sampling = Sampling::top;
 
   Options options();
   void check() const;

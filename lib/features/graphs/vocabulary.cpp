@@ -47,6 +47,23 @@ std::string Vocabulary::text(TokenId token) const {
   return static_cast<std::size_t>(token) < texts_.size() ? texts_[token] : fmt::format("#{}", token);
 }
 
+std::string Vocabulary::bytes(std::span<const TokenId> tokens) const {
+  std::string joined;
+  for (const TokenId token : tokens) {
+    const std::string whole = text(token);
+    for (std::string_view rest = whole; !rest.empty();) {
+      const bool escaped = starts_with_escaped_byte(rest);
+      joined += escaped ? static_cast<char>(std::stoi(std::string(rest.substr(3, 2)), nullptr, 16)) : rest.front();
+      rest.remove_prefix(escaped ? escaped_byte_size : 1);
+    }
+  }
+  return joined;
+}
+
+std::string Vocabulary::quoted(TokenId token) const {
+  return is_known() ? fmt::format("{:?}", text(token)) : text(token);
+}
+
 TokenType Vocabulary::type_of(const FeatureGraph& graph) const {
   std::array<Index, token_type_names.size()> votes{};
   for (const Node& node : graph.nodes) {

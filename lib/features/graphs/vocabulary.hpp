@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,10 @@ class Vocabulary {
   bool is_known() const { return !texts_.empty(); }
   /// "#123" for an unknown token.
   std::string text(TokenId token) const;
+  /// The text of several tokens, with the bytes of a character that they share put together. Not always valid UTF-8.
+  std::string bytes(std::span<const TokenId> tokens) const;
+  /// In quotes, with all that a terminal would not show as an escape.
+  std::string quoted(TokenId token) const;
   /// The commonest type of the graph's nodes.
   TokenType type_of(const FeatureGraph& graph) const;
 

@@ -21,16 +21,30 @@ void require_room_for_kernel(Index n) {
   }
 }
 
-/// Collective. Each rank maps its block of the graphs, and all get the whole.
-FeatureMap map_graphs(const Communicator& comm, const GraphFile& graphs, const MapRecipe& recipe) {
-  FeatureMap mine;
-  comm.agree([&] {
-    const Range rows = BlockPartition{graphs.size(), comm.size()}.range(comm.rank());
-    graphs.for_each_batch(rows, [&](const std::vector<FeatureGraph>& batch) {
-      for (const FeatureGraph& graph : batch) mine.push_back(recipe.kernel->map(graph, recipe.graphs, recipe.settings));
-    });
-  });
-  return comm.all_gather(mine);
+Range my_rows(const Communicator& comm, const GraphFile& graphs) {
+  return BlockPartition{graphs.size(), comm.size()}.range(comm.rank());
+}
+
+/// Collective. Everything but the families.
+DictionaryMap embed_and_cluster(const Communicator& comm, const GraphFile& graphs, const MapRecipe& recipe) {
+  const auto map_mine = [&] { return map_graphs(graphs, my_rows(comm, graphs), *recipe.kernel, recipe.inputs); };
+  GatheredKernel kernel =
+      gather_kernel(comm, Kernel(comm.all_gather(comm.agreed(map_mine)), recipe.kernel->normalization));
+  if (!comm.is_root()) return {};
+
+  DictionaryMap map{.feature_ids = graphs.feature_ids(),
+                    .pca = kernel_pca(dense_product(kernel.matrix), graphs.size(), recipe.clusters.dimensions),
+                    .neighbors = std::move(kernel.neighbors)};
+  Clustering clustering =
+      kmeans(map.pca.embedding, recipe.clusters.count, recipe.clusters.restarts, recipe.inputs.seed);
+  if (clustering.centroids.rows() < recipe.clusters.count) {
+    warn(fmt::format("cluster.count is {}, but the {} embedding has only {} distinct points", recipe.clusters.count,
+                     recipe.kernel->name, clustering.centroids.rows()));
+  }
+  map.clusters = std::move(clustering.labels);
+  map.inertia = clustering.inertia;
+  if (recipe.inputs.settings.save) map.kernel = std::move(kernel.matrix);
+  return map;
 }
 
 }  // namespace
@@ -42,28 +56,33 @@ Options ClusterSettings::options() {
 }
 
 std::string MapRecipe::fingerprint(const std::string& graphs_fingerprint) const {
+  using enum GraphKernel::Reads;
   MapRecipe copy = *this;
-  return fingerprint_of(
-      fmt::format("{} {} {} {}", graphs_fingerprint, kernel->name, seed, settings.save),
-      join({kernel->reads_wl_options ? copy.settings.wl_options() : Options{}, copy.clusters.options()}));
+  return fingerprint_of(fmt::format("{} {} {} {} {}", graphs_fingerprint, kernel->name, inputs.seed,
+                                    inputs.settings.save, kernel->reads == decoder ? inputs.decoder->sha256 : ""),
+                        join({kernel->reads == wl_options ? copy.inputs.settings.wl_options() : Options{},
+                              copy.clusters.options(), copy.families.options()}));
 }
 
-DictionaryMap make_map(const Communicator& comm, const GraphFile& graphs, const MapRecipe& recipe) {
-  comm.on_root([&] { require_room_for_kernel(graphs.size()); });
-  GatheredKernel kernel = gather_kernel(comm, CosineKernel(map_graphs(comm, graphs, recipe)));
-  if (!comm.is_root()) return {};
+FeatureMap map_graphs(const GraphFile& graphs, Range rows, const GraphKernel& kernel, const KernelInputs& inputs) {
+  FeatureMap map;
+  graphs.for_each_batch(rows,
+                        [&](const std::vector<FeatureGraph>& batch) { map.append(kernel.map_all(batch, inputs)); });
+  return map;
+}
 
-  DictionaryMap map{.feature_ids = graphs.feature_ids(),
-                    .pca = kernel_pca(dense_product(kernel.matrix), graphs.size(), recipe.clusters.dimensions),
-                    .neighbors = std::move(kernel.neighbors)};
-  Clustering clustering = kmeans(map.pca.embedding, recipe.clusters.count, recipe.clusters.restarts, recipe.seed);
-  if (clustering.centroids.rows() < recipe.clusters.count) {
-    warn(fmt::format("cluster.count is {}, but the {} embedding has only {} distinct points", recipe.clusters.count,
-                     recipe.kernel->name, clustering.centroids.rows()));
+DictionaryMap make_map(const Communicator& comm, const GraphFile& graphs, const Activations& activations,
+                       const MapRecipe& recipe) {
+  comm.on_root([&] { require_room_for_kernel(graphs.size()); });
+  DictionaryMap map = embed_and_cluster(comm, graphs, recipe);
+  if (recipe.kernel->name == role_kernel && recipe.families.resamples > 0) {
+    const std::vector<FeatureGraph> mine = comm.agreed([&] { return graphs.read(my_rows(comm, graphs)); });
+    map.families =
+        consensus_families(comm, activations, mine, recipe.inputs.graphs.window, recipe.families, recipe.inputs.seed);
+  } else if (comm.is_root()) {
+    map.families = plain_families(map.neighbors, recipe.families, recipe.inputs.seed);
   }
-  map.clusters = std::move(clustering.labels);
-  map.inertia = clustering.inertia;
-  if (recipe.settings.save) map.kernel = std::move(kernel.matrix);
+  if (comm.is_root()) map.families.names = name_families(graphs, map.families.labels);
   return map;
 }
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "features/graphs/graph_file.hpp"
+#include "features/kernels/families.hpp"
 #include "features/kernels/kernels.hpp"
 #include "similarity/kernel_pca.hpp"
 #include "similarity/neighbors.hpp"
@@ -26,23 +26,28 @@ struct DictionaryMap {
   Labels clusters;
   double inertia = 0;
   /// Items are rows, not feature ids.
-  std::vector<Neighbors> neighbors;
+  NeighborLists neighbors;
+  Families families;
   /// [N, N], or empty.
   std::vector<float> kernel;
 };
 
 struct MapRecipe {
   const GraphKernel* kernel;
-  GraphSettings graphs;
-  KernelSettings settings;
+  KernelInputs inputs;
   ClusterSettings clusters;
-  Index seed;
+  FamilySettings families;
 
   /// Covers only the options that this kernel reads.
   std::string fingerprint(const std::string& graphs_fingerprint) const;
 };
 
-/// Collective. The result is on the root.
-DictionaryMap make_map(const Communicator& comm, const GraphFile& graphs, const MapRecipe& recipe);
+/// Those rows of the file, as a kernel maps them.
+FeatureMap map_graphs(const GraphFile& graphs, Range rows, const GraphKernel& kernel, const KernelInputs& inputs);
+
+/// Collective. The result is on the root. Only the consensus of `role`'s families reads the activations, and of those
+/// only the tokens.
+DictionaryMap make_map(const Communicator& comm, const GraphFile& graphs, const Activations& activations,
+                       const MapRecipe& recipe);
 
 }  // namespace mechgraph

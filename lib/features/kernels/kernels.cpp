@@ -2,26 +2,42 @@
 
 #include <fmt/ranges.h>
 
+#include "features/kernels/baselines.hpp"
 #include "features/kernels/role.hpp"
 #include "features/kernels/wl_binned.hpp"
+#include "features/kernels/wl_subtree.hpp"
 
 namespace mechgraph {
 namespace {
 
+using enum GraphKernel::Reads;
+
 constexpr std::array kernels{
-    GraphKernel{"wl-binned",
+    GraphKernel{paper_kernel,
                 "The paper's kernel: histograms of binned node strengths, averaged over neighbours. It sees the shape "
                 "of a graph, not its tokens.",
-                wl_binned_map, true},
-    GraphKernel{"role", "Which tokens stand at, next to and around a feature's activations, weighted by surprise.",
-                role_map, false},
+                wl_binned_map, describe_bin, wl_options},
+    GraphKernel{"wl-no-edges", "Histograms of binned node strengths, with no averaging over neighbours.",
+                wl_no_edges_map, describe_bin, wl_options},
+    GraphKernel{"wl-shuffled", "The paper's kernel, with the first labels permuted within each graph.", wl_shuffled_map,
+                describe_bin, wl_options},
+    GraphKernel{"wl-triangular", "The paper's kernel on edges that point from the rarer token to the commoner.",
+                wl_triangular_map, describe_directed_bin, wl_options},
+    GraphKernel{"wl-directed", "The paper's kernel on edges that point from the earlier token to the later.",
+                wl_directed_map, describe_directed_bin, wl_options},
+    GraphKernel{"wl-subtree", "The standard Weisfeiler-Lehman subtree kernel, on tokens as labels.", wl_subtree_map,
+                describe_subtree, wl_options},
+    GraphKernel{"decoder", "The cosine of the features' decoder rows. It reads no graph.", decoder_map,
+                describe_dimension, decoder},
+    GraphKernel{"histogram", "How often the commonest tokens occur around a feature's activations.", histogram_map,
+                describe_token},
+    GraphKernel{"cooccurrence", "The matrix of edge weights, with nodes known only by their rank.", cooccurrence_map,
+                describe_rank_pair},
+    GraphKernel{"jaccard", "Intersection over union of the commonest tokens around a feature's activations.",
+                token_set_map, describe_token, graph_only, Normalization::jaccard},
+    GraphKernel{role_kernel, "Which tokens stand at, next to and around a feature's activations, weighted by surprise.",
+                role_map, describe_role},
 };
-
-std::vector<std::string> kernel_names() {
-  std::vector<std::string> names(kernels.size());
-  std::ranges::transform(kernels, names.begin(), &GraphKernel::name);
-  return names;
-}
 
 }  // namespace
 
@@ -34,12 +50,28 @@ Options KernelSettings::options() {
 }
 
 Options KernelSettings::wl_options() {
-  return {integer_option("kernel.iterations", iterations, 0, 100, "rounds of relabelling in wl-binned"),
-          integer_option("kernel.bins", bins, 1, 65'536, "labels in wl-binned")};
+  return {integer_option("kernel.iterations", iterations, 0, 100, "rounds of relabelling in the wl kernels"),
+          integer_option("kernel.bins", bins, 1, 65'536, "labels in wl-binned and its variants")};
+}
+
+FeatureMap GraphKernel::map_all(const std::vector<FeatureGraph>& graphs, const KernelInputs& inputs) const {
+  FeatureMap all;
+  for (const FeatureGraph& graph : graphs) all.push_back(map(graph, inputs));
+  return all;
+}
+
+std::vector<std::string> kernel_names() {
+  std::vector<std::string> names(kernels.size());
+  std::ranges::transform(kernels, names.begin(), &GraphKernel::name);
+  return names;
 }
 
 const GraphKernel& find_kernel(std::string_view name) {
   return kernels[find_choice(name, kernel_names())];
+}
+
+std::string main_kernel(const std::vector<std::string>& names) {
+  return std::ranges::count(names, role_kernel) > 0 ? role_kernel : names.front();
 }
 
 }  // namespace mechgraph

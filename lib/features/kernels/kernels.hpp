@@ -1,16 +1,21 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "features/graphs/graph.hpp"
 #include "features/graphs/settings.hpp"
-#include "similarity/feature_map.hpp"
+#include "features/graphs/vocabulary.hpp"
+#include "similarity/kernel.hpp"
 
 namespace mechgraph {
 
+inline constexpr const char* paper_kernel = "wl-binned";
+inline constexpr const char* role_kernel = "role";
+
 struct KernelSettings {
-  std::vector<std::string> types{"wl-binned", "role"};
+  std::vector<std::string> types{paper_kernel, role_kernel};
   Index iterations = 3;
   Index bins = 64;
   bool save = false;
@@ -21,16 +26,41 @@ struct KernelSettings {
   Options wl_options();
 };
 
-/// A graph kernel is the cosine of a sparse feature map. All that follows the map is shared.
+/// A dictionary's decoder: a row for each feature id.
+struct Decoder {
+  Ragged<float> rows;
+  std::string sha256;
+};
+
+/// All that a feature map may depend on, beside its graph.
+struct KernelInputs {
+  GraphSettings graphs;
+  KernelSettings settings;
+  Index seed = 42;
+  /// Only for the kernel that reads it.
+  std::shared_ptr<const Decoder> decoder;
+};
+
+/// A graph kernel is a sparse feature map and a normalisation. All that follows the map is shared.
 struct GraphKernel {
+  enum class Reads { graph_only, wl_options, decoder };
+
   std::string_view name;
   /// For the report.
   std::string_view about;
   /// Depends on this graph alone, so that a pair's value does not depend on which others were selected.
-  std::vector<MapEntry> (*map)(const FeatureGraph&, const GraphSettings&, const KernelSettings&);
-  bool reads_wl_options;
+  std::vector<MapEntry> (*map)(const FeatureGraph&, const KernelInputs&);
+  /// What a key of the map stands for, in words.
+  std::string (*describe)(std::int64_t key, const KernelInputs&, const Vocabulary&);
+  Reads reads = Reads::graph_only;
+  Normalization normalization = Normalization::cosine;
+
+  FeatureMap map_all(const std::vector<FeatureGraph>& graphs, const KernelInputs& inputs) const;
 };
 
+std::vector<std::string> kernel_names();
 const GraphKernel& find_kernel(std::string_view name);
+/// Of a run's kernels, the one whose families and neighbours are shown: `role`, or without that the first.
+std::string main_kernel(const std::vector<std::string>& names);
 
 }  // namespace mechgraph

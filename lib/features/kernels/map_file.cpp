@@ -7,11 +7,9 @@ namespace mechgraph {
 void write_map(const Path& path, const DictionaryMap& map, const std::string& fingerprint) {
   std::vector<FeatureId> neighbors;
   std::vector<float> similarity;
-  for (const Neighbors& row : map.neighbors) {
-    for (const Neighbor& neighbor : row) {
-      neighbors.push_back(neighbor.item < 0 ? -1 : map.feature_ids[neighbor.item]);
-      similarity.push_back(neighbor.similarity);
-    }
+  for (const Neighbor& neighbor : map.neighbors.values) {
+    neighbors.push_back(neighbor.item < 0 ? -1 : map.feature_ids[neighbor.item]);
+    similarity.push_back(neighbor.similarity);
   }
   const auto values = [](const auto& matrix) { return std::span<const double>(matrix.data(), matrix.size()); };
   Hdf5Writer file(Communicator::self(), path, map_format);
@@ -22,12 +20,18 @@ void write_map(const Path& path, const DictionaryMap& map, const std::string& fi
   file.write("inertia", std::vector{map.inertia});
   file.write("neighbors", neighbors, neighbor_count);
   file.write("similarity", similarity, neighbor_count);
+  file.write("family", map.families.labels);
+  file.write_texts("family_names", map.families.names);
+  if (!map.families.stability.empty()) {
+    file.write("family_stability", map.families.stability);
+    file.write("family_membership", map.families.membership);
+  }
   if (!map.kernel.empty()) file.write("kernel", map.kernel, std::ssize(map.feature_ids));
   file.set_attribute("fingerprint", fingerprint);
   file.commit();
 }
 
-DictionaryMap read_map(const Path& path) {
+DictionaryMap read_map(const Path& path, const GraphFile& graphs) {
   const Hdf5Reader file(path, map_format);
   const Index n = file.length("feature_ids");
   const Index dimensions = file.length("eigenvalues");
@@ -37,10 +41,21 @@ DictionaryMap read_map(const Path& path) {
   DictionaryMap map{.feature_ids = file.read<FeatureId>("feature_ids"),
                     .clusters = file.read<std::int32_t>("cluster", {0, n}),
                     .inertia = file.read<double>("inertia", {0, 1}).front(),
-                    .neighbors = std::vector<Neighbors>(n)};
+                    .neighbors = NeighborLists(n),
+                    .families = {file.read<std::int32_t>("family", {0, n}), file.read_texts("family_names")}};
+  if (map.feature_ids != graphs.feature_ids()) bad_input("{} is not a map of this run's graphs", path.string());
+  const Index families = std::ssize(map.families.names);
+  if (file.has("family_stability")) {
+    map.families.stability = file.read<double>("family_stability", {0, families});
+    map.families.membership = file.read<double>("family_membership", {0, n});
+  }
+  const auto all_below = [](const Labels& labels, Index count) {
+    return std::ranges::all_of(labels, [count](std::int32_t label) { return label >= 0 && label < count; });
+  };
+  const auto is_listed = [&](FeatureId id) { return id < 0 || std::ranges::binary_search(map.feature_ids, id); };
   if (std::ssize(embedding) != n * dimensions || std::ssize(neighbors) != n * neighbor_count ||
-      similarity.size() != neighbors.size() ||
-      std::ranges::any_of(map.clusters, [n](std::int32_t cluster) { return cluster < 0 || cluster >= n; })) {
+      similarity.size() != neighbors.size() || !all_below(map.clusters, n) ||
+      !all_below(map.families.labels, families) || !std::ranges::all_of(neighbors, is_listed)) {
     bad_input("{} is damaged. Delete it and run again", path.string());
   }
   map.pca = {Eigen::Map<const Points>(embedding.data(), n, dimensions),
@@ -48,7 +63,7 @@ DictionaryMap read_map(const Path& path) {
   for (std::size_t i = 0; i < neighbors.size(); ++i) {
     if (neighbors[i] < 0) continue;
     const auto row = std::ranges::lower_bound(map.feature_ids, neighbors[i]) - map.feature_ids.begin();
-    map.neighbors[i / neighbor_count][i % neighbor_count] = {static_cast<std::int32_t>(row), similarity[i]};
+    map.neighbors.values[i] = {static_cast<std::int32_t>(row), similarity[i]};
   }
   return map;
 }

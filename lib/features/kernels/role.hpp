@@ -4,7 +4,18 @@
 
 namespace mechgraph {
 
-/// The role graph's scores by (role, token). Each role is scaled to unit length, and `at` to 1.5.
-std::vector<MapEntry> role_map(const FeatureGraph& graph, const GraphSettings& graphs, const KernelSettings& settings);
+constexpr std::int64_t role_key(Role role, TokenId token) {
+  return (static_cast<std::int64_t>(role) << 32) + token;
+}
+constexpr Role role_of(std::int64_t key) {
+  return static_cast<Role>(key >> 32);
+}
+constexpr TokenId token_of(std::int64_t key) {
+  return static_cast<TokenId>(key);
+}
+
+/// The role graph's scores by `role_key`. Each role is scaled to unit length, and `at` to 1.5.
+std::vector<MapEntry> role_map(const FeatureGraph& graph, const KernelInputs& inputs = {});
+std::string describe_role(std::int64_t key, const KernelInputs& inputs, const Vocabulary& vocabulary);
 
 }  // namespace mechgraph

@@ -6,7 +6,19 @@ namespace mechgraph {
 
 /// A node's label starts as the log-scaled bin of its strength, and then, `iterations` times, becomes the weighted mean
 /// of its neighbours' labels. The map is the histogram of the last labels.
-std::vector<MapEntry> wl_binned_map(const FeatureGraph& graph, const GraphSettings& graphs,
-                                    const KernelSettings& settings);
+std::vector<MapEntry> wl_binned_map(const FeatureGraph& graph, const KernelInputs& inputs);
+/// The histogram of the first labels.
+std::vector<MapEntry> wl_no_edges_map(const FeatureGraph& graph, const KernelInputs& inputs);
+/// With the first labels permuted, by the seed and the feature's id.
+std::vector<MapEntry> wl_shuffled_map(const FeatureGraph& graph, const KernelInputs& inputs);
+std::string describe_bin(std::int64_t key, const KernelInputs& inputs, const Vocabulary& vocabulary);
+
+// These run once over out-edges and once over in-edges. The keys of the second histogram start at `bins`.
+
+/// Each edge points from the node that is later in the list to the earlier.
+std::vector<MapEntry> wl_triangular_map(const FeatureGraph& graph, const KernelInputs& inputs);
+/// a -> b counts the pairs of positions with a before b, and is kept if that alone reaches the least weight.
+std::vector<MapEntry> wl_directed_map(const FeatureGraph& graph, const KernelInputs& inputs);
+std::string describe_directed_bin(std::int64_t key, const KernelInputs& inputs, const Vocabulary& vocabulary);
 
 }  // namespace mechgraph

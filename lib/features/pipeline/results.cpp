@@ -10,13 +10,14 @@ RunResults::RunResults(const RunFolder& folder, const std::vector<std::string>& 
     for (const FeatureGraph& graph : batch) types.push_back(static_cast<std::int32_t>(vocabulary.type_of(graph)));
   });
   for (const std::string& kernel : kernels) {
-    DictionaryMap map = read_map(folder.map(kernel));
-    if (map.feature_ids != graphs.feature_ids()) {
-      bad_input("{} is not a map of the graphs in {}", folder.map(kernel).string(), folder.graphs().string());
-    }
+    DictionaryMap map = read_map(folder.map(kernel), graphs);
     Purity scores = purity(map.clusters, types);
     maps.push_back({kernel, std::move(map), std::move(scores)});
   }
+}
+
+const RunResults::Map& RunResults::main_map() const {
+  return *std::ranges::find(maps, main_kernel(column(maps, &Map::kernel)), &Map::kernel);
 }
 
 }  // namespace mechgraph

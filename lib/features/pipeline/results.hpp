@@ -20,6 +20,9 @@ struct RunResults {
 
   RunResults(const RunFolder& folder, const std::vector<std::string>& kernels);
 
+  /// The map whose families stand for the run.
+  const Map& main_map() const;
+
   GraphFile graphs;
   Vocabulary vocabulary;
   /// Each feature's TokenType.

@@ -3,6 +3,7 @@
 #include "base/files.hpp"
 #include "base/progress.hpp"
 #include "features/kernels/map_file.hpp"
+#include "features/pipeline/origin.hpp"
 #include "features/pipeline/source.hpp"
 #include "features/pipeline/summary.hpp"
 #include "features/pipeline/tables.hpp"
@@ -26,6 +27,8 @@ class Run {
 
  private:
   bool is_done(const std::string& stage, const Path& file, const std::string& format, const std::string& fingerprint);
+  /// If a kernel reads it.
+  void find_decoder();
   void record(const std::string& stage, const Stopwatch& stopwatch);
 
   Communicator comm_;
@@ -34,6 +37,7 @@ class Run {
   bool force_;
   std::optional<ActivationSource> source_;
   std::optional<Activations> activations_;
+  std::shared_ptr<const Decoder> decoder_;
   std::optional<FolderLock> lock_;
   /// On the root. A stage that is skipped keeps the time that it once took.
   Json seconds_ = Json::object();
@@ -45,10 +49,13 @@ Run::Run(const Communicator& comm, RunSettings settings, const Destination& out)
   if (settings_.activations.empty()) {
     source_.emplace(comm, settings_).resolve(settings_);
   } else {
-    if (settings_.corpus.is_given() || !settings_.dictionary.name.empty()) {
-      warn("--activations is given, so the options for model, dictionary and corpus are not used");
+    if (settings_.corpus.is_given()) warn("--activations is given, so the options for the corpus are not used");
+    // They are only recorded, for what needs the weights later.
+    for (std::string* name : {&settings_.model.name, &settings_.dictionary.name}) {
+      if (fs::exists(*name)) *name = fs::absolute(*name).lexically_normal();
     }
     activations_.emplace(comm, settings_.activations);
+    find_decoder();
   }
   comm.on_root([&] {
     lock_.emplace(folder_.root);
@@ -56,6 +63,13 @@ Run::Run(const Communicator& comm, RunSettings settings, const Destination& out)
     folder_.tidy();
     if (fs::exists(folder_.summary())) seconds_ = read_json(folder_.summary()).value("seconds", seconds_);
   });
+}
+
+void Run::find_decoder() {
+  const auto reads_it = [](const std::string& name) { return find_kernel(name).reads == GraphKernel::Reads::decoder; };
+  if (decoder_ || std::ranges::none_of(settings_.kernel.types, reads_it)) return;
+  decoder_ = comm_.root_first(
+      [&] { return load_decoder(with_origin(settings_).dictionary, activations_.value().manifest()); });
 }
 
 void Run::record(const std::string& stage, const Stopwatch& stopwatch) {
@@ -105,8 +119,7 @@ void Run::collect(const Device& device) {
 
 void Run::make_graphs() {
   const Activations& activations = activations_.value();
-  const std::string fingerprint =
-      fingerprint_of(activations.fingerprint(), join({settings_.select.options(), settings_.graph.options()}));
+  const std::string fingerprint = settings_.graphs_fingerprint(activations.fingerprint());
   if (is_done("graphs", folder_.graphs(), graphs_format, fingerprint)) return;
   const Stopwatch stopwatch;
   const BuiltGraphs graphs = build_graphs(comm_, activations, settings_.select, settings_.graph);
@@ -119,12 +132,15 @@ void Run::make_graphs() {
 void Run::make_maps() {
   std::optional<GraphFile> graphs;
   comm_.agree([&] { graphs.emplace(folder_.graphs()); });
+  find_decoder();
+  KernelInputs inputs = settings_.kernel_inputs();
+  inputs.decoder = decoder_;
   for (const std::string& kernel : settings_.kernel.types) {
-    const MapRecipe recipe = settings_.map_recipe(kernel);
+    const MapRecipe recipe{&find_kernel(kernel), inputs, settings_.cluster, settings_.family};
     const std::string fingerprint = recipe.fingerprint(graphs.value().fingerprint());
     if (is_done(kernel, folder_.map(kernel), map_format, fingerprint)) continue;
     const Stopwatch stopwatch;
-    const DictionaryMap map = make_map(comm_, graphs.value(), recipe);
+    const DictionaryMap map = make_map(comm_, graphs.value(), activations_.value(), recipe);
     comm_.on_root([&] {
       make_folder(folder_.maps());
       write_map(folder_.map(kernel), map, fingerprint);
@@ -146,6 +162,7 @@ Json Run::finish(bool analysed) {
       const RunResults results(folder_, settings_.kernel.types);
       summary.update(summarize_results(results));
       write_feature_table(folder_.features(), results);
+      write_family_table(folder_.families(), results);
     }
     summary["seconds"] = seconds_;
     write_file(folder_.config(), settings_.as_config());

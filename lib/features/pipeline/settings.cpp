@@ -1,6 +1,7 @@
 #include "features/pipeline/settings.hpp"
 
 #include "base/ini.hpp"
+#include "storage/run_folder.hpp"
 
 namespace mechgraph {
 namespace {
@@ -14,18 +15,22 @@ Options source_options(RunSettings& run) {
   return join({run.model.options(), run.dictionary.options(), run.corpus.options()});
 }
 
-Options analysis_options(RunSettings& run) {
-  return join({{seed_option(run.seed)},
-               run.select.options(),
-               run.graph.options(),
-               run.kernel.options(),
-               run.cluster.options()});
-}
-
 }  // namespace
 
+RunSettings RunSettings::read(const Path& config) {
+  RunSettings run;
+  const Options options = run.options();
+  assign(read_ini(config), options);
+  return run;
+}
+
+Options RunSettings::analysis_options() {
+  return join(
+      {{seed_option(seed)}, select.options(), graph.options(), kernel.options(), cluster.options(), family.options()});
+}
+
 Options RunSettings::options() {
-  return join({compute.options(), {activations_option(*this)}, source_options(*this), analysis_options(*this)});
+  return join({compute.options(), {activations_option(*this)}, source_options(*this), analysis_options()});
 }
 
 void RunSettings::check() const {
@@ -36,14 +41,16 @@ void RunSettings::check() const {
 
 std::string RunSettings::as_config() const {
   RunSettings run = *this;
-  const Options source = activations.empty() ? join({{run.compute.precision_option()}, source_options(run)})
-                                             : Options{activations_option(run)};
+  const Options source = activations.empty()
+                             ? join({{run.compute.precision_option()}, source_options(run)})
+                             : join({{activations_option(run)}, run.model.options(), run.dictionary.options()});
   return "# Repeat this run with: mechgraph run --config config.ini --out FOLDER\n" +
-         format_ini(join({source, analysis_options(run)}));
+         format_ini(join({source, run.analysis_options()}));
 }
 
-MapRecipe RunSettings::map_recipe(const std::string& kernel_name) const {
-  return {&find_kernel(kernel_name), graph, kernel, cluster, seed};
+std::string RunSettings::graphs_fingerprint(const std::string& activations_fingerprint) const {
+  RunSettings run = *this;
+  return fingerprint_of(activations_fingerprint, join({run.select.options(), run.graph.options()}));
 }
 
 }  // namespace mechgraph

@@ -21,13 +21,21 @@ struct RunSettings {
   GraphSettings graph;
   KernelSettings kernel;
   ClusterSettings cluster;
+  FamilySettings family;
+
+  /// From a config.ini that `as_config` wrote.
+  static RunSettings read(const Path& config);
 
   Options options();
+  /// Those that act on finished activations.
+  Options analysis_options();
   /// Refuses options that contradict each other.
   void check() const;
   /// The text of config.ini. Device and threads are left out, so that it runs anywhere.
   std::string as_config() const;
-  MapRecipe map_recipe(const std::string& kernel_name) const;
+  std::string graphs_fingerprint(const std::string& activations_fingerprint) const;
+  /// Without a decoder.
+  KernelInputs kernel_inputs() const { return {graph, kernel, seed}; }
 };
 
 }  // namespace mechgraph

@@ -8,13 +8,20 @@ namespace mechgraph {
 namespace {
 
 Json summarize_map(const RunResults::Map& entry, bool has_types) {
-  const Purity& purity = entry.purity;
   const Eigen::VectorXd& eigenvalues = entry.map.pca.eigenvalues;
+  Json summary = summarize_purity(entry.purity, has_types);
+  summary.update({{"inertia", entry.map.inertia},
+                  {"eigenvalues", std::vector<double>(eigenvalues.begin(), eigenvalues.end())},
+                  {"families", entry.map.families.size()}});
+  return summary;
+}
+
+}  // namespace
+
+Json summarize_purity(const Purity& purity, bool has_types) {
   Json summary{{"purity", has_types ? Json(purity.overall) : Json()},
                {"floor", has_types ? Json(purity.floor) : Json()},
-               {"purity_by_type", Json::object()},
-               {"inertia", entry.map.inertia},
-               {"eigenvalues", std::vector<double>(eigenvalues.begin(), eigenvalues.end())}};
+               {"purity_by_type", Json::object()}};
   for (const Purity::Cluster& cluster : purity.clusters) {
     summary["clusters"].push_back({{"size", cluster.size}});
     if (!has_types) continue;
@@ -25,8 +32,6 @@ Json summarize_map(const RunResults::Map& entry, bool has_types) {
   }
   return summary;
 }
-
-}  // namespace
 
 Json summarize_activations(const Manifest& manifest, int ranks) {
   const PartInfo total = manifest.total();
@@ -57,6 +62,10 @@ Json summarize_results(const RunResults& results) {
   for (const RunResults::Map& entry : results.maps) {
     summary["kernels"].push_back(entry.kernel);
     summary["maps"][entry.kernel] = summarize_map(entry, results.vocabulary.is_known());
+  }
+  const Families& families = results.main_map().map.families;
+  for (Index family = 0; family < std::min<Index>(families.size(), 10); ++family) {
+    summary["largest_families"].push_back(families.describe(family));
   }
   return summary;
 }

@@ -1,5 +1,7 @@
 #include "features/pipeline/tables.hpp"
 
+#include <fmt/ranges.h>
+
 #include "base/csv.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
@@ -18,8 +20,14 @@ std::string fires_on(const FeatureGraph& graph, const Vocabulary& vocabulary) {
   return tokens.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+/// Empty where there is no such figure.
+std::string share_cell(const std::vector<double>& shares, Index i) {
+  return shares.empty() ? "" : fmt::format("{:.3f}", shares[i]);
+}
+
 std::vector<std::string> header(const RunResults& results) {
-  std::vector<std::string> names{"feature", "fraction", "events", "token_type", "tokens"};
+  std::vector<std::string> names{"feature", "fraction", "events",      "token_type",
+                                 "tokens",  "family",   "family_name", "membership"};
   for (const RunResults::Map& entry : results.maps) {
     names.push_back(entry.kernel + ".cluster");
     for (Index d = 1; d <= entry.map.pca.embedding.cols(); ++d)
@@ -28,11 +36,17 @@ std::vector<std::string> header(const RunResults& results) {
   return names;
 }
 
-std::vector<std::string> cells(const RunResults& results, const FeatureGraph& graph, Index row) {
+std::vector<std::string> cells(const RunResults& results, const Families& families, const FeatureGraph& graph,
+                               Index row) {
   std::vector<std::string> values{
-      fmt::to_string(graph.id), fmt::format("{:.6g}", graph.fraction), fmt::to_string(graph.events.size()),
+      fmt::to_string(graph.id),
+      fmt::format("{:.6g}", graph.fraction),
+      fmt::to_string(graph.events.size()),
       std::string(results.vocabulary.is_known() ? token_type_names[results.types[row]] : ""),
-      fires_on(graph, results.vocabulary)};
+      fires_on(graph, results.vocabulary),
+      fmt::to_string(families.labels[row]),
+      families.names[families.labels[row]],
+      share_cell(families.membership, row)};
   for (const RunResults::Map& entry : results.maps) {
     values.push_back(fmt::to_string(entry.map.clusters[row]));
     for (const double coordinate : entry.map.pca.embedding.row(row))
@@ -45,10 +59,24 @@ std::vector<std::string> cells(const RunResults& results, const FeatureGraph& gr
 
 void write_feature_table(const Path& path, const RunResults& results) {
   std::string text = csv_row(header(results));
+  const Families& families = results.main_map().map.families;
   Index row = 0;
   results.graphs.for_each_batch({0, results.graphs.size()}, [&](const std::vector<FeatureGraph>& batch) {
-    for (const FeatureGraph& graph : batch) text += csv_row(cells(results, graph, row++));
+    for (const FeatureGraph& graph : batch) text += csv_row(cells(results, families, graph, row++));
   });
+  write_file(path, text);
+}
+
+void write_family_table(const Path& path, const RunResults& results) {
+  const DictionaryMap& map = results.main_map().map;
+  std::string text = csv_row({"family", "name", "size", "stability", "members"});
+  Index family = 0;
+  for (const std::vector<Index>& rows : members_of(map.families.labels)) {
+    text += csv_row({fmt::to_string(family), map.families.names[family], fmt::to_string(rows.size()),
+                     share_cell(map.families.stability, family),
+                     fmt::to_string(fmt::join(subset(map.feature_ids, rows), " "))});
+    ++family;
+  }
   write_file(path, text);
 }
 

@@ -1,3 +1,6 @@
+#include <ranges>
+#include <set>
+
 #include "base/random.hpp"
 #include "features/activations/part.hpp"
 #include "features/graphs/oracle.hpp"
@@ -53,7 +56,7 @@ TEST_F(Graphs, TheWorkedExampleHasItsGraphsAndLabels) {
     for (const Index iterations : {0, 1}) {
       std::vector<double> histogram(16);
       for (const MapEntry& bin :
-           find_kernel("wl-binned").map(graph, example_settings, {.iterations = iterations, .bins = 16})) {
+           find_kernel("wl-binned").map(graph, {example_settings, {.iterations = iterations, .bins = 16}})) {
         histogram.at(bin.key) = bin.value;
       }
       entry[iterations == 0 ? "first_histogram" : "last_histogram"] = histogram;
@@ -69,13 +72,15 @@ TEST_F(Graphs, TheWorkedExampleHasItsKernels) {
   build(fixture("imported"), {}, example_settings);
   for (const std::string name : {"wl-binned", "role"}) {
     const DictionaryMap map =
-        make_map(comm, GraphFile(shared / "graphs.h5"),
-                 {&find_kernel(name), example_settings, {.iterations = 1, .bins = 16, .save = true}});
+        make_map(comm, GraphFile(shared / "graphs.h5"), Activations(comm, fixture("imported")),
+                 {&find_kernel(name), {example_settings, {.iterations = 1, .bins = 16, .save = true}}});
     if (!comm.is_root()) continue;
     for (int i = 0; i < 9; ++i) EXPECT_NEAR(map.kernel.at(i), example[name][i / 3][i % 3], 1e-6) << name;
 
     write_map(shared / "map.h5", map, "");
-    const DictionaryMap stored = read_map(shared / "map.h5");
+    const DictionaryMap stored = read_map(shared / "map.h5", GraphFile(shared / "graphs.h5"));
+    EXPECT_EQ(stored.families.names, map.families.names);
+    EXPECT_EQ(stored.families.stability, map.families.stability);
     EXPECT_EQ(stored.neighbors, map.neighbors);
     EXPECT_EQ(stored.pca.embedding, map.pca.embedding);
     const auto ids = Hdf5Reader(shared / "map.h5", map_format).read<FeatureId>("neighbors");
@@ -105,6 +110,45 @@ TEST_F(Graphs, EqualTheDefinitionsOnRandomTextFullOfTies) {
     }
     EXPECT_EQ(build(shared / "parts", {}, settings), expected) << "percentile " << settings.percentile;
   }
+}
+
+TEST_F(Graphs, StratifiedEventsSpanTheRangeAboveThePercentileWithNoWindowTwice) {
+  Random random(0, "text");
+  oracle::Text text;
+  std::vector<std::vector<float>> values(3);
+  for (Index i = 0; i < 4000; ++i) {
+    // Every other document is the same, and the first feature is strongest there.
+    const bool repeated = i / 20 % 2 == 1;
+    text.tokens.push_back(static_cast<TokenId>(repeated ? i % 20 : random.below(1000)));
+    text.documents.push_back(i / 20);
+    values[0].push_back(static_cast<float>(repeated ? 9 + random.uniform() : 9 * random.uniform()));
+    values[1].push_back(repeated ? 0 : static_cast<float>(std::pow(random.uniform(), 3)));
+    values[2].push_back(repeated || i % 9 > 0 ? 0 : static_cast<float>(random.below(9) - 6));
+  }
+  comm.on_root([&] { write_parts(text, values); });
+  const SelectSettings all{.max_fraction = 1};
+  GraphSettings settings{.percentile = 30, .max_events = 43, .window = 2, .sampling = Sampling::stratified};
+  const std::vector<FeatureGraph> graphs = build(shared / "parts", all, settings);
+
+  const auto in_top = [](const Event& event) { return event.value > 9; };
+  std::set<Index> places;
+  for (const Event& event : graphs[0].events | std::views::filter(in_top)) places.insert(event.position % 20);
+  EXPECT_EQ(std::ssize(places), std::ranges::count_if(graphs[0].events, in_top));
+
+  const std::vector<Event> above = oracle::events(values[1], {.percentile = 30, .max_events = 4000});
+  const auto [low, high] = std::ranges::minmax(column(above, &Event::value));
+  std::vector<int> by_interval(10);
+  for (const Event& event : graphs[1].events) {
+    EXPECT_THAT(above, testing::Contains(event));
+    ++by_interval[std::min(9, static_cast<int>(10 * (event.value - low) / (high - low)))];
+  }
+  EXPECT_THAT(by_interval, ElementsAre(4, 4, 4, 4, 4, 4, 4, 5, 5, 5));
+
+  // With room for all, and no window repeated, they are just the events.
+  settings.max_events = 4000;
+  const std::vector<FeatureGraph> whole = build(shared / "parts", all, settings);
+  for (const int id : {1, 2}) EXPECT_EQ(whole[id].events, oracle::events(values[id], settings));
+  EXPECT_LE(std::ranges::count_if(whole[0].events, in_top), 20);
 }
 
 TEST_F(Graphs, MoreRanksThanFeaturesOrDocuments) {

@@ -65,6 +65,15 @@ inline std::vector<RoleEdge> roles(const Text& text, const std::vector<Event>& e
   return all;
 }
 
+/// The pairs of positions in a window with token a before token b.
+inline int pairs_in_order(const Text& text, const Event& event, Index radius, TokenId a, TokenId b) {
+  int pairs = 0;
+  for (Index offset = -radius; offset < radius; ++offset) {
+    if (counts(text, {event}, offset, offset)[a] > 0) pairs += counts(text, {event}, offset + 1, radius)[b];
+  }
+  return pairs;
+}
+
 inline FeatureGraph graph(const Text& text, FeatureId id, const std::vector<float>& values,
                           const GraphSettings& settings) {
   const auto nonzeros = static_cast<double>(values.size() - std::ranges::count(values, 0));
@@ -77,11 +86,13 @@ inline FeatureGraph graph(const Text& text, FeatureId id, const std::vector<floa
   for (int a = 0; a < std::ssize(found.nodes); ++a) {
     for (int b = a + 1; b < std::ssize(found.nodes); ++b) {
       int weight = 0;
+      int forward = 0;
       for (const Event& event : found.events) {
         std::map<TokenId, int> window = counts(text, {event}, -settings.window, settings.window);
         weight += window[found.nodes[a].token] * window[found.nodes[b].token];
+        forward += pairs_in_order(text, event, settings.window, found.nodes[a].token, found.nodes[b].token);
       }
-      if (weight >= settings.min_cooccurrence) found.edges.push_back({a, b, weight});
+      if (weight >= settings.min_cooccurrence) found.edges.push_back({a, b, weight, forward});
     }
   }
   found.roles = roles(text, found.events, settings.window);

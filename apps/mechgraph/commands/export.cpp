@@ -1,0 +1,58 @@
+#include "features/queries/export.hpp"
+
+#include "base/strings.hpp"
+#include "commands/commands.hpp"
+
+namespace mechgraph {
+namespace {
+
+class ExportGraphsCommand : public LocalCommand {
+ public:
+  Options options() override {
+    return join({{required(path_option("out", out_, "the folder to write"))}, settings_.options()});
+  }
+
+  Result run_alone(const std::vector<std::string>& operands) override {
+    const Index graphs = export_graphs(FinishedRun(operands[0]), settings_, out_);
+    return {{{"graphs", graphs}, {"folder", out_}},
+            fmt::format("wrote {} graphs to {}\n", with_commas(graphs), out_.string())};
+  }
+
+ private:
+  Path out_;
+  GraphExport settings_;
+};
+
+class ExportMapCommand : public LocalCommand {
+ public:
+  Options options() override {
+    return {required(path_option("out", out_, "the .npz file to write")),
+            choice_option("kernel.type", kernel_, kernel_names(), "any kernel, whether or not the run used it")};
+  }
+
+  Result run_alone(const std::vector<std::string>& operands) override {
+    const FinishedRun run(operands[0]);
+    const Index columns = export_feature_map(run, find_kernel(kernel_), out_);
+    return {{{"rows", run.graphs.size()}, {"columns", columns}, {"file", out_}},
+            fmt::format("wrote a sparse matrix of {} features and {} keys to {}\n", with_commas(run.graphs.size()),
+                        with_commas(columns), out_.string())};
+  }
+
+ private:
+  Path out_;
+  std::string kernel_ = role_kernel;
+};
+
+}  // namespace
+
+CommandInfo export_graphs_info() {
+  return {"export graphs", "RUN", "write features' graphs as GraphML, a file for each",
+          "mechgraph export graphs runs/first --family 3 --out graphs/", make_command<ExportGraphsCommand>};
+}
+
+CommandInfo export_map_info() {
+  return {"export map", "RUN", "write a kernel's feature map as a sparse matrix for scipy",
+          "mechgraph export map runs/first --kernel.type role --out role.npz", make_command<ExportMapCommand>};
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,38 @@
+#include <fmt/ranges.h>
+
+#include "commands/commands.hpp"
+#include "features/studies/studies.hpp"
+
+namespace mechgraph {
+namespace {
+
+class StudyCommand : public Command {
+ public:
+  Options options() override {
+    Options compute = compute_.options();
+    // The Python corpus is collected at the run's.
+    std::erase_if(compute, [](const Option& option) { return option.name == "precision"; });
+    return join({settings_.options(), {flag_option("force", force_, "compute again what is already done")}, compute});
+  }
+
+  Result run(const Job& job) override {
+    job.use_threads(compute_);
+    StudyResults results = run_studies(job.comm, job.operands.front(), {job.operands.begin() + 1, job.operands.end()},
+                                       settings_, force_, [&] { return job.use_device(compute_); });
+    return {std::move(results.json), std::move(results.tables)};
+  }
+
+ private:
+  StudySettings settings_;
+  bool force_ = false;
+  ComputeSettings compute_;
+};
+
+}  // namespace
+
+CommandInfo study_info() {
+  return {"study", "RUN NAME...", fmt::format("evaluate a run: all, or {}", fmt::join(study_names(), ", ")),
+          "mechgraph study runs/first all", make_command<StudyCommand>};
+}
+
+}  // namespace mechgraph

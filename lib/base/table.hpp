@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+
+namespace mechgraph {
+
+/// The first row is the header.
+using Table = std::vector<std::vector<std::string>>;
+
+/// Markdown, with the columns aligned so that it also reads in a terminal.
+std::string format_table(const Table& table);
+
+/// A number of a result with so many decimals, or "unknown" for null.
+std::string figure(const Json& number, int decimals = 3);
+std::string percentage(const Json& share);
+
+}  // namespace mechgraph

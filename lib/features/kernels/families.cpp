@@ -1,0 +1,135 @@
+#include "features/kernels/families.hpp"
+
+#include <cmath>
+#include <unordered_map>
+
+#include "features/graphs/roles.hpp"
+#include "features/kernels/role.hpp"
+#include "parallel/pieces.hpp"
+#include "similarity/consensus.hpp"
+
+namespace mechgraph {
+namespace {
+
+constexpr double plain_resolution = 3;
+/// A long document is resampled in stretches of so many positions, so that a corpus of few documents can be too.
+constexpr Index stretch_tokens = 1024;
+constexpr Index entries_in_a_name = 5;
+
+/// How often a bootstrap draws an item: Poisson with mean 1.
+Index times_drawn(Random random) {
+  Index times = 0;
+  for (double product = random.uniform(); product > 1 / std::numbers::e; product *= random.uniform()) ++times;
+  return times;
+}
+
+FeatureMap resampled_roles(const std::vector<FeatureGraph>& graphs, const Excerpts& excerpts,
+                           const TokenFrequencies& frequencies, Index window, Index resample_seed) {
+  std::vector<std::vector<MapEntry>> rows(graphs.size());
+#pragma omp parallel
+  {
+    Tally tally(std::ssize(frequencies.counts));
+    std::vector<Window> windows;
+#pragma omp for schedule(dynamic, 16)
+    for (std::size_t i = 0; i < graphs.size(); ++i) {
+      windows.clear();
+      for (const Event& event : graphs[i].events) {
+        const Window drawn = excerpts.window(event.position, window);
+        // Both terms rise with the position, so the sum tells every stretch of every document apart.
+        const Index stretch = drawn.document + event.position / stretch_tokens;
+        windows.insert(windows.end(), times_drawn(Random(resample_seed, "", stretch)), drawn);
+      }
+      rows[i] = role_map({.roles = role_edges(windows, frequencies, tally)});
+    }
+  }
+  FeatureMap map;
+  for (const std::vector<MapEntry>& row : rows) map.push_back(row);
+  return map;
+}
+
+std::string name_from(const std::unordered_map<std::int64_t, double>& sums, const Vocabulary& vocabulary) {
+  std::vector<MapEntry> entries;
+  entries.reserve(sums.size());
+  for (const auto& [key, sum] : sums) entries.push_back({key, sum});
+  sort_by_value(entries);
+  entries.resize(std::min<Index>(entries_in_a_name, std::ssize(entries)));
+  std::ranges::stable_sort(entries, {}, [](const MapEntry& entry) { return role_of(entry.key); });
+  std::string name;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const Role role = role_of(entries[i].key);
+    if (i == 0 || role != role_of(entries[i - 1].key)) name += fmt::format("{}{}", i == 0 ? "" : "; ", name_of(role));
+    name += " " + vocabulary.quoted(token_of(entries[i].key));
+  }
+  return name.empty() ? "no typical token" : name;
+}
+
+}  // namespace
+
+Options FamilySettings::options() {
+  return {number_option("family.resolution", resolution, 0.01, 1000, "auto", "a higher one gives smaller families"),
+          integer_option("family.resamples", resamples, 0, 1000,
+                         "role's families are the consensus of so many resamples of the documents")};
+}
+
+Json Families::describe(Index family) const {
+  return {{"family", family},
+          {"name", names.at(family)},
+          {"size", std::ranges::count(labels, family)},
+          {"stability", stability.empty() ? Json() : Json(stability.at(family))}};
+}
+
+Families plain_families(const NeighborLists& neighbors, const FamilySettings& settings, Index seed) {
+  return {
+      leiden(neighbor_network(neighbors), settings.resolution.value_or(plain_resolution), Random(seed, "families"))};
+}
+
+Families consensus_families(const Communicator& comm, const Activations& activations,
+                            const std::vector<FeatureGraph>& mine, Index window, const FamilySettings& settings,
+                            Index seed) {
+  // Which few features are the very nearest is much a matter of chance. A wide neighbourhood is steadier, and then
+  // takes a higher resolution for families of the same size.
+  const Index features = comm.sum(std::ssize(mine));
+  const Index neighbors = std::min<Index>(std::llround(std::sqrt(features)), 64);
+  const double resolution = settings.resolution.value_or(std::max(neighbors / 9.0, 1.0));
+  const auto network_of = [&](const FeatureMap& map) {
+    return neighbor_network(all_neighbors(Kernel(map), neighbors));
+  };
+
+  const Excerpts excerpts(comm, activations, mine, window);
+  const TokenFrequencies frequencies{activations.token_counts(), activations.tokens()};
+  const auto resample = [&](Index number) {
+    const auto resample_seed = static_cast<Index>(Random(seed, "resample", number).bits());
+    return comm.all_gather(resampled_roles(mine, excerpts, frequencies, window, resample_seed));
+  };
+  const auto cut = [&](Index number, const FeatureMap& map) {
+    return Json(leiden(network_of(map), resolution, Random(seed, "communities", number)));
+  };
+  const auto partitions =
+      Json(spread_pieces(comm, "families", settings.resamples, resample, cut)).get<std::vector<Labels>>();
+
+  const FeatureMap whole = comm.all_gather(find_kernel(role_kernel).map_all(mine, {}));
+  Labels labels;
+  if (comm.is_root()) labels = consensus(network_of(whole), partitions, resolution / 2, Random(seed, "families"));
+  comm.broadcast(labels);
+  return {labels, {}, group_stability(labels, partitions), membership(labels, partitions)};
+}
+
+std::vector<std::string> name_families(const GraphFile& graphs, const Labels& families) {
+  std::vector<std::unordered_map<std::int64_t, double>> sums(group_count(families));
+  auto family = families.begin();
+  graphs.for_each_batch({0, graphs.size()}, [&](const std::vector<FeatureGraph>& batch) {
+    for (const FeatureGraph& graph : batch) {
+      std::vector<MapEntry> map = role_map(graph);
+      scale_to_length(map, 1);
+      for (const MapEntry& entry : map) sums[*family][entry.key] += entry.value;
+      ++family;
+    }
+  });
+  const Vocabulary vocabulary(graphs.vocabulary());
+  std::vector<std::string> names;
+  names.reserve(sums.size());
+  for (const auto& sum : sums) names.push_back(name_from(sum, vocabulary));
+  return names;
+}
+
+}  // namespace mechgraph

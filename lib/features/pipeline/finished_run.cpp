@@ -1,0 +1,52 @@
+#include "features/pipeline/finished_run.hpp"
+
+#include <fmt/ranges.h>
+
+#include "base/strings.hpp"
+#include "features/kernels/map_file.hpp"
+#include "features/pipeline/summary.hpp"
+
+namespace mechgraph {
+namespace {
+
+RunFolder checked_folder(const Path& root) {
+  const RunFolder folder{root};
+  if (!std::filesystem::is_directory(root)) bad_input("there is no run folder {}", root.string());
+  if (folder.summary_format() != run_format) {
+    bad_input("{} is not a finished run: it has no summary.json of `mechgraph run`", root.string());
+  }
+  if (!read_json(folder.summary()).contains("kernels")) {
+    bad_input("{} has no maps yet. `mechgraph run` makes them", root.string());
+  }
+  return {root};
+}
+
+}  // namespace
+
+FinishedRun::FinishedRun(const Path& root)
+    : folder(checked_folder(root)),
+      settings(RunSettings::read(folder.config())),
+      graphs(folder.graphs()),
+      feature_ids(graphs.feature_ids()),
+      vocabulary(graphs.vocabulary()) {}
+
+Index FinishedRun::row_of(Index feature) const {
+  const auto found = std::ranges::lower_bound(feature_ids, feature);
+  if (found != feature_ids.end() && *found == feature) return found - feature_ids.begin();
+  const std::vector<Verdict> verdicts = graphs.verdicts();
+  if (feature < 0 || feature >= std::ssize(verdicts)) {
+    bad_input("there is no feature {}: the dictionary's go from 0 to {}", feature, verdicts.size() - 1);
+  }
+  bad_input("feature {} has no graph in {}: it is one of those {}", feature, folder.root.string(),
+            verdict_phrase(verdicts[feature]));
+}
+
+DictionaryMap FinishedRun::map(const std::string& kernel) const {
+  if (!has_map(kernel)) {
+    bad_input("{} has no {} map, only {}. Run it again with --kernel.type {}", folder.root.string(), kernel,
+              fmt::join(settings.kernel.types, ", "), kernel);
+  }
+  return read_map(folder.map(kernel), graphs);
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,39 @@
+#include "features/pipeline/origin.hpp"
+
+#include "base/strings.hpp"
+#include "features/activations/activations.hpp"
+#include "features/dictionary/decoder.hpp"
+#include "storage/run_folder.hpp"
+
+namespace mechgraph {
+
+RunSettings with_origin(RunSettings settings) {
+  namespace fs = std::filesystem;
+  if (!settings.dictionary.name.empty() || settings.activations.empty()) return settings;
+  const Path parts = fs::weakly_canonical(parts_folder(settings.activations));
+  const RunFolder other{parts.parent_path()};
+  if (other.activations() != parts || !fs::exists(other.config())) return settings;
+  const RunSettings origin = RunSettings::read(other.config());
+  settings.model = origin.model;
+  settings.dictionary = origin.dictionary;
+  settings.compute.precision = origin.compute.precision;
+  return settings;
+}
+
+std::shared_ptr<const Decoder> load_decoder(const DictionarySettings& dictionary, const Manifest& manifest) {
+  if (dictionary.name.empty()) {
+    bad_input("the activations were made elsewhere, so their dictionary is not known. Name it with --sae.name");
+  }
+  const DictionaryFiles files = locate_dictionary_files(dictionary, HubSettings::from_environment());
+  const Index width = files.config.dictionary.d_sae;
+  if (width != manifest.d_sae) {
+    bad_input("the dictionary {} has {} features, but the activations have {}", dictionary.name, with_commas(width),
+              with_commas(manifest.d_sae));
+  }
+  if (manifest.inputs.value("/dictionary/sha256"_json_pointer, files.sha256) != files.sha256) {
+    bad_input("the dictionary {} is not the one that the activations came from: its files differ", dictionary.name);
+  }
+  return std::make_shared<const Decoder>(read_decoder(files), files.sha256);
+}
+
+}  // namespace mechgraph

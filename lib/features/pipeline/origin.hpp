@@ -1,0 +1,15 @@
+#pragma once
+
+#include "features/activations/manifest.hpp"
+#include "features/pipeline/settings.hpp"
+
+namespace mechgraph {
+
+/// Where a run names no dictionary but reads another run's activations, fills in that run's model, dictionary and
+/// precision.
+RunSettings with_origin(RunSettings settings);
+
+/// Refuses a dictionary that is not the one behind these activations, as far as their manifest can tell.
+std::shared_ptr<const Decoder> load_decoder(const DictionarySettings& dictionary, const Manifest& manifest);
+
+}  // namespace mechgraph

@@ -1,0 +1,32 @@
+#include "features/studies/other_corpus.hpp"
+
+#include "features/graphs/events.hpp"
+
+namespace mechgraph {
+
+OtherCorpus::OtherCorpus(const Subject& subject, Activations activations)
+    : subject_(&subject), activations_(std::move(activations)) {
+  const RunSettings& settings = subject.run.settings;
+  for (FeatureGraph& graph : find_events(subject.comm, activations_, settings.graph)) {
+    if (graph.fraction > 0) ++active_;
+    if (std::ranges::binary_search(subject.run.feature_ids, graph.id) &&
+        is_eligible({graph.fraction, std::ssize(graph.events)}, settings.select, settings.graph.min_events)) {
+      eligible_rows_.push_back(subject.run.row_of(graph.id));
+      eligible_.push_back(std::move(graph));
+    }
+  }
+  eligible_rows_ = subject.comm.all_gather(eligible_rows_);
+  active_ = subject.comm.sum(active_);
+}
+
+std::vector<FeatureGraph> OtherCorpus::graphs(const std::vector<Index>& rows) const {
+  const GraphSettings& settings = subject_->run.settings.graph;
+  std::vector<FeatureGraph> graphs;
+  std::ranges::copy_if(eligible_, std::back_inserter(graphs), [&](const FeatureGraph& graph) {
+    return std::ranges::binary_search(rows, subject_->run.row_of(graph.id));
+  });
+  fill_graphs(graphs, Excerpts(subject_->comm, activations_, graphs, settings.window), activations_, settings);
+  return graphs;
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "features/studies/subject.hpp"
+
+namespace mechgraph {
+
+/// The run's features on other activations of its dictionary: a half of its corpus, or another corpus.
+class OtherCorpus {
+ public:
+  /// Collective. Finds the events, with the run's options.
+  OtherCorpus(const Subject& subject, Activations activations);
+
+  /// The run's rows of the features that are eligible here too, rising.
+  const std::vector<Index>& eligible_rows() const { return eligible_rows_; }
+  /// The features of the whole dictionary that are ever nonzero here.
+  Index active() const { return active_; }
+  const Activations& activations() const { return activations_; }
+
+  /// Collective. This rank's share of the graphs of those eligible rows, in order.
+  std::vector<FeatureGraph> graphs(const std::vector<Index>& rows) const;
+
+ private:
+  const Subject* subject_;
+  Activations activations_;
+  /// Of this rank's block of the dictionary, with only their events.
+  std::vector<FeatureGraph> eligible_;
+  std::vector<Index> eligible_rows_;
+  Index active_ = 0;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "features/studies/study.hpp"
+
+namespace mechgraph {
+
+struct StudyResults {
+  /// By study.
+  Json json = Json::object();
+  std::string tables;
+};
+
+std::vector<std::string> study_names();
+
+/// Collective. Runs the named studies, or "all", into the run's studies/NAME.json and NAME.md. One whose file matches
+/// is only read, unless `force`. A study that this run cannot have is refused if named, and noted as skipped in "all".
+/// The result is on the root.
+StudyResults run_studies(const Communicator& comm, const Path& run, const std::vector<std::string>& names,
+                         const StudySettings& settings, bool force, const DeviceSource& device);
+
+}  // namespace mechgraph

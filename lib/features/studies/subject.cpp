@@ -1,0 +1,90 @@
+#include "features/studies/subject.hpp"
+
+#include "base/progress.hpp"
+#include "features/pipeline/origin.hpp"
+#include "parallel/partition.hpp"
+#include "similarity/kmeans.hpp"
+
+namespace mechgraph {
+
+Options StudySettings::options() {
+  return {choices_option("kernel.type", kernels, kernel_names(), "the kernels of baselines, bootstrap and stability"),
+          integer_option("bootstrap.resamples", resamples, 2, 100'000, "resamples of the features"),
+          integer_option("bootstrap.permutations", permutations, 1, 1'000'000, "permutations of the types"),
+          source_option("model.name", model, "the run's model, if it has moved"),
+          source_option("sae.name", dictionary, "the run's dictionary, if it has moved or is not known")};
+}
+
+Subject::Subject(const Communicator& communicator, const Path& folder, StudySettings study_settings)
+    : comm(communicator),
+      settings(std::move(study_settings)),
+      run(comm.agreed([&] { return FinishedRun(folder); })),
+      origin(comm.agreed([&] { return with_origin(run.settings); })),
+      inputs(run.settings.kernel_inputs()) {
+  if (!settings.model.empty()) origin.model = {settings.model};
+  if (!settings.dictionary.empty()) origin.dictionary = {.name = settings.dictionary, .input = origin.dictionary.input};
+  comm.agree([&] { mine = run.graphs.read(BlockPartition{run.graphs.size(), comm.size()}.range(comm.rank())); });
+  types = types_of(mine);
+}
+
+bool Subject::find_dictionary(Json& result) {
+  const auto load = [&] { return load_decoder(origin.dictionary, read_manifest(parts_folder(run.activations()))); };
+  try {
+    if (!inputs.decoder && omitted_.empty()) inputs.decoder = comm.root_first(load);
+  } catch (const AgreedError& error) {
+    if (!settings.dictionary.empty()) throw;
+    omitted_ = error.what();
+    warn(fmt::format("what needs the dictionary is left out: {}", omitted_));
+  }
+  if (!omitted_.empty()) result["omitted"] = omitted_;
+  return omitted_.empty();
+}
+
+std::vector<const GraphKernel*> Subject::chosen_kernels(Json& result) {
+  std::vector<const GraphKernel*> kernels{&find_kernel(paper_kernel)};
+  for (const std::string& name : settings.kernels) {
+    const GraphKernel& kernel = find_kernel(name);
+    if (name == paper_kernel || (kernel.reads == GraphKernel::Reads::decoder && !find_dictionary(result))) continue;
+    kernels.push_back(&kernel);
+  }
+  return kernels;
+}
+
+std::vector<const GraphKernel*> graph_kernels(const std::vector<std::string>& names) {
+  std::vector<const GraphKernel*> kernels{&find_kernel(paper_kernel)};
+  for (const std::string& name : names) {
+    const GraphKernel& kernel = find_kernel(name);
+    if (name != paper_kernel && kernel.reads != GraphKernel::Reads::decoder) kernels.push_back(&kernel);
+  }
+  return kernels;
+}
+
+Activations Subject::activations() const {
+  Activations found(comm, run.activations());
+  comm.agree([&] {
+    if (run.settings.graphs_fingerprint(found.fingerprint()) == run.graphs.fingerprint()) return;
+    bad_input("the graphs in {} are not those of its config.ini and the activations in {}. Run it again",
+              run.folder.root.string(), run.activations().string());
+  });
+  return found;
+}
+
+Labels Subject::types_of(const std::vector<FeatureGraph>& graphs) const {
+  Labels found;
+  for (const FeatureGraph& graph : graphs) found.push_back(static_cast<std::int32_t>(run.vocabulary.type_of(graph)));
+  return comm.all_gather(found);
+}
+
+Points Subject::embed(const Kernel& kernel) const {
+  return kernel_pca(kernel.product(), kernel.rows(), run.settings.cluster.dimensions).embedding;
+}
+
+Labels Subject::cluster(const Points& points, Index seed) const {
+  return kmeans(points, run.settings.cluster.count, run.settings.cluster.restarts, seed).labels;
+}
+
+Labels Subject::cluster(const GraphKernel& kernel, const FeatureMap& map) const {
+  return cluster(embed(Kernel(map, kernel.normalization)), run.settings.seed);
+}
+
+}  // namespace mechgraph

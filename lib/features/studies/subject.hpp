@@ -1,0 +1,64 @@
+#pragma once
+
+#include "features/pipeline/finished_run.hpp"
+
+namespace mechgraph {
+
+struct StudySettings {
+  std::vector<std::string> kernels = kernel_names();
+  Index resamples = 200;
+  Index permutations = 999;
+  /// In place of the run's, when they have moved.
+  std::string model;
+  std::string dictionary;
+
+  Options options();
+};
+
+/// The paper's kernel, and then those of the named ones that read graphs.
+std::vector<const GraphKernel*> graph_kernels(const std::vector<std::string>& names);
+
+/// A finished run, as every study reads it.
+class Subject {
+ public:
+  /// Collective.
+  Subject(const Communicator& communicator, const Path& folder, StudySettings study_settings);
+
+  /// Collective. Reads the dictionary's decoder once. Without it, `omitted` in a study's result says why.
+  bool find_dictionary(Json& result);
+  /// Collective. Those of `settings.kernels` that can be computed, with the paper's always first.
+  std::vector<const GraphKernel*> chosen_kernels(Json& result);
+  /// Collective. Refuses activations that are not those of the graphs.
+  Activations activations() const;
+
+  /// Collective. Of all ranks' graphs.
+  FeatureMap map(const GraphKernel& kernel, const std::vector<FeatureGraph>& graphs) const {
+    return comm.all_gather(kernel.map_all(graphs, inputs));
+  }
+  Labels types_of(const std::vector<FeatureGraph>& graphs) const;
+
+  // With the run's options.
+  Points embed(const Kernel& kernel) const;
+  Labels cluster(const Points& points, Index seed) const;
+  Labels cluster(const GraphKernel& kernel, const FeatureMap& map) const;
+
+  /// Null where the tokens have no text, and so no types.
+  Json if_typed(Json value) const { return run.vocabulary.is_known() ? std::move(value) : Json(); }
+
+  Communicator comm;
+  StudySettings settings;
+  FinishedRun run;
+  /// The run's settings, with the model and dictionary as far as they are known.
+  RunSettings origin;
+  KernelInputs inputs;
+  /// This rank's block of the graphs.
+  std::vector<FeatureGraph> mine;
+  /// Each feature's TokenType.
+  Labels types;
+
+ private:
+  /// Why the dictionary cannot be read, if so.
+  std::string omitted_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/types.hpp"
+
+namespace mechgraph {
+
+/// The content of a .npy file. `dtype` and `shape` are as numpy prints them: "<f8", "(3,)".
+std::string npy_array(std::string_view dtype, std::string_view shape, std::string_view bytes);
+
+/// Of signed integers or floats.
+template <typename T>
+std::string npy_vector(const std::vector<T>& values) {
+  return npy_array(fmt::format("<{}{}", std::is_integral_v<T> ? 'i' : 'f', sizeof(T)),
+                   fmt::format("({},)", values.size()),
+                   {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
+}
+
+/// A scalar of bytes.
+inline std::string npy_text(std::string_view text) {
+  return npy_array(fmt::format("|S{}", text.size()), "()", text);
+}
+
+/// Atomically, and not compressed. `arrays` holds the content of a .npy file for each name.
+void write_npz(const Path& path, const std::map<std::string, std::string>& arrays);
+
+}  // namespace mechgraph

@@ -1,0 +1,182 @@
+"""Brings activations with h5py, and opens the results with h5py, scipy and networkx: test_as_a_user.py PROGRAM"""
+
+import ast
+import contextlib
+import csv
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import h5py
+import networkx
+import numpy as np
+import scipy.sparse
+
+PROGRAM = os.path.abspath(sys.argv.pop(1))
+ROOT = Path(__file__).resolve().parents[2]
+TOPICS, PER_TOPIC, WORDS = 4, 12, 30
+AWKWARD = ["<b>&", '"', "=1", "\r\n", "\x1b[31m", " ", "<0xE6>", "\u202e", "\uffff", "|"]
+VOCABULARY = AWKWARD + [f" w{i}" for i in range(TOPICS * WORDS - len(AWKWARD))]
+
+
+def mechgraph(*arguments):
+    return subprocess.run([PROGRAM, *map(str, arguments)], check=True, stdout=subprocess.PIPE).stdout.decode()
+
+
+def planted_documents(seed):
+    """A document has one topic. Each feature fires on two words of its topic, more weakly on the second."""
+    generator = np.random.default_rng(seed)
+    documents = []
+    for _ in range(240):
+        topic = generator.integers(TOPICS)
+        words = generator.integers(WORDS, size=generator.integers(30, 90))
+        values = np.zeros((len(words), TOPICS * PER_TOPIC), np.float32)
+        for f in range(PER_TOPIC):
+            strength = np.select([words == 2 * f, words == 2 * f + 1], [1, 0.8])
+            values[:, topic * PER_TOPIC + f] = strength * generator.uniform(1, 2, len(words))
+        documents.append((topic * WORDS + words, values))
+    return documents
+
+
+def make_run(name, documents, vocabulary=VOCABULARY):
+    folder = Path(name + "-parts")
+    folder.mkdir()
+    for number, part in enumerate([documents[:101], documents[101:]]):
+        codes = scipy.sparse.csr_array(np.concatenate([values for _, values in part]))
+        with h5py.File(folder / f"part-{number}.h5", "w") as file:
+            file.attrs["d_sae"] = codes.shape[1]
+            file["tokens"] = np.concatenate([tokens for tokens, _ in part])
+            file["document_offsets"] = np.cumsum([0] + [len(tokens) for tokens, _ in part])
+            file["offsets"], file["features"], file["values"] = codes.indptr, codes.indices, codes.data
+    (folder / "vocabulary.json").write_text(json.dumps(vocabulary))
+    mechgraph(
+        "run", "--activations", folder, "--out", name, "--kernel.save", "--kernel.type", "role,wl-subtree,histogram"
+    )
+
+
+def rows_of(path):
+    with open(path, newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def unit_map(run, kernel):
+    """Dense, with a column for every key of `role` and `histogram`."""
+    mechgraph("export", "map", run, "--kernel.type", kernel, "--out", "map.npz")
+    sparse, keys = scipy.sparse.load_npz("map.npz"), np.load("map.npz")["keys"]
+    dense = sparse.toarray()
+    if kernel != "wl-subtree":
+        dense = np.zeros((sparse.shape[0], 5 * len(VOCABULARY)))
+        dense[:, (keys >> 32) * len(VOCABULARY) + (keys & 0xFFFFFFFF)] = sparse.toarray()
+    return dense / np.linalg.norm(dense, axis=1, keepdims=True)
+
+
+class AsAUser(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.enterClassContext(contextlib.chdir(cls.enterClassContext(tempfile.TemporaryDirectory())))
+        cls.documents = planted_documents(0)
+        make_run("a", cls.documents)
+
+    def test_the_families_are_the_topics_in_every_file(self):
+        topics = np.arange(TOPICS).repeat(PER_TOPIC)
+        with h5py.File("a/maps/role.h5") as file:
+            np.testing.assert_array_equal(file["family"], topics)
+        families = rows_of("a/families.csv")
+        self.assertEqual(families[1]["members"].split(), [str(f) for f in range(PER_TOPIC, 2 * PER_TOPIC)])
+        self.assertTrue(all(float(family["stability"]) > 0.9 for family in families))
+        names = [row["family_name"] for row in rows_of("a/features.csv")]
+        self.assertEqual(names, [families[topic]["name"] for topic in topics])
+        self.assertRegex(families[2]["name"], r'" w[5-7]\d"')
+
+    def test_scipy_loads_the_feature_maps_of_the_kernels(self):
+        for kernel in ("role", "wl-subtree", "histogram"):
+            vectors = unit_map("a", kernel)
+            with h5py.File(f"a/maps/{kernel}.h5") as file:
+                np.testing.assert_allclose(vectors @ vectors.T, file["kernel"], atol=2e-7)
+
+    def test_networkx_reads_the_graphs_with_their_text(self):
+        for kind in ("cooccurrence", "directed", "role"):
+            mechgraph("export", "graphs", "a", "--family", 0, "--feature", 47, "--graph", kind, "--out", kind)
+            self.assertEqual(len(os.listdir(kind)), PER_TOPIC + 1)
+        graph = networkx.read_graphml("cooccurrence/feature-0.graphml")
+        labels = {data["token"]: data["label"] for _, data in graph.nodes(data=True)}
+        shown = dict(enumerate(VOCABULARY[:WORDS])) | {4: "<0x1B>[31m", 8: "<0xEF><0xBF><0xBF>"}
+        self.assertEqual(labels, shown)
+        with h5py.File("a/graphs.h5") as file:
+            edges = file["edges"][: file["edge_offsets"][1]].tolist()
+        self.assertEqual([graph[f"n{a}"][f"n{b}"]["weight"] for a, b, _ in edges], [weight for *_, weight in edges])
+        self.assertTrue(networkx.read_graphml("directed/feature-0.graphml").is_directed())
+        self.assertTrue(networkx.is_tree(networkx.read_graphml("role/feature-0.graphml")))
+
+    def test_show_sends_no_control_character_to_the_terminal(self):
+        text = mechgraph("show", "a", 2)
+        self.assertIn("⟦\\x1b[31m⟧", text)
+        self.assertNotRegex(text, "[\x1b\r\u202e]")
+
+    def test_the_example_of_the_docs_finds_the_contexts_that_show_gives(self):
+        (example,) = re.findall(r"```python\n(import json.*?)```", (ROOT / "docs/files.md").read_text(), re.DOTALL)
+        os.makedirs("runs", exist_ok=True)
+        os.symlink("../a", "runs/mine")
+        os.symlink("../a-parts", "a/activations")
+        with contextlib.redirect_stdout(io.StringIO()) as output:
+            exec(example, {})
+        name, *lines = output.getvalue().splitlines()
+        self.assertEqual(name, rows_of("a/families.csv")[0]["name"])
+        self.assertEqual(len(lines), PER_TOPIC)
+        for line in lines:
+            feature, text = line.split(" ", 1)
+            context = json.loads(mechgraph("show", "a", feature, "--json"))["contexts"][0]
+            self.assertEqual(ast.literal_eval(text), "".join(VOCABULARY[token] for token in context["tokens"]))
+
+    def test_stability_is_that_of_two_runs_on_the_halves(self):
+        make_run("even", self.documents[0::2])
+        make_run("odd", self.documents[1::2])
+        study = json.loads(mechgraph("study", "a", "stability", "--json"))["stability"]
+        self.assertEqual(study["tokens"], [sum(len(tokens) for tokens, _ in self.documents[h::2]) for h in (0, 1)])
+        self.assertEqual(study["consensus"]["ari"], 1)
+        for kernel in ("role", "histogram"):
+            across = unit_map("even", kernel) @ unit_map("odd", kernel).T
+            places = (across >= across.diagonal()[:, None]).sum(1)
+            self.assertEqual(study["kernels"][kernel]["first"], np.mean(places == 1))
+            self.assertEqual(study["kernels"][kernel]["first_ten"], np.mean(places <= 10))
+            even, odd = (h5py.File(f"{half}/maps/{kernel}.h5")["neighbors"][:] for half in ("even", "odd"))
+            shared = sum(len(set(a) & set(b) - {-1}) for a, b in zip(even, odd, strict=True))
+            self.assertEqual(study["kernels"][kernel]["neighbor_overlap"], shared / (even >= 0).sum())
+
+    def test_compare_matches_across_tokenizers_and_texts_and_finds_what_was_split_or_lost(self):
+        """B has other text, other token ids and the features in reverse. It lacks feature 1, and has 0 in two parts."""
+        renumbered = np.random.default_rng(1).permutation(len(VOCABULARY))
+        documents = []
+        for tokens, values in planted_documents(1):
+            values[:, 1] = values[:, 0] * (tokens == 1)
+            values[:, 0] *= tokens == 0
+            documents.append((renumbered[tokens], values[:, ::-1]))
+        make_run("b", documents, [VOCABULARY[old] for old in np.argsort(renumbered)])
+        mechgraph("compare", "a", "b", "--out", "matches.csv", "--significance", 0.2)
+        split, lost, *others = rows_of("matches.csv")
+        self.assertEqual((split["relation"], split["parts"]), ("split", "47 46"))
+        self.assertEqual(lost["mutual"], "false")
+        self.assertEqual([int(row["match"]) for row in others], list(range(45, -1, -1)))
+        self.assertEqual({row["mutual"] for row in others}, {"true"})
+        families = rows_of("matches.families.csv")
+        self.assertEqual([row["match"] for row in families], ["3", "2", "1", "0"])
+
+    def test_every_snippet_of_the_python_corpus_parses(self):
+        mechgraph(
+            "corpus", "--corpus.synthetic", "python", "--model.name", ROOT / "tests/fixtures/tiny-gpt2", "--out", "p"
+        )
+        trees = [ast.parse(json.loads(line)["text"]) for line in Path("p").read_text().splitlines()]
+        self.assertEqual(len(trees), 600)
+        structure = (ast.stmt, ast.comprehension, ast.ListComp, ast.DictComp, ast.Lambda, ast.arg)
+        shapes = {tuple(type(node) for node in ast.walk(tree) if isinstance(node, structure)) for tree in trees}
+        self.assertEqual(len(shapes), 33)
+
+
+if __name__ == "__main__":
+    unittest.main()
