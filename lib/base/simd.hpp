@@ -13,9 +13,17 @@
 
 namespace mechgraph {
 
-inline constexpr int simd_lanes = 16;
+inline constexpr std::int64_t simd_lanes = 16;
 /// One AVX-512 register, or several narrower ones. Pass it by reference: by value its ABI differs between the clones.
 using Floats = float __attribute__((vector_size(4 * simd_lanes)));
+
+/// Inlined, so that it takes the instruction set of its caller. The order of the sum depends on that.
+[[gnu::always_inline]] inline float simd_dot(const float* a, const float* b, std::int64_t size) {
+  float sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (std::int64_t i = 0; i < size; ++i) sum += a[i] * b[i];
+  return sum;
+}
 
 /// exp(x) within two units in the last place, in a form that vectorises. Below -87 it gives about 1e-38, not 0.
 [[gnu::always_inline]] inline float simd_exp(float x) {

@@ -18,7 +18,7 @@ BatchRunner::BatchRunner(const Checkpoint& checkpoint, const Device& device)
       device_(device),
       embedding_(checkpoint, device),
       readout_(checkpoint, device),
-      engine_(device.is_tuned() && graph_.shape().d_model % table_lanes == 0
+      engine_(device.is_tuned() && graph_.shape().d_model % simd_lanes == 0
                   ? make_tuned_engine(checkpoint, graph_, device)
                   : make_batched_engine(checkpoint, graph_, device)) {}
 

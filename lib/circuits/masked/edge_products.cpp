@@ -21,7 +21,7 @@ using TileRows = std::array<std::byte*, table_tile>;
 MECHGRAPH_SIMD void add_products(const TileRows& a, const TileRows& b, bool is_bf16, Index width, float* out,
                                  Index stride) {
   TileSums sums{};
-  for (Index at = 0; at < width; at += table_lanes) {
+  for (Index at = 0; at < width; at += simd_lanes) {
     std::array<Floats, table_tile> x;
     std::array<Floats, table_tile> y;
 #pragma GCC unroll 4

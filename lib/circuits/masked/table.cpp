@@ -52,7 +52,7 @@ template <Index Sums, Index Vectors, bool IsBf16>
 [[gnu::always_inline]] inline void sum_elements(const Tile& tile, const TableRows& table, Index row, Index at,
                                                 const ScratchRows& out) {
   constexpr Index element_bytes = IsBf16 ? 2 : 4;
-  constexpr Index bytes = Vectors * table_lanes * element_bytes;
+  constexpr Index bytes = Vectors * simd_lanes * element_bytes;
   std::array<Floats, Sums * Vectors> sums{};
   for (const Tile::Column& column : tile.columns) {
     if (row >= column.rows) continue;
@@ -63,14 +63,14 @@ template <Index Sums, Index Vectors, bool IsBf16>
 #pragma GCC unroll 4
     for (Index v = 0; v < Vectors; ++v) {
       Floats values;
-      from.load(v * table_lanes, values);
+      from.load(v * simd_lanes, values);
 #pragma GCC unroll 4
       for (Index i = 0; i < Sums; ++i) sums[i * Vectors + v] += column.weights[i] * values;
     }
   }
 #pragma GCC unroll 16
   for (Index i = 0; i < Sums * Vectors; ++i)
-    TableRow::of(out[i / Vectors]).store(at + i % Vectors * table_lanes, sums[i]);
+    TableRow::of(out[i / Vectors]).store(at + i % Vectors * simd_lanes, sums[i]);
 }
 
 template <bool IsBf16>
@@ -78,14 +78,14 @@ template <bool IsBf16>
                                                     const ScratchRows& out) {
   constexpr Index wide = 4;
   Index at = 0;
-  for (; at + wide * table_lanes <= width; at += wide * table_lanes) {
+  for (; at + wide * simd_lanes <= width; at += wide * simd_lanes) {
     if (tile.sums.size() == 1) {  // as for an MLP
       sum_elements<1, wide, IsBf16>(tile, table, row, at, out);
     } else {
       sum_elements<table_tile, wide, IsBf16>(tile, table, row, at, out);
     }
   }
-  for (; at < width; at += table_lanes) sum_elements<table_tile, 1, IsBf16>(tile, table, row, at, out);
+  for (; at < width; at += simd_lanes) sum_elements<table_tile, 1, IsBf16>(tile, table, row, at, out);
 }
 
 MECHGRAPH_SIMD void sum_tile(const Tile& tile, const TableRows& table, Index row, Index width, const ScratchRows& out) {
@@ -98,7 +98,7 @@ MECHGRAPH_SIMD void sum_tile(const Tile& tile, const TableRows& table, Index row
 
 MECHGRAPH_SIMD float dot(TableRow a, TableRow b, Index width) {
   Floats sum{};
-  for (Index at = 0; at < width; at += table_lanes) {
+  for (Index at = 0; at < width; at += simd_lanes) {
     Floats x;
     Floats y;
     a.load(at, x);
@@ -109,7 +109,7 @@ MECHGRAPH_SIMD float dot(TableRow a, TableRow b, Index width) {
 }
 
 MECHGRAPH_SIMD void scale_row(TableRow from, float factor, Index width, TableRow to) {
-  for (Index at = 0; at < width; at += table_lanes) {
+  for (Index at = 0; at < width; at += simd_lanes) {
     Floats values;
     from.load(at, values);
     to.store(at, factor * values);
@@ -118,7 +118,7 @@ MECHGRAPH_SIMD void scale_row(TableRow from, float factor, Index width, TableRow
 
 /// y = a x + b y
 MECHGRAPH_SIMD void combine(float a, TableRow x, float b, TableRow y, Index width) {
-  for (Index at = 0; at < width; at += table_lanes) {
+  for (Index at = 0; at < width; at += simd_lanes) {
     Floats first;
     Floats second;
     x.load(at, first);

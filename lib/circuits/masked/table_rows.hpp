@@ -11,8 +11,8 @@
 
 namespace mechgraph {
 
-using Words = std::uint32_t __attribute__((vector_size(4 * table_lanes)));
-using Halves = std::uint16_t __attribute__((vector_size(2 * table_lanes)));
+using Words = std::uint32_t __attribute__((vector_size(4 * simd_lanes)));
+using Halves = std::uint16_t __attribute__((vector_size(2 * simd_lanes)));
 
 /// A row of a table.
 struct TableRow {

@@ -14,13 +14,6 @@ struct Vectors {
   Index size;
 };
 
-[[gnu::always_inline]] inline float dot(const float* a, const float* b, Index size) {
-  float sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (Index i = 0; i < size; ++i) sum += a[i] * b[i];
-  return sum;
-}
-
 [[gnu::always_inline]] inline void add_scaled(float factor, const float* from, float* to, Index size) {
 #pragma omp simd
   for (Index i = 0; i < size; ++i) to[i] += factor * from[i];
@@ -28,7 +21,7 @@ struct Vectors {
 
 /// products[i] = x . matrix[rows[i]]
 MECHGRAPH_SIMD void products_with(const float* x, Vectors matrix, std::span<const Index> rows, float* products) {
-  for (std::size_t i = 0; i < rows.size(); ++i) products[i] = dot(x, matrix[rows[i]], matrix.size);
+  for (std::size_t i = 0; i < rows.size(); ++i) products[i] = simd_dot(x, matrix[rows[i]], matrix.size);
 }
 
 /// x += the sum of factors[i] x matrix[rows[i]]
@@ -75,7 +68,7 @@ void attend_backward(const Ragged<Index>& contexts, const Tensor& qkv, const Ten
     const float* const p = all_weights + contexts.offsets[row];
     d_scores.resize(context.size());
     products_with(d_z[row], v, context, d_scores.data());
-    const float mean = dot(p, d_scores.data(), std::ssize(context));
+    const float mean = simd_dot(p, d_scores.data(), std::ssize(context));
     for (std::size_t i = 0; i < context.size(); ++i) d_scores[i] = p[i] * (d_scores[i] - mean);
     scatter(p, d_z[row], context, d_v);
     scatter(d_scores.data(), q[row], context, d_k);

@@ -26,10 +26,7 @@ MECHGRAPH_SIMD void add_margins(std::span<float> values, float length, const flo
 }
 
 MECHGRAPH_SIMD float dot(const float* a, const float* b, Index size) {
-  float sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (Index i = 0; i < size; ++i) sum += a[i] * b[i];
-  return sum;
+  return simd_dot(a, b, size);
 }
 
 }  // namespace
