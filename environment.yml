@@ -1,4 +1,4 @@
-# Everything that ./dev needs to build, test and lint. `./dev build --cuda` swaps the libtorch line.
+# Everything that ./dev needs to build, test and lint. Keep environment-cuda.yml in step.
 channels: [conda-forge]
 dependencies:
   - gxx_linux-64=15

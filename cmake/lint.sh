@@ -13,7 +13,7 @@ if [[ $mode == format ]]; then
 fi
 
 clang-format --dry-run --Werror "${cpp[@]}"
-shellcheck dev .ci/run cmake/lint.sh
+shellcheck dev .ci/run cmake/lint.sh slurm/job.sbatch tests/cluster/*.sh
 ruff check --quiet tests
 ruff format --quiet --check tests
 mypy

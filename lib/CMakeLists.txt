@@ -40,3 +40,7 @@ mechgraph_layer(circuits/pipeline USES circuits_tasks circuits_methods circuits_
 
 mechgraph_layer(report USES features_pipeline circuits_graph)
 mechgraph_embed(report style ${CMAKE_CURRENT_SOURCE_DIR}/report/style.css)
+
+mechgraph_layer(sweep USES report circuits_pipeline)
+mechgraph_layer(slurm USES base)
+mechgraph_embed(slurm job_script ${PROJECT_SOURCE_DIR}/slurm/job.sbatch)

@@ -46,10 +46,12 @@ mechgraph_test(features/graphs USES features_kernels RANKS 1 2 3 4)
 mechgraph_test(features/kernels USES features_kernels)
 mechgraph_test(features/studies USES features_studies)
 mechgraph_test(circuits USES circuits_pipeline)
+mechgraph_test(sweep USES sweep)
 mechgraph_test(cli USES storage circuits_graph Boost::headers)
 add_dependencies(cli_test mechgraph)
 target_compile_definitions(cli_test PRIVATE PROGRAM="$<TARGET_FILE:mechgraph>" MPIEXEC="${MPIEXEC_EXECUTABLE}"
                                             CONFIGS="${PROJECT_SOURCE_DIR}/configs")
+set_tests_properties(cli PROPERTIES TIMEOUT 1800)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME python COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/python/test_as_a_user.py

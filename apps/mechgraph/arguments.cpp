@@ -1,5 +1,7 @@
 #include "arguments.hpp"
 
+#include <fmt/ranges.h>
+
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <map>
@@ -57,8 +59,15 @@ std::string placed(const std::string& value, Option::Place place, const Path& co
   if (place == Option::Place::none || value.empty()) return value;
   if (value.starts_with("~/")) return environment("HOME").value_or("~") + value.substr(1);
   const Path path = fs::absolute(config).parent_path() / value;
-  const bool is_path = place == Option::Place::path || value.starts_with('.') || fs::exists(path);
-  return is_path ? fs::weakly_canonical(path).string() : value;
+  return value.starts_with('.') || is_path(place, path) ? fs::weakly_canonical(path).string() : value;
+}
+
+std::string placed(const std::string& value, const Option& option, const Path& config) {
+  if (option.arity != Option::Arity::list) return placed(value, option.place, config);
+  std::vector<std::string> items;
+  for (const std::string_view item : split(value, ','))
+    items.push_back(placed(std::string(trim(item)), option.place, config));
+  return fmt::to_string(fmt::join(items, ","));
 }
 
 void assign_from_config(const Path& config, const Options& options, const std::vector<Assignment>& command_line) {
@@ -69,7 +78,7 @@ void assign_from_config(const Path& config, const Options& options, const std::v
   }
   std::vector<Assignment> assignments = read_ini(config);
   std::erase_if(assignments, [&](const Assignment& assignment) { return overridden.contains(assignment.name); });
-  for (auto& [name, value, where] : assignments) value = placed(value, find_option(options, name, where).place, config);
+  for (auto& [name, value, where] : assignments) value = placed(value, find_option(options, name, where), config);
   assign(assignments, options);
 }
 
@@ -87,7 +96,7 @@ std::vector<std::string> parse_arguments(const std::vector<std::string>& argumen
     if (!token.string_key.empty()) {
       assignments.push_back({token.string_key, value, where});
     } else if (command.operands.empty() && !assignments.empty() &&
-               find_option(with_config, assignments.back().name, where).arity == Option::Arity::repeated) {
+               find_option(with_config, assignments.back().name, where).repeats()) {
       // As the shell leaves `--corpus.path *.txt`.
       assignments.push_back({assignments.back().name, value, where});
     } else {

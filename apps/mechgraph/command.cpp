@@ -12,6 +12,10 @@ Device Job::use_device(const ComputeSettings& settings) const {
   return comm.agreed([&] { return choose_device(settings, session->local_rank()); });
 }
 
+Submission Command::plan(const Job& /*job*/, const Site& /*site*/, const BatchJob& whole) {
+  return {".", 0, {{whole.name, whole.arguments, false}}};
+}
+
 Result LocalCommand::run(const Job& job) {
   Result result;
   job.comm.on_root([&] { result = run_alone(job.operands); });

@@ -9,6 +9,7 @@
 #include "base/table.hpp"
 #include "model/device.hpp"
 #include "parallel/session.hpp"
+#include "slurm/submission.hpp"
 #include "storage/run_folder.hpp"
 
 namespace mechgraph {
@@ -17,6 +18,7 @@ namespace mechgraph {
 struct Result {
   Json json;
   std::string text;
+  int exit_code = 0;
 };
 
 /// What a command runs in.
@@ -39,6 +41,10 @@ class Command {
   virtual Options options() = 0;
   /// Collective.
   virtual Result run(const Job& job) = 0;
+  /// Whether it saves its progress when a signal asks it to stop.
+  virtual bool resumes() const { return false; }
+  /// For `submit`: checks and fetches the inputs, and says which jobs do the work. `whole` is this command as one job.
+  virtual Submission plan(const Job& job, const Site& site, const BatchJob& whole);
 };
 
 /// One that only reads a little, and so starts no MPI.

@@ -20,10 +20,11 @@ std::string command_help(const CommandInfo& command, const Options& options) {
   description.add_options()("config", po::value<std::string>()->value_name("FILE"),
                             "an INI file: [graph] window = 10 there is --graph.window 10 here, which wins");
   for (const Option& option : options) {
+    if (option.help.empty()) continue;
     const std::vector<std::string> defaults = option.values();
     std::string help = option.help;
     if (option.is_required) help += " (required)";
-    if (option.arity == Option::Arity::repeated) help += "; repeatable";
+    if (option.repeats()) help += "; repeatable";
     if (!defaults.empty()) help += fmt::format(" [{}]", fmt::join(defaults, ", "));
     const char* value = option.arity == Option::Arity::flag ? "[BOOL]" : "VALUE";
     description.add_options()(option.name.c_str(), po::value<std::string>()->value_name(value), help.c_str());

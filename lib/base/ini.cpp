@@ -69,7 +69,7 @@ void assign(const std::vector<Assignment>& assignments, const Options& options) 
   for (const auto& [name, value, where] : assignments) {
     const Option& option = find_option(options, name, where);
     const std::string& first = earlier.try_emplace(name, value).first->second;
-    if (option.arity != Option::Arity::repeated && first != value) {
+    if (!option.repeats() && first != value) {
       bad_input("{}: {} is given twice, as {} and as {}", where, name, first, value);
     }
     try {

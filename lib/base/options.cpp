@@ -59,6 +59,11 @@ Values unless_empty(const std::string& text) {
 
 }  // namespace
 
+bool is_path(Option::Place place, const Path& path) {
+  if (place == Option::Place::path_or_hub_id) return std::filesystem::exists(path);
+  return place == Option::Place::file_or_name ? std::filesystem::is_regular_file(path) : place == Option::Place::path;
+}
+
 Options join(std::initializer_list<Options> groups) {
   Options all;
   for (const Options& group : groups) all.insert(all.end(), group.begin(), group.end());

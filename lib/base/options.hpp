@@ -13,11 +13,13 @@ namespace mechgraph {
 /// A named setting, bound to the variable that holds it. One list of these serves the command line, config files,
 /// --help, the resolved config.ini and fingerprints. The variable must outlive the option.
 struct Option {
-  enum class Arity { single, repeated, flag };
+  /// A `list` is repeated too, and each value may hold several, parted by commas.
+  enum class Arity { single, repeated, list, flag };
   /// How a relative value in a config file is read.
-  enum class Place { none, path, path_or_hub_id };
+  enum class Place { none, path, path_or_hub_id, file_or_name };
 
   std::string name;  ///< such as "graph.window"
+  /// Without it, --help does not list the option.
   std::string help;
   /// Checks and stores one value, or throws an InputError that says what is allowed.
   std::function<void(const std::string&)> set;
@@ -26,7 +28,12 @@ struct Option {
   Arity arity = Arity::single;
   Place place = Place::none;
   bool is_required = false;
+
+  bool repeats() const { return arity == Arity::repeated || arity == Arity::list; }
 };
+
+/// Whether a value, which would be at `path` if it were one, is a path and not a name.
+bool is_path(Option::Place place, const Path& path);
 
 using Options = std::vector<Option>;
 

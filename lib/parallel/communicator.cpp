@@ -38,15 +38,21 @@ void Communicator::barrier() const {
 
 void Communicator::agree(const std::function<void()>& work) const {
   std::string message;
-  int first_failed = size_;
+  // A rank's number if it has failed.
+  const int stopped = size_;
+  const int finished = size_ + 1;
+  int first_failed = finished;
   try {
     work();
   } catch (const InputError& error) {
     message = error.what();
     first_failed = rank_;
+  } catch (const Stopped&) {
+    first_failed = stopped;
   }
   MPI_Allreduce(MPI_IN_PLACE, &first_failed, 1, MPI_INT, MPI_MIN, native_);
-  if (first_failed == size_) return;
+  if (first_failed == finished) return;
+  if (first_failed == stopped) throw Stopped();
   broadcast(message, first_failed);
   throw AgreedError(message);
 }

@@ -13,6 +13,7 @@
 
 #include "base/error.hpp"
 #include "base/ragged.hpp"
+#include "base/stop.hpp"
 #include "base/team.hpp"
 
 namespace mechgraph {
@@ -47,8 +48,13 @@ class Communicator {
   void barrier() const;
 
   /// Runs `work`, which must not communicate. If it finds bad input on any rank, every rank throws the lowest such
-  /// rank's message as an AgreedError.
+  /// rank's message as an AgreedError. Else if it is Stopped on any, it is on all.
   void agree(const std::function<void()>& work) const;
+  /// A safe point: throws Stopped on every rank if a signal has asked any to stop.
+  void stop_if_requested() const {
+    if (any(stop_requested())) throw Stopped();
+  }
+
   /// As `agree`, with only the root working.
   void on_root(const std::function<void()>& work) const;
   /// As `agree`, for work that has a result.

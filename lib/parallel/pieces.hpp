@@ -16,6 +16,7 @@ std::vector<Json> spread_pieces(const Communicator& comm, const std::string& lab
   std::vector<Json> results;
   Progress progress(label, "pieces", count);
   for (Index first = 0; first < count; first += comm.size()) {
+    comm.stop_if_requested();
     std::optional<decltype(prepare(first))> mine;
     for (Index piece = first; piece < std::min(first + comm.size(), count); ++piece) {
       auto prepared = prepare(piece);

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "base/error.hpp"
 #include "base/strings.hpp"
 
 namespace mechgraph {
@@ -31,6 +32,16 @@ int share_of_cores(MPI_Comm node) {
 
 bool started_by_launcher() {
   return environment("PMIX_RANK") || environment("PMI_RANK") || environment("OMPI_COMM_WORLD_SIZE");
+}
+
+void require_one_job(int ranks) {
+  const Index tasks = parse_integer(environment("SLURM_STEP_NUM_TASKS").value_or("1")).value_or(1);
+  // Under mpirun the step's tasks are its daemons.
+  if (tasks <= ranks || environment("OMPI_COMM_WORLD_SIZE")) return;
+  bad_input(
+      "srun has started {0} separate jobs of {1} rank, not one job of {0} ranks. Give it --mpi=pmix (`srun --mpi=list` "
+      "shows what there is), or use mpirun",
+      tasks, ranks);
 }
 
 Session::Session() {

@@ -9,6 +9,9 @@ namespace mechgraph {
 /// Whether this process is a rank of mpirun or srun. Needs no MPI.
 bool started_by_launcher();
 
+/// Refuses to be one of several separate jobs, which srun starts when it has no MPI plugin for this build.
+void require_one_job(int ranks);
+
 /// MPI's lifetime, and this rank's place on its node. Only the thread that made it may communicate.
 /// Construction and destruction are collective.
 class Session {

@@ -48,7 +48,7 @@ Network agreed_links(const Network& network, const std::vector<Labels>& partitio
       const double together =
           std::ranges::count_if(partitions, [&](const Labels& p) { return p[item] == p[link.item]; });
       const double share = together / std::ssize(partitions);
-      if (share >= least_agreement) agreed.values.push_back({link.item, share});
+      if (share >= least_agreement) agreed.values.push_back({link.item, static_cast<float>(share)});
     }
     agreed.end_row();
   }

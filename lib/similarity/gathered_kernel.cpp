@@ -14,14 +14,16 @@ GatheredKernel gather_kernel(const Communicator& comm, const Kernel& kernel, Ind
   Progress progress("kernel", "rows", n);
 
   for (Index cycle = 0; cycle < layout.cycles(); ++cycle) {
+    comm.stop_if_requested();
     const Range rows = layout.range(cycle, comm.rank());
     const Index first = comm.is_root() ? rows.begin : 0;
     const auto values = std::span(result.matrix).subspan(first * n, rows.size() * n);
     const auto neighbors =
         std::span(result.neighbors.values).subspan(first * neighbor_count, rows.size() * neighbor_count);
+    std::ranges::fill(neighbors, Neighbor());
     kernel.visit_rows(rows, [&](Index row, std::span<const float> computed) {
       std::ranges::copy(computed, &values[(row - rows.begin) * n]);
-      find_nearest(computed, row, result.neighbors[first + row - rows.begin]);
+      update_nearest(computed, 0, row, result.neighbors[first + row - rows.begin]);
     });
 
     const auto places = [&](Index per_row) {

@@ -43,6 +43,11 @@ MECHGRAPH_SIMD void multiply_tile(const float* tile, std::span<const Entry> row,
   std::ranges::copy(sums, out);
 }
 
+MECHGRAPH_SIMD void scale(const double* sums, double factor, const double* factors, std::span<float> out) {
+#pragma omp simd
+  for (std::size_t i = 0; i < out.size(); ++i) out[i] = static_cast<float>(sums[i] * (factor * factors[i]));
+}
+
 }  // namespace
 
 Kernel::Kernel(const FeatureMap& rows, const FeatureMap& columns, Normalization normalization)
@@ -55,17 +60,17 @@ Kernel::Kernel(const FeatureMap& rows, const FeatureMap& columns, Normalization 
   index_columns(columns, numbers, std::ssize(keys.number));
 
   std::vector<float> values;
+  std::vector<Entry> rare;
   rows_.values.reserve(rows.total());
   for (Index row = 0; row < rows.rows(); ++row) {
     row_lengths_.push_back(round_row(rows[row], values));
-    for (const bool common : {true, false}) {
-      for (std::size_t i = 0; i < values.size(); ++i) {
-        const auto key = keys.number.find(rows[row][i].key);
-        if (key == keys.number.end() || (key->second < common_keys_) != common) continue;
-        rows_.values.push_back({key->second, values[i]});
-      }
+    rare.clear();
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const auto key = keys.number.find(rows[row][i].key);
+      if (key != keys.number.end())
+        (key->second < common_keys_ ? rows_.values : rare).push_back({key->second, values[i]});
     }
-    rows_.end_row();
+    rows_.push_back(rare);
   }
 }
 
@@ -77,7 +82,7 @@ Kernel::Length Kernel::round_row(std::span<const MapEntry> row, std::vector<floa
   values.clear();
   double squared = 0;
   for (const MapEntry& entry : row) {
-    values.push_back(static_cast<float>(std::nearbyint(entry.value / unit)));
+    values.push_back(static_cast<float>(std::rint(entry.value / unit)));
     squared += static_cast<double>(values.back()) * values.back();
   }
   if (squared == 0) return {};
@@ -96,6 +101,7 @@ void Kernel::index_columns(const FeatureMap& columns, const std::vector<std::int
   auto key = keys.begin();
   for (std::int32_t column = 0; column < columns.rows(); ++column) {
     column_lengths_.push_back(round_row(columns[column], values));
+    column_factors_.push_back(column_lengths_.back().factor);
     for (const float value : values) {
       if (*key < common_keys_) {
         tiles_[(column / tile_width * common_keys_ + *key) * tile_width + column % tile_width] = value;
@@ -109,14 +115,12 @@ void Kernel::index_columns(const FeatureMap& columns, const std::vector<std::int
 
 void Kernel::normalize(Index row, std::span<const double> sums, std::span<float> out) const {
   const Length mine = row_lengths_[row];
-  const auto scaled = [&](std::size_t i) { return sums[i] * (mine.factor * column_lengths_[i].factor); };
   if (normalization_ != Normalization::jaccard) {
-#pragma omp simd
-    for (std::size_t i = 0; i < out.size(); ++i) out[i] = static_cast<float>(scaled(i));
+    scale(sums.data(), mine.factor, column_factors_.data(), out);
     return;
   }
   for (std::size_t i = 0; i < out.size(); ++i) {
-    const double shared = scaled(i);
+    const double shared = sums[i] * (mine.factor * column_factors_[i]);
     out[i] = shared == 0 ? 0 : static_cast<float>(shared / (mine.squared + column_lengths_[i].squared - shared));
   }
 }

@@ -68,6 +68,8 @@ class Kernel {
   Ragged<Entry> rows_;
   std::vector<Length> row_lengths_;
   std::vector<Length> column_lengths_;
+  /// Their factors again, side by side for the inner loop.
+  std::vector<double> column_factors_;
   /// The columns' values for the common keys: [tiles of columns, common_keys_, columns of a tile].
   Index common_keys_ = 0;
   std::vector<float> tiles_;

@@ -151,7 +151,7 @@ Level aggregate(const Level& level, const Labels& parts) {
         if (parts[link.item] != parts[node]) sums.add(parts[link.item], link.weight);
       }
     }
-    for (const std::int32_t part : sums.groups()) merged.links.values.push_back({part, sums[part]});
+    for (const std::int32_t part : sums.groups()) merged.links.values.push_back({part, static_cast<float>(sums[part])});
     merged.links.end_row();
     sums.clear();
   }

@@ -9,7 +9,7 @@ namespace mechgraph {
 
 struct Link {
   std::int32_t item;
-  double weight;
+  float weight;
 };
 
 /// An undirected graph with positive weights: each item's links to others, so that an edge is listed twice.

@@ -30,9 +30,9 @@ struct NeighborLists {
   std::vector<Neighbor> values;
 };
 
-/// Fills `best` from the kernel's row for `self`: the other items of highest positive similarity, the lower one first
-/// on a tie.
-void find_nearest(std::span<const float> row, Index self, std::span<Neighbor> best);
+/// Keeps `best` the other items of highest positive similarity to `self`, the lower one first on a tie. `values` is the
+/// next stretch of its row of the kernel, and starts at column `first`.
+void update_nearest(std::span<const float> values, Index first, Index self, std::span<Neighbor> best);
 
 /// Those of every item of a square kernel.
 NeighborLists all_neighbors(const Kernel& kernel, Index count = neighbor_count);

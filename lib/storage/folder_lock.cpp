@@ -54,9 +54,15 @@ std::string first_line(const Path& path) {
   return line;
 }
 
+/// A killed process stays a zombie until it is reaped, which in a container may be never.
+bool has_ended(Index process) {
+  if (::kill(static_cast<pid_t>(process), 0) != 0 && errno == ESRCH) return true;
+  const std::string status = first_line(fmt::format("/proc/{}/stat", process));
+  return status.find(") Z ") != std::string::npos;
+}
+
 bool is_stale(const Path& path, const Owner& holder, const Owner& me) {
-  const bool process_gone =
-      holder.host == me.host && ::kill(static_cast<pid_t>(holder.process), 0) != 0 && errno == ESRCH;
+  const bool process_gone = holder.host == me.host && has_ended(holder.process);
   const bool earlier_attempt = holder.job == me.job && holder.attempt < me.attempt;
   std::error_code released;
   const fs::file_time_type heartbeat = fs::last_write_time(path, released);

@@ -21,7 +21,8 @@ auto naming_errors(const Path& path, std::string_view part, const Work& work) {
 
 }  // namespace
 
-Hdf5Reader::Hdf5Reader(Path path, const std::string& format) : path_(std::move(path)) {
+Hdf5Reader::Hdf5Reader(Path path, const std::string& format, Index max_call_bytes)
+    : path_(std::move(path)), max_call_bytes_(max_call_bytes) {
   open_file(path_);
   file_ = naming_errors(path_, "it as an HDF5 file", [&] {
     return std::make_unique<HighFive::File>(path_.string(), HighFive::File::ReadOnly, unlocked_access());
@@ -90,7 +91,6 @@ std::vector<T> Hdf5Reader::read(const std::string& dataset, Range rows) const {
   }
   std::vector<std::size_t> start(sizes.size(), 0);
   std::vector<std::size_t> count(sizes.begin(), sizes.end());
-  start.front() = rows.begin;
   count.front() = rows.size();
   std::vector<T> values(HighFive::compute_total_size(count));
   if (values.empty()) return values;
@@ -102,7 +102,13 @@ std::vector<T> Hdf5Reader::read(const std::string& dataset, Range rows) const {
     }
     // Text is stored as uint8, and HDF5 would clamp the bytes above 127 on their way into a signed char.
     using Stored = std::conditional_t<std::is_same_v<T, char>, std::uint8_t, T>;
-    source.select(start, count).read_raw(values.data(), HighFive::create_datatype<Stored>());
+    const Index width = std::ssize(values) / rows.size();
+    const Index step = std::max<Index>(max_call_bytes_ / (width * Index{sizeof(T)}), 1);
+    for (Index done = 0; done < rows.size(); done += step) {
+      start.front() = rows.begin + done;
+      count.front() = std::min(step, rows.size() - done);
+      source.select(start, count).read_raw(values.data() + done * width, HighFive::create_datatype<Stored>());
+    }
   });
   return values;
 }

@@ -21,7 +21,8 @@ inline constexpr Index format_version = 1;
 class Hdf5Reader {
  public:
   /// Refuses another `format` attribute, or a newer `version`. Files written by hand may leave both out.
-  Hdf5Reader(Path path, const std::string& format);
+  /// No call to HDF5 moves more than `max_call_bytes`, or one row.
+  Hdf5Reader(Path path, const std::string& format, Index max_call_bytes = Index{1} << 30);
   ~Hdf5Reader();
   Hdf5Reader(Hdf5Reader&&) noexcept;
 
@@ -49,6 +50,7 @@ class Hdf5Reader {
 
  private:
   Path path_;
+  Index max_call_bytes_;
   std::unique_ptr<HighFive::File> file_;
 };
 

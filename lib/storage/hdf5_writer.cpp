@@ -1,5 +1,12 @@
 #include "storage/hdf5_writer.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
 #include "storage/hdf5_access.hpp"
 
 namespace mechgraph {
@@ -16,11 +23,28 @@ struct NoFillPass {
 
 HighFive::FileAccessProps access_for(const Communicator& comm) {
   HighFive::FileAccessProps access = unlocked_access();
+  // HDF5 would hold small writes back until their dataset is closed, and does not survive a failure there.
+  H5Pset_sieve_buf_size(access.getId(), 0);
   if (comm.size() > 1) {
     access.add(HighFive::MPIOFileAccess(comm.native(), MPI_INFO_NULL));
     access.add(HighFive::MPIOCollectiveMetadata());
   }
   return access;
+}
+
+bool is_out_of_room() {
+  return errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+}
+
+/// HDF5's account of a failed write is long, and names neither the file nor, at its start, the cause.
+template <typename Work>
+void naming_errors(const Path& path, const Work& work) {
+  errno = 0;
+  try {
+    work();
+  } catch (const HighFive::Exception& error) {
+    fail("cannot write {}: {}", path.string(), is_out_of_room() ? std::strerror(errno) : error.what());
+  }
 }
 
 /// The sum of `value` over the lower ranks, as the start of this rank's range, and the total.
@@ -33,7 +57,7 @@ std::pair<Index, Index> start_and_total(const Communicator& comm, Index value) {
 }  // namespace
 
 Hdf5Writer::Hdf5Writer(const Communicator& comm, const Path& path, const std::string& format)
-    : comm_(comm), attributes_{{"format", format}, {"version", format_version}} {
+    : comm_(comm), path_(path), attributes_{{"format", format}, {"version", format_version}} {
   // HighFive puts HDF5's own account of an error into the exception.
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   std::string temporary;
@@ -41,13 +65,30 @@ Hdf5Writer::Hdf5Writer(const Communicator& comm, const Path& path, const std::st
   comm.broadcast(temporary);
   HighFive::FileCreateProps creation;
   creation.add(NoTimeStamps{});
-  file_ = std::make_unique<HighFive::File>(temporary, HighFive::File::Truncate, creation, access_for(comm));
+  naming_errors(path_, [&] {
+    file_ = std::make_unique<HighFive::File>(temporary, HighFive::File::Truncate, creation, access_for(comm));
+  });
 }
 
 Hdf5Writer::~Hdf5Writer() {
   // Closing is collective. A rank that gets here by an exception would wait for the others for ever, so it leaves
   // the file open: the job is about to be aborted.
   if (comm_.size() > 1) std::ignore = file_.release();
+}
+
+void Hdf5Writer::reserve(Index bytes) {
+  constexpr Index room_for_metadata = 16'384;
+  const Index first = std::exchange(reserved_, reserved_ + bytes + room_for_metadata);
+  if (target_) {
+    const int descriptor = ::open(target_->temporary().c_str(), O_WRONLY | O_CLOEXEC);
+    // Not every file system can reserve.
+    const bool no_room =
+        ::fallocate(descriptor, FALLOC_FL_KEEP_SIZE, first, reserved_ - first) != 0 && is_out_of_room();
+    const int cause = errno;
+    ::close(descriptor);
+    if (no_room) fail("cannot write {}: {}", path_.string(), std::strerror(cause));
+  }
+  comm_.barrier();
 }
 
 void Hdf5Writer::set_attribute(const std::string& name, std::variant<Index, std::string> value) {
@@ -66,6 +107,7 @@ void Hdf5Writer::write(const std::string& dataset, std::span<const T> rows, std:
   const Index count = std::ssize(rows) / width;
   const auto [start, total] = start_and_total(comm_, count);
 
+  reserve(total * width * Index{sizeof(T)});
   HighFive::DataSetCreateProps creation;
   creation.add(NoTimeStamps{});
   creation.add(NoFillPass{});
@@ -79,8 +121,9 @@ void Hdf5Writer::write(const std::string& dataset, std::span<const T> rows, std:
   const Index longest = comm_.max(count);
   for (Index done = 0; done < longest; done += step) {
     const Index from = std::min(done, count);
-    target.select(extent(start + from, 0), extent(std::min(step, count - from), width))
-        .write_raw(rows.data() + from * width, HighFive::create_datatype<Stored>(), transfer);
+    HighFive::Selection place = target.select(extent(start + from, 0), extent(std::min(step, count - from), width));
+    naming_errors(path_,
+                  [&] { place.write_raw(rows.data() + from * width, HighFive::create_datatype<Stored>(), transfer); });
   }
 }
 
@@ -105,7 +148,7 @@ void Hdf5Writer::write_texts(const std::string& dataset, const std::vector<std::
 }
 
 void Hdf5Writer::commit() {
-  file_->flush();  // unlike closing, this reports a full disk
+  naming_errors(path_, [&] { file_->flush(); });  // unlike closing, this reports a full disk
   file_.reset();
   comm_.barrier();
   if (target_) {
@@ -115,7 +158,7 @@ void Hdf5Writer::commit() {
       for (const auto& attribute : attributes_) {
         std::visit([&](const auto& value) { file.createAttribute(attribute.first, value); }, attribute.second);
       }
-      file.flush();
+      naming_errors(path_, [&] { file.flush(); });
     }
     target_->commit();
   }

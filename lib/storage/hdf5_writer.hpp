@@ -42,7 +42,12 @@ class Hdf5Writer {
   void commit();
 
  private:
+  /// Claims room on the disk, so that a full one is found here, and not within a collective write.
+  void reserve(Index bytes);
+
   Communicator comm_;
+  Path path_;
+  Index reserved_ = 0;
   std::optional<AtomicFile> target_;  ///< on the root only
   std::unique_ptr<HighFive::File> file_;
   std::map<std::string, std::variant<Index, std::string>> attributes_;

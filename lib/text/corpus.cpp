@@ -19,6 +19,10 @@ constexpr Index shard_bytes = 32'768;
 constexpr Index documents_per_synthetic_shard = 128;
 constexpr Index token_limit = Index{1} << 40;
 
+std::size_t hash_with(std::size_t hash, const std::string& document) {
+  return mix_bits(hash + std::hash<std::string>()(document));
+}
+
 }  // namespace
 
 Options CorpusSettings::options() {
@@ -62,7 +66,9 @@ Corpus::Corpus(const Communicator& comm, const CorpusSettings& settings, const T
   comm.broadcast(names);
   comm.broadcast(shards_.offsets);
   comm.broadcast(shards_.values);
+  comm.broadcast(shard_hashes_);
   comm.broadcast(fingerprint_);
+  text_bytes_ = comm.broadcast_value(text_bytes_);
   const std::vector<std::string_view> files = split(names, '\0');
   files_.assign(files.begin(), files.end() - 1);
 }
@@ -79,6 +85,8 @@ void Corpus::cut_into_shards(const std::vector<Path>& paths, Index byte_budget) 
       } else {
         shards_.values.push_back({file, bytes});
       }
+      shard_hashes_.resize(shards_.rows() + 1);
+      shard_hashes_.back() = hash_with(shard_hashes_.back(), text);
       // Counting text, not bytes of files, gives the same shards however the documents were saved.
       in_shard += std::ssize(text);
       if (in_shard >= shard_bytes) {
@@ -86,6 +94,7 @@ void Corpus::cut_into_shards(const std::vector<Path>& paths, Index byte_budget) 
         in_shard = 0;
       }
       hasher.add(fmt::format("{}\n", text.size())).add(text);
+      text_bytes_ += std::ssize(text);
       byte_budget -= std::ssize(text);
       return byte_budget > 0;
     });
@@ -94,6 +103,11 @@ void Corpus::cut_into_shards(const std::vector<Path>& paths, Index byte_budget) 
   if (in_shard > 0) shards_.end_row();
   if (shards_.rows() == 0) bad_input("the corpus is empty: there is no text in {}", fmt::join(paths, ", "));
   fingerprint_ = hasher.finish();
+}
+
+Index Corpus::estimated_tokens() const {
+  // English has about four bytes to a token, and code under three.
+  return std::min(synthetic_ ? token_limit : text_bytes_ / 3, max_tokens_.value_or(token_limit));
 }
 
 Index Corpus::shard_count() const {
@@ -113,6 +127,9 @@ std::vector<std::string> Corpus::read_shard(Index shard) const {
       documents.push_back(std::move(text));
       return true;
     });
+  }
+  if (std::accumulate(documents.begin(), documents.end(), std::size_t{0}, hash_with) != shard_hashes_[shard]) {
+    bad_input("{} was changed while this job was reading it", files_[shards_[shard].front().file].string());
   }
   return documents;
 }

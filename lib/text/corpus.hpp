@@ -39,6 +39,8 @@ class Corpus {
   std::vector<std::string> read_shard(Index shard) const;
 
   std::optional<Index> max_tokens() const { return max_tokens_; }
+  /// On the generous side, without tokenising.
+  Index estimated_tokens() const;
   /// Of the documents' text, whatever files they are in.
   const std::string& fingerprint() const { return fingerprint_; }
 
@@ -52,8 +54,11 @@ class Corpus {
   std::optional<SyntheticText> synthetic_;
   std::vector<Path> files_;
   Ragged<Extent> shards_;
+  /// Of each shard's text, to notice a file that is edited during the job.
+  std::vector<std::size_t> shard_hashes_;
   std::string text_field_;
   std::optional<Index> max_tokens_;
+  Index text_bytes_ = 0;
   std::string fingerprint_;
 };
 

@@ -11,6 +11,21 @@ from statistics import median
 from typing import Any
 
 
+def peak_of(process: int) -> int:
+    """In kB, of that process or of a descendant."""
+    try:
+        status = Path(f"/proc/{process}/status").read_text().split()
+        children = [
+            child
+            for task in Path(f"/proc/{process}/task").iterdir()
+            for child in (task / "children").read_text().split()
+        ]
+    except (FileNotFoundError, ProcessLookupError):  # it has just ended
+        return 0
+    own = int(status[status.index("VmHWM:") + 1]) if "VmHWM:" in status else 0
+    return max([own, *map(peak_of, map(int, children))])
+
+
 @dataclass
 class Bench:
     programs: Path
@@ -18,17 +33,16 @@ class Bench:
     rounds: int
     threads: int
 
-    def run(self, program: str | Path, *arguments: object) -> tuple[Any, float]:
-        """The JSON that a program prints, and its peak memory in GB."""
-        command = [str(self.programs / program), *map(str, arguments)]
+    def run(self, program: object, *arguments: object) -> tuple[Any, float]:
+        """The JSON that a program prints, and the peak memory in GB of the largest of its processes."""
+        command = [str(self.programs / str(program)), *map(str, arguments)]
         output, log = self.scratch / "stdout", self.scratch / "stderr"
         peak_kb = 0
         with output.open("w") as stdout, log.open("w") as stderr:
             process = subprocess.Popen(command, stdout=stdout, stderr=stderr)
             # wait4 would report the memory of this Python process, which the child starts as.
             while process.poll() is None:
-                status = Path(f"/proc/{process.pid}/status").read_text().split()
-                peak_kb = int(status[status.index("VmHWM:") + 1]) if "VmHWM:" in status else peak_kb
+                peak_kb = max(peak_kb, peak_of(process.pid))
                 time.sleep(0.1)
         if process.returncode != 0:
             raise RuntimeError(f"{' '.join(command)} failed:\n{log.read_text()}")

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import bench_circuits
 import bench_collect
+import bench_scale
 import torch
 from harness import Bench, keep_freed_memory
 
-BENCHMARKS = {"collect": bench_collect.run, "circuits": bench_circuits.run}
+BENCHMARKS = {"collect": bench_collect.run, "circuits": bench_circuits.run, "scale": bench_scale.run}
 
 
 def main() -> None:

@@ -75,7 +75,7 @@ class Methods : public testing::TestWithParam<std::string> {
 
   Problem problem() { return {&model, prompts, Circuit(model.graph(), true), Circuit(model.graph(), false), 1}; }
   Discovery run(const Problem& given) {
-    return run_checkpointed(*settings.make(given), {folder / "none", 1, false}, "");
+    return run_checkpointed(*settings.make(given), {folder / "none", 1 << 30}, "");
   }
   Index edge(const std::string& name) { return model.graph().find_edge(name).value_or(-1); }
 

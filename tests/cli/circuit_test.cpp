@@ -80,9 +80,9 @@ TEST_F(Circuits, ScoresAgreeOnOneTwoAndThreeRanks) {
 TEST_F(Circuits, AKilledRunResumesToTheSameCircuit) {
   const std::string command = discover("--discogp.steps 800 --checkpoint-steps 10 --out ");
   result_of(command + "unbroken");
-  run(command +
-      "killed >/dev/null 2>&1 & until ls killed/*.safetensors || ! kill -0 $!; do sleep 0.01; done 2>/dev/null >&2; "
-      "kill -9 $!; wait");
+  EXPECT_EQ(interrupted(command + "killed", "ls killed/*.safetensors", "kill -USR1 $!").code, 75);
+  folder.write("mark", "");
+  interrupted(command + "killed", "find killed -name '*.safetensors' -newer mark | grep -q .", "kill -9 $!");
   const Outcome resumed = run(command + "killed");
   EXPECT_THAT(resumed.err, HasSubstr("resuming"));
   EXPECT_EQ(edges_of("killed/circuit-00.json"), edges_of("unbroken/circuit-00.json"));

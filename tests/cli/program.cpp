@@ -15,11 +15,23 @@ Program::Program() {
 }
 
 Outcome Program::run(const std::string& arguments, int ranks) const {
+  return shell(arguments, ranks, "");
+}
+
+Outcome Program::interrupted(const std::string& arguments, const std::string& condition, const std::string& action,
+                             int ranks) const {
+  return shell(
+      arguments, ranks,
+      fmt::format("& {{ until {} || ! kill -0 $!; do sleep 0.005; done; {}; }} >/dev/null 2>&1; wait $! 2>/dev/null",
+                  condition, action));
+}
+
+Outcome Program::shell(const std::string& arguments, int ranks, const std::string& more) const {
   const Scratch streams;
   const std::string command =
-      fmt::format("cd '{0}' || exit; env -u CUDA_VISIBLE_DEVICES {1} {2} '{3}' {4} >'{5}/out' 2>'{5}/err'",
+      fmt::format("cd '{0}' || exit; env -u CUDA_VISIBLE_DEVICES {1} {2} '{3}' {4} >'{5}/out' 2>'{5}/err' {6}",
                   folder.path().string(), environment, ranks > 0 ? fmt::format("'{}' -n {}", MPIEXEC, ranks) : "",
-                  PROGRAM, arguments, streams.path().string());
+                  PROGRAM, arguments, streams.path().string(), more);
   const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor): as a user would
   return {WEXITSTATUS(status), read_file(streams / "out"), read_file(streams / "err")};
 }

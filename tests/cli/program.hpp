@@ -22,11 +22,19 @@ class Program : public testing::Test {
   /// It must print one error and nothing to stdout, exit with 2, and change no file. Returns the error.
   std::string error_of(const std::string& arguments, int ranks = 0) const;
 
+  /// Starts it, and once the shell's `condition` holds or it has ended, runs `action`, in which $! is its process.
+  Outcome interrupted(const std::string& arguments, const std::string& condition, const std::string& action,
+                      int ranks = 0) const;
+
   std::string content(const std::string& name) const { return read_file(folder / name); }
 
   const Scratch folder;
   /// Assignments for the shell, such as "A=1 B=2".
   std::string environment;
+
+ private:
+  /// `more` follows the command in the same shell.
+  Outcome shell(const std::string& arguments, int ranks, const std::string& more) const;
 };
 
 }  // namespace mechgraph

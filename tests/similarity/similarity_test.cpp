@@ -1,6 +1,8 @@
 #include <Eigen/Core>
 
 #include "base/random.hpp"
+#include "parallel/partition.hpp"
+#include "similarity/distributed_kernel.hpp"
 #include "similarity/gathered_kernel.hpp"
 #include "similarity/kernel_pca.hpp"
 #include "similarity/kmeans.hpp"
@@ -54,6 +56,25 @@ TEST_F(Similarity, TheGatheredKernelIsThePlainCosineOnAnyRanks) {
   }
 }
 
+TEST_F(Similarity, TheImplicitSolverEqualsTheGatheredOneAndItselfOnAnyRanks) {
+  const Points counts = matrix_of(read_json(fixture("similarity.json"))["embeddings"][1]["counts"]);
+  const Points sets = (counts.array() > 2).cast<double>();
+  for (const auto& [dense, normalization] : {std::pair{counts, Normalization::cosine},
+                                             {counts.topRows(2), Normalization::cosine},
+                                             {sets, Normalization::jaccard}}) {
+    const Range mine = BlockPartition{dense.rows(), comm.size()}.range(comm.rank());
+    const DistributedKernel spread(comm, map_of(dense.middleRows(mine.begin, mine.size())), normalization, 50);
+    const GatheredKernel gathered = gather_kernel(Communicator::self(), Kernel(map_of(dense), normalization));
+    EXPECT_EQ(spread.neighbors(), gathered.neighbors);
+    const KernelPca found = spread.pca(3);
+    if (!comm.is_root()) continue;
+    const KernelPca expected = kernel_pca(dense_product(gathered.matrix), dense.rows(), 3);
+    EXPECT_LT((found.embedding - expected.embedding).cwiseAbs().maxCoeff(), 1e-6);
+    EXPECT_EQ(found.embedding,
+              DistributedKernel(Communicator::self(), map_of(dense), normalization, 50).pca(3).embedding);
+  }
+}
+
 TEST(Kernel, EqualsDenseProductsWithCommonAndRareKeys) {
   Random random(0, "vectors");
   Points dense = Points::Zero(170, 90);
@@ -75,9 +96,11 @@ TEST(Kernel, EqualsDenseProductsWithCommonAndRareKeys) {
 
 TEST(Neighbors, ArePositiveWithTiesToTheLowerItem) {
   std::vector<Neighbor> best(4);
-  find_nearest(std::vector(40, 1.0F), 2, best);
+  update_nearest(std::vector(140, 1.0F), 0, 2, best);
   EXPECT_THAT(column(best, &Neighbor::item), ElementsAre(0, 1, 3, 4));
-  find_nearest(std::vector{0.5F, 1.0F, 0.0F, 0.7F, -0.2F, 0.5F}, 1, best);
+  best.assign(4, {});
+  update_nearest(std::vector{0.5F, 1.0F, 0.0F}, 0, 1, best);
+  update_nearest(std::vector{0.7F, -0.2F, 0.5F}, 3, 1, best);
   EXPECT_EQ(best, (std::vector<Neighbor>{{3, 0.7F}, {0, 0.5F}, {5, 0.5F}, {}}));
 }
 

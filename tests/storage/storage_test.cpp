@@ -23,7 +23,7 @@ TEST_F(Storage, RanksWriteOneFileThatAppearsAtCommit) {
 
   std::vector<float> matrix;
   for (int rank = 0; rank < comm.size(); ++rank) std::ranges::copy(rows_of(rank), std::back_inserter(matrix));
-  const Hdf5Reader reader(shared / "a.h5", "test");
+  const Hdf5Reader reader(shared / "a.h5", "test", 100);
   EXPECT_EQ(reader.read<float>("matrix"), matrix);
   EXPECT_THAT(reader.shape("matrix"), ElementsAre(matrix.size() / 2, 2));
   EXPECT_EQ(reader.length("empty"), 0);

@@ -23,6 +23,12 @@ class DiscoverCommand : public Command {
     return result;
   }
 
+  bool resumes() const override { return true; }
+  Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
+    check_discovery(job.comm, settings_, out_);
+    return {out_.folder, settings_.runs * bytes_per_circuit, {whole}};
+  }
+
  private:
   Destination out_;
   DiscoverSettings settings_;

@@ -15,6 +15,11 @@ class EvaluateCommand : public Command {
     return {scores, describe_scores(scores)};
   }
 
+  Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
+    check_evaluation(job.comm, job.operands.front(), settings_);
+    return {".", 0, {whole}};
+  }
+
  private:
   EvaluateSettings settings_;
 };

@@ -1,5 +1,6 @@
 #include "base/strings.hpp"
 #include "commands/commands.hpp"
+#include "features/pipeline/cost.hpp"
 #include "features/pipeline/run.hpp"
 
 namespace mechgraph {
@@ -13,6 +14,11 @@ class CollectCommand : public Command {
   Result run(const Job& job) override {
     const Json summary = collect_run(job.comm, job.use_device(settings_.compute), settings_, out_);
     return job.comm.is_root() ? Result{summary, describe_activations(summary)} : Result{};
+  }
+
+  bool resumes() const override { return true; }
+  Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
+    return {out_.folder, check_run(job.comm, settings_, out_).activation_bytes, {whole}};
   }
 
  private:

@@ -15,26 +15,32 @@ CommandInfo compare_info();
 CommandInfo export_graphs_info();
 CommandInfo export_map_info();
 CommandInfo report_info();
+/// The longer names first.
+std::vector<CommandInfo> sweep_infos();
+CommandInfo submit_info();
 CommandInfo circuit_discover_info();
 CommandInfo circuit_evaluate_info();
 CommandInfo circuit_overlap_info();
 
 /// In the order of --help.
 inline std::vector<CommandInfo> commands() {
-  return {run_info(),
-          collect_info(),
-          train_info(),
-          fetch_info(),
-          corpus_info(),
-          study_info(),
-          show_info(),
-          compare_info(),
-          export_graphs_info(),
-          export_map_info(),
-          report_info(),
-          circuit_discover_info(),
-          circuit_evaluate_info(),
-          circuit_overlap_info()};
+  std::vector<CommandInfo> all{run_info(),
+                               collect_info(),
+                               train_info(),
+                               fetch_info(),
+                               corpus_info(),
+                               study_info(),
+                               show_info(),
+                               compare_info(),
+                               export_graphs_info(),
+                               export_map_info(),
+                               report_info(),
+                               circuit_discover_info(),
+                               circuit_evaluate_info(),
+                               circuit_overlap_info()};
+  std::ranges::copy(sweep_infos(), std::back_inserter(all));
+  all.push_back(submit_info());
+  return all;
 }
 
 /// The lines on a run's activations that `run` and `collect` both print.

@@ -2,6 +2,7 @@
 #include "commands/commands.hpp"
 #include "report/circuits_report.hpp"
 #include "report/run_report.hpp"
+#include "sweep/sweep.hpp"
 
 namespace mechgraph {
 namespace {
@@ -14,6 +15,10 @@ class ReportCommand : public Command {
     Path page;
     job.comm.on_root([&] {
       const RunFolder folder{job.operands.front()};
+      if (folder.summary_format() == sweep_format) {
+        bad_input("{} is a sweep: its table is sweep.csv, and each folder in points/ has a report",
+                  folder.root.string());
+      }
       page = folder.summary_format() == circuits_format ? write_circuits_report(folder) : write_run_report(folder);
     });
     return {{{"report", page}}, page.string() + "\n"};

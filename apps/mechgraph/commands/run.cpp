@@ -2,6 +2,7 @@
 
 #include "base/strings.hpp"
 #include "commands/commands.hpp"
+#include "features/pipeline/cost.hpp"
 #include "report/run_report.hpp"
 
 namespace mechgraph {
@@ -38,6 +39,14 @@ class RunCommand : public Command {
       result.text += fmt::format("{:<12}{}\n", "report", report.string());
     });
     return result;
+  }
+
+  bool resumes() const override { return true; }
+  Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
+    const RunCost cost = check_run(job.comm, settings_, out_);
+    return {out_.folder,
+            cost.activation_bytes + cost.analysis_bytes(settings_),
+            {{whole.name, whole.arguments, settings_.activations.empty()}}};
   }
 
  private:

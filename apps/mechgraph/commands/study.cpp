@@ -22,6 +22,12 @@ class StudyCommand : public Command {
     return {std::move(results.json), std::move(results.tables)};
   }
 
+  bool resumes() const override { return true; }
+  Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
+    check_studies(job.operands.front(), {job.operands.begin() + 1, job.operands.end()});
+    return {job.operands.front(), 0, {{whole.name, whole.arguments, false}}};
+  }
+
  private:
   StudySettings settings_;
   bool force_ = false;

@@ -21,6 +21,11 @@ class TrainCommand : public Command {
                                 figure(record["explained_variance"], 3), with_commas(record["dead_latents"]))};
   }
 
+  bool resumes() const override { return true; }
+  Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
+    return {out_.folder, check_training(job.comm, settings_), {whole}};
+  }
+
  private:
   Destination out_;
   TrainSettings settings_;

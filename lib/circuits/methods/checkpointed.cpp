@@ -1,6 +1,7 @@
 #include "circuits/methods/checkpointed.hpp"
 
 #include "base/progress.hpp"
+#include "base/stop.hpp"
 #include "hub/safetensors.hpp"
 
 namespace mechgraph {
@@ -28,10 +29,14 @@ Discovery run_checkpointed(Method& method, const CheckpointPlan& plan, const std
   for (auto step = static_cast<Index>(steps_done); step < method.steps(); ++step) {
     progress.advance(1, method.step(step));
     steps_done = static_cast<float>(step + 1);
-    if (plan.writes && ((step + 1) % plan.every_steps == 0 || since_checkpoint.seconds() > 60)) {
+    float stopping = stop_requested() ? 1 : 0;
+    plan.team.sum({&stopping, 1});
+    if (plan.team.rank == 0 &&
+        (stopping > 0 || (step + 1) % plan.every_steps == 0 || since_checkpoint.seconds() > 60)) {
       write_safetensors(plan.file, tensors);
       since_checkpoint = {};
     }
+    if (stopping > 0) throw Stopped();
   }
   return method.result();
 }

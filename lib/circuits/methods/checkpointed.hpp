@@ -8,12 +8,13 @@ struct CheckpointPlan {
   /// Its name must tell one search from another.
   Path file;
   Index every_steps = 50;
-  /// One rank of a team writes; all read.
-  bool writes = true;
+  /// Its first rank writes; all read.
+  Team team;
 };
 
 /// Collective over the method's team. Takes the steps that remain after the checkpoint, if there is one, to the same
-/// result as an unbroken run. The caller removes the checkpoint once the result is safe.
+/// result as an unbroken run. The caller removes the checkpoint once the result is safe. Asked to stop, it saves one
+/// and throws Stopped.
 Discovery run_checkpointed(Method& method, const CheckpointPlan& plan, const std::string& label);
 
 }  // namespace mechgraph

@@ -36,13 +36,21 @@ Options resolved_options(DiscoverSettings& settings) {
                settings.method.options_in_use()});
 }
 
+/// Collective. Checked, and with the method's own ablation if none is given.
+DiscoverSettings resolved(const Communicator& comm, DiscoverSettings settings) {
+  comm.agree([&] { settings.check(); });
+  std::string& ablation = settings.experiment.ablation;
+  if (ablation.empty()) ablation = ablation_names[static_cast<std::size_t>(settings.method.usual_ablation())];
+  return settings;
+}
+
 class Search {
  public:
   /// Collective. Checks the inputs.
   Search(const Communicator& comm, const Device& device, const DiscoverSettings& settings, Path folder);
 
-  /// On the root, with the lock. Refuses the files of another search, or with `force` removes them.
-  void clear_foreign_files(bool force) const;
+  /// The files of another search in the folder. Without `force`, any is refused.
+  std::vector<Path> foreign_files(bool force) const;
   /// Collective.
   void run_all();
   /// On the root.
@@ -82,7 +90,7 @@ Search::Search(const Communicator& comm, const Device& device, const DiscoverSet
       without(resolved_options(settings_), {"runs", "avoid", "exclude", "task", "model.name", "model.revision"}));
 }
 
-void Search::clear_foreign_files(bool force) const {
+std::vector<Path> Search::foreign_files(bool force) const {
   RunFolder{folder_}.require_no_other_use(circuits_format, force);
   std::vector<Path> foreign;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
@@ -94,14 +102,14 @@ void Search::clear_foreign_files(bool force) const {
       foreign.push_back(entry.path());
     }
   }
-  if (foreign.empty()) return;
+  if (foreign.empty()) return foreign;
   if (!force) {
     bad_input("{} is from a search with other inputs or options. Choose another --out, or replace it with --force",
               std::ranges::min(foreign).string());
   }
   const RunFolder files{folder_};
   foreign.insert(foreign.begin(), {files.summary(), files.report_page()});
-  for (const Path& file : foreign) fs::remove(file);
+  return foreign;
 }
 
 void Search::run_all() {
@@ -137,7 +145,7 @@ void Search::run_one(const Communicator& team, Index run) {
                         settings_.seed + run,  team.as_team()};
   const std::string label = fmt::format("circuit {}", run);
   const Discovery found = run_checkpointed(*settings_.method.make(problem),
-                                           {checkpoint_path(run), settings_.checkpoint_steps, team.is_root()}, label);
+                                           {checkpoint_path(run), settings_.checkpoint_steps, problem.team}, label);
   const Circuit circuit = without_dead_ends(graph, found.circuit);
 
   Json record = experiment_.record();
@@ -210,18 +218,26 @@ Options DiscoverSettings::options() {
                method.options()});
 }
 
+void DiscoverSettings::check() const {
+  method.check(repel || !avoid.empty());
+}
+
+void check_discovery(const Communicator& comm, const DiscoverSettings& settings, const Destination& out) {
+  const Search search(comm, {}, resolved(comm, settings), out.folder);
+  comm.on_root([&] {
+    if (fs::exists(out.folder)) search.foreign_files(out.force);
+  });
+}
+
 Json discover_circuits(const Communicator& comm, const Device& device, DiscoverSettings settings,
                        const Destination& out) {
-  comm.agree([&] { settings.method.check(settings.repel || !settings.avoid.empty()); });
-  std::string& ablation = settings.experiment.ablation;
-  if (ablation.empty()) ablation = ablation_names[static_cast<std::size_t>(settings.method.usual_ablation())];
-  Search search(comm, device, settings, out.folder);
+  Search search(comm, device, resolved(comm, std::move(settings)), out.folder);
 
   std::optional<FolderLock> lock;
   comm.on_root([&] {
     lock.emplace(out.folder);
     RunFolder{out.folder}.tidy();
-    search.clear_foreign_files(out.force);
+    for (const Path& file : search.foreign_files(out.force)) fs::remove(file);
   });
   search.run_all();
   Json summary;

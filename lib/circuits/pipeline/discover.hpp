@@ -20,7 +20,14 @@ struct DiscoverSettings {
   Index checkpoint_steps = 50;
 
   Options options();
+  void check() const;
 };
+
+/// A circuit's file and its checkpoint, for GPT-2 small.
+inline constexpr double bytes_per_circuit = 5e6;
+
+/// Collective. Fetches and checks what `discover_circuits` would, without loading weights or writing.
+void check_discovery(const Communicator& comm, const DiscoverSettings& settings, const Destination& out);
 
 /// Collective. Writes a circuit file for each run, config.ini and summary.json, and returns that on the root. Runs that
 /// are finished are skipped, and one that was interrupted resumes.

@@ -50,6 +50,11 @@ Options EvaluateSettings::options() {
        experiment.options()});
 }
 
+void check_evaluation(const Communicator& comm, const Path& file, EvaluateSettings settings) {
+  comm.agree([&] { fill_from_file(settings.experiment, CircuitFile(file)); });
+  const Experiment experiment(comm, {}, settings.experiment);
+}
+
 Json evaluate_circuit(const Communicator& comm, const Device& device, const Path& file, EvaluateSettings settings) {
   const CircuitFile source = comm.agreed([&] { return CircuitFile(file); });
   comm.agree([&] { fill_from_file(settings.experiment, source); });

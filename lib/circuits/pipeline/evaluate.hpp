@@ -14,6 +14,9 @@ struct EvaluateSettings {
   Options options();
 };
 
+/// Collective. Fetches and checks what `evaluate_circuit` would, without loading weights.
+void check_evaluation(const Communicator& comm, const Path& file, EvaluateSettings settings);
+
 /// Collective. The scores of the circuit in `file`, as `assess` gives them.
 Json evaluate_circuit(const Communicator& comm, const Device& device, const Path& file, EvaluateSettings settings);
 

@@ -55,8 +55,10 @@ void pair_with_others(std::vector<Prompt>& prompts, bool has_bos) {
 
 Options TaskSettings::options() {
   constexpr Index max_size = 100'000;
+  Option task = text_option("task", name, fmt::format("a file, or one of {}", fmt::join(built_in_names, ", ")));
+  task.place = Option::Place::file_or_name;
   return {
-      source_option("task", name, fmt::format("a file, or one of {}", fmt::join(built_in_names, ", "))),
+      task,
       integer_option("task.seed", seed, 0, std::numeric_limits<Index>::max(), "auto", "fixes the split; auto is 42"),
       flag_option("task.prepend-bos", prepend_bos, "start each prompt with BOS"),
       integer_option("task.train-size", train_size, 1, max_size, "auto", "auto is all, or 5,000 if generated"),

@@ -156,6 +156,7 @@ void Activations::scan_slices(const Reading& reading, const std::function<void(S
   const std::vector<SlicePlace> places = cut_into_slices(manifest_.parts);
   std::optional<PartReader> reader;
   for (Index first = 0; first < std::ssize(places); first += comm_.size()) {
+    comm_.stop_if_requested();
     const Index mine = first + comm_.rank();
     const SlicePlace place = mine < std::ssize(places) ? places[mine] : SlicePlace{};
     Slice slice;

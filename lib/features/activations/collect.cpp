@@ -1,6 +1,7 @@
 #include "features/activations/collect.hpp"
 
 #include <cmath>
+#include <future>
 
 #include "base/progress.hpp"
 #include "base/strings.hpp"
@@ -12,6 +13,32 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// This rank's share of a round, encoded.
+struct EncodedRound {
+  Slice slice;
+  /// A flattened Reconstruction for each segment.
+  Ragged<double> sums;
+  /// Over all ranks.
+  Index tokens = 0;
+  StreamCursor next;
+};
+
+EncodedRound encode_round(const Round& round, const StreamCursor& next, const EncodeFunction& encode,
+                          Progress& progress) {
+  EncodedRound done{.slice = {.first_position = round.mine.empty() ? 0 : round.mine.front().start.position},
+                    .tokens = round.tokens,
+                    .next = next};
+  Slice& slice = done.slice;
+  for (const Segment& segment : round.mine) slice.add_documents(segment.documents);
+  for (const Segment& segment : round.mine) {
+    const Encoded encoded = encode(segment.documents);
+    slice.codes.append(encoded.codes);
+    done.sums.push_back(encoded.reconstruction.flatten());
+    progress.update(next.position - round.tokens + round.tokens * slice.codes.rows() / std::ssize(slice.tokens));
+  }
+  return done;
+}
+
 class Collector {
  public:
   Collector(const Communicator& comm, const CollectionPlan& plan, Index vocabulary_size)
@@ -19,8 +46,8 @@ class Collector {
 
   /// Collective. Takes over the finished parts, and returns where they end.
   StreamCursor resume();
-  /// Collective. Encodes this rank's segments, and writes the round as a part.
-  void add_part(const Round& round, const StreamCursor& next, const EncodeFunction& encode, Progress& progress);
+  /// Collective.
+  void add_part(const EncodedRound& round);
   /// Collective.
   void finish(const Tokenizer& tokenizer);
 
@@ -64,23 +91,13 @@ StreamCursor Collector::resume() {
   return comm_.broadcast_value(cursor);
 }
 
-void Collector::add_part(const Round& round, const StreamCursor& next, const EncodeFunction& encode,
-                         Progress& progress) {
+void Collector::add_part(const EncodedRound& round) {
+  const Slice& slice = round.slice;
+  const StreamCursor& next = round.next;
   const Index first_position = next.position - round.tokens;
-  Slice slice{.first_position = round.mine.empty() ? 0 : round.mine.front().start.position};
-  for (const Segment& segment : round.mine) slice.add_documents(segment.documents);
   count(slice.tokens);
-  Ragged<double> sums;
-  comm_.agree([&] {
-    for (const Segment& segment : round.mine) {
-      const Encoded encoded = encode(segment.documents);
-      slice.codes.append(encoded.codes);
-      sums.push_back(encoded.reconstruction.flatten());
-      progress.update(first_position + round.tokens * slice.codes.rows() / std::ssize(slice.tokens));
-    }
-  });
   // Segment by segment, so that the rounding is the same on any number of ranks.
-  sums = comm_.all_gather(sums);
+  const Ragged<double> sums = comm_.all_gather(round.sums);
   for (Index i = 0; i < sums.rows(); ++i) reconstruction_.add(Reconstruction::unflatten(sums[i]));
 
   PartInfo info{part_name(parts_++),
@@ -146,10 +163,19 @@ void collect(const Communicator& comm, const CollectionPlan& plan, const Corpus&
   if (start.position > 0) note(fmt::format("collect: resuming after {} tokens", with_commas(start.position)));
   TokenStream stream(comm, corpus, tokenizer, start);
   Progress progress("collect", "tokens", 0, start.position);
-  for (Round round = stream.next_round(plan.round_tokens); round.tokens > 0;
-       round = stream.next_round(plan.round_tokens)) {
+  std::optional<EncodedRound> unwritten;
+  while (true) {
+    const bool stopping = comm.any(stop_requested());
+    const Round round = stream.next_round(plan.round_tokens);
+    const StreamCursor next = stream.cursor();
     progress.set_total(stream.estimated_tokens());
-    collector.add_part(round, stream.cursor(), encode, progress);
+    std::future<EncodedRound> encoding =
+        std::async(plan.overlap && !stopping ? std::launch::async : std::launch::deferred,
+                   [&] { return encode_round(round, next, encode, progress); });
+    if (unwritten) collector.add_part(*std::exchange(unwritten, std::nullopt));
+    if (round.tokens == 0) break;
+    if (stopping) throw Stopped();
+    unwritten = comm.agreed([&] { return encoding.get(); });
   }
   collector.finish(tokenizer);
 }

@@ -20,6 +20,9 @@ class TopKLearner {
   /// A step of Adam. Decoder rows keep unit length.
   void step(double rate);
 
+  /// All that the next step depends on, each in fp32.
+  std::vector<Tensor> state() const { return {parameters_, first_moment_, second_moment_, steps_}; }
+
   /// Views of the parameters, and of their gradients.
   DictionaryWeights weights() const { return unpack(parameters_); }
   DictionaryWeights gradients() const { return unpack(gradient_); }

@@ -2,7 +2,10 @@
 
 #include <ATen/ops/cat.h>
 #include <ATen/ops/linalg_vector_norm.h>
+#include <ATen/ops/zeros.h>
 
+#include <array>
+#include <bit>
 #include <cmath>
 
 #include "base/error.hpp"
@@ -87,7 +90,10 @@ double Trainer::rate() const {
 }
 
 void Trainer::learn(Index tokens, const std::function<void(Index, double)>& on_step) {
-  if (tokens == 0) return;
+  if (tokens == 0 || has_learnt(tokens)) {
+    tokens_seen_ += tokens;
+    return;
+  }
   if (!state_->learner) start(tokens);
   TopKLearner& learner = *state_->learner;
   const Index held = state_->buffer.size(0);
@@ -98,6 +104,10 @@ void Trainer::learn(Index tokens, const std::function<void(Index, double)>& on_s
     // Each rank gives in proportion to what it holds, so that all run out together.
     const Tensor rows = order.slice(0, held * step / steps, held * (step + 1) / steps);
     const Index batch = tokens * (step + 1) / steps - tokens * step / steps;
+    if (has_learnt(batch)) {
+      tokens_seen_ += batch;
+      continue;
+    }
     auto squared_error = static_cast<float>(learner.backward(state_->buffer.index_select(0, rows).mul_(scale_), batch));
     team_.sum({&squared_error, 1});
     if (!std::isfinite(squared_error)) fail("the training loss is not finite. Lower --train.learning-rate");
@@ -105,6 +115,36 @@ void Trainer::learn(Index tokens, const std::function<void(Index, double)>& on_s
     learner.step(rate());
     tokens_seen_ += batch;
     on_step(batch, 1 - squared_error / (batch * variance_));
+  }
+}
+
+void Trainer::save_checkpoint(const Path& safetensors) const {
+  if (!state_->learner) return;
+  // The file holds only floats, so these go in as their bits.
+  const auto counters = std::bit_cast<std::array<float, 6>>(
+      std::array{static_cast<double>(std::max(tokens_seen_, resumed_at_)), scale_, variance_});
+  std::vector<NamedFloats> arrays{{"counters", {6}, counters}};
+  std::vector<Tensor> on_host = state_->learner->state();
+  for (Tensor& tensor : on_host) {
+    tensor = tensor.cpu();
+    arrays.push_back({std::to_string(arrays.size()), {tensor.numel()}, elements<float>(tensor)});
+  }
+  write_safetensors(safetensors, arrays);
+}
+
+void Trainer::resume(const Path& safetensors) {
+  const SafetensorsFile file(safetensors);
+  std::array<double, 3> counters{};
+  file.require_shape("counters", {6});
+  file.read("counters", std::as_writable_bytes(std::span(counters)));
+  resumed_at_ = static_cast<Index>(counters[0]);
+  scale_ = counters[1];
+  variance_ = counters[2];
+  const Tensor mean = at::zeros({state_->d_in}, at::TensorOptions(torch_device(device_)).dtype(at::kFloat));
+  state_->learner = std::make_unique<TopKLearner>(mean, settings_.latents, settings_.k, seed_, device_);
+  Index number = 0;
+  for (const Tensor& tensor : state_->learner->state()) {
+    tensor.copy_(load_tensor(file, std::to_string(++number), {tensor.numel()}).view(tensor.sizes()));
   }
 }
 

@@ -39,6 +39,13 @@ class Trainer {
   /// `on_step` gets the size of each batch and the share of its variance that was explained.
   void learn(Index tokens, const std::function<void(Index, double)>& on_step);
 
+  /// Nothing is saved before the first step.
+  void save_checkpoint(const Path& safetensors) const;
+  /// After this, the same calls of `learn` as from the start pass over the steps that the checkpoint has taken.
+  void resume(const Path& safetensors);
+  /// Whether it will pass over all of the next so many tokens, so that the buffer need not be filled for them.
+  bool has_learnt(Index tokens) const { return tokens_seen_ + tokens <= resumed_at_; }
+
   /// Ends the training. The two calls below need that.
   void finish();
   Encoded encode(const Ragged<TokenId>& documents);
@@ -57,6 +64,7 @@ class Trainer {
   Device device_;
   Team team_;
   Index tokens_seen_ = 0;
+  Index resumed_at_ = 0;
   /// Inputs are multiplied by this, for a mean squared norm of 1. The saved weights have it folded in.
   double scale_ = 1;
   /// Of a scaled input, summed over its dimensions.

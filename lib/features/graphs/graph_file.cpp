@@ -5,10 +5,18 @@
 namespace mechgraph {
 namespace {
 
+template <typename T>
+std::size_t total_size(const std::vector<FeatureGraph>& graphs, std::vector<T> FeatureGraph::* list) {
+  std::size_t size = 0;
+  for (const FeatureGraph& graph : graphs) size += (graph.*list).size();
+  return size;
+}
+
 /// One list of every graph, joined.
 template <typename T>
 Ragged<T> joined(const std::vector<FeatureGraph>& graphs, std::vector<T> FeatureGraph::* list) {
   Ragged<T> all;
+  all.values.reserve(total_size(graphs, list));
   for (const FeatureGraph& graph : graphs) all.push_back(graph.*list);
   return all;
 }
@@ -55,6 +63,8 @@ void write_lists(Hdf5Writer& file, const std::vector<FeatureGraph>& graphs) {
     std::vector<Index> offsets{0};
     std::vector<std::int32_t> edges;
     std::vector<std::int32_t> forward;
+    forward.reserve(total_size(graphs, &FeatureGraph::edges));
+    edges.reserve(3 * forward.capacity());
     for (const FeatureGraph& graph : graphs) {
       for (const Edge& edge : graph.edges) {
         edges.insert(edges.end(), {edge.a, edge.b, edge.weight});

@@ -5,6 +5,7 @@
 #include "base/progress.hpp"
 #include "base/strings.hpp"
 #include "parallel/partition.hpp"
+#include "similarity/distributed_kernel.hpp"
 #include "similarity/gathered_kernel.hpp"
 #include "similarity/kmeans.hpp"
 #include "storage/run_folder.hpp"
@@ -12,29 +13,55 @@
 namespace mechgraph {
 namespace {
 
-void require_room_for_kernel(Index n) {
+/// Past this, the matrix takes over 4 GiB.
+constexpr Index most_to_gather = 32'768;
+
+/// On the root, whose memory counts.
+bool gathers(const KernelSettings& settings, Index n) {
   const double needed = static_cast<double>(n) * n * sizeof(float);
   const double present = static_cast<double>(::sysconf(_SC_PHYS_PAGES)) * ::sysconf(_SC_PAGESIZE);
+  if (settings.solver != "gathered" && !settings.save) return settings.solver == "auto" && n <= most_to_gather;
   if (needed > present) {
-    bad_input("the kernel of {} features takes {:.0f} GB on rank 0, whose node has {:.0f} GB. Lower --select.count",
-              with_commas(n), needed / 1e9, present / 1e9);
+    bad_input(
+        "the kernel of {} features takes {:.0f} GB on rank 0, whose node has {:.0f} GB. Lower --select.count, or use "
+        "--kernel.solver implicit without --kernel.save",
+        with_commas(n), needed / 1e9, present / 1e9);
   }
+  return true;
 }
 
 Range my_rows(const Communicator& comm, const GraphFile& graphs) {
   return BlockPartition{graphs.size(), comm.size()}.range(comm.rank());
 }
 
-/// Collective. Everything but the families.
-DictionaryMap embed_and_cluster(const Communicator& comm, const GraphFile& graphs, const MapRecipe& recipe) {
-  const auto map_mine = [&] { return map_graphs(graphs, my_rows(comm, graphs), *recipe.kernel, recipe.inputs); };
-  GatheredKernel kernel =
-      gather_kernel(comm, Kernel(comm.all_gather(comm.agreed(map_mine)), recipe.kernel->normalization));
+/// Collective. The embedding, the neighbours and the matrix, on the root.
+DictionaryMap embed(const Communicator& comm, const GraphFile& graphs, const MapRecipe& recipe) {
+  bool gather = false;
+  comm.on_root([&] { gather = gathers(recipe.inputs.settings, graphs.size()); });
+  FeatureMap mine =
+      comm.agreed([&] { return map_graphs(graphs, my_rows(comm, graphs), *recipe.kernel, recipe.inputs); });
+  if (!comm.broadcast_value(gather)) {
+    const DistributedKernel kernel(comm, std::move(mine), recipe.kernel->normalization);
+    return {.pca = kernel.pca(recipe.clusters.dimensions), .neighbors = kernel.neighbors()};
+  }
+  const Kernel whole(comm.all_gather(std::exchange(mine, {})), recipe.kernel->normalization);
+  GatheredKernel kernel = gather_kernel(comm, whole);
   if (!comm.is_root()) return {};
-
-  DictionaryMap map{.feature_ids = graphs.feature_ids(),
-                    .pca = kernel_pca(dense_product(kernel.matrix), graphs.size(), recipe.clusters.dimensions),
+  DictionaryMap map{.pca = kernel_pca(dense_product(kernel.matrix), graphs.size(), recipe.clusters.dimensions),
                     .neighbors = std::move(kernel.neighbors)};
+  if (recipe.inputs.settings.save) map.kernel = std::move(kernel.matrix);
+  return map;
+}
+
+std::vector<FeatureGraph> read_events(const GraphFile& graphs, Range rows) {
+  std::vector<FeatureGraph> all;
+  graphs.for_each_batch(rows, [&](const std::vector<FeatureGraph>& batch) {
+    for (const FeatureGraph& graph : batch) all.push_back({.events = graph.events});
+  });
+  return all;
+}
+
+void add_clusters(DictionaryMap& map, const MapRecipe& recipe) {
   Clustering clustering =
       kmeans(map.pca.embedding, recipe.clusters.count, recipe.clusters.restarts, recipe.inputs.seed);
   if (clustering.centroids.rows() < recipe.clusters.count) {
@@ -43,8 +70,6 @@ DictionaryMap embed_and_cluster(const Communicator& comm, const GraphFile& graph
   }
   map.clusters = std::move(clustering.labels);
   map.inertia = clustering.inertia;
-  if (recipe.inputs.settings.save) map.kernel = std::move(kernel.matrix);
-  return map;
 }
 
 }  // namespace
@@ -58,25 +83,31 @@ Options ClusterSettings::options() {
 std::string MapRecipe::fingerprint(const std::string& graphs_fingerprint) const {
   using enum GraphKernel::Reads;
   MapRecipe copy = *this;
-  return fingerprint_of(fmt::format("{} {} {} {} {}", graphs_fingerprint, kernel->name, inputs.seed,
-                                    inputs.settings.save, kernel->reads == decoder ? inputs.decoder->sha256 : ""),
-                        join({kernel->reads == wl_options ? copy.inputs.settings.wl_options() : Options{},
-                              copy.clusters.options(), copy.families.options()}));
+  return fingerprint_of(
+      fmt::format("{} {} {} {} {} {}", graphs_fingerprint, inputs.settings.solver, kernel->name, inputs.seed,
+                  inputs.settings.save, kernel->reads == decoder ? inputs.decoder->sha256 : ""),
+      join({kernel->reads == wl_options ? copy.inputs.settings.wl_options() : Options{}, copy.clusters.options(),
+            copy.families.options()}));
 }
 
 FeatureMap map_graphs(const GraphFile& graphs, Range rows, const GraphKernel& kernel, const KernelInputs& inputs) {
   FeatureMap map;
-  graphs.for_each_batch(rows,
-                        [&](const std::vector<FeatureGraph>& batch) { map.append(kernel.map_all(batch, inputs)); });
+  graphs.for_each_batch(rows, [&](const std::vector<FeatureGraph>& batch) {
+    const FeatureMap more = kernel.map_all(batch, inputs);
+    // Growing by doubling would need thrice the room.
+    if (map.rows() == 0) map.values.reserve(more.total() * rows.size() / more.rows() * 5 / 4);
+    map.append(more);
+  });
   return map;
 }
 
 DictionaryMap make_map(const Communicator& comm, const GraphFile& graphs, const Activations& activations,
                        const MapRecipe& recipe) {
-  comm.on_root([&] { require_room_for_kernel(graphs.size()); });
-  DictionaryMap map = embed_and_cluster(comm, graphs, recipe);
+  DictionaryMap map = embed(comm, graphs, recipe);
+  map.feature_ids = graphs.feature_ids();
+  if (comm.is_root()) add_clusters(map, recipe);
   if (recipe.kernel->name == role_kernel && recipe.families.resamples > 0) {
-    const std::vector<FeatureGraph> mine = comm.agreed([&] { return graphs.read(my_rows(comm, graphs)); });
+    const std::vector<FeatureGraph> mine = comm.agreed([&] { return read_events(graphs, my_rows(comm, graphs)); });
     map.families =
         consensus_families(comm, activations, mine, recipe.inputs.graphs.window, recipe.families, recipe.inputs.seed);
   } else if (comm.is_root()) {

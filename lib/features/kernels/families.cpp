@@ -7,6 +7,7 @@
 #include "features/kernels/role.hpp"
 #include "parallel/pieces.hpp"
 #include "similarity/consensus.hpp"
+#include "similarity/distributed_kernel.hpp"
 
 namespace mechgraph {
 namespace {
@@ -23,9 +24,10 @@ Index times_drawn(Random random) {
   return times;
 }
 
+/// Without a seed, of every event once.
 FeatureMap resampled_roles(const std::vector<FeatureGraph>& graphs, const Excerpts& excerpts,
-                           const TokenFrequencies& frequencies, Index window, Index resample_seed) {
-  std::vector<std::vector<MapEntry>> rows(graphs.size());
+                           const TokenFrequencies& frequencies, Index window, std::optional<Index> resample_seed) {
+  std::vector<std::vector<RoleEdge>> roles(graphs.size());
 #pragma omp parallel
   {
     Tally tally(std::ssize(frequencies.counts));
@@ -37,13 +39,14 @@ FeatureMap resampled_roles(const std::vector<FeatureGraph>& graphs, const Excerp
         const Window drawn = excerpts.window(event.position, window);
         // Both terms rise with the position, so the sum tells every stretch of every document apart.
         const Index stretch = drawn.document + event.position / stretch_tokens;
-        windows.insert(windows.end(), times_drawn(Random(resample_seed, "", stretch)), drawn);
+        windows.insert(windows.end(), resample_seed ? times_drawn(Random(*resample_seed, "", stretch)) : 1, drawn);
       }
-      rows[i] = role_map({.roles = role_edges(windows, frequencies, tally)});
+      roles[i] = role_edges(windows, frequencies, tally);
     }
   }
   FeatureMap map;
-  for (const std::vector<MapEntry>& row : rows) map.push_back(row);
+  map.values.reserve(std::transform_reduce(roles.begin(), roles.end(), Index{0}, std::plus(), std::ranges::ssize));
+  for (std::vector<RoleEdge>& edges : roles) map.push_back(role_map({.roles = std::move(edges)}));
   return map;
 }
 
@@ -91,25 +94,25 @@ Families consensus_families(const Communicator& comm, const Activations& activat
   const Index features = comm.sum(std::ssize(mine));
   const Index neighbors = std::min<Index>(std::llround(std::sqrt(features)), 64);
   const double resolution = settings.resolution.value_or(std::max(neighbors / 9.0, 1.0));
-  const auto network_of = [&](const FeatureMap& map) {
-    return neighbor_network(all_neighbors(Kernel(map), neighbors));
-  };
 
   const Excerpts excerpts(comm, activations, mine, window);
   const TokenFrequencies frequencies{activations.token_counts(), activations.tokens()};
-  const auto resample = [&](Index number) {
-    const auto resample_seed = static_cast<Index>(Random(seed, "resample", number).bits());
-    return comm.all_gather(resampled_roles(mine, excerpts, frequencies, window, resample_seed));
+  const auto nearest = [&](std::optional<Index> resample_seed) {
+    return DistributedKernel(comm, resampled_roles(mine, excerpts, frequencies, window, resample_seed))
+        .neighbors(neighbors);
   };
-  const auto cut = [&](Index number, const FeatureMap& map) {
-    return Json(leiden(network_of(map), resolution, Random(seed, "communities", number)));
+  const auto resample = [&](Index number) {
+    return nearest(static_cast<Index>(Random(seed, "resample", number).bits()));
+  };
+  const auto cut = [&](Index number, const NeighborLists& lists) {
+    return Json(leiden(neighbor_network(lists), resolution, Random(seed, "communities", number)));
   };
   const auto partitions =
       Json(spread_pieces(comm, "families", settings.resamples, resample, cut)).get<std::vector<Labels>>();
 
-  const FeatureMap whole = comm.all_gather(find_kernel(role_kernel).map_all(mine, {}));
+  const NeighborLists whole = nearest(std::nullopt);
   Labels labels;
-  if (comm.is_root()) labels = consensus(network_of(whole), partitions, resolution / 2, Random(seed, "families"));
+  if (comm.is_root()) labels = consensus(neighbor_network(whole), partitions, resolution / 2, Random(seed, "families"));
   comm.broadcast(labels);
   return {labels, {}, group_stability(labels, partitions), membership(labels, partitions)};
 }

@@ -36,7 +36,8 @@ struct Families {
 Families plain_families(const NeighborLists& neighbors, const FamilySettings& settings, Index seed);
 
 /// Collective. The consensus of the communities of role graphs that are rebuilt from resampled documents. `mine` is
-/// this rank's share of the graphs, in order. Every rank gets the result, which has no names yet.
+/// this rank's share of the graphs, in order, of which only the events are read. Every rank gets the result, which has
+/// no names yet.
 Families consensus_families(const Communicator& comm, const Activations& activations,
                             const std::vector<FeatureGraph>& mine, Index window, const FamilySettings& settings,
                             Index seed);

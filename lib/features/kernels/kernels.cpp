@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/error.hpp"
 #include "features/kernels/baselines.hpp"
 #include "features/kernels/role.hpp"
 #include "features/kernels/wl_binned.hpp"
@@ -45,8 +46,13 @@ Options KernelSettings::options() {
   return join({{choices_option("kernel.type", types, kernel_names(), fmt::to_string(fmt::join(kernel_names(), ", ")))},
                wl_options(),
                {flag_option("kernel.save", save, "store the N x N matrix in the map file"),
-                choice_option("kernel.solver", solver, {"auto", "gathered"},
-                              "auto, or gathered: the whole matrix on rank 0")}});
+                choice_option(
+                    "kernel.solver", solver, {"auto", "gathered", "implicit"},
+                    "gathered holds the matrix on rank 0, implicit nowhere; auto is implicit past 32,768 features")}});
+}
+
+void KernelSettings::check() const {
+  if (save && solver == "implicit") bad_input("kernel.save needs the matrix, which kernel.solver implicit never forms");
 }
 
 Options KernelSettings::wl_options() {

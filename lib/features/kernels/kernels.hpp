@@ -22,6 +22,7 @@ struct KernelSettings {
   std::string solver = "auto";
 
   Options options();
+  void check() const;
   /// Those that only the Weisfeiler-Lehman kernels read.
   Options wl_options();
 };

@@ -88,15 +88,7 @@ bool Run::is_done(const std::string& stage, const Path& file, const std::string&
 void Run::collect(const Device& device) {
   if (!source_) return;
   CollectionState state{};
-  comm_.on_root([&] {
-    state = inspect_collection(folder_.activations(), source_->fingerprint());
-    if (state == CollectionState::foreign && !force_) {
-      bad_input(
-          "{} holds activations of another corpus, model, dictionary or precision. Choose another --out, or "
-          "replace them with --force",
-          folder_.activations().string());
-    }
-  });
+  comm_.on_root([&] { state = source_->inspect(folder_.activations(), force_); });
   if (comm_.broadcast_value(state) == CollectionState::finished) {
     note("collect: already done");
   } else {
@@ -111,7 +103,7 @@ void Run::collect(const Device& device) {
       }
       if (!fs::exists(folder_.summary())) write_file(folder_.config(), settings_.as_config());
     });
-    source_->collect(folder_.activations(), encode);
+    source_->collect(folder_.activations(), encode, device);
     record("collect", stopwatch);
   }
   activations_.emplace(comm_, folder_.activations());

@@ -11,7 +11,7 @@ Option activations_option(RunSettings& run) {
                      "a folder of activation parts, in place of model, dictionary and corpus");
 }
 
-Options source_options(RunSettings& run) {
+Options input_options(RunSettings& run) {
   return join({run.model.options(), run.dictionary.options(), run.corpus.options()});
 }
 
@@ -24,25 +24,35 @@ RunSettings RunSettings::read(const Path& config) {
   return run;
 }
 
+Options RunSettings::source_options() {
+  return join({{compute.precision_option()}, input_options(*this)});
+}
+
 Options RunSettings::analysis_options() {
   return join(
       {{seed_option(seed)}, select.options(), graph.options(), kernel.options(), cluster.options(), family.options()});
 }
 
 Options RunSettings::options() {
-  return join({compute.options(), {activations_option(*this)}, source_options(*this), analysis_options()});
+  return join({compute.options(),
+               {activations_option(*this)},
+               input_options(*this),
+               {integer_option("collect.round-tokens", round_tokens, 1, 1 << 24,
+                               "tokens that a rank encodes between two parts: the most that a kill loses")},
+               analysis_options()});
 }
 
 void RunSettings::check() const {
   select.check();
   graph.check();
+  kernel.check();
   if (activations.empty()) corpus.check();
 }
 
 std::string RunSettings::as_config() const {
   RunSettings run = *this;
   const Options source = activations.empty()
-                             ? join({{run.compute.precision_option()}, source_options(run)})
+                             ? run.source_options()
                              : join({{activations_option(run)}, run.model.options(), run.dictionary.options()});
   return "# Repeat this run with: mechgraph run --config config.ini --out FOLDER\n" +
          format_ini(join({source, run.analysis_options()}));

@@ -17,6 +17,8 @@ struct RunSettings {
   CorpusSettings corpus;
   /// In place of model, dictionary and corpus.
   Path activations;
+  /// It changes where the parts are cut, and nothing else.
+  Index round_tokens = 65'536;
   SelectSettings select;
   GraphSettings graph;
   KernelSettings kernel;
@@ -27,6 +29,8 @@ struct RunSettings {
   static RunSettings read(const Path& config);
 
   Options options();
+  /// Those that decide the activations.
+  Options source_options();
   /// Those that act on finished activations.
   Options analysis_options();
   /// Refuses options that contradict each other.

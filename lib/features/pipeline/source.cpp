@@ -12,7 +12,8 @@ ActivationSource::ActivationSource(const Communicator& comm, const RunSettings& 
           [&] { return locate_dictionary(settings.dictionary, settings.model, HubSettings::from_environment()); })),
       tokenizer_(comm.agreed(
           [&] { return Tokenizer(dictionary_.model.tokenizer, dictionary_.model.architecture.vocabulary); })),
-      corpus_(comm, settings.corpus, tokenizer_) {
+      corpus_(comm, settings.corpus, tokenizer_),
+      round_tokens_(settings.round_tokens) {
   RunSettings resolved = settings;
   resolve(resolved);
   const Option precision = resolved.compute.precision_option();
@@ -33,12 +34,28 @@ void ActivationSource::resolve(RunSettings& settings) const {
   settings.corpus.max_tokens = corpus_.max_tokens();
 }
 
+double ActivationSource::estimated_bytes() const {
+  return corpus_.estimated_tokens() * (12.0 + 8.0 * dictionary_.config.top_k.value_or(100));
+}
+
+CollectionState ActivationSource::inspect(const Path& folder, bool force) const {
+  const CollectionState state = inspect_collection(folder, fingerprint_);
+  if (state == CollectionState::foreign && !force) {
+    bad_input(
+        "{} holds activations of another corpus, model, dictionary or precision. Choose another --out, or replace them "
+        "with --force",
+        folder.string());
+  }
+  return state;
+}
+
 EncodeFunction ActivationSource::load(const Device& device) const {
   return comm_.agreed([&] { return load_encoder(dictionary_, device); });
 }
 
-void ActivationSource::collect(const Path& folder, const EncodeFunction& encode) const {
-  mechgraph::collect(comm_, {folder, fingerprint_, dictionary_.config.d_sae, inputs_}, corpus_, tokenizer_, encode);
+void ActivationSource::collect(const Path& folder, const EncodeFunction& encode, const Device& device) const {
+  mechgraph::collect(comm_, {folder, fingerprint_, d_sae(), inputs_, round_tokens_, !device.is_tuned()}, corpus_,
+                     tokenizer_, encode);
 }
 
 }  // namespace mechgraph

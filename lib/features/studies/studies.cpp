@@ -63,6 +63,11 @@ std::vector<std::string> study_names() {
   return column(all_studies(), &Study::name);
 }
 
+void check_studies(const Path& run, const std::vector<std::string>& names) {
+  checked_names(names);
+  const FinishedRun finished(run);
+}
+
 StudyResults run_studies(const Communicator& comm, const Path& run, const std::vector<std::string>& names,
                          const StudySettings& settings, bool force, const DeviceSource& device) {
   const std::vector<std::string> wanted = comm.agreed([&] { return checked_names(names); });

@@ -28,6 +28,24 @@ InputRecipe checked_recipe(const TrainSettings& settings) {
   return settings.input.recipe();
 }
 
+/// Found and checked.
+struct TrainingInputs {
+  /// Collective.
+  TrainingInputs(const Communicator& comm, const TrainSettings& settings)
+      : recipe(comm.agreed([&] { return checked_recipe(settings); })),
+        model(comm.root_first([&] { return locate_model(settings.model, HubSettings::from_environment()); })),
+        tokenizer(comm.agreed([&] {
+          recipe.check(model.architecture);
+          return Tokenizer(model.tokenizer, model.architecture.vocabulary);
+        })),
+        corpus(comm, settings.corpus, tokenizer) {}
+
+  InputRecipe recipe;
+  PretrainedModel model;
+  Tokenizer tokenizer;
+  Corpus corpus;
+};
+
 /// The record of this very training, if the folder holds its result; else null. Refuses to replace anything else.
 Json finished_training(const Destination& out, const std::string& fingerprint) {
   const Path config = out.folder / saelens_config_file;
@@ -47,7 +65,7 @@ Json finished_training(const Destination& out, const std::string& fingerprint) {
 
 /// Collective. Returns this rank's held-out rows.
 Ragged<TokenId> run_passes(const Communicator& comm, const TrainingText& text, const TrainerSettings& settings,
-                           Trainer& trainer) {
+                           Trainer& trainer, const std::function<void()>& after_step) {
   const Index rounds = ceil_div(text.tokens(), settings.buffer_tokens * comm.size());
   const Index round_tokens = ceil_div(text.tokens(), rounds * comm.size());
   // A corpus that fits the buffers goes through the model once, and all passes are made over those.
@@ -61,20 +79,44 @@ Ragged<TokenId> run_passes(const Communicator& comm, const TrainingText& text, c
       const TrainingText::Rows rows = text.split(round);
       if (reading == 0) held_out.append(rows.held_out);
       const Index tokens = comm.sum(rows.training.total());
+      const Index passes = settings.passes / readings;
+      if (trainer.has_learnt(tokens * passes)) progress.advance(tokens * (1 + passes));
       comm.agree([&] {
+        if (trainer.has_learnt(tokens * passes)) return;
         trainer.fill(rows.training, [&](Index batch) {
+          if (stop_requested()) throw Stopped();
           progress.advance(batch * tokens / rows.training.total(), "running the model");
         });
       });
-      for (Index pass = 0; pass < settings.passes / readings; ++pass) {
+      for (Index pass = 0; pass < passes; ++pass) {
         trainer.learn(tokens, [&](Index batch, double explained) {
           progress.advance(batch, fmt::format("explained variance {:.3f}", explained));
+          after_step();
         });
       }
     }
   }
   trainer.finish();
   return held_out;
+}
+
+/// Collective. The same, from the checkpoint if there is one, and saving it from time to time and when asked to stop.
+Ragged<TokenId> run_checkpointed(const Communicator& comm, const TrainingText& text, const TrainSettings& settings,
+                                 Trainer& trainer, const Path& checkpoint) {
+  if (comm.any(comm.is_root() && fs::exists(checkpoint))) {
+    comm.agree([&] { trainer.resume(checkpoint); });
+    note("train: resuming from its checkpoint");
+  }
+  Index steps = 0;
+  try {
+    return run_passes(comm, text, settings.trainer, trainer, [&] {
+      comm.stop_if_requested();
+      if (++steps % settings.checkpoint_steps == 0 && comm.is_root()) trainer.save_checkpoint(checkpoint);
+    });
+  } catch (const Stopped&) {
+    if (comm.is_root()) trainer.save_checkpoint(checkpoint);
+    throw;
+  }
 }
 
 /// Collective.
@@ -96,24 +138,34 @@ Json score(const Communicator& comm, const Encoded& encoded, const DictionaryCon
 }  // namespace
 
 Options TrainSettings::options() {
-  return join(
-      {{seed_option(seed)}, compute.options(), model.options(), input.options(), corpus.options(), trainer.options()});
+  return join({{seed_option(seed)},
+               compute.options(),
+               model.options(),
+               input.options(),
+               corpus.options(),
+               trainer.options(),
+               {integer_option("checkpoint-steps", checkpoint_steps, 1, 1 << 30, "save this often")}});
+}
+
+double check_training(const Communicator& comm, const TrainSettings& settings) {
+  const TrainingInputs inputs(comm, settings);
+  // Encoder and decoder in fp32: the result, and two checkpoints that also have Adam's moments.
+  return 7 * 8.0 * settings.trainer.latents * inputs.model.architecture.d_model;
 }
 
 Json train_dictionary(const Communicator& comm, const Device& device, TrainSettings settings, const Destination& out) {
   const Stopwatch stopwatch;
-  const InputRecipe recipe = comm.agreed([&] { return checked_recipe(settings); });
-  const PretrainedModel model =
-      comm.root_first([&] { return locate_model(settings.model, HubSettings::from_environment()); });
-  comm.agree([&] { recipe.check(model.architecture); });
-  const Tokenizer tokenizer = comm.agreed([&] { return Tokenizer(model.tokenizer, model.architecture.vocabulary); });
-  const Corpus corpus(comm, settings.corpus, tokenizer);
+  const TrainingInputs inputs(comm, settings);
+  const InputRecipe& recipe = inputs.recipe;
+  const PretrainedModel& model = inputs.model;
+  const Corpus& corpus = inputs.corpus;
   settings.model = model.resolved;
   settings.input = InputSettings::of(recipe);
   const std::string fingerprint =
       fingerprint_of(fmt::format("{} {} {}", model.sha256, corpus.fingerprint(), corpus.max_tokens().value_or(0)),
                      method_options(settings));
-  const TrainingText text(comm, corpus, tokenizer, recipe.context_size - (recipe.prepend_bos ? 1 : 0), settings.seed);
+  const TrainingText text(comm, corpus, inputs.tokenizer, recipe.context_size - (recipe.prepend_bos ? 1 : 0),
+                          settings.seed);
 
   std::optional<FolderLock> lock;
   Json record;
@@ -131,7 +183,8 @@ Json train_dictionary(const Communicator& comm, const Device& device, TrainSetti
     return std::make_unique<Trainer>(model, recipe, settings.trainer, settings.seed,
                                      text.training_tokens() * settings.trainer.passes, device, comm.as_team());
   });
-  const Ragged<TokenId> held_out = run_passes(comm, text, settings.trainer, *trainer);
+  const Path checkpoint = out.folder / fmt::format("checkpoint-{}.safetensors", fingerprint.substr(0, 12));
+  const Ragged<TokenId> held_out = run_checkpointed(comm, text, settings, *trainer, checkpoint);
   record = score(comm, comm.agreed([&] { return trainer->encode(held_out); }), trainer->config());
   record.update({{"version", version()},
                  {"fingerprint", fingerprint},
@@ -148,6 +201,7 @@ Json train_dictionary(const Communicator& comm, const Device& device, TrainSetti
                    format_ini(join({method_options(settings), settings.model.options(), settings.corpus.options()})));
     write_saelens_config(out.folder / saelens_config_file,
                          {trainer->config(), settings.input, transformer_lens_name(model.resolved.name), record});
+    fs::remove(checkpoint);
   });
   note(fmt::format("train: done in {:.1f} s", stopwatch.seconds()));
   return record;

@@ -14,12 +14,16 @@ struct TrainSettings {
   InputSettings input{.context_size = 128, .prepend_bos = true, .center = true};
   CorpusSettings corpus;
   TrainerSettings trainer;
+  Index checkpoint_steps = 500;
 
   Options options();
 };
 
+/// Collective. Fetches and checks what `train_dictionary` would. Returns about how many bytes that will write.
+double check_training(const Communicator& comm, const TrainSettings& settings);
+
 /// Collective. Trains a TopK dictionary into a folder that SAELens loads, unless that very dictionary is there already.
-/// Returns, on the root, the record of the training with its scores on held-out text.
+/// One that was interrupted resumes. Returns, on the root, the record of the training with its scores on held-out text.
 Json train_dictionary(const Communicator& comm, const Device& device, TrainSettings settings, const Destination& out);
 
 }  // namespace mechgraph

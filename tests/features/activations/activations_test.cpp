@@ -67,6 +67,14 @@ TEST_F(Collection, ResumesOnOtherRanksToTheSameContent) {
   EXPECT_EQ(comm.sum(tokens), 150'000);
 }
 
+TEST_F(Collection, EncodingBesideTheWritingChangesNothing) {
+  collect_into(comm, shared / "in-turn");
+  const Corpus corpus(comm, {.synthetic = "mixed", .max_tokens = 150'000}, tokenizer);
+  collect(comm, {.folder = shared / "beside", .fingerprint = "a", .d_sae = 7, .round_tokens = 10'000, .overlap = true},
+          corpus, tokenizer, encode);
+  EXPECT_EQ(read_json(shared / "beside" / manifest_file), read_json(shared / "in-turn" / manifest_file));
+}
+
 TEST_F(Collection, AFlippedBitIsFoundAndItsPartCollectedAgain) {
   collect_into(comm, shared);
   const Path part = shared / part_name(1);

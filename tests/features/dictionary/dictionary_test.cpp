@@ -54,6 +54,12 @@ TEST(Dictionary, ThePapersReleaseIsCentredAndEqualsSaeLensOnRealGpt2) {
     const Encoded found = load_encoder(dictionary, {.precision = precision})(document);
     EXPECT_LT(relative_error(dense(found.codes, 48).flatten(), expected), precision == Precision::fp32 ? 1e-4 : 2e-2);
   }
+
+  // The code for GPUs, with enough documents for one batch to be encoded beside the next.
+  Ragged<TokenId> documents;
+  while (documents.total() <= 2048) documents.push_back(document[0]);
+  const Encoded found = load_encoder(dictionary, {.backend = Device::Backend::plain})(documents);
+  EXPECT_LT(relative_error(dense(found.codes, 48).flatten(), expected.repeat(documents.rows())), 1e-4);
 }
 
 TEST(Dictionary, WhatWouldBeEncodedWronglyIsRefusedByName) {

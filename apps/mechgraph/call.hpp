@@ -1,0 +1,27 @@
+#pragma once
+
+#include "command.hpp"
+
+namespace mechgraph {
+
+/// The command whose name the arguments start with.
+std::optional<CommandInfo> find_command(const std::vector<std::string>& arguments);
+
+/// A command with its arguments read.
+struct Call {
+  /// `arguments` start with the command's name. Refuses whatever is wrong with them.
+  explicit Call(const std::vector<std::string>& arguments);
+
+  /// To stdout. Returns the exit code.
+  int print(const Result& result) const;
+
+  std::string name;
+  std::unique_ptr<Command> command;
+  std::vector<std::string> operands;
+  bool as_json = false;
+};
+
+/// The text of --help for a command.
+std::string help_for(const CommandInfo& info);
+
+}  // namespace mechgraph

@@ -1,0 +1,225 @@
+#include "sweep/sweep.hpp"
+
+#include <fmt/ranges.h>
+
+#include "commands/commands.hpp"
+#include "features/pipeline/cost.hpp"
+#include "submitting.hpp"
+#include "sweep/merge.hpp"
+#include "sweep/tasks.hpp"
+
+namespace mechgraph {
+namespace {
+
+constexpr int exit_unfinished = 1;
+
+/// The activations if any are to be collected, an array of the tasks that are not done, and the merge.
+Submission plan_sweep(const Communicator& comm, const Sweep& sweep, const Site& site) {
+  RunFolder{sweep.out().folder}.require_no_other_use(sweep_format, sweep.out().force);
+  const std::vector<Index> tasks = sweep.out().force ? sweep.all_tasks() : sweep.unfinished_tasks();
+  Submission plan{.folder = sweep.out().folder, .prepare = [sweep] { sweep.write_config(); }};
+  const auto step = [&](const std::string& name, std::vector<std::string> more) {
+    more.insert(more.begin(), {"sweep", name, "--config", std::filesystem::absolute(sweep.config())});
+    if (sweep.out().force) more.emplace_back("--force");
+    return more;
+  };
+
+  // Many tasks have the same inputs, which are checked once.
+  std::map<std::string, RunCost> costs;
+  bool must_collect = false;
+  for (const Index task : tasks) {
+    if (!sweep.is_of_runs()) {
+      DiscoverSettings settings = sweep.discover_settings(task);
+      if (costs.try_emplace(format_ini(settings.experiment.options())).second) check_discovery(comm, settings, {});
+      plan.bytes += settings.runs * bytes_per_circuit;
+      continue;
+    }
+    const RunSettings settings = sweep.run_settings(task);
+    const Path shared = sweep.collection(task);
+    const auto [cost, is_new] = costs.try_emplace(shared.string() + settings.activations.string());
+    if (is_new) {
+      cost->second = check_run(comm, settings, {shared, sweep.out().force});
+      plan.bytes += cost->second.activation_bytes;
+      must_collect |= cost->second.must_collect;
+    }
+    plan.bytes += cost->second.analysis_bytes(settings);
+  }
+
+  const Index shares = std::min(std::ssize(tasks), site.max_array_size);
+  if (must_collect) plan.jobs.push_back({"collect", step("collect", {"--sweep.tasks", format_ranges(tasks)})});
+  if (!tasks.empty()) {
+    plan.jobs.push_back({"tasks",
+                         step("run", {"--sweep.tasks", format_ranges(tasks), "--sweep.shares", std::to_string(shares)}),
+                         !sweep.is_of_runs(), shares});
+  }
+  plan.jobs.push_back({"merge", step("merge", {}), false, 0, true});
+  return plan;
+}
+
+/// What the commands of a sweep share.
+class SweepCommand : public Command {
+ public:
+  Options options() override {
+    return join({settings_.options(),
+                 {flag_option("force", settings_.out.force, "replace results there that came from other inputs")}});
+  }
+  bool resumes() const override { return true; }
+
+ protected:
+  /// Collective.
+  Sweep open(const Job& job) const {
+    return job.comm.agreed([&] { return Sweep(settings_); });
+  }
+
+  static TaskHost host_of(const Job& job) {
+    return {[&job](const ComputeSettings& compute) { job.use_threads(compute); },
+            [&job](const ComputeSettings& compute) { return job.use_device(compute); }};
+  }
+
+  /// Collective.
+  static Result merge(const Job& job, const Sweep& sweep) {
+    Result result;
+    job.comm.on_root([&] {
+      result.json = merge_sweep(sweep);
+      std::vector<Index> missing;
+      for (const Json& entry : result.json["unfinished"]) {
+        if (entry["state"] == "missing") {
+          missing.push_back(entry["task"]);
+        } else {
+          result.text += fmt::format("task {} failed: {}\n", entry["task"].dump(), entry["error"].get<std::string>());
+        }
+        result.exit_code = exit_unfinished;
+      }
+      if (!missing.empty()) result.text += fmt::format("missing: tasks {}\n", format_ranges(missing));
+      result.text += fmt::format("{} of {} tasks are done: {}\n", sweep.size() - result.json["unfinished"].size(),
+                                 sweep.size(), result.json["table"].get<std::string>());
+    });
+    return result;
+  }
+
+ private:
+  SweepSettings settings_;
+};
+
+class WholeSweep : public SweepCommand {
+ public:
+  Result run(const Job& job) override {
+    const Sweep sweep = open(job);
+    job.comm.on_root([&] { sweep.write_config(); });
+    collect_for_tasks(job.comm, sweep, sweep.all_tasks(), host_of(job));
+    run_tasks(job.comm, sweep, sweep.all_tasks(), host_of(job));
+    return merge(job, sweep);
+  }
+
+  Submission plan(const Job& job, const Site& site, const BatchJob& /*whole*/) override {
+    return plan_sweep(job.comm, open(job), site);
+  }
+};
+
+class ListTasks : public SweepCommand {
+ public:
+  Result run(const Job& job) override {
+    const Sweep sweep = open(job);
+    Result result;
+    job.comm.on_root([&] {
+      Table table{{"point", "state"}};
+      for (const Assignment& option : sweep.point(0).varied) table.front().push_back(option.name);
+      for (const Index task : sweep.all_tasks()) {
+        table.push_back({std::to_string(task), sweep.status(task).state});
+        result.json.push_back({{"task", task}, {"state", table.back().back()}, {"folder", sweep.folder(task)}});
+        for (const Assignment& option : sweep.point(task).varied) {
+          table.back().push_back(option.value);
+          result.json.back()["options"][option.name] = option.value;
+        }
+      }
+      result.text = format_table(table);
+    });
+    return result;
+  }
+};
+
+template <bool OnlyCollect>
+class SomeTasks : public SweepCommand {
+ public:
+  Options options() override {
+    return join({SweepCommand::options(),
+                 {text_option("sweep.tasks", tasks_, "such as 0-3,7; by default all"),
+                  integer_option("sweep.shares", shares_, 1, Grid::max_points, "deal those out to so many jobs"),
+                  integer_option("sweep.share", share_, 0, Grid::max_points, "and take this job's")}});
+  }
+
+  Result run(const Job& job) override {
+    const Sweep sweep = open(job);
+    const std::vector<Index> mine = job.comm.agreed([&] { return my_tasks(sweep); });
+    std::vector<Index> failed;
+    if (OnlyCollect) {
+      collect_for_tasks(job.comm, sweep, mine, host_of(job));
+    } else {
+      failed = run_tasks(job.comm, sweep, mine, host_of(job));
+    }
+    return {{{"tasks", mine}, {"failed", failed}},
+            failed.empty() ? fmt::format("{} tasks {}\n", OnlyCollect ? "collected for" : "done:", format_ranges(mine))
+                           : fmt::format("failed: tasks {}\n", format_ranges(failed)),
+            failed.empty() ? 0 : exit_unfinished};
+  }
+
+ private:
+  std::vector<Index> my_tasks(const Sweep& sweep) const {
+    if (share_ >= shares_) bad_input("sweep.share ({}) must be below sweep.shares ({})", share_, shares_);
+    RunFolder{sweep.out().folder}.require_no_other_use(sweep_format, sweep.out().force);
+    const std::vector<Index> all = tasks_.empty() ? sweep.all_tasks() : parse_ranges(tasks_, sweep.size());
+    std::vector<Index> mine;
+    for (Index i = share_; i < std::ssize(all); i += shares_) mine.push_back(all[i]);
+    return mine;
+  }
+
+  std::string tasks_;
+  Index shares_ = 1;
+  Index share_ = 0;
+};
+
+class MergeTasks : public SweepCommand {
+ public:
+  Options options() override {
+    return join({SweepCommand::options(),
+                 {path_option("resubmit", site_, "a site file, with which to submit the missing and failed tasks")}});
+  }
+
+  Result run(const Job& job) override {
+    const Sweep sweep = open(job);
+    Result result = merge(job, sweep);
+    job.comm.on_root([&] {
+      if (result.exit_code == 0) return;
+      if (site_.empty()) {
+        result.text += "The same sweep again, here or through `submit`, does only what is left\n";
+        return;
+      }
+      const Site site = Site::read(site_);
+      const Result sent = send(site, plan_sweep(Communicator::self(), sweep, site), {});
+      result.json["jobs"] = sent.json["jobs"];
+      result = {result.json, result.text + sent.text};
+    });
+    return result;
+  }
+
+ private:
+  Path site_;
+};
+
+}  // namespace
+
+std::vector<CommandInfo> sweep_infos() {
+  return {{"sweep list", "", "a sweep's tasks and their states", "mechgraph sweep list --config runs/grid/sweep.ini",
+           make_command<ListTasks>},
+          {"sweep collect", "", "the activations that a sweep's tasks share",
+           "mechgraph sweep collect --config configs/sweep-grid.ini --out runs/grid", make_command<SomeTasks<true>>},
+          {"sweep run", "", "some of a sweep's tasks",
+           "mechgraph sweep run --config runs/grid/sweep.ini --sweep.tasks 3,7", make_command<SomeTasks<false>>},
+          {"sweep merge", "", "a sweep's table, and what is missing from it",
+           "mechgraph sweep merge --config runs/grid/sweep.ini --resubmit site.ini", make_command<MergeTasks>},
+          {"sweep", "", "all of that: any option of run or circuit discover, with --vary.OPTION for a list of values",
+           "mechgraph sweep --config configs/demo.ini --vary.graph.window 5,10,15 --out runs/grid",
+           make_command<WholeSweep>}};
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "command.hpp"
+
+namespace mechgraph {
+
+struct SendSettings {
+  bool dry_run = false;
+  bool check_space = true;
+};
+
+/// Refuses jobs whose results would not fit on the disk, submits them, and says what was sent. Not collective.
+Result send(const Site& site, const Submission& submission, const SendSettings& settings);
+
+}  // namespace mechgraph

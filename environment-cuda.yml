@@ -1,0 +1,24 @@
+# What `./dev build --cuda` needs: environment.yml with another libtorch, and without the tests and linters.
+channels: [conda-forge]
+dependencies:
+  - gxx_linux-64=15
+  - cmake=4
+  - ninja=1
+  - ccache=4
+  # It brings CUDA 12.9 with it; the nodes need only a driver for that.
+  - libtorch=2.10=cuda129_generic*
+  - libblas=*=*openblas
+  - onednn=3.13
+  - openmpi=5.0
+  - hdf5=2.2=mpi_openmpi*
+  - highfive=3.3
+  - eigen=5.0
+  - arpack=3.9
+  - libboost-devel=1.91
+  - fmt=12
+  - nlohmann_json=3.12
+  - pcre2=10
+  - libutf8proc=2
+  - libzip=1
+  - libcurl=8
+  - openssl=3

@@ -1,0 +1,67 @@
+#include "slurm/site.hpp"
+
+#include <algorithm>
+#include <regex>
+
+#include "base/error.hpp"
+#include "base/ini.hpp"
+
+namespace mechgraph {
+namespace {
+
+constexpr Index many = 1'000'000;
+
+Option pattern_option(std::string name, std::string& target, const char* pattern, const char* example) {
+  Option option = text_option(std::move(name), target, "");
+  option.set = [&target, pattern, example](const std::string& text) {
+    if (text.size() > 30 || !std::regex_match(text, std::regex(pattern))) bad_input("it must be like {}", example);
+    target = text;
+  };
+  return option;
+}
+
+Option lines_option(std::string name, std::vector<std::string>& target) {
+  return {std::move(name), "",
+          [&target](const std::string& line) {
+            if (!line.empty()) target.push_back(line);
+          },
+          [&target] { return target; }, Option::Arity::repeated};
+}
+
+Options resource_options(const std::string& prefix, Resources& wanted) {
+  return {text_option(prefix + "partition", wanted.partition, ""),
+          text_option(prefix + "account", wanted.account, ""),
+          text_option(prefix + "qos", wanted.qos, ""),
+          integer_option(prefix + "nodes", wanted.nodes, 1, many, ""),
+          integer_option(prefix + "ranks", wanted.ranks, 1, many, ""),
+          integer_option(prefix + "cpus", wanted.cpus, 1, many, "default", ""),
+          pattern_option(prefix + "memory", wanted.memory, R"((\d+([KMGTkmgt][Bb]?)?)?)", "64G"),
+          pattern_option(prefix + "time", wanted.time, R"(((\d+-)?\d+(:\d+){0,2})?)", "30, 4:00:00 or 2-12"),
+          lines_option(prefix + "sbatch", wanted.sbatch)};
+}
+
+}  // namespace
+
+Site Site::read(const Path& file) {
+  Site site;
+  std::vector<Assignment> general = read_ini(file);
+  const auto own =
+      std::ranges::stable_partition(general, [](const Assignment& a) { return !a.name.starts_with("cpu."); });
+  const std::vector<Assignment> for_cpus(own.begin(), own.end());
+  general.erase(own.begin(), own.end());
+  assign(general,
+         join({resource_options("", site.model),
+               {integer_option("gpus", site.model.gpus, 0, 1024, ""), lines_option("setup", site.setup),
+                text_option("mpi", site.mpi, ""), integer_option("signal-seconds", site.signal_seconds, 0, 65'535, ""),
+                integer_option("max-requeues", site.max_requeues, 0, many, ""),
+                integer_option("max-array-size", site.max_array_size, 1, many, ""),
+                integer_option("max-running", site.max_running, 1, many, "all", "")}}));
+
+  // The options for sbatch are not taken over, since they often name a kind of GPU.
+  const Resources& model = site.model;
+  site.analysis = {model.partition, model.account, model.qos, 1, 0, 1, model.cpus, model.memory, model.time};
+  assign(for_cpus, resource_options("cpu.", site.analysis));
+  return site;
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,89 @@
+#include "slurm/submission.hpp"
+
+#include <fmt/ranges.h>
+
+#include "base/files.hpp"
+#include "base/progress.hpp"
+#include "base/strings.hpp"
+#include "slurm/shell.hpp"
+
+namespace mechgraph {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+constexpr std::string_view job_script =
+#include "job_script.inc"
+    ;
+
+Words resource_words(const Resources& wanted) {
+  Words words{fmt::format("--nodes={}", wanted.nodes),
+              fmt::format("--ntasks-per-node={}", wanted.gpus > 0 ? wanted.gpus : wanted.ranks)};
+  // Not --gpus-per-task: each rank sees its node's GPUs, and takes the one of its number there.
+  if (wanted.gpus > 0) words.push_back(fmt::format("--gres=gpu:{}", wanted.gpus));
+  if (wanted.cpus) words.push_back(fmt::format("--cpus-per-task={}", *wanted.cpus));
+  for (const auto& [name, value] : {std::pair{"partition", &wanted.partition},
+                                    {"account", &wanted.account},
+                                    {"qos", &wanted.qos},
+                                    {"mem", &wanted.memory},
+                                    {"time", &wanted.time}}) {
+    if (!value->empty()) words.push_back(fmt::format("--{}={}", name, *value));
+  }
+  // They come last, and so win.
+  words.insert(words.end(), wanted.sbatch.begin(), wanted.sbatch.end());
+  return words;
+}
+
+/// `previous` is the id of the job to wait for, if any.
+std::string sbatch_command(const Site& site, const BatchJob& job, const Path& folder, const std::string& previous) {
+  Words words{"sbatch", "--parsable", "--job-name=mechgraph-" + job.name,
+              fmt::format("--output={}/{}-{}.log", replace_all(folder.string(), "%", "%%"), job.name,
+                          job.array_size > 0 ? "%A_%a" : "%j")};
+  if (site.signal_seconds > 0) words.push_back(fmt::format("--signal=B:USR1@{}", site.signal_seconds));
+  if (job.array_size > 0) {
+    words.push_back(fmt::format("--array=0-{}{}", job.array_size - 1,
+                                site.max_running ? fmt::format("%{}", *site.max_running) : ""));
+  }
+  if (!previous.empty()) {
+    words.push_back(fmt::format("--dependency={}:{}", job.after_any_end ? "afterany" : "afterok", previous));
+    words.emplace_back("--kill-on-invalid-dep=yes");
+  }
+  std::ranges::copy(resource_words(job.runs_a_model ? site.model : site.analysis), std::back_inserter(words));
+  words.insert(words.end(), {folder / "job.sbatch", folder / "site.sh", fs::read_symlink("/proc/self/exe")});
+  words.insert(words.end(), job.arguments.begin(), job.arguments.end());
+  for (std::string& word : words) word = shell_word(word);
+  return fmt::to_string(fmt::join(words, " "));
+}
+
+}  // namespace
+
+Json submit(const Site& site, const Submission& submission, bool dry_run) {
+  const Path folder = fs::absolute(submission.folder / "slurm").lexically_normal();
+  if (!dry_run) {
+    if (!output_of("command -v sbatch")) {
+      bad_input("there is no sbatch here. Submit from a login node, or run the command itself, without `submit`");
+    }
+    submission.prepare();
+    make_folder(folder);
+    write_file(folder / "job.sbatch", job_script);
+    write_file(folder / "site.sh", fmt::format("mpi={}\nmax_requeues={}\n{}\n", shell_word(site.mpi), site.max_requeues,
+                                               fmt::join(site.setup, "\n")));
+  }
+  Json sent = Json::array();
+  Words ids;
+  for (const BatchJob& job : submission.jobs) {
+    const std::string command = sbatch_command(site, job, folder, ids.empty() ? "" : ids.back());
+    const std::optional<std::string> answer = dry_run ? "ID_OF_" + job.name : output_of(command);
+    if (!answer || trim(*answer).empty()) {
+      if (!ids.empty()) output_of(fmt::format("scancel {}", fmt::join(ids, " ")));
+      bad_input("sbatch refused the job {}, so none stays queued. Check the site file against: {}", job.name, command);
+    }
+    // Its last line is "id" or "id;cluster". Some sites print a banner before that.
+    ids.push_back(shell_word(split(split(trim(*answer), '\n').back(), ';').front()));
+    sent.push_back({{"name", job.name}, {"command", command}, {"id", dry_run ? Json() : Json(ids.back())}});
+  }
+  return sent;
+}
+
+}  // namespace mechgraph

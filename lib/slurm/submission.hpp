@@ -1,0 +1,34 @@
+#pragma once
+
+#include "base/json.hpp"
+#include "slurm/site.hpp"
+
+namespace mechgraph {
+
+struct BatchJob {
+  std::string name;
+  /// Of mechgraph.
+  std::vector<std::string> arguments;
+  bool runs_a_model = true;
+  /// If not 0 it is an array, and each element gets --sweep.share with its index.
+  Index array_size = 0;
+  /// Each job waits for the one before it, which must have succeeded unless this is set.
+  bool after_any_end = false;
+};
+
+/// Jobs whose inputs have been checked and fetched.
+struct Submission {
+  /// Where they write. The script and the logs go into its slurm/.
+  Path folder;
+  /// A rough estimate of what they will add there.
+  double bytes = 0;
+  std::vector<BatchJob> jobs;
+  /// Writes what the jobs read, just before they are sent.
+  std::function<void()> prepare = [] {};
+};
+
+/// Sends the jobs with sbatch, or with `dry_run` only says how. Returns for each its `name`, its `command` as a shell
+/// would take it, and its `id`. If one is refused, those before it are cancelled.
+Json submit(const Site& site, const Submission& submission, bool dry_run);
+
+}  // namespace mechgraph

@@ -1,0 +1,134 @@
+#include "sweep/merge.hpp"
+
+#include "base/csv.hpp"
+#include "base/files.hpp"
+#include "features/kernels/map_file.hpp"
+
+namespace mechgraph {
+namespace {
+
+using Row = nlohmann::ordered_json;
+
+/// In a larger group of points, each is compared only with so many of the first.
+constexpr std::size_t max_references = 100;
+
+struct Clusters {
+  Index task;
+  std::vector<FeatureId> features;
+  Labels labels;
+};
+
+/// On the features that both have. Null if there are none.
+Json agreement(const Clusters& a, const Clusters& b) {
+  Labels in_a;
+  Labels in_b;
+  for (std::size_t i = 0; i < a.features.size(); ++i) {
+    const auto found = std::ranges::lower_bound(b.features, a.features[i]);
+    if (found == b.features.end() || *found != a.features[i]) continue;
+    in_a.push_back(a.labels[i]);
+    in_b.push_back(b.labels[found - b.features.begin()]);
+  }
+  return {{"a", a.task},
+          {"b", b.task},
+          {"shared", in_a.size()},
+          {"ari", in_a.empty() ? Json() : Json(adjusted_rand_index(in_a, in_b))},
+          {"nmi", in_a.empty() ? Json() : Json(normalized_mutual_information(in_a, in_b))}};
+}
+
+class Merger {
+ public:
+  void add_run(Index task, const RunFolder& folder, Row row) {
+    const Json summary = read_json(folder.summary());
+    for (const char* key : {"tokens", "l0", "explained_variance", "features"}) row[key] = summary.at(key);
+    // Activations from elsewhere are known only by themselves.
+    const std::string dictionary =
+        summary.value("/inputs/dictionary/sha256"_json_pointer, summary.at("activations_checksum").dump());
+    const GraphFile graphs(folder.graphs());
+    for (const std::string kernel : summary.at("kernels")) {
+      for (const char* key : {"purity", "floor", "families"})
+        row[kernel + "." + key] = summary.at("maps").at(kernel).at(key);
+      const DictionaryMap map = read_map(folder.map(kernel), graphs);
+      const Clusters clusters{task, map.feature_ids, map.clusters};
+      std::vector<Clusters>& earlier = references_[{dictionary, kernel}];
+      for (const Clusters& other : earlier) {
+        pairs.push_back(agreement(other, clusters));
+        pairs.back()["kernel"] = kernel;
+      }
+      if (earlier.size() < max_references) earlier.push_back(clusters);
+      const Json with_first = agreement(earlier.front(), clusters);
+      row[kernel + ".reference"] = earlier.front().task;
+      for (const char* key : {"shared", "ari", "nmi"}) row[kernel + "." + key] = with_first.at(key);
+    }
+    rows.push_back(std::move(row));
+  }
+
+  void add_circuits(const RunFolder& folder, Row row) {
+    const Json summary = read_json(folder.summary());
+    for (const Json& circuit : summary.at("circuits")) {
+      row["circuit"] = circuit.at("file");
+      row["circuit_seed"] = circuit.at("seed");
+      for (const char* key : {"edges", "accuracy", "kl", "converged"}) row[key] = circuit.at(key);
+      rows.push_back(row);
+    }
+  }
+
+  std::vector<Row> rows;
+  Json pairs = Json::array();
+
+ private:
+  /// By dictionary and kernel.
+  std::map<std::pair<std::string, std::string>, std::vector<Clusters>> references_;
+};
+
+/// A column for every key of any row.
+std::string as_csv(const std::vector<Row>& rows) {
+  std::vector<std::string> header;
+  for (const Row& row : rows) {
+    for (const auto& [key, value] : row.items()) {
+      if (std::ranges::count(header, key) == 0) header.push_back(key);
+    }
+  }
+  std::string text = csv_row(header);
+  for (const Row& row : rows) {
+    std::vector<std::string> cells(header.size());
+    for (std::size_t i = 0; i < header.size(); ++i) {
+      const Row value = row.value(header[i], Row());
+      if (!value.is_null()) cells[i] = value.is_string() ? value.get<std::string>() : value.dump();
+    }
+    text += csv_row(cells);
+  }
+  return text;
+}
+
+}  // namespace
+
+Json merge_sweep(const Sweep& sweep) {
+  const RunFolder folder{sweep.out().folder};
+  if (!std::filesystem::is_directory(folder.root)) bad_input("there is no sweep in {} yet", folder.root.string());
+  folder.require_no_other_use(sweep_format, sweep.out().force);
+  Merger merger;
+  Json unfinished = Json::array();
+  for (const Index task : sweep.all_tasks()) {
+    const Sweep::Status status = sweep.status(task);
+    // `task` is an option of circuit discover.
+    Row row{{"point", task}, {"state", status.state}};
+    for (const Assignment& option : sweep.point(task).varied) row[option.name] = option.value;
+    row["folder"] = sweep.folder(task).lexically_relative(folder.root).string();
+    if (status.state != "done") {
+      unfinished.push_back({{"task", task}, {"state", status.state}, {"error", status.error}});
+      merger.rows.push_back(row);
+    } else if (sweep.is_of_runs()) {
+      merger.add_run(task, {sweep.folder(task)}, row);
+    } else {
+      merger.add_circuits({sweep.folder(task)}, row);
+    }
+  }
+  const Path table = std::filesystem::absolute(folder.root / "sweep.csv").lexically_normal();
+  const Json summary{{"format", sweep_format},   {"version", format_version}, {"tasks", sweep.size()},
+                     {"unfinished", unfinished}, {"pairs", merger.pairs},     {"table", table}};
+  write_file(table, as_csv(merger.rows));
+  write_json(folder.summary(), summary);
+  return summary;
+}
+
+}  // namespace mechgraph

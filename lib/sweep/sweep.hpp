@@ -1,0 +1,65 @@
+#pragma once
+
+#include "circuits/pipeline/discover.hpp"
+#include "features/pipeline/settings.hpp"
+#include "sweep/grid.hpp"
+
+namespace mechgraph {
+
+inline constexpr const char* sweep_format = "mechgraph.sweep";
+
+struct SweepSettings {
+  enum class Command { run, circuit_discover };
+
+  Destination out;
+  Command command = Command::run;
+  Grid grid;
+
+  /// Without `force`, these are what sweep.ini holds.
+  Options options();
+};
+
+/// A grid of runs or of searches for circuits. A task is one point, with its own folder.
+class Sweep {
+ public:
+  struct Status {
+    /// "done", "failed", or "missing": not started, not ended, or done with other options.
+    std::string state;
+    std::string error;
+  };
+
+  /// Checks every point's options. It reads no input and writes nothing.
+  explicit Sweep(SweepSettings settings);
+
+  Index size() const { return std::ssize(points_); }
+  const Destination& out() const { return settings_.out; }
+  bool is_of_runs() const { return settings_.command == SweepSettings::Command::run; }
+  const GridPoint& point(Index task) const { return points_[task]; }
+  Path folder(Index task) const { return out().folder / "points" / points_[task].name(); }
+  RunSettings run_settings(Index task) const;
+  DiscoverSettings discover_settings(Index task) const;
+
+  /// The folder of activations that a task shares with those of its model, dictionary and corpus. Empty if it has none
+  /// to collect.
+  Path collection(Index task) const;
+  /// Of these tasks, the first for each such folder.
+  std::vector<Index> collectors(const std::vector<Index>& tasks) const;
+
+  Status status(Index task) const;
+  void record(Index task, const Status& status) const;
+  std::vector<Index> all_tasks() const;
+  std::vector<Index> unfinished_tasks() const;
+
+  /// sweep.ini, from which jobs read the sweep, so that a later edit of the user's config does not reach them.
+  Path config() const { return out().folder / "sweep.ini"; }
+  /// Refuses a folder that another command wrote.
+  void write_config() const;
+
+ private:
+  std::string fingerprint(Index task) const;
+
+  SweepSettings settings_;
+  std::vector<GridPoint> points_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "sweep/sweep.hpp"
+
+namespace mechgraph {
+
+/// How a task gets its threads and its device, which is collective.
+struct TaskHost {
+  std::function<void(const ComputeSettings&)> use_threads;
+  std::function<Device(const ComputeSettings&)> use_device;
+};
+
+// Both are collective: all ranks work on one task after another.
+
+/// The activations that these tasks need, each folder once.
+void collect_for_tasks(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks,
+                       const TaskHost& host);
+
+/// Runs only read their activations, and so need no device, unless those are not there yet. A task that fails is
+/// recorded, and the next one starts. Returns those that failed.
+std::vector<Index> run_tasks(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks,
+                             const TaskHost& host);
+
+}  // namespace mechgraph

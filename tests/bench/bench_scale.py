@@ -1,0 +1,126 @@
+"""Wide dictionaries, long corpora and two ranks, on generated activations or a tiny model."""
+
+import shutil
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from harness import Bench
+
+HERE = Path(__file__).parent
+VOCABULARY, DOCUMENT_TOKENS, PART_TOKENS = 50_257, 250, 500_000
+MPIRUN = (HERE.parents[1] / ".env/bin/mpirun", "--allow-run-as-root", "--oversubscribe", "-n")
+
+
+def generate(folder: Path, tokens: int, features: int, l0: int) -> Path:
+    """Tokens follow Zipf's law. Half of the activations are decided by a token nearby, and half are random."""
+    folder.mkdir()
+    generator = np.random.default_rng(0)
+    shares = np.cumsum(1 / np.arange(1, VOCABULARY + 1))
+    slots = np.arange(l0)
+    for first in range(0, tokens, PART_TOKENS):
+        count = min(PART_TOKENS, tokens - first)
+        ids = shares.searchsorted(generator.random(count) * shares[-1])
+        nearby = ids[(np.arange(count)[:, None] - slots % 3) % count]
+        chosen = np.where(
+            generator.random(nearby.shape) < 0.5, nearby * 7919 + slots, generator.integers(1 << 30, size=nearby.shape)
+        )
+        with h5py.File(folder / f"part-{first // PART_TOKENS}.h5", "w") as part:
+            part.attrs["d_sae"] = features
+            part["tokens"] = ids.astype(np.int32)
+            part["document_offsets"] = np.append(np.arange(0, count, DOCUMENT_TOKENS), count)
+            part["offsets"] = np.arange(count + 1) * l0
+            part["features"] = (slots * (features // l0) + chosen % (features // l0)).ravel().astype(np.int32)
+            part["values"] = generator.random(count * l0, np.float32) + 0.1
+    return folder
+
+
+def mechgraph(bench: Bench, ranks: int, *arguments: object) -> tuple[Any, float]:
+    """Into a fresh folder `out`. The memory is that of the largest rank."""
+    shutil.rmtree(bench.scratch / "out", ignore_errors=True)
+    launcher = (*MPIRUN, ranks) if ranks > 1 else ()
+    return bench.run(*launcher, bench.programs / "mechgraph", *arguments, "--out", bench.scratch / "out", "--json")
+
+
+def full_dictionary(bench: Bench) -> None:
+    parts = generate(bench.scratch / "full", 78_749, 24_576, 64)
+    results: dict[str, Any] = {}
+
+    def ours(solver: str) -> float:
+        options = ("--kernel.type", "wl-binned", "--kernel.solver", solver, "--threads", bench.threads)
+        summary, peak = mechgraph(bench, 1, "run", "--activations", parts, *options)
+        with h5py.File(bench.scratch / "out/maps/wl-binned.h5") as file:
+            results[solver] = summary["maps"]["wl-binned"] | {key: file[key][:] for key in ("embedding", "neighbors")}
+        results[solver]["peak"] = peak
+        return float(sum(summary["seconds"].values()))
+
+    def peer() -> float:
+        result, peak = bench.run(sys.executable, HERE / "peer_map.py", parts)
+        results["peer"] = result | {"peak": peak}
+        return float(result["seconds"])
+
+    print("24,576 features, from activations to wl-binned clusters")
+    gathered, _, theirs = bench.interleave(
+        {"gathered": partial(ours, "gathered"), "implicit": partial(ours, "implicit"), "numpy, scikit-learn": peer}
+    ).values()
+    print(f"  gathered takes {gathered / theirs:.2f} of the peer's time")
+    for name, result in results.items():
+        print(
+            f"  {name}: {result['peak']:.2f} GB, eigenvalues {result['eigenvalues']}, inertia {result['inertia']:.4f}"
+        )
+    a, b = results["gathered"], results["implicit"]
+    print(f"  the solvers' points differ by {abs(a['embedding'] - b['embedding']).max():.1e}", end="; ")
+    print(f"their neighbours are equal: {np.array_equal(a['neighbors'], b['neighbors'])}")
+
+
+def wide_dictionary(bench: Bench) -> None:
+    parts = generate(bench.scratch / "wide", 420_000, 131_072, 64)
+    summary, peak = mechgraph(bench, 2, "run", "--activations", parts, "--family.resamples", 2, "--threads", 1)
+    print(f"{summary['features']:,} features on two ranks, two resamples: {summary['seconds']}, {peak:.2f} GB a rank")
+
+
+def tiny_collection(bench: Bench, tokens: int) -> tuple[object, ...]:
+    dictionary = bench.scratch / "sae"
+    dictionary.mkdir(exist_ok=True)
+    shutil.copy(HERE.parent / "fixtures/tiny-sae/topk.json", dictionary / "cfg.json")
+    shutil.copy(HERE.parent / "fixtures/tiny-sae/sae_weights.safetensors", dictionary)
+    inputs = ("--model.name", HERE.parent / "fixtures/tiny-gpt2", "--sae.name", dictionary)
+    return ("collect", *inputs, "--corpus.synthetic", "mixed", "--corpus.max-tokens", tokens, "--threads", 1)
+
+
+def long_corpora(bench: Bench) -> None:
+    for tokens in (1_000_000, 10_000_000):
+        summary, peak = mechgraph(bench, 1, *tiny_collection(bench, tokens))
+        print(
+            f"{tokens:,} tokens: a tiny model's collection {summary['seconds']['collect']:.1f} s, {peak:.2f} GB",
+            end="; ",
+        )
+        parts = generate(bench.scratch / "long", tokens, 4096, 32)
+        summary, peak = mechgraph(bench, 1, "run", "--activations", parts, "--threads", bench.threads)
+        print(f"4,096 features at L0 32: {summary['seconds']}, {peak:.2f} GB")
+        shutil.rmtree(parts)
+
+
+def two_ranks(bench: Bench) -> None:
+    parts = generate(bench.scratch / "ranks", 200_000, 8192, 32)
+
+    def seconds(ranks: int, *arguments: object) -> float:
+        return float(sum(mechgraph(bench, ranks, *arguments)[0]["seconds"].values()))
+
+    for name, arguments in {
+        "collecting 2,000,000 tokens of a tiny model": tiny_collection(bench, 2_000_000),
+        "graphs and both maps of 8,192 features": ("run", "--activations", parts, "--threads", 1),
+    }.items():
+        print(name)
+        one, two = bench.interleave({f"{n} x 1 thread": partial(seconds, n, *arguments) for n in (1, 2)}).values()
+        print(f"  {one / two:.2f}x")
+
+
+def run(bench: Bench) -> None:
+    full_dictionary(bench)
+    wide_dictionary(bench)
+    long_corpora(bench)
+    two_ranks(bench)
