@@ -8,7 +8,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from harness import Bench
+from harness import Bench, timed
 
 HERE = Path(__file__).parent
 VOCABULARY, DOCUMENT_TOKENS, PART_TOKENS = 50_257, 250, 500_000
@@ -76,6 +76,12 @@ def full_dictionary(bench: Bench) -> None:
     print(f"their neighbours are equal: {np.array_equal(a['neighbors'], b['neighbors'])}")
 
 
+def default_run(bench: Bench) -> None:
+    summary, peak = mechgraph(bench, 1, "run", "--activations", bench.scratch / "full", "--threads", bench.threads)
+    seconds = timed(lambda: bench.run("mechgraph", "show", bench.scratch / "out", 12_345, "--json"))
+    print(f"  with both default kernels and families: {summary['seconds']}, {peak:.2f} GB; show takes {seconds:.1f} s")
+
+
 def wide_dictionary(bench: Bench) -> None:
     parts = generate(bench.scratch / "wide", 420_000, 131_072, 64)
     summary, peak = mechgraph(bench, 2, "run", "--activations", parts, "--family.resamples", 2, "--threads", 1)
@@ -119,8 +125,30 @@ def two_ranks(bench: Bench) -> None:
         print(f"  {one / two:.2f}x")
 
 
+def past_32_bits(bench: Bench) -> None:
+    """The same activations alone, and after 2^31 tokens that have none. Those take no room, since they are all 0."""
+    parts = generate(bench.scratch / "late", 20_000, 512, 8)
+    found = []
+    for padding in (0, 1 << 31):
+        if padding:
+            (parts / "part-0.h5").rename(parts / "part-1.h5")
+            with h5py.File(parts / "part-0.h5", "w") as part:
+                part.attrs["d_sae"] = 512
+                part["document_offsets"] = np.arange(0, padding + 1, 1 << 16)
+                for name, length in {"tokens": padding, "offsets": padding + 1, "features": 0, "values": 0}.items():
+                    part.create_dataset(name, (length,), np.float32 if name == "values" else np.int64)
+        options = ("--kernel.type", "wl-binned", "--threads", 1)
+        summary, peak = mechgraph(bench, 2, "run", "--activations", parts, *options)
+        with h5py.File(bench.scratch / "out/graphs.h5") as graphs:
+            found.append([graphs["event_positions"][:] - padding, graphs["edges"][:]])
+    is_same = all(np.array_equal(*pair) for pair in zip(*found, strict=True))
+    print(f"{summary['tokens']:,} tokens: {summary['seconds']}, {peak:.2f} GB; the same graphs: {is_same}")
+
+
 def run(bench: Bench) -> None:
     full_dictionary(bench)
+    default_run(bench)
     wide_dictionary(bench)
     long_corpora(bench)
     two_ranks(bench)
+    past_32_bits(bench)
