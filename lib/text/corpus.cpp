@@ -60,48 +60,39 @@ Corpus::Corpus(const Communicator& comm, const CorpusSettings& settings, const T
 
   std::string names;  // each followed by a NUL
   comm.on_root([&] {
-    cut_into_shards(settings.paths, max_tokens_.value_or(token_limit) * tokenizer.max_token_bytes());
-    for (const Path& file : files_) names += std::filesystem::absolute(file).string() + '\0';
+    for (const Path& file : list_corpus_files(settings.paths)) names += std::filesystem::absolute(file).string() + '\0';
   });
   comm.broadcast(names);
-  comm.broadcast(shards_.offsets);
-  comm.broadcast(shards_.values);
-  comm.broadcast(shard_hashes_);
-  comm.broadcast(fingerprint_);
-  text_bytes_ = comm.broadcast_value(text_bytes_);
   const std::vector<std::string_view> files = split(names, '\0');
   files_.assign(files.begin(), files.end() - 1);
+  cut_into_shards(comm, max_tokens_.value_or(token_limit) * tokenizer.max_token_bytes());
+  comm.agree([&] {
+    if (shards_.rows() == 0) bad_input("the corpus is empty: there is no text in {}", fmt::join(settings.paths, ", "));
+  });
 }
 
-void Corpus::cut_into_shards(const std::vector<Path>& paths, Index byte_budget) {
-  files_ = list_corpus_files(paths);
-  Progress progress("checking the corpus", "files", std::ssize(files_));
+void Corpus::cut_into_shards(const Communicator& comm, Index byte_budget) {
   Hasher hasher;
   Index in_shard = 0;
-  for (Index file = 0; file < std::ssize(files_) && byte_budget > 0; ++file) {
-    read_documents(files_[file], whole_file, text_field_, [&](const std::string& text, Range bytes) {
-      if (in_shard > 0 && shards_.values.back().file == file) {
-        shards_.values.back().bytes.end = bytes.end;
-      } else {
-        shards_.values.push_back({file, bytes});
-      }
-      shard_hashes_.resize(shards_.rows() + 1);
-      shard_hashes_.back() = hash_with(shard_hashes_.back(), text);
-      // Counting text, not bytes of files, gives the same shards however the documents were saved.
-      in_shard += std::ssize(text);
-      if (in_shard >= shard_bytes) {
-        shards_.end_row();
-        in_shard = 0;
-      }
-      hasher.add(fmt::format("{}\n", text.size())).add(text);
-      text_bytes_ += std::ssize(text);
-      byte_budget -= std::ssize(text);
-      return byte_budget > 0;
-    });
-    progress.advance(1);
-  }
+  survey_documents(comm, files_, text_field_, [&](const DocumentRecord& document) {
+    if (in_shard > 0 && shards_.values.back().file == document.extent.file) {
+      shards_.values.back().bytes.end = document.extent.bytes.end;
+    } else {
+      shards_.values.push_back(document.extent);
+    }
+    shard_hashes_.resize(shards_.rows() + 1);
+    shard_hashes_.back() = mix_bits(shard_hashes_.back() + document.hash);
+    // Counting text, not bytes of files, gives the same shards however the documents were saved.
+    in_shard += document.text_bytes;
+    if (in_shard >= shard_bytes) {
+      shards_.end_row();
+      in_shard = 0;
+    }
+    hasher.add({document.digest.data(), document.digest.size()});
+    text_bytes_ += document.text_bytes;
+    return text_bytes_ < byte_budget;
+  });
   if (in_shard > 0) shards_.end_row();
-  if (shards_.rows() == 0) bad_input("the corpus is empty: there is no text in {}", fmt::join(paths, ", "));
   fingerprint_ = hasher.finish();
 }
 

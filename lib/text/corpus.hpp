@@ -6,6 +6,7 @@
 
 #include "base/options.hpp"
 #include "parallel/communicator.hpp"
+#include "text/survey.hpp"
 #include "text/synthetic.hpp"
 #include "text/tokenizer.hpp"
 
@@ -30,8 +31,8 @@ struct CorpusSettings {
 /// read any shard.
 class Corpus {
  public:
-  /// Collective. The root reads the files through once, so that bad text is refused before the model runs. With
-  /// max_tokens it stops where no tokenisation could need more.
+  /// Collective. The ranks read the files through once, so that bad text is refused before the model runs. With
+  /// max_tokens they stop where no tokenisation could need more.
   Corpus(const Communicator& comm, const CorpusSettings& settings, const Tokenizer& tokenizer);
 
   /// A synthetic corpus has more shards than `max_tokens` needs.
@@ -45,11 +46,7 @@ class Corpus {
   const std::string& fingerprint() const { return fingerprint_; }
 
  private:
-  struct Extent {
-    Index file;
-    Range bytes;
-  };
-  void cut_into_shards(const std::vector<Path>& paths, Index byte_budget);
+  void cut_into_shards(const Communicator& comm, Index byte_budget);
 
   std::optional<SyntheticText> synthetic_;
   std::vector<Path> files_;

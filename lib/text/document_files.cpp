@@ -33,11 +33,6 @@ std::vector<Path> files_below(const Path& folder) {
   return files;
 }
 
-bool is_json_lines(const Path& file) {
-  const std::string extension = lower_case(file.extension().string());
-  return extension == ".jsonl" || extension == ".ndjson" || extension == ".json";
-}
-
 std::string text_of_line(std::string_view line, const std::string& field, const std::string& where) {
   if (line.starts_with('[') || line == "{") {
     bad_input(
@@ -69,6 +64,11 @@ std::string text_of_file(const Path& file) {
 }
 
 }  // namespace
+
+bool is_json_lines(const Path& file) {
+  const std::string extension = lower_case(file.extension().string());
+  return extension == ".jsonl" || extension == ".ndjson" || extension == ".json";
+}
 
 std::vector<Path> list_corpus_files(const std::vector<Path>& paths) {
   std::vector<Path> files;

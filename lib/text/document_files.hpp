@@ -23,4 +23,7 @@ using DocumentVisitor = std::function<bool(std::string&& text, Range bytes)>;
 /// UTF-8 with its line ends as \n. Line numbers in errors count from `bytes.begin`.
 void read_documents(const Path& file, Range bytes, const std::string& text_field, const DocumentVisitor& visit);
 
+/// By its name. Any other file is one document.
+bool is_json_lines(const Path& file);
+
 }  // namespace mechgraph
