@@ -37,10 +37,12 @@ MECHGRAPH_SIMD void multiply_tile(const float* tile, std::span<const Entry> row,
   for (const Entry& entry : row) {
     const float* values = tile + entry.index * tile_width;
     const double weight = entry.value;
-#pragma omp simd
+    // Unrolled, so that the sums stay in registers.
+#pragma GCC unroll 32
     for (Index i = 0; i < tile_width; ++i) sums[i] += weight * values[i];
   }
-  std::ranges::copy(sums, out);
+#pragma GCC unroll 32
+  for (Index i = 0; i < tile_width; ++i) out[i] = sums[i];
 }
 
 MECHGRAPH_SIMD void scale(const double* sums, double factor, const double* factors, std::span<float> out) {
@@ -142,7 +144,10 @@ void Kernel::compute(Range rows, std::span<float> out) const {
   }
   for (Index i = 0; i < rows.size(); ++i) {
     const std::span<double> row = std::span(sums).subspan(i * stride, columns());
-    for (const Entry& entry : rows_[rows.begin + i].subspan(common[i].size())) {
+    const std::span<const Entry> rare = rows_[rows.begin + i].subspan(common[i].size());
+    // Most lists are short and far apart, so waiting for them would take longer than adding them.
+    for (const Entry& entry : rare) __builtin_prefetch(postings_[entry.index].data());
+    for (const Entry& entry : rare) {
       const double weight = entry.value;
       for (const Entry& posting : postings_[entry.index]) row[posting.index] += weight * posting.value;
     }

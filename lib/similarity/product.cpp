@@ -22,6 +22,17 @@ MECHGRAPH_SIMD double lane_dot(const float* row, const double* vector, Index n) 
   return total;
 }
 
+/// The row's dot product, while it adds `weight` times the row to `sums`.
+MECHGRAPH_SIMD double dot_and_add(const float* row, const double* vector, Index n, double weight, double* sums) {
+  double total = 0;
+#pragma omp simd reduction(+ : total)
+  for (Index i = 0; i < n; ++i) {
+    total += row[i] * vector[i];
+    sums[i] += weight * row[i];
+  }
+  return total;
+}
+
 }  // namespace
 
 double dot(std::span<const float> row, const Eigen::VectorXd& vector) {
@@ -31,10 +42,18 @@ double dot(std::span<const float> row, const Eigen::VectorXd& vector) {
 SymmetricProduct dense_product(std::span<const float> matrix) {
   return [matrix](const Eigen::VectorXd& vector) {
     const Index n = vector.size();
-    Eigen::VectorXd product(n);
-#pragma omp parallel for
-    for (Index row = 0; row < n; ++row) product[row] = dot(matrix.subspan(row * n, n), vector);
-    return product;
+    // Memory is the limit, so only the lower triangle is read. The bands are fixed, whatever the threads.
+    constexpr Index bands = 64;
+    Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(n, bands);
+#pragma omp parallel for schedule(dynamic)
+    for (Index band = bands - 1; band >= 0; --band) {
+      for (Index row = n * band / bands; row < n * (band + 1) / bands; ++row) {
+        const float* values = &matrix[row * n];
+        sums(row, band) =
+            dot_and_add(values, vector.data(), row, vector[row], &sums(0, band)) + values[row] * vector[row];
+      }
+    }
+    return Eigen::VectorXd(sums * Eigen::VectorXd::Ones(bands));
   };
 }
 
