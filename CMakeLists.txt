@@ -28,4 +28,4 @@ if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
 
-install(DIRECTORY configs slurm DESTINATION share/mechgraph)
+install(DIRECTORY configs examples slurm DESTINATION share/mechgraph)

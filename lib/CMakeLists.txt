@@ -37,6 +37,7 @@ mechgraph_layer(circuits/masked USES circuits_graph circuits_prompts model)
 mechgraph_layer(circuits/methods USES circuits_masked)
 mechgraph_layer(circuits/analysis USES circuits_masked parallel)
 mechgraph_layer(circuits/pipeline USES circuits_tasks circuits_methods circuits_analysis storage)
+mechgraph_layer(circuits/studies USES circuits_pipeline)
 
 mechgraph_layer(report USES features_pipeline circuits_graph)
 mechgraph_embed(report style ${CMAKE_CURRENT_SOURCE_DIR}/report/style.css)

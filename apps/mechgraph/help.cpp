@@ -9,7 +9,7 @@ namespace mechgraph {
 
 std::string program_help(const std::vector<CommandInfo>& commands) {
   std::string text = "usage: mechgraph COMMAND [OPTIONS]\n\n";
-  for (const CommandInfo& command : commands) text += fmt::format("  {:<18}{}\n", command.name, command.purpose);
+  for (const CommandInfo& command : commands) text += fmt::format("  {:<22}{}\n", command.name, command.purpose);
   return text + "\n`mechgraph COMMAND --help` lists a command's options. Any command runs under mpirun or srun too.\n";
 }
 

@@ -45,10 +45,10 @@ std::string score_table(const JsonFields& summary) {
 std::string overlap_section(const JsonFields& overlap) {
   const Json& pairs = overlap.at("pairs");
   if (pairs.empty()) return "";
-  Table rows{{"Circuits", "Shared edges", "Union", "IoU", "By chance", "IoU of heads and MLPs"}};
+  Table rows{{"Circuits", "Shared edges", "Union", "IoU", "By chance", "Given the layers", "IoU of heads and MLPs"}};
   const auto add = [&](const std::string& name, const JsonFields& entry) {
     rows.push_back({name, count(entry, "intersection"), count(entry, "union"), "<b>" + percent(entry, "iou") + "</b>",
-                    percent(entry, "chance_iou"), percent(entry, "node_iou")});
+                    percent(entry, "chance_iou"), percent(entry, "layer_chance_iou"), percent(entry, "node_iou")});
   };
   if (pairs.size() > 1) add("all", overlap);
   for (std::size_t i = 0; i < std::min(pairs.size(), max_pairs); ++i) {
@@ -56,22 +56,17 @@ std::string overlap_section(const JsonFields& overlap) {
     add(fmt::format("{} and {}", count(pair, "a"), count(pair, "b")), pair);
   }
   return "<h2>Overlap</h2>\n" + html_table(rows) +
-         (pairs.size() > max_pairs ? "<p>The other pairs are in summary.json.</p>\n" : "");
+         (pairs.size() > max_pairs ? "<p>The other pairs are in the JSON of <code>circuit overlap</code>.</p>\n" : "");
 }
 
-std::string circuit_cards(const RunFolder& folder, const JsonFields& summary) {
-  std::string cards;
-  Index run = 0;
-  for (const Json& entry : summary.at("circuits")) {
-    const CircuitFile file(folder.root / JsonFields(entry, summary.where()).get<std::string>("file"));
-    const EdgeGraph graph(file.shape().value_or(GraphShape{}));
-    cards += fmt::format("<figure><figcaption>{}<b>Circuit {}</b></figcaption>{}</figure>\n", color_swatch(run), run,
-                         circuit_plot(graph, file.circuit(graph), group_color(run)));
-    ++run;
-  }
+std::string circuit_card(const EdgeGraph& graph, const Circuit& circuit, Index number) {
+  return fmt::format("<figure><figcaption>{}<b>Circuit {}</b></figcaption>{}</figure>\n", color_swatch(number), number,
+                     circuit_plot(graph, circuit, group_color(number)));
+}
+
+std::string structure_section(const std::string& cards) {
   return "<h2>Structure</h2>\n<p>The input is at the bottom and the logits at the top. Each layer has its heads, and "
-         "its MLP on "
-         "the right. A node grows with its edges.</p>\n<div class=\"cards wide\">" +
+         "its MLP on the right. A node grows with its edges.</p>\n<div class=\"cards wide\">" +
          cards + "</div>\n";
 }
 
@@ -89,11 +84,33 @@ Path write_circuits_report(const RunFolder& folder) {
                        {"Method", text(summary, "method") +
                                       (summary.get("repel", false) ? ", each run repelled from the earlier ones" : "")},
                        {"Ablation", text(summary, "ablation")}});
+  std::string cards;
+  Index run = 0;
+  for (const Json& entry : summary.at("circuits")) {
+    const CircuitFile file(folder.root / JsonFields(entry, summary.where()).get<std::string>("file"));
+    const EdgeGraph graph(file.shape().value_or(GraphShape{}));
+    cards += circuit_card(graph, file.circuit(graph), run++);
+  }
   make_folder(folder.report());
   write_file(folder.report_page(),
              html_page("Circuits", overview + score_table(summary) + overlap_section(summary.object("overlap")) +
-                                       circuit_cards(folder, summary)));
+                                       structure_section(cards)));
   return folder.report_page();
+}
+
+void write_overlap_report(const Path& page, const EdgeGraph& graph, const std::vector<Circuit>& circuits,
+                          const Json& overlap) {
+  Table rows{{"Circuit", "File", "Edges", "Density"}};
+  std::string cards;
+  for (Index number = 0; number < std::ssize(circuits); ++number) {
+    const JsonFields circuit(overlap.at("circuits").at(number), "overlap");
+    rows.push_back({color_swatch(number) + std::to_string(number), escape_html(circuit.get<std::string>("file")),
+                    count(circuit, "edges"), percent(circuit, "density")});
+    cards += circuit_card(graph, circuits[number], number);
+  }
+  make_folder(page.parent_path());
+  write_file(
+      page, html_page("Circuits", html_table(rows) + overlap_section({overlap, "overlap"}) + structure_section(cards)));
 }
 
 }  // namespace mechgraph

@@ -1,4 +1,7 @@
+#include "base/random.hpp"
 #include "circuits/analysis/assessment.hpp"
+#include "circuits/analysis/census.hpp"
+#include "circuits/analysis/ioi_heads.hpp"
 #include "circuits/analysis/overlap.hpp"
 #include "circuits/graph/circuit_file.hpp"
 #include "support/files.hpp"
@@ -30,6 +33,11 @@ TEST_F(Graph, CleaningKeepsNodesWithoutInputs) {
             listed("m2->m3\nm3->logits"));
 }
 
+TEST_F(Graph, ThePathFilterDropsThemToo) {
+  EXPECT_EQ(on_paths(gpt2, listed("input->m0\nm0->a1.h0<q>\nm0->m3\nm2->m3\nm3->logits\nm4->m5\nm5->logits")),
+            listed("input->m0\nm0->m3\nm3->logits"));
+}
+
 TEST_F(Graph, FilesReadBackAndAreChecked) {
   const Circuit circuit = listed("\xEF\xBB\xBF# three\r\ninput->m0\r\n\r\nM0 -> A10.H7<V>  # why\r\na10.h7->logits");
   EXPECT_EQ(circuit.size(), 3);
@@ -59,6 +67,40 @@ TEST_F(Graph, OverlapCountsEdgesAndBothKindsOfNode) {
   EXPECT_EQ(overlap["union"], 5);
   EXPECT_EQ(overlap["circuits"][0]["edges_into"]["attention"][1], 1);
   EXPECT_TRUE(describe_overlap(gpt2, {listed("")})["iou"].is_null());
+}
+
+TEST_F(Graph, ChanceGivenTheLayersIsWhatSuchDrawsOverlap) {
+  Random random(0, "draws");
+  double shared = 0;
+  double any = 0;
+  double expected = 0;
+  for (int draw = 0; draw < 20; ++draw) {
+    std::vector circuits(3, Circuit(gpt2, false));
+    for (Index edge = 0; edge < gpt2.edges(); ++edge) {
+      const Index layer = gpt2.layer_of_destination(gpt2.destination_of(edge));
+      for (Circuit& circuit : circuits) circuit.set(edge, random.below(layer < 4 ? 2 : 30) == 0);
+    }
+    const Json overlap = describe_overlap(gpt2, circuits);
+    shared += overlap["intersection"].get<double>();
+    any += overlap["union"].get<double>();
+    expected += overlap["layer_chance_iou"].get<double>() / 20;
+    EXPECT_LT(overlap["chance_iou"], 0.01);
+  }
+  EXPECT_NEAR(shared / any, expected, 0.003);
+}
+
+TEST_F(Graph, TheCensusCountsEdgesAndHeads) {
+  const Circuit first = listed("input->a9.h9<v>\ninput->a9.h9<q>\na9.h9->logits\na9.h6->logits");
+  const Json census = describe_census(gpt2, {first, listed("a9.h9->logits\nm0->logits")}, {});
+  EXPECT_EQ(census["edges"][0], Json::parse(R"({"edge": "a9.h9->logits", "circuits": 2, "necessary_in": null})"));
+  EXPECT_EQ(census["nodes"][0], Json::parse(R"({"node": "a9.h9", "circuits": 2, "edges": 4})"));
+  EXPECT_EQ(census["edges_in_exactly"], Json({32'491 - 5, 4, 1}));
+
+  // 9.6 is a name mover too, but reads nothing here.
+  const Json heads = recall_ioi_heads(gpt2, first);
+  EXPECT_EQ(heads["classes"][4], Json::parse(R"({"class": "name mover", "known": 3, "found": ["a9.h9"]})"));
+  EXPECT_EQ(heads["recall"], 1.0 / 26);
+  EXPECT_EQ(heads["chance_recall"], 1.0 / 144);
 }
 
 TEST(Interval, IsWilsons) {

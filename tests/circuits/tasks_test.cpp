@@ -41,6 +41,26 @@ TEST_F(Tasks, BuiltInSplitsShareNoPromptAndHaveCorruptOnes) {
   }
 }
 
+TEST_F(Tasks, RenamingChangesOnlyTheNamesAndSwappingOnlyTheAnswers) {
+  const Task ioi = task({.name = "ioi", .train_size = 50});
+  const std::vector<Prompt> usual = ioi.prompts(Split::train, pass_all);
+  const std::vector<Prompt> renamed = ioi.renamed(usual, 1);
+  const std::vector<Prompt> swapped =
+      task({.name = "ioi", .swap_answers = true, .train_size = 50}).prompts(Split::train, pass_all);
+  EXPECT_NE(renamed, usual);
+  EXPECT_NE(renamed, ioi.renamed(usual, 2));
+  for (std::size_t i = 0; i < usual.size(); ++i) {
+    const Prompt& old = usual[i];
+    std::vector<TokenId> expected = old.tokens;
+    for (TokenId& token : expected) {
+      if (token == old.good[0] || token == old.bad[0])
+        token = (token == old.good[0] ? renamed[i].good : renamed[i].bad)[0];
+    }
+    EXPECT_EQ(renamed[i].tokens, expected);
+    EXPECT_EQ(swapped[i], (Prompt{old.tokens, old.corrupt, old.bad, old.good}));
+  }
+}
+
 TEST_F(Tasks, BlimpDropsThePairsThatBeginAlike) {
   for (const auto& [name, dropped] :
        {std::pair{"aga", 0}, {"ana", 0}, {"dna", 51}, {"dna-i", 190}, {"dna-a", 50}, {"dna-ia", 202}}) {

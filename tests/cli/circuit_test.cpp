@@ -8,13 +8,7 @@ namespace {
 
 class Circuits : public Program {
  protected:
-  Circuits() {
-    std::string lines = "prompt,corrupt,good,bad\n";
-    for (int i = 0; i < 47; ++i) {
-      lines += fmt::format("{0}+{1}=,{2}+{1}=,{3},{4}\n", i, i % 7, i ^ 1, i % 2, 1 - i % 2);
-    }
-    folder.write("task.csv", lines);
-  }
+  Circuits() { write_parity_task(); }
 
   static std::string discover(std::string_view more) {
     return fmt::format("circuit discover --model.name model --task task.csv --threads 1 --discogp.batch 7 {}", more);

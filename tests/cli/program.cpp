@@ -14,6 +14,14 @@ Program::Program() {
   folder.write("sae/cfg.json", config.dump());
 }
 
+void Program::write_parity_task() const {
+  std::string lines = "prompt,corrupt,good,bad\n";
+  for (int i = 0; i < 47; ++i) {
+    lines += fmt::format("{0}+{1}=,{2}+{1}=,{3},{4}\n", i, i % 7, i ^ 1, i % 2, 1 - i % 2);
+  }
+  folder.write("task.csv", lines);
+}
+
 Outcome Program::run(const std::string& arguments, int ranks) const {
   return shell(arguments, ranks, "");
 }

@@ -26,6 +26,8 @@ class Program : public testing::Test {
   Outcome interrupted(const std::string& arguments, const std::string& condition, const std::string& action,
                       int ranks = 0) const;
 
+  /// task.csv: 47 items with corrupt prompts, for the tiny model.
+  void write_parity_task() const;
   std::string content(const std::string& name) const { return read_file(folder / name); }
 
   const Scratch folder;

@@ -103,8 +103,10 @@ done >task.jsonl
 search=(--model.name model --task task.jsonl --discogp.steps 20 --discogp.batch 4 --threads 1)
 submit circuit discover "${search[@]}" --runs 4 --out circuits
 submit sweep --command 'circuit discover' "${search[@]}" --vary.seed 42..44 --out searches
+submit circuit study pruning-loss "${search[@]}" --study.size small --edge-pruning.steps 10 --ablation zero --out study
 drain
 [[ -e circuits/circuit-03.json && -e circuits/summary.json ]]
+[[ -e study/pruning-loss.md && $(cat study/slurm/searches-*.log | grep -c '^done: share') == 2 ]]
 [[ $(grep -c ',done,' searches/sweep.csv) == 3 ]]
 
 # A job that Slurm refuses leaves none of its sweep queued.

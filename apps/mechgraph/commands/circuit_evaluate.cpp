@@ -1,39 +1,27 @@
-#include "base/strings.hpp"
-#include "circuits/pipeline/evaluate.hpp"
+#include "circuits/analysis/ioi_heads.hpp"
 #include "commands/commands.hpp"
+#include "scoring_command.hpp"
 
 namespace mechgraph {
 namespace {
 
-class EvaluateCommand : public Command {
- public:
-  Options options() override { return settings_.options(); }
-
-  Result run(const Job& job) override {
-    const Json scores =
-        evaluate_circuit(job.comm, job.use_device(settings_.experiment.compute), job.operands.front(), settings_);
-    return {scores, describe_scores(scores)};
+class EvaluateCommand : public ScoringCommand {
+  Options own_options() override {
+    return {flag_option("complement", complement_, "score all the other edges instead"), split_option(split_)};
   }
 
-  Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
-    check_evaluation(job.comm, job.operands.front(), settings_);
-    return {".", 0, {whole}};
+  Result score(const Job& job, GivenCircuits& given) override {
+    const Json scores = evaluate_circuit(job.comm, given, split_, complement_);
+    return {scores,
+            describe_scores(scores) +
+                (scores.contains("ioi_heads") ? "\n" + ioi_heads_table(std::vector(1, scores["ioi_heads"])) : "")};
   }
 
- private:
-  EvaluateSettings settings_;
+  bool complement_ = false;
+  std::string split_ = "auto";
 };
 
 }  // namespace
-
-std::string describe_scores(const Json& scores) {
-  return fmt::format(
-      "{} edges ({}), accuracy {} ({} to {}) on {} prompts, KL {}\n  complement {}, full model {}, empty {}\n",
-      with_commas(scores.at("edges")), percentage(scores.at("density")), percentage(scores.at("accuracy")),
-      percentage(scores.at("interval")[0]), percentage(scores.at("interval")[1]), with_commas(scores.at("items")),
-      figure(scores.at("kl"), 3), percentage(scores.at("complement_accuracy")), percentage(scores.at("full_accuracy")),
-      percentage(scores.at("empty_accuracy")));
-}
 
 CommandInfo circuit_evaluate_info() {
   return {"circuit evaluate", "FILE", "score a circuit on a task",

@@ -1,5 +1,5 @@
 #include "base/strings.hpp"
-#include "circuits/pipeline/evaluate.hpp"
+#include "circuits/pipeline/given_circuits.hpp"
 #include "commands/commands.hpp"
 
 namespace mechgraph {
@@ -16,7 +16,7 @@ class OverlapCommand : public Command {
   Result run(const Job& job) override {
     Result result;
     job.comm.on_root([&] {
-      result.json = compare_circuits({job.operands.begin(), job.operands.end()}, model_);
+      result.json = read_circuits({job.operands.begin(), job.operands.end()}, model_).overlap();
       Index number = 0;
       for (const Json& circuit : result.json["circuits"]) {
         result.text += fmt::format("{}: {} edges in {}\n", number++, with_commas(circuit["edges"]),
@@ -37,10 +37,10 @@ class OverlapCommand : public Command {
 }  // namespace
 
 std::string describe_intersection(const Json& overlap) {
-  return fmt::format("{} of {} edges are shared, IoU {} ({} by chance); of heads and MLPs {}\n",
+  return fmt::format("{} of {} edges are shared, IoU {} ({} by chance, {} given the layers); of heads and MLPs {}\n",
                      with_commas(overlap.at("intersection")), with_commas(overlap.at("union")),
                      percentage(overlap.at("iou")), percentage(overlap.at("chance_iou")),
-                     percentage(overlap.at("node_iou")));
+                     percentage(overlap.at("layer_chance_iou")), percentage(overlap.at("node_iou")));
 }
 
 CommandInfo circuit_overlap_info() {

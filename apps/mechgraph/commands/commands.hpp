@@ -21,6 +21,11 @@ CommandInfo submit_info();
 CommandInfo circuit_discover_info();
 CommandInfo circuit_evaluate_info();
 CommandInfo circuit_overlap_info();
+CommandInfo circuit_core_info();
+CommandInfo circuit_census_info();
+CommandInfo circuit_faithfulness_info();
+CommandInfo circuit_edges_info();
+CommandInfo circuit_study_info();
 
 /// In the order of --help.
 inline std::vector<CommandInfo> commands() {
@@ -37,7 +42,12 @@ inline std::vector<CommandInfo> commands() {
                                report_info(),
                                circuit_discover_info(),
                                circuit_evaluate_info(),
-                               circuit_overlap_info()};
+                               circuit_overlap_info(),
+                               circuit_core_info(),
+                               circuit_census_info(),
+                               circuit_faithfulness_info(),
+                               circuit_edges_info(),
+                               circuit_study_info()};
   std::ranges::copy(sweep_infos(), std::back_inserter(all));
   all.push_back(submit_info());
   return all;
@@ -46,7 +56,6 @@ inline std::vector<CommandInfo> commands() {
 /// The lines on a run's activations that `run` and `collect` both print.
 std::string describe_activations(const Json& summary);
 /// Likewise for the circuit commands.
-std::string describe_scores(const Json& scores);
 std::string describe_intersection(const Json& overlap);
 
 }  // namespace mechgraph

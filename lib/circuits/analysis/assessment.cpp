@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "base/progress.hpp"
+#include "base/strings.hpp"
+#include "base/table.hpp"
 #include "parallel/partition.hpp"
 
 namespace mechgraph {
@@ -64,6 +66,19 @@ Json assess(const Communicator& comm, MaskedModel& model, Prompts prompts, const
           {"full_logit_diff", mean(outcomes[0], &Outcome::logit_diff)},
           {"complement_accuracy", accuracy(outcomes[1])},
           {"empty_accuracy", accuracy(outcomes[3])}};
+}
+
+std::string describe_scores(const Json& scores) {
+  return fmt::format("{} edges ({}), accuracy {} ({}) on {} prompts, KL {}\n  complement {}, full model {}, empty {}\n",
+                     with_commas(scores.at("edges")), percentage(scores.at("density")),
+                     percentage(scores.at("accuracy")), percent_range(scores.at("interval")),
+                     with_commas(scores.at("items")), figure(scores.at("kl"), 3),
+                     percentage(scores.at("complement_accuracy")), percentage(scores.at("full_accuracy")),
+                     percentage(scores.at("empty_accuracy")));
+}
+
+std::string percent_range(const Json& interval) {
+  return fmt::format("{:.1f} to {:.1f}", 100 * interval.at(0).get<double>(), 100 * interval.at(1).get<double>());
 }
 
 }  // namespace mechgraph

@@ -23,4 +23,9 @@ std::array<double, 2> confidence_interval(double share, Index count);
 Json assess(const Communicator& comm, MaskedModel& model, Prompts prompts, const Circuit& circuit,
             const Circuit& allowed);
 
+/// Those scores in two lines.
+std::string describe_scores(const Json& scores);
+/// Such as "89.3 to 96.0".
+std::string percent_range(const Json& interval);
+
 }  // namespace mechgraph

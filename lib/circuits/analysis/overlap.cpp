@@ -12,15 +12,18 @@ struct Members {
   std::vector<Index> components;
   /// As the paper counts: input, logits, MLPs, and each head's q, k, v and output apart.
   std::vector<Index> ports;
+  /// The edges into each layer, and last into the logits.
+  std::vector<Index> per_layer;
 };
 
 Members members_of(const EdgeGraph& graph, const Circuit& circuit) {
-  Members members{circuit.edges()};
+  Members members{.edges = circuit.edges(), .per_layer = std::vector<Index>(graph.shape().layers + 1)};
   for (const Index edge : members.edges) {
     const Index source = graph.source_of(edge);
     const Index destination = graph.destination_of(edge);
     const Index node = graph.node_of(destination);
     const bool is_mlp = destination == graph.mlp_destination(graph.layer_of_destination(destination));
+    ++members.per_layer[graph.layer_of_destination(destination)];
     if (source != 0) members.components.push_back(source);
     if (destination != graph.logits()) members.components.push_back(node);
     members.ports.insert(members.ports.end(), {source, is_mlp ? node : graph.sources() + destination});
@@ -36,28 +39,63 @@ Json ratio(double part, double whole) {
   return whole > 0 ? Json(part / whole) : Json();
 }
 
+/// The expected intersection over the expected union, if each circuit drew its edges uniformly within each stratum.
+class Chance {
+ public:
+  explicit Chance(std::vector<Index> strata)
+      : strata_(std::move(strata)), in_all_(strata_.size(), 1), in_none_(strata_.size(), 1) {}
+
+  void add(const std::vector<Index>& drawn) {
+    for (std::size_t i = 0; i < strata_.size(); ++i) {
+      const double density = static_cast<double>(drawn[i]) / strata_[i];
+      in_all_[i] *= density;
+      in_none_[i] *= 1 - density;
+    }
+  }
+
+  Json iou() const {
+    double in_all = 0;
+    double in_any = 0;
+    for (std::size_t i = 0; i < strata_.size(); ++i) {
+      in_all += strata_[i] * in_all_[i];
+      in_any += strata_[i] * (1 - in_none_[i]);
+    }
+    return ratio(in_all, in_any);
+  }
+
+ private:
+  std::vector<Index> strata_;
+  /// The probabilities for one edge of each.
+  std::vector<double> in_all_, in_none_;
+};
+
+std::vector<Index> edges_per_layer(const EdgeGraph& graph) {
+  std::vector<Index> counts(graph.shape().layers + 1);
+  for (Index destination = 0; destination < graph.destinations(); ++destination) {
+    counts[graph.layer_of_destination(destination)] += graph.edges_into(destination).size();
+  }
+  return counts;
+}
+
 /// The intersection and the union of the circuits added so far.
 class Overlap {
  public:
-  explicit Overlap(Index all_edges) : all_edges_(all_edges) {}
+  explicit Overlap(const EdgeGraph& graph) : uniform_({graph.edges()}), by_layer_(edges_per_layer(graph)) {}
 
   Overlap& add(const Members& members) {
     edges_.add(members.edges);
     components_.add(members.components);
     ports_.add(members.ports);
-    const double density = static_cast<double>(members.edges.size()) / all_edges_;
-    chance_in_all_ *= density;
-    chance_in_none_ *= 1 - density;
+    uniform_.add({std::ssize(members.edges)});
+    by_layer_.add(members.per_layer);
     return *this;
   }
 
   Json to_json() const {
-    return {{"intersection", edges_.in_all.size()},
-            {"union", edges_.in_any.size()},
-            {"iou", edges_.iou()},
-            {"chance_iou", ratio(chance_in_all_, 1 - chance_in_none_)},
-            {"node_iou", components_.iou()},
-            {"node_iou_qkvo", ports_.iou()}};
+    return {
+        {"intersection", edges_.in_all.size()}, {"union", edges_.in_any.size()},       {"iou", edges_.iou()},
+        {"chance_iou", uniform_.iou()},         {"layer_chance_iou", by_layer_.iou()}, {"node_iou", components_.iou()},
+        {"node_iou_qkvo", ports_.iou()}};
   }
 
  private:
@@ -75,11 +113,8 @@ class Overlap {
     bool is_first = true;
   };
 
-  Index all_edges_;
   Sets edges_, components_, ports_;
-  /// For one edge, if each circuit were drawn uniformly at its size.
-  double chance_in_all_ = 1;
-  double chance_in_none_ = 1;
+  Chance uniform_, by_layer_;
 };
 
 Json describe_circuit(const EdgeGraph& graph, const Members& members) {
@@ -95,10 +130,12 @@ Json describe_circuit(const EdgeGraph& graph, const Members& members) {
       ++(destination == graph.mlp_destination(layer) ? mlp : attention)[layer];
     }
   }
-  return {{"edges", members.edges.size()},
-          {"density", ratio(std::ssize(members.edges), graph.edges())},
-          {"nodes", members.components.size()},
-          {"edges_into", {{"attention", attention}, {"mlp", mlp}, {"logits", logits}}}};
+  return {
+      {"edges", members.edges.size()},
+      {"density", ratio(std::ssize(members.edges), graph.edges())},
+      {"nodes", members.components.size()},
+      {"node_density_qkvo", ratio(std::ssize(members.ports), 2 + graph.shape().layers * (4 * graph.shape().heads + 1))},
+      {"edges_into", {{"attention", attention}, {"mlp", mlp}, {"logits", logits}}}};
 }
 
 }  // namespace
@@ -106,7 +143,7 @@ Json describe_circuit(const EdgeGraph& graph, const Members& members) {
 Json describe_overlap(const EdgeGraph& graph, const std::vector<Circuit>& circuits) {
   Json result{{"circuits", Json::array()}, {"pairs", Json::array()}, {"cumulative", Json::array()}};
   std::vector<Members> members;
-  Overlap so_far(graph.edges());
+  Overlap so_far(graph);
   for (const Circuit& circuit : circuits) {
     const Members& added = members.emplace_back(members_of(graph, circuit));
     result["circuits"].push_back(describe_circuit(graph, added));
@@ -114,11 +151,14 @@ Json describe_overlap(const EdgeGraph& graph, const std::vector<Circuit>& circui
   }
   for (std::size_t a = 0; a < members.size(); ++a) {
     for (std::size_t b = a + 1; b < members.size(); ++b) {
-      result["pairs"].push_back(Overlap(graph.edges()).add(members[a]).add(members[b]).to_json());
+      result["pairs"].push_back(Overlap(graph).add(members[a]).add(members[b]).to_json());
       result["pairs"].back().update({{"a", a}, {"b", b}});
     }
   }
   result.update(so_far.to_json());
+  Circuit shared(graph, !circuits.empty());
+  for (const Circuit& circuit : circuits) shared = shared & circuit;
+  result["shared"] = describe_circuit(graph, members_of(graph, shared));
   return result;
 }
 

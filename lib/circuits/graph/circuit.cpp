@@ -4,6 +4,12 @@
 
 namespace mechgraph {
 
+Circuit Circuit::of(const EdgeGraph& graph, std::span<const Index> edges) {
+  Circuit circuit(graph, false);
+  for (const Index edge : edges) circuit.set(edge, true);
+  return circuit;
+}
+
 Circuit Circuit::where_positive(std::span<const float> values) {
   Circuit circuit;
   for (const float value : values) circuit.on_.push_back(value > 0);
@@ -16,6 +22,12 @@ Circuit Circuit::highest(std::span<const float> values, Index count, const Circu
   Circuit circuit = allowed;
   for (Index i = count; i < std::ssize(ranked); ++i) circuit.set(ranked[i], false);
   return circuit;
+}
+
+Circuit Circuit::with(Index edge, bool on) const {
+  Circuit result = *this;
+  result.set(edge, on);
+  return result;
 }
 
 Index Circuit::size() const {
@@ -59,6 +71,23 @@ Circuit without_dead_ends(const EdgeGraph& graph, Circuit circuit) {
   const std::vector<bool> reaches = reaches_logits(graph, circuit.gates());
   for (const Index edge : circuit.edges()) circuit.set(edge, reaches[graph.node_of(graph.destination_of(edge))]);
   return circuit;
+}
+
+Circuit on_paths(const EdgeGraph& graph, Circuit circuit) {
+  std::vector<bool> is_fed(graph.sources() + 1);
+  is_fed.front() = true;
+  // In this order all edges into a node come before those out of it.
+  for (const Index edge : circuit.edges()) {
+    circuit.set(edge, is_fed[graph.source_of(edge)]);
+    if (circuit.has(edge)) is_fed[graph.node_of(graph.destination_of(edge))] = true;
+  }
+  return without_dead_ends(graph, std::move(circuit));
+}
+
+std::vector<std::string> edge_names(const EdgeGraph& graph, const Circuit& circuit) {
+  std::vector<std::string> names;
+  for (const Index edge : circuit.edges()) names.push_back(graph.edge_name(edge));
+  return names;
 }
 
 }  // namespace mechgraph

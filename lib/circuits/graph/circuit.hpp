@@ -16,6 +16,7 @@ class Circuit {
   Circuit() = default;
   /// No edge, or all.
   Circuit(const EdgeGraph& graph, bool on) : on_(graph.edges(), on) {}
+  static Circuit of(const EdgeGraph& graph, std::span<const Index> edges);
   /// The edges whose value is above 0.
   static Circuit where_positive(std::span<const float> values);
   /// The `count` edges of `allowed` with the highest values, the lower edge first on a tie.
@@ -23,6 +24,7 @@ class Circuit {
 
   bool has(Index edge) const { return on_[edge]; }
   void set(Index edge, bool on) { on_[edge] = on; }
+  Circuit with(Index edge, bool on) const;
   Index size() const;
   std::vector<Index> edges() const;
   Gates gates() const { return {on_.begin(), on_.end()}; }
@@ -42,5 +44,10 @@ std::vector<bool> reaches_logits(const EdgeGraph& graph, std::span<const float> 
 /// Without the edges that cannot reach the logits, which changes no output. Nodes that have no input stay: their
 /// constants matter.
 Circuit without_dead_ends(const EdgeGraph& graph, Circuit circuit);
+
+/// Only the edges on a path from the input to the logits. Under zero ablation this can change the output.
+Circuit on_paths(const EdgeGraph& graph, Circuit circuit);
+
+std::vector<std::string> edge_names(const EdgeGraph& graph, const Circuit& circuit);
 
 }  // namespace mechgraph

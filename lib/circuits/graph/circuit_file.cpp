@@ -1,5 +1,7 @@
 #include "circuits/graph/circuit_file.hpp"
 
+#include <algorithm>
+
 #include "base/files.hpp"
 #include "base/lines.hpp"
 #include "base/strings.hpp"
@@ -30,17 +32,18 @@ void CircuitFile::read_graph_json(const JsonFields& file) {
   }
   const JsonFields edges(file.at("edges"), file.where() + ", edges");
   for (const auto& entry : edges.json().items()) {
-    if (edges.object(entry.key()).get<bool>("in_graph")) edges_.push_back({entry.key(), 0});
+    const JsonFields edge = edges.object(entry.key());
+    edges_.push_back({entry.key(), 0, edge.get<bool>("in_graph"), edge.get("score", 0.0F)});
   }
 }
 
-Circuit CircuitFile::circuit(const EdgeGraph& graph) const {
+std::vector<Index> CircuitFile::numbers(const EdgeGraph& graph) const {
   if (shape_ && shape_ != graph.shape()) {
     bad_input("{} is a circuit of another model: that has {}, and this one {}", path_.string(), shape_->description(),
               graph.shape().description());
   }
-  Circuit circuit(graph, false);
-  for (const auto& [name, line] : edges_) {
+  std::vector<Index> found;
+  for (const auto& [name, line, is_on, score] : edges_) {
     const std::optional<Index> edge = graph.find_edge(name);
     if (!edge) {
       bad_input(
@@ -48,15 +51,38 @@ Circuit CircuitFile::circuit(const EdgeGraph& graph) const {
           "input->m0, m0->a1.h2<v> or a1.h2->logits",
           path_.string(), line > 0 ? fmt::format(", line {}", line) : "", name, graph.shape().description());
     }
-    circuit.set(*edge, true);
+    found.push_back(*edge);
   }
+  return found;
+}
+
+Circuit CircuitFile::circuit(const EdgeGraph& graph) const {
+  const std::vector<Index> listed = numbers(graph);
+  Circuit circuit(graph, false);
+  for (std::size_t i = 0; i < listed.size(); ++i) circuit.set(listed[i], edges_[i].is_on);
   return circuit;
+}
+
+std::vector<float> CircuitFile::scores(const EdgeGraph& graph) const {
+  const std::vector<Index> listed = numbers(graph);
+  std::vector<float> scores(graph.edges());
+  for (std::size_t i = 0; i < listed.size(); ++i) scores[listed[i]] = edges_[i].score;
+  if (std::ranges::min(scores) == std::ranges::max(scores)) {
+    bad_input("{} has no scores to rank its edges by. The JSON files of `circuit discover` have them", path_.string());
+  }
+  return scores;
 }
 
 Circuit read_union(const std::vector<Path>& files, const EdgeGraph& graph) {
   Circuit all(graph, false);
   for (const Path& file : files) all = all | CircuitFile(file).circuit(graph);
   return all;
+}
+
+std::string format_edge_list(const std::vector<std::string>& names) {
+  std::string text;
+  for (const std::string& name : names) text += name + "\n";
+  return text;
 }
 
 void write_circuit(const Path& path, const EdgeGraph& graph, const Circuit& circuit, std::span<const float> scores,

@@ -23,13 +23,19 @@ class CircuitFile {
 
   /// Refuses a file of another shape, and a name that is no edge of the graph.
   Circuit circuit(const EdgeGraph& graph) const;
+  /// For each edge; 0 for one that is not listed. Also refuses a file in which all are equal.
+  std::vector<float> scores(const EdgeGraph& graph) const;
 
  private:
   struct NamedEdge {
     std::string name;
     Index line;  ///< 0 in JSON
+    bool is_on = true;
+    float score = 0;
   };
   void read_graph_json(const JsonFields& file);
+  /// For each of `edges_`.
+  std::vector<Index> numbers(const EdgeGraph& graph) const;
 
   Path path_;
   std::optional<GraphShape> shape_;
@@ -39,6 +45,9 @@ class CircuitFile {
 
 /// The union of the files' circuits.
 Circuit read_union(const std::vector<Path>& files, const EdgeGraph& graph);
+
+/// An edge's name in each line.
+std::string format_edge_list(const std::vector<std::string>& names);
 
 /// In EAP-IG's format: every edge is listed, with its score.
 void write_circuit(const Path& path, const EdgeGraph& graph, const Circuit& circuit, std::span<const float> scores,

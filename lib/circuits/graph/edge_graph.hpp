@@ -21,6 +21,8 @@ struct GraphShape {
   std::string description() const;
 };
 
+inline constexpr GraphShape gpt2_small_shape{.layers = 12, .heads = 12, .d_model = 768};
+
 /// The inputs of a head, in the order of their destinations.
 enum class HeadInput { q, k, v };
 

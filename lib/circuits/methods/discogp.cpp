@@ -64,7 +64,8 @@ std::string DiscoGp::step(Index number) {
 
   // Both penalties are a mean gate probability: over all edges, and over those to avoid.
   const double sparsity = sparsity_weight(done) / edges;
-  const double overlap = settings_.overlap / std::max<Index>(problem_.avoided.size(), 1);
+  const double overlap =
+      settings_.overlap / settings_.overlap_edges.value_or(std::max<Index>(problem_.avoided.size(), 1));
   for (Index edge = 0; edge < edges; ++edge) {
     const double probability = sigmoid(logits_.values[edge]);
     const double weight = sparsity + (problem_.avoided.has(edge) ? overlap : 0);
@@ -97,7 +98,9 @@ Options DiscoGpSettings::options() {
           number_option("discogp.ramp", ramp, 0, 1, "the share of the steps before the peak"),
           number_option("discogp.completeness", completeness, 0, 1e6,
                         "the weight of the complement's loss, after the ramp"),
-          number_option("discogp.overlap", overlap, 0, 1e6, "the weight of the penalty on avoided edges")};
+          number_option("discogp.overlap", overlap, 0, 1e6, "the weight of the penalty on avoided edges"),
+          integer_option("discogp.overlap-edges", overlap_edges, 1, EdgeGraph::max_edges, "auto",
+                         "that weight is shared among so many edges; auto is the avoided ones")};
 }
 
 std::unique_ptr<Method> make_discogp(const Problem& problem, const DiscoGpSettings& settings) {

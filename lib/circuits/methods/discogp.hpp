@@ -19,6 +19,7 @@ struct DiscoGpSettings {
   double ramp = 0.8;
   double completeness = 0.007;
   double overlap = 1.04;
+  std::optional<Index> overlap_edges;
 
   Options options();
 };

@@ -33,10 +33,7 @@ class Eap : public Method {
   }
 
   Discovery result() const override {
-    std::vector<float> keys = scores_;
-    if (settings_.rank == "magnitude")
-      std::ranges::transform(keys, keys.begin(), [](float key) { return std::abs(key); });
-    return {Circuit::highest(keys, settings_.edges, problem_.allowed), scores_};
+    return {Circuit::highest(settings_.keys(scores_), settings_.edges, problem_.allowed), scores_};
   }
 
   std::vector<std::span<float>> state() override { return {scores_}; }
@@ -57,6 +54,11 @@ Options EapSettings::options() {
           loss_option("eap.loss", loss, {Loss::logit_diff, Loss::task, Loss::kl}),
           choice_option("eap.rank", rank, {"magnitude", "signed"}, "take edges by magnitude, or by signed score"),
           integer_option("eap.steps", steps, 1, 1000, "points of integration, in eap-ig")};
+}
+
+std::vector<float> EapSettings::keys(std::vector<float> scores) const {
+  if (rank == "magnitude") std::ranges::transform(scores, scores.begin(), [](float score) { return std::abs(score); });
+  return scores;
 }
 
 std::unique_ptr<Method> make_eap(const Problem& problem, const EapSettings& settings, bool integrated) {

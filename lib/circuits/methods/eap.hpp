@@ -13,6 +13,8 @@ struct EapSettings {
   Index steps = 5;
 
   Options options();
+  /// What the edges are ranked by.
+  std::vector<float> keys(std::vector<float> scores) const;
 };
 
 /// Edge attribution patching. An edge's score is the first-order rise of the mean loss if it were switched off, on

@@ -5,6 +5,7 @@
 #include "base/progress.hpp"
 #include "base/version.hpp"
 #include "circuits/analysis/assessment.hpp"
+#include "circuits/analysis/ioi_heads.hpp"
 #include "circuits/analysis/overlap.hpp"
 #include "circuits/graph/circuit_file.hpp"
 #include "circuits/methods/checkpointed.hpp"
@@ -15,9 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A circuit has converged if it is this near the full model's accuracy on validation.
-constexpr double accuracy_margin = 0.05;
-
 Options without(Options options, std::initializer_list<std::string_view> names) {
   std::erase_if(options, [&](const Option& option) { return std::ranges::count(names, option.name) > 0; });
   return options;
@@ -26,6 +24,7 @@ Options without(Options options, std::initializer_list<std::string_view> names) 
 Options search_options(DiscoverSettings& settings) {
   return {integer_option("runs", settings.runs, 1, 1000, "circuits to find, each with the next seed"),
           flag_option("repel", settings.repel, "each run avoids the circuits of all earlier ones"),
+          flag_option("rename", settings.rename, "each run draws other names for IOI's training prompts"),
           paths_option("avoid", settings.avoid, "a circuit whose edges DiscoGP is penalised for"),
           seed_option(settings.seed)};
 }
@@ -57,7 +56,7 @@ class Search {
   Json summarize();
 
  private:
-  Path circuit_path(Index run) const { return folder_ / fmt::format("circuit-{:02}.json", run); }
+  Path circuit_path(Index run) const { return mechgraph::circuit_path(folder_, run); }
   Path checkpoint_path(Index run) const {
     return folder_ / fmt::format("checkpoint-{:02}-{}.safetensors", run, fingerprint_.substr(0, 12));
   }
@@ -81,6 +80,9 @@ Search::Search(const Communicator& comm, const Device& device, const DiscoverSet
       folder_(std::move(folder)),
       experiment_(comm, device, settings.experiment),
       avoided_(comm.agreed([&] { return read_union(settings.avoid, experiment_.graph()); })) {
+  comm.agree([&] {
+    if (settings.rename && !experiment_.task().is_ioi()) bad_input("only the built-in IOI has names to draw again");
+  });
   settings_.experiment = experiment_.settings();
   // Files count by their content, not by where they are.
   const Json contents{experiment_.record()["model"]["sha256"], experiment_.task().fingerprint(), avoided_.edges(),
@@ -140,7 +142,10 @@ void Search::run_one(const Communicator& team, Index run) {
   const EdgeGraph& graph = experiment_.graph();
   std::vector<Path> earlier;
   for (Index other = 0; settings_.repel && other < run; ++other) earlier.push_back(circuit_path(other));
-  const Problem problem{&experiment_.model(),  experiment_.prompts(Split::train),
+  const Prompts usual = experiment_.prompts(Split::train);
+  const std::vector<Prompt> renamed =
+      settings_.rename ? experiment_.task().renamed(usual, settings_.seed + run) : std::vector<Prompt>();
+  const Problem problem{&experiment_.model(),  settings_.rename ? Prompts(renamed) : usual,
                         experiment_.allowed(), avoided_ | team.agreed([&] { return read_union(earlier, graph); }),
                         settings_.seed + run,  team.as_team()};
   const std::string label = fmt::format("circuit {}", run);
@@ -153,6 +158,7 @@ void Search::run_one(const Communicator& team, Index run) {
   record["scores"] =
       assess(team, experiment_.model(), experiment_.prompts(Split::test), circuit, experiment_.allowed());
   record["scores"].erase("logit_diffs");
+  if (experiment_.is_gpt2_on_ioi()) record["scores"]["ioi_heads"] = recall_ioi_heads(graph, circuit);
   for (const Option& option : without(resolved_options(settings_), {"runs"})) {
     const std::vector<std::string> values = option.values();
     if (!values.empty())
@@ -210,6 +216,10 @@ Json Search::summarize() {
 }
 
 }  // namespace
+
+Path circuit_path(const Path& folder, Index run) {
+  return folder / fmt::format("circuit-{:02}.json", run);
+}
 
 Options DiscoverSettings::options() {
   return join({search_options(*this),

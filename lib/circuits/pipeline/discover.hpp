@@ -9,6 +9,9 @@ namespace mechgraph {
 /// The `format` of the summary.json of a folder of circuits.
 inline constexpr const char* circuits_format = "mechgraph.circuits";
 
+/// A circuit has converged if it is this near the full model's accuracy on validation.
+inline constexpr double accuracy_margin = 0.05;
+
 struct DiscoverSettings {
   ExperimentSettings experiment;
   MethodSettings method;
@@ -16,12 +19,15 @@ struct DiscoverSettings {
   Index seed = 42;
   Index runs = 1;
   bool repel = false;
+  bool rename = false;
   std::vector<Path> avoid;
   Index checkpoint_steps = 50;
 
   Options options();
   void check() const;
 };
+
+Path circuit_path(const Path& folder, Index run);
 
 /// A circuit's file and its checkpoint, for GPT-2 small.
 inline constexpr double bytes_per_circuit = 5e6;

@@ -1,101 +1,100 @@
 #include "circuits/pipeline/evaluate.hpp"
 
 #include "base/progress.hpp"
-#include "circuits/analysis/assessment.hpp"
-#include "circuits/analysis/overlap.hpp"
-#include "circuits/graph/circuit_file.hpp"
+#include "base/random.hpp"
+#include "circuits/analysis/census.hpp"
+#include "circuits/analysis/faithfulness.hpp"
+#include "circuits/analysis/ioi_heads.hpp"
 
 namespace mechgraph {
 namespace {
 
-constexpr GraphShape gpt2_small{.layers = 12, .heads = 12, .d_model = 768};
-
-/// Gives each option that is still unset the value that the circuit was found with.
-void inherit(const Options& options, const Options& unset, const JsonFields& recorded) {
-  for (std::size_t i = 0; i < options.size(); ++i) {
-    if (options[i].values() == unset[i].values() && recorded.has(options[i].name)) {
-      options[i].set(recorded.get<std::string>(options[i].name));
-    }
-  }
-}
-
-void fill_from_file(ExperimentSettings& settings, const CircuitFile& file) {
-  const JsonFields recorded = file.record().object("options");
-  TaskSettings no_task;
-  ModelSettings no_model;
-  inherit(settings.task.options(), no_task.options(), recorded);
-  if (settings.model.name.empty()) inherit(settings.model.options(), no_model.options(), recorded);
-  if (settings.ablation.empty())
-    settings.ablation = file.record().get<std::string>("ablation", file.shape() ? "" : "zero");
-  if (!file.shape() || file.record().has("ablation")) return;
-  if (settings.ablation.empty()) {
-    bad_input(
-        "{} comes from another tool, and does not say how its edges are ablated. Give --ablation; EAP-IG and MIB use "
-        "interchange",
-        file.path().string());
-  }
-  if (!settings.task.prepend_bos)
-    note("note: EAP-IG and MIB start each prompt with BOS. To match them, add --task.prepend-bos");
+/// Collective. Records the split in `result`.
+Evaluator on_split(const Communicator& comm, GivenCircuits& given, std::string name, Json& result) {
+  Experiment& experiment = given.experiment;
+  const std::string found_on =
+      comm.agreed([&] { return given.files.front().record().object("task").get<std::string>("identity", ""); });
+  if (name == "auto") name = experiment.task().is_file() && found_on != experiment.task().identity() ? "all" : "test";
+  const auto split = static_cast<Split>(find_choice(name, split_names));
+  const Prompts prompts = experiment.prompts(split);
+  comm.agree([&] {
+    if (prompts.empty()) bad_input("the task has no prompts for validation");
+  });
+  result.update({{"split", name}, {"items", prompts.size()}});
+  return experiment.evaluator(split);
 }
 
 }  // namespace
 
-Options EvaluateSettings::options() {
-  return join(
-      {{flag_option("complement", complement, "score all the other edges instead"),
-        choice_option(
-            "split", split, {"auto", "train", "validation", "test", "all"},
-            "train, validation, test or all; auto is test, but all of a file that the circuit was not found on"),
-        flag_option("any-model", any_model, "accept a model of the same shape but with other weights")},
-       experiment.options()});
+Option split_option(std::string& split) {
+  return choice_option(
+      "split", split, {"auto", "train", "validation", "test", "all"},
+      "train, validation, test or all; auto is test, but all of a file that the circuit was not found on");
 }
 
-void check_evaluation(const Communicator& comm, const Path& file, EvaluateSettings settings) {
-  comm.agree([&] { fill_from_file(settings.experiment, CircuitFile(file)); });
-  const Experiment experiment(comm, {}, settings.experiment);
-}
-
-Json evaluate_circuit(const Communicator& comm, const Device& device, const Path& file, EvaluateSettings settings) {
-  const CircuitFile source = comm.agreed([&] { return CircuitFile(file); });
-  comm.agree([&] { fill_from_file(settings.experiment, source); });
-  Experiment experiment(comm, device, settings.experiment);
-  Json result = experiment.record();
-  Circuit circuit;
-  comm.agree([&] {
-    circuit = source.circuit(experiment.graph());
-    const JsonFields model = source.record().object("model");
-    if (model.has("sha256") && model.at("sha256") != result["model"]["sha256"] && !settings.any_model) {
-      bad_input("{} is a circuit of another model, {}. To score it on this one all the same, add --any-model",
-                file.string(), model.get<std::string>("name"));
-    }
-    const bool was_found_on_it =
-        source.record().object("task").get<std::string>("identity", "") == experiment.task().identity();
-    if (settings.split == "auto") settings.split = experiment.task().is_file() && !was_found_on_it ? "all" : "test";
-  });
-
-  const Prompts prompts = experiment.prompts(static_cast<Split>(find_choice(settings.split, split_names)));
-  comm.agree([&] {
-    if (prompts.empty()) bad_input("the task has no prompts for validation");
-  });
-  circuit = (settings.complement ? ~circuit : circuit) & experiment.allowed();
-  result.update(assess(comm, experiment.model(), prompts, circuit, experiment.allowed()));
-  result["split"] = settings.split;
+Json evaluate_circuit(const Communicator& comm, GivenCircuits& given, const std::string& split, bool complement) {
+  const Experiment& experiment = given.experiment;
+  Json result = given.record();
+  const Evaluator evaluate = on_split(comm, given, split, result);
+  const Circuit circuit = complement ? ~given.circuits.front() & experiment.allowed() : given.circuits.front();
+  result.update(assess(comm, *evaluate.model, evaluate.prompts, circuit, experiment.allowed()));
+  if (experiment.is_gpt2_on_ioi()) result["ioi_heads"] = recall_ioi_heads(experiment.graph(), circuit);
   return result;
 }
 
-Json compare_circuits(const std::vector<Path>& files, const ModelSettings& model) {
-  const std::vector<CircuitFile> sources(files.begin(), files.end());
-  std::optional<GraphShape> shape;
-  for (const CircuitFile& source : sources) shape = shape ? shape : source.shape();
-  if (!shape && !model.name.empty()) shape = shape_of(locate_architecture(model, HubSettings::from_environment()));
-  const EdgeGraph graph(shape.value_or(gpt2_small));
+Options FaithfulnessSettings::options() {
+  return {split_option(split), flag_option("negate", negate, "the file's lowest scores are the most helpful edges"),
+          flag_option("random", random, "also measure random scores, drawn from the seed"), seed_option(seed)};
+}
 
-  std::vector<Circuit> circuits;
-  circuits.reserve(sources.size());
-  for (const CircuitFile& source : sources) circuits.push_back(source.circuit(graph));
-  Json overlap = describe_overlap(graph, circuits);
-  for (std::size_t i = 0; i < files.size(); ++i) overlap["circuits"][i]["file"] = files[i];
-  return overlap;
+Json measure_faithfulness(const Communicator& comm, GivenCircuits& given, const FaithfulnessSettings& settings) {
+  const CircuitFile& file = given.files.front();
+  std::vector<float> scores = comm.agreed([&] { return file.scores(given.experiment.graph()); });
+  const std::string method = comm.agreed([&] { return file.record().get<std::string>("method", ""); });
+  Json result = given.record();
+  const Evaluator evaluate = on_split(comm, given, settings.split, result);
+  const auto curve = [&] { return faithfulness_curve(evaluate, scores, given.experiment.allowed()); };
+
+  if (settings.negate) std::ranges::transform(scores, scores.begin(), std::negate());
+  result["by_score"] = curve();
+  // A gate's logit is no effect: far below 0 it means that the edge is not needed.
+  const bool are_logits = method == "discogp" || method == "edge-pruning";
+  for (float& score : scores) score = std::abs(score);
+  result["by_magnitude"] = are_logits ? result["by_score"] : curve();
+  result["cpr"] = result["by_score"]["area"];
+  result["cmd"] = result["by_magnitude"]["distance"];
+  if (settings.random) {
+    Random random(settings.seed, "scores");
+    for (float& score : scores) score = static_cast<float>(random.uniform());
+    result["random"] = curve();
+  }
+  return result;
+}
+
+Json find_core_of(GivenCircuits& given, const CoreSettings& settings) {
+  Experiment& experiment = given.experiment;
+  const Evaluator validation = experiment.evaluator(Split::validation);
+  Json result = given.record();
+  result.update(
+      describe_core(validation, experiment.evaluator(Split::test), given.circuits, experiment.allowed(), settings));
+  return result;
+}
+
+Json take_census(GivenCircuits& given, const std::optional<NecessitySettings>& necessity) {
+  Experiment& experiment = given.experiment;
+  Json result = given.record();
+  std::vector<Necessity> necessities;
+  for (std::size_t i = 0; necessity && i < given.circuits.size(); ++i) {
+    const Evaluator validation = experiment.evaluator(Split::validation);
+    necessities.push_back(find_necessary_edges(validation, given.circuits[i], given.circuits, *necessity));
+    result["items"] = validation.prompts.size();
+    note(fmt::format("circuit {}: {} edges are necessary", i, necessities.back().edges.size()));
+  }
+  result.update(describe_census(experiment.graph(), given.circuits, necessities));
+  for (std::size_t i = 0; experiment.is_gpt2_on_ioi() && i < given.circuits.size(); ++i) {
+    result["circuits"][i]["ioi_heads"] = recall_ioi_heads(experiment.graph(), given.circuits[i]);
+  }
+  return result;
 }
 
 }  // namespace mechgraph

@@ -1,27 +1,34 @@
 #pragma once
 
-#include "circuits/pipeline/experiment.hpp"
+#include "circuits/analysis/core.hpp"
+#include "circuits/analysis/necessity.hpp"
+#include "circuits/pipeline/given_circuits.hpp"
 
 namespace mechgraph {
 
-struct EvaluateSettings {
-  /// What is unset there comes from the circuit's record.
-  ExperimentSettings experiment;
-  bool complement = false;
+// The drivers of the commands that score given circuits. All are collective, and docs/ lists their results' keys.
+
+/// "auto" is the test split, but all of a task file that the first circuit was not found on.
+Option split_option(std::string& split);
+
+/// The scores of the first circuit, or of its complement.
+Json evaluate_circuit(const Communicator& comm, GivenCircuits& given, const std::string& split, bool complement);
+
+struct FaithfulnessSettings {
   std::string split = "auto";
-  bool any_model = false;
+  bool negate = false;
+  bool random = true;
+  Index seed = 42;
 
   Options options();
 };
 
-/// Collective. Fetches and checks what `evaluate_circuit` would, without loading weights.
-void check_evaluation(const Communicator& comm, const Path& file, EvaluateSettings settings);
+/// MIB's curves, CPR and CMD for the scores in the first file.
+Json measure_faithfulness(const Communicator& comm, GivenCircuits& given, const FaithfulnessSettings& settings);
 
-/// Collective. The scores of the circuit in `file`, as `assess` gives them.
-Json evaluate_circuit(const Communicator& comm, const Device& device, const Path& file, EvaluateSettings settings);
+Json find_core_of(GivenCircuits& given, const CoreSettings& settings);
 
-/// The overlap of circuit files, as `describe_overlap` gives it. The graph is that of the first file that records one,
-/// else that of `model` if it is named, else GPT-2 small's. Not collective.
-Json compare_circuits(const std::vector<Path>& files, const ModelSettings& model);
+/// Without `necessity` it only counts, and runs no model.
+Json take_census(GivenCircuits& given, const std::optional<NecessitySettings>& necessity);
 
 }  // namespace mechgraph

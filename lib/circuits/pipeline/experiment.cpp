@@ -35,8 +35,16 @@ Experiment::Experiment(const Communicator& comm, const Device& device, Experimen
 Json Experiment::record() const {
   return {{"model",
            {{"name", settings_.model.name}, {"revision", settings_.model.revision}, {"sha256", pretrained_.sha256}}},
-          {"task", {{"name", settings_.task.name}, {"identity", task_.identity()}, {"dropped", task_.dropped()}}},
+          {"task",
+           {{"name", settings_.task.name},
+            {"identity", task_.identity()},
+            {"dropped", task_.dropped()},
+            {"swapped", settings_.task.swap_answers == true}}},
           {"ablation", settings_.ablation}};
+}
+
+bool Experiment::is_gpt2_on_ioi() const {
+  return task_.is_ioi() && graph_.shape() == gpt2_small_shape && Path(settings_.model.name).filename() == "gpt2";
 }
 
 MaskedModel& Experiment::loaded_model() {
@@ -75,6 +83,11 @@ MaskedModel& Experiment::model() {
   }
   loaded_model().set_ablation(ablation_, means);
   return *model_;
+}
+
+Evaluator Experiment::evaluator(Split split) {
+  const Prompts chosen = prompts(prompts(split).empty() ? Split::train : split);
+  return {comm_, &model(), chosen};
 }
 
 }  // namespace mechgraph

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/json.hpp"
-#include "circuits/masked/masked_model.hpp"
+#include "circuits/analysis/evaluator.hpp"
 #include "circuits/tasks/task.hpp"
 #include "parallel/communicator.hpp"
 
@@ -11,7 +11,7 @@ namespace mechgraph {
 
 inline const std::vector<std::string> ablation_names{"zero", "interchange", "mean"};
 
-/// What `circuit discover` and `circuit evaluate` share.
+/// What the circuit commands share.
 struct ExperimentSettings {
   ComputeSettings compute;
   ModelSettings model;
@@ -37,11 +37,15 @@ class Experiment {
   const Circuit& allowed() const { return allowed_; }
   /// Model, task and ablation, as a circuit file records them.
   Json record() const;
+  /// Whether the heads that Wang et al. found apply.
+  bool is_gpt2_on_ioi() const;
 
   /// Refuses a split that is empty, but for validation. The prompts last as long as the experiment.
   Prompts prompts(Split split);
   /// With the ablation set.
   MaskedModel& model();
+  /// Where validation is empty, training takes its place.
+  Evaluator evaluator(Split split);
 
  private:
   MaskedModel& loaded_model();

@@ -13,6 +13,8 @@ enum class NameOrder { both, abba, baba };
 
 /// Indirect object identification. The corrupt prompt has three other names.
 ItemGenerator ioi_generator(const Tokenizer& tokenizer, NameOrder order);
+/// The names that it draws from, each with its leading space.
+std::vector<TokenId> ioi_name_tokens(const Tokenizer& tokenizer);
 /// The next argument that a Python docstring documents. The corrupt prompt has three other arguments.
 ItemGenerator docstring_generator(const Tokenizer& tokenizer);
 

@@ -43,6 +43,13 @@ std::string with_names(std::string text, const std::array<std::string, 3>& menti
 
 }  // namespace
 
+std::vector<TokenId> ioi_name_tokens(const Tokenizer& tokenizer) {
+  std::vector<TokenId> tokens;
+  for (const std::string& name : one_token_words(names, tokenizer, 5))
+    tokens.push_back(tokenizer.encode(" " + name).front());
+  return tokens;
+}
+
 ItemGenerator ioi_generator(const Tokenizer& tokenizer, NameOrder order) {
   return [order, usable = one_token_words(names, tokenizer, 5)](Random& random) {
     const auto pick = [&](const auto& choices) { return choices[random.below(std::ssize(choices))]; };

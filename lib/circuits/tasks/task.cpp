@@ -61,6 +61,7 @@ Options TaskSettings::options() {
       task,
       integer_option("task.seed", seed, 0, std::numeric_limits<Index>::max(), "auto", "fixes the split; auto is 42"),
       flag_option("task.prepend-bos", prepend_bos, "start each prompt with BOS"),
+      flag_option("task.swap-answers", swap_answers, "want the bad answers, as a control"),
       integer_option("task.train-size", train_size, 1, max_size, "auto", "auto is all, or 5,000 if generated"),
       integer_option("task.validation-size", validation_size, 0, max_size, "auto", "auto is all, or 200 if generated"),
       integer_option("task.test-size", test_size, 1, max_size, "auto", "auto is all, or 1,000 if generated")};
@@ -70,6 +71,7 @@ Task::Task(TaskSettings settings, const Tokenizer& tokenizer, TokenId bos, Index
     : settings_(std::move(settings)), seed_(settings_.seed.value_or(42)), tokenize_{&tokenizer, {}, max_tokens} {
   settings_.seed = seed_;
   settings_.prepend_bos = settings_.prepend_bos.value_or(false);
+  settings_.swap_answers = settings_.swap_answers.value_or(false);
   if (settings_.prepend_bos == true) tokenize_.bos = bos;
   std::string& name = settings_.name;
   if (name.empty())
@@ -93,6 +95,10 @@ Task::Task(TaskSettings settings, const Tokenizer& tokenizer, TokenId bos, Index
                    .dump());
   }
   identity_ = hasher.finish();
+}
+
+bool Task::is_generated(const std::string& name) {
+  return std::set<std::string>{"ioi", "ioi-abba", "ioi-baba", "docstring"}.contains(canonical_name(name));
 }
 
 void Task::add_items(const std::vector<TextItem>& items) {
@@ -121,7 +127,7 @@ std::string Task::fingerprint() const {
 }
 
 void Task::require_corrupt() const {
-  if (lacks_corrupt_.empty()) return;
+  if (has_corrupt()) return;
   bad_input("{}: there is no corrupt prompt, which interchange needs. Add one, or use --ablation zero or mean",
             lacks_corrupt_);
 }
@@ -154,7 +160,6 @@ std::vector<Prompt> Task::listed(Split split) const {
 }
 
 std::vector<Prompt> Task::generated(Split split, Index count, const Examiner& examiner) const {
-  const bool is_examined = settings_.name.starts_with("ioi");
   std::vector<Prompt> kept;
   std::set<std::vector<TokenId>> seen;
   Index draws = 0;
@@ -169,7 +174,7 @@ std::vector<Prompt> Task::generated(Split split, Index count, const Examiner& ex
       if (prompt && split_of_built_in(*prompt) == split && seen.insert(prompt->tokens).second)
         candidates.push_back(*prompt);
     }
-    const std::vector<bool> passed = is_examined ? examiner(candidates) : std::vector(candidates.size(), true);
+    const std::vector<bool> passed = is_ioi() ? examiner(candidates) : std::vector(candidates.size(), true);
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       if (passed[i]) kept.push_back(candidates[i]);
     }
@@ -178,6 +183,35 @@ std::vector<Prompt> Task::generated(Split split, Index count, const Examiner& ex
 }
 
 std::vector<Prompt> Task::prompts(Split split, const Examiner& examiner) const {
+  std::vector<Prompt> chosen = unswapped(split, examiner);
+  if (settings_.swap_answers == true) {
+    for (Prompt& prompt : chosen) std::swap(prompt.good, prompt.bad);
+  }
+  return chosen;
+}
+
+std::vector<Prompt> Task::renamed(Prompts training, Index seed) const {
+  const std::vector<TokenId> names = ioi_name_tokens(*tokenize_.tokenizer);
+  std::vector<Prompt> all;
+  for (const Prompt& original : training) {
+    Random random(seed, "names", std::ssize(all));
+    Prompt& prompt = all.emplace_back();
+    // This ends, since the prompt's own names are among the draws.
+    while (prompt.tokens.empty() || split_of_built_in(prompt) != Split::train) {
+      const std::vector<Index> order = random.permutation(std::ssize(names));
+      prompt = original;
+      for (std::vector<TokenId>* tokens : {&prompt.tokens, &prompt.corrupt, &prompt.good, &prompt.bad}) {
+        for (TokenId& token : *tokens) {
+          const auto name = std::ranges::find(names, token);
+          if (name != names.end()) token = names[order[name - names.begin()]];
+        }
+      }
+    }
+  }
+  return all;
+}
+
+std::vector<Prompt> Task::unswapped(Split split, const Examiner& examiner) const {
   const std::array sizes{settings_.train_size, settings_.validation_size, settings_.test_size, std::optional<Index>()};
   if (!generator_) {
     std::vector<Prompt> chosen = listed(split);

@@ -13,7 +13,7 @@ namespace mechgraph {
 struct TaskSettings {
   std::string name;
   std::optional<Index> seed;
-  std::optional<bool> prepend_bos;
+  std::optional<bool> prepend_bos, swap_answers;
   std::optional<Index> train_size, validation_size, test_size;
 
   Options options();
@@ -31,22 +31,30 @@ class Task {
   /// Reads and checks a file whole. The tokenizer must outlive the task.
   Task(TaskSettings settings, const Tokenizer& tokenizer, TokenId bos, Index max_tokens);
 
+  /// Whether it names IOI or Docstring.
+  static bool is_generated(const std::string& name);
+
   /// With the seed and the choice of BOS filled in, and a file's path absolute.
   const TaskSettings& settings() const { return settings_; }
   bool is_file() const { return is_file_; }
+  bool is_ioi() const { return !is_file_ && identity_.starts_with("ioi"); }
   /// Of a file's items, however they were saved. A built-in task has its name here.
   const std::string& identity() const { return identity_; }
   /// The same with the corrupt prompts, which do not decide the split.
   std::string fingerprint() const;
   /// The items whose answers begin alike.
   Index dropped() const { return dropped_; }
+  bool has_corrupt() const { return lacks_corrupt_.empty(); }
   /// Refuses a task in which some item has no corrupt prompt.
   void require_corrupt() const;
 
   /// In a random order, but a file's `all` in its own. Only IOI calls the examiner, and keeps what it passes.
   std::vector<Prompt> prompts(Split split, const Examiner& examiner) const;
+  /// IOI's training prompts with other names, drawn for each from `seed`. They stay out of validation and test.
+  std::vector<Prompt> renamed(Prompts training, Index seed) const;
 
  private:
+  std::vector<Prompt> unswapped(Split split, const Examiner& examiner) const;
   void add_items(const std::vector<TextItem>& items);
   std::uint64_t key_of(const Prompt& prompt) const;
   Split split_of_built_in(const Prompt& prompt) const;

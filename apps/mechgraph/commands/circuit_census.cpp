@@ -1,0 +1,35 @@
+#include "circuits/analysis/census.hpp"
+#include "circuits/analysis/ioi_heads.hpp"
+#include "commands/commands.hpp"
+#include "scoring_command.hpp"
+
+namespace mechgraph {
+namespace {
+
+class CensusCommand : public ScoringCommand {
+  Options own_options() override {
+    return join({{flag_option("census.necessary", necessary_, "remove each edge in turn; without it no model is run")},
+                 necessity_.options()});
+  }
+
+  Result score(const Job& /*job*/, GivenCircuits& given) override {
+    const Json result = take_census(given, necessary_ ? std::optional(necessity_) : std::nullopt);
+    std::vector<Json> recalls;
+    for (const Json& circuit : result["circuits"]) {
+      if (circuit.contains("ioi_heads")) recalls.push_back(circuit["ioi_heads"]);
+    }
+    return {result, census_tables(result) + (recalls.empty() ? "" : ioi_heads_table(recalls))};
+  }
+
+  bool necessary_ = true;
+  NecessitySettings necessity_;
+};
+
+}  // namespace
+
+CommandInfo circuit_census_info() {
+  return {"circuit census", "FILE...", "count edges and heads, and find the necessary edges and their stand-ins",
+          "mechgraph circuit census runs/aga/circuit-*.json", make_command<CensusCommand>};
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,55 @@
+#include "circuits/analysis/evaluator.hpp"
+
+#include <cmath>
+
+#include "base/progress.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// Bounds the memory of the gates, and is enough to pay for loading each batch.
+constexpr Index most_at_once = 128;
+
+std::vector<Gates> gates_of(std::span<const Circuit> circuits) {
+  std::vector<Gates> gates(circuits.size());
+  std::ranges::transform(circuits, gates.begin(), &Circuit::gates);
+  return gates;
+}
+
+std::vector<Trial> averaged(const std::vector<std::vector<Outcome>>& all) {
+  std::vector<Trial> trials;
+  for (const std::vector<Outcome>& outcomes : all) {
+    Trial& trial = trials.emplace_back(accuracy(outcomes));
+    for (const Outcome& outcome : outcomes) {
+      const double d = outcome.logit_diff;
+      if (!std::isfinite(d)) fail("the model's logits are NaN or infinite");
+      trial.logit_diff += d / std::ssize(outcomes);
+      trial.loss += (std::max(-d, 0.0) + std::log1p(std::exp(-std::abs(d)))) / std::ssize(outcomes);
+    }
+  }
+  return trials;
+}
+
+}  // namespace
+
+std::vector<Trial> Evaluator::operator()(const std::vector<Circuit>& circuits) const {
+  const Index count = std::ssize(circuits);
+  if (count == 0) return {};
+  if (count < 4 * Index{comm.size()}) {
+    return averaged(evaluate_together(comm, *model, prompts, gates_of(circuits), false));
+  }
+  const Index share = std::min(most_at_once, ceil_div(count, comm.size()));
+  Progress progress("evaluate", "prompts", ceil_div(count, comm.size()) * std::ssize(prompts));
+  std::vector<Trial> trials;
+  while (std::ssize(trials) < count) {
+    comm.stop_if_requested();
+    const Index begin = std::min(std::ssize(trials) + comm.rank() * share, count);
+    const std::vector<Gates> mine = gates_of(std::span(circuits).subspan(begin, std::min(share, count - begin)));
+    const auto advance = [&](Index done) { progress.advance(done * std::ssize(mine)); };
+    std::ranges::copy(comm.all_gather(averaged(model->evaluate(prompts, mine, false, advance))),
+                      std::back_inserter(trials));
+  }
+  return trials;
+}
+
+}  // namespace mechgraph

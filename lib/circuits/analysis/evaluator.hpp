@@ -1,0 +1,31 @@
+#pragma once
+
+#include "circuits/analysis/assessment.hpp"
+
+namespace mechgraph {
+
+/// How one circuit does on some prompts, on average.
+struct Trial {
+  double accuracy = 0;
+  double logit_diff = 0;
+  /// The two-way cross-entropy, which still tells circuits apart where the accuracy does not.
+  double loss = 0;
+};
+
+/// Scores many circuits on the same prompts. Every call is collective, and all ranks get the result.
+struct Evaluator {
+  Communicator comm;
+  MaskedModel* model;
+  Prompts prompts;
+
+  const EdgeGraph& graph() const { return model->graph(); }
+  /// On at most so many of the first prompts.
+  Evaluator first(Index count) const { return {comm, model, prompts.first(std::min(count, std::ssize(prompts)))}; }
+
+  /// Many circuits are dealt to the ranks; for a few, the prompts are. Neighbours in the list that differ only in late
+  /// layers cost least.
+  std::vector<Trial> operator()(const std::vector<Circuit>& circuits) const;
+  Trial of(const Circuit& circuit) const { return (*this)({circuit}).front(); }
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "circuits/analysis/evaluator.hpp"
+
+namespace mechgraph {
+
+/// J: the derivative of each prompt's logit difference by each gate, at the full model.
+class EdgeEffects {
+ public:
+  /// Collective. A backward pass for each prompt.
+  EdgeEffects(const Evaluator& evaluate, const Circuit& allowed);
+
+  /// [prompts]
+  std::span<const float> of(Index edge) const { return std::span(values_).subspan(edge * prompts_, prompts_); }
+  std::vector<double> summed(const Circuit& circuit) const;
+
+  /// Edges of `pool` whose effects add up to those of `target`. Each is the one that most lowers the squared error,
+  /// until none does or there are `limit`.
+  Circuit match(const Circuit& target, const Circuit& pool, Index limit) const;
+
+ private:
+  Index prompts_;
+  /// [edges, prompts]
+  std::vector<float> values_;
+};
+
+/// Collective. Tests Appendix A of the circuit paper. `expansion`: how well the summed effects predict the model when
+/// random edges are cut. `matches`: disjoint sets with the same summed effect on the prompts of `fit`, and what they do
+/// in the model on those of `test`. docs/many-circuits.md lists the keys.
+Json describe_linearity(const Evaluator& fit, const Evaluator& test, const Circuit& allowed, Index seed);
+
+}  // namespace mechgraph

@@ -1,0 +1,88 @@
+// The studies that repeat a search, and only compare its circuits.
+
+#include "circuits/studies/sets.hpp"
+#include "circuits/studies/study.hpp"
+
+namespace mechgraph {
+namespace {
+
+using Names = std::vector<std::string>;
+
+const Names papers_tasks{"ioi", "blimp", "aga", "ana", "dna", "dna-i", "dna-a", "dna-ia", "docstring"};
+
+StudyPlan plan_pairs(const CircuitStudySettings& settings, const Path& out) {
+  StudyPlan plan;
+  const Names tasks = settings.sized(papers_tasks, {"ioi", "aga", "ana", "dna"});
+  for (const DiscoverSettings& search : each_search(settings, tasks, "discogp"))
+    plan.groups.push_back(both_ways(out, search, settings.runs(2), settings.runs(2)));
+  return plan;
+}
+
+StudyPlan plan_many(const CircuitStudySettings& settings, const Path& out) {
+  const std::string gpt2(default_model);
+  const Index runs = settings.runs(settings.sized(20, 5));
+  StudyPlan plan;
+  for (const std::string& model : settings.models(settings.sized<Names>({gpt2, "EleutherAI/pythia-160m"}, {gpt2}))) {
+    for (const std::string& task : settings.tasks(settings.sized(papers_tasks, {"ana"})))
+      plan.groups.push_back(both_ways(out, settings.search(model, task, "discogp"), runs, runs));
+  }
+  return plan;
+}
+
+// The paper does not say how many runs the next two had.
+
+StudyPlan plan_acdc_order(const CircuitStudySettings& settings, const Path& out) {
+  StudyPlan plan;
+  for (DiscoverSettings& search : each_search(settings, {"ioi"}, "acdc")) {
+    search.runs = settings.runs(settings.sized(10, 2));
+    search.method.acdc.shuffle_heads = true;
+    for (const std::string& ablation :
+         settings.ablations(settings.sized<Names>({"interchange", "zero"}, {"interchange"}))) {
+      search.experiment.ablation = ablation;
+      plan.groups.push_back({{out, "acdc-" + ablation, search}});
+    }
+  }
+  return plan;
+}
+
+StudyPlan plan_pruning_loss(const CircuitStudySettings& settings, const Path& out) {
+  StudyPlan plan;
+  for (DiscoverSettings& search :
+       each_search(settings, settings.sized<Names>({"ioi", "docstring"}, {"ioi"}), "edge-pruning")) {
+    search.runs = settings.runs(settings.sized(10, 2));
+    for (const auto& [name, loss] : {std::pair{"pruning-task", Loss::task}, {"pruning-kl", Loss::kl}}) {
+      search.method.edge_pruning.loss = loss;
+      plan.groups.push_back({{out, name, search}});
+    }
+  }
+  return plan;
+}
+
+Json compare(const StudyContext& context) {
+  return {{"sets", context.sets(context.plan.groups)}};
+}
+
+std::string tables(const Json& result) {
+  return set_tables(result["sets"]);
+}
+
+}  // namespace
+
+CircuitStudy pairs_study() {
+  return {"pairs", plan_pairs, compare, [](const Json& result) { return pair_tables(result["sets"]); }};
+}
+
+CircuitStudy many_study() {
+  return {"many", plan_many, compare,
+          [](const Json& result) { return tables(result) + cumulative_table(result["sets"]); }};
+}
+
+CircuitStudy acdc_order_study() {
+  return {"acdc-order", plan_acdc_order, compare, tables};
+}
+
+CircuitStudy pruning_loss_study() {
+  return {"pruning-loss", plan_pruning_loss, compare, tables};
+}
+
+}  // namespace mechgraph

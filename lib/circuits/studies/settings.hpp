@@ -1,0 +1,48 @@
+#pragma once
+
+#include "base/ini.hpp"
+#include "circuits/analysis/core.hpp"
+#include "circuits/pipeline/discover.hpp"
+
+namespace mechgraph {
+
+/// A study decides what its searches are. The size gives their schedules, and the user's options replace both.
+class CircuitStudySettings {
+ public:
+  enum class Size { paper, small };
+
+  /// With nearly all of `circuit discover`'s.
+  Options options();
+
+  template <typename T>
+  T sized(T paper, T small) const {
+    return size == Size::paper ? paper : small;
+  }
+  // Each is the user's choice, or else `usual`.
+  std::vector<std::string> tasks(const std::vector<std::string>& usual) const {
+    return tasks_.empty() ? usual : tasks_;
+  }
+  std::vector<std::string> models(const std::vector<std::string>& usual = {std::string(default_model)}) const {
+    return models_.empty() ? usual : models_;
+  }
+  std::vector<std::string> ablations(const std::vector<std::string>& usual) const;
+  Index runs(Index usual) const { return runs_.value_or(usual); }
+
+  /// One run, with the size's schedule and the method's own ablation unless the user gave others.
+  DiscoverSettings search(const std::string& model, const std::string& task, const std::string& method) const;
+
+  Size size = Size::paper;
+  ComputeSettings compute;
+  CoreSettings core;
+  /// For `core`, in place of its chain of sheaves.
+  std::vector<Path> circuits;
+  bool rediscover = true;
+  std::optional<Index> linearity_prompts;
+
+ private:
+  std::vector<std::string> tasks_, models_;
+  std::optional<Index> runs_;
+  std::vector<Assignment> given_;
+};
+
+}  // namespace mechgraph

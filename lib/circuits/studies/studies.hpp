@@ -1,0 +1,37 @@
+#pragma once
+
+#include "circuits/studies/study.hpp"
+
+namespace mechgraph {
+
+/// The `format` of the summary.json of a folder of studies.
+inline constexpr const char* circuit_studies_format = "mechgraph.circuit-studies";
+
+std::vector<std::string> circuit_study_names();
+
+/// A study with its inputs fetched and checked. Every member that is not const is collective.
+class PreparedStudy {
+ public:
+  /// Loads no weights and writes nothing. `settings` must outlive it.
+  PreparedStudy(const Communicator& comm, const std::string& name, const CircuitStudySettings& settings,
+                const Destination& out);
+
+  const StudyCost& cost() const { return cost_; }
+  /// Of searches. These can run apart, as the elements of an array.
+  Index groups() const { return std::ssize(context_.plan.groups); }
+  /// The cost, and each search's `folder` and `runs`.
+  Json description() const;
+
+  /// Only the groups `share`, `share + shares` and so on.
+  void run_share(const Device& device, Index share, Index shares);
+  /// All searches that are not done, then the analysis. Writes NAME.json and NAME.md, and returns the first.
+  Json run(const Device& device);
+  std::string tables(const Json& result) const;
+
+ private:
+  CircuitStudy study_;
+  StudyContext context_;
+  StudyCost cost_;
+};
+
+}  // namespace mechgraph

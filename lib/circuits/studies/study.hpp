@@ -1,0 +1,55 @@
+#pragma once
+
+#include "circuits/studies/cost.hpp"
+
+namespace mechgraph {
+
+struct StudyPlan {
+  std::vector<SearchGroup> groups;
+  /// What the analysis will run after those.
+  std::vector<Workload> analysis;
+};
+
+/// What a study's analysis works with, once its searches are done.
+struct StudyContext {
+  Communicator comm;
+  Device device;
+  const CircuitStudySettings* settings;
+  Destination out;
+  StudyPlan plan;
+  /// Of the study's name, inputs and options.
+  std::string fingerprint;
+
+  /// Collective, as `compute` is. Keeps its result in the folder, for an attempt that is cut short later.
+  Json remember(const std::string& piece, const std::function<Json()>& compute) const;
+  /// Collective. `describe_sets`, for all ranks.
+  Json sets(const std::vector<SearchGroup>& groups) const;
+};
+
+/// docs/many-circuits.md describes each.
+struct CircuitStudy {
+  std::string name;
+  /// Reads no input. `out` is the study's folder.
+  StudyPlan (*plan)(const CircuitStudySettings&, const Path& out);
+  /// Collective. All ranks get the result.
+  Json (*analyse)(const StudyContext&);
+  /// The result as Markdown.
+  std::string (*tables)(const Json&);
+};
+
+CircuitStudy pairs_study();
+CircuitStudy many_study();
+CircuitStudy acdc_order_study();
+CircuitStudy eap_names_study();
+CircuitStudy pruning_loss_study();
+CircuitStudy core_study();
+CircuitStudy linearity_study();
+CircuitStudy uniqueness_study();
+
+/// A search for each of the user's models and of these tasks, unless the user names others.
+std::vector<DiscoverSettings> each_search(const CircuitStudySettings& settings, const std::vector<std::string>& tasks,
+                                          const std::string& method);
+/// For a study of one model and one task. Refuses more.
+DiscoverSettings only_search(const CircuitStudySettings& settings, const std::vector<std::string>& tasks);
+
+}  // namespace mechgraph

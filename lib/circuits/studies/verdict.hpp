@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+
+namespace mechgraph {
+
+/// What `uniqueness` has measured, all on the test prompts.
+struct Evidence {
+  struct Sheaf {
+    double accuracy;
+    /// Under another ablation.
+    double control_accuracy;
+  };
+  struct Pair {
+    std::size_t a, b;
+    double iou, chance_iou;
+  };
+
+  Index items = 0;
+  double full_accuracy = 0;
+  double empty_accuracy = 0;
+  std::vector<Sheaf> sheaves;
+  std::vector<Pair> pairs;
+  /// Of a search for the wrong answers, on those.
+  double swapped_accuracy = 0;
+  std::string control_ablation;
+};
+
+/// `verdict`, a word; `text`, the same in sentences; `uniqueness`, and the figures behind them.
+Json judge(const Evidence& evidence);
+
+}  // namespace mechgraph

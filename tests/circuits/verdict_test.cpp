@@ -1,0 +1,32 @@
+#include "circuits/studies/verdict.hpp"
+
+#include "support/files.hpp"
+
+namespace mechgraph {
+namespace {
+
+TEST(Verdict, FollowsFromTheWorkingSheavesAndBothControls) {
+  // The third sheaf does not work, so its low overlaps do not count.
+  const Evidence usual{.items = 200,
+                       .full_accuracy = 0.96,
+                       .empty_accuracy = 0.4,
+                       .sheaves = {{0.95, 0.93}, {0.91, 0.92}, {0.8, 0.95}},
+                       .pairs = {{0, 1, 0.28, 0.1}, {0, 2, 0.1, 0.1}, {1, 2, 0.1, 0.1}},
+                       .swapped_accuracy = 0.6};
+  EXPECT_NEAR(judge(usual)["uniqueness"], 0.2, 1e-12);
+  const auto verdict = [&](const auto& change) {
+    Evidence evidence = usual;
+    change(evidence);
+    return judge(evidence)["verdict"];
+  };
+  EXPECT_EQ(judge(usual)["verdict"], "many");
+  EXPECT_EQ(verdict([](Evidence& e) { e.pairs[0].iou = 0.7; }), "unique");
+  EXPECT_EQ(verdict([](Evidence& e) { e.swapped_accuracy = 0.92; }), "many-masks");
+  EXPECT_EQ(verdict([](Evidence& e) { e.sheaves[1].control_accuracy = 0.5; }), "many-masks");
+  EXPECT_EQ(verdict([](Evidence& e) { e.pairs[0].iou = e.swapped_accuracy = 1; }), "unique-mask");
+  EXPECT_EQ(verdict([](Evidence& e) { e.sheaves[1].accuracy = 0.9; }), "undecided");
+  EXPECT_EQ(verdict([](Evidence& e) { e.empty_accuracy = 0.05; }), "task-not-done");
+}
+
+}  // namespace
+}  // namespace mechgraph
