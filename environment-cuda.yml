@@ -20,5 +20,7 @@ dependencies:
   - pcre2=10
   - libutf8proc=2
   - libzip=1
+  - zlib=1
+  - zstd=1
   - libcurl=8
   - openssl=3

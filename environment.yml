@@ -20,6 +20,8 @@ dependencies:
   - pcre2=10
   - libutf8proc=2
   - libzip=1
+  - zlib=1
+  - zstd=1
   - libcurl=8
   - openssl=3
   - gtest=1.17

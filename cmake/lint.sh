@@ -18,10 +18,14 @@ ruff check --quiet tests
 ruff format --quiet --check tests
 mypy
 
-if (($# == 0)); then
-  mapfile -t cpp < <(printf '%s\n' "${cpp[@]}" | grep '\.cpp$')
-  set -- "${cpp[@]}"
+# The units that the build compiles, or those of them that include one of FILES.
+mapfile -t units < <(sed -n 's/^ *"file": "\(.*\)",$/\1/p' "$build_dir/compile_commands.json")
+if (($# > 0)); then
+  mapfile -t units < <(
+    grep -lF -f <(realpath "$@") "${units[@]}" || true
+    printf '%s\n' "${units[@]}" | grep -xF -f <(realpath "$@")
+  )
 fi
-printf '%s\n' "$@" | xargs -P "$(nproc)" -n 1 clang-tidy --quiet -p "$build_dir" 2>&1 |
+printf '%s\n' "${units[@]}" | xargs -P "$(nproc)" -n 1 clang-tidy --quiet --config-file=.clang-tidy -p "$build_dir" 2>&1 |
   { grep -v 'warnings\? generated\.$' || true; }
-echo "lint: clean ($# files through clang-tidy)"
+echo "lint: clean (${#units[@]} units through clang-tidy)"

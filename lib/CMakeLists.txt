@@ -1,6 +1,7 @@
 # A layer uses only layers above it in this file. docs/development.md says what belongs in each.
 
-mechgraph_layer(base PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE OpenSSL::Crypto utf8proc::utf8proc)
+mechgraph_layer(base PUBLIC fmt::fmt nlohmann_json::nlohmann_json
+                     PRIVATE OpenSSL::Crypto utf8proc::utf8proc ZLIB::ZLIB zstd::libzstd_shared)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS MECHGRAPH_VERSION="${PROJECT_VERSION}")
 mechgraph_layer(parallel USES base PUBLIC MPI::MPI_CXX)
 mechgraph_layer(storage USES parallel PRIVATE HighFive::HighFive HDF5::HDF5 Threads::Threads)
@@ -18,8 +19,11 @@ mechgraph_layer(similarity USES parallel PUBLIC Eigen3::Eigen OpenMP::OpenMP_CXX
 target_compile_definitions(similarity PUBLIC EIGEN_DONT_PARALLELIZE)
 
 mechgraph_layer(features/codes USES base)
-mechgraph_layer(features/dictionary USES features_codes model)
+mechgraph_layer(features/formats USES features_codes model)
+mechgraph_embed(features_formats releases ${CMAKE_CURRENT_SOURCE_DIR}/features/formats/releases.json)
+mechgraph_layer(features/dictionary USES features_formats)
 mechgraph_layer(features/activations USES features_codes storage text)
+mechgraph_layer(features/importing USES features_activations model)
 mechgraph_layer(features/graphs USES features_activations PUBLIC OpenMP::OpenMP_CXX)
 mechgraph_layer(features/kernels USES features_graphs similarity)
 mechgraph_layer(features/pipeline USES features_dictionary features_kernels)

@@ -41,7 +41,7 @@ std::string quoted_if_needed(const std::string& value) {
 std::vector<Assignment> read_ini(const Path& path) {
   std::vector<Assignment> assignments;
   std::string prefix;
-  read_lines(path, whole_file, max_line_bytes, [&](const Line& line) {
+  read_lines(path, max_line_bytes, [&](const Line& line) {
     const std::string_view code = without_comment(line.text);
     const std::size_t separator = code.find_first_of("=:");
     if (code.starts_with('[') && code.ends_with(']')) {
@@ -53,7 +53,6 @@ std::vector<Assignment> read_ini(const Path& path) {
       bad_input("{}: expected `name = value` or `[section]`, but found `{}`. A comment starts with #", line.where(),
                 code);
     }
-    return true;
   });
   return assignments;
 }

@@ -1,7 +1,8 @@
 #include "base/lines.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/strings.hpp"
 #include "base/utf8.hpp"
 
@@ -11,35 +12,33 @@ std::string Line::where() const {
   return fmt::format("{}, line {}", file->string(), number);
 }
 
-void read_lines(const Path& file, Range bytes, Index max_line_bytes, const std::function<bool(const Line&)>& visit) {
-  constexpr int end_of_file = std::char_traits<char>::eof();
-  std::ifstream stream = open_file(file);
-  std::streambuf& input = *stream.seekg(bytes.begin).rdbuf();
-  Line line{&file, 0, {bytes.begin, bytes.begin}, {}};
-  std::string text;
-  while (line.bytes.end < bytes.end && input.sgetc() != end_of_file) {
-    ++line.number;
-    text.clear();
-    int c = input.sbumpc();
-    for (; c != end_of_file && c != '\n' && c != '\r'; c = input.sbumpc()) {
-      if (std::ssize(text) == max_line_bytes) bad_input("{}: a line may have {} bytes", line.where(), max_line_bytes);
-      text += static_cast<char>(c);
+std::optional<Line> LineReader::next() {
+  if (input_->peek().empty()) return std::nullopt;
+  Line line{&input_->path(), ++number_, {}};
+  text_.clear();
+  for (std::string_view ahead = input_->peek(); !ahead.empty(); ahead = input_->peek()) {
+    const std::string_view piece(ahead.begin(),
+                                 std::ranges::find_if(ahead, [](char c) { return c == '\n' || c == '\r'; }));
+    text_ += piece;
+    input_->skip(piece.size());
+    if (std::ssize(text_) > max_line_bytes_) {
+      bad_input("{}: a line may have {} bytes", line.where(), with_commas(max_line_bytes_));
     }
-    Index ending = c == end_of_file ? 0 : 1;
-    if (c == '\r' && input.sgetc() == '\n') {
-      input.sbumpc();
-      ++ending;
-    }
-    line.bytes = {line.bytes.end, line.bytes.end + std::ssize(text) + ending};
-    require_utf8(text, file, line.number);
-    // Files joined with cat keep a mark at each seam.
-    line.text = trim(without_byte_order_mark(text));
-    if (!line.text.empty() && !visit(line)) return;
+    if (piece.size() < ahead.size()) break;
   }
+  next_with_unix_line_ends(*input_);
+  require_utf8(text_, input_->path(), number_);
+  // Files joined with cat keep a mark at each seam.
+  line.text = trim(without_byte_order_mark(text_));
+  return line;
 }
 
-std::string with_unix_line_ends(std::string_view text) {
-  return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
+void read_lines(const Path& file, Index max_line_bytes, const std::function<void(const Line&)>& visit) {
+  InputStream input(file);
+  LineReader lines(input, max_line_bytes);
+  while (const std::optional<Line> line = lines.next()) {
+    if (!line->text.empty()) visit(*line);
+  }
 }
 
 }  // namespace mechgraph

@@ -6,7 +6,8 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/input_stream.hpp"
+#include "base/strings.hpp"
 
 namespace mechgraph {
 namespace {
@@ -15,6 +16,10 @@ namespace {
 std::size_t valid_prefix(std::string_view text) {
   std::size_t at = 0;
   while (at < text.size()) {
+    if (static_cast<unsigned char>(text[at]) < 0x80) {
+      ++at;
+      continue;
+    }
     utf8proc_int32_t code_point = 0;
     const auto length =
         utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(&text[at]), text.size() - at, &code_point);
@@ -29,7 +34,10 @@ std::size_t valid_prefix(std::string_view text) {
 void require_utf8(std::string_view text, const Path& file, Index first_line) {
   const std::size_t valid = valid_prefix(text);
   if (valid == text.size()) return;
-  bad_input("{}, line {}: invalid UTF-8 (byte 0x{:02X}). Save the file as uncompressed UTF-8 text", file.string(),
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    bad_input("{} is UTF-16. Save it as UTF-8", file.string());
+  }
+  bad_input("{}, line {}: invalid UTF-8 (byte 0x{:02X}). Save the file as UTF-8 text", file.string(),
             first_line + std::ranges::count(text.substr(0, valid), '\n'), static_cast<unsigned char>(text[valid]));
 }
 
@@ -38,7 +46,8 @@ std::string_view without_byte_order_mark(std::string_view text) {
 }
 
 std::string read_text_file(const Path& path, Index max_bytes) {
-  const std::string content = read_file(path, max_bytes);
+  const std::string content = InputStream(path).read(max_bytes + 1);
+  if (std::ssize(content) > max_bytes) bad_input("{} may have {} bytes", path.string(), with_commas(max_bytes));
   require_utf8(content, path);
   return std::string(without_byte_order_mark(content));
 }

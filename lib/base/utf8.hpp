@@ -12,7 +12,7 @@ void require_utf8(std::string_view text, const Path& file, Index first_line = 1)
 
 std::string_view without_byte_order_mark(std::string_view text);
 
-/// The whole of a UTF-8 file, without its byte order mark.
+/// The whole of a UTF-8 file, unpacked, and without its byte order mark.
 std::string read_text_file(const Path& path, Index max_bytes = Index{1} << 28);
 
 /// Writes each byte that is not part of a valid character as <0xE6>.

@@ -38,11 +38,12 @@ auto with_retries(const HubSettings& hub, const std::string& url, const Attempt&
 
 void require_success(long status, const std::string& url) {
   if (status < 400) return;
+  if (status == 404) {
+    throw HubNotFound(fmt::format("{} does not exist (HTTP 404). Check the name, the subfolder and the revision", url));
+  }
   throw HubRefusal(fmt::format(
-      status == 404 ? fmt::runtime("{} does not exist (HTTP {}). Check the name, the subfolder and the revision")
-                    : fmt::runtime("the download of {} was refused (HTTP {}). Check the name; a private or gated "
-                                   "repository needs HF_TOKEN"),
-      url, status));
+      "the download of {} was refused (HTTP {}). Check the name; a private or gated repository needs HF_TOKEN", url,
+      status));
 }
 
 bool is_hex(std::string_view text, std::size_t digits) {

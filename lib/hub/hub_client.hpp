@@ -14,6 +14,12 @@ class HubRefusal : public InputError {
   using InputError::InputError;
 };
 
+/// It does not have it.
+class HubNotFound : public HubRefusal {
+ public:
+  using HubRefusal::HubRefusal;
+};
+
 /// How to reach the Hugging Face hub and its cache.
 struct HubSettings {
   std::string endpoint;

@@ -70,16 +70,40 @@ Path Repository::cache_folder() const {
   return hub_.cache / ("models--" + replace_all(name_, "/", "--"));
 }
 
-Path Repository::file(const std::string& relative) {
-  if (local_) {
-    const Path path = Path(name_) / relative;
-    if (!fs::exists(path)) bad_input("the folder {} has no {}", name_, relative);
-    return path;
-  }
+Path Repository::place_of(const std::string& relative) const {
+  if (local_) return Path(name_) / relative;
   if (!stays_inside(relative)) bad_input("{} is not a path inside {}", relative, name_);
-  if (const Path cached = cache_folder() / "snapshots" / commit_ / relative; !commit_.empty() && fs::exists(cached)) {
-    return cached;
+  return commit_.empty() ? Path() : cache_folder() / "snapshots" / commit_ / relative;
+}
+
+std::optional<std::string> Repository::first_of(const std::vector<std::string>& relatives) {
+  for (const std::string& relative : relatives) {
+    if (fs::exists(place_of(relative))) return relative;
   }
+  if (local_ || hub_.offline) return std::nullopt;
+  for (const std::string& relative : relatives) {
+    const Path absence = cache_folder() / ".no_exist" / commit_ / relative;  // as huggingface_hub marks it
+    try {
+      if (fs::exists(absence)) continue;
+      fetch(relative);
+      return relative;
+    } catch (const HubNotFound&) {
+      if (commit_.empty()) continue;
+      make_folder(absence.parent_path());
+      write_file(absence, "");
+    }
+  }
+  return std::nullopt;
+}
+
+std::string Repository::advice_if_offline() const {
+  if (local_ || !hub_.offline) return "";
+  return ". HF_HUB_OFFLINE is set, so only the cache was searched: run `mechgraph fetch` where there is a network";
+}
+
+Path Repository::file(const std::string& relative) {
+  if (fs::exists(place_of(relative))) return place_of(relative);
+  if (local_) bad_input("the folder {} has no {}", name_, relative);
   if (hub_.offline) {
     bad_input(
         "{} of {} is not in the cache {}, and HF_HUB_OFFLINE is set. Run `mechgraph fetch` where there is a "

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "hub/hub_client.hpp"
 
@@ -23,12 +25,18 @@ class Repository {
 
   /// Downloads the file if need be. `relative` may have folders.
   Path file(const std::string& relative);
+  /// Of these alternatives, the first that the cache has, or else that the hub has. The cache remembers what is absent.
+  std::optional<std::string> first_of(const std::vector<std::string>& relatives);
+  /// A sentence to append where `first_of` found nothing; empty if it could ask the hub.
+  std::string advice_if_offline() const;
 
   /// Free for a large file in the cache, which is named by it.
   std::string sha256(const std::string& relative);
 
  private:
   Path cache_folder() const;
+  /// Where a file is, or would be, on this machine.
+  Path place_of(const std::string& relative) const;
   Path fetch(const std::string& relative);
 
   std::string name_;

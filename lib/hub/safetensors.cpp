@@ -78,9 +78,10 @@ void SafetensorsFile::require_shape(const std::string& name, const Shape& shape)
   }
 }
 
-void SafetensorsFile::read(const std::string& name, std::span<std::byte> destination) const {
+void SafetensorsFile::read(const std::string& name, std::span<std::byte> destination, Index offset) const {
   std::ifstream stream = open_file(path_);
-  stream.seekg(info(name).bytes.begin).read(reinterpret_cast<char*>(destination.data()), std::ssize(destination));
+  stream.seekg(info(name).bytes.begin + offset)
+      .read(reinterpret_cast<char*>(destination.data()), std::ssize(destination));
   if (!stream) bad_input("{} ends inside the tensor {}", path_.string(), name);
 }
 

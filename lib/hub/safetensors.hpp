@@ -24,12 +24,13 @@ class SafetensorsFile {
   explicit SafetensorsFile(Path path);
 
   const Path& path() const { return path_; }
+  const std::map<std::string, TensorInfo>& tensors() const { return tensors_; }
   bool has(const std::string& name) const { return tensors_.contains(name); }
   const TensorInfo& info(const std::string& name) const;
   /// Refuses a tensor that is missing or has another shape.
   void require_shape(const std::string& name, const Shape& shape) const;
-  /// `destination` has the tensor's size in bytes.
-  void read(const std::string& name, std::span<std::byte> destination) const;
+  /// The tensor's bytes from `offset` on, as many as `destination` holds.
+  void read(const std::string& name, std::span<std::byte> destination, Index offset = 0) const;
 
  private:
   Path path_;

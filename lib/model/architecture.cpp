@@ -1,75 +1,173 @@
 #include "model/architecture.hpp"
 
-#include <fmt/ranges.h>
-
-#include <array>
+#include <cmath>
+#include <numbers>
 
 #include "base/json.hpp"
-#include "base/strings.hpp"
 
 namespace mechgraph {
 namespace {
 
+using Activation = Architecture::Activation;
+using Family = Architecture::Family;
+
 constexpr Index max_layers = 1024;
 constexpr Index max_size = Index{1} << 24;
-constexpr std::array<std::string_view, 5> point_names{"hook_resid_pre", "hook_attn_out", "hook_resid_mid",
-                                                      "hook_mlp_out", "hook_resid_post"};
+
+[[noreturn]] void refuse(const JsonFields& config, std::string_view key, std::string_view supported) {
+  config.wrong_value(key, fmt::format("mechgraph runs only {}. For another model, collect the activations elsewhere "
+                                      "and give them with --activations",
+                                      supported));
+}
 
 void require_default(const JsonFields& config, std::string_view key, const Json& supported) {
   if (config.has(key) && config.at(key) != supported) {
-    config.wrong_value(key, fmt::format("only {} is supported", supported.dump()));
+    refuse(config, key, supported.is_null() ? "models without it" : supported.dump());
   }
 }
 
-bool is_tanh_gelu(const JsonFields& config, std::string_view key, const std::string& fallback) {
+Index size_of(const JsonFields& config, std::string_view key, std::optional<Index> fallback = {}) {
+  return !config.has(key) && fallback ? *fallback : config.integer(key, 1, max_size);
+}
+
+Activation read_activation(const JsonFields& config, std::string_view key, const std::string& fallback) {
   const std::string name = config.get(key, fallback);
-  if (name == "gelu_new" || name == "gelu_fast" || name == "gelu_pytorch_tanh") return true;
-  if (name != "gelu") config.wrong_value(key, "only the GELU activations are supported");
-  return false;
+  if (name == "gelu_new" || name == "gelu_fast" || name == "gelu_pytorch_tanh") return Activation::gelu_tanh;
+  if (name == "silu" || name == "swish") return Activation::silu;
+  if (name != "gelu") refuse(config, key, "GELU and SiLU");
+  return Activation::gelu_erf;
+}
+
+/// Llama 3.1 slows the waves that are longer than its first context by `factor`, keeps the short ones, and blends those
+/// between.
+double slowing_of(double frequency, const JsonFields& rope) {
+  const std::string_view key = rope.has("rope_type") ? "rope_type" : "type";
+  const auto type = rope.get<std::string>(key, "default");
+  if (type == "default") return 1;
+  if (type != "linear" && type != "llama3") refuse(rope, key, "default, linear and llama3");
+  const double slowed = 1 / rope.get<double>("factor");
+  if (type == "linear") return slowed;
+  const double turns = rope.get<double>("original_max_position_embeddings") * frequency / (2 * std::numbers::pi);
+  const auto low = rope.get<double>("low_freq_factor");
+  return std::lerp(slowed, 1.0, std::clamp((turns - low) / (rope.get<double>("high_freq_factor") - low), 0.0, 1.0));
+}
+
+/// `share` and `base` are what an older config says, or the family's defaults.
+std::vector<float> read_rotary(const JsonFields& config, Index d_head, double share, double base) {
+  const JsonFields rope = config.object(config.has("rope_scaling") ? "rope_scaling" : "rope_parameters");
+  share = rope.get("partial_rotary_factor", share);
+  base = rope.get("rope_theta", base);
+  const Index dimensions = share > 0 && share <= 1 ? static_cast<Index>(d_head * share) : 0;
+  if (dimensions == 0 || dimensions % 2 != 0) {
+    bad_input("{}: a rotary share of {} of {} dimensions is not a positive even number", config.where(), share, d_head);
+  }
+  std::vector<float> frequencies;
+  for (Index i = 0; i < dimensions; i += 2) {
+    const double frequency = std::pow(base, -static_cast<double>(i) / dimensions);
+    frequencies.push_back(static_cast<float>(frequency * slowing_of(frequency, rope)));
+  }
+  return frequencies;
+}
+
+void set_equal_heads(Architecture& model, const JsonFields& config) {
+  if (model.d_model % model.heads != 0) {
+    bad_input("{}: {} heads do not divide the width {}", config.where(), model.heads, model.d_model);
+  }
+  model.kv_heads = model.heads;
+  model.d_head = model.d_model / model.heads;
+  model.attention_scale = 1 / std::sqrt(model.d_head);
 }
 
 Architecture read_gpt2(const JsonFields& config) {
   require_default(config, "scale_attn_weights", true);
   require_default(config, "scale_attn_by_inverse_layer_idx", false);
   require_default(config, "add_cross_attention", false);
-  const Index d_model = config.integer("n_embd", 1, max_size);
-  return {.family = Architecture::Family::gpt2,
-          .layers = config.integer("n_layer", 1, max_layers),
-          .heads = config.integer("n_head", 1, d_model),
-          .d_model = d_model,
-          .d_mlp = config.has("n_inner") ? config.integer("n_inner", 1, max_size) : 4 * d_model,
-          .max_positions = config.integer("n_positions", 1, max_size),
-          .norm_epsilon = config.get("layer_norm_epsilon", 1e-5),
-          .tanh_gelu = is_tanh_gelu(config, "activation_function", "gelu_new"),
-          .tied_unembedding = config.get("tie_word_embeddings", true)};
+  const Index d_model = size_of(config, "n_embd");
+  Architecture model{.family = Family::gpt2,
+                     .layers = config.integer("n_layer", 1, max_layers),
+                     .heads = size_of(config, "n_head"),
+                     .d_model = d_model,
+                     .d_mlp = size_of(config, "n_inner", 4 * d_model),
+                     .max_positions = size_of(config, "n_positions"),
+                     .norm_epsilon = config.get("layer_norm_epsilon", 1e-5),
+                     .activation = read_activation(config, "activation_function", "gelu_new"),
+                     .tied_unembedding = config.get("tie_word_embeddings", true)};
+  set_equal_heads(model, config);
+  return model;
+}
+
+/// As all families but GPT-2 name them.
+Architecture read_sizes(const JsonFields& config, Family family) {
+  return {.family = family,
+          .layers = config.integer("num_hidden_layers", 1, max_layers),
+          .heads = size_of(config, "num_attention_heads"),
+          .d_model = size_of(config, "hidden_size"),
+          .d_mlp = size_of(config, "intermediate_size"),
+          .max_positions = size_of(config, "max_position_embeddings"),
+          .tied_unembedding = config.get("tie_word_embeddings", family == Family::gemma2)};
 }
 
 Architecture read_gpt_neox(const JsonFields& config) {
-  // transformers 5 moved the rotary settings into an object.
-  const JsonFields rope = config.object("rope_parameters");
-  require_default(rope, "rope_type", "default");
-  require_default(config, "rope_scaling", nullptr);
-  require_default(config, "attention_bias", true);
-  const Index d_model = config.integer("hidden_size", 1, max_size);
-  const Index heads = config.integer("num_attention_heads", 1, d_model);
-  const Index d_head = d_model / heads;
-  const double share = rope.get("partial_rotary_factor", config.get("rotary_pct", 0.25));
-  const Index rotary = share > 0 && share <= 1 ? static_cast<Index>(d_head * share) : 0;
-  if (rotary == 0 || rotary % 2 != 0) {
-    bad_input("{}: a rotary share of {} of {} dimensions is not a positive even number", config.where(), share, d_head);
+  Architecture model = read_sizes(config, Family::gpt_neox);
+  set_equal_heads(model, config);
+  model.norm_epsilon = config.get("layer_norm_eps", 1e-5);
+  model.activation = read_activation(config, "hidden_act", "gelu");
+  model.parallel_mlp = config.get("use_parallel_residual", true);
+  model.qkv_bias = model.attention_out_bias = config.get("attention_bias", true);
+  model.rotary_frequencies =
+      read_rotary(config, model.d_head, config.get("rotary_pct", 0.25), config.get("rotary_emb_base", 10'000.0));
+  return model;
+}
+
+/// A missing key has the family's default, and null means none.
+std::optional<double> nullable(const JsonFields& config, std::string_view key, double fallback) {
+  if (!config.has(key) && config.json().contains(key)) return std::nullopt;
+  const double value = config.get(key, fallback);
+  if (value < 1 || value > max_size * 1e3) config.wrong_value(key, "that is out of range");
+  return value;
+}
+
+Architecture read_llama_style(const JsonFields& config, const std::string& type) {
+  require_default(config, "rope_interleaved", false);
+  require_default(config, "use_bidirectional_attention", false);
+  require_default(config, "partial_rotary_factor", 1);
+  const bool is_gemma = type == "gemma2";
+  Architecture model = read_sizes(config, is_gemma ? Family::gemma2 : Family::llama);
+  model.kv_heads = size_of(config, "num_key_value_heads", model.heads);
+  if (model.heads % model.kv_heads != 0) config.wrong_value("num_key_value_heads", "that must divide the heads");
+  const Index usual_d_head = type == "qwen3" ? 128 : model.d_model / model.heads;
+  model.d_head = size_of(config, "head_dim", is_gemma ? 256 : usual_d_head);
+  model.rotary_frequencies = read_rotary(config, model.d_head, 1, config.get("rope_theta", 10'000.0));
+  model.norm_epsilon = config.get("rms_norm_eps", 1e-6);
+  model.rms_norm = model.gated_mlp = true;
+  model.qk_norm = type == "qwen3";
+  model.attention_out_bias = type != "qwen2" && type != "mistral" && config.get("attention_bias", false);
+  model.qkv_bias = type == "qwen2" || model.attention_out_bias;
+  model.mlp_bias = type == "llama" && config.get("mlp_bias", false);
+  model.attention_scale = 1 / std::sqrt(is_gemma ? size_of(config, "query_pre_attn_scalar", 256) : model.d_head);
+  // Gemma's configs also have a hidden_act, which transformers does not read.
+  model.activation = is_gemma ? read_activation(config, "hidden_activation", "gelu_pytorch_tanh")
+                              : read_activation(config, "hidden_act", "silu");
+  if (is_gemma) {
+    model.output_norms = true;
+    model.embedding_scale = std::sqrt(model.d_model);
+    model.attention_cap = nullable(config, "attn_logit_softcapping", 50);
   }
-  return {.family = Architecture::Family::gpt_neox,
-          .layers = config.integer("num_hidden_layers", 1, max_layers),
-          .heads = heads,
-          .d_model = d_model,
-          .d_mlp = config.integer("intermediate_size", 1, max_size),
-          .max_positions = config.integer("max_position_embeddings", 1, max_size),
-          .norm_epsilon = config.get("layer_norm_eps", 1e-5),
-          .tanh_gelu = is_tanh_gelu(config, "hidden_act", "gelu"),
-          .parallel_mlp = config.get("use_parallel_residual", true),
-          .tied_unembedding = config.get("tie_word_embeddings", false),
-          .rotary_dimensions = rotary,
-          .rotary_base = rope.get("rope_theta", config.get("rotary_emb_base", 10'000.0))};
+  if (is_gemma || type == "mistral" || config.get("use_sliding_window", false)) {
+    const auto window = static_cast<Index>(nullable(config, "sliding_window", 4096).value_or(max_size));
+    model.max_positions = std::min(model.max_positions, window);
+  }
+  return model;
+}
+
+Architecture read_family(const JsonFields& config) {
+  const auto type = config.get<std::string>("model_type");
+  if (type == "gpt2") return read_gpt2(config);
+  if (type == "gpt_neox") return read_gpt_neox(config);
+  for (const char* known : {"llama", "mistral", "qwen2", "qwen3", "gemma2"}) {
+    if (type == known) return read_llama_style(config, type);
+  }
+  refuse(config, "model_type", "gpt2, gpt_neox, llama, mistral, qwen2, qwen3 and gemma2");
 }
 
 }  // namespace
@@ -77,44 +175,14 @@ Architecture read_gpt_neox(const JsonFields& config) {
 Architecture read_architecture(const Path& config_json) {
   const Json json = read_json(config_json);
   const JsonFields config(json, config_json.string());
-  const auto family = config.get<std::string>("model_type");
-  if (family != "gpt2" && family != "gpt_neox") {
-    config.wrong_value("model_type",
-                       "mechgraph runs only gpt2 and gpt_neox. For another model, collect the activations elsewhere "
-                       "and give them with --activations");
-  }
-  Architecture architecture = family == "gpt2" ? read_gpt2(config) : read_gpt_neox(config);
-  architecture.vocabulary = config.integer("vocab_size", 1, max_size);
-  architecture.bos = static_cast<TokenId>(config.integer("bos_token_id", 0, architecture.vocabulary - 1));
-  if (architecture.d_model % architecture.heads != 0) {
-    bad_input("{}: {} heads do not divide the width {}", config.where(), architecture.heads, architecture.d_model);
-  }
-  return architecture;
-}
-
-Hook Hook::parse(const std::string& name) {
-  const std::string lowered = lower_case(name);
-  const std::vector<std::string_view> parts = split(lowered, '.');
-  if (parts.size() == 3 && parts[0] == "blocks") {
-    const Index layer = parse_integer(parts[1]).value_or(-1);
-    const auto* point = std::ranges::find(point_names, parts[2]);
-    if (layer >= 0 && point != point_names.end()) return {layer, static_cast<Point>(point - point_names.begin())};
-  }
-  bad_input("the hook {} is not supported. It must be blocks.N. followed by one of {}", name,
-            fmt::join(point_names, ", "));
-}
-
-std::string Hook::name() const {
-  return fmt::format("blocks.{}.{}", layer, point_names[static_cast<std::size_t>(point)]);
-}
-
-void Hook::check(const Architecture& architecture) const {
-  if (layer >= architecture.layers) {
-    bad_input("the hook is {}, but the model has only the blocks 0 to {}", name(), architecture.layers - 1);
-  }
-  if (point == Point::resid_mid && architecture.parallel_mlp) {
-    bad_input("the hook is {}, but this model runs attention and MLP side by side, with no middle", name());
-  }
+  Architecture model = read_family(config);
+  // Weights of another form, and code of the model's own.
+  for (const char* key : {"quantization_config", "auto_map"}) require_default(config, key, nullptr);
+  model.vocabulary = size_of(config, "vocab_size");
+  const bool has_only_eos = !config.has("bos_token_id") && config.has("eos_token_id");
+  model.bos =
+      static_cast<TokenId>(config.integer(has_only_eos ? "eos_token_id" : "bos_token_id", 0, model.vocabulary - 1));
+  return model;
 }
 
 }  // namespace mechgraph

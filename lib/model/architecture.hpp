@@ -1,6 +1,7 @@
 #pragma once
 
-#include <string>
+#include <optional>
+#include <vector>
 
 #include "base/types.hpp"
 
@@ -8,45 +9,51 @@ namespace mechgraph {
 
 /// What tells one decoder-only transformer from another, from its config.json.
 struct Architecture {
-  enum class Family { gpt2, gpt_neox };
+  /// Decides the names of the weights. `llama` has Mistral and Qwen too.
+  enum class Family { gpt2, gpt_neox, llama, gemma2 };
+  enum class Activation { gelu_tanh, gelu_erf, silu };
 
   Family family = Family::gpt2;
   Index layers = 0;
   Index heads = 0;
+  /// Each serves so many consecutive heads as `heads / kv_heads`.
+  Index kv_heads = 0;
   Index d_model = 0;
+  Index d_head = 0;
   Index d_mlp = 0;
   Index vocabulary = 0;
+  /// At most a sliding window, within which that changes nothing.
   Index max_positions = 0;
   TokenId bos = 0;
+
   double norm_epsilon = 1e-5;
-  bool tanh_gelu = true;
+  /// Norms neither subtract the mean nor add a bias.
+  bool rms_norm = false;
+  /// Each head's queries and keys are normalised, before they rotate.
+  bool qk_norm = false;
+  /// Attention's and the MLP's outputs are normalised before they join the stream.
+  bool output_norms = false;
+  Activation activation = Activation::gelu_tanh;
+  /// The activation is multiplied with a second projection.
+  bool gated_mlp = false;
   /// The MLP reads the block's input, not attention's output.
   bool parallel_mlp = false;
+  bool qkv_bias = true;
+  bool attention_out_bias = true;
+  bool mlp_bias = true;
   bool tied_unembedding = true;
-  /// The leading dimensions of each head that rotate with position. With none, positions are learned embeddings.
-  Index rotary_dimensions = 0;
-  double rotary_base = 10'000;
+  double embedding_scale = 1;
+  double attention_scale = 1;
+  /// Scores s become cap x tanh(s / cap).
+  std::optional<double> attention_cap;
+  /// In radians a position, for each pair of a head's leading dimensions. With none, positions are learned embeddings.
+  std::vector<float> rotary_frequencies;
 
-  Index d_head() const { return d_model / heads; }
+  /// Of queries, keys and values together.
+  Index qkv_heads() const { return heads + 2 * kv_heads; }
 };
 
 /// Refuses, by name, any family or setting that would be computed wrongly.
 Architecture read_architecture(const Path& config_json);
-
-/// A place in the model where activations are read, named as in TransformerLens.
-struct Hook {
-  enum class Point { resid_pre, attn_out, resid_mid, mlp_out, resid_post };
-
-  Index layer = 0;
-  Point point = Point::resid_pre;
-
-  /// From a name such as "blocks.6.hook_resid_pre".
-  static Hook parse(const std::string& name);
-  std::string name() const;
-  /// Refuses a hook that the model does not have.
-  void check(const Architecture& architecture) const;
-  /// The number of blocks that must run, wholly or in part.
-  Index blocks_needed() const { return point == Point::resid_pre ? layer : layer + 1; }
-};
 
 }  // namespace mechgraph

@@ -14,7 +14,7 @@ Tensor positions_of(const Ragged<TokenId>& sequences, const Device& device) {
 
 Embedding::Embedding(const Checkpoint& checkpoint, const Device& device)
     : device_(device),
-      tokens_(checkpoint.token_embedding().to(torch_device(device))),
+      tokens_(checkpoint.token_embedding().mul_(checkpoint.architecture().embedding_scale).to(torch_device(device))),
       positions_(checkpoint.position_embedding()) {
   if (positions_.defined()) positions_ = positions_.to(torch_device(device));
 }

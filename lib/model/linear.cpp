@@ -2,6 +2,7 @@
 
 #include <ATen/ops/gelu.h>
 #include <ATen/ops/mm.h>
+#include <ATen/ops/silu.h>
 
 namespace mechgraph {
 namespace {
@@ -13,6 +14,7 @@ void plain_multiply(const Tensor& a, const Tensor& b, const Tensor& bias, const 
   if (bias.defined()) product += bias;
   if (epilogue == Epilogue::gelu_tanh) at::gelu_(product, "tanh");
   if (epilogue == Epilogue::gelu_erf) at::gelu_(product, "none");
+  if (epilogue == Epilogue::silu) at::silu_(product);
   if (epilogue == Epilogue::add_to_output) {
     y.add_(product);
   } else {

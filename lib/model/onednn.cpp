@@ -33,6 +33,7 @@ dnnl::primitive_attr attributes(Epilogue epilogue) {
   if (epilogue == Epilogue::add_to_output) steps.append_sum();
   if (epilogue == Epilogue::gelu_tanh) steps.append_eltwise(dnnl::algorithm::eltwise_gelu_tanh, 0, 0);
   if (epilogue == Epilogue::gelu_erf) steps.append_eltwise(dnnl::algorithm::eltwise_gelu_erf, 0, 0);
+  if (epilogue == Epilogue::silu) steps.append_eltwise(dnnl::algorithm::eltwise_swish, 1, 0);
   dnnl::primitive_attr result;
   result.set_post_ops(steps);
   // With scratch memory of our own, threads may run one primitive at the same time.

@@ -1,8 +1,11 @@
 #include "model/pretrained.hpp"
 
 #include <map>
+#include <set>
 
 #include "base/hash.hpp"
+#include "base/json.hpp"
+#include "base/strings.hpp"
 #include "hub/repository.hpp"
 #include "hub/safetensors.hpp"
 
@@ -16,15 +19,45 @@ const std::map<std::string, std::string> hub_ids{
     {"gpt2-large", "openai-community/gpt2-large"},
     {"gpt2-xl", "openai-community/gpt2-xl"},
     {"distilgpt2", "distilbert/distilgpt2"},
+    {"mistral-7b", "mistralai/Mistral-7B-v0.1"},
 };
 
 Repository open_repository(const ModelSettings& settings, const HubSettings& hub) {
   std::string name = settings.name.empty() ? std::string(default_model) : settings.name;
   if (!std::filesystem::is_directory(name)) {
     if (hub_ids.contains(name)) name = hub_ids.at(name);
-    if (name.starts_with("pythia-")) name = "EleutherAI/" + name;
+    for (const auto& [start, owner] : {std::pair{"pythia-", "EleutherAI/"}, {"gemma-", "google/"}, {"qwen", "Qwen/"}}) {
+      if (name.starts_with(start) && name.find('/') == std::string::npos) name.insert(0, owner);
+    }
   }
   return {name, settings.revision, hub};
+}
+
+/// A tensor's block is the number in its name. Of the others, the last norm and the unembedding come after all blocks.
+bool is_needed(std::string_view tensor, Index blocks) {
+  for (const std::string_view part : split(tensor, '.')) {
+    if (const std::optional<Index> layer = parse_integer(part)) return *layer < blocks;
+    if (part == "wte" || part == "wpe" || part == "embed_in" || part == "embed_tokens") return true;
+  }
+  return false;
+}
+
+std::set<std::string> weight_files(Repository& repository, std::optional<Index> blocks) {
+  const std::optional<std::string> found = repository.first_of({"model.safetensors", "model.safetensors.index.json"});
+  if (!found) {
+    bad_input("{} has no model.safetensors. In Python, save_pretrained writes it from other formats{}",
+              repository.name(), repository.advice_if_offline());
+  }
+  if (!found->ends_with(".json")) return {*found};
+  const Path path = repository.file(*found);
+  const Json index = read_json(path);
+  std::set<std::string> files;
+  for (const auto& [tensor, file] :
+       JsonFields(index, path.string()).get<std::map<std::string, std::string>>("weight_map")) {
+    if (!blocks || is_needed(tensor, *blocks)) files.insert(file);
+  }
+  if (files.empty()) bad_input("{} lists no weights", path.string());
+  return files;
 }
 
 }  // namespace
@@ -35,16 +68,19 @@ Options ModelSettings::options() {
       text_option("model.revision", revision, "its branch, tag or commit")};
 }
 
-PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& hub) {
+PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& hub, std::optional<Index> blocks) {
   Repository repository = open_repository(settings, hub);
   // The config comes first, so that an unsupported model is refused before its weights are downloaded.
   PretrainedModel model{.architecture = read_architecture(repository.file("config.json")),
-                        .weights = repository.file("model.safetensors"),
                         .tokenizer = repository.file("tokenizer.json")};
   model.resolved = {repository.name(), repository.commit()};
-  const SafetensorsFile checked(model.weights);
   Hasher hasher;
-  for (const char* file : {"config.json", "model.safetensors", "tokenizer.json"}) hasher.add(repository.sha256(file));
+  hasher.add(repository.sha256("config.json"));
+  for (const std::string& file : weight_files(repository, blocks)) {
+    model.weights.push_back(SafetensorsFile(repository.file(file)).path());
+    hasher.add(repository.sha256(file));
+  }
+  hasher.add(repository.sha256("tokenizer.json"));
   model.sha256 = hasher.finish();
   return model;
 }

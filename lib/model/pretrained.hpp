@@ -22,14 +22,16 @@ struct PretrainedModel {
   /// The hub id and commit, or the absolute folder: these find the same files again.
   ModelSettings resolved;
   Architecture architecture;
-  Path weights;
+  /// Of a sharded model, only the files that are needed.
+  std::vector<Path> weights;
   Path tokenizer;
   /// Of config, weights and tokenizer together.
   std::string sha256;
 };
 
 /// Downloads what is missing. The name is a folder, a hub id, or TransformerLens's name for one.
-PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& hub);
+/// With `blocks`, only the embedding and so many are needed.
+PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& hub, std::optional<Index> blocks = {});
 /// These two do not need the weights.
 Architecture locate_architecture(const ModelSettings& settings, const HubSettings& hub);
 Path locate_tokenizer(const ModelSettings& settings, const HubSettings& hub);

@@ -1,16 +1,13 @@
 #include "model/rotary.hpp"
 
-#include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
-#include <ATen/ops/pow.h>
 
 namespace mechgraph {
 
 Rotary::Rotary(const Architecture& architecture, const Tensor& positions) {
-  const Index dimensions = architecture.rotary_dimensions;
-  if (dimensions == 0) return;
-  const Tensor exponents = at::arange(0, dimensions, 2, positions.options().dtype(at::kFloat)).div(dimensions);
-  const Tensor angles = positions.view({-1, 1, 1}).mul(at::pow(architecture.rotary_base, exponents).reciprocal());
+  if (architecture.rotary_frequencies.empty()) return;
+  const Tensor angles =
+      positions.view({-1, 1, 1}).mul(to_tensor(architecture.rotary_frequencies, {}).to(positions.device()));
   cos_ = angles.cos();
   sin_ = angles.sin();
 }

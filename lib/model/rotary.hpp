@@ -5,7 +5,7 @@
 
 namespace mechgraph {
 
-/// Rotary position embedding for the tokens of one batch. Dimension i pairs with i + rotary_dimensions / 2.
+/// Rotary position embedding for the tokens of one batch. With n frequencies, dimension i pairs with i + n.
 class Rotary {
  public:
   /// `positions` [tokens], integers. For a model with learned positions, rotating does nothing.
@@ -21,7 +21,7 @@ class Rotary {
  private:
   Tensor turned(const Tensor& x, double direction) const;
 
-  Tensor cos_;  ///< [tokens, 1, rotary_dimensions / 2]
+  Tensor cos_;  ///< [tokens, 1, frequencies]
   Tensor sin_;
 };
 

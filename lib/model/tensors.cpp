@@ -21,6 +21,14 @@ at::ScalarType operand_type(const Device& device) {
   return device.precision == Precision::bf16 ? at::kBFloat16 : at::kFloat;
 }
 
+Tensor checked_floats(const Tensor& tensor, const Path& file, const std::string& name) {
+  Tensor floats = tensor.to(at::kFloat);
+  if (!std::isfinite(floats.sum().item<float>())) {
+    bad_input("{}: {} has values that are NaN or infinite", file.string(), name);
+  }
+  return floats;
+}
+
 Tensor load_tensor(const SafetensorsFile& file, const std::string& name, const Shape& shape) {
   static const std::map<std::string, at::ScalarType> types{
       {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}, {"F64", at::kDouble}};
@@ -29,13 +37,9 @@ Tensor load_tensor(const SafetensorsFile& file, const std::string& name, const S
   if (!types.contains(stored)) {
     bad_input("{}: {} has the type {}, but F32, F16, BF16 or F64 is needed", file.path().string(), name, stored);
   }
-  Tensor tensor = at::empty(shape, types.at(stored));
+  const Tensor tensor = at::empty(shape, types.at(stored));
   file.read(name, {static_cast<std::byte*>(tensor.data_ptr()), tensor.nbytes()});
-  tensor = tensor.to(at::kFloat);
-  if (!std::isfinite(tensor.sum().item<float>())) {
-    bad_input("{}: {} has values that are NaN or infinite", file.path().string(), name);
-  }
-  return tensor;
+  return checked_floats(tensor, file.path(), name);
 }
 
 Tensor to_tensor(const std::vector<Index>& values, const Device& device) {

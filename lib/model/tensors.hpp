@@ -18,7 +18,9 @@ at::Device torch_device(const Device& device);
 /// What the linear layers take as input.
 at::ScalarType operand_type(const Device& device);
 
-/// As fp32 on the CPU. Refuses another shape, and values that are not finite.
+/// A file's tensor as fp32. Refuses values that are not finite.
+Tensor checked_floats(const Tensor& tensor, const Path& file, const std::string& name);
+/// The same on the CPU. Refuses another shape too.
 Tensor load_tensor(const SafetensorsFile& file, const std::string& name, const Shape& shape);
 
 /// One-dimensional copies.

@@ -4,8 +4,9 @@
 
 #include "model/attention.hpp"
 #include "model/embedding.hpp"
-#include "model/layer_norm.hpp"
+#include "model/hook.hpp"
 #include "model/linear.hpp"
+#include "model/norm.hpp"
 #include "model/rotary.hpp"
 
 namespace mechgraph {
@@ -19,25 +20,33 @@ class Transformer {
   Tensor run(const Ragged<TokenId>& sequences);
 
  private:
+  struct Output {
+    Linear projection;
+    Norm norm;
+  };
   struct Block {
-    LayerNorm attention_norm;
+    Norm attention_norm;
     Linear qkv;
-    Linear attention_out;
-    LayerNorm mlp_norm;
+    Norm query_norm, key_norm;
+    Output attention_out;
+    Norm mlp_norm;
     Linear mlp_in;
-    Linear mlp_out;
+    std::optional<Linear> mlp_up;
+    Output mlp_out;
   };
 
   /// The inputs of the block's two output projections.
   Tensor attend(const Block& block, const Tensor& residual, const PackedAttention& attention, const Rotary& rotary);
   Tensor expand(const Block& block, const Tensor& residual);
+  /// Adds to the stream. A hook on that output wants it `alone`, and then it replaces the stream.
+  void write(const Output& output, const Tensor& x, bool alone, const Tensor& residual) const;
 
   Architecture architecture_;
   Hook hook_;
   Device device_;
   Embedding embedding_;
   std::vector<Block> blocks_;
-  Buffer residual_, normed_, qkv_, heads_, hidden_;
+  Buffer residual_, normed_, qkv_, heads_, hidden_, up_;
 };
 
 }  // namespace mechgraph

@@ -1,91 +1,118 @@
 #include "model/weights.hpp"
 
-#include <fmt/format.h>
+#include <ATen/ops/cat.h>
+
+#include "base/error.hpp"
 
 namespace mechgraph {
+
+using Family = Architecture::Family;
 
 struct Checkpoint::Names {
   /// Files saved from the bare model, without its head, lack this.
   std::string prefix;
-  std::string token_embedding, position_embedding, final_norm, unembedding;
-  std::string blocks, attention_norm, qkv, attention_out, mlp_norm, mlp_in, mlp_out;
-  /// Linear layers are stored [out, in].
-  bool transposed;
-  /// The outputs of qkv are stored [heads, 3, d_head].
-  bool qkv_by_head;
+  std::string token_embedding, final_norm, unembedding;
+  std::string blocks, attention_norm, attention_out, mlp_norm, mlp_in, mlp_out;
 };
 
 const Checkpoint::Names& Checkpoint::names() const {
-  static const Names gpt2{"transformer.", "wte",         "wpe",  "ln_f",     "lm_head",    "h",   "ln_1",
-                          "attn.c_attn",  "attn.c_proj", "ln_2", "mlp.c_fc", "mlp.c_proj", false, false};
-  static const Names gpt_neox{"gpt_neox.",
-                              "embed_in",
-                              "",
-                              "final_layer_norm",
-                              "embed_out",
-                              "layers",
-                              "input_layernorm",
-                              "attention.query_key_value",
-                              "attention.dense",
-                              "post_attention_layernorm",
-                              "mlp.dense_h_to_4h",
-                              "mlp.dense_4h_to_h",
-                              true,
-                              true};
-  return architecture_.family == Architecture::Family::gpt2 ? gpt2 : gpt_neox;
+  // clang-format off
+  static const std::array<Names, 4> by_family{{
+      {"transformer.", "wte", "ln_f", "lm_head",
+       "h", "ln_1", "attn.c_proj", "ln_2", "mlp.c_fc", "mlp.c_proj"},
+      {"gpt_neox.", "embed_in", "final_layer_norm", "embed_out",
+       "layers", "input_layernorm", "attention.dense", "post_attention_layernorm", "mlp.dense_h_to_4h", "mlp.dense_4h_to_h"},
+      {"model.", "embed_tokens", "norm", "lm_head",
+       "layers", "input_layernorm", "self_attn.o_proj", "post_attention_layernorm", "mlp.gate_proj", "mlp.down_proj"},
+      {"model.", "embed_tokens", "norm", "lm_head",
+       "layers", "input_layernorm", "self_attn.o_proj", "pre_feedforward_layernorm", "mlp.gate_proj", "mlp.down_proj"}}};
+  // clang-format on
+  return by_family[static_cast<std::size_t>(architecture_.family)];
 }
 
-Checkpoint::Checkpoint(const Path& safetensors, const Architecture& architecture)
-    : file_(safetensors), architecture_(architecture) {
-  if (file_.has(names().prefix + names().token_embedding + ".weight")) prefix_ = names().prefix;
+Checkpoint::Checkpoint(const std::vector<Path>& files, Architecture architecture)
+    : files_(files.begin(), files.end()), architecture_(std::move(architecture)) {}
+
+Tensor Checkpoint::load(const std::string& name, const Shape& shape) const {
+  for (const SafetensorsFile& file : files_) {
+    for (const std::string& full : {names().prefix + name, name}) {
+      if (file.has(full)) return load_tensor(file, full, shape);
+    }
+  }
+  bad_input("the weights in {} have no tensor named {}", files_.front().path().parent_path().string(), name);
 }
 
 Tensor Checkpoint::token_embedding() const {
-  return load_tensor(file_, prefix_ + names().token_embedding + ".weight",
-                     {architecture_.vocabulary, architecture_.d_model});
+  return load(names().token_embedding + ".weight", {architecture_.vocabulary, architecture_.d_model});
 }
 
 Tensor Checkpoint::position_embedding() const {
-  if (architecture_.rotary_dimensions > 0) return {};
-  return load_tensor(file_, prefix_ + names().position_embedding + ".weight",
-                     {architecture_.max_positions, architecture_.d_model});
+  if (!architecture_.rotary_frequencies.empty()) return {};
+  return load("wpe.weight", {architecture_.max_positions, architecture_.d_model});
 }
 
-Affine Checkpoint::norm(const std::string& name) const {
-  return {load_tensor(file_, prefix_ + name + ".weight", {architecture_.d_model}),
-          load_tensor(file_, prefix_ + name + ".bias", {architecture_.d_model})};
+Affine Checkpoint::norm(const std::string& name, Index width) const {
+  // Gemma stores a gain less 1.
+  const Tensor gain = load(name + ".weight", {width}).add_(architecture_.family == Family::gemma2 ? 1 : 0);
+  return {gain, architecture_.rms_norm ? gain.new_zeros({width}) : load(name + ".bias", {width})};
 }
 
-Affine Checkpoint::linear(const std::string& name, Index in, Index out) const {
-  const std::string weight = prefix_ + name + ".weight";
-  return {names().transposed ? load_tensor(file_, weight, {out, in}).t() : load_tensor(file_, weight, {in, out}),
-          load_tensor(file_, prefix_ + name + ".bias", {out})};
+Affine Checkpoint::linear(const std::string& name, Index in, Index out, bool has_bias) const {
+  const Tensor weight =
+      architecture_.family == Family::gpt2 ? load(name + ".weight", {in, out}) : load(name + ".weight", {out, in}).t();
+  return {weight, has_bias ? load(name + ".bias", {out}) : weight.new_zeros({out})};
+}
+
+Affine Checkpoint::qkv(const std::string& block) const {
+  const Architecture& model = architecture_;
+  const auto part = [&](const char* name, Index heads) {
+    return linear(block + name, model.d_model, heads * model.d_head, model.qkv_bias);
+  };
+  if (model.family == Family::gpt2) return part("attn.c_attn", model.qkv_heads());
+  if (model.family == Family::gpt_neox) {
+    // Its outputs are stored [heads, 3, d_head].
+    const auto by_kind = [&](const Tensor& x) {
+      return x.unflatten(-1, {model.heads, 3, -1}).transpose(-3, -2).flatten(-3);
+    };
+    const Affine joined = part("attention.query_key_value", model.qkv_heads());
+    return {by_kind(joined.weight), by_kind(joined.bias)};
+  }
+  const Affine q = part("self_attn.q_proj", model.heads);
+  const Affine k = part("self_attn.k_proj", model.kv_heads);
+  const Affine v = part("self_attn.v_proj", model.kv_heads);
+  return {at::cat({q.weight, k.weight, v.weight}, 1), at::cat({q.bias, k.bias, v.bias})};
 }
 
 BlockWeights Checkpoint::block(Index layer) const {
   const std::string block = fmt::format("{}.{}.", names().blocks, layer);
-  const Index d = architecture_.d_model;
-  BlockWeights weights{.attention_norm = norm(block + names().attention_norm),
-                       .qkv = linear(block + names().qkv, d, 3 * d),
-                       .attention_out = linear(block + names().attention_out, d, d),
-                       .mlp_norm = norm(block + names().mlp_norm),
-                       .mlp_in = linear(block + names().mlp_in, d, architecture_.d_mlp),
-                       .mlp_out = linear(block + names().mlp_out, architecture_.d_mlp, d)};
-  if (names().qkv_by_head) {
-    for (Tensor* tensor : {&weights.qkv.weight, &weights.qkv.bias}) {
-      *tensor = tensor->unflatten(-1, {architecture_.heads, 3, -1}).transpose(-3, -2).flatten(-3);
-    }
+  const Architecture& model = architecture_;
+  const Index d = model.d_model;
+  BlockWeights weights{
+      .attention_norm = norm(block + names().attention_norm, d),
+      .qkv = qkv(block),
+      .attention_out = linear(block + names().attention_out, model.heads * model.d_head, d, model.attention_out_bias),
+      .mlp_norm = norm(block + names().mlp_norm, d),
+      .mlp_in = linear(block + names().mlp_in, d, model.d_mlp, model.mlp_bias),
+      .mlp_out = linear(block + names().mlp_out, model.d_mlp, d, model.mlp_bias)};
+  if (model.gated_mlp) weights.mlp_up = linear(block + "mlp.up_proj", d, model.d_mlp, model.mlp_bias);
+  if (model.qk_norm) {
+    weights.query_norm = norm(block + "self_attn.q_norm", model.d_head);
+    weights.key_norm = norm(block + "self_attn.k_norm", model.d_head);
+  }
+  if (model.output_norms) {
+    weights.attention_out_norm = norm(block + "post_attention_layernorm", d);
+    weights.mlp_out_norm = norm(block + "post_feedforward_layernorm", d);
   }
   return weights;
 }
 
 Affine Checkpoint::final_norm() const {
-  return norm(names().final_norm);
+  return norm(names().final_norm, architecture_.d_model);
 }
 
 Tensor Checkpoint::unembedding() const {
   if (architecture_.tied_unembedding) return token_embedding();
-  return load_tensor(file_, names().unembedding + ".weight", {architecture_.vocabulary, architecture_.d_model});
+  return load(names().unembedding + ".weight", {architecture_.vocabulary, architecture_.d_model});
 }
 
 }  // namespace mechgraph

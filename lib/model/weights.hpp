@@ -5,7 +5,7 @@
 
 namespace mechgraph {
 
-/// Of a linear layer, weight [in, out] and bias [out]. Of a layer norm, gain and bias [d_model].
+/// Of a linear layer, weight [in, out] and bias [out]. Of a norm, gain and bias. A model without a bias gets zeros.
 struct Affine {
   Tensor weight;
   Tensor bias;
@@ -13,20 +13,25 @@ struct Affine {
 
 struct BlockWeights {
   Affine attention_norm;
-  Affine qkv;  ///< outputs ordered [3, heads, d_head]
+  Affine qkv;  ///< outputs ordered [heads + 2 kv_heads, d_head]: queries, keys, values
   Affine attention_out;
   Affine mlp_norm;
-  Affine mlp_in;
+  Affine mlp_in;  ///< what the activation is applied to
   Affine mlp_out;
+  // These are undefined where the architecture has none.
+  Affine mlp_up;
+  Affine query_norm, key_norm;
+  Affine attention_out_norm, mlp_out_norm;
 };
 
 /// A model's weights in one layout, whatever its family calls them. Each is read on request, as fp32 on the CPU.
 class Checkpoint {
  public:
-  Checkpoint(const Path& safetensors, const Architecture& architecture);
+  /// Of a sharded model, those safetensors files that hold what will be asked for.
+  Checkpoint(const std::vector<Path>& files, Architecture architecture);
 
   const Architecture& architecture() const { return architecture_; }
-  Tensor token_embedding() const;     ///< [vocabulary, d_model]
+  Tensor token_embedding() const;     ///< [vocabulary, d_model], not scaled
   Tensor position_embedding() const;  ///< [max_positions, d_model]; undefined for a rotary model
   BlockWeights block(Index layer) const;
   Affine final_norm() const;
@@ -35,12 +40,13 @@ class Checkpoint {
  private:
   struct Names;
   const Names& names() const;
-  Affine norm(const std::string& name) const;
-  Affine linear(const std::string& name, Index in, Index out) const;
+  Tensor load(const std::string& name, const Shape& shape) const;
+  Affine norm(const std::string& name, Index width) const;
+  Affine linear(const std::string& name, Index in, Index out, bool has_bias) const;
+  Affine qkv(const std::string& block) const;
 
-  SafetensorsFile file_;
+  std::vector<SafetensorsFile> files_;
   Architecture architecture_;
-  std::string prefix_;
 };
 
 }  // namespace mechgraph

@@ -38,7 +38,7 @@ bool is_out_of_room() {
 
 /// HDF5's account of a failed write is long, and names neither the file nor, at its start, the cause.
 template <typename Work>
-void naming_errors(const Path& path, const Work& work) {
+void naming_write_errors(const Path& path, const Work& work) {
   errno = 0;
   try {
     work();
@@ -65,7 +65,7 @@ Hdf5Writer::Hdf5Writer(const Communicator& comm, const Path& path, const std::st
   comm.broadcast(temporary);
   HighFive::FileCreateProps creation;
   creation.add(NoTimeStamps{});
-  naming_errors(path_, [&] {
+  naming_write_errors(path_, [&] {
     file_ = std::make_unique<HighFive::File>(temporary, HighFive::File::Truncate, creation, access_for(comm));
   });
 }
@@ -122,8 +122,8 @@ void Hdf5Writer::write(const std::string& dataset, std::span<const T> rows, std:
   for (Index done = 0; done < longest; done += step) {
     const Index from = std::min(done, count);
     HighFive::Selection place = target.select(extent(start + from, 0), extent(std::min(step, count - from), width));
-    naming_errors(path_,
-                  [&] { place.write_raw(rows.data() + from * width, HighFive::create_datatype<Stored>(), transfer); });
+    naming_write_errors(
+        path_, [&] { place.write_raw(rows.data() + from * width, HighFive::create_datatype<Stored>(), transfer); });
   }
 }
 
@@ -148,7 +148,7 @@ void Hdf5Writer::write_texts(const std::string& dataset, const std::vector<std::
 }
 
 void Hdf5Writer::commit() {
-  naming_errors(path_, [&] { file_->flush(); });  // unlike closing, this reports a full disk
+  naming_write_errors(path_, [&] { file_->flush(); });  // unlike closing, this reports a full disk
   file_.reset();
   comm_.barrier();
   if (target_) {
@@ -158,7 +158,7 @@ void Hdf5Writer::commit() {
       for (const auto& attribute : attributes_) {
         std::visit([&](const auto& value) { file.createAttribute(attribute.first, value); }, attribute.second);
       }
-      naming_errors(path_, [&] { file.flush(); });
+      naming_write_errors(path_, [&] { file.flush(); });
     }
     target_->commit();
   }

@@ -3,13 +3,14 @@
 #include <fmt/ranges.h>
 #include <fmt/std.h>
 
+#include <ranges>
+
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/json.hpp"
-#include "base/lines.hpp"
 #include "base/progress.hpp"
 #include "base/strings.hpp"
-#include "text/document_files.hpp"
+#include "text/corpus_files.hpp"
 
 namespace mechgraph {
 namespace {
@@ -19,18 +20,14 @@ constexpr Index shard_bytes = 32'768;
 constexpr Index documents_per_synthetic_shard = 128;
 constexpr Index token_limit = Index{1} << 40;
 
-std::size_t hash_with(std::size_t hash, const std::string& document) {
-  return mix_bits(hash + std::hash<std::string>()(document));
-}
-
 }  // namespace
 
 Options CorpusSettings::options() {
   return {
-      paths_option("corpus.path", paths, "a text file (one document), a JSON Lines file, or a folder of them"),
+      paths_option("corpus.path", paths, "a file of text, JSON, CSV or token ids, a folder, or a pattern"),
       choice_option("corpus.synthetic", synthetic, SyntheticText::names(),
                     fmt::format("a generated corpus instead: {}", fmt::join(SyntheticText::names(), ", "))),
-      text_option("corpus.text-field", text_field, "the field of a JSON line that holds the text"),
+      text_option("corpus.text-field", text_field, "the field or column that holds the text"),
       integer_option("corpus.max-tokens", max_tokens, 1, token_limit, "all",
                      "keep only the first so many tokens; all of mixed is 78,749, and of python 600 snippets"),
       integer_option("corpus.seed", seed, 0, std::numeric_limits<Index>::max(), "seed of a synthetic corpus"),
@@ -48,8 +45,12 @@ std::string CorpusSettings::description() const {
                            : fmt::format("{} and {} more", paths.front(), paths.size() - 1);
 }
 
-Corpus::Corpus(const Communicator& comm, const CorpusSettings& settings, const Tokenizer& tokenizer)
-    : text_field_(settings.text_field), max_tokens_(settings.max_tokens) {
+Corpus::Corpus(const Communicator& comm, const CorpusSettings& settings, const Tokenizer& tokenizer,
+               std::optional<TokenId> bos)
+    : tokenizer_(&tokenizer),
+      bos_(bos),
+      options_{settings.text_field, tokenizer.size()},
+      max_tokens_(settings.max_tokens) {
   comm.agree([&] { settings.check(); });
   if (!settings.synthetic.empty()) {
     const SyntheticText& text = synthetic_.emplace(settings.synthetic, settings.seed);
@@ -65,35 +66,56 @@ Corpus::Corpus(const Communicator& comm, const CorpusSettings& settings, const T
   comm.broadcast(names);
   const std::vector<std::string_view> files = split(names, '\0');
   files_.assign(files.begin(), files.end() - 1);
-  cut_into_shards(comm, max_tokens_.value_or(token_limit) * tokenizer.max_token_bytes());
-  comm.agree([&] {
-    if (shards_.rows() == 0) bad_input("the corpus is empty: there is no text in {}", fmt::join(settings.paths, ", "));
-  });
+  // The least of 64 bytes leaves room for ids that are mostly padding.
+  cut_into_shards(comm, max_tokens_.value_or(token_limit) * std::max<Index>(tokenizer.max_token_bytes(), 64));
+  comm.agree([&] { report_skipped(settings); });
 }
 
 void Corpus::cut_into_shards(const Communicator& comm, Index byte_budget) {
   Hasher hasher;
-  Index in_shard = 0;
-  survey_documents(comm, files_, text_field_, [&](const DocumentRecord& document) {
-    if (in_shard > 0 && shards_.values.back().file == document.extent.file) {
-      shards_.values.back().bytes.end = document.extent.bytes.end;
-    } else {
-      shards_.values.push_back(document.extent);
-    }
-    shard_hashes_.resize(shards_.rows() + 1);
-    shard_hashes_.back() = mix_bits(shard_hashes_.back() + document.hash);
-    // Counting text, not bytes of files, gives the same shards however the documents were saved.
-    in_shard += document.text_bytes;
-    if (in_shard >= shard_bytes) {
-      shards_.end_row();
-      in_shard = 0;
-    }
-    hasher.add({document.digest.data(), document.digest.size()});
-    text_bytes_ += document.text_bytes;
+  const auto visit = [&](const DocumentRecord& record) {
+    if (record.kind == DocumentRecord::Kind::empty) ++skipped_texts_;
+    if (record.kind == DocumentRecord::Kind::binary_file) skipped_files_.push_back(files_[record.extent.file]);
+    if (record.kind != DocumentRecord::Kind::document) return true;
+    add_to_shards(record);
+    hasher.add({record.digest.data(), record.digest.size()});
     return text_bytes_ < byte_budget;
-  });
-  if (in_shard > 0) shards_.end_row();
+  };
+  survey_documents(comm, files_, options_, visit, {.ahead_bytes = std::min(byte_budget, SurveyLimits().ahead_bytes)});
+  if (bytes_in_last_shard_ > 0) shards_.end_row();
   fingerprint_ = hasher.finish();
+}
+
+void Corpus::add_to_shards(const DocumentRecord& document) {
+  if (bytes_in_last_shard_ > 0 && shards_.values.back().file == document.extent.file) {
+    shards_.values.back().bytes.end = document.extent.bytes.end;
+  } else {
+    shards_.values.push_back(document.extent);
+  }
+  shard_hashes_.resize(shards_.rows() + 1);
+  shard_hashes_.back() = mix_bits(shard_hashes_.back() + document.hash);
+  is_compressed_ = is_compressed_ || document.is_compressed;
+  // Counting text, not bytes of files, gives the same shards however the documents were saved.
+  text_bytes_ += document.bytes;
+  bytes_in_last_shard_ += document.bytes;
+  if (bytes_in_last_shard_ < shard_bytes) return;
+  shards_.end_row();
+  bytes_in_last_shard_ = 0;
+}
+
+void Corpus::report_skipped(const CorpusSettings& settings) const {
+  std::vector<std::string> skipped;
+  if (skipped_texts_ > 0) skipped.push_back(fmt::format("empty or null texts: {}", with_commas(skipped_texts_)));
+  if (!skipped_files_.empty()) {
+    skipped.push_back(fmt::format("binary files: {}, such as {}. Archives other than gzip and zstd must be unpacked",
+                                  with_commas(skipped_files()), skipped_files_.front()));
+  }
+  const std::string sentence = skipped.empty() ? "" : fmt::format("skipped {}", fmt::join(skipped, "; "));
+  if (shards_.rows() == 0) {
+    bad_input("the corpus is empty: there is no text in {}{}{}", fmt::join(settings.paths, ", "),
+              skipped.empty() ? "" : "; ", sentence);
+  }
+  if (!skipped.empty()) warn("corpus: " + sentence);
 }
 
 Index Corpus::estimated_tokens() const {
@@ -105,21 +127,34 @@ Index Corpus::shard_count() const {
   return synthetic_ ? ceil_div(max_tokens_.value_or(0), documents_per_synthetic_shard) : shards_.rows();
 }
 
-std::vector<std::string> Corpus::read_shard(Index shard) const {
-  std::vector<std::string> documents;
+void Corpus::tokenize(const Document& document, Ragged<TokenId>& documents) const {
+  documents.push_back_in_pieces(tokenizer_->encode(document.text), max_document_tokens);
+  for (const auto ids : std::views::split(document.ids, bos_.value_or(-1))) {
+    documents.push_back_in_pieces(ids, max_document_tokens);
+  }
+}
+
+Ragged<TokenId> Corpus::read_shard(Index shard) const {
+  Ragged<TokenId> documents;
   if (synthetic_) {
     for (Index i = 0; i < documents_per_synthetic_shard; ++i) {
-      documents.push_back(synthetic_->document(shard * documents_per_synthetic_shard + i).text);
+      tokenize({synthetic_->document(shard * documents_per_synthetic_shard + i).text}, documents);
     }
     return documents;
   }
-  for (const Extent& extent : shards_[shard]) {
-    read_documents(files_[extent.file], extent.bytes, text_field_, [&](std::string text, Range /*bytes*/) {
-      documents.push_back(std::move(text));
-      return true;
-    });
+  std::size_t hash = 0;
+  for (const auto& [file, bytes] : shards_[shard]) {
+    if (open_.first != file || !open_.second->is_compressed()) {
+      open_ = {file, std::make_unique<DocumentFile>(files_[file], options_)};
+    }
+    open_.second->seek(bytes.begin);
+    while (const std::optional<Document> document = open_.second->next(bytes.end)) {
+      if (document->is_empty()) continue;
+      hash = mix_bits(hash + quick_hash(*document));
+      tokenize(*document, documents);
+    }
   }
-  if (std::accumulate(documents.begin(), documents.end(), std::size_t{0}, hash_with) != shard_hashes_[shard]) {
+  if (hash != shard_hashes_[shard]) {
     bad_input("{} was changed while this job was reading it", files_[shards_[shard].front().file].string());
   }
   return documents;

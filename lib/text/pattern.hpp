@@ -12,7 +12,9 @@ namespace mechgraph {
 /// A Unicode regular expression, as tokenizers use to cut text into words.
 class Pattern {
  public:
+  /// In the dialect of Oniguruma, which `tokenizers` uses.
   explicit Pattern(const std::string& expression);
+  static Pattern literal(std::string_view text);
 
   /// Visits the matches and the stretches between them, in order. `text` must be valid UTF-8.
   void split(std::string_view text, const std::function<void(std::string_view piece, bool matched)>& visit) const;

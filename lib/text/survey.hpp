@@ -3,6 +3,7 @@
 #include <array>
 
 #include "parallel/communicator.hpp"
+#include "text/document_file.hpp"
 
 namespace mechgraph {
 
@@ -12,18 +13,34 @@ struct Extent {
   Range bytes;
 };
 
-/// A document without its text.
+/// A document without its content, or something that is passed over.
 struct DocumentRecord {
+  enum class Kind { document, empty, binary_file, unreadable };
+
+  Kind kind;
   Extent extent;
-  Index text_bytes;
-  /// Half of its SHA-256, and its std::hash, which is cheap enough to check at each reading.
+  bool is_compressed;
+  /// Of the text, or four for each id.
+  Index bytes;
+  /// Half of its SHA-256, and `quick_hash`.
   std::array<char, 32> digest;
   std::size_t hash;
 };
 
-/// Collective. The ranks read and check the files together, about `block_bytes` each at a time. On all, `visit` gets
-/// every document in order until it returns false. Bad text beyond that point is not refused.
-void survey_documents(const Communicator& comm, const std::vector<Path>& files, const std::string& text_field,
-                      const std::function<bool(const DocumentRecord&)>& visit, Index block_bytes = Index{1} << 22);
+/// Cheap enough to check at each reading.
+std::size_t quick_hash(const Document& document);
+
+struct SurveyLimits {
+  /// The ranks take so much of the files each at a time.
+  Index block_bytes = Index{1} << 22;
+  /// Of a file that cannot be divided, a rank reads only so much ahead of the visitor.
+  Index ahead_bytes = Index{1} << 32;
+  Index ahead_records = Index{1} << 20;
+};
+
+/// Collective. The ranks read and check the files together. On all, `visit` gets every record in order until it returns
+/// false. Bad text beyond that point is not refused.
+void survey_documents(const Communicator& comm, const std::vector<Path>& files, const DocumentOptions& options,
+                      const std::function<bool(const DocumentRecord&)>& visit, const SurveyLimits& limits = {});
 
 }  // namespace mechgraph

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <set>
 
 #include "parallel/partition.hpp"
 
@@ -13,11 +14,9 @@ constexpr Index segment_tokens = 16'384;
 
 }  // namespace
 
-TokenStream::TokenStream(const Communicator& comm, const Corpus& corpus, const Tokenizer& tokenizer, StreamCursor start,
-                         std::vector<Index> order)
+TokenStream::TokenStream(const Communicator& comm, const Corpus& corpus, StreamCursor start, std::vector<Index> order)
     : comm_(comm),
       corpus_(&corpus),
-      tokenizer_(&tokenizer),
       order_(std::move(order)),
       resumed_at_(start),
       next_shard_(start.shard),
@@ -31,14 +30,22 @@ Index TokenStream::tokens_wanted() const {
   return corpus_->max_tokens().value_or(std::numeric_limits<Index>::max()) - tokens_read_;
 }
 
+Ragged<TokenId> TokenStream::read_shard(Index place) {
+  if (order_.empty()) return corpus_->read_shard(place);
+  if (!corpus_->is_compressed()) return corpus_->read_shard(order_[place]);
+  if (!spool_) {
+    spool_.emplace();
+    std::set<Index> mine;
+    for (Index later = place; later < shard_count(); later += comm_.size()) mine.insert(order_[later]);
+    for (const Index shard : mine) spool_->add(shard, corpus_->read_shard(shard));
+  }
+  return spool_->read(order_[place]);
+}
+
 void TokenStream::tokenize_more() {
   Ragged<TokenId> mine;
   comm_.agree([&] {
-    const Index shard = next_shard_ + comm_.rank();
-    if (shard >= shard_count()) return;
-    for (const std::string& text : corpus_->read_shard(order_.empty() ? shard : order_[shard])) {
-      mine.push_back_in_pieces(tokenizer_->encode(text), max_document_tokens);
-    }
+    if (const Index place = next_shard_ + comm_.rank(); place < shard_count()) mine = read_shard(place);
   });
   const Ragged<TokenId> documents = comm_.all_gather(mine);
   Range rows;

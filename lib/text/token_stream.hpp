@@ -4,11 +4,9 @@
 #include <vector>
 
 #include "text/corpus.hpp"
+#include "text/shard_spool.hpp"
 
 namespace mechgraph {
-
-/// A longer document counts as consecutive documents of this length.
-inline constexpr Index max_document_tokens = 65'536;
 
 /// Where a segment starts, in a stream's order of shards.
 struct StreamCursor {
@@ -34,9 +32,8 @@ struct Round {
 /// long document or a cut at max_tokens leaves no rank idle.
 class TokenStream {
  public:
-  /// `order` lists the shards to read; empty means all, in order.
-  TokenStream(const Communicator& comm, const Corpus& corpus, const Tokenizer& tokenizer, StreamCursor start = {},
-              std::vector<Index> order = {});
+  /// Not collective. `order` lists the shards to read; empty means all, in order.
+  TokenStream(const Communicator& comm, const Corpus& corpus, StreamCursor start = {}, std::vector<Index> order = {});
 
   /// Collective.
   Round next_round(Index tokens_per_rank);
@@ -51,13 +48,15 @@ class TokenStream {
  private:
   Index shard_count() const;
   Index tokens_wanted() const;
+  /// This rank's next one, by its place in the order.
+  Ragged<TokenId> read_shard(Index place);
   void tokenize_more();
   void enqueue(Index shard, const Ragged<TokenId>& documents, Range rows);
 
   Communicator comm_;
   const Corpus* corpus_;
-  const Tokenizer* tokenizer_;
   std::vector<Index> order_;
+  std::optional<ShardSpool> spool_;
   StreamCursor resumed_at_;
   Index next_shard_;
   Index tokens_read_;  ///< the position after the last pending segment

@@ -1,9 +1,7 @@
 #include "text/tokenizer.hpp"
 
-#include <fmt/ranges.h>
-#include <utf8proc.h>
-
 #include <algorithm>
+#include <bit>
 
 #include "base/json.hpp"
 #include "base/strings.hpp"
@@ -12,31 +10,31 @@
 namespace mechgraph {
 namespace {
 
-/// GPT-2's rule for words. PCRE2's \s would also take U+180E, which the reference does not count as white space.
-constexpr const char* word_expression = R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\p{White_Space}\p{L}\p{N}]+)"
-                                        R"(|\p{White_Space}+(?!\P{White_Space})|\p{White_Space}+)";
-
-constexpr TokenId no_token = -1;
-
-/// The file spells each byte as a printable character: itself if it is one, else the next free one from U+0100.
-std::array<std::string, 256> byte_spellings() {
-  std::array<std::string, 256> spellings;
+/// A byte-level file spells each byte as a printable character: itself if it is one, else the next free one from
+/// U+0100.
+std::unordered_map<std::string, char> bytes_by_spelling() {
+  std::unordered_map<std::string, char> bytes;
   char32_t next_free = 0x100;
   for (char32_t byte = 0; byte < 256; ++byte) {
     const bool printable = (byte > 0x20 && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
-    spellings[byte] = encode_code_point(printable ? byte : next_free++);
+    bytes[encode_code_point(printable ? byte : next_free++)] = static_cast<char>(byte);
   }
-  return spellings;
+  return bytes;
 }
 
-std::string bytes_of(const std::string& spelling, const std::unordered_map<std::string, char>& byte_of) {
+/// Of the character that starts with this byte.
+std::size_t character_bytes(char first) {
+  return std::max(std::countl_one(static_cast<unsigned char>(first)), 1);
+}
+
+/// None for an added token that is spelled as itself.
+std::optional<std::string> bytes_of(const std::string& spelling) {
+  static const std::unordered_map<std::string, char> byte_of = bytes_by_spelling();
   std::string bytes;
-  for (std::size_t at = 0; at < spelling.size();) {
-    const std::size_t length = static_cast<unsigned char>(spelling[at]) < 0x80 ? 1 : 2;
-    const auto found = byte_of.find(spelling.substr(at, length));
-    if (found == byte_of.end()) return spelling;  // an added token, which is spelled as itself
+  for (std::size_t at = 0; at < spelling.size(); at += character_bytes(spelling[at])) {
+    const auto found = byte_of.find(spelling.substr(at, character_bytes(spelling[at])));
+    if (found == byte_of.end()) return std::nullopt;
     bytes += found->second;
-    at += length;
   }
   return bytes;
 }
@@ -51,15 +49,6 @@ std::vector<std::string> merge_halves(const Json& merge) {
   return strings ? merge.get<std::vector<std::string>>() : std::vector<std::string>{};
 }
 
-std::string to_nfc(std::string_view text) {
-  utf8proc_uint8_t* result = nullptr;
-  const auto length = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &result,
-                                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
-  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(result, std::free);
-  if (length < 0) fail("cannot normalise the text: {}", utf8proc_errmsg(length));
-  return {result, result + length};
-}
-
 void require_unset(const JsonFields& fields, std::initializer_list<std::string_view> keys) {
   for (const std::string_view key : keys) {
     if (fields.has(key) && fields.at(key) != false && fields.at(key) != Json("") && fields.at(key) != 0) {
@@ -70,70 +59,80 @@ void require_unset(const JsonFields& fields, std::initializer_list<std::string_v
 
 }  // namespace
 
-Tokenizer::Tokenizer(const Path& tokenizer_json, Index model_vocabulary) : word_pattern_(word_expression) {
+Tokenizer::Tokenizer(const Path& tokenizer_json, Index model_vocabulary) {
   const Json json = read_json(tokenizer_json);
   const JsonFields file(json, tokenizer_json.string());
-
-  if (file.has("normalizer")) {
-    const JsonFields normalizer = file.object("normalizer");
-    if (normalizer.get<std::string>("type") != "NFC") normalizer.wrong_value("type", "only NFC is supported");
-    normalize_nfc_ = true;
-  }
-  const JsonFields words = file.object("pre_tokenizer");
-  if (words.get<std::string>("type") != "ByteLevel") words.wrong_value("type", "only ByteLevel is supported");
-  if (!words.get("use_regex", true)) words.wrong_value("use_regex", "that is not supported");
-  add_prefix_space_ = words.get("add_prefix_space", false);
-
+  if (file.has("normalizer")) normalizer_ = Normalizer(file.object("normalizer"));
+  if (file.has("pre_tokenizer")) pre_tokenizer_ = PreTokenizer(file.object("pre_tokenizer"));
   read_model(file.object("model"));
+  read_merges(file.object("model"));
   read_added_tokens(file);
   if (size() > model_vocabulary)
     bad_input("{} has {} tokens, but the model has only {}", file.where(), size(), model_vocabulary);
 }
 
+TokenId Tokenizer::id_of(const std::string& word) const {
+  const auto found = ids_.find(word);
+  return found == ids_.end() ? no_token : found->second;
+}
+
 void Tokenizer::read_model(const JsonFields& model) {
   if (model.get<std::string>("type", "BPE") != "BPE") model.wrong_value("type", "only BPE is supported");
-  require_unset(model,
-                {"dropout", "byte_fallback", "ignore_merges", "continuing_subword_prefix", "end_of_word_suffix"});
-
-  const auto ids = model.get<std::unordered_map<std::string, Index>>("vocab");
-  const auto id_of = [&](const std::string& spelling) {
-    const auto found = ids.find(spelling);
-    return found == ids.end() ? no_token : static_cast<TokenId>(found->second);
-  };
-  const std::array<std::string, 256> spellings = byte_spellings();
-  std::unordered_map<std::string, char> byte_of;
-  for (int byte = 0; byte < 256; ++byte) {
-    byte_of[spellings[byte]] = static_cast<char>(byte);
-    byte_tokens_[byte] = id_of(spellings[byte]);
+  require_unset(model, {"dropout", "continuing_subword_prefix", "end_of_word_suffix"});
+  const bool is_byte_level = pre_tokenizer_.is_byte_level();
+  for (const auto& [spelling, id] : model.get<std::unordered_map<std::string, Index>>("vocab")) {
+    set_token(id, is_byte_level ? bytes_of(spelling).value_or(spelling) : replace_all(spelling, space_mark, " "),
+              model);
+    if (!is_byte_level || bytes_of(spelling))
+      ids_[is_byte_level ? token_bytes_[id] : spelling] = static_cast<TokenId>(id);
   }
-  for (const auto& [spelling, id] : ids) set_token(id, bytes_of(spelling, byte_of), model);
+  byte_tokens_.fill(no_token);
+  for (int byte = 0; byte < 256 && (is_byte_level || model.get("byte_fallback", false)); ++byte) {
+    const std::string text(1, static_cast<char>(byte));
+    byte_tokens_[byte] = id_of(is_byte_level ? text : fmt::format("<0x{:02X}>", byte));
+    if (byte_tokens_[byte] != no_token) token_bytes_[byte_tokens_[byte]] = text;
+  }
+  if (model.has("unk_token")) unknown_ = id_of(model.get<std::string>("unk_token"));
+  fuses_unknown_ = model.get("fuse_unk", false);
+  prefers_whole_words_ = model.get("ignore_merges", false);
+}
 
+void Tokenizer::read_merges(const JsonFields& model) {
+  const auto id_of_spelling = [&](const std::string& spelling) {
+    return id_of(pre_tokenizer_.is_byte_level() ? bytes_of(spelling).value_or("") : spelling);
+  };
+  // Without a token of its own, the mark may fuse with an unknown character before it.
+  joins_space_.fill(id_of(std::string(space_mark)) == no_token);
   for (const Json& merge : model.at("merges")) {
     const std::vector<std::string> halves = merge_halves(merge);
-    if (halves.size() != 2 || std::min({id_of(halves[0]), id_of(halves[1]), id_of(halves[0] + halves[1])}) < 0) {
-      bad_input("{}: the merge {} does not fit the vocabulary", model.where(), merge.dump());
+    std::array<TokenId, 3> ids{no_token};
+    if (halves.size() == 2 && !halves[0].empty()) {
+      ids = {id_of_spelling(halves[0]), id_of_spelling(halves[1]), id_of_spelling(halves[0] + halves[1])};
     }
-    merges_.add(id_of(halves[0]), id_of(halves[1]), id_of(halves[0] + halves[1]));
+    if (std::ranges::min(ids) < 0)
+      bad_input("{}: the merge {} does not fit the vocabulary", model.where(), merge.dump());
+    merges_.add(ids[0], ids[1], ids[2]);
+    if (!halves[1].starts_with(space_mark)) continue;
+    for (const char last : {halves[0].back(), token_bytes_[ids[0]].back()}) {
+      joins_space_[static_cast<unsigned char>(last)] = true;
+    }
   }
 }
 
 void Tokenizer::read_added_tokens(const JsonFields& file) {
-  std::vector<std::string> literals;
   for (const Json& entry : file.get<Json>("added_tokens", Json::array())) {
     const JsonFields token(entry, file.where() + ", added_tokens");
     const auto content = token.get<std::string>("content");
     const auto id = token.get<Index>("id");
-    set_token(id, content, token);
+    set_token(id, pre_tokenizer_.is_byte_level() ? content : replace_all(content, space_mark, " "), token);
     if (token.get("special", false)) continue;
     require_unset(token, {"single_word", "lstrip", "rstrip"});
-    added_tokens_[content] = static_cast<TokenId>(id);
-    literals.push_back(content);
+    if (token.get("normalized", true)) {
+      normalized_tokens_.add(normalizer_(content, PiecePlace::first), static_cast<TokenId>(id));
+    } else {
+      raw_tokens_.add(content, static_cast<TokenId>(id));
+    }
   }
-  if (literals.empty()) return;
-  // The longest that fits wins.
-  std::ranges::sort(literals, std::greater{}, &std::string::size);
-  for (std::string& literal : literals) literal = "\\Q" + replace_all(literal, "\\E", R"(\E\\E\Q)") + "\\E";
-  added_pattern_.emplace(fmt::to_string(fmt::join(literals, "|")));
 }
 
 void Tokenizer::set_token(Index id, std::string bytes, const JsonFields& source) {
@@ -144,35 +143,50 @@ void Tokenizer::set_token(Index id, std::string bytes, const JsonFields& source)
   token_bytes_[id] = std::move(bytes);
 }
 
-void Tokenizer::encode_words(std::string_view text, std::vector<TokenId>& tokens) const {
-  std::string spaced;
-  if (add_prefix_space_ && !text.empty() && !text.starts_with(' ')) text = spaced.append(" ").append(text);
-  std::vector<TokenId> word;
-  word_pattern_.split(text, [&](std::string_view piece, bool /*matched*/) {
-    word.clear();
-    for (const unsigned char byte : piece) {
-      // The reference too drops a byte that the vocabulary lacks.
-      if (byte_tokens_[byte] != no_token) word.push_back(byte_tokens_[byte]);
-    }
-    merges_.apply(word);
-    tokens.insert(tokens.end(), word.begin(), word.end());
-  });
+void Tokenizer::add_character(const std::string& character, std::vector<TokenId>& symbols) const {
+  const auto byte_token = [&](unsigned char byte) { return byte_tokens_[byte]; };
+  if (const TokenId id = id_of(character); id != no_token) {
+    symbols.push_back(id);
+  } else if (std::ranges::count(character, no_token, byte_token) == 0) {
+    std::ranges::transform(character, std::back_inserter(symbols), byte_token);
+  } else if (unknown_ != no_token && (!fuses_unknown_ || symbols.empty() || symbols.back() != unknown_)) {
+    symbols.push_back(unknown_);
+  }
 }
 
-std::vector<TokenId> Tokenizer::encode(std::string_view text) const {
-  std::string normalized;
-  if (normalize_nfc_) text = normalized = to_nfc(text);
-  std::vector<TokenId> tokens;
-  if (!added_pattern_) {
-    encode_words(text, tokens);
-    return tokens;
+void Tokenizer::encode_word(std::string_view word, std::vector<TokenId>& symbols, std::vector<TokenId>& tokens) const {
+  if (const TokenId whole = prefers_whole_words_ ? id_of(std::string(word)) : no_token; whole != no_token) {
+    tokens.push_back(whole);
+    return;
   }
-  added_pattern_->split(text, [&](std::string_view piece, bool matched) {
-    if (matched) {
-      tokens.push_back(added_tokens_.at(std::string(piece)));
-    } else {
-      encode_words(piece, tokens);
+  const auto merge = [&] {
+    merges_.apply(symbols);
+    tokens.insert(tokens.end(), symbols.begin(), symbols.end());
+    symbols.clear();
+  };
+  if (pre_tokenizer_.is_byte_level()) {
+    // The reference too drops a byte that the vocabulary lacks.
+    for (const unsigned char byte : word) {
+      if (byte_tokens_[byte] != no_token) symbols.push_back(byte_tokens_[byte]);
     }
+  } else {
+    for (std::size_t at = 0; at < word.size(); at += character_bytes(word[at])) {
+      const std::string character(word.substr(at, character_bytes(word[at])));
+      if (character == space_mark && at > 0 && !joins_space_[static_cast<unsigned char>(word[at - 1])]) merge();
+      add_character(character, symbols);
+    }
+  }
+  merge();
+}
+
+std::vector<TokenId> Tokenizer::encode(std::string_view text, PiecePlace place) const {
+  std::vector<TokenId> tokens;
+  std::vector<TokenId> symbols;
+  const auto current_place = [&] { return tokens.empty() ? place : PiecePlace::later; };
+  raw_tokens_.split(text, tokens, [&](std::string_view raw) {
+    normalized_tokens_.split(normalizer_(raw, current_place()), tokens, [&](std::string_view piece) {
+      pre_tokenizer_(piece, current_place(), [&](std::string_view word) { encode_word(word, symbols, tokens); });
+    });
   });
   return tokens;
 }
@@ -192,8 +206,7 @@ std::vector<std::string> Tokenizer::vocabulary() const {
 Index Tokenizer::max_token_bytes() const {
   Index longest = 1;
   for (const std::string& bytes : token_bytes_) longest = std::max<Index>(longest, std::ssize(bytes));
-  // NFC shrinks text by less than four times.
-  return normalize_nfc_ ? 4 * longest : longest;
+  return normalizer_.max_shrinking() * longest;
 }
 
 }  // namespace mechgraph

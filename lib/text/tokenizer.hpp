@@ -1,31 +1,34 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
+#include "text/added_tokens.hpp"
 #include "text/merges.hpp"
-#include "text/pattern.hpp"
+#include "text/text_steps.hpp"
 
 namespace mechgraph {
-
-class JsonFields;
 
 /// Token ids are below this, in any model's vocabulary and in imported activations.
 inline constexpr Index max_vocabulary = Index{1} << 24;
 
-/// Byte-level BPE, from a Hugging Face tokenizer.json. Any other kind of tokenizer is refused by name.
+/// Byte-pair encoding, from a Hugging Face tokenizer.json: over bytes as in GPT-2, or over characters as in
+/// SentencePiece. Any other kind of tokenizer is refused by name.
 class Tokenizer {
  public:
   /// Refuses one with more tokens than the model has embeddings for.
   explicit Tokenizer(const Path& tokenizer_json, Index model_vocabulary = max_vocabulary);
 
   /// `text` is valid UTF-8. Adds no BOS, and takes a special token typed in the text as ordinary text.
-  std::vector<TokenId> encode(std::string_view text) const;
+  std::vector<TokenId> encode(std::string_view text) const { return encode(text, PiecePlace::first); }
+  /// Without the space that some tokenizers put before a text.
+  std::vector<TokenId> encode_continuation(std::string_view text) const {
+    return encode(text, PiecePlace::continuation);
+  }
   /// The bytes, which need not be valid UTF-8.
   std::string decode(std::span<const TokenId> tokens) const;
 
@@ -36,20 +39,37 @@ class Tokenizer {
   Index max_token_bytes() const;
 
  private:
+  static constexpr TokenId no_token = -1;
+
   void read_model(const JsonFields& model);
+  void read_merges(const JsonFields& model);
   void read_added_tokens(const JsonFields& file);
   void set_token(Index id, std::string bytes, const JsonFields& source);
-  void encode_words(std::string_view text, std::vector<TokenId>& tokens) const;
+  TokenId id_of(const std::string& word) const;
+
+  std::vector<TokenId> encode(std::string_view text, PiecePlace place) const;
+  /// `symbols` is scratch memory.
+  void encode_word(std::string_view word, std::vector<TokenId>& symbols, std::vector<TokenId>& tokens) const;
+  void add_character(const std::string& character, std::vector<TokenId>& symbols) const;
+
+  Normalizer normalizer_;
+  PreTokenizer pre_tokenizer_;
+  /// Those that are not special: found before the text is normalised, and after.
+  AddedTokens raw_tokens_, normalized_tokens_;
 
   std::vector<std::string> token_bytes_;
+  /// By what a word holds: bytes, or characters with the mark for a space.
+  std::unordered_map<std::string, TokenId> ids_;
+  /// Where a word starts as bytes, or a character is not in the vocabulary.
   std::array<TokenId, 256> byte_tokens_{};
+  TokenId unknown_ = no_token;
+  bool fuses_unknown_ = false;
+  /// A word that is in the vocabulary is one token, whatever the merges would give.
+  bool prefers_whole_words_ = false;
   Merges merges_;
-  bool normalize_nfc_ = false;
-  bool add_prefix_space_ = false;
-  Pattern word_pattern_;
-  /// Added tokens that are not special, such as GPT-NeoX's runs of spaces. They are found before words are.
-  std::unordered_map<std::string, TokenId> added_tokens_;
-  std::optional<Pattern> added_pattern_;
+  /// Whether any merge joins a token that ends in this byte to one that starts with the mark for a space. SentencePiece
+  /// takes a whole text as one word, which can be cut at all other spaces.
+  std::array<bool, 256> joins_space_{};
 };
 
 }  // namespace mechgraph

@@ -8,10 +8,16 @@ from pathlib import Path
 import bench_circuits
 import bench_collect
 import bench_scale
+import bench_text
 import torch
 from harness import Bench, keep_freed_memory
 
-BENCHMARKS = {"collect": bench_collect.run, "circuits": bench_circuits.run, "scale": bench_scale.run}
+BENCHMARKS = {
+    "collect": bench_collect.run,
+    "circuits": bench_circuits.run,
+    "scale": bench_scale.run,
+    "text": bench_text.run,
+}
 
 
 def main() -> None:

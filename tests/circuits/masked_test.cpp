@@ -165,8 +165,13 @@ TEST_P(Masked, AllEdgesOnIsTransformersModelAndNoneIsTheCorruptOne) {
   }
 }
 
+TEST(MaskedModel, RefusesAModelWhoseHeadsDoNotAddUp) {
+  EXPECT_THAT(refusal([] { shape_of(read_architecture(fixture("tiny-gemma2/config.json"))); }), HasSubstr("Gemma 2"));
+}
+
 INSTANTIATE_TEST_SUITE_P(Tiny, Masked,
-                         testing::Combine(testing::Values("tiny-gpt2", "tiny-neox"),
+                         testing::Combine(testing::Values("tiny-gpt2", "tiny-neox", "tiny-llama", "tiny-qwen2",
+                                                          "tiny-qwen3"),
                                           testing::Values(Ablation::zero, Ablation::interchange, Ablation::mean)));
 
 }  // namespace

@@ -3,10 +3,8 @@
 // The masked model as docs/circuits.md defines it: one prompt, one edge at a time, on the weights as they are stored.
 
 #include <ATen/ops/arange.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/gelu.h>
-#include <ATen/ops/layer_norm.h>
-
-#include <cmath>
 
 #include "circuits/masked/masked_model.hpp"
 #include "model/embedding.hpp"
@@ -20,13 +18,34 @@ struct Pass {
   Tensor logits;                ///< after the last token
 };
 
+inline Tensor normalized(const Tensor& x, const Affine& norm, const Architecture& model) {
+  const Tensor deviation = model.rms_norm ? x : x.sub(x.mean(1, true));
+  return deviation.div(deviation.square().mean(1, true).add(model.norm_epsilon).sqrt()).mul(norm.weight).add(norm.bias);
+}
+
+inline Tensor mlp(const Tensor& x, const BlockWeights& block, const Architecture& model) {
+  const Tensor first = x.mm(block.mlp_in.weight).add(block.mlp_in.bias);
+  Tensor hidden = model.activation == Architecture::Activation::silu
+                      ? first.mul(first.sigmoid())
+                      : at::gelu(first, model.activation == Architecture::Activation::gelu_tanh ? "tanh" : "none");
+  if (model.gated_mlp) hidden = hidden.mul(x.mm(block.mlp_up.weight).add(block.mlp_up.bias));
+  return hidden.mm(block.mlp_out.weight).add(block.mlp_out.bias);
+}
+
+/// A head's columns of the outputs of `qkv`.
+inline Tensor columns_of(const Tensor& all, HeadInput input, Index head, const Architecture& model) {
+  const Index key = model.heads + head / (model.heads / model.kv_heads);
+  return all.narrow(-1, std::array{head, key, key + model.kv_heads}[static_cast<Index>(input)] * model.d_head,
+                    model.d_head);
+}
+
 /// `replacements` is empty for zero ablation. `embedding`, if defined, stands in for that of the tokens.
 inline Pass run(const Checkpoint& checkpoint, const std::vector<TokenId>& tokens, const Tensor& gates,
                 const std::vector<Tensor>& replacements = {}, const Tensor& embedding = {}) {
   const Architecture& model = checkpoint.architecture();
   const EdgeGraph graph(shape_of(model));
   const Index length = std::ssize(tokens);
-  const Index d_head = model.d_head();
+  const Index d_head = model.d_head;
   const Tensor positions = at::arange(length);
   Pass pass{{gates.new_empty({length, model.d_model})}, std::vector<Tensor>(graph.destinations())};
   Embedding(checkpoint, {}).apply(tokens, positions, pass.outputs[0]);
@@ -42,32 +61,32 @@ inline Pass run(const Checkpoint& checkpoint, const std::vector<TokenId>& tokens
     }
     if (sum.requires_grad()) sum.retain_grad();
     pass.inputs[destination] = sum;
-    return at::layer_norm(sum, {model.d_model}, norm.weight, norm.bias, model.norm_epsilon);
+    return normalized(sum, norm, model);
   };
   const Rotary rotary(model, positions);
   for (Index layer = 0; layer < model.layers; ++layer) {
     const BlockWeights block = checkpoint.block(layer);
-    const Tensor value_bias = block.qkv.weight.t().mv(block.attention_norm.bias).add(block.qkv.bias).chunk(3)[2];
+    const Tensor all_biases = block.qkv.weight.t().mv(block.attention_norm.bias).add(block.qkv.bias);
+    std::vector<Tensor> value_biases(model.heads);
+    for (Index head = 0; head < model.heads; ++head)
+      value_biases[head] = columns_of(all_biases, HeadInput::v, head, model);
     const Tensor bias_share =
-        block.attention_out.weight.t().mv(value_bias).add(block.attention_out.bias).div(model.heads);
+        block.attention_out.weight.t().mv(at::cat(value_biases)).add(block.attention_out.bias).div(model.heads);
     for (Index head = 0; head < model.heads; ++head) {
       const auto project = [&](HeadInput input) {
         const Tensor all = read(graph.head_destination(layer, input, head), block.attention_norm).mm(block.qkv.weight);
-        const Tensor own =
-            all.add(block.qkv.bias).narrow(1, static_cast<Index>(input) * model.d_model + head * d_head, d_head);
-        return input == HeadInput::v ? own.sub(value_bias.narrow(0, head * d_head, d_head))
-                                     : rotary.rotated(own.unsqueeze(1)).squeeze(1);
+        Tensor own = columns_of(all.add(block.qkv.bias), input, head, model);
+        if (input == HeadInput::v) return own.sub(value_biases[head]);
+        if (model.qk_norm) own = normalized(own, input == HeadInput::q ? block.query_norm : block.key_norm, model);
+        return rotary.rotated(own.unsqueeze(1)).squeeze(1);
       };
-      const Tensor scores = project(HeadInput::q).mm(project(HeadInput::k).t()).div(std::sqrt(d_head));
+      const Tensor scores = project(HeadInput::q).mm(project(HeadInput::k).t()).mul(model.attention_scale);
       const Tensor weights = scores.masked_fill(positions.gt(positions.unsqueeze(1)), -1e30).softmax(1);
       pass.outputs.push_back(weights.mm(project(HeadInput::v))
                                  .mm(block.attention_out.weight.narrow(0, head * d_head, d_head))
                                  .add(bias_share));
     }
-    const Tensor hidden =
-        read(graph.mlp_destination(layer), block.mlp_norm).mm(block.mlp_in.weight).add(block.mlp_in.bias);
-    pass.outputs.push_back(
-        at::gelu(hidden, model.tanh_gelu ? "tanh" : "none").mm(block.mlp_out.weight).add(block.mlp_out.bias));
+    pass.outputs.push_back(mlp(read(graph.mlp_destination(layer), block.mlp_norm), block, model));
   }
   pass.logits = checkpoint.unembedding().mv(read(graph.logits(), checkpoint.final_norm())[length - 1]);
   return pass;

@@ -78,6 +78,16 @@ TEST_F(Hub, SaysWhyAFileCannotBeHad) {
               HasSubstr("neither a folder nor a hub id"));
 }
 
+TEST_F(Hub, RemembersWhatIsAbsent) {
+  fetch();
+  status = 404;
+  EXPECT_EQ(Repository("a/b", "", settings()).first_of({"x", "y"}), std::nullopt);
+  requests = 0;
+  EXPECT_EQ(Repository("a/b", "", settings()).first_of({"x", "y"}), std::nullopt);
+  EXPECT_EQ(Repository("a/b", "", settings()).first_of({"z", "sub/w.bin"}), "sub/w.bin");
+  EXPECT_EQ(requests, 0);
+}
+
 TEST(Safetensors, ReadsBackAndRefusesEveryTruncation) {
   const Scratch folder;
   const std::vector<float> values{1, 2, 3, 4, 5, 6};

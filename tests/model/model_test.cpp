@@ -10,10 +10,12 @@ constexpr double fp32_tolerance = 1e-4;
 constexpr double bf16_tolerance = 2e-2;
 
 void expect_reference(const std::string& name, const Path& reference, const std::string& hook) {
-  const PretrainedModel model = locate_model({name}, HubSettings::from_environment());
+  const HubSettings hub = HubSettings::from_environment();
+  const Hook place = Hook::parse(hook, locate_architecture({name}, hub));
+  const PretrainedModel model = locate_model({name}, hub, place.blocks_needed());
   for (const Device::Backend backend : backends) {
     for (const Precision precision : {Precision::fp32, Precision::bf16}) {
-      Transformer transformer(Checkpoint(model.weights, model.architecture), Hook::parse(hook), {backend, precision});
+      Transformer transformer(Checkpoint(model.weights, model.architecture), place, {backend, precision});
       transformer.run({{0, 3}, {1, 2, 3}});  // must leave nothing behind in the buffers
       EXPECT_LT(relative_error(transformer.run(stored_sequences(reference)), stored(reference, hook)),
                 precision == Precision::fp32 ? fp32_tolerance : bf16_tolerance)
@@ -22,17 +24,69 @@ void expect_reference(const std::string& name, const Path& reference, const std:
   }
 }
 
-TEST(Transformer, RealGpt2EqualsTransformers) {
+TEST(Transformer, RealModelsEqualTransformers) {
   expect_reference("gpt2-small", fixture("gpt2-expected.safetensors"), "blocks.6.hook_resid_pre");
+  expect_reference("pythia-70m", fixture("pythia-expected.safetensors"), "blocks.3.hook_resid_post");
+  expect_reference("HuggingFaceTB/SmolLM2-135M", fixture("smollm2-expected.safetensors"), "blocks.12.hook_resid_post");
 }
 
-TEST(Transformer, EveryHookOfBothFamiliesEqualsTransformers) {
-  for (const std::string name : {"tiny-gpt2", "tiny-neox"}) {
-    for (const std::string point : {"resid_pre", "attn_out", "resid_mid", "mlp_out", "resid_post"}) {
-      if (name == "tiny-neox" && point == "resid_mid") continue;  // it has none
-      expect_reference(fixture(name), fixture(name) / "expected.safetensors", "blocks.1.hook_" + point);
+TEST(Transformer, EveryHookOfEveryFamilyEqualsTransformers) {
+  Index hooks = 0;
+  for (const std::string family : {"gpt2", "neox", "llama", "mistral", "qwen2", "qwen3", "gemma2"}) {
+    const SafetensorsFile expected(fixture("tiny-" + family + "/expected.safetensors"));
+    for (const auto& [name, info] : expected.tensors()) {
+      if (name.find('.') == std::string::npos) continue;
+      expect_reference(expected.path().parent_path(), expected.path(), name);
+      ++hooks;
     }
   }
+  EXPECT_EQ(hooks, 36);
+}
+
+TEST(Pretrained, OnlyTheShardsUpToTheHookAreNeeded) {
+  const Scratch folder;
+  const Path model = folder.copy(fixture("tiny-llama"), "model");
+  const std::string last =
+      read_json(model / "model.safetensors.index.json")["weight_map"]["model.layers.1.self_attn.v_proj.weight"];
+  std::filesystem::remove(model / last);
+  const PretrainedModel found = locate_model({model}, {}, 1);
+  EXPECT_NO_THROW(Transformer(Checkpoint(found.weights, found.architecture), {1, Hook::Point::resid_pre}, {}));
+  EXPECT_THAT(refusal([&] { locate_model({model}, {}, 2); }), HasSubstr(last));
+}
+
+TEST(Hook, TakesTheNamesOfModules) {
+  const auto parsed = [](const std::string& family, const std::string& name) {
+    return Hook::parse(name, read_architecture(fixture("tiny-" + family + "/config.json"))).name();
+  };
+  EXPECT_EQ(parsed("gpt2", "transformer.h.1"), "blocks.1.hook_resid_post");
+  EXPECT_EQ(parsed("gpt2", "h.0.attn"), "blocks.0.hook_attn_out");
+  EXPECT_EQ(parsed("neox", "gpt_neox.layers.1.mlp"), "blocks.1.hook_mlp_out");
+  EXPECT_EQ(parsed("neox", "embed_in"), "blocks.0.hook_resid_pre");
+  EXPECT_EQ(parsed("gemma2", "layers.1.mlp"), "model.layers.1.mlp");
+  EXPECT_EQ(parsed("gemma2", "layers.1.post_feedforward_layernorm"), "blocks.1.hook_mlp_out");
+  for (const auto& [family, name] : {std::pair{"llama", "layers.1.post_attention_layernorm"},
+                                     {"gpt2", "hook_embed"},
+                                     {"gemma2", "embed_tokens"},
+                                     {"neox", "blocks.1.attn.hook_z"},
+                                     {"neox", "model"},
+                                     {"neox", ""}}) {
+    EXPECT_THAT(refusal([&] { parsed(family, name); }), HasSubstr("hook_resid_pre")) << name;
+  }
+  EXPECT_THAT(refusal([&] { parsed("neox", "blocks.2.hook_resid_pre"); }), HasSubstr("blocks 0 to 1"));
+  EXPECT_THAT(refusal([&] { parsed("neox", "blocks.1.hook_resid_mid"); }), HasSubstr("side by side"));
+}
+
+TEST(Architecture, ReadsTheKeysOfOlderConfigs) {
+  Json config = read_json(fixture("tiny-llama/config.json"));
+  config["rope_scaling"] = config["rope_parameters"];
+  config["rope_theta"] = config["rope_scaling"]["rope_theta"];
+  config["rope_scaling"].erase("rope_theta");
+  config.erase("rope_parameters");
+  EXPECT_EQ(read_architecture(Scratch().write("config.json", config.dump())).rotary_frequencies,
+            read_architecture(fixture("tiny-llama/config.json")).rotary_frequencies);
+  config = read_json(fixture("tiny-mistral/config.json"));
+  config["sliding_window"] = 20;
+  EXPECT_EQ(read_architecture(Scratch().write("config.json", config.dump())).max_positions, 20);
 }
 
 TEST(Linear, TheTunedPathEqualsThePlainOne) {
@@ -44,7 +98,7 @@ TEST(Linear, TheTunedPathEqualsThePlainOne) {
     const Linear plain(weight, bias, {Device::Backend::plain, precision});
     for (const Index rows : {1, 5, 131}) {
       for (const Epilogue epilogue :
-           {Epilogue::none, Epilogue::add_to_output, Epilogue::gelu_tanh, Epilogue::gelu_erf}) {
+           {Epilogue::none, Epilogue::add_to_output, Epilogue::gelu_tanh, Epilogue::gelu_erf, Epilogue::silu}) {
         // Both are views into wider rows.
         const Tensor x = normal_tensor({rows, 50}, Random(1, "x")).to(operand_type(device)).narrow(1, 3, 37);
         const Tensor found = normal_tensor({rows, 90}, Random(1, "y"));
@@ -58,8 +112,8 @@ TEST(Linear, TheTunedPathEqualsThePlainOne) {
 }
 
 TEST(Architecture, WhatWouldBeComputedWronglyIsRefusedByName) {
-  const auto with = [](const std::string& key, const Json& value) {
-    Json config = read_json(fixture("tiny-gpt2/config.json"));
+  const auto with = [](const std::string& key, const Json& value, const std::string& family = "gpt2") {
+    Json config = read_json(fixture("tiny-" + family + "/config.json"));
     config[key] = value;
     return refusal([&] { read_architecture(Scratch().write("config.json", config.dump())); });
   };
@@ -67,10 +121,9 @@ TEST(Architecture, WhatWouldBeComputedWronglyIsRefusedByName) {
   EXPECT_THAT(with("activation_function", "relu"), HasSubstr("relu"));
   EXPECT_THAT(with("scale_attn_by_inverse_layer_idx", true), HasSubstr("scale_attn_by_inverse_layer_idx"));
   EXPECT_THAT(with("n_head", 5), HasSubstr("do not divide"));
-  EXPECT_THAT(refusal([] { Hook::parse("blocks.1.attn.hook_z"); }), HasSubstr("hook_resid_pre"));
-  const Architecture neox = read_architecture(fixture("tiny-neox/config.json"));
-  EXPECT_THAT(refusal([&] { Hook::parse("blocks.2.hook_resid_pre").check(neox); }), HasSubstr("blocks 0 to 1"));
-  EXPECT_THAT(refusal([&] { Hook::parse("blocks.1.hook_resid_mid").check(neox); }), HasSubstr("side by side"));
+  EXPECT_THAT(with("quantization_config", {{"bits", 4}}), HasSubstr("quantization_config"));
+  EXPECT_THAT(with("rope_scaling", {{"type", "yarn"}}, "qwen2"), AllOf(HasSubstr("yarn"), HasSubstr("--activations")));
+  EXPECT_THAT(with("num_key_value_heads", 3, "llama"), HasSubstr("must divide"));
 }
 
 }  // namespace

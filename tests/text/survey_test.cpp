@@ -1,9 +1,7 @@
 #include "text/survey.hpp"
 
-#include "base/lines.hpp"
 #include "base/random.hpp"
 #include "support/ranks.hpp"
-#include "text/document_files.hpp"
 
 namespace mechgraph {
 namespace {
@@ -14,25 +12,25 @@ TEST_F(Survey, BlocksOfAnySizeGiveTheDocumentsOfOneReading) {
   Random random(0, "lines");
   std::string lines;
   for (int i = 0; i < 60; ++i) {
-    lines += fmt::format(R"({{"text": "{}"}})", std::string(random.below(40), 'a'));
+    lines += fmt::format(R"({{"text": "{}"}})", std::string(1 + random.below(40), 'a'));
     lines += std::array{"\n", "\r\n", "\r", "\n\n"}.at(random.below(4));
   }
   const std::vector files{write("a.txt", "one"), write("b.jsonl", lines + R"({"text": "last"})"), write("c.jsonl", ""),
                           write("d.txt", lines)};
   std::vector<std::array<Index, 3>> expected;
   for (Index file = 0; file < std::ssize(files); ++file) {
-    read_documents(files[file], whole_file, "text", [&](const std::string& text, Range bytes) {
-      expected.push_back({file, bytes.begin, std::ssize(text)});
-      return true;
-    });
+    DocumentFile documents(files[file], {});
+    while (const std::optional<Document> document = documents.next()) {
+      expected.push_back({file, documents.position(), std::ssize(document->text)});
+    }
   }
   for (const Index block_bytes : {1, 7, 100, 1 << 20}) {
     std::vector<std::array<Index, 3>> found;
     const auto keep = [&](const DocumentRecord& record) {
-      found.push_back({record.extent.file, record.extent.bytes.begin, record.text_bytes});
+      found.push_back({record.extent.file, record.extent.bytes.end, record.bytes});
       return true;
     };
-    survey_documents(comm, files, "text", keep, block_bytes);
+    survey_documents(comm, files, {}, keep, {.block_bytes = block_bytes, .ahead_records = 7});
     EXPECT_EQ(found, expected) << block_bytes;
   }
 }
@@ -40,7 +38,8 @@ TEST_F(Survey, BlocksOfAnySizeGiveTheDocumentsOfOneReading) {
 TEST_F(Survey, NamesTheFirstBadLineUnlessItStopsBefore) {
   const std::vector files{write("a.jsonl", "{\"text\": \"a\"}\n\n{\"text\": \"b\"}\nbad\nworse\n")};
   const auto survey = [&](Index wanted) {
-    survey_documents(comm, files, "text", [&](const DocumentRecord& /*record*/) { return --wanted > 0; }, 10);
+    survey_documents(comm, files, {}, [&](const DocumentRecord& /*record*/) { return --wanted > 0; },
+                     {.block_bytes = 10});
   };
   EXPECT_THAT(refusal([&] { survey(3); }), HasSubstr("a.jsonl, line 4"));
   EXPECT_NO_THROW(survey(2));

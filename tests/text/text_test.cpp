@@ -10,20 +10,13 @@ namespace {
 
 class Text : public OnAllRanks {
  protected:
-  Tokenizer gpt2() const {
-    return Tokenizer(comm.root_first([] {
-      return Repository("openai-community/gpt2", "", HubSettings::from_environment()).file("tokenizer.json");
-    }));
+  /// By hub id or fixture.
+  Tokenizer tokenizer_of(const std::string& name) const {
+    if (name.ends_with(".json")) return Tokenizer(fixture(name));
+    return Tokenizer(
+        comm.root_first([&] { return Repository(name, "", HubSettings::from_environment()).file("tokenizer.json"); }));
   }
-
-  std::vector<std::string> documents_in(const Path& path) const {
-    const Corpus corpus(comm, {.paths = {path}}, tiny);
-    std::vector<std::string> documents;
-    for (Index shard = 0; shard < corpus.shard_count(); ++shard) {
-      std::ranges::move(corpus.read_shard(shard), std::back_inserter(documents));
-    }
-    return documents;
-  }
+  Tokenizer gpt2() const { return tokenizer_of("openai-community/gpt2"); }
 
   /// Of all ranks.
   Ragged<TokenId> next_documents(TokenStream& stream, Index tokens) const {
@@ -36,16 +29,48 @@ class Text : public OnAllRanks {
 };
 
 TEST_F(Text, TokenIdsEqualThoseOfTokenizers) {
-  const Tokenizer real = gpt2();
   const Json cases = read_json(fixture("tokens.json"));
-  ASSERT_GT(cases.size(), 70U);
-  for (const Json& one : cases) {
-    const std::string text = one["text"];
-    EXPECT_EQ(Json(real.encode(text)), one["gpt2"]) << text;
-    EXPECT_EQ(Json(tiny.encode(text)), one["tiny-neox"]) << text;
-    EXPECT_EQ(real.decode(real.encode(text)), text);
+  const std::vector<std::string> texts = cases["texts"];
+  ASSERT_EQ(cases.size(), 11U);
+  for (const auto& expected : cases.items()) {
+    if (expected.key() == "texts") continue;
+    const Tokenizer tokenizer = tokenizer_of(expected.key());
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      EXPECT_EQ(Json(tokenizer.encode(texts[i])), expected.value()[i]) << expected.key() << ": " << texts[i];
+    }
   }
-  EXPECT_EQ(real.vocabulary()[33768], "<0xE6><0x97>");
+}
+
+TEST_F(Text, TokensDecodeToTheirText) {
+  const std::string text = "a  b\n日本語 🙂";
+  for (const char* name : {"openai-community/gpt2", "tiny-gemma2/tokenizer.json", "tiny-mistral/tokenizer.json",
+                           "tokenizers/llama2.json"}) {
+    const Tokenizer tokenizer = tokenizer_of(name);
+    EXPECT_EQ(tokenizer.decode(tokenizer.encode_continuation(text)), text) << name;
+  }
+  EXPECT_EQ(gpt2().vocabulary()[33768], "<0xE6><0x97>");
+}
+
+TEST_F(Text, AMegabyteOfOneCharacterLosesNothing) {
+  for (const char* name : {"tiny-neox", "tiny-llama", "tiny-gemma2"}) {
+    const Tokenizer tokenizer(fixture(name) / "tokenizer.json");
+    for (const char c : {'a', ' ', '\n'}) {
+      const std::string text = std::string(1 << 20, c) + "x";
+      EXPECT_TRUE(tokenizer.decode(tokenizer.encode(text)) == text) << name;
+    }
+  }
+}
+
+TEST_F(Text, AnUnknownTokenizerIsRefusedByName) {
+  const auto with = [&](const std::string& pointer, const Json& value) {
+    Json file = read_json(fixture("tiny-qwen3/tokenizer.json"));
+    file[Json::json_pointer(pointer)] = value;
+    return refusal([&] { Tokenizer(own.write("tokenizer.json", file.dump())); });
+  };
+  EXPECT_THAT(with("/model/type", "Unigram"), HasSubstr("Unigram"));
+  EXPECT_THAT(with("/normalizer/type", "Lowercase"), HasSubstr("Lowercase"));
+  EXPECT_THAT(with("/pre_tokenizer/pretokenizers/0/behavior", "Contiguous"), HasSubstr("Contiguous"));
+  EXPECT_THAT(with("/pre_tokenizer/pretokenizers/0/pattern/Regex", "a{1,3}+"), HasSubstr("counted"));
 }
 
 TEST_F(Text, TheSyntheticCorpusIsVariedAndFixed) {
@@ -73,30 +98,6 @@ TEST_F(Text, TheSyntheticCorpusIsVariedAndFixed) {
   EXPECT_EQ(hasher.finish().substr(0, 16), "d1a9be34669b6302");
 }
 
-TEST_F(Text, ReadsCorporaAsPeopleSaveThem) {
-  write("folder/b/2.TXT", "three");
-  write("folder/.hidden", "no");
-  write("folder/a.txt", "\xEF\xBB\xBFone\r\ntwo");
-  write("folder/empty.txt", "");
-  for (const Path& path :
-       {shared / "folder", write("a.jsonl", "{\"text\": \"one\\ntwo\"}\n{\"text\": \"three\"}\n"),
-        write("b.JSONL",
-              "\xEF\xBB\xBF{\"id\": 1, \"Text\": \"one\\ntwo\"}\r\n\r\n{\"text\": \"\"}\r\n{\"text\":\"three\"}")}) {
-    EXPECT_THAT(documents_in(path), ElementsAre("one\ntwo", "three")) << path;
-  }
-}
-
-TEST_F(Text, NamesWhatIsWrongWithACorpus) {
-  const auto fault = [&](const std::string& name, std::string_view content) {
-    return refusal([&] { documents_in(write(name, content)); });
-  };
-  EXPECT_THAT(fault("a.jsonl", "{\"text\": \"a\"}\n\n{\"text\": \n"), HasSubstr("a.jsonl, line 3: malformed JSON"));
-  EXPECT_THAT(fault("b.jsonl", "{\"body\": \"a\"}"), AllOf(HasSubstr("body"), HasSubstr("--corpus.text-field")));
-  EXPECT_THAT(fault("c.txt", "fine\ncaf\xE9"), AllOf(HasSubstr("c.txt, line 2"), HasSubstr("UTF-8")));
-  EXPECT_THAT(fault("d.jsonl", "\n\n"), HasSubstr("empty"));
-  EXPECT_THAT(refusal([&] { documents_in(shared / "absent"); }), HasSubstr("does not exist"));
-}
-
 TEST_F(Text, AStreamGivesEachDocumentOnceAndResumes) {
   std::string lines;
   Ragged<TokenId> expected;
@@ -113,14 +114,14 @@ TEST_F(Text, AStreamGivesEachDocumentOnceAndResumes) {
   const Corpus corpus(comm, {.paths = {write("long.jsonl", lines)}, .max_tokens = limit}, tiny);
   Ragged<TokenId> found;
   for (StreamCursor cursor; found.total() < limit;) {
-    TokenStream stream(comm, corpus, tiny, cursor);
+    TokenStream stream(comm, corpus, cursor);
     const Ragged<TokenId> documents = next_documents(stream, 1);
     ASSERT_GT(documents.total(), 0);
     found.append(documents);
     cursor = stream.cursor();
   }
   EXPECT_EQ(found, expected);
-  TokenStream whole(comm, corpus, tiny);
+  TokenStream whole(comm, corpus);
   EXPECT_EQ(next_documents(whole, limit), expected);
   EXPECT_EQ(whole.next_round(limit).tokens, 0);
 }

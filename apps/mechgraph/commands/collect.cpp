@@ -1,5 +1,6 @@
 #include "base/strings.hpp"
 #include "commands/commands.hpp"
+#include "features/codes/codes.hpp"
 #include "features/pipeline/cost.hpp"
 #include "features/pipeline/run.hpp"
 
@@ -29,10 +30,12 @@ class CollectCommand : public Command {
 }  // namespace
 
 std::string describe_activations(const Json& summary) {
-  return fmt::format("{:<12}{}\n{:<12}{}, with L0 {} and explained variance {}\n", "dictionary",
+  const Json& explained = summary.at("explained_variance");
+  const bool is_poor = explained.is_number() && explained < least_explained_variance;
+  return fmt::format("{:<12}{}\n{:<12}{}, with L0 {} and explained variance {}{}\n", "dictionary",
                      summary.value("/inputs/dictionary/name"_json_pointer, "unknown: activations made elsewhere"),
-                     "tokens", with_commas(summary.at("tokens")), figure(summary.at("l0"), 1),
-                     figure(summary.at("explained_variance"), 3));
+                     "tokens", with_commas(summary.at("tokens")), figure(summary.at("l0"), 1), figure(explained, 3),
+                     is_poor ? ": TOO LOW. Check the dictionary's input with `mechgraph inspect`" : "");
 }
 
 CommandInfo collect_info() {

@@ -8,6 +8,8 @@ CommandInfo run_info();
 CommandInfo collect_info();
 CommandInfo train_info();
 CommandInfo fetch_info();
+CommandInfo inspect_info();
+CommandInfo import_delphi_info();
 CommandInfo corpus_info();
 CommandInfo study_info();
 CommandInfo show_info();
@@ -33,6 +35,8 @@ inline std::vector<CommandInfo> commands() {
                                collect_info(),
                                train_info(),
                                fetch_info(),
+                               inspect_info(),
+                               import_delphi_info(),
                                corpus_info(),
                                study_info(),
                                show_info(),

@@ -33,10 +33,10 @@ class FetchCommand : public Command {
         model = locate_model(run_.model, hub);
       } else {
         const PretrainedDictionary dictionary = locate_dictionary(run_.dictionary, run_.model, hub);
-        add("dictionary", dictionary.resolved.name, dictionary.resolved.revision, dictionary.weights);
+        add("dictionary", dictionary.resolved.name, dictionary.resolved.revision, dictionary.weights.file);
         model = dictionary.model;
       }
-      add("model", model.resolved.name, model.resolved.revision, model.weights);
+      add("model", model.resolved.name, model.resolved.revision, model.weights.front());
     });
     return result;
   }

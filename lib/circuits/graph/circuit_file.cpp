@@ -15,10 +15,9 @@ CircuitFile::CircuitFile(Path path) : path_(std::move(path)) {
     read_graph_json({parse_json(text, path_.string()), path_.string()});
     return;
   }
-  read_lines(path_, whole_file, 1 << 16, [&](const Line& line) {
+  read_lines(path_, 1 << 16, [&](const Line& line) {
     const std::string_view name = trim(line.text.substr(0, line.text.find('#')));
     if (!name.empty()) edges_.push_back({std::string(name), line.number});
-    return true;
   });
 }
 

@@ -15,10 +15,11 @@ constexpr Index batch_bytes = 1'300'000'000;
 
 BatchRunner::BatchRunner(const Checkpoint& checkpoint, const Device& device)
     : graph_(shape_of(checkpoint.architecture())),
+      architecture_(checkpoint.architecture()),
       device_(device),
       embedding_(checkpoint, device),
       readout_(checkpoint, device),
-      engine_(device.is_tuned() && graph_.shape().d_model % simd_lanes == 0
+      engine_(device.is_tuned() && graph_.shape().d_model % simd_lanes == 0 && !architecture_.qk_norm
                   ? make_tuned_engine(checkpoint, graph_, device)
                   : make_batched_engine(checkpoint, graph_, device)) {}
 
@@ -37,7 +38,7 @@ std::vector<Range> BatchRunner::cut(Prompts prompts) const {
 Tensor BatchRunner::embed(const std::vector<TokenId>& tokens) const {
   const Tensor out = at::empty({batch_->rows(), graph_.shape().d_model}, torch_device(device_));
   embedding_.apply(tokens, to_tensor(batch_->positions, device_), out);
-  return centered(out);
+  return centered(out, architecture_);
 }
 
 Tensor BatchRunner::full_outputs(const Tensor& embedding) {

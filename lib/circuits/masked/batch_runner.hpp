@@ -34,6 +34,7 @@ class BatchRunner {
   void add_gradient(const Gates& gates, Loss loss, const Tensor& differences, float weight, Gradient& sum);
 
   EdgeGraph graph_;
+  Architecture architecture_;
   Device device_;
   Embedding embedding_;
   Readout readout_;

@@ -1,10 +1,11 @@
 #include <ATen/ops/cat.h>
-#include <ATen/ops/gelu.h>
 
 #include <limits>
 
+#include "circuits/masked/activation.hpp"
 #include "circuits/masked/engine.hpp"
 #include "circuits/masked/folded.hpp"
+#include "model/norm.hpp"
 #include "model/rotary.hpp"
 
 namespace mechgraph {
@@ -56,7 +57,8 @@ Tensor product(const Tensor& x, const Tensor& weight) {
 BatchedEngine::BatchedEngine(const Checkpoint& checkpoint, EdgeGraph graph, const Device& device)
     : architecture_(checkpoint.architecture()), graph_(std::move(graph)), device_(device) {
   for (Index layer = 0; layer < architecture_.layers; ++layer) {
-    FoldedBlock& block = blocks_.emplace_back(checkpoint.block(layer), architecture_.heads);
+    FoldedBlock& block = blocks_.emplace_back(checkpoint.block(layer), architecture_);
+    if (architecture_.qk_norm) block.qk_gains = block.qk_gains.to(torch_device(device));
     for (Affine* affine : {&block.qkv, &block.out, &block.mlp_in, &block.mlp_out}) {
       *affine = {affine->weight.to(torch_device(device), operand_type(device)), affine->bias.to(torch_device(device))};
     }
@@ -83,7 +85,7 @@ Tensor BatchedEngine::read(Range destinations) {
   if (replacement_.defined()) inputs = inputs.add(replacement_.narrow(0, 0, edges.size()).sum(0));
   if (inputs.requires_grad()) inputs.retain_grad();
   groups_.push_back({destinations, inputs});
-  return inputs.mul(inputs.square().mean(-1, /*keepdim=*/true).add(architecture_.norm_epsilon).rsqrt());
+  return rms_normalized(inputs, architecture_.norm_epsilon);
 }
 
 void BatchedEngine::write(const Tensor& outputs) {
@@ -94,7 +96,10 @@ void BatchedEngine::write(const Tensor& outputs) {
 }
 
 Tensor BatchedEngine::attention(const FoldedBlock& block, const Tensor& inputs) const {
-  const std::vector<Tensor> qkv = product(inputs, block.qkv.weight).add(block.qkv.bias.unsqueeze(1)).chunk(3);
+  std::vector<Tensor> qkv = product(inputs, block.qkv.weight).add(block.qkv.bias.unsqueeze(1)).chunk(3);
+  for (Index i = 0; architecture_.qk_norm && i < 2; ++i) {
+    qkv[i] = rms_normalized(qkv[i], architecture_.norm_epsilon).mul(block.qk_gains[i]);
+  }
   const Rotary rotary(architecture_, positions_);
   const auto rotated = [&](const Tensor& x) { return rotary.rotated(x.transpose(0, 1)).transpose(0, 1); };
   const Tensor weights = attention_bias_.baddbmm(rotated(qkv[0]), rotated(qkv[1]).mT()).softmax(-1);
@@ -103,8 +108,7 @@ Tensor BatchedEngine::attention(const FoldedBlock& block, const Tensor& inputs) 
 
 Tensor BatchedEngine::mlp(const FoldedBlock& block, const Tensor& input) const {
   const Tensor hidden = product(input, block.mlp_in.weight).add(block.mlp_in.bias);
-  return product(at::gelu(hidden, architecture_.tanh_gelu ? "tanh" : "none"), block.mlp_out.weight)
-      .add(block.mlp_out.bias);
+  return product(activated(hidden, architecture_), block.mlp_out.weight).add(block.mlp_out.bias);
 }
 
 Tensor BatchedEngine::forward(const Gates& gates, bool complete) {

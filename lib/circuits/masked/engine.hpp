@@ -32,7 +32,7 @@ class Engine {
 };
 
 /// Through oneDNN and kernels of our own, with the backward pass written out. It computes only what has changed since
-/// the last pass on the same batch, and can reach the logits.
+/// the last pass on the same batch, and can reach the logits. It does not normalise queries and keys.
 std::unique_ptr<Engine> make_tuned_engine(const Checkpoint& checkpoint, const EdgeGraph& graph, const Device& device);
 
 /// Through libtorch's batched products and autograd, on any device.

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/error.hpp"
 #include "circuits/masked/batch_runner.hpp"
 
 namespace mechgraph {
@@ -18,6 +19,10 @@ std::vector<Index> sorted_order(Prompts prompts) {
 }  // namespace
 
 GraphShape shape_of(const Architecture& architecture) {
+  if (architecture.output_norms) {
+    bad_input(
+        "this model normalises the sum of its heads' outputs, as Gemma 2 does, so it has no edges from single heads");
+  }
   return {architecture.layers, architecture.heads, architecture.parallel_mlp, architecture.d_model};
 }
 

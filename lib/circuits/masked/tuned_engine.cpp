@@ -1,9 +1,9 @@
 #include <exception>
 #include <map>
 
+#include "circuits/masked/activation.hpp"
 #include "circuits/masked/engine.hpp"
 #include "circuits/masked/folded.hpp"
-#include "circuits/masked/gelu.hpp"
 #include "circuits/masked/table.hpp"
 #include "circuits/masked/tree_attention.hpp"
 #include "circuits/masked/work_plan.hpp"
@@ -97,7 +97,7 @@ class TunedEngine : public Engine {
   Tensor scales_;     ///< [destinations, rows]
   Tensor qkv_;        ///< [layers, heads, 3, rows, d_head]
   Tensor attention_;  ///< [layers, heads, all contexts]
-  Tensor slopes_;     ///< [layers, rows, d_mlp], of GELU
+  Tensor slopes_;     ///< [layers, rows, outputs of mlp_in], of the activation
   Tensor d_outputs_;  ///< [heads, rows, d_model]
   Buffer source_memory_, input_memory_, d_output_memory_, hidden_memory_;
   Buffer scale_memory_, qkv_memory_, attention_memory_, slope_memory_, d_hidden_memory_;
@@ -119,7 +119,7 @@ TunedEngine::TunedEngine(const Checkpoint& checkpoint, EdgeGraph graph, const De
       d_hidden_memory_(device, at::kFloat) {
   const Index heads = architecture_.heads;
   for (Index layer = 0; layer < architecture_.layers; ++layer) {
-    const FoldedBlock folded(checkpoint.block(layer), heads);
+    const FoldedBlock folded(checkpoint.block(layer), architecture_);
     Block block{.mlp_in = {folded.mlp_in.weight, folded.mlp_in.bias, device},
                 .mlp_out = {folded.mlp_out.weight, folded.mlp_out.bias, device}};
     for (Index i = 0; i < 3 * heads; ++i) block.qkv.emplace_back(folded.qkv.weight[i], folded.qkv.bias[i], device);
@@ -145,9 +145,9 @@ void TunedEngine::load(const Batch& batch, const Tensor& embedding, const Tensor
   inputs_ = table(input_memory_, graph_.destinations());
   d_outputs_ = table(d_output_memory_, heads);
   scales_ = scale_memory_.view({graph_.destinations(), rows});
-  qkv_ = qkv_memory_.view({layers, heads, 3, rows, architecture_.d_head()});
+  qkv_ = qkv_memory_.view({layers, heads, 3, rows, architecture_.d_head});
   attention_ = attention_memory_.view({layers, heads, batch.contexts.total()});
-  slopes_ = slope_memory_.view({layers, rows, architecture_.d_mlp});
+  slopes_ = slope_memory_.view({layers, rows, blocks_[0].mlp_in.forward.outputs()});
   // The last layer's keys and values are needed at every row.
   input_rows_.assign(graph_.destinations(), batch.final_rows);
   std::fill_n(input_rows_.begin(), graph_.head_destination(layers - 1, HeadInput::q, 0), rows);
@@ -207,7 +207,7 @@ void TunedEngine::forward_head(Index layer, Index head) const {
     project(blocks_[layer].qkv[kind * architecture_.heads + head], destination, out);
     if (input != HeadInput::v) rotary_.value().rotate(out.unsqueeze(1));
   }
-  const Tensor mixed = qkv.new_empty({rows_of_layer(layer), architecture_.d_head()});
+  const Tensor mixed = qkv.new_empty({rows_of_layer(layer), architecture_.d_head});
   attend(batch_->contexts, qkv, attention_[layer][head], mixed);
   write_source(blocks_[layer].out[head], mixed.to(sources_.scalar_type()), graph_.head_source(layer, head));
 }
@@ -216,9 +216,9 @@ void TunedEngine::forward_mlp(Index layer) {
   const Index destination = graph_.mlp_destination(layer);
   read_inputs({destination, destination + 1});
   const Tensor slopes = slopes_[layer].narrow(0, 0, rows_of_layer(layer));
-  const Tensor hidden = hidden_memory_.view(slopes.sizes());
+  const Tensor hidden = hidden_memory_.view({slopes.size(0), architecture_.d_mlp});
   project(blocks_[layer].mlp_in, destination, slopes);
-  gelu_with_slope(slopes, hidden, architecture_.tanh_gelu);
+  activate_with_slopes(slopes, hidden, architecture_);
   write_source(blocks_[layer].mlp_out, hidden, graph_.mlp_source(layer));
 }
 
@@ -262,7 +262,7 @@ void TunedEngine::project_backward(const Reversible& layer, const Tensor& d_out,
 
 void TunedEngine::backward_head(Index layer, Index head) const {
   const Tensor qkv = qkv_[layer][head];
-  const Tensor d_mixed = qkv.new_empty({rows_of_layer(layer), architecture_.d_head()});
+  const Tensor d_mixed = qkv.new_empty({rows_of_layer(layer), architecture_.d_head});
   const Tensor d_qkv = qkv.new_empty(qkv.sizes());
   blocks_[layer].out[head].backward.apply(d_outputs_[head].narrow(0, 0, rows_of_layer(layer)), d_mixed);
   attend_backward(batch_->contexts, qkv, attention_[layer][head], d_mixed, d_qkv);
@@ -279,8 +279,9 @@ void TunedEngine::backward_mlp(Index layer) {
   if (pull_gradients({graph_.mlp_source(layer), graph_.mlp_source(layer) + 1}, rows).empty()) return;
   const Tensor d_hidden = d_hidden_memory_.view({rows, architecture_.d_mlp});
   blocks_[layer].mlp_out.backward.apply(d_outputs_[0].narrow(0, 0, rows), d_hidden);
-  project_backward(blocks_[layer].mlp_in, d_hidden.mul_(slopes_[layer].narrow(0, 0, rows)),
-                   graph_.mlp_destination(layer));
+  const Tensor slopes = slopes_[layer].narrow(0, 0, rows);
+  slopes.view({rows, -1, architecture_.d_mlp}).mul_(d_hidden.unsqueeze(1));
+  project_backward(blocks_[layer].mlp_in, slopes, graph_.mlp_destination(layer));
 }
 
 std::vector<float> TunedEngine::backward(const Tensor& d_final, const Tensor& differences) {

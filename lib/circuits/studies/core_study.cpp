@@ -9,7 +9,7 @@ namespace {
 /// Intersections, removals and the search, in passes over the test prompts for each circuit.
 constexpr double passes_per_circuit = 8;
 
-StudyPlan plan(const CircuitStudySettings& settings, const Path& out) {
+StudyPlan core_plan(const CircuitStudySettings& settings, const Path& out) {
   const DiscoverSettings search = only_search(settings, {"ioi"});
   const Index runs = settings.circuits.empty() ? settings.runs(settings.sized(20, 2)) : std::ssize(settings.circuits);
   StudyPlan plan;
@@ -24,7 +24,7 @@ StudyPlan plan(const CircuitStudySettings& settings, const Path& out) {
   return plan;
 }
 
-Json analyse(const StudyContext& context) {
+Json core_analysis(const StudyContext& context) {
   const CircuitStudySettings& settings = *context.settings;
   const DiscoverSettings search = only_search(settings, {"ioi"});
   const std::vector<SearchGroup>& groups = context.plan.groups;
@@ -45,7 +45,7 @@ Json analyse(const StudyContext& context) {
   return result;
 }
 
-std::string tables(const Json& result) {
+std::string core_study_tables(const Json& result) {
   std::string text = (result.contains("sets") ? set_tables(result["sets"]) : "") + core_tables(result);
   if (result.contains("without_core"))
     text += "\nDiscovery with the core excluded\n\n" + set_tables(result["without_core"]);
@@ -55,7 +55,7 @@ std::string tables(const Json& result) {
 }  // namespace
 
 CircuitStudy core_study() {
-  return {"core", plan, analyse, tables};
+  return {"core", core_plan, core_analysis, core_study_tables};
 }
 
 }  // namespace mechgraph

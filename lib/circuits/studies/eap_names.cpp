@@ -13,7 +13,7 @@ namespace {
 /// Of the edges. The paper's Figure 3 runs from 5% to 60%.
 constexpr std::array shares{0.003, 0.01, 0.03, 0.05, 0.1, 0.2, 0.4, 0.6};
 
-StudyPlan plan(const CircuitStudySettings& settings, const Path& out) {
+StudyPlan eap_names_plan(const CircuitStudySettings& settings, const Path& out) {
   StudyPlan plan;
   for (DiscoverSettings& search : each_search(settings, {"ioi"}, "eap")) {
     search.runs = settings.runs(settings.sized(10, 2));
@@ -60,7 +60,7 @@ Json top_edges(const StudyContext& context, const PlannedSearch& search) {
   return points;
 }
 
-Json analyse(const StudyContext& context) {
+Json eap_names_analysis(const StudyContext& context) {
   Json sets = context.sets(context.plan.groups);
   for (std::size_t i = 0; i < sets.size(); ++i) {
     sets[i]["top_edges"] =
@@ -69,7 +69,7 @@ Json analyse(const StudyContext& context) {
   return {{"sets", sets}};
 }
 
-std::string tables(const Json& result) {
+std::string eap_names_tables(const Json& result) {
   Table table{{"set", "top edges", "mean accuracy", "mean IoU of a pair", "by chance", "given the layers"}};
   for (const Json& set : result["sets"]) {
     for (const Json& point : set["top_edges"]) {
@@ -84,7 +84,7 @@ std::string tables(const Json& result) {
 }  // namespace
 
 CircuitStudy eap_names_study() {
-  return {"eap-names", plan, analyse, tables};
+  return {"eap-names", eap_names_plan, eap_names_analysis, eap_names_tables};
 }
 
 }  // namespace mechgraph

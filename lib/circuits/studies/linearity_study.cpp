@@ -13,7 +13,7 @@ Index prompts_of(const CircuitStudySettings& settings) {
   return settings.linearity_prompts.value_or(settings.sized(256, 48));
 }
 
-StudyPlan plan(const CircuitStudySettings& settings, const Path& /*out*/) {
+StudyPlan linearity_plan(const CircuitStudySettings& settings, const Path& /*out*/) {
   ExperimentSettings experiment = only_search(settings, {"ioi"}).experiment;
   // No more need be drawn and examined.
   experiment.task.train_size = experiment.task.test_size = prompts_of(settings);
@@ -25,7 +25,7 @@ StudyPlan plan(const CircuitStudySettings& settings, const Path& /*out*/) {
   return plan;
 }
 
-Json analyse(const StudyContext& context) {
+Json linearity_analysis(const StudyContext& context) {
   Json result;
   for (const Workload& workload : context.plan.analysis) {
     result["ablations"].push_back(context.remember("linearity-" + workload.experiment.ablation, [&] {
@@ -40,7 +40,7 @@ Json analyse(const StudyContext& context) {
   return result;
 }
 
-std::string tables(const Json& result) {
+std::string linearity_tables(const Json& result) {
   std::string text;
   for (const Json& found : result["ablations"]) {
     Table expansion{{"random edges cut", "change", "error of the expansion", "same answer"}};
@@ -71,7 +71,7 @@ std::string tables(const Json& result) {
 }  // namespace
 
 CircuitStudy linearity_study() {
-  return {"linearity", plan, analyse, tables};
+  return {"linearity", linearity_plan, linearity_analysis, linearity_tables};
 }
 
 }  // namespace mechgraph

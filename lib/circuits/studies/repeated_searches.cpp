@@ -62,7 +62,7 @@ Json compare(const StudyContext& context) {
   return {{"sets", context.sets(context.plan.groups)}};
 }
 
-std::string tables(const Json& result) {
+std::string repeated_tables(const Json& result) {
   return set_tables(result["sets"]);
 }
 
@@ -74,15 +74,15 @@ CircuitStudy pairs_study() {
 
 CircuitStudy many_study() {
   return {"many", plan_many, compare,
-          [](const Json& result) { return tables(result) + cumulative_table(result["sets"]); }};
+          [](const Json& result) { return repeated_tables(result) + cumulative_table(result["sets"]); }};
 }
 
 CircuitStudy acdc_order_study() {
-  return {"acdc-order", plan_acdc_order, compare, tables};
+  return {"acdc-order", plan_acdc_order, compare, repeated_tables};
 }
 
 CircuitStudy pruning_loss_study() {
-  return {"pruning-loss", plan_pruning_loss, compare, tables};
+  return {"pruning-loss", plan_pruning_loss, compare, repeated_tables};
 }
 
 }  // namespace mechgraph

@@ -38,15 +38,22 @@ void set_paper_size(DiscoverSettings& settings, bool is_generated, bool is_pool)
   if (is_pool) settings.method.discogp.steps = 4800;
 }
 
-/// DiscoGP's schedule for IOI is that of configs/ioi-short.ini.
+/// DiscoGP's schedule for IOI is that of configs/ioi-short.ini. The other starts with most gates on: from half, so
+/// short a run can prune before it has learnt the task.
 void set_small_size(DiscoverSettings& settings, bool is_generated) {
   MethodSettings& method = settings.method;
-  method.discogp = {
-      .steps = is_generated ? 1680 : 1000, .batch = 8, .learning_rate = 0.1, .sparsity_end = 20, .ramp = 0.95};
+  method.discogp = {.steps = 700,
+                    .batch = 8,
+                    .learning_rate = 0.3,
+                    .initial_logit = 2,
+                    .sparsity_peak = 30,
+                    .sparsity_end = 30,
+                    .ramp = 0.95};
   method.acdc.prompts = 4;
   method.eap.prompts = 32;
   method.edge_pruning = {.steps = 500, .batch = 4};
   if (!is_generated) return;
+  method.discogp = {.steps = 1680, .batch = 8, .learning_rate = 0.1, .sparsity_end = 20, .ramp = 0.95};
   TaskSettings& task = settings.experiment.task;
   task.train_size = method.name == "discogp" ? 2000 : 200;
   task.validation_size = 100;

@@ -9,7 +9,7 @@
 namespace mechgraph {
 namespace {
 
-StudyPlan plan(const CircuitStudySettings& settings, const Path& out) {
+StudyPlan uniqueness_plan(const CircuitStudySettings& settings, const Path& out) {
   const DiscoverSettings search = only_search(settings, {});
   if (search.experiment.ablation != "zero")
     bad_input("uniqueness searches under zero ablation, and takes no --ablation");
@@ -30,7 +30,7 @@ Json under_other_ablation(const StudyContext& context, const std::vector<Path>& 
           {"pairs", describe_overlap(given.experiment.graph(), given.circuits)["pairs"]}};
 }
 
-Json analyse(const StudyContext& context) {
+Json uniqueness_analysis(const StudyContext& context) {
   const Json sets = context.sets(context.plan.groups);
   // Both ways start with the same circuit.
   Json sheaves = sets[0]["circuits"];
@@ -56,7 +56,7 @@ Json analyse(const StudyContext& context) {
   return result;
 }
 
-std::string tables(const Json& result) {
+std::string uniqueness_tables(const Json& result) {
   Table table{{"sheaf", "edges", "accuracy", "under " + result["control_ablation"].get<std::string>()}};
   for (const Json& sheaf : result["sheaves"]) {
     table.push_back({sheaf["file"], with_commas(sheaf["edges"]), percentage(sheaf["accuracy"]),
@@ -68,7 +68,7 @@ std::string tables(const Json& result) {
 }  // namespace
 
 CircuitStudy uniqueness_study() {
-  return {"uniqueness", plan, analyse, tables};
+  return {"uniqueness", uniqueness_plan, uniqueness_analysis, uniqueness_tables};
 }
 
 }  // namespace mechgraph

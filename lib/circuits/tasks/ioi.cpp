@@ -46,7 +46,7 @@ std::string with_names(std::string text, const std::array<std::string, 3>& menti
 std::vector<TokenId> ioi_name_tokens(const Tokenizer& tokenizer) {
   std::vector<TokenId> tokens;
   for (const std::string& name : one_token_words(names, tokenizer, 5))
-    tokens.push_back(tokenizer.encode(" " + name).front());
+    tokens.push_back(tokenizer.encode_continuation(" " + name).front());
   return tokens;
 }
 

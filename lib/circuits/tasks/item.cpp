@@ -21,7 +21,7 @@ std::vector<TokenId> first_tokens(const std::vector<Answer>& answers, const Toke
       firsts.push_back(static_cast<TokenId>(*id));
       continue;
     }
-    const std::vector<TokenId> tokens = tokenizer.encode(std::get<std::string>(answer));
+    const std::vector<TokenId> tokens = tokenizer.encode_continuation(std::get<std::string>(answer));
     if (tokens.empty()) bad_input("{}: an answer is empty", where);
     firsts.push_back(tokens.front());
   }

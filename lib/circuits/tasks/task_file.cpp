@@ -1,6 +1,7 @@
 #include "circuits/tasks/task_file.hpp"
 
 #include <map>
+#include <sstream>
 
 #include "base/csv.hpp"
 #include "base/json.hpp"
@@ -10,8 +11,6 @@
 
 namespace mechgraph {
 namespace {
-
-constexpr Index max_title_rows = 50;
 
 /// Our name for a field, from ours, EAP-IG's, auto-circuit's or BLiMP's. Empty for any other.
 std::string field_name(std::string_view name) {
@@ -93,51 +92,38 @@ Json cell_value(const std::string& column, const std::string& cell, const std::s
                                                                                        : Json(cell);
 }
 
-std::vector<TextItem> read_rows(CsvReader& reader, const CsvRow& header, const std::string& name) {
+}  // namespace
+
+std::vector<TextItem> read_task_table(std::string_view text, const std::string& name) {
+  const std::optional<CsvHeader> header = CsvHeader::find(text, is_header);
+  if (!header) bad_input("{} has no header with the columns prompt, good and bad", name);
+  const std::vector<std::string>& columns = header->row.cells;
+  std::stringbuf input{std::string(text)};
+  CsvReader reader = header->open(input);
   std::vector<TextItem> items;
-  const auto is_blank = [](const std::string& cell) { return trim(cell).empty(); };
   while (const std::optional<CsvRow> row = reader.next()) {
-    if (std::ranges::all_of(row->cells, is_blank) || row->cells == header.cells) continue;
+    if (!header->is_data(*row, name)) continue;
     const std::string where = fmt::format("{}, line {}", name, row->line);
-    if (row->unclosed_quote) bad_input("{}: a quote is never closed", where);
     Json record = Json::object();
-    for (std::size_t i = 0; i < row->cells.size(); ++i) {
-      if (i < header.cells.size()) {
-        record[header.cells[i]] = cell_value(field_name(header.cells[i]), row->cells[i], where);
-      } else if (!is_blank(row->cells[i])) {
-        bad_input("{}: there are more cells than the header has. Put a cell that holds the separator in quotes", where);
-      }
+    for (std::size_t i = 0; i < std::min(row->cells.size(), columns.size()); ++i) {
+      record[columns[i]] = cell_value(field_name(columns[i]), row->cells[i], where);
     }
     items.push_back(item_of(record, where));
   }
   return items;
 }
 
-}  // namespace
-
-std::vector<TextItem> read_task_table(std::string_view text, const std::string& name) {
-  for (const char separator : {',', ';', '\t', '|'}) {
-    CsvReader reader(text, separator);
-    for (auto row = reader.next(); row && row->line <= max_title_rows; row = reader.next()) {
-      if (is_header(*row)) return read_rows(reader, *row, name);
-    }
-  }
-  bad_input("{} has no header with the columns prompt, good and bad", name);
-}
-
 std::vector<TextItem> read_task_file(const Path& path) {
-  const std::string text = with_unix_line_ends(read_text_file(path));
+  const std::string text = read_text_file(path);
   const std::string_view content = trim(text);
   if (content.empty()) return {};
   if (!content.starts_with('{') && !content.starts_with('[')) return read_task_table(text, path.string());
 
   std::vector<TextItem> items;
-  const std::string_view first_line = trim(content.substr(0, content.find('\n')));
+  const std::string_view first_line = trim(content.substr(0, content.find_first_of("\r\n")));
   if (first_line.size() < content.size() && first_line.starts_with('{') && first_line.ends_with('}')) {
-    read_lines(path, whole_file, Index{1} << 28, [&](const Line& line) {
-      items.push_back(item_of(parse_json(line.text, line.where()), line.where()));
-      return true;
-    });
+    read_lines(path, Index{1} << 28,
+               [&](const Line& line) { items.push_back(item_of(parse_json(line.text, line.where()), line.where())); });
     return items;
   }
   const Json json = parse_json(text, path.string());

@@ -44,7 +44,10 @@ Manifest describe_parts(const Path& folder) {
     manifest.parts.push_back({path.filename().string(), position, part.tokens(), 0, part.nonzeros()});
     position += part.tokens();
   }
-  if (manifest.parts.empty()) bad_input("{} has no activation parts, such as {}", folder.string(), part_name(0));
+  if (manifest.parts.empty()) {
+    bad_input("{} has no activation parts, such as {}. For delphi's cache, see `mechgraph import delphi`",
+              folder.string(), part_name(0));
+  }
   if (position == 0) bad_input("the activations in {} have no tokens", folder.string());
   return manifest;
 }

@@ -161,7 +161,7 @@ void collect(const Communicator& comm, const CollectionPlan& plan, const Corpus&
   Collector collector(comm, plan, tokenizer.size());
   const StreamCursor start = collector.resume();
   if (start.position > 0) note(fmt::format("collect: resuming after {} tokens", with_commas(start.position)));
-  TokenStream stream(comm, corpus, tokenizer, start);
+  TokenStream stream(comm, corpus, start);
   Progress progress("collect", "tokens", 0, start.position);
   std::optional<EncodedRound> unwritten;
   while (true) {

@@ -11,6 +11,9 @@ namespace mechgraph {
 /// The widest dictionary.
 inline constexpr Index max_features = Index{1} << 24;
 
+/// A dictionary that explains less is most likely fed wrongly.
+inline constexpr double least_explained_variance = 0.5;
+
 struct Activation {
   FeatureId feature;
   float value;

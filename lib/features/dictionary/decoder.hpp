@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/ragged.hpp"
-#include "features/dictionary/locate.hpp"
+#include "features/formats/locate.hpp"
 
 namespace mechgraph {
 

@@ -3,22 +3,10 @@
 #include <optional>
 
 #include "features/codes/codes.hpp"
-#include "features/dictionary/config.hpp"
 #include "features/dictionary/tiled_encoder.hpp"
+#include "features/dictionary/weights.hpp"
 
 namespace mechgraph {
-
-/// All fp32.
-struct DictionaryWeights {
-  Tensor encoder;       ///< [d_in, d_sae]
-  Tensor encoder_bias;  ///< [d_sae]
-  Tensor decoder;       ///< [d_sae, d_in]
-  Tensor decoder_bias;  ///< [d_in]
-
-  /// Under SAELens's names.
-  static DictionaryWeights read(const Path& safetensors, const DictionaryConfig& config);
-  void write(const Path& safetensors) const;
-};
 
 /// A sparse autoencoder, ready to encode.
 class Dictionary {
@@ -29,11 +17,14 @@ class Dictionary {
   Encoded encode(const Tensor& inputs) const;
 
  private:
+  SparseCodes codes_of(const Tensor& operand) const;
+
   DictionaryConfig config_;
   Device device_;
-  /// One of the two, by the device.
+  /// One of the two, by the device. Their bias is less the thresholds, so that a feature is on where it is positive.
   std::optional<TiledEncoder> tiled_encoder_;
   std::optional<Linear> plain_encoder_;
+  std::vector<float> thresholds_;
   Tensor decoder_;
   Tensor decoder_bias_;
 };

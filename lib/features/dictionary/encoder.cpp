@@ -7,6 +7,7 @@
 #include <future>
 
 #include "features/dictionary/dictionary.hpp"
+#include "features/dictionary/health.hpp"
 #include "features/dictionary/input_reader.hpp"
 
 namespace mechgraph {
@@ -33,17 +34,21 @@ std::future<Encoded> encode_aside(const Dictionary& dictionary, const Tensor& in
 }  // namespace
 
 EncodeFunction load_encoder(const PretrainedDictionary& dictionary, const Device& device) {
-  const auto autoencoder = std::make_shared<const Dictionary>(
-      dictionary.config, DictionaryWeights::read(dictionary.weights, dictionary.config), device);
+  const auto autoencoder =
+      std::make_shared<const Dictionary>(dictionary.config, DictionaryWeights::read(dictionary), device);
   const auto reader = std::make_shared<InputReader>(Checkpoint(dictionary.model.weights, dictionary.model.architecture),
                                                     dictionary.recipe, device);
-  return [autoencoder, reader, overlap = !device.is_tuned(),
+  return [autoencoder, reader, overlap = !device.is_tuned(), unchecked = std::optional(dictionary),
           side = std::optional<c10::Stream>()](const Ragged<TokenId>& documents) mutable {
     Encoded encoded;
     std::future<Encoded> previous;
     reader->read(documents, [&](const Tensor& inputs) {
       if (previous.valid()) encoded.append(previous.get());
-      if (overlap) {
+      if (unchecked) {
+        encoded = autoencoder->encode(inputs);
+        report_health(*unchecked, encoded);
+        unchecked.reset();
+      } else if (overlap) {
         previous = encode_aside(*autoencoder, inputs, side);
       } else {
         encoded.append(autoencoder->encode(inputs));

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "features/dictionary/config.hpp"
+#include "features/formats/config.hpp"
 #include "model/transformer.hpp"
 
 namespace mechgraph {

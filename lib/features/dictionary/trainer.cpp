@@ -61,7 +61,7 @@ Trainer::Trainer(const PretrainedModel& model, const InputRecipe& recipe, const 
 Trainer::~Trainer() = default;
 
 DictionaryConfig Trainer::config() const {
-  return {.d_in = state_->d_in, .d_sae = settings_.latents, .top_k = settings_.k};
+  return {.kind = DictionaryConfig::Kind::topk, .d_in = state_->d_in, .d_sae = settings_.latents, .top_k = settings_.k};
 }
 
 void Trainer::fill(const Ragged<TokenId>& documents, const std::function<void(Index)>& on_batch) {

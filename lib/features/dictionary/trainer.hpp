@@ -5,7 +5,7 @@
 
 #include "base/team.hpp"
 #include "features/codes/codes.hpp"
-#include "features/dictionary/config.hpp"
+#include "features/formats/config.hpp"
 #include "model/device.hpp"
 #include "model/pretrained.hpp"
 

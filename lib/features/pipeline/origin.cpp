@@ -25,7 +25,7 @@ std::shared_ptr<const Decoder> load_decoder(const DictionarySettings& dictionary
     bad_input("the activations were made elsewhere, so their dictionary is not known. Name it with --sae.name");
   }
   const DictionaryFiles files = locate_dictionary_files(dictionary, HubSettings::from_environment());
-  const Index width = files.config.dictionary.d_sae;
+  const Index width = files.config.d_sae;
   if (width != manifest.d_sae) {
     bad_input("the dictionary {} has {} features, but the activations have {}", dictionary.name, with_commas(width),
               with_commas(manifest.d_sae));

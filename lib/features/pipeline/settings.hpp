@@ -1,6 +1,6 @@
 #pragma once
 
-#include "features/dictionary/locate.hpp"
+#include "features/formats/locate.hpp"
 #include "features/graphs/settings.hpp"
 #include "features/kernels/dictionary_map.hpp"
 #include "model/device.hpp"

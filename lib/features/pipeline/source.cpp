@@ -12,19 +12,23 @@ ActivationSource::ActivationSource(const Communicator& comm, const RunSettings& 
           [&] { return locate_dictionary(settings.dictionary, settings.model, HubSettings::from_environment()); })),
       tokenizer_(comm.agreed(
           [&] { return Tokenizer(dictionary_.model.tokenizer, dictionary_.model.architecture.vocabulary); })),
-      corpus_(comm, settings.corpus, tokenizer_),
+      corpus_(comm, settings.corpus, tokenizer_, dictionary_.model.architecture.bos),
       round_tokens_(settings.round_tokens) {
   RunSettings resolved = settings;
   resolve(resolved);
   const Option precision = resolved.compute.precision_option();
   inputs_ = {{"model", {{"name", resolved.model.name}, {"sha256", dictionary_.model.sha256}}},
              {"dictionary", {{"name", dictionary_.description()}, {"sha256", dictionary_.sha256}}},
-             {"corpus", {{"name", settings.corpus.description()}, {"sha256", corpus_.fingerprint()}}},
+             {"corpus",
+              {{"name", settings.corpus.description()},
+               {"sha256", corpus_.fingerprint()},
+               {"skipped_texts", corpus_.skipped_texts()},
+               {"skipped_files", corpus_.skipped_files()}}},
              {"hook", dictionary_.recipe.hook.name()},
              {"precision", precision.values().front()}};
   fingerprint_ = fingerprint_of(fmt::format("{} {} {} {}", dictionary_.model.sha256, dictionary_.sha256,
                                             corpus_.fingerprint(), corpus_.max_tokens().value_or(0)),
-                                join({{precision}, resolved.dictionary.input.options()}));
+                                join({{precision}, resolved.dictionary.input_options()}));
   note(fmt::format("dictionary: {}", dictionary_.description()));
 }
 

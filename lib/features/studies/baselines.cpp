@@ -25,7 +25,7 @@ Json purity_over_seeds(const std::vector<Labels>& clusterings, const Labels& typ
   return result;
 }
 
-Json compute(Subject& subject, const DeviceSource& /*device*/) {
+Json compute_baselines(Subject& subject, const DeviceSource& /*device*/) {
   Json result{{"seeds", paper_seeds}, {"seed", subject.run.settings.seed}};
   const std::vector<const GraphKernel*> kernels = subject.chosen_kernels(result);
   // For each kernel the clusters at the paper's seeds, and last at the run's.
@@ -64,7 +64,7 @@ std::string both_means(const Json& entry, const std::string& type) {
   return fmt::format("{} / {}", figure(by_type[type].at("weighted")), figure(by_type[type].at("unweighted")));
 }
 
-std::string tables(const Json& result) {
+std::string baselines_tables(const Json& result) {
   const Json& paper = result.at("kernels").at(paper_kernel);
   Table at_seed{{"kernel", "symbolic", "alphabetic", "numeric", "mixed", "overall"}};
   Table over_seeds{{"kernel", "overall", "alphabetic", "ARI against wl-binned"}};
@@ -93,7 +93,7 @@ std::string tables(const Json& result) {
 }  // namespace
 
 Study baselines_study() {
-  return {"baselines", compute, tables};
+  return {"baselines", compute_baselines, baselines_tables};
 }
 
 }  // namespace mechgraph

@@ -70,7 +70,7 @@ Json interval(const Json& piece, const Json* less, std::size_t measure) {
   return result;
 }
 
-Json compute(Subject& subject, const DeviceSource& /*device*/) {
+Json compute_bootstrap(Subject& subject, const DeviceSource& /*device*/) {
   if (!subject.run.vocabulary.is_known()) return skipped_for_types();
   Json result{{"resamples", subject.settings.resamples},
               {"permutations", subject.settings.permutations},
@@ -103,7 +103,7 @@ Json compute(Subject& subject, const DeviceSource& /*device*/) {
   return result;
 }
 
-std::string tables(const Json& result) {
+std::string bootstrap_tables(const Json& result) {
   Table purities{{"kernel", "purity", "above the floor", "p", "alphabetic"}};
   for (const std::string name : result.at("order")) {
     const Json& entry = result.at("kernels").at(name);
@@ -126,7 +126,7 @@ std::string tables(const Json& result) {
 }  // namespace
 
 Study bootstrap_study() {
-  return {"bootstrap", compute, tables};
+  return {"bootstrap", compute_bootstrap, bootstrap_tables};
 }
 
 }  // namespace mechgraph

@@ -69,7 +69,7 @@ Json agreement(const Labels& found, const Labels& original, const Labels& types)
           {"floor", score.floor}};
 }
 
-Json compute(Subject& subject, const DeviceSource& device) {
+Json compute_code(Subject& subject, const DeviceSource& device) {
   if (!subject.run.vocabulary.is_known()) return skipped_for_types();
   Json result{{"python", Json()}};
   OnPython python;
@@ -119,7 +119,7 @@ std::string ratio_table(const std::string& kernel, std::vector<Json> clusters) {
   return titled(fmt::format("Code tokens among the nodes of {}'s clusters (Table 6).", kernel), table);
 }
 
-std::string tables(const Json& result) {
+std::string code_tables(const Json& result) {
   std::string text;
   Table table{{"kernel", "graphs", "ARI", "NMI", "purity", "floor"}};
   for (const std::string name : result.at("order")) {
@@ -146,7 +146,7 @@ std::string tables(const Json& result) {
 }  // namespace
 
 Study code_study() {
-  return {"code", compute, tables};
+  return {"code", compute_code, code_tables};
 }
 
 }  // namespace mechgraph

@@ -32,7 +32,7 @@ Json score_range(const Subject& subject, const Points& embedding, const std::vec
   return result;
 }
 
-Json compute(Subject& subject, const DeviceSource& /*device*/) {
+Json compute_cutoffs(Subject& subject, const DeviceSource& /*device*/) {
   if (!subject.run.vocabulary.is_known()) return skipped_for_types();
   const std::vector<double> fractions = subject.comm.all_gather(column(subject.mine, &FeatureGraph::fraction));
   const std::vector<const GraphKernel*> kernels = graph_kernels(subject.run.settings.kernel.types);
@@ -47,7 +47,7 @@ Json compute(Subject& subject, const DeviceSource& /*device*/) {
   return by_kernel(kernels, pieces);
 }
 
-std::string tables(const Json& result) {
+std::string cutoffs_tables(const Json& result) {
   Table table{{"kernel", "fractions", "features", "purity", "floor"}};
   for (const std::string name : result.at("order")) {
     for (const Json& range : result.at("kernels").at(name).at("ranges")) {
@@ -62,7 +62,7 @@ std::string tables(const Json& result) {
 }  // namespace
 
 Study cutoffs_study() {
-  return {"cutoffs", compute, tables};
+  return {"cutoffs", compute_cutoffs, cutoffs_tables};
 }
 
 }  // namespace mechgraph

@@ -56,7 +56,7 @@ Json compare_points(const Subject& subject, const std::vector<GraphSettings>& po
   return result;
 }
 
-Json compute(Subject& subject, const DeviceSource& /*device*/) {
+Json compute_grid(Subject& subject, const DeviceSource& /*device*/) {
   const std::vector<GraphSettings> points = grid_points(subject.run.settings.graph);
   const std::vector<const GraphKernel*> kernels = graph_kernels(subject.run.settings.kernel.types);
   const Activations activations = subject.activations();
@@ -97,7 +97,7 @@ Json compute(Subject& subject, const DeviceSource& /*device*/) {
   return result;
 }
 
-std::string tables(const Json& result) {
+std::string grid_tables(const Json& result) {
   std::string text;
   for (const std::string name : result.at("order")) {
     const Json& entry = result.at("kernels").at(name);
@@ -119,7 +119,7 @@ std::string tables(const Json& result) {
 }  // namespace
 
 Study grid_study() {
-  return {"grid", compute, tables};
+  return {"grid", compute_grid, grid_tables};
 }
 
 }  // namespace mechgraph

@@ -87,7 +87,7 @@ Json compare_consensus(const ByHalf<Families>& halves) {
           {"firm_ari", firm.size() < 2 ? Json() : Json(firm_ari)}};
 }
 
-Json compute(Subject& subject, const DeviceSource& /*device*/) {
+Json compute_stability(Subject& subject, const DeviceSource& /*device*/) {
   const RunSettings& run = subject.run.settings;
   const Activations whole = subject.activations();
   if (whole.manifest().total().documents < 2) return {{"skipped", "its corpus is one document, and has no two halves"}};
@@ -123,7 +123,7 @@ Json compute(Subject& subject, const DeviceSource& /*device*/) {
   return result;
 }
 
-std::string tables(const Json& result) {
+std::string stability_tables(const Json& result) {
   Table table{{"kernel", "first", "first ten", "neighbours shared", "ARI of clusters", "ARI of families"}};
   for (const std::string name : result.at("order")) {
     const Json& entry = result.at("kernels").at(name);
@@ -156,7 +156,7 @@ std::string tables(const Json& result) {
 }  // namespace
 
 Study stability_study() {
-  return {"stability", compute, tables};
+  return {"stability", compute_stability, stability_tables};
 }
 
 }  // namespace mechgraph

@@ -22,7 +22,9 @@ Subject::Subject(const Communicator& communicator, const Path& folder, StudySett
       origin(comm.agreed([&] { return with_origin(run.settings); })),
       inputs(run.settings.kernel_inputs()) {
   if (!settings.model.empty()) origin.model = {settings.model};
-  if (!settings.dictionary.empty()) origin.dictionary = {.name = settings.dictionary, .input = origin.dictionary.input};
+  if (!settings.dictionary.empty())
+    origin.dictionary = {
+        .name = settings.dictionary, .input = origin.dictionary.input, .scale = origin.dictionary.scale};
   comm.agree([&] { mine = run.graphs.read(BlockPartition{run.graphs.size(), comm.size()}.range(comm.rank())); });
   types = types_of(mine);
 }

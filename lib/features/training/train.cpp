@@ -4,7 +4,7 @@
 #include "base/ini.hpp"
 #include "base/progress.hpp"
 #include "base/version.hpp"
-#include "features/dictionary/saelens.hpp"
+#include "features/formats/saelens.hpp"
 #include "features/training/training_text.hpp"
 #include "storage/folder_lock.hpp"
 
@@ -25,20 +25,23 @@ InputRecipe checked_recipe(const TrainSettings& settings) {
   if (settings.trainer.k > settings.trainer.latents) {
     bad_input("train.k ({}) is above train.latents ({})", settings.trainer.k, settings.trainer.latents);
   }
-  return settings.input.recipe();
+  const Architecture model = locate_architecture(settings.model, HubSettings::from_environment());
+  if (model.rms_norm && settings.input.center == true) {
+    bad_input("SAELens would not centre the inputs of this model, which has RMS norms. Leave out --sae.center");
+  }
+  return settings.input.or_else({.center = !model.rms_norm}).recipe(model);
 }
 
 /// Found and checked.
 struct TrainingInputs {
   /// Collective.
   TrainingInputs(const Communicator& comm, const TrainSettings& settings)
-      : recipe(comm.agreed([&] { return checked_recipe(settings); })),
-        model(comm.root_first([&] { return locate_model(settings.model, HubSettings::from_environment()); })),
-        tokenizer(comm.agreed([&] {
-          recipe.check(model.architecture);
-          return Tokenizer(model.tokenizer, model.architecture.vocabulary);
+      : recipe(comm.root_first([&] { return checked_recipe(settings); })),
+        model(comm.root_first([&] {
+          return locate_model(settings.model, HubSettings::from_environment(), recipe.hook.blocks_needed());
         })),
-        corpus(comm, settings.corpus, tokenizer) {}
+        tokenizer(comm.agreed([&] { return Tokenizer(model.tokenizer, model.architecture.vocabulary); })),
+        corpus(comm, settings.corpus, tokenizer, model.architecture.bos) {}
 
   InputRecipe recipe;
   PretrainedModel model;
@@ -164,8 +167,7 @@ Json train_dictionary(const Communicator& comm, const Device& device, TrainSetti
   const std::string fingerprint =
       fingerprint_of(fmt::format("{} {} {}", model.sha256, corpus.fingerprint(), corpus.max_tokens().value_or(0)),
                      method_options(settings));
-  const TrainingText text(comm, corpus, inputs.tokenizer, recipe.context_size - (recipe.prepend_bos ? 1 : 0),
-                          settings.seed);
+  const TrainingText text(comm, corpus, recipe.context_size - (recipe.prepend_bos ? 1 : 0), settings.seed);
 
   std::optional<FolderLock> lock;
   Json record;
@@ -199,8 +201,8 @@ Json train_dictionary(const Communicator& comm, const Device& device, TrainSetti
     write_file(RunFolder{out.folder}.config(),
                "# Repeat this training with: mechgraph train --config config.ini --out FOLDER\n" +
                    format_ini(join({method_options(settings), settings.model.options(), settings.corpus.options()})));
-    write_saelens_config(out.folder / saelens_config_file,
-                         {trainer->config(), settings.input, transformer_lens_name(model.resolved.name), record});
+    write_saelens_config(out.folder / saelens_config_file, trainer->config(), recipe,
+                         transformer_lens_name(model.resolved.name), record);
     fs::remove(checkpoint);
   });
   note(fmt::format("train: done in {:.1f} s", stopwatch.seconds()));

@@ -11,7 +11,7 @@ struct TrainSettings {
   Index seed = 42;
   ComputeSettings compute;
   ModelSettings model;
-  InputSettings input{.context_size = 128, .prepend_bos = true, .center = true};
+  InputSettings input{.context_size = 128, .prepend_bos = true};
   CorpusSettings corpus;
   TrainerSettings trainer;
   Index checkpoint_steps = 500;

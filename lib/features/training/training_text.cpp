@@ -18,11 +18,10 @@ Index bucket_of(std::span<const TokenId> row) {
 
 }  // namespace
 
-TrainingText::TrainingText(const Communicator& comm, const Corpus& corpus, const Tokenizer& tokenizer, Index row_tokens,
-                           Index seed)
-    : comm_(comm), corpus_(&corpus), tokenizer_(&tokenizer), row_tokens_(row_tokens) {
+TrainingText::TrainingText(const Communicator& comm, const Corpus& corpus, Index row_tokens, Index seed)
+    : comm_(comm), corpus_(&corpus), row_tokens_(row_tokens) {
   std::vector<Index> tokens_in(buckets);
-  TokenStream counting(comm, corpus, tokenizer);
+  TokenStream counting(comm, corpus);
   Progress progress("counting", "tokens", 0);
   for (Round round = counting.next_round(max_document_tokens); round.tokens > 0;
        round = counting.next_round(max_document_tokens)) {

@@ -18,15 +18,14 @@ class TrainingText {
   };
 
   /// Collective: tokenises the corpus once, to count. `row_tokens` is without BOS.
-  TrainingText(const Communicator& comm, const Corpus& corpus, const Tokenizer& tokenizer, Index row_tokens,
-               Index seed);
+  TrainingText(const Communicator& comm, const Corpus& corpus, Index row_tokens, Index seed);
 
   Index tokens() const { return tokens_; }
   Index training_tokens() const { return tokens_ - held_out_tokens_; }
   Index held_out_tokens() const { return held_out_tokens_; }
 
   /// One pass.
-  TokenStream stream() const { return {comm_, *corpus_, *tokenizer_, {}, order_}; }
+  TokenStream stream() const { return {comm_, *corpus_, {}, order_}; }
   Rows split(const Round& round) const;
 
  private:
@@ -34,7 +33,6 @@ class TrainingText {
 
   Communicator comm_;
   const Corpus* corpus_;
-  const Tokenizer* tokenizer_;
   Index row_tokens_;
   std::vector<Index> order_;
   Index tokens_ = 0;

@@ -22,12 +22,15 @@ TEST(Dictionary, EveryKindAndLayoutEqualsSaeLens) {
   const Path expected = fixture("tiny-sae/expected.safetensors");
   for (const std::string name :
        {"standard", "no-bias", "constant-norm", "topk", "topk-rescaled", "old-standard", "old-topk"}) {
-    const SaeLensConfig files = read_saelens_config(fixture("tiny-sae/" + name + ".json"));
-    EXPECT_EQ(files.input.recipe().hook.name(), "blocks.1.hook_resid_pre");
-    EXPECT_EQ(files.input.recipe().context_size, 32);
-    const auto weights = DictionaryWeights::read(fixture("tiny-sae/sae_weights.safetensors"), files.dictionary);
+    const Scratch folder;
+    folder.copy(fixture("tiny-sae/" + name + ".json"), "cfg.json");
+    folder.copy(fixture("tiny-sae/sae_weights.safetensors"), "sae_weights.safetensors");
+    const PretrainedDictionary files = locate_dictionary({folder.path()}, {fixture("tiny-gpt2")}, {});
+    EXPECT_EQ(files.recipe.hook.name(), "blocks.1.hook_resid_pre");
+    EXPECT_EQ(files.recipe.context_size, 32);
     for (const Device::Backend backend : backends) {
-      const Encoded found = Dictionary(files.dictionary, weights, {backend}).encode(stored(expected, "inputs"));
+      const Encoded found =
+          Dictionary(files.config, DictionaryWeights::read(files), {backend}).encode(stored(expected, "inputs"));
       EXPECT_LT(relative_error(dense(found.codes, 600), stored(expected, name + ".codes")), 1e-4) << name;
       EXPECT_NEAR(
           found.reconstruction.explained_variance() / stored(expected, name + ".explained_variance").item<double>(), 1,
@@ -62,18 +65,44 @@ TEST(Dictionary, ThePapersReleaseIsCentredAndEqualsSaeLensOnRealGpt2) {
   EXPECT_LT(relative_error(dense(found.codes, 48).flatten(), expected.repeat(documents.rows())), 1e-4);
 }
 
-TEST(Dictionary, WhatWouldBeEncodedWronglyIsRefusedByName) {
-  const auto with = [](const std::string& key, const Json& value) {
-    Json config = read_json(fixture("tiny-sae/old-standard.json"));
-    config[key] = value;
-    return refusal([&] { read_saelens_config(Scratch().write("cfg.json", config.dump())); });
-  };
-  EXPECT_THAT(with("architecture", "transcoder"), HasSubstr("transcoder"));
-  EXPECT_THAT(with("activation_fn_str", "tanh-relu"), HasSubstr("tanh-relu"));
-  EXPECT_THAT(with("activation_fn", "topk"), HasSubstr("\"k\" is missing"));
-  EXPECT_THAT(with("normalize_activations", true), HasSubstr("scaling factor"));
-  EXPECT_THAT(with("normalize_activations", "covariance_whitening"), HasSubstr("covariance_whitening"));
-  EXPECT_THAT(with("hook_point_head_index", 3), HasSubstr("single head"));
+TEST(Dictionary, EveryPublishedFormatEqualsItsOwnLibrary) {
+  const SafetensorsFile expected(fixture("published/expected.safetensors"));
+  ASSERT_EQ(expected.tensors().size(), 2 * 19U);
+  const Tensor inputs = stored(fixture("tiny-sae/expected.safetensors"), "inputs");
+  for (const auto& [key, info] : expected.tensors()) {
+    if (!key.ends_with(":codes")) continue;
+    const std::string name = key.substr(0, key.find(':'));
+    const DictionaryFiles files = locate_dictionary_files({fixture("published"), name}, {});
+    for (const Device::Backend backend : backends) {
+      const Encoded found = Dictionary(files.config, DictionaryWeights::read(files), {backend}).encode(inputs);
+      EXPECT_GT(found.codes.total(), 9) << name;
+      EXPECT_LT(relative_error(dense(found.codes, 24), stored(expected.path(), key)), 1e-5) << name;
+      EXPECT_NEAR(found.reconstruction.squared_error / stored(expected.path(), name + ":error").item<double>(), 1, 1e-4)
+          << name;
+    }
+  }
+}
+
+TEST(Dictionary, ADamagedArchiveIsRefusedWhereverItIsHit) {
+  for (const std::string name :
+       {"dictionary-learning/AutoEncoder/ae.pt", "gemma-scope-2b-pt-mlp/layer_1/width_16k/plain/params.npz"}) {
+    const Path original = fixture("published/" + name);
+    const Scratch folder;
+    const Path copy = folder.copy(original.parent_path(), "copy") / original.filename();
+    const auto read = [&] { return DictionaryWeights::read(locate_dictionary_files({copy}, {})).encoder; };
+    const Tensor expected = read();
+    const std::string bytes = read_file(original);
+    for (std::size_t at = 0; at < bytes.size(); at += 61) {
+      std::string changed = bytes;
+      changed[at] = static_cast<char>(~changed[at]);
+      folder.write("copy/" + original.filename().string(), changed);
+      try {
+        EXPECT_TRUE(read().equal(expected)) << name << " " << at;  // padding, or a date
+      } catch (const InputError& error) {
+        EXPECT_THAT(error.what(), HasSubstr(copy.filename().string()));
+      }
+    }
+  }
 }
 
 TEST(Sparsify, TheTunedPathEqualsThePlainOne) {
@@ -111,7 +140,7 @@ TEST(InputReader, CutsRowsAndBatchesWithoutChangingAToken) {
     documents.end_row();
   }
   for (const Index bos : {0, 1}) {
-    const InputRecipe recipe{Hook::parse("blocks.1.hook_resid_post"), 16, bos == 1, true};
+    const InputRecipe recipe{{1, Hook::Point::resid_post}, 16, bos == 1, true};
     const Tensor found = at::zeros({documents.total(), 32});
     Index filled = 0;
     InputReader(checkpoint, recipe, {}).read(documents, [&](const Tensor& batch) {

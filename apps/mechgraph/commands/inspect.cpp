@@ -1,0 +1,86 @@
+#include "commands/commands.hpp"
+#include "features/pipeline/settings.hpp"
+
+namespace mechgraph {
+namespace {
+
+struct Fact {
+  std::string key;
+  Json value;
+  std::string origin;
+};
+
+std::vector<Fact> facts_of(const DictionaryFiles& files) {
+  const auto of_input = [&](const char* key, auto setting) {
+    const Claim& claim = files.claim_of(setting);
+    return claim.input.*setting == InputSettings().*setting ? Fact{key} : Fact{key, claim.input.*setting, claim.origin};
+  };
+  const DictionaryConfig& config = files.config;
+  const StoredWeights& weights = files.weights;
+  const Claim& model = files.claim_of_model();
+  return {{"format", files.format, weights.file},
+          {"kind", config.kind_name(), files.origin},
+          {"d_in", config.d_in, files.origin},
+          {"d_sae", config.d_sae, files.origin},
+          {"subtracts_decoder_bias", config.subtract_decoder_bias, files.origin},
+          {"rescales_by_decoder_norm", weights.rescale_by_decoder_norm, files.origin},
+          weights.whitening.empty() ? Fact{"normalization", config.normalization_name(), files.origin}
+                                    : Fact{"normalization", "covariance_whitening", weights.whitening},
+          weights.input_scale ? Fact{"scale", *weights.input_scale, weights.scale_origin} : Fact{"scale"},
+          model.model.empty() ? Fact{"model"} : Fact{"model", model.model, model.origin},
+          of_input("hook", &InputSettings::hook),
+          of_input("context_size", &InputSettings::context_size),
+          of_input("prepend_bos", &InputSettings::prepend_bos),
+          of_input("center", &InputSettings::center)};
+}
+
+class InspectCommand : public LocalCommand {
+ public:
+  /// All those of `run`, so that one config serves both.
+  Options options() override {
+    Options all = join({settings_.options(), destination_options(unused_)});
+    for (Option& option : all) {
+      option.is_required = false;
+      if (!option.name.starts_with("sae.") && !option.name.starts_with("model.")) option.help.clear();
+    }
+    return all;
+  }
+
+  Result run_alone(const std::vector<std::string>& /*operands*/) override {
+    const HubSettings hub = HubSettings::from_environment();
+    DictionaryFiles files = locate_dictionary_files(settings_.dictionary, hub, settings_.model.name);
+    Result result{{{"dictionary", files.description()}, {"problem", nullptr}}};
+    std::string verdict;
+    try {
+      const Hook hook = files.fit_to(locate_architecture({files.model_name(), settings_.model.revision}, hub)).hook;
+      result.json["reads"] = hook.name();
+      verdict = fmt::format("It fits the model, and reads {}.", hook.name());
+    } catch (const InputError& error) {
+      result.json["problem"] = error.what();
+      result.exit_code = 2;
+      verdict = fmt::format("It cannot be run: {}", error.what());
+    }
+    Table table{{"setting", "value", "from"}};
+    for (const auto& [key, value, origin] : facts_of(files)) {
+      result.json["settings"][key] = {{"value", value}, {"from", origin}};
+      const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+      table.push_back({key, value.is_null() ? "unknown" : text, origin});
+    }
+    result.text = fmt::format("{}\n\n{}\n{}\n", files.description(), format_table(table), verdict);
+    return result;
+  }
+
+ private:
+  RunSettings settings_;
+  Destination unused_;
+};
+
+}  // namespace
+
+CommandInfo inspect_info() {
+  return {"inspect", "", "what is understood of a dictionary's files, and from where",
+          "mechgraph inspect --sae.name gpt2-small-res-jb --sae.subfolder blocks.6.hook_resid_pre",
+          make_command<InspectCommand>};
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "model/architecture.hpp"
+#include "model/tensors.hpp"
+
+namespace mechgraph {
+
+/// An MLP's hidden layer [..., d_mlp], from the outputs of a FoldedBlock's `mlp_in`.
+Tensor activated(const Tensor& x, const Architecture& model);
+
+/// The same into `out`, and each x becomes the slope of its output, which is all that the backward pass needs. Both are
+/// contiguous matrices on the CPU; x is fp32, and `out` fp32 or bf16.
+void activate_with_slopes(const Tensor& x, const Tensor& out, const Architecture& model);
+
+}  // namespace mechgraph

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string>
+
+#include "features/formats/description.hpp"
+#include "model/pretrained.hpp"
+
+namespace mechgraph {
+
+struct DictionarySettings {
+  std::string name;
+  std::string subfolder;
+  std::string revision;
+  InputSettings input;
+  std::optional<double> scale;
+
+  Options options();
+  /// Those that change the codes.
+  Options input_options();
+};
+
+/// A dictionary's files on this machine. The first of its claims is the user's, and the last the defaults.
+struct DictionaryFiles : DictionaryDescription {
+  /// Finds the same files again.
+  DictionarySettings resolved;
+  /// Of all those files.
+  std::string sha256;
+
+  /// The first claim that has a value for a setting; else the last.
+  template <typename Value>
+  const Claim& claim_of(Value InputSettings::* setting) const {
+    return *std::find_if(claims.begin(), claims.end() - 1,
+                         [&](const Claim& claim) { return claim.input.*setting != Value{}; });
+  }
+  const Claim& claim_of_model() const;
+  /// Refuses to go without.
+  const std::string& model_name() const;
+  /// Adds a claim for what this model cannot do as the files say. Refuses a model that does not fit.
+  InputRecipe fit_to(const Architecture& architecture);
+
+  /// For people: where it came from, and its kind.
+  std::string description() const;
+};
+
+/// Downloads what is missing, and checks the names and shapes of the weights. `model` is the user's, if any.
+DictionaryFiles locate_dictionary_files(const DictionarySettings& settings, const HubSettings& hub,
+                                        const std::string& model = {});
+
+/// A dictionary, and the model that it reads. Its `resolved` leaves nothing to a default.
+struct PretrainedDictionary : DictionaryFiles {
+  InputRecipe recipe;
+  PretrainedModel model;
+};
+
+/// Downloads what is missing, and checks that dictionary and model fit. What the settings give wins over the files.
+PretrainedDictionary locate_dictionary(const DictionarySettings& settings, const ModelSettings& model,
+                                       const HubSettings& hub);
+
+}  // namespace mechgraph

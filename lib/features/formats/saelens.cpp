@@ -1,0 +1,118 @@
+#include "features/formats/saelens.hpp"
+
+#include "features/codes/codes.hpp"
+#include "features/formats/description.hpp"
+
+namespace mechgraph {
+namespace {
+
+using Kind = DictionaryConfig::Kind;
+using Normalization = DictionaryConfig::Normalization;
+
+/// The old layout has two names for some keys.
+std::string_view key_in(const JsonFields& fields, std::string_view key, std::string_view alias) {
+  return fields.has(alias) ? alias : key;
+}
+
+/// A finished training folds the last two into the weights. A checkpoint has them in files of their own.
+void read_normalization(DictionaryFolder& folder, const JsonFields& config, DictionaryDescription& found) {
+  constexpr std::string_view key = "normalize_activations";
+  const Json value = config.has(key) ? config.at(key) : Json("none");
+  if (value == "constant_norm_rescale") {
+    found.config.normalization = Normalization::constant_norm;
+  } else if (value == "layer_norm") {
+    found.config.normalization = Normalization::layer_norm;
+  } else if (value == "expected_average_only_in" || value == true) {
+    found.weights.input_scale.reset();
+    if (const std::optional<Path> file = folder.find({"activation_scaler.json"})) {
+      found.weights.input_scale = JsonFields(read_json(*file), *file).get<double>("scaling_factor");
+      found.weights.scale_origin = *file;
+    }
+  } else if (value == "covariance_whitening") {
+    found.weights.whitening = folder.find({"activation_whitening.safetensors"}).value_or("");
+    if (found.weights.whitening.empty()) config.wrong_value(key, "the folder has no activation_whitening.safetensors");
+  } else if (value != "none" && value != false) {
+    config.wrong_value(key, "that is not supported");
+  }
+}
+
+void read_kind(const JsonFields& config, DictionaryDescription& found) {
+  const auto architecture = config.get<std::string>("architecture", "standard");
+  const std::string_view key = key_in(config, "activation_fn", "activation_fn_str");
+  const auto activation = config.get<std::string>(key, "relu");
+  if (activation != "relu" && activation != "topk") config.wrong_value(key, "only relu and topk are supported");
+  if (config.get("is_transcoder", false)) config.wrong_value("is_transcoder", "transcoders are not supported");
+  const bool is_batch_topk = architecture == "batchtopk" || architecture == "matryoshka_batchtopk";
+  // Old TopK dictionaries call their architecture standard.
+  if (architecture == "topk" || (architecture == "standard" && activation == "topk")) {
+    const JsonFields arguments = config.object("activation_fn_kwargs");
+    found.config.kind = Kind::topk;
+    found.config.top_k = (arguments.has("k") ? arguments : config).integer("k", 1, found.config.d_sae);
+  } else if (architecture == "jumprelu" || is_batch_topk) {
+    found.config.kind = Kind::jumprelu;
+    found.weights.threshold = is_batch_topk ? "topk_threshold" : "threshold";
+  } else if (architecture == "gated") {
+    found.config.kind = Kind::gated;
+    found.weights.encoder_bias = "b_mag";
+    found.weights.gate_bias = "b_gate";
+  } else if (architecture != "standard") {
+    config.wrong_value("architecture",
+                       "only standard, gated, jumprelu, topk, batchtopk and matryoshka_batchtopk are supported");
+  }
+  found.weights.rescale_by_decoder_norm =
+      (is_batch_topk || found.config.top_k) && config.get("rescale_acts_by_decoder_norm", is_batch_topk);
+}
+
+InputSettings read_input(const JsonFields& metadata) {
+  const std::string_view head = key_in(metadata, "hook_head_index", "hook_point_head_index");
+  if (metadata.has(head)) metadata.wrong_value(head, "dictionaries of a single head are not supported");
+  InputSettings input{.hook = metadata.get<std::string>(key_in(metadata, "hook_name", "hook_point"), "")};
+  if (metadata.has("context_size")) input.context_size = metadata.integer("context_size", 1, max_context_size);
+  if (metadata.has("prepend_bos")) input.prepend_bos = metadata.get<bool>("prepend_bos");
+  const JsonFields loading = metadata.object("model_from_pretrained_kwargs");
+  if (loading.has("center_writing_weights")) input.center = loading.get<bool>("center_writing_weights");
+  return input;
+}
+
+}  // namespace
+
+DictionaryDescription read_saelens(DictionaryFolder& folder, const JsonFields& config) {
+  const JsonFields metadata = config.has("metadata") ? config.object("metadata") : config;
+  DictionaryDescription found{
+      .format = "SAELens",
+      .origin = config.where(),
+      .config = {.d_in = config.integer("d_in", 1, max_features),
+                 .d_sae = config.integer("d_sae", 1, max_features),
+                 .subtract_decoder_bias = config.get("apply_b_dec_to_input", true)},
+      .claims = {{config.where(), read_input(metadata), metadata.get<std::string>("model_name", "")}},
+      .training = metadata.json().value("mechgraph", Json())};
+  read_kind(config, found);
+  read_normalization(folder, config, found);
+  found.weights.file = folder.file(saelens_weights_file);
+  return found;
+}
+
+void write_saelens_config(const Path& file, const DictionaryConfig& config, const InputRecipe& recipe,
+                          const std::string& model, const Json& training) {
+  // SAELens takes a config without a version for one in the old layout.
+  const Json metadata{{"sae_lens_version", "6.0.0"},
+                      {"model_name", model},
+                      {"hook_name", recipe.hook.name()},
+                      {"context_size", recipe.context_size},
+                      {"prepend_bos", recipe.prepend_bos},
+                      {"model_from_pretrained_kwargs", {{"center_writing_weights", recipe.center}}},
+                      {"mechgraph", training}};
+  write_json(file, {{"architecture", "topk"},
+                    {"k", config.top_k.value_or(config.d_sae)},
+                    {"d_in", config.d_in},
+                    {"d_sae", config.d_sae},
+                    {"dtype", "float32"},
+                    {"device", "cpu"},
+                    {"apply_b_dec_to_input", true},
+                    {"normalize_activations", "none"},
+                    {"reshape_activations", "none"},
+                    {"rescale_acts_by_decoder_norm", false},
+                    {"metadata", metadata}});
+}
+
+}  // namespace mechgraph
