@@ -33,7 +33,7 @@ function(mechgraph_test folder)
   endforeach()
 endfunction()
 
-mechgraph_test(base USES base)
+mechgraph_test(base USES base OpenMP::OpenMP_CXX)
 mechgraph_test(parallel USES parallel RANKS 1 2 3 4)
 mechgraph_test(storage USES storage RANKS 1 3)
 mechgraph_test(hub USES hub)

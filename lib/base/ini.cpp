@@ -11,7 +11,7 @@
 namespace mechgraph {
 namespace {
 
-constexpr Index max_line_bytes = 1 << 16;
+constexpr Index max_ini_line_bytes = 1 << 16;
 
 std::string_view without_comment(std::string_view text) {
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -41,7 +41,7 @@ std::string quoted_if_needed(const std::string& value) {
 std::vector<Assignment> read_ini(const Path& path) {
   std::vector<Assignment> assignments;
   std::string prefix;
-  read_lines(path, max_line_bytes, [&](const Line& line) {
+  read_lines(path, max_ini_line_bytes, [&](const Line& line) {
     const std::string_view code = without_comment(line.text);
     const std::size_t separator = code.find_first_of("=:");
     if (code.starts_with('[') && code.ends_with(']')) {

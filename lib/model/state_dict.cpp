@@ -29,7 +29,7 @@ std::string with_plain_dictionary(std::string pickle) {
 
 /// One past the last byte of its storage that a tensor reads.
 double extent_of(const Tensor& tensor) {
-  double last = static_cast<double>(tensor.storage_offset());
+  auto last = static_cast<double>(tensor.storage_offset());
   for (Index i = 0; i < tensor.dim(); ++i) last += static_cast<double>(tensor.size(i) - 1) * std::abs(tensor.stride(i));
   return (last + 1) * static_cast<double>(tensor.element_size());
 }

@@ -45,6 +45,7 @@ GatheredKernel gather_kernel(const Communicator& comm, const Kernel& kernel, Ind
 
     const auto places = [&](Index per_row) {
       std::vector<Range> all;
+      all.reserve(comm.size());
       for (int rank = 0; rank < comm.size(); ++rank) {
         all.push_back({layout.range(cycle, rank).begin * per_row, layout.range(cycle, rank).end * per_row});
       }

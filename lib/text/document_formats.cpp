@@ -63,13 +63,17 @@ DocumentFormat table_format(InputStream& input, const DocumentOptions& options) 
     bad_input("{} has two columns named \"{}\". Rename one", input.path().string(), options.text_field);
   }
   const std::size_t column = std::ranges::find_if(names, is_text) - names.begin();
-  return {[&input, column, header = *header, reader = header->open(input)]() mutable -> std::optional<Document> {
-    std::optional<CsvRow> row = reader.next();
-    if (!row || !header.is_data(*row, input.path().string())) return std::nullopt;
-    row->cells.resize(column + 1);
-    require_utf8(row->cells[column], input.path(), row->line);
-    return Document{std::move(row->cells[column])};
-  }};
+  // A header such as "id, text" shows that a space belongs to the separator.
+  const bool is_spaced = column > 0 && names[column].starts_with(' ');
+  return {
+      [&input, column, is_spaced, header = *header, reader = header->open(input)]() mutable -> std::optional<Document> {
+        std::optional<CsvRow> row = reader.next();
+        if (!row || !header.is_data(*row, input.path().string())) return std::nullopt;
+        row->cells.resize(column + 1);
+        if (is_spaced && row->cells[column].starts_with(' ')) row->cells[column].erase(0, 1);
+        require_utf8(row->cells[column], input.path(), row->line);
+        return Document{std::move(row->cells[column])};
+      }};
 }
 
 DocumentFormat npy_format(InputStream& input, const DocumentOptions& options) {

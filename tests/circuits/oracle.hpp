@@ -39,6 +39,14 @@ inline Tensor columns_of(const Tensor& all, HeadInput input, Index head, const A
                     model.d_head);
 }
 
+/// For each head, with what the norm's bias adds.
+inline std::vector<Tensor> value_biases_of(const BlockWeights& block, const Architecture& model) {
+  const Tensor all = block.qkv.weight.t().mv(block.attention_norm.bias).add(block.qkv.bias);
+  std::vector<Tensor> biases(model.heads);
+  for (Index head = 0; head < model.heads; ++head) biases[head] = columns_of(all, HeadInput::v, head, model);
+  return biases;
+}
+
 /// `replacements` is empty for zero ablation. `embedding`, if defined, stands in for that of the tokens.
 inline Pass run(const Checkpoint& checkpoint, const std::vector<TokenId>& tokens, const Tensor& gates,
                 const std::vector<Tensor>& replacements = {}, const Tensor& embedding = {}) {
@@ -66,10 +74,7 @@ inline Pass run(const Checkpoint& checkpoint, const std::vector<TokenId>& tokens
   const Rotary rotary(model, positions);
   for (Index layer = 0; layer < model.layers; ++layer) {
     const BlockWeights block = checkpoint.block(layer);
-    const Tensor all_biases = block.qkv.weight.t().mv(block.attention_norm.bias).add(block.qkv.bias);
-    std::vector<Tensor> value_biases(model.heads);
-    for (Index head = 0; head < model.heads; ++head)
-      value_biases[head] = columns_of(all_biases, HeadInput::v, head, model);
+    const std::vector<Tensor> value_biases = value_biases_of(block, model);
     const Tensor bias_share =
         block.attention_out.weight.t().mv(at::cat(value_biases)).add(block.attention_out.bias).div(model.heads);
     for (Index head = 0; head < model.heads; ++head) {

@@ -110,7 +110,7 @@ TEST_F(Faults, ADamagedPartIsNamedAndCollectedAgainOnceDeleted) {
 
 TEST_F(Faults, AWriteThatFailsIsAnErrorAndLeavesNoBrokenFile) {
   // A limit on a file's size fails a write as a full disk does. tests/cluster fills a real one.
-  environment = "PMIX_MCA_gds=hash sh -c 'trap \"\" XFSZ; exec prlimit --fsize=200000 \"$@\"' sh";
+  environment = R"(PMIX_MCA_gds=hash sh -c 'trap "" XFSZ; exec prlimit --fsize=200000 "$@"' sh)";
   const Outcome outcome = run(job("a"));
   EXPECT_EQ(outcome.code, 1) << outcome.err;
   EXPECT_THAT(outcome.err, AllOf(HasSubstr("part-00000.h5"), HasSubstr("File too large")));

@@ -45,7 +45,8 @@ TEST(Grid, RefusesWhatCannotBeRunBeforeAnyOfItIs) {
            {"[vary]\nseed = 0..9999999999\n", "a range must"},
            {"together = seed, graph.window\n[vary]\nseed = 1, 2\ngraph.window = 5\n", "have 2 and 1 values"},
            {"together = seed, graph.window\n[vary]\nseed = 1, 2\n", "no values under [vary]"}}) {
-    EXPECT_THAT(refusal([&] { sweep_of("activations = a\n" + config); }), HasSubstr(cause));
+    const std::string text = "activations = a\n" + config;
+    EXPECT_THAT(refusal([&] { sweep_of(text); }), HasSubstr(cause));
   }
 }
 

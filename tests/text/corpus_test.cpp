@@ -61,7 +61,7 @@ TEST_F(Corpora, EveryFormatGivesTheSameDocuments) {
        "\xEF\xBB\xBF [\r\n {\"text\": " + text + ", \"n\": [{}]},\r\n null,\r\n {\"text\": \"three\"}\r\n]\r\n"},
       {"d.json", "[" + text + ",\"three\",null]"},
       {"e.json", "{\n \"text\": " + text + "\n}\n{\n \"text\": \"three\"\n}\n"},
-      {"f.csv", "id,text\n1,\"one, \"\"é\"\"]\ntwo\"\n2,three\n"},
+      {"f.csv", "id, text\n1, \"one, \"\"é\"\"]\ntwo\"\n2, three\n"},
       {"g.CSV", "\xEF\xBB\xBFMy corpus\r\n\r\n\"Text\";id\r\n\"one, \"\"é\"\"]\r\ntwo\";1\r\n;\r\n;2\r\nthree;3"},
       {"h.tsv", "text\n\"one, \"\"é\"\"]\ntwo\"\nthree\n"},
       {"i.json.gz", as_gzip(lines.substr(0, 9)) + as_gzip(lines.substr(9))},

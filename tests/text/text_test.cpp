@@ -44,7 +44,7 @@ TEST_F(Text, TokenIdsEqualThoseOfTokenizers) {
 TEST_F(Text, TokensDecodeToTheirText) {
   const std::string text = "a  b\n日本語 🙂";
   for (const char* name : {"openai-community/gpt2", "tiny-gemma2/tokenizer.json", "tiny-mistral/tokenizer.json",
-                           "tokenizers/llama2.json"}) {
+                           "tiny-tokenizers/llama2.json"}) {
     const Tokenizer tokenizer = tokenizer_of(name);
     EXPECT_EQ(tokenizer.decode(tokenizer.encode_continuation(text)), text) << name;
   }

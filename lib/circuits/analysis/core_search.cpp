@@ -88,7 +88,7 @@ Circuit Searcher::cut_down(Circuit pool, Index size) {
 void Searcher::try_subsets(const Circuit& pool) {
   const EdgeGraph& graph = evaluate_.graph();
   const std::vector<Index> edges = pool.edges();
-  for (Index size = 0; size <= std::ssize(edges) && !(result.found && result.best.size() < size); ++size) {
+  for (Index size = 0; size <= std::ssize(edges) && (!result.found || result.best.size() >= size); ++size) {
     // The last edges change fastest, and those need the least computed again.
     std::vector<char> chosen(edges.size());
     std::fill_n(chosen.begin(), size, 1);

@@ -16,14 +16,14 @@ Json describe_set(const PlannedSearch& search) {
   Json set{{"name", search.folder.filename()},
            {"variant", search.variant},
            {"overlap", describe_overlap(found.graph, found.circuits)}};
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    const CircuitFile file(files[i]);
+  for (const Path& path : files) {
+    const CircuitFile file(path);
     const JsonFields record = file.record();
     for (const char* key : {"model", "task", "ablation", "method", "options"}) set[key] = record.at(key);
     Json entry = record.at("scores");
     for (const char* key : {"seed", "converged", "seconds", "validation"})
       entry[key] = record.json().value(key, Json());
-    entry["file"] = files[i].lexically_relative(search.folder.parent_path().parent_path());
+    entry["file"] = path.lexically_relative(search.folder.parent_path().parent_path());
     set["circuits"].push_back(entry);
   }
   for (const char* key : {"edges", "density", "accuracy", "complement_accuracy"})

@@ -15,7 +15,7 @@ class CircuitStudySettings {
   Options options();
 
   template <typename T>
-  T sized(T paper, T small) const {
+  T sized(const T& paper, const T& small) const {
     return size == Size::paper ? paper : small;
   }
   // Each is the user's choice, or else `usual`.

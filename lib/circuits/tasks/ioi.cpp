@@ -25,7 +25,7 @@ constexpr std::array templates{
     "The [PLACE] [B] and [A] went to had a [OBJECT]. [B] gave it to",
     "Friends [B] and [A] found a [OBJECT] at the [PLACE]. [B] gave it to",
 };
-constexpr std::string_view names =
+constexpr std::string_view first_names =
     "Michael Christopher Jessica Matthew Ashley Jennifer Joshua Daniel David James Robert John Joseph Andrew Ryan "
     "Brandon Justin Sarah William Jonathan Stephanie Brian Nicole Nicholas Heather Eric Elizabeth Adam Megan "
     "Melissa Kevin Steven Timothy Christina Kyle Rachel Laura Lauren Amber Brittany Richard Kimberly Jeffrey Amy "
@@ -45,13 +45,13 @@ std::string with_names(std::string text, const std::array<std::string, 3>& menti
 
 std::vector<TokenId> ioi_name_tokens(const Tokenizer& tokenizer) {
   std::vector<TokenId> tokens;
-  for (const std::string& name : one_token_words(names, tokenizer, 5))
+  for (const std::string& name : one_token_words(first_names, tokenizer, 5))
     tokens.push_back(tokenizer.encode_continuation(" " + name).front());
   return tokens;
 }
 
 ItemGenerator ioi_generator(const Tokenizer& tokenizer, NameOrder order) {
-  return [order, usable = one_token_words(names, tokenizer, 5)](Random& random) {
+  return [order, usable = one_token_words(first_names, tokenizer, 5)](Random& random) {
     const auto pick = [&](const auto& choices) { return choices[random.below(std::ssize(choices))]; };
     std::string text = pick(templates);
     text = replace_all(text, "[PLACE]", pick(places));

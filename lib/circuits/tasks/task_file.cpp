@@ -78,9 +78,9 @@ TextItem item_of(const Json& record, const std::string& where) {
 }
 
 bool is_header(const CsvRow& row) {
-  std::vector<std::string> names(row.cells.size());
-  std::ranges::transform(row.cells, names.begin(), field_name);
-  const auto has = [&](std::string_view name) { return std::ranges::count(names, name) > 0; };
+  std::vector<std::string> columns(row.cells.size());
+  std::ranges::transform(row.cells, columns.begin(), field_name);
+  const auto has = [&](std::string_view name) { return std::ranges::count(columns, name) > 0; };
   return (has("prompt") && (has("good") || has("good_id"))) || (has("sentence_good") && has("sentence_bad"));
 }
 

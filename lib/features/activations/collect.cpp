@@ -172,7 +172,8 @@ void collect(const Communicator& comm, const CollectionPlan& plan, const Corpus&
     std::future<EncodedRound> encoding =
         std::async(plan.overlap && !stopping ? std::launch::async : std::launch::deferred,
                    [&] { return encode_round(round, next, encode, progress); });
-    if (unwritten) collector.add_part(*std::exchange(unwritten, std::nullopt));
+    if (unwritten) collector.add_part(*unwritten);
+    unwritten.reset();
     if (round.tokens == 0) break;
     if (stopping) throw Stopped();
     unwritten = comm.agreed([&] { return encoding.get(); });

@@ -7,7 +7,6 @@
 
 #include "base/error.hpp"
 #include "base/strings.hpp"
-#include "text/tokenizer.hpp"
 
 namespace mechgraph {
 namespace {
@@ -118,7 +117,7 @@ void DelphiCache::add_codes(const Split& split, Range rows, std::vector<std::vec
   }
 }
 
-Slice DelphiCache::read(Range rows) const {
+Slice DelphiCache::read(Range rows, Index vocabulary) const {
   const Range positions{rows.begin * row_tokens(), rows.end * row_tokens()};
   const std::vector<Index> tokens = read_integers(splits_.front().file, "tokens", positions);
   std::vector<std::vector<Activation>> codes(tokens.size());
@@ -128,8 +127,8 @@ Slice DelphiCache::read(Range rows) const {
     }
     add_codes(split, rows, codes);
   }
-  if (std::ranges::any_of(tokens, [](Index token) { return token < 0 || token >= max_vocabulary; })) {
-    bad_input("{}: token ids must be from 0 to {}", folder_.string(), max_vocabulary - 1);
+  if (std::ranges::any_of(tokens, [&](Index token) { return token < 0 || token >= vocabulary; })) {
+    bad_input("{}: token ids must be from 0 to {}. Check --model.name", folder_.string(), vocabulary - 1);
   }
   Ragged<TokenId> documents;
   documents.push_back_in_pieces(std::vector<TokenId>(tokens.begin(), tokens.end()), row_tokens());

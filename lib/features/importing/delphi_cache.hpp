@@ -18,7 +18,7 @@ class DelphiCache {
   Index d_sae() const { return splits_.back().features.end; }
 
   /// Each row is a document. Refuses whatever is out of range or not finite.
-  Slice read(Range rows) const;
+  Slice read(Range rows, Index vocabulary) const;
 
  private:
   struct Split {

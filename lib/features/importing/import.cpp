@@ -26,12 +26,12 @@ std::vector<std::string> vocabulary_of(const DelphiCache& cache, ModelSettings m
 }
 
 /// Collective.
-void write_parts(const Communicator& comm, const DelphiCache& cache, const Path& folder) {
+void write_parts(const Communicator& comm, const DelphiCache& cache, Index vocabulary, const Path& folder) {
   const Index step = comm.size() * ceil_div(part_tokens, cache.row_tokens());
   Progress progress("import", "rows", cache.rows());
   for (Index first = 0; first < cache.rows(); first += step) {
     const Range mine = BlockPartition{std::min(step, cache.rows() - first), comm.size()}.range(comm.rank());
-    const Slice slice = comm.agreed([&] { return cache.read({first + mine.begin, first + mine.end}); });
+    const Slice slice = comm.agreed([&] { return cache.read({first + mine.begin, first + mine.end}, vocabulary); });
     Hdf5Writer file(comm, folder / part_name(first / step), part_format);
     write_part(file, slice);
     file.set_attribute("d_sae", cache.d_sae());
@@ -45,12 +45,12 @@ void write_parts(const Communicator& comm, const DelphiCache& cache, const Path&
 Manifest import_delphi(const Communicator& comm, const Path& cache_folder, const ModelSettings& model,
                        const Destination& out) {
   const DelphiCache cache = comm.agreed([&] { return DelphiCache(cache_folder); });
+  const std::vector<std::string> vocabulary = comm.root_first([&] { return vocabulary_of(cache, model); });
   const RunFolder folder{out.folder};
   // Parts without a manifest count as finished, so they get their place only when all are there.
   const Path unfinished = folder.root / "importing";
   std::optional<FolderLock> lock;
   comm.on_root([&] {
-    const std::vector<std::string> vocabulary = vocabulary_of(cache, model);
     folder.require_no_other_use("", out.force);
     if (fs::exists(folder.activations()) && !out.force) {
       bad_input("{} holds activations. Choose another --out, or replace them with --force", folder.root.string());
@@ -61,7 +61,7 @@ Manifest import_delphi(const Communicator& comm, const Path& cache_folder, const
     write_json(unfinished / vocabulary_file, vocabulary);
   });
   try {
-    write_parts(comm, cache, unfinished);
+    write_parts(comm, cache, std::ssize(vocabulary), unfinished);
     Manifest manifest = Activations(comm, unfinished).manifest();
     comm.on_root([&] {
       folder.remove_graphs();

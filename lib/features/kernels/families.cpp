@@ -20,7 +20,11 @@ constexpr Index entries_in_a_name = 5;
 /// How often a bootstrap draws an item: Poisson with mean 1.
 Index times_drawn(Random random) {
   Index times = 0;
-  for (double product = random.uniform(); product > 1 / std::numbers::e; product *= random.uniform()) ++times;
+  double product = random.uniform();
+  while (product > 1 / std::numbers::e) {
+    product *= random.uniform();
+    ++times;
+  }
   return times;
 }
 

@@ -131,7 +131,7 @@ std::string stability_tables(const Json& result) {
                      percentage(entry.at("neighbor_overlap")), figure(entry.at("clusters_ari")),
                      figure(entry.at("families_ari"))});
   }
-  const std::string text =
+  std::string text =
       titled(fmt::format("Even against odd documents ({} and {} tokens), for the {} features eligible in both.",
                          with_commas(result.at("tokens")[0]), with_commas(result.at("tokens")[1]),
                          with_commas(result.at("in_both"))),

@@ -1,7 +1,7 @@
 #include "features/importing/import.hpp"
 
 #include "features/activations/part.hpp"
-#include "hub/safetensors.hpp"
+#include "features/importing/delphi_cache.hpp"
 #include "support/ranks.hpp"
 
 namespace mechgraph {
@@ -10,7 +10,7 @@ namespace {
 class Delphi : public OnAllRanks {
  protected:
   Manifest import(const Path& cache) const {
-    return import_delphi(comm, cache, {fixture("tiny-gpt2")}, {shared / "out"});
+    return import_delphi(comm, cache, {fixture("tiny-neox")}, {shared / "out"});
   }
 
   /// With the first element of a tensor of one file replaced.
@@ -44,6 +44,7 @@ TEST_F(Delphi, NamesWhatIsWrongAndLeavesNothing) {
   EXPECT_THAT(fault("activations", "\x01\x7E"), HasSubstr("activations[0] is nan"));
   for (const Index column : {0, 1, 2})
     EXPECT_THAT(fault("locations", "\x09", 2 * column), HasSubstr("3_5.safetensors"));
+  EXPECT_THAT(refusal([&] { DelphiCache(fixture("delphi")).read({0, 6}, 100); }), HasSubstr("--model.name"));
   EXPECT_THAT(fault("tokens", "\xFF\x07"), HasSubstr("other tokens"));
   comm.on_root([&] { std::filesystem::remove(own / "cache/layers.1/3_5.safetensors"); });
   EXPECT_THAT(refusal([&] { import(shared / "cache"); }), HasSubstr("features from 3"));
