@@ -14,7 +14,7 @@ class Merges {
   /// Rules are added by falling priority.
   void add(TokenId left, TokenId right, TokenId merged);
 
-  /// Merges the best-ranked pair, the leftmost on a tie, until none is left. O(n log n), since a word may be long.
+  /// Merges the best-ranked pair, the leftmost on a tie, until none is left. A word may be long.
   void apply(std::vector<TokenId>& word) const;
 
  private:
@@ -23,6 +23,8 @@ class Merges {
     TokenId merged;
   };
   const Rule* find(TokenId left, TokenId right) const;
+  template <typename Queue>
+  void apply_with(std::vector<TokenId>& word) const;
 
   std::unordered_map<std::uint64_t, Rule> rules_;
   std::int32_t added_ = 0;

@@ -47,11 +47,15 @@ TEST(Transformer, EveryHookOfEveryFamilyEqualsTransformers) {
 TEST(Pretrained, OnlyTheShardsUpToTheHookAreNeeded) {
   const Scratch folder;
   const Path model = folder.copy(fixture("tiny-llama"), "model");
-  const std::string last = read_json(model / "model.safetensors.index.json")["weight_map"]["model.norm.weight"];
-  std::filesystem::remove(model / last);
-  const PretrainedModel found = locate_model({model}, {}, 1);
-  EXPECT_NO_THROW(Transformer(Checkpoint(found.weights, found.architecture), {1, Hook::Point::resid_pre}, {}));
-  EXPECT_THAT(refusal([&] { locate_model({model}, {}); }), HasSubstr(last));
+  // The last shard has only the unembedding, and the first the embedding.
+  for (const auto& [shard, blocks] : {std::pair{3, 2}, {2, 0}}) {
+    const std::string name = fmt::format("model-0000{}-of-00003.safetensors", shard);
+    std::filesystem::remove(model / name);
+    const PretrainedModel found = locate_model({model}, {}, blocks);
+    const Hook hook = blocks == 0 ? Hook{} : Hook{1, Hook::Point::resid_post};
+    EXPECT_NO_THROW(Transformer(Checkpoint(found.weights, found.architecture), hook, {}));
+    EXPECT_THAT(refusal([&] { locate_model({model}, {}); }), HasSubstr(name));
+  }
 }
 
 TEST(Hook, TakesTheNamesOfModules) {

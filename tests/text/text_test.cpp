@@ -1,6 +1,7 @@
 #include <set>
 
 #include "base/hash.hpp"
+#include "base/random.hpp"
 #include "hub/repository.hpp"
 #include "support/ranks.hpp"
 #include "text/token_stream.hpp"
@@ -38,6 +39,34 @@ TEST_F(Text, TokenIdsEqualThoseOfTokenizers) {
     for (std::size_t i = 0; i < texts.size(); ++i) {
       EXPECT_EQ(Json(tokenizer.encode(texts[i])), expected.value()[i]) << expected.key() << ": " << texts[i];
     }
+  }
+}
+
+TEST(Merges, ShortAndLongWordsFollowTheDefinition) {
+  for (Index seed = 0; seed < 40; ++seed) {
+    Random random(seed, "merges");
+    const auto symbol = [&] { return static_cast<TokenId>(random.below(6)); };
+    Merges merges;
+    std::vector<std::array<TokenId, 3>> rules;
+    for (const Index pair : random.permutation(36)) {
+      if (rules.size() == 14) break;
+      rules.push_back(
+          {static_cast<TokenId>(pair / 6), static_cast<TokenId>(pair % 6), 6 + static_cast<TokenId>(rules.size())});
+      // A merge may make a pair of a better rank.
+      if (rules.size() > 7) rules.back()[1] = static_cast<TokenId>(rules.size()) - 2;
+    }
+    std::ranges::reverse(rules);
+    for (const auto& [left, right, merged] : rules) merges.add(left, right, merged);
+    std::vector<TokenId> word(seed % 2 == 0 ? 30 : 900);
+    std::ranges::generate(word, symbol);
+    std::vector<TokenId> expected = word;
+    for (auto rule = rules.begin(); rule != rules.end();) {
+      const auto pair = std::ranges::search(expected, std::span(*rule).first(2));
+      if (!pair.empty()) *expected.erase(pair.begin()) = (*rule)[2];
+      rule = pair.empty() ? rule + 1 : rules.begin();
+    }
+    merges.apply(word);
+    EXPECT_EQ(word, expected) << seed;
   }
 }
 

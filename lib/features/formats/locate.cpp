@@ -149,12 +149,11 @@ InputRecipe DictionaryFiles::fit_to(const Architecture& architecture) {
   }
   InputSettings input;
   for (const Claim& claim : claims) input = input.or_else(claim.input);
-  const InputRecipe recipe = input.recipe(architecture);
   if (config.d_in != architecture.d_model) {
     bad_input("the dictionary {} takes inputs of width {}, but the model {} has width {}", resolved.name, config.d_in,
               model_name(), architecture.d_model);
   }
-  return recipe;
+  return input.recipe(architecture);
 }
 
 std::string DictionaryFiles::description() const {
