@@ -24,3 +24,5 @@ dependencies:
   - zstd=1
   - libcurl=8
   - openssl=3
+  - d3=5.15
+  - esbuild=0.28

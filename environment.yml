@@ -24,18 +24,24 @@ dependencies:
   - zstd=1
   - libcurl=8
   - openssl=3
+  - d3=5.15
+  - esbuild=0.28
   - gtest=1.17
   - gmock=1.17
   - clang-tools=22
   - clang-format=22
   # clang-tidy finds no stddef.h without it.
   - clang-22
+  # The sanitizers and libFuzzer.
+  - compiler-rt=22
+  - biome=2
   - shellcheck=0.11
   - python=3.11
   # The tests open what mechgraph writes with these, as its users do.
   - h5py=3
   - scipy=1
   - networkx=3
+  - selenium=4
   - ruff=0.16
   - mypy=2
   - uv=0.12

@@ -41,3 +41,7 @@ if(TORCH_CUDA_LIBRARY)
   # No symbol of it is named: it registers its kernels when loaded.
   target_link_libraries(libtorch INTERFACE "-Wl,--push-state,--no-as-needed,${TORCH_CUDA_LIBRARY},--pop-state")
 endif()
+
+# For the report's page.
+find_program(ESBUILD esbuild REQUIRED)
+find_path(D3_MODULES d3-zoom/package.json PATH_SUFFIXES lib/node_modules/d3/node_modules REQUIRED)

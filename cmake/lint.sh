@@ -9,14 +9,22 @@ mapfile -t cpp < <(find apps lib tests -name '*.cpp' -o -name '*.hpp' | sort)
 if [[ $mode == format ]]; then
   clang-format -i "${cpp[@]}"
   ruff format --quiet tests
+  biome check --write
   exit
 fi
 
 clang-format --dry-run --Werror "${cpp[@]}"
+# All code is in one namespace, and the linker merges the members of two types of one name without a word.
+twice=$(grep -rhoP '^(struct|class) \K\w+(?=.*\{)' --include='*.hpp' apps lib tests | sort | uniq -d)
+if [[ -n $twice ]]; then
+  echo "two headers define: $twice" >&2
+  exit 1
+fi
 shellcheck dev .ci/run cmake/lint.sh slurm/job.sbatch tests/cluster/*.sh
 ruff check --quiet tests
 ruff format --quiet --check tests
 mypy
+biome ci --error-on-warnings
 
 # The units that the build compiles, or those of them that include one of FILES.
 mapfile -t units < <(sed -n 's/^ *"file": "\(.*\)",$/\1/p' "$build_dir/compile_commands.json")

@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/lines.hpp"
 #include "base/strings.hpp"
+#include "base/utf8.hpp"
 
 namespace mechgraph {
 namespace {
@@ -118,6 +119,21 @@ bool CsvHeader::is_data(const CsvRow& other, const std::string& file) const {
               file, other.line);
   }
   return !other.is_blank() && other.cells != row.cells;
+}
+
+std::vector<std::vector<std::string>> read_csv_table(const Path& file, std::string_view column) {
+  const std::string text = read_text_file(file);
+  const std::optional<CsvHeader> header = CsvHeader::find(text, [&](const CsvRow& row) {
+    return std::ranges::any_of(row.cells, [&](const std::string& cell) { return lower_case(trim(cell)) == column; });
+  });
+  if (!header) return {};
+  std::vector<std::vector<std::string>> rows{header->row.cells};
+  std::stringbuf input(text);
+  CsvReader reader = header->open(input);
+  while (std::optional<CsvRow> row = reader.next()) {
+    if (header->is_data(*row, file.string())) rows.emplace_back(std::move(row->cells)).resize(header->row.cells.size());
+  }
+  return rows;
 }
 
 }  // namespace mechgraph

@@ -60,4 +60,7 @@ struct CsvHeader {
   bool is_data(const CsvRow& other, const std::string& file) const;
 };
 
+/// The header that has this column, in any letter case, and the rows below it at its width. Empty if there is none.
+std::vector<std::vector<std::string>> read_csv_table(const Path& file, std::string_view column);
+
 }  // namespace mechgraph

@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <random>
 
 #include "base/error.hpp"
+#include "base/strings.hpp"
 
 namespace mechgraph {
 namespace {
@@ -50,6 +52,22 @@ std::string read_file(const Path& path, Range range) {
     bad_input("{} ends before byte {}: it was changed while being read", path.string(), range.end);
   }
   return content;
+}
+
+bool stays_inside(std::string_view relative) {
+  return relative.find('\0') == std::string_view::npos &&
+         std::ranges::none_of(split(relative, '/'),
+                              [](std::string_view part) { return part.empty() || part == "." || part == ".."; });
+}
+
+std::vector<Path> list_files(const Path& folder, std::string_view extension) {
+  std::vector<Path> files;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
+    if (entry.path().extension() == extension) files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  return files;
 }
 
 void make_folder(const Path& path) {

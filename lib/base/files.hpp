@@ -18,6 +18,12 @@ std::string read_file(const Path& path, Index max_bytes = Index{1} << 28);
 /// Bytes [range.begin, range.end) of a file.
 std::string read_file(const Path& path, Range range);
 
+/// Whether a path from elsewhere, joined to a folder, names something within that.
+bool stays_inside(std::string_view relative);
+
+/// The entries of a folder that have this extension, by name. None if there is no such folder.
+std::vector<Path> list_files(const Path& folder, std::string_view extension);
+
 /// Makes the folder and its parents; a place that cannot be written is bad input.
 void make_folder(const Path& path);
 

@@ -3,37 +3,41 @@
 #include <algorithm>
 
 #include "base/strings.hpp"
+#include "base/utf8.hpp"
 
 namespace mechgraph {
-namespace {
-
-std::size_t characters(std::string_view text) {
-  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0) != 0x80; });
-}
-
-}  // namespace
 
 std::string format_table(const Table& table) {
   Table rows = table;
-  std::vector<std::size_t> widths(rows.front().size(), 3);
+  std::vector<Index> widths(rows.front().size(), 3);
   for (std::vector<std::string>& row : rows) {
     row.resize(widths.size());
     for (std::size_t i = 0; i < widths.size(); ++i) {
       row[i] = replace_all(row[i], "|", "\\|");
-      widths[i] = std::max(widths[i], characters(row[i]));
+      widths[i] = std::max(widths[i], count_characters(row[i]));
     }
   }
   std::vector<std::string>& rule = *rows.emplace(rows.begin() + 1);
-  for (const std::size_t width : widths) rule.emplace_back(width, '-');
+  for (const Index width : widths) rule.emplace_back(width, '-');
 
   std::string text;
   for (const std::vector<std::string>& row : rows) {
     for (std::size_t i = 0; i < widths.size(); ++i) {
-      text += "| " + row[i] + std::string(widths[i] - characters(row[i]) + 1, ' ');
+      text += "| " + row[i] + std::string(widths[i] - count_characters(row[i]) + 1, ' ');
     }
     text += "|\n";
   }
   return text;
+}
+
+std::vector<std::string> parse_table_row(std::string_view line) {
+  std::vector<std::string> cells;
+  line.remove_prefix(1);
+  for (std::size_t end = line.find(" |"); end != std::string_view::npos; end = line.find(" |")) {
+    cells.push_back(replace_all(trim(line.substr(0, end)), "\\|", "|"));
+    line.remove_prefix(end + 2);
+  }
+  return cells;
 }
 
 std::string figure(const Json& number, int decimals) {

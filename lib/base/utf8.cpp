@@ -12,6 +12,10 @@
 namespace mechgraph {
 namespace {
 
+bool starts_character(unsigned char byte) {
+  return (byte & 0xC0) != 0x80;
+}
+
 /// The length of the longest prefix that is valid UTF-8.
 std::size_t valid_prefix(std::string_view text) {
   std::size_t at = 0;
@@ -30,6 +34,10 @@ std::size_t valid_prefix(std::string_view text) {
 }
 
 }  // namespace
+
+bool is_utf8(std::string_view text) {
+  return valid_prefix(text) == text.size();
+}
 
 void require_utf8(std::string_view text, const Path& file, Index first_line) {
   const std::size_t valid = valid_prefix(text);
@@ -61,6 +69,31 @@ std::string escape_invalid_bytes(std::string_view bytes) {
     text += fmt::format("<0x{:02X}>", static_cast<unsigned char>(bytes[valid]));
     bytes.remove_prefix(valid + 1);
   }
+}
+
+std::string printable(std::string_view bytes) {
+  const std::string valid = escape_invalid_bytes(bytes);
+  std::string text;
+  for (std::string_view rest = valid; !rest.empty();) {
+    utf8proc_int32_t point = 0;
+    const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(rest.data()), rest.size(), &point);
+    const utf8proc_category_t kind = utf8proc_category(point);
+    const bool is_unseen = kind == UTF8PROC_CATEGORY_CC || kind == UTF8PROC_CATEGORY_CF ||
+                           kind == UTF8PROC_CATEGORY_CN || kind == UTF8PROC_CATEGORY_ZL || kind == UTF8PROC_CATEGORY_ZP;
+    text += is_unseen ? fmt::format("<U+{:04X}>", point) : std::string(rest.substr(0, length));
+    rest.remove_prefix(length);
+  }
+  return text;
+}
+
+Index count_characters(std::string_view text) {
+  return std::ranges::count_if(text, starts_character);
+}
+
+std::string shortened(std::string_view text, Index characters) {
+  if (count_characters(text) <= characters) return std::string(text);
+  const auto* const end = std::ranges::find_if(text, [&](char c) { return starts_character(c) && --characters == 0; });
+  return std::string(text.begin(), end) + "…";
 }
 
 std::string encode_code_point(char32_t code_point) {

@@ -7,6 +7,7 @@
 
 namespace mechgraph {
 
+bool is_utf8(std::string_view text);
 /// Refuses text that is not UTF-8, naming the line of `file`; `text` starts on its line `first_line`.
 void require_utf8(std::string_view text, const Path& file, Index first_line = 1);
 
@@ -17,6 +18,13 @@ std::string read_text_file(const Path& path, Index max_bytes = Index{1} << 28);
 
 /// Writes each byte that is not part of a valid character as <0xE6>.
 std::string escape_invalid_bytes(std::string_view bytes);
+
+/// The same, and writes each character that has no glyph or that reorders text as <U+202E>.
+std::string printable(std::string_view bytes);
+
+Index count_characters(std::string_view text);
+/// Up to so many characters, with an ellipsis as the last if there are more.
+std::string shortened(std::string_view text, Index characters);
 
 std::string encode_code_point(char32_t code_point);
 

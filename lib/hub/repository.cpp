@@ -15,11 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool stays_inside(std::string_view relative) {
-  return std::ranges::none_of(split(relative, '/'),
-                              [](std::string_view part) { return part.empty() || part == "." || part == ".."; });
-}
-
 bool is_hub_id(std::string_view name) {
   const auto allowed = [](unsigned char c) {
     return std::isalnum(c) != 0 || std::string_view("-_./").find(static_cast<char>(c)) != std::string_view::npos;

@@ -34,22 +34,28 @@ void sort_by_value(std::vector<MapEntry>& entries) {
   std::ranges::sort(entries, {}, [](const MapEntry& entry) { return std::pair(-entry.value, entry.key); });
 }
 
-std::vector<MapEntry> cosine_terms(std::span<const MapEntry> a, std::span<const MapEntry> b) {
-  std::unordered_map<std::int64_t, double> in_b;
-  for (const MapEntry& entry : b) in_b[entry.key] = entry.value;
-  const double lengths = length_of(a) * length_of(b);
+std::vector<MapEntry> leading_terms(std::span<const MapEntry> a, std::span<const MapEntry> b, double similarity,
+                                    Index count) {
   std::vector<MapEntry> terms;
+  double sum = 0;
+  auto other = b.begin();
   for (const MapEntry& entry : a) {
-    const auto other = in_b.find(entry.key);
-    if (other != in_b.end() && lengths > 0) terms.push_back({entry.key, entry.value * other->second / lengths});
+    while (other != b.end() && other->key < entry.key) ++other;
+    if (other == b.end() || other->key != entry.key) continue;
+    sum += terms.emplace_back(entry.key, entry.value * other->value).value;
   }
+  sort_by_value(terms);
+  terms.resize(sum > 0 ? std::min(count, std::ssize(terms)) : 0);
+  for (MapEntry& term : terms) term.value *= similarity / sum;
   return terms;
 }
 
 double cosine(std::span<const MapEntry> a, std::span<const MapEntry> b) {
+  std::unordered_map<std::int64_t, double> in_b;
+  for (const MapEntry& entry : b) in_b[entry.key] = entry.value;
   double sum = 0;
-  for (const MapEntry& term : cosine_terms(a, b)) sum += term.value;
-  return sum;
+  for (const MapEntry& entry : a) sum += entry.value * in_b[entry.key];
+  return sum == 0 ? 0 : sum / (length_of(a) * length_of(b));
 }
 
 FeatureMap subset(const FeatureMap& map, const std::vector<Index>& rows) {

@@ -26,8 +26,10 @@ void merge_keys(std::vector<MapEntry>& entries);
 /// Largest first, the lower key on a tie.
 void sort_by_value(std::vector<MapEntry>& entries);
 
-/// What each shared key adds to the cosine.
-std::vector<MapEntry> cosine_terms(std::span<const MapEntry> a, std::span<const MapEntry> b);
+/// Of two vectors that are sorted by key, the `count` shared keys that add most to the inner product, each with its
+/// part of `similarity`.
+std::vector<MapEntry> leading_terms(std::span<const MapEntry> a, std::span<const MapEntry> b, double similarity,
+                                    Index count);
 double cosine(std::span<const MapEntry> a, std::span<const MapEntry> b);
 
 FeatureMap subset(const FeatureMap& map, const std::vector<Index>& rows);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/random.hpp"
+#include "similarity/scores.hpp"
 
 namespace mechgraph {
 namespace {
@@ -120,6 +121,21 @@ Clustering kmeans(const Points& points, Index k, Index restarts, Index seed) {
     }
   }
   return renumbered(points, std::move(best));
+}
+
+std::vector<double> cluster_stability(const Points& points, const Labels& labels, Index seed) {
+  constexpr Index halves = 5;
+  constexpr Index restarts = 4;
+  std::vector<double> stability(group_count(labels));
+  for (Index half = 0; half < halves; ++half) {
+    std::vector<Index> rows = Random(seed, "half", half).permutation(points.rows());
+    rows.resize(ceil_div(points.rows(), 2));
+    const Clustering again =
+        kmeans(points(rows, Eigen::placeholders::all), std::ssize(stability), restarts, seed + half);
+    const std::vector<double> overlaps = best_overlaps(subset(labels, rows), again.labels);
+    for (std::size_t i = 0; i < overlaps.size(); ++i) stability[i] += overlaps[i] / halves;
+  }
+  return stability;
 }
 
 std::vector<std::vector<Index>> prototypes(const Points& points, const Labels& labels, Index count) {

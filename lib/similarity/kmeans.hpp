@@ -16,6 +16,10 @@ struct Clustering {
 /// With fewer than k distinct points, each is a cluster.
 Clustering kmeans(const Points& points, Index k, Index restarts, Index seed);
 
+/// For each cluster, how well k-means finds it again among a random half of the points: the intersection over union
+/// with its best match, as a mean over five halves.
+std::vector<double> cluster_stability(const Points& points, const Labels& labels, Index seed);
+
 /// For each cluster, its `count` items nearest the centroid, the lower one first on a tie.
 std::vector<std::vector<Index>> prototypes(const Points& points, const Labels& labels, Index count);
 

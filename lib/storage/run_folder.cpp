@@ -27,16 +27,13 @@ void RunFolder::require_no_other_use(const std::string& format, bool force) cons
 void RunFolder::remove_graphs() const {
   for (const Path& file : {summary(), report_page(), features(), families()}) fs::remove(file);
   for (const auto& [folder, extension] : {std::pair{maps(), ".h5"}, {studies(), ".json"}, {studies(), ".md"}}) {
-    std::error_code absent;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
-      if (entry.path().extension() == extension) fs::remove(entry.path());
-    }
+    for (const Path& file : list_files(folder, extension)) fs::remove(file);
   }
   fs::remove(graphs());
 }
 
 void RunFolder::tidy() const {
-  for (const Path& folder : {root, activations(), maps(), report()}) remove_unfinished_files(folder);
+  for (const Path& folder : {root, activations(), maps()}) remove_unfinished_files(folder);
 }
 
 std::string fingerprint_of(std::string_view inputs, const Options& options) {

@@ -26,6 +26,8 @@ struct RunFolder {
   Path features() const { return root / "features.csv"; }
   Path families() const { return root / "families.csv"; }
   Path studies() const { return root / "studies"; }
+  Path comparisons() const { return root / "comparisons"; }
+  Path explanations() const { return root / "explanations.json"; }
   Path summary() const { return root / "summary.json"; }
   Path report() const { return root / "report"; }
   Path report_page() const { return report() / "index.html"; }

@@ -3,8 +3,8 @@
 #include "base/progress.hpp"
 #include "features/activations/manifest.hpp"
 #include "features/pipeline/run.hpp"
-#include "report/circuits_report.hpp"
-#include "report/run_report.hpp"
+#include "report/circuits/circuits_report.hpp"
+#include "report/features/run_report.hpp"
 
 namespace mechgraph {
 namespace {
@@ -29,7 +29,7 @@ void run_task(const Communicator& comm, const Sweep& sweep, Index task, const Ta
   }
   host.use_threads(settings.compute);
   full_run(comm, {}, settings, out);
-  comm.on_root([&] { write_run_report({out.folder}); });
+  write_run_report(comm, out.folder);
 }
 
 }  // namespace

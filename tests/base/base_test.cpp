@@ -6,6 +6,7 @@
 #include "base/random.hpp"
 #include "base/simd.hpp"
 #include "base/strings.hpp"
+#include "base/table.hpp"
 #include "base/utf8.hpp"
 #include "support/files.hpp"
 
@@ -77,6 +78,17 @@ TEST(Csv, TextStaysText) {
 
 TEST(Utf8, EscapesOnlyWhatIsInvalid) {
   EXPECT_EQ(escape_invalid_bytes("\xE6\x97 日 \xED\xA0\x80"), "<0xE6><0x97> 日 <0xED><0xA0><0x80>");
+}
+
+TEST(Utf8, SpellsWhatHasNoGlyphAndShortensByCharacters) {
+  EXPECT_EQ(printable("é\x01\xE6\xEF\xBF\xBF\xE2\x80\x8F"), "é<U+0001><0xE6><U+FFFF><U+200F>");
+  EXPECT_EQ(shortened("日本語", 3), "日本語");
+  EXPECT_EQ(shortened("日本語で", 3), "日本…");
+}
+
+TEST(Tables, RowsReadBack) {
+  const std::vector<std::string> cells{"a | b", "", "\\", "|", "\\|"};
+  EXPECT_EQ(parse_table_row(split(format_table({cells}), '\n').front()), cells);
 }
 
 TEST(Strings, OrderNumbersAndSuggestNames) {

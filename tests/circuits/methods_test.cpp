@@ -65,6 +65,8 @@ TEST_P(Methods, ResumeFromACheckpointToTheSameBits) {
   const Discovery resumed = run_checkpointed(*settings.make(problem()), plan, "");
   EXPECT_EQ(resumed.scores, unbroken.scores);
   EXPECT_EQ(resumed.circuit, unbroken.circuit);
+  EXPECT_EQ(resumed.curve, unbroken.curve);
+  EXPECT_EQ(unbroken.curve.empty(), GetParam().starts_with("eap"));
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Methods, testing::Values("discogp", "acdc", "eap", "eap-ig", "edge-pruning"));

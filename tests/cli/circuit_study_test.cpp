@@ -35,7 +35,7 @@ TEST_F(CircuitStudies, TheCoreOfElevenEdgesOfGpt2IsThePapersThree) {
 
 TEST_F(CircuitStudies, ShareTheirSearchesAndMatchDiscover) {
   const Json pairs = result_of(study("pairs --out a"));
-  const Outcome many = run(study("many --runs 3 --out a"));
+  const Ending many = run(study("many --runs 3 --out a"));
   EXPECT_THAT(many.err, AllOf(HasSubstr("cost: 5 runs"), HasSubstr("2 runs already done")));
   EXPECT_EQ(many.out, content("a/many.md"));
   const Json sets = read_json(folder / "a/many.json")["sets"];
@@ -122,7 +122,9 @@ TEST_F(CircuitStudies, CommandsOnCircuitFilesTakeTheirSettingsFromThem) {
   EXPECT_EQ(result_of("circuit overlap '<b>.txt' a/circuit-00.json")["iou"], 1);
   EXPECT_THAT(error_of("circuit faithfulness '<b>.txt' --model.name model --task task.csv"), HasSubstr("no scores"));
   result_of("report '<b>.txt' b/circuit-00.json --out page");
-  EXPECT_THAT(content("page/index.html"), AllOf(HasSubstr("&lt;b&gt;.txt"), HasSubstr("Circuit 1")));
+  EXPECT_THAT(content("page/figures/circuits-overlay.svg"), HasSubstr("only &lt;b&gt;"));
+  folder.write("site/index.html", "mine");
+  EXPECT_THAT(error_of("report b/circuit-00.json --out site"), HasSubstr("no report of mechgraph's"));
 }
 
 }  // namespace

@@ -77,11 +77,11 @@ TEST_F(Circuits, AKilledRunResumesToTheSameCircuit) {
   EXPECT_EQ(interrupted(command + "killed", "ls killed/*.safetensors", "kill -USR1 $!").code, 75);
   folder.write("mark", "");
   interrupted(command + "killed", "find killed -name '*.safetensors' -newer mark | grep -q .", "kill -9 $!");
-  const Outcome resumed = run(command + "killed");
+  const Ending resumed = run(command + "killed");
   EXPECT_THAT(resumed.err, HasSubstr("resuming"));
   EXPECT_EQ(edges_of("killed/circuit-00.json"), edges_of("unbroken/circuit-00.json"));
-  EXPECT_THAT(files_under(folder / "killed"),
-              ElementsAre("circuit-00.json", "config.ini", "report/index.html", "summary.json"));
+  EXPECT_EQ(files_under(folder / "killed"), files_under(folder / "unbroken"));
+  EXPECT_THAT(files_under(folder / "killed"), Not(testing::Contains(HasSubstr("safetensors"))));
 }
 
 TEST_F(Circuits, RepulsionKeepsAwayFromEarlierRuns) {
@@ -106,7 +106,7 @@ TEST_F(Circuits, ACircuitFileKnowsHowItIsScored) {
   EXPECT_EQ(result_of("circuit overlap a/circuit-00.json a/circuit-00.json")["iou"], 1);
   std::filesystem::remove_all(folder / "a/report");
   result_of("report a");
-  EXPECT_THAT(content("a/report/index.html"), HasSubstr("Circuit 1"));
+  EXPECT_THAT(content("a/report/figures/circuits-circuit-01.dot"), HasSubstr("digraph"));
 
   Json foreign = read_json(folder / "a/circuit-00.json");
   foreign.erase("mechgraph");

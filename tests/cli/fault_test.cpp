@@ -49,7 +49,7 @@ TEST_F(Faults, KillingARankOrTheLauncherAtAnyMomentLosesNoFinishedPart) {
     const std::string moment = attempt < 9 ? "{ " + has_part(before) + " || " + later[0] + "; }" : later[attempt - 9];
     const std::string kill =
         attempt % 4 == 3 ? kill_launcher : fmt::format(fmt::runtime(kill_a_rank), 1 + random.below(ranks));
-    const Outcome outcome =
+    const Ending outcome =
         interrupted(job("a"), moment, fmt::format("sleep {:.3f}; {}", 0.05 * random.uniform(), kill), ranks);
     EXPECT_NE(outcome.code, 2) << outcome.err;
     EXPECT_GE(parts(), before);
@@ -63,7 +63,7 @@ TEST_F(Faults, ASignalStopsWithTheRoundSaved) {
                                       {"kill -TERM $!", 0},
                                       {"kill -USR1 $(pgrep -n -P $!)", 2}}) {
     const Index before = fs::exists(folder / "a") ? parts() : 0;
-    const Outcome outcome = interrupted(job("a"), has_part(before), action, ranks);
+    const Ending outcome = interrupted(job("a"), has_part(before), action, ranks);
     EXPECT_EQ(outcome.code, 75) << action << outcome.err;
     EXPECT_THAT(outcome.err, HasSubstr("The same command resumes"));
     EXPECT_GT(parts(), before);
@@ -86,7 +86,7 @@ TEST_F(Faults, ASecondJobAndAnEditedCorpusAreRefused) {
 }
 
 TEST_F(Faults, ACorpusEditedDuringTheJobIsNotMixedIn) {
-  const Outcome outcome =
+  const Ending outcome =
       interrupted(job("a"), has_part(0), "kill -STOP $!; cp text.jsonl kept; sed -i s/a/e/g text.jsonl; kill -CONT $!");
   EXPECT_EQ(outcome.code, 2) << outcome.err;
   EXPECT_THAT(outcome.err, HasSubstr("was changed"));
@@ -111,7 +111,7 @@ TEST_F(Faults, ADamagedPartIsNamedAndCollectedAgainOnceDeleted) {
 TEST_F(Faults, AWriteThatFailsIsAnErrorAndLeavesNoBrokenFile) {
   // A limit on a file's size fails a write as a full disk does. tests/cluster fills a real one.
   environment = R"(PMIX_MCA_gds=hash sh -c 'trap "" XFSZ; exec prlimit --fsize=200000 "$@"' sh)";
-  const Outcome outcome = run(job("a"));
+  const Ending outcome = run(job("a"));
   EXPECT_EQ(outcome.code, 1) << outcome.err;
   EXPECT_THAT(outcome.err, AllOf(HasSubstr("part-00000.h5"), HasSubstr("File too large")));
   environment = "";
@@ -126,7 +126,7 @@ TEST_F(Faults, TrainingResumesToTheSameWeights) {
   result_of(train + "unbroken");
   interrupted(train + "a", "ls a/*.safetensors", "sleep 0.1; kill -9 $!");
   folder.write("mark", "");
-  const Outcome stopped =
+  const Ending stopped =
       interrupted(train + "a", "find a -name '*.safetensors' -newer mark | grep -q .", "kill -USR1 $!");
   EXPECT_EQ(stopped.code, 75) << stopped.err;
   EXPECT_THAT(run(train + "a").err, HasSubstr("resuming"));

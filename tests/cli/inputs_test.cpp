@@ -13,7 +13,7 @@ TEST_F(Inputs, InspectSaysWhereEachSettingCameFrom) {
   EXPECT_EQ(found["settings"]["hook"]["from"], "the folder's name");
   EXPECT_EQ(found["settings"]["model"]["from"], "an option");
   EXPECT_THAT(found["settings"]["context_size"]["from"].get<std::string>(), testing::EndsWith("published/config.json"));
-  const Outcome unfit = run("inspect --sae.name published/layers.1 --model.name model --sae.hook layers.7");
+  const Ending unfit = run("inspect --sae.name published/layers.1 --model.name model --sae.hook layers.7");
   EXPECT_EQ(unfit.code, 2);
   EXPECT_THAT(unfit.out, AllOf(HasSubstr("TopK"), HasSubstr("blocks 0 to 1")));
 }
@@ -25,9 +25,9 @@ TEST_F(Inputs, ADictionaryThatIsFedWronglyIsWarnedOf) {
       "train --model.name llama --sae.hook layers.1.mlp --sae.context-size 32 --train.latents 128 --train.k 16 "
       "--train.batch 64 --out own" +
       text);
-  const Outcome right = run("collect --sae.name own --out right" + text);
+  const Ending right = run("collect --sae.name own --out right" + text);
   EXPECT_THAT(right.err, AllOf(HasSubstr("health: L0"), Not(HasSubstr("warning"))));
-  const Outcome wrong = run("collect --sae.name own --sae.scale 1e-3 --out wrong" + text);
+  const Ending wrong = run("collect --sae.name own --sae.scale 1e-3 --out wrong" + text);
   EXPECT_EQ(wrong.code, 0);
   EXPECT_THAT(wrong.err, AllOf(HasSubstr("DOES NOT RECONSTRUCT"), HasSubstr("0.001 (from an option)")));
   EXPECT_THAT(wrong.out, HasSubstr("TOO LOW"));

@@ -22,19 +22,19 @@ void Program::write_parity_task() const {
   folder.write("task.csv", lines);
 }
 
-Outcome Program::run(const std::string& arguments, int ranks) const {
+Ending Program::run(const std::string& arguments, int ranks) const {
   return shell(arguments, ranks, "");
 }
 
-Outcome Program::interrupted(const std::string& arguments, const std::string& condition, const std::string& action,
-                             int ranks) const {
+Ending Program::interrupted(const std::string& arguments, const std::string& condition, const std::string& action,
+                            int ranks) const {
   return shell(
       arguments, ranks,
       fmt::format("& {{ until {} || ! kill -0 $!; do sleep 0.005; done; {}; }} >/dev/null 2>&1; wait $! 2>/dev/null",
                   condition, action));
 }
 
-Outcome Program::shell(const std::string& arguments, int ranks, const std::string& more) const {
+Ending Program::shell(const std::string& arguments, int ranks, const std::string& more) const {
   const Scratch streams;
   const std::string command =
       fmt::format("cd '{0}' || exit; env -u CUDA_VISIBLE_DEVICES {1} {2} '{3}' {4} >'{5}/out' 2>'{5}/err' {6}",
@@ -45,14 +45,14 @@ Outcome Program::shell(const std::string& arguments, int ranks, const std::strin
 }
 
 Json Program::result_of(const std::string& arguments, int ranks) const {
-  const Outcome outcome = run(arguments + " --json", ranks);
+  const Ending outcome = run(arguments + " --json", ranks);
   if (outcome.code != 0) fail("{} exited with {}:\n{}", arguments, outcome.code, outcome.err);
   return Json::parse(outcome.out);
 }
 
 std::string Program::error_of(const std::string& arguments, int ranks) const {
   const std::vector<std::string> before = files_under(folder.path());
-  const Outcome outcome = run(arguments, ranks);
+  const Ending outcome = run(arguments, ranks);
   EXPECT_EQ(outcome.code, 2) << arguments << "\n" << outcome.err;
   EXPECT_THAT(outcome.out, IsEmpty());
   EXPECT_EQ(files_under(folder.path()), before) << arguments;

@@ -4,7 +4,7 @@
 
 namespace mechgraph {
 
-struct Outcome {
+struct Ending {
   int code;
   std::string out;
   std::string err;
@@ -16,15 +16,15 @@ class Program : public testing::Test {
   Program();
 
   /// `arguments` go through the shell. With ranks, under mpirun.
-  Outcome run(const std::string& arguments, int ranks = 0) const;
+  Ending run(const std::string& arguments, int ranks = 0) const;
   /// It must succeed. Returns what it prints with --json.
   Json result_of(const std::string& arguments, int ranks = 0) const;
   /// It must print one error and nothing to stdout, exit with 2, and change no file. Returns the error.
   std::string error_of(const std::string& arguments, int ranks = 0) const;
 
   /// Starts it, and once the shell's `condition` holds or it has ended, runs `action`, in which $! is its process.
-  Outcome interrupted(const std::string& arguments, const std::string& condition, const std::string& action,
-                      int ranks = 0) const;
+  Ending interrupted(const std::string& arguments, const std::string& condition, const std::string& action,
+                     int ranks = 0) const;
 
   /// task.csv: 47 items with corrupt prompts, for the tiny model.
   void write_parity_task() const;
@@ -36,7 +36,7 @@ class Program : public testing::Test {
 
  private:
   /// `more` follows the command in the same shell.
-  Outcome shell(const std::string& arguments, int ranks, const std::string& more) const;
+  Ending shell(const std::string& arguments, int ranks, const std::string& more) const;
 };
 
 }  // namespace mechgraph

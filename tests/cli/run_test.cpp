@@ -23,8 +23,9 @@ TEST_F(Running, GivesTheSameBytesOnAnyNumberOfRanks) {
           fmt::format("run --sae.name sae {} --threads 1 --kernel.save --force --out {}", corpus, ranks), ranks);
       for (const char* key : {"seconds", "ranks", "report"}) summary.erase(key);
       summaries.push_back(summary);
-      for (const char* file :
-           {"maps/role.h5", "maps/wl-binned.h5", "features.csv", "families.csv", "report/index.html", "config.ini"}) {
+      for (const char* file : {"maps/role.h5", "maps/wl-binned.h5", "features.csv", "families.csv", "config.ini",
+                               "report/data/features-0.js", "report/data/map-role.js", "report/data/search.js",
+                               "report/assets/atlas.json"}) {
         EXPECT_TRUE(content(fmt::format("{}/{}", ranks, file)) == content(fmt::format("0/{}", file))) << file << ranks;
       }
     }
@@ -34,28 +35,66 @@ TEST_F(Running, GivesTheSameBytesOnAnyNumberOfRanks) {
 
 TEST_F(Running, WritesTheRunFolderAndRepeatsFromItsConfig) {
   const Json summary = result_of(tiny_run("--out a --select.count 300 --cluster.count 4"));
-  EXPECT_THAT(files_under(folder / "a"),
-              ElementsAre("activations/manifest.json", "activations/part-00000.h5", "activations/vocabulary.json",
-                          "config.ini", "families.csv", "features.csv", "graphs.h5", "maps/role.h5",
-                          "maps/wl-binned.h5", "report/index.html", "summary.json"));
+  std::vector<std::string> files = files_under(folder / "a");
+  std::erase_if(files, [](const std::string& file) { return std::ranges::count(file, '/') > 1; });
+  EXPECT_THAT(
+      files, ElementsAre("activations/manifest.json", "activations/part-00000.h5", "activations/vocabulary.json",
+                         "config.ini", "families.csv", "features.csv", "graphs.h5", "maps/role.h5", "maps/wl-binned.h5",
+                         "report/index.html", "summary.json"));
   EXPECT_EQ(summary["tokens"], 78'749);
   EXPECT_EQ(summary["features"], 300);
   EXPECT_GE(summary["maps"]["role"]["purity"], summary["maps"]["role"]["floor"]);
   EXPECT_THAT(Hdf5Reader(folder / "a/maps/role.h5", "mechgraph.map").shape("neighbors"), ElementsAre(300, 15));
   EXPECT_EQ(std::ranges::count(content("a/features.csv"), '\n'), 301);
-  EXPECT_THAT(content("a/report/index.html"), AllOf(HasSubstr((folder / "sae").string()), HasSubstr("Cluster 3")));
+  EXPECT_THAT(content("a/report/data/page-overview.js"),
+              AllOf(HasSubstr((folder / "sae").string()), HasSubstr("300 of")));
 
   result_of("run --config a/config.ini --out b --threads 1");
   EXPECT_TRUE(content("a/maps/role.h5") == content("b/maps/role.h5"));
   std::filesystem::remove_all(folder / "a/report");
-  result_of("report a");
-  EXPECT_TRUE(content("a/report/index.html") == content("b/report/index.html"));
+  result_of("report a", 3);
+  for (const std::string& file : files_under(folder / "b/report"))
+    EXPECT_TRUE(content("a/report/" + file) == content("b/report/" + file)) << file;
+}
+
+TEST_F(Running, AReportKeepsItsContextsAndTheUsersFilesButNothingStale) {
+  result_of(tiny_run("--out a --corpus.max-tokens 5000"));
+  const std::string details = content("a/report/data/features-0.js");
+  folder.write("a/report/figures/mine.svg", "");
+  std::filesystem::rename(folder / "a/activations", folder / "parts");
+  EXPECT_THAT(run("report a").err, IsEmpty());
+  EXPECT_TRUE(content("a/report/data/features-0.js") == details);
+  std::filesystem::remove(folder / "a/report/data/index.js");
+  EXPECT_THAT(run("report a").err, HasSubstr("no contexts"));
+  EXPECT_THAT(content("a/report/data/features-0.js"), HasSubstr(R"("contexts":[])"));
+
+  std::filesystem::rename(folder / "parts", folder / "a/activations");
+  result_of(tiny_run("--out a --corpus.max-tokens 5000 --kernel.type role"));
+  EXPECT_THAT(files_under(folder / "a/report/figures"),
+              ElementsAre("map-role-islands.svg", "map-role-pca.svg", "mine.svg"));
+}
+
+TEST_F(Running, ExplanationsOfAnotherDictionaryAreRefused) {
+  result_of(tiny_run("--out a --corpus.max-tokens 5000"));
+  const auto line = [](const Json& index, const char* layer) {
+    return Json{{"modelId", "m"}, {"layer", layer}, {"index", index}, {"description", "digits"}}.dump() + "\n";
+  };
+  folder.write("wide.jsonl", line("99999", "6"));
+  folder.write("mixed.jsonl", line("1", "6") + line(2, "7"));
+  folder.write("good.jsonl", line("1", "6") + line(1, "6"));
+  EXPECT_THAT(error_of("report a --explanations wide.jsonl"), HasSubstr("wide.jsonl, line 1"));
+  EXPECT_THAT(error_of("report a --explanations mixed.jsonl"), HasSubstr("line 2: this explains a feature of m/7"));
+  EXPECT_THAT(error_of("report a --explanations good.jsonl --neuronpedia m/7"), HasSubstr("the dictionary is m/7"));
+  EXPECT_THAT(error_of("report a --comparison a/features.csv"), HasSubstr("`mechgraph compare` did not write it"));
+  result_of("report a --explanations good.jsonl --neuronpedia https://www.neuronpedia.org/m/6/123");
+  result_of(tiny_run("--out a --corpus.max-tokens 5000 --graph.window 3"));
+  EXPECT_THAT(content("a/report/data/explanations.js"), HasSubstr(R"([[1,"digits"]])"));
 }
 
 TEST_F(Running, RepeatsOnlyTheStagesThatAnOptionReaches) {
   const std::string base = "--out a --corpus.max-tokens 5000 ";
   const auto skipped = [&](const std::string& more) {
-    const Outcome outcome = run(tiny_run(base + more));
+    const Ending outcome = run(tiny_run(base + more));
     EXPECT_EQ(outcome.code, 0) << outcome.err;
     std::vector<std::string> stages{"collect", "graphs", "wl-binned", "role"};
     std::erase_if(stages,
@@ -81,7 +120,6 @@ TEST_F(Running, TakesActivationsFromElsewhereAndKeepsTheirTextAsText) {
   folder.copy(fixture("imported"), "parts");
   const std::string command = fmt::format("run --activations parts --out a {}", imported_options);
   EXPECT_EQ(result_of(command, 4)["features"], 3);
-  EXPECT_THAT(content("a/report/index.html"), AllOf(HasSubstr("<code>&lt;b&gt;</code>"), Not(HasSubstr("<code><b>"))));
   EXPECT_THAT(content("a/features.csv"), AllOf(HasSubstr("\"\"=1\"\""), Not(HasSubstr(",=1"))));
 
   std::filesystem::remove(folder / "parts/vocabulary.json");
@@ -172,7 +210,7 @@ TEST_F(Running, EveryCommandHasHelpWithAnExample) {
                                     "sweep merge",
                                     "sweep",
                                     "submit"}) {
-    const Outcome outcome = run(command + " --help");
+    const Ending outcome = run(command + " --help");
     EXPECT_EQ(outcome.code, 0);
     EXPECT_THAT(outcome.out, HasSubstr("example:\n  mechgraph " + command));
   }

@@ -43,7 +43,7 @@ TEST_F(Studying, EveryStudyGivesTheSameOnAnyRanksAndAgreesWithTheRun) {
       make_run("b",
                "--graph.window 5 --graph.top-tokens 50 --graph.min-cooccurrence 5")["maps"]["wl-binned"]["purity"]);
 
-  const Outcome again = run("study a Grid,code" + brief);
+  const Ending again = run("study a Grid,code" + brief);
   EXPECT_THAT(again.err, AllOf(HasSubstr("grid: already done"), HasSubstr("code: already done")));
   EXPECT_EQ(again.out, content("a/studies/grid.md") + content("a/studies/code.md"));
   make_run("a", "--graph.window 4");
@@ -99,7 +99,7 @@ TEST_F(Studying, ShowGivesContextsAndWhatMakesNeighboursSimilar) {
   EXPECT_THAT(error_of("show a six"), HasSubstr("features.csv"));
   EXPECT_THAT(error_of("show a 0 --kernel.type jaccard"), HasSubstr("no jaccard map"));
   std::filesystem::remove_all(folder / "parts");
-  const Outcome without = run("show a 0");
+  const Ending without = run("show a 0");
   EXPECT_EQ(without.code, 0);
   EXPECT_THAT(without.err, HasSubstr("no contexts"));
 }

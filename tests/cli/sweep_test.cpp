@@ -45,10 +45,10 @@ TEST_F(Sweeping, PointsShareOneCollectionAndEqualSingleRuns) {
 
 TEST_F(Sweeping, TheMergeNamesWhatIsMissingOrFailedAndOnlyThatIsSubmitted) {
   const std::string sweep = " --config in/grid.ini --vary.select.min-fraction 0,0.97,0.01";
-  const Outcome some = run("sweep run --sweep.tasks 0-3 --sweep.shares 2 --sweep.share 1" + sweep);
+  const Ending some = run("sweep run --sweep.tasks 0-3 --sweep.shares 2 --sweep.share 1" + sweep);
   EXPECT_EQ(some.code, 1);
   EXPECT_EQ(some.out, "failed: tasks 1\n");
-  const Outcome merged = run("sweep merge" + sweep);
+  const Ending merged = run("sweep merge" + sweep);
   EXPECT_EQ(merged.code, 1);
   EXPECT_THAT(merged.out, AllOf(HasSubstr("task 1 failed: no feature is eligible"), HasSubstr("missing: tasks 0,2,4-5"),
                                 HasSubstr("1 of 6 tasks are done")));

@@ -1,6 +1,6 @@
 #include "circuits/pipeline/discover.hpp"
 #include "commands/commands.hpp"
-#include "report/circuits_report.hpp"
+#include "report/circuits/circuits_report.hpp"
 
 namespace mechgraph {
 namespace {
@@ -12,7 +12,7 @@ class DiscoverCommand : public Command {
   Result run(const Job& job) override {
     Result result{discover_circuits(job.comm, job.use_device(settings_.experiment.compute), settings_, out_)};
     job.comm.on_root([&] {
-      const Path report = std::filesystem::absolute(write_circuits_report({out_.folder})).lexically_normal();
+      const Path report = write_circuits_report({out_.folder});
       result.json["report"] = report;
       for (const Json& circuit : result.json["circuits"]) {
         result.text += fmt::format("{}: {}", circuit["file"].get<std::string>(), describe_scores(circuit));

@@ -3,6 +3,7 @@
 #include "base/progress.hpp"
 #include "circuits/studies/studies.hpp"
 #include "commands/commands.hpp"
+#include "report/circuits/circuits_report.hpp"
 
 namespace mechgraph {
 namespace {
@@ -30,6 +31,7 @@ class CircuitStudyCommand : public Command {
       return {{{"share", share_}}, fmt::format("done: share {} of {}\n", share_, *shares_)};
     }
     const Json result = study.run(device);
+    job.comm.on_root([&] { note("report: " + write_circuit_studies_report({out_.folder}).string()); });
     return {result, study.tables(result)};
   }
 

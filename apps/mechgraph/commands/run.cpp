@@ -3,7 +3,7 @@
 #include "base/strings.hpp"
 #include "commands/commands.hpp"
 #include "features/pipeline/cost.hpp"
-#include "report/run_report.hpp"
+#include "report/features/run_report.hpp"
 
 namespace mechgraph {
 namespace {
@@ -17,9 +17,9 @@ class RunCommand : public Command {
     job.use_threads(settings_.compute);
     const Device device = settings_.activations.empty() ? job.use_device(settings_.compute) : Device{};
     Result result{full_run(job.comm, device, settings_, out_)};
+    const Path report = write_run_report(job.comm, out_.folder);
     job.comm.on_root([&] {
       Json& summary = result.json;
-      const Path report = std::filesystem::absolute(write_run_report({out_.folder})).lexically_normal();
       summary["report"] = report;
       result.text =
           describe_activations(summary) +

@@ -1,7 +1,9 @@
 #include <fmt/ranges.h>
 
+#include "base/progress.hpp"
 #include "commands/commands.hpp"
 #include "features/studies/studies.hpp"
+#include "report/features/run_report.hpp"
 
 namespace mechgraph {
 namespace {
@@ -19,6 +21,7 @@ class StudyCommand : public Command {
     job.use_threads(compute_);
     StudyResults results = run_studies(job.comm, job.operands.front(), {job.operands.begin() + 1, job.operands.end()},
                                        settings_, force_, [&] { return job.use_device(compute_); });
+    note("report: " + write_run_report(job.comm, job.operands.front()).string());
     return {std::move(results.json), std::move(results.tables)};
   }
 

@@ -6,6 +6,7 @@
 #include "features/pipeline/cost.hpp"
 #include "submitting.hpp"
 #include "sweep/merge.hpp"
+#include "sweep/report.hpp"
 #include "sweep/tasks.hpp"
 
 namespace mechgraph {
@@ -81,6 +82,7 @@ class SweepCommand : public Command {
     Result result;
     job.comm.on_root([&] {
       result.json = merge_sweep(sweep);
+      result.json["report"] = write_sweep_report({sweep.out().folder});
       std::vector<Index> missing;
       for (const Json& entry : result.json["unfinished"]) {
         if (entry["state"] == "missing") {
@@ -93,6 +95,7 @@ class SweepCommand : public Command {
       if (!missing.empty()) result.text += fmt::format("missing: tasks {}\n", format_ranges(missing));
       result.text += fmt::format("{} of {} tasks are done: {}\n", sweep.size() - result.json["unfinished"].size(),
                                  sweep.size(), result.json["table"].get<std::string>());
+      result.text += fmt::format("report: {}\n", result.json["report"].get<std::string>());
     });
     return result;
   }

@@ -1,7 +1,5 @@
 #include "circuits/methods/acdc.hpp"
 
-#include <fmt/format.h>
-
 #include <numeric>
 
 #include "base/random.hpp"
@@ -39,7 +37,7 @@ class Acdc : public Method {
         scores_(gates_.size()) {}
 
   Index steps() const override { return std::ssize(order_); }
-  std::string step(Index number) override;
+  std::optional<Standing> step(Index number) override;
   Discovery result() const override { return {Circuit::where_positive(gates_), scores_}; }
   std::vector<std::span<float>> state() override { return {gates_, scores_}; }
 
@@ -55,13 +53,13 @@ class Acdc : public Method {
   std::vector<float> scores_;
 };
 
-std::string Acdc::step(Index number) {
+std::optional<Standing> Acdc::step(Index number) {
   const EdgeGraph& graph = problem_.graph();
   const Range edges = graph.edges_into(order_[number]);
   if (!reaches_logits(graph, gates_)[graph.node_of(order_[number])]) {
     // None of these can change the loss.
     std::fill_n(gates_.begin() + edges.begin, edges.size(), 0);
-    return "";
+    return std::nullopt;
   }
   double baseline = loss();
   for (Index edge = edges.end - 1; edge >= edges.begin; --edge) {
@@ -75,7 +73,7 @@ std::string Acdc::step(Index number) {
       gates_[edge] = 1;
     }
   }
-  return fmt::format("loss {:.3f}, {} edges left", baseline, result().circuit.size());
+  return Standing{baseline, result().circuit.size()};
 }
 
 }  // namespace

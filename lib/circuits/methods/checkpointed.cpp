@@ -1,15 +1,51 @@
 #include "circuits/methods/checkpointed.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "base/progress.hpp"
 #include "base/stop.hpp"
 #include "hub/safetensors.hpp"
 
 namespace mechgraph {
+namespace {
+
+/// The standings of a search, in a fixed number of stretches, so that a checkpoint can hold them.
+class Curve {
+ public:
+  explicit Curve(Index steps) : stretch_(std::max<Index>(ceil_div(steps, points), 1)), steps_(steps) {}
+
+  void add(Index step, const Standing& standing) {
+    losses_[step / stretch_] += static_cast<float>(standing.loss);
+    counts_[step / stretch_] += 1;
+    edges_[step / stretch_] = static_cast<float>(standing.edges);
+  }
+
+  std::vector<CurvePoint> result() const {
+    std::vector<CurvePoint> curve;
+    for (Index i = 0; i < points; ++i) {
+      if (counts_[i] == 0) continue;
+      curve.push_back({std::min((i + 1) * stretch_, steps_), losses_[i] / counts_[i], static_cast<Index>(edges_[i])});
+    }
+    return curve;
+  }
+
+  std::vector<std::span<float>> state() { return {losses_, counts_, edges_}; }
+
+ private:
+  static constexpr Index points = 100;
+  Index stretch_, steps_;
+  std::array<float, points> losses_{}, counts_{}, edges_{};
+};
+
+}  // namespace
 
 Discovery run_checkpointed(Method& method, const CheckpointPlan& plan, const std::string& label) {
   // No method has more steps than a float counts exactly.
   float steps_done = 0;
   std::vector<std::span<float>> arrays = method.state();
+  Curve curve(method.steps());
+  std::ranges::copy(curve.state(), std::back_inserter(arrays));
   arrays.emplace_back(&steps_done, 1);
   std::vector<NamedFloats> tensors;
   tensors.reserve(arrays.size());
@@ -27,7 +63,9 @@ Discovery run_checkpointed(Method& method, const CheckpointPlan& plan, const std
   Progress progress(label, "steps", method.steps(), static_cast<Index>(steps_done));
   Stopwatch since_checkpoint;
   for (auto step = static_cast<Index>(steps_done); step < method.steps(); ++step) {
-    progress.advance(1, method.step(step));
+    const std::optional<Standing> standing = method.step(step);
+    if (standing) curve.add(step, *standing);
+    progress.advance(1, standing ? fmt::format("loss {:.3f}, {} edges", standing->loss, standing->edges) : "");
     steps_done = static_cast<float>(step + 1);
     float stopping = stop_requested() ? 1 : 0;
     plan.team.sum({&stopping, 1});
@@ -38,7 +76,9 @@ Discovery run_checkpointed(Method& method, const CheckpointPlan& plan, const std
     }
     if (stopping > 0) throw Stopped();
   }
-  return method.result();
+  Discovery found = method.result();
+  found.curve = curve.result();
+  return found;
 }
 
 }  // namespace mechgraph

@@ -1,6 +1,6 @@
 #include "circuits/methods/discogp.hpp"
 
-#include <fmt/format.h>
+#include <cmath>
 
 #include "base/random.hpp"
 #include "circuits/methods/adam.hpp"
@@ -19,7 +19,7 @@ class DiscoGp : public Method {
   }
 
   Index steps() const override { return settings_.steps; }
-  std::string step(Index number) override;
+  std::optional<Standing> step(Index number) override;
   Discovery result() const override {
     return {Circuit::where_positive(logits_.values) & problem_.allowed, logits_.values};
   }
@@ -56,7 +56,7 @@ double DiscoGp::sparsity_weight(double done) const {
   return std::lerp(settings_.sparsity_peak, settings_.sparsity_end, (done - settings_.ramp) / (1 - settings_.ramp));
 }
 
-std::string DiscoGp::step(Index number) {
+std::optional<Standing> DiscoGp::step(Index number) {
   const Index edges = problem_.graph().edges();
   const double done = static_cast<double>(number) / settings_.steps;
   const std::vector<Prompt> batch = problem_.draw({number * settings_.batch, (number + 1) * settings_.batch});
@@ -79,7 +79,7 @@ std::string DiscoGp::step(Index number) {
     for (float& value : completeness.gates) value *= static_cast<float>(settings_.completeness);
     logits_.step(completeness.gates, settings_.learning_rate, settings_.weight_decay);
   }
-  return fmt::format("loss {:.3f}, {} edges", fidelity.loss, result().circuit.size());
+  return Standing{fidelity.loss, result().circuit.size()};
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ class Eap : public Method {
 
   Index steps() const override { return ceil_div(count_, prompts_per_step); }
 
-  std::string step(Index number) override {
+  std::optional<Standing> step(Index number) override {
     const std::vector<Prompt> batch = problem_.draw({count_ * number / steps(), count_ * (number + 1) / steps()});
     const Prompts mine = problem_.share(batch);
     const Gates gates = problem_.allowed.gates();
@@ -29,7 +29,7 @@ class Eap : public Method {
                                        : model.gradient(mine, gates, settings_.loss),
                            count_);
     for (std::size_t edge = 0; edge < scores_.size(); ++edge) scores_[edge] -= gates[edge] * gradient.gates[edge];
-    return "";
+    return std::nullopt;
   }
 
   Discovery result() const override {

@@ -25,7 +25,7 @@ class EdgePruning : public Method {
   }
 
   Index steps() const override { return settings_.steps; }
-  std::string step(Index number) override;
+  std::optional<Standing> step(Index number) override;
   Discovery result() const override;
   std::vector<std::span<float>> state() override {
     std::vector<std::span<float>> arrays = log_alphas_.state();
@@ -40,7 +40,7 @@ class EdgePruning : public Method {
   Adam multipliers_{2};
 };
 
-std::string EdgePruning::step(Index number) {
+std::optional<Standing> EdgePruning::step(Index number) {
   const Index edges = problem_.graph().edges();
   Random random(problem_.seed, "gates", number);
   Gates gates(edges);
@@ -69,7 +69,7 @@ std::string EdgePruning::step(Index number) {
   log_alphas_.step(gradient.gates, schedule * settings_.learning_rate, settings_.weight_decay);
   multipliers_.step(std::array{static_cast<float>(-gap), static_cast<float>(-gap * gap)},
                     schedule * settings_.multiplier_rate, settings_.weight_decay);
-  return fmt::format("loss {:.3f}, sparsity {:.3f}", gradient.loss, sparsity);
+  return Standing{gradient.loss, std::llround((1 - sparsity) * edges)};
 }
 
 Discovery EdgePruning::result() const {

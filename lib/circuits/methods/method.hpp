@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,12 +34,28 @@ struct Problem {
   }
 };
 
+/// Where a search stands after a step.
+struct Standing {
+  double loss;
+  Index edges;
+};
+
+struct CurvePoint {
+  Index step;
+  /// The mean since the point before.
+  float loss;
+  Index edges;
+
+  bool operator==(const CurvePoint&) const = default;
+};
+
 struct Discovery {
   Circuit circuit;
   /// For each edge; higher means more wanted.
   std::vector<float> scores;
   /// Empty unless the method knows that it did not converge.
   std::string warning;
+  std::vector<CurvePoint> curve;
 };
 
 /// A search in numbered steps. Its random numbers are keyed by the step, so `state` is all that a checkpoint needs.
@@ -47,8 +64,8 @@ class Method {
   virtual ~Method() = default;
 
   virtual Index steps() const = 0;
-  /// Collective. Returns a few words for the progress bar.
-  virtual std::string step(Index number) = 0;
+  /// Collective. Returns nothing for a step that has no loss.
+  virtual std::optional<Standing> step(Index number) = 0;
   virtual Discovery result() const = 0;
   /// Arrays of fixed size.
   virtual std::vector<std::span<float>> state() = 0;

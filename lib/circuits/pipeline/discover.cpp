@@ -164,6 +164,8 @@ void Search::run_one(const Communicator& team, Index run) {
     if (!values.empty())
       record["options"][option.name] = option.arity == Option::Arity::repeated ? Json(values) : Json(values[0]);
   }
+  for (const CurvePoint& point : found.curve)
+    record["curve"].push_back({{"step", point.step}, {"loss", point.loss}, {"edges", point.edges}});
   const std::string warning = shortfall.empty() ? found.warning : shortfall;
   record.update({{"method", settings_.method.name},
                  {"seed", problem.seed},

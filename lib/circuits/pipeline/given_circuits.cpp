@@ -89,7 +89,10 @@ CircuitSet read_circuits(const std::vector<Path>& paths, const ModelSettings& mo
   for (const CircuitFile& file : files) shape = shape ? shape : file.shape();
   if (!shape && !model.name.empty()) shape = shape_of(locate_architecture(model, HubSettings::from_environment()));
   CircuitSet set{paths, EdgeGraph(shape.value_or(gpt2_small_shape))};
-  for (const CircuitFile& file : files) set.circuits.push_back(file.circuit(set.graph));
+  for (const CircuitFile& file : files) {
+    set.circuits.push_back(file.circuit(set.graph));
+    set.records.push_back(file.record().json());
+  }
   return set;
 }
 

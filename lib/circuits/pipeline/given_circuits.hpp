@@ -35,6 +35,8 @@ struct CircuitSet {
   std::vector<Path> paths;
   EdgeGraph graph;
   std::vector<Circuit> circuits;
+  /// What mechgraph recorded in each file.
+  std::vector<Json> records;
 
   /// As `describe_overlap` gives it, with each circuit's `file`.
   Json overlap() const;

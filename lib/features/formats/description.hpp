@@ -53,6 +53,8 @@ struct DictionaryDescription {
   std::vector<Claim> claims;
   /// What `mechgraph train` recorded; null in any other dictionary.
   Json training;
+  /// Such as gpt2-small/6-res-jb, if Neuronpedia hosts it.
+  std::string neuronpedia;
 };
 
 /// A dictionary's folder in a repository. It remembers which files were read.

@@ -37,6 +37,10 @@ void apply_registry(const Path& location, DictionaryDescription& description) {
     if (release.contains("center")) description.claims.insert(description.claims.begin(), {origin, {.center = true}});
     if (release.contains("constant_norm"))
       description.config.normalization = DictionaryConfig::Normalization::constant_norm;
+    const Json hosted = release.value("neuronpedia", Json::object());
+    for (const auto& [folder, id] : hosted.items()) {
+      if (lowered.ends_with(lower_case((repository.filename() / folder).string()))) description.neuronpedia = id;
+    }
     const Json scales = release.value("scales", Json::object());
     if (!description.weights.input_scale && scales.contains(location.filename().string())) {
       description.weights.input_scale = scales.at(location.filename().string()).get<double>();

@@ -85,7 +85,8 @@ DictionaryDescription read_saelens(DictionaryFolder& folder, const JsonFields& c
                  .d_sae = config.integer("d_sae", 1, max_features),
                  .subtract_decoder_bias = config.get("apply_b_dec_to_input", true)},
       .claims = {{config.where(), read_input(metadata), metadata.get<std::string>("model_name", "")}},
-      .training = metadata.json().value("mechgraph", Json())};
+      .training = metadata.json().value("mechgraph", Json()),
+      .neuronpedia = metadata.get<std::string>("neuronpedia_id", "")};
   read_kind(config, found);
   read_normalization(folder, config, found);
   found.weights.file = folder.file(saelens_weights_file);

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "base/progress.hpp"
+#include "features/graphs/deal.hpp"
 #include "features/graphs/stratified.hpp"
 #include "parallel/partition.hpp"
 
@@ -13,38 +13,15 @@ constexpr auto stronger = [](const Event& a, const Event& b) {
   return a.value != b.value ? a.value > b.value : a.position < b.position;
 };
 
-struct PlacedActivation {
-  Index position;
-  Activation activation;
-};
-
-/// Collective. One pass, in which each activation goes to the rank that owns its feature. `visit` gets them by rising
-/// position, with the feature's place in the rank's block, and with the hash of its window if a radius is given.
+/// Collective. To the rank whose block of the dictionary has the feature. `visit` gets its place in that block.
 template <typename Visit>
-void deal_activations(const Communicator& comm, const Activations& activations, std::optional<Index> window_radius,
-                      const Visit& visit) {
+void deal_by_block(const Communicator& comm, const Activations& activations, std::optional<Index> window_radius,
+                   const Visit& visit) {
   const BlockPartition partition{activations.manifest().d_sae, comm.size()};
-  const Index first_feature = partition.range(comm.rank()).begin;
-  std::vector<std::vector<PlacedActivation>> parcels(comm.size());
-  Progress progress("events", "tokens", activations.manifest().total().tokens);
-  const auto deal = [&](const Slice& slice) {
-    for (std::vector<PlacedActivation>& parcel : parcels) parcel.clear();
-    for (Index i = 0; i < slice.codes.rows(); ++i) {
-      for (const Activation& activation : slice.codes[i]) {
-        parcels[partition.owner(activation.feature)].push_back({slice.first_position + i, activation});
-      }
-    }
-    const Index first_position = comm.broadcast_value(slice.first_position);
-    const std::vector<std::uint64_t> hashes = comm.all_gather(slice.window_hashes);
-    for (const std::vector<PlacedActivation>& parcel : comm.exchange(parcels)) {
-      for (const auto& [position, activation] : parcel) {
-        visit(activation.feature - first_feature, Event{position, activation.value},
-              window_radius ? hashes[position - first_position] : 0);
-      }
-    }
-    progress.update(first_position);
-  };
-  activations.scan(deal, window_radius);
+  const Index first = partition.range(comm.rank()).begin;
+  deal_activations(
+      comm, activations, window_radius, [&](FeatureId feature) { return partition.owner(feature); },
+      [&](FeatureId feature, Event event, std::uint64_t hash) { visit(feature - first, event, hash); });
 }
 
 // Both set the graphs' events, and as their fraction the count of nonzeros.
@@ -52,8 +29,8 @@ void deal_activations(const Communicator& comm, const Activations& activations, 
 void keep_strongest(const Communicator& comm, const Activations& activations, const GraphSettings& settings,
                     std::vector<FeatureGraph>& graphs) {
   std::vector<EventFinder> finders(graphs.size());
-  deal_activations(comm, activations, {},
-                   [&](Index i, Event event, std::uint64_t /*hash*/) { finders[i].add(event, settings.max_events); });
+  deal_by_block(comm, activations, {},
+                [&](Index i, Event event, std::uint64_t /*hash*/) { finders[i].add(event, settings.max_events); });
 #pragma omp parallel for schedule(dynamic, 64)
   for (std::size_t i = 0; i < graphs.size(); ++i) {
     graphs[i].fraction = finders[i].nonzeros();
@@ -65,16 +42,15 @@ void draw_from_strata(const Communicator& comm, const Activations& activations, 
                       std::vector<FeatureGraph>& graphs) {
   std::vector<PercentileFinder> finders(graphs.size());
   for (int pass = 0; pass < PercentileFinder::passes; ++pass) {
-    deal_activations(comm, activations, {},
-                     [&](Index i, Event event, std::uint64_t /*hash*/) { finders[i].add(event.value); });
+    deal_by_block(comm, activations, {},
+                  [&](Index i, Event event, std::uint64_t /*hash*/) { finders[i].add(event.value); });
     for (PercentileFinder& finder : finders) finder.end_pass(settings.percentile);
   }
   std::vector<StratifiedSampler> samplers;
   samplers.reserve(finders.size());
   for (const PercentileFinder& finder : finders) samplers.emplace_back(finder.threshold(), finder.highest());
-  deal_activations(comm, activations, settings.window, [&](Index i, Event event, std::uint64_t hash) {
-    samplers[i].add(event, hash, settings.max_events);
-  });
+  deal_by_block(comm, activations, settings.window,
+                [&](Index i, Event event, std::uint64_t hash) { samplers[i].add(event, hash, settings.max_events); });
   for (std::size_t i = 0; i < graphs.size(); ++i) {
     graphs[i].fraction = finders[i].nonzeros();
     graphs[i].events = samplers[i].events();

@@ -143,6 +143,14 @@ std::vector<FeatureGraph> GraphFile::read(Range rows) const {
   return graphs;
 }
 
+std::vector<FeatureGraph> GraphFile::read_events(Range rows) const {
+  std::vector<FeatureGraph> all;
+  for_each_batch(rows, [&](const std::vector<FeatureGraph>& batch) {
+    for (const FeatureGraph& graph : batch) all.push_back({.id = graph.id, .events = graph.events});
+  });
+  return all;
+}
+
 void GraphFile::for_each_batch(Range rows, const std::function<void(const std::vector<FeatureGraph>&)>& visit) const {
   constexpr Index batch = 1024;
   for (Index first = rows.begin; first < rows.end; first += batch)

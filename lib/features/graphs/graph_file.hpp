@@ -29,6 +29,8 @@ class GraphFile {
 
   std::vector<FeatureGraph> read(Range rows) const;
   FeatureGraph read(Index row) const { return read({row, row + 1}).front(); }
+  /// With only their ids and events.
+  std::vector<FeatureGraph> read_events(Range rows) const;
   /// Visits those rows a bounded number at a time.
   void for_each_batch(Range rows, const std::function<void(const std::vector<FeatureGraph>&)>& visit) const;
 

@@ -53,14 +53,6 @@ DictionaryMap embed(const Communicator& comm, const GraphFile& graphs, const Map
   return map;
 }
 
-std::vector<FeatureGraph> read_events(const GraphFile& graphs, Range rows) {
-  std::vector<FeatureGraph> all;
-  graphs.for_each_batch(rows, [&](const std::vector<FeatureGraph>& batch) {
-    for (const FeatureGraph& graph : batch) all.push_back({.events = graph.events});
-  });
-  return all;
-}
-
 void add_clusters(DictionaryMap& map, const MapRecipe& recipe) {
   Clustering clustering =
       kmeans(map.pca.embedding, recipe.clusters.count, recipe.clusters.restarts, recipe.inputs.seed);
@@ -107,7 +99,7 @@ DictionaryMap make_map(const Communicator& comm, const GraphFile& graphs, const 
   map.feature_ids = graphs.feature_ids();
   if (comm.is_root()) add_clusters(map, recipe);
   if (recipe.kernel->name == role_kernel && recipe.families.resamples > 0) {
-    const std::vector<FeatureGraph> mine = comm.agreed([&] { return read_events(graphs, my_rows(comm, graphs)); });
+    const std::vector<FeatureGraph> mine = comm.agreed([&] { return graphs.read_events(my_rows(comm, graphs)); });
     map.families =
         consensus_families(comm, activations, mine, recipe.inputs.graphs.window, recipe.families, recipe.inputs.seed);
   } else if (comm.is_root()) {

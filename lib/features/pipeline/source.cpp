@@ -26,6 +26,7 @@ ActivationSource::ActivationSource(const Communicator& comm, const RunSettings& 
                {"skipped_files", corpus_.skipped_files()}}},
              {"hook", dictionary_.recipe.hook.name()},
              {"precision", precision.values().front()}};
+  if (!dictionary_.neuronpedia.empty()) inputs_["dictionary"]["neuronpedia"] = dictionary_.neuronpedia;
   fingerprint_ = fingerprint_of(fmt::format("{} {} {} {}", dictionary_.model.sha256, dictionary_.sha256,
                                             corpus_.fingerprint(), corpus_.max_tokens().value_or(0)),
                                 join({{precision}, resolved.dictionary.input_options()}));

@@ -16,7 +16,7 @@ namespace mechgraph {
 namespace {
 
 constexpr std::size_t tokens_per_role = 8;
-constexpr std::size_t shared_entries = 4;
+constexpr Index shared_entries = 4;
 
 Json describe_context(const Context& context, const Event& event, const Vocabulary& vocabulary) {
   const std::span<const TokenId> tokens = context.tokens;
@@ -64,13 +64,12 @@ Json explain(const FinishedRun& run, const GraphKernel& kernel, const FeatureGra
   // A dimension of the residual stream explains nothing.
   if (kernel.reads == GraphKernel::Reads::decoder) return entries;
   const KernelInputs inputs = run.settings.kernel_inputs();
-  const std::vector<MapEntry> mine = kernel.map(graph, inputs);
-  const std::vector<MapEntry> theirs = kernel.map(run.graphs.read(neighbor.item), inputs);
-  const double scale = neighbor.similarity / cosine(mine, theirs);
-  std::vector<MapEntry> terms = cosine_terms(mine, theirs);
-  sort_by_value(terms);
-  for (const MapEntry& term : terms | std::views::take(shared_entries)) {
-    entries.push_back({{"entry", kernel.describe(term.key, inputs, run.vocabulary)}, {"adds", term.value * scale}});
+  std::vector<MapEntry> mine = kernel.map(graph, inputs);
+  std::vector<MapEntry> theirs = kernel.map(run.graphs.read(neighbor.item), inputs);
+  merge_keys(mine);
+  merge_keys(theirs);
+  for (const MapEntry& term : leading_terms(mine, theirs, neighbor.similarity, shared_entries)) {
+    entries.push_back({{"entry", kernel.describe(term.key, inputs, run.vocabulary)}, {"adds", term.value}});
   }
   return entries;
 }

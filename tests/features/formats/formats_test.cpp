@@ -119,5 +119,11 @@ TEST_F(Formats, AReleaseInTheCacheGetsTheRegistrysScaleAndCentring) {
   }
 }
 
+TEST_F(Formats, ThePapersDictionaryHasItsIdOnNeuronpedia) {
+  DictionaryDescription description;
+  apply_registry("jbloom/GPT2-Small-SAEs-Reformatted/blocks.6.hook_resid_pre", description);
+  EXPECT_EQ(description.neuronpedia, "gpt2-small/6-res-jb");
+}
+
 }  // namespace
 }  // namespace mechgraph

@@ -1,0 +1,85 @@
+#include "report/features/run_report.hpp"
+
+#include "base/strings.hpp"
+#include "report/features/atlas.hpp"
+#include "report/features/comparisons.hpp"
+#include "report/features/study_pages.hpp"
+
+namespace mechgraph {
+namespace {
+
+void add_inputs(Page& page, const JsonFields& summary) {
+  const JsonFields inputs = summary.object("inputs");
+  const auto name_of = [&](std::string_view input) {
+    return inputs.object(input).get<std::string>("name", "not known: the activations were made elsewhere");
+  };
+  page.facts({{"Dictionary", name_of("dictionary")},
+              {"Model", name_of("model") + (inputs.has("hook") ? " at " + inputs.get<std::string>("hook") : "")},
+              {"Corpus",
+               fmt::format("{}; {} tokens in {} documents", name_of("corpus"),
+                           with_commas(summary.get<Index>("tokens")), with_commas(summary.get<Index>("documents")))}});
+}
+
+/// Each card is a name, a figure and a remark.
+void add_health(Page& page, const FinishedRun& run, const JsonFields& summary) {
+  const double explained = summary.get("explained_variance", 1.0);
+  const std::string selection = describe_selection(run.graphs.verdicts());
+  const std::size_t left_out = selection.find(", ");
+  Table cards{{"Explained variance", figure(summary.json().value("explained_variance", Json())),
+               fmt::format("with {:.1f} features active on a token", summary.get<double>("l0"))},
+              {"Features mapped",
+               fmt::format("{} of {}", with_commas(run.graphs.size()), with_commas(summary.get<Index>("d_sae"))),
+               left_out == std::string::npos ? "none left out" : "left out: " + selection.substr(left_out + 2)}};
+  for (const std::string& kernel : run.settings.kernel.types) {
+    const JsonFields map = summary.object("maps").object(kernel);
+    if (!map.has("purity")) continue;
+    cards.push_back({"Purity of " + kernel, figure(map.at("purity")),
+                     fmt::format("by token type; any clustering reaches the floor, {}", figure(map.at("floor")))});
+  }
+  page.add("cards", cards);
+  if (explained < least_explained_variance) {
+    page.warning(
+        "The dictionary explains so little that it is most likely fed wrongly. Check its model, hook and scale with "
+        "`mechgraph inspect`.");
+  }
+  if (!run.vocabulary.is_known())
+    page.warning("The activations came without a vocabulary.json, so tokens are shown by id and have no type.");
+}
+
+}  // namespace
+
+Options RunReportSettings::options() {
+  return join({neuronpedia.options(), {paths_option("comparison", comparisons, "a CSV file of `compare` to show")}});
+}
+
+Path write_run_report(const Communicator& comm, const Path& folder, const RunReportSettings& settings) {
+  const FinishedRun run = comm.agreed([&] { return FinishedRun(folder); });
+  std::optional<Report> report;
+  Json for_script{{"kernels", run.settings.kernel.types}, {"main_kernel", run.main_kernel()}};
+  // First all that reads the user's files, and is quick.
+  comm.on_root([&] {
+    const Json json = read_json(run.folder.summary());
+    const JsonFields summary(json, run.folder.summary().string());
+    report.emplace(run.folder.report());
+    Page page(*report, "overview", "A map of the dictionary");
+    add_inputs(page, summary);
+    add_health(page, run, summary);
+    page.add("atlas", nullptr);
+    page.finish();
+    report->link("Overview", page.route());
+    report->link("Map", "map");
+    report->link("Families", "family");
+    report->link("Clusters", "cluster");
+    add_study_page(*report, run.folder);
+    add_comparison_page(*report, run, settings.comparisons);
+    const Json neuronpedia = find_explanations(run.folder, summary, settings.neuronpedia);
+    report->files().write_data("explanations", neuronpedia.at("explanations"));
+    for_script["neuronpedia"] = neuronpedia.at("id");
+  });
+  write_atlas(comm, run);
+  Path page;
+  comm.on_root([&] { page = report.value().finish(for_script); });
+  return page;
+}
+
+}  // namespace mechgraph

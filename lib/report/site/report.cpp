@@ -1,0 +1,101 @@
+#include "report/site/report.hpp"
+
+#include "base/hash.hpp"
+#include "base/strings.hpp"
+#include "base/utf8.hpp"
+#include "base/version.hpp"
+
+namespace mechgraph {
+namespace {
+
+constexpr std::string_view page_html =
+#include "page_html.inc"
+    ;
+constexpr std::string_view page_script =
+#include "page_script.inc"
+    ;
+constexpr std::string_view page_style =
+#include "page_style.inc"
+    ;
+constexpr std::string_view d3_script =
+#include "d3_script.inc"
+    ;
+constexpr std::string_view d3_licence =
+#include "d3_licence.inc"
+    ;
+
+}  // namespace
+
+Report::Report(const Path& folder) : folder_(folder), lock_(folder), files_(folder, "pages") {
+  files_.start();
+}
+
+void Report::link(const std::string& title, const std::string& route) {
+  links_.push_back(link_cell(title, "#/" + route));
+}
+
+std::string Report::unique_slug(std::string_view name) {
+  std::string slug = lower_case(name.substr(0, 100));
+  std::ranges::replace_if(slug, [](unsigned char c) { return std::isalnum(c) == 0; }, '-');
+  std::string unique = slug;
+  for (Index number = 2; !slugs_.insert(unique).second; ++number) unique = fmt::format("{}-{}", slug, number);
+  return unique;
+}
+
+Path Report::finish(Json settings) {
+  settings.update({{"links", links_}, {"palette", palette}, {"version", version()}});
+  files_.write_data("site", settings);
+  files_.write("assets/report.js", page_script);
+  files_.write("assets/report.css", page_style);
+  files_.write("assets/d3.min.js", d3_script);
+  files_.write("assets/d3-licence.txt", d3_licence);
+  files_.write("index.html", page_html);
+  files_.finish();
+  return std::filesystem::absolute(folder_ / "index.html").lexically_normal();
+}
+
+std::string Report::fingerprint() {
+  return Hasher().add(version()).add(page_script).finish();
+}
+
+Page::Page(Report& report, std::string_view name, const std::string& title)
+    : report_(&report), id_(report.unique_slug(name)), title_(title) {}
+
+void Page::figure(std::string_view name, const std::optional<Figure>& figure) {
+  if (!figure) return;
+  const std::string file = fmt::format("figures/{}.svg", report_->unique_slug(fmt::format("{}-{}", id_, name)));
+  report_->files().write(file, figure->svg);
+  // Figures in a row share a block.
+  if (blocks_.empty() || blocks_.back()[0] != "figures") add("figures", Json::array());
+  blocks_.back()[1].push_back(link_cell(figure->title, file));
+}
+
+void Page::study_text(const Path& file) {
+  if (!std::filesystem::exists(file)) return;
+  const std::string markdown = read_text_file(file) + "\n";
+  Table rows;
+  for (const std::string_view line : split(markdown, '\n')) {
+    if (line.starts_with("| ")) {
+      rows.push_back(parse_table_row(line));
+      continue;
+    }
+    // The second row is the rule under the header.
+    if (rows.size() > 1) rows.erase(rows.begin() + 1);
+    if (!rows.empty()) table(std::exchange(rows, {}));
+    if (!trim(line).empty() && !line.starts_with("## ")) text(std::string(trim(line)));
+  }
+}
+
+void Page::finish() {
+  report_->files().write_data("page-" + id_, {{"title", title_}, {"blocks", blocks_}});
+}
+
+void reading_result(const Path& file, const std::function<void(const Json&)>& use) {
+  try {
+    use(read_json(file));
+  } catch (const Json::exception& error) {
+    bad_input("{} is not as mechgraph wrote it: {}", file.string(), error.what());
+  }
+}
+
+}  // namespace mechgraph

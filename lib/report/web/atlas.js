@@ -1,0 +1,90 @@
+// The features of a run as one kernel maps them. A `row` counts among the mapped features.
+
+import { address, menu } from "./address.js";
+import { color, load, site } from "./data.js";
+import { h, link, named, percent, prose, saveCsv, table, token } from "./dom.js";
+
+class Atlas {
+  constructor(kernel, index, map) {
+    Object.assign(this, { kernel, index, map, rows: d3.range(index.ids.length) });
+  }
+
+  /** -1 for a feature that is not mapped. */
+  rowOf(id) {
+    const row = d3.bisectLeft(this.index.ids, id);
+    return this.index.ids[row] === id ? row : -1;
+  }
+
+  address(path, query = {}) {
+    return address(path, { kernel: this.kernel === site.main_kernel ? undefined : this.kernel, ...query });
+  }
+
+  kernelMenu() {
+    const choices = site.kernels.map((name) => [name, name]);
+    return menu("Kernel", "kernel", this.kernel, choices, ["at"]);
+  }
+
+  texts(row) {
+    return this.index.tokens[row].map((number) => this.index.texts[number]);
+  }
+
+  firesOn(row) {
+    return this.texts(row).map((text) => [token(text), " "]);
+  }
+
+  featureLink(row) {
+    return link(this.address(`feature/${this.index.ids[row]}`), this.index.ids[row]);
+  }
+
+  /** `kind` is "family" or "cluster". */
+  groupLink(kind, group, short = false) {
+    const swatch = h("span", { class: "swatch", style: { background: color(group) } });
+    const name = short ? h("bdi", {}, this.map[kind].labels[group]) : named(this.map[kind].names[group]);
+    return h("a", { class: "group", href: this.address(`${kind}/${group}`) }, swatch, `${group} `, name);
+  }
+
+  /** `more` has pairs of a column's name and a function of the row. */
+  table(rows, explanations, more = []) {
+    const columns = [
+      ["feature", (row) => this.featureLink(row)],
+      ["fires on", (row) => this.firesOn(row)],
+      ["rate", (row) => percent(this.index.fraction[row])],
+      ...more,
+      ["family", (row) => this.groupLink("family", this.map.family.of[row], true)],
+    ];
+    if (explanations.size) columns.push(["explanation", (row) => prose(this.explanation(row, explanations))]);
+    const header = columns.map(([name]) => name);
+    return table(header, rows, (row) => columns.map(([, cell]) => cell(row)));
+  }
+
+  explanation(row, explanations) {
+    return (explanations.get(this.index.ids[row]) ?? []).join("; ");
+  }
+
+  saveCsv(name, rows, explanations) {
+    const { index, map } = this;
+    const cells = (row) => [
+      index.ids[row],
+      index.fraction[row],
+      JSON.stringify(this.texts(row)),
+      map.family.of[row],
+      map.family.membership ? map.family.membership[row] / 100 : "",
+      map.cluster.of[row],
+      this.explanation(row, explanations),
+    ];
+    const header = ["feature", "fraction", "tokens", "family", "membership", "cluster", "explanation"];
+    saveCsv(name, [header, ...rows.map(cells)]);
+  }
+}
+
+export async function openAtlas(query) {
+  const kernel = site.kernels.includes(query.kernel) ? query.kernel : site.main_kernel;
+  return new Atlas(kernel, ...(await Promise.all([load("index"), load(`map-${kernel}`)])));
+}
+
+/** From a feature's id to its texts. */
+export async function loadExplanations() {
+  const all = new Map();
+  for (const [id, text] of await load("explanations")) all.set(id, [...(all.get(id) ?? []), text]);
+  return all;
+}

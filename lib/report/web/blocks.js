@@ -1,0 +1,31 @@
+// A page that lib/report/site has put together from blocks.
+
+import { circuitViewer } from "./circuit.js";
+import { load } from "./data.js";
+import { facts, h, link, printable, prose, table } from "./dom.js";
+import { atlasOverview } from "./map.js";
+
+const cell = (value) => (value.href ? link(value.href, printable(value.text)) : h("bdi", {}, printable(value)));
+
+const picture = ({ text, href }) =>
+  h("figure", {}, h("figcaption", {}, prose(text), " ", link(href, "SVG")), h("img", { src: href, alt: text }));
+
+const card = ([name, value, remark]) => h("div", {}, h("span", {}, name), h("b", {}, value), h("small", {}, remark));
+
+const blocks = {
+  heading: (text) => h("h2", {}, prose(text)),
+  text: (text) => h("p", {}, prose(text)),
+  warning: (text) => h("p", { class: "warning" }, prose(text)),
+  facts: (pairs) => facts(pairs.map(([term, value]) => [term, prose(value)])),
+  cards: (cards) => h("div", { class: "cards" }, cards.map(card)),
+  table: ([header, ...rows]) => table(header.map(printable), rows, (row) => row.map(cell)),
+  figures: (figures) => h("div", { class: "figures" }, figures.map(picture)),
+  circuits: circuitViewer,
+  atlas: atlasOverview,
+};
+
+export async function pageView({ path, query }) {
+  const page = await load(`page-${path[1]}`);
+  const content = await Promise.all(page.blocks.map(([kind, block]) => blocks[kind](block, query)));
+  return { title: page.title, content };
+}

@@ -1,0 +1,175 @@
+// One circuit, or two overlaid. lib/report/circuits/drawing.cpp places the nodes, and draws the same for the files.
+
+import { chosen, menu, toggle } from "./address.js";
+import { color, load } from "./data.js";
+import { add, button, count, h, ink, link, note, percent, printable, saveSvg, svg } from "./dom.js";
+
+const ports = ["q", "k", "v"];
+
+/** Each edge with its `kind`, which counts in the `legend` of [colour, text]. */
+function classify(a, b, showsPorts) {
+  const edges = new Map();
+  (b ? [a, b] : [a]).forEach((circuit, owner) => {
+    for (const ends of circuit.edges) {
+      const [source, target, port] = ends;
+      const alone = showsPorts ? (port + 4) % 4 : 0;
+      edges.set(ends.join(), { source, target, port, kind: b ? (edges.has(ends.join()) ? 2 : owner) : alone });
+    }
+  });
+  let legend = [[color(0), "all"]];
+  if (showsPorts)
+    legend = [...ports.map((port, i) => [color(i), `into ${port}`]), [color(9), "into an MLP or the logits"]];
+  if (b)
+    legend = [
+      [color(0), `only ${printable(a.name)}`],
+      [color(1), `only ${printable(b.name)}`],
+      [ink, "shared"],
+    ];
+  return { edges: [...edges.values()], legend };
+}
+
+class Drawing {
+  constructor(layout, { edges, legend }, showsPorts) {
+    Object.assign(this, {
+      layout,
+      edges,
+      legend,
+      showsPorts,
+      nodes: new Map(layout.nodes.map((node) => [node.id, node])),
+    });
+    this.svg = svg(layout.width, layout.height + 24, "Circuit").attr("font-size", 11);
+    this.all = add(this.svg, "g", { fill: "none" });
+    this.lit = add(this.svg, "g", { fill: "none" });
+    this.panel = h("div", { class: "edges", role: "status" });
+    this.drawEdges(this.all, edges);
+    const used = new Set(edges.flatMap(({ source, target }) => [source, target]));
+    this.boxes = layout.nodes.filter(({ id }) => used.has(id)).map((node) => [node, this.drawNode(node)]);
+    let x = 10;
+    for (const [stroke, text] of legend.length > 1 ? legend : []) {
+      add(this.svg, "path", { d: `M${x} ${layout.height + 12}h16`, stroke, "stroke-width": 3 });
+      add(this.svg, "text", { x: x + 22, y: layout.height + 16, "text-anchor": "start" }).text(text);
+      x += 36 + 5.8 * text.length;
+    }
+    this.light(undefined);
+  }
+
+  curve({ source, target, port }) {
+    const [from, to] = [this.nodes.get(source), this.nodes.get(target)];
+    const [y0, y1] = [from.y - this.layout.box[1] / 2, to.y + this.layout.box[1] / 2];
+    const x1 = to.x + (this.showsPorts && port >= 0 ? (port - 1) * this.layout.port_pitch : 0);
+    const bow = from.x === to.x && y0 - y1 > 60 ? 40 + (y0 - y1) / 20 : 0;
+    const lift = Math.min((y0 - y1) / 2, 70);
+    return `M${from.x} ${y0}C${from.x + bow} ${y0 - lift} ${x1 + bow} ${y1 + lift} ${x1} ${y1}`;
+  }
+
+  drawEdges(parent, edges) {
+    const opacity = Math.min(Math.max(9 / Math.sqrt(edges.length + 1), 0.05), 1);
+    parent.selectAll("*").remove();
+    this.legend.forEach(([stroke], kind) => {
+      const byTarget = d3
+        .nest()
+        .key((edge) => edge.target)
+        .entries(edges.filter((edge) => edge.kind === kind));
+      for (const { values } of byTarget) {
+        const d = [...new Set(values.map((edge) => this.curve(edge)))].join("");
+        const strength = Math.min(stroke === ink ? 2.5 * opacity : opacity, 1);
+        add(parent, "path", { d, stroke, "stroke-opacity": strength, "stroke-width": 0.8 + opacity });
+      }
+    });
+  }
+
+  drawNode(node) {
+    const [width, height] = this.layout.box;
+    const box = add(this.svg, "g", {
+      transform: `translate(${node.x} ${node.y})`,
+      tabindex: 0,
+      role: "img",
+      "aria-label": node.name,
+    });
+    add(box, "rect", {
+      x: -width / 2,
+      y: -height / 2,
+      width,
+      height,
+      rx: 4,
+      fill: node.is_head ? "#fff" : "#e6e9ec",
+      stroke: ink,
+    });
+    add(box, "text", { y: 4 }).text(node.name);
+    for (const [i, port] of this.showsPorts && node.is_head ? ports.entries() : []) {
+      add(box, "text", { x: (i - 1) * this.layout.port_pitch, y: height / 2 + 8, "font-size": 9 }).text(port);
+    }
+    // A node that has the focus stays lit when the pointer leaves.
+    const hold = (held) => {
+      this.held = held;
+      this.light(held);
+    };
+    return box
+      .on("focus", () => hold(node))
+      .on("blur", () => hold(undefined))
+      .on("pointerenter", () => this.light(node))
+      .on("pointerleave", () => this.light(this.held));
+  }
+
+  light(node) {
+    const own = this.edges.filter(({ source, target }) => source === node?.id || target === node?.id);
+    const touched = new Set(own.flatMap(({ source, target }) => [source, target]));
+    this.all.attr("opacity", node ? 0.12 : 1);
+    this.drawEdges(this.lit, own);
+    for (const [{ id }, box] of this.boxes) box.attr("opacity", !node || touched.has(id) ? 1 : 0.3);
+    const name = ({ source, target, port }) =>
+      `${this.nodes.get(source).name}→${this.nodes.get(target).name}${port < 0 ? "" : `<${ports[port]}>`}`;
+    const item = (edge) =>
+      h(
+        "li",
+        { title: this.legend[edge.kind][1] },
+        h("span", { class: "swatch", style: { background: this.legend[edge.kind][0] } }),
+        name(edge),
+      );
+    const list = (words, edges) =>
+      edges.length > 0 && [h("b", {}, `${edges.length} ${words} ${node.name}`), h("ul", {}, edges.map(item))];
+    const content = node
+      ? [
+          list(
+            "into",
+            own.filter((edge) => edge.target === node.id),
+          ),
+          list(
+            "out of",
+            own.filter((edge) => edge.source === node.id),
+          ),
+        ]
+      : note("Hover over a node to see its edges. Click it, or reach it with Tab, to keep them.");
+    this.panel.replaceChildren(h("div", {}, content));
+  }
+}
+
+export async function circuitViewer(name, query) {
+  const { circuits, layout } = await load(`circuits-${name}`);
+  const choices = circuits.map((circuit, i) => [`${i}`, printable(circuit.name)]);
+  const first = chosen(query.a, choices);
+  const others = [["none", "no other"], ...choices.filter(([i]) => i !== first)];
+  const second = chosen(query.b, others);
+  const [a, b] = [circuits[first], circuits[second]];
+  const showsPorts = query.qkv === "true";
+  const classes = classify(a, b, showsPorts);
+  const shared = classes.edges.filter(({ kind }) => kind === 2);
+  const edges = b && query.shared === "true" ? shared : classes.edges;
+  const drawing = new Drawing(b ? layout : a.layout, { ...classes, edges }, showsPorts);
+  const controls = [
+    menu("Circuit", "a", first, choices),
+    circuits.length > 1 && menu("Overlay", "b", second, others),
+    b && toggle("Only shared", "shared", query),
+    toggle("Q, K and V", "qkv", query),
+    button("Save SVG", () => saveSvg("circuit", drawing.svg)),
+    link(`${a.stem}.dot`, "DOT"),
+  ];
+  const summary = b
+    ? `${count(shared.length)} of ${count(classes.edges.length)} edges are shared: an IoU of ${percent(shared.length / classes.edges.length || 0)}.`
+    : `${count(a.edges.length)} edges, from the input at the bottom to the logits at the top.`;
+  return [
+    h("div", { class: "controls" }, controls),
+    h("p", { id: "summary" }, summary),
+    h("div", { class: "circuit" }, drawing.svg.node(), drawing.panel),
+  ];
+}

@@ -1,0 +1,118 @@
+// The map's controls, colours and legend. scatter.js draws it.
+
+import { chosen, menu } from "./address.js";
+import { openAtlas } from "./atlas.js";
+import { color, site } from "./data.js";
+import { button, count, h, link, named, note, percent, saveSvg } from "./dom.js";
+import { groupTable } from "./groups.js";
+import { Scatter } from "./scatter.js";
+
+const layouts = [
+  ["islands", "islands of families"],
+  ["pca", "kernel PCA"],
+];
+
+/** Each gives a row's colour, and the legend as [colour, text, address]. */
+const colorings = {
+  family: (atlas) => byGroup(atlas, "family"),
+  cluster: (atlas) => byGroup(atlas, "cluster"),
+  type: ({ index }) => ({
+    of: (row) => color(index.type[row]),
+    legend: index.type_names.map((name, type) => [color(type), name]),
+  }),
+  rate: ({ index }) => {
+    const scale = d3.scaleLog(d3.extent(index.fraction), [0, 1]);
+    const shade = (place) => d3.interpolateViridis(0.95 - Math.round(place * 19) / 20);
+    return {
+      of: (row) => shade(scale(index.fraction[row])),
+      legend: [1, 0.75, 0.5, 0.25, 0].map((place) => [shade(place), `${percent(scale.invert(place))} of the tokens`]),
+    };
+  },
+};
+
+function byGroup(atlas, kind) {
+  const groups = atlas.map[kind];
+  const entry = (label, group) => [color(group), `${group} ${label}`, atlas.address(`${kind}/${group}`)];
+  return { of: (row) => color(groups.of[row]), legend: groups.labels.slice(0, site.palette.length).map(entry) };
+}
+
+/** As { x, y, text, reach }, the most wanted first. One is shown once its reach is some pixels. */
+function labelsOf({ map }, layout, coloring) {
+  if (layout === "islands")
+    return map.islands.discs.map(([x, y, reach], i) => ({ x, y, reach, text: map.family.labels[i] }));
+  return (map[coloring]?.prototypes ?? []).slice(0, 20).map(([row], group) => ({
+    x: map.pca.x[row],
+    y: map.pca.y[row],
+    reach: Infinity,
+    text: `${group}`,
+  }));
+}
+
+/** `mark` is such as "family-3" or "feature-12". */
+function markedRows(atlas, mark = "") {
+  const [kind, number] = mark.split("-");
+  if (kind === "feature") return [atlas.rowOf(Number(number))].filter((row) => row >= 0);
+  return ["family", "cluster"].includes(kind)
+    ? atlas.rows.filter((row) => `${atlas.map[kind].of[row]}` === number)
+    : [];
+}
+
+function tooltip(atlas, row) {
+  const { index, map } = atlas;
+  return [
+    h("div", {}, h("b", {}, `${index.ids[row]} `), atlas.firesOn(row)),
+    h("div", {}, `on ${percent(index.fraction[row])} of the tokens; cluster ${map.cluster.of[row]}`),
+    h("div", {}, `family ${map.family.of[row]}: `, named(map.family.names[map.family.of[row]])),
+  ];
+}
+
+function mapPanel(atlas, query) {
+  const layout = chosen(query.layout, layouts);
+  const colors = [
+    ["family", "family"],
+    ["cluster", "cluster"],
+    ["type", "token type"],
+    ["rate", "firing rate"],
+  ].filter(([name]) => name !== "type" || atlas.index.type);
+  const coloring = chosen(query.color ?? (layout === "pca" ? "cluster" : "family"), colors);
+  const { of, legend } = colorings[coloring](atlas);
+  const scatter = new Scatter({
+    points: atlas.map[layout],
+    hasAxes: layout === "pca",
+    colors: atlas.rows.map(of),
+    labels: labelsOf(atlas, layout, coloring),
+    marked: markedRows(atlas, query.mark),
+    describe: (row) => tooltip(atlas, row),
+    open: (row) => atlas.featureLink(row).click(),
+  });
+  const entry = ([background, text, href]) => {
+    const content = [h("span", { class: "swatch", style: { background } }), h("bdi", {}, text)];
+    return h("li", {}, href ? link(href, content) : content);
+  };
+  const controls = [
+    atlas.kernelMenu(),
+    menu("Layout", "layout", layout, layouts, ["at"]),
+    menu("Colour", "color", coloring, colors),
+    button("Save SVG", () => saveSvg(`map-${atlas.kernel}-${layout}-${coloring}`, scatter.asSvg(legend))),
+  ];
+  return [
+    h("div", { class: "controls" }, controls),
+    scatter.element,
+    h("ul", { class: "legend" }, legend.map(entry)),
+    note(
+      `${atlas.map.about} Each dot is one of ${count(atlas.rows.length)} features. `,
+      layout === "islands" &&
+        "An island is a family, beside those it has most neighbours in; distances are no measure. ",
+      "Drag and scroll, or use the arrow keys, +, − and 0. A click opens a feature, as does Enter for the ringed one.",
+    ),
+  ];
+}
+
+export async function mapView({ query }) {
+  return { title: "Map", content: h("div", { class: "tall" }, mapPanel(await openAtlas(query), query)) };
+}
+
+export async function atlasOverview(_block, query) {
+  const atlas = await openAtlas(query);
+  return [mapPanel(atlas, query), h("h2", {}, "The largest families"), groupTable(atlas, "family", 10)];
+}

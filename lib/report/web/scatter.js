@@ -1,0 +1,221 @@
+// Many points on a canvas, to zoom, pan and hover by pointer or keyboard. The zoom is kept in the address.
+
+import { changed, current } from "./address.js";
+import { add, h, ink, svg } from "./dom.js";
+
+const measurer = document.createElement("canvas").getContext("2d");
+const font = "12px Helvetica, Arial, sans-serif";
+const halfWidth = (text) => Object.assign(measurer, { font }).measureText(text).width / 2 + 3;
+const steps = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+
+export class Scatter {
+  /** `points` has the arrays x and y, and their `unit`. */
+  constructor(options) {
+    Object.assign(this, options, { transform: d3.zoomIdentity, rows: d3.range(options.colors.length) });
+    this.byColor = new Map();
+    for (const row of this.rows) {
+      if (!this.byColor.has(this.colors[row])) this.byColor.set(this.colors[row], []);
+      this.byColor.get(this.colors[row]).push(row);
+    }
+    this.canvas = h("canvas", {
+      id: "map",
+      tabindex: 0,
+      role: "application",
+      "aria-label": "Map of the features. Arrow keys pan, + and - zoom, and Enter opens the feature in the middle.",
+      onpointermove: (event) => this.pick(event.offsetX, event.offsetY, 14),
+      onpointerleave: () => this.point(undefined),
+      onblur: () => this.point(undefined),
+      onclick: (event) => this.pick(event.offsetX, event.offsetY, 14) !== undefined && this.open(this.pointed),
+      onkeydown: (event) => this.press(event),
+    });
+    this.ring = h("div", { class: "ring", hidden: true });
+    this.tip = h("div", { class: "tip", role: "status", hidden: true });
+    this.element = h("div", { class: "scatter" }, this.canvas, this.ring, this.tip);
+    this.zoom = d3.zoom().scaleExtent([0.7, 500]);
+    this.zoom.on("zoom", () => this.zoomed(d3.event.transform)).on("end", () => this.remember());
+    d3.select(this.canvas).call(this.zoom);
+    new ResizeObserver(() => this.element.isConnected && this.resize()).observe(this.element);
+  }
+
+  resize() {
+    const { x, y } = this.points;
+    const [width, height] = [this.element.clientWidth, this.element.clientHeight];
+    Object.assign(this, { width, height });
+    Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+    const [across, up] = [d3.extent(x), d3.extent(y)];
+    const fit = (pixels, [low, high]) => (pixels - (this.hasAxes ? 90 : 36)) / (high - low || 1e4);
+    const scales = [fit(width, across), fit(height, up)];
+    if (!this.hasAxes) scales.fill(Math.min(...scales));
+    const centered = (extent, scale, pixels) =>
+      d3.scaleLinear([d3.mean(extent), d3.mean(extent) + 1], [pixels / 2, pixels / 2 + scale]);
+    this.x = centered(across, scales[0], width);
+    this.y = centered(up, -scales[1], height);
+    this.tree = d3.quadtree(
+      this.rows,
+      (row) => this.x(x[row]),
+      (row) => this.y(y[row]),
+    );
+    const [atX, atY, k] = (current().query.at ?? "").split(",").map(Number);
+    const view = d3.zoomIdentity
+      .translate(width / 2, height / 2)
+      .scale(k)
+      .translate(-this.x(atX), -this.y(atY));
+    this.zoom.transform(d3.select(this.canvas), k > 0 && Number.isFinite(view.x + view.y) ? view : d3.zoomIdentity);
+  }
+
+  zoomed(transform) {
+    this.transform = transform;
+    this.point(undefined);
+    cancelAnimationFrame(this.frame);
+    this.frame = requestAnimationFrame(() => this.draw());
+  }
+
+  remember() {
+    const { k, x, y } = this.transform;
+    const [atX, atY] = this.transform.invert([this.width / 2, this.height / 2]);
+    const at = [Math.round(this.x.invert(atX)), Math.round(this.y.invert(atY)), k.toFixed(2)].join();
+    const wanted = k === 1 && x === 0 && y === 0 ? undefined : at;
+    if (this.element.isConnected && wanted !== current().query.at)
+      history.replaceState(null, "", changed({ at: wanted }));
+  }
+
+  press(event) {
+    const canvas = d3.select(this.canvas);
+    const { key } = event;
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (key in steps) this.zoom.translateBy(canvas, ...steps[key].map((step) => (30 * step) / this.transform.k));
+    else if ("+=-".includes(key)) this.zoom.scaleBy(canvas, key === "-" ? 1 / 1.5 : 1.5);
+    else if (key === "0") this.zoom.transform(canvas, d3.zoomIdentity);
+    else if (key === "Enter" && this.pointed !== undefined) this.open(this.pointed);
+    else if (key !== "Enter") return;
+    event.preventDefault();
+    this.pick(this.width / 2, this.height / 2, Infinity);
+  }
+
+  place(x, y) {
+    return this.transform.apply([this.x(x), this.y(y)]);
+  }
+
+  pick(x, y, reach) {
+    this.point(this.tree?.find(...this.transform.invert([x, y]), reach / this.transform.k));
+    return this.pointed;
+  }
+
+  point(row) {
+    if (row === this.pointed) return;
+    this.pointed = row;
+    this.ring.hidden = this.tip.hidden = row === undefined;
+    this.canvas.classList.toggle("pointing", row !== undefined);
+    if (row === undefined) return;
+    const [x, y] = this.place(this.points.x[row], this.points.y[row]);
+    this.tip.replaceChildren(...this.describe(row));
+    Object.assign(this.ring.style, { left: `${x}px`, top: `${y}px` });
+    const left = Math.max(Math.min(x + 14, this.width - this.tip.offsetWidth), 0);
+    const top = y > this.height / 2 ? y - 14 - this.tip.offsetHeight : y + 14;
+    Object.assign(this.tip.style, { left: `${left}px`, top: `${top}px` });
+  }
+
+  /** What is in view, in pixels: layers of dots, and texts. */
+  scene() {
+    const { k } = this.transform;
+    const scale = k * (this.x(1) - this.x(0));
+    const radius = this.hasAxes
+      ? Math.min(Math.max(130 / Math.sqrt(this.rows.length), 1.1) * k ** 0.3, 5)
+      : Math.min(Math.max((0.42 * scale) / this.points.unit, 0.9), 12);
+    const inView = ([x, y]) => x > -20 && y > -20 && x < this.width + 20 && y < this.height + 20;
+    const dots = (rows) => rows.map((row) => this.place(this.points.x[row], this.points.y[row])).filter(inView);
+    const opacity = this.marked.length ? 0.3 : 0.9;
+    const layers = [...this.byColor].map(([color, rows]) => ({ color, opacity, radius, dots: dots(rows) }));
+    layers.push({ color: ink, opacity: 1, radius: radius + (this.marked.length < 5 ? 3 : 0), dots: dots(this.marked) });
+
+    const texts = this.hasAxes ? this.axes() : [];
+    for (const label of this.labels) {
+      const [left, top] = this.place(label.x, label.y);
+      const reach = label.reach * scale;
+      if (reach < 9 || !inView([left, top])) continue;
+      const fits = (text) => {
+        const touches = (other) =>
+          Math.abs(other.top - top) < 17 && Math.abs(other.left - left) < halfWidth(other.text) + halfWidth(text) + 2;
+        return halfWidth(text) < 1.5 * reach && !texts.some(touches);
+      };
+      // Where there is no room, without its last token.
+      const text = [label.text, label.text.replace(/(?<!^(previous|next|before|after)) [^ ]+$/, "")].find(fits);
+      if (text) texts.push({ left, top, text });
+    }
+    return { layers, texts };
+  }
+
+  axes() {
+    const ticks = (scale, from, to) => {
+      const ruler = d3.scaleLinear(
+        [from, to].map((pixel) => scale.invert(pixel) * this.points.unit),
+        [from, to],
+      );
+      return ruler.ticks(6).map((value) => [ruler(value), ruler.tickFormat(6)(value)]);
+    };
+    const bottom = this.height - 10;
+    return [
+      { left: this.width - 40, top: bottom, text: "kernel PC 1" },
+      { left: 40, top: 12, text: "kernel PC 2" },
+      ...ticks(this.transform.rescaleX(this.x), 60, this.width - 110).map(([left, text]) => ({
+        left,
+        top: bottom,
+        text,
+      })),
+      ...ticks(this.transform.rescaleY(this.y), 35, bottom - 20).map(([top, text]) => ({ left: 20, top, text })),
+    ];
+  }
+
+  draw() {
+    const { layers, texts } = this.scene();
+    const context = this.canvas.getContext("2d");
+    context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    context.clearRect(0, 0, this.width, this.height);
+    for (const { color, opacity, radius, dots } of layers) {
+      Object.assign(context, { fillStyle: color, globalAlpha: opacity });
+      for (const [x, y] of dots) {
+        context.beginPath();
+        context.arc(x, y, radius, 0, 2 * Math.PI);
+        context.fill();
+      }
+    }
+    Object.assign(context, { font, globalAlpha: 1, textAlign: "center" });
+    for (const { left, top, text } of texts) {
+      context.fillStyle = "#ffffffe0";
+      context.beginPath();
+      context.roundRect(left - halfWidth(text), top - 8, 2 * halfWidth(text), 16, 4);
+      context.fill();
+      context.fillStyle = ink;
+      context.fillText(text, left, top + 4);
+    }
+    this.canvas.dataset.drawn = "true";
+  }
+
+  /** `legend` has [colour, text]. */
+  asSvg(legend) {
+    const { layers, texts } = this.scene();
+    const drawing = svg(this.width + 190, this.height, "Map of the features");
+    for (const { color, opacity, radius, dots } of layers) {
+      const d = dots.map(([x, y]) => `M${x.toFixed(1)} ${y.toFixed(1)}h.01`).join("");
+      add(drawing, "path", { d, opacity, stroke: color, "stroke-width": 2 * radius, "stroke-linecap": "round" });
+    }
+    for (const { left, top, text } of texts) {
+      const half = halfWidth(text);
+      add(drawing, "rect", {
+        x: left - half,
+        y: top - 8,
+        width: 2 * half,
+        height: 16,
+        rx: 4,
+        fill: "#fff",
+        opacity: 0.88,
+      });
+      add(drawing, "text", { x: left, y: top + 4 }).text(text);
+    }
+    legend.forEach(([fill, text], i) => {
+      add(drawing, "circle", { cx: this.width + 35, cy: 20 + 18 * i, r: 5, fill });
+      add(drawing, "text", { x: this.width + 45, y: 24 + 18 * i, "text-anchor": "start" }).text(text);
+    });
+    return drawing;
+  }
+}

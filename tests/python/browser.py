@@ -1,0 +1,87 @@
+"""Headless Chromium, in which a test fails on any console message and on any request that is not for a file."""
+
+import contextlib
+import json
+import shutil
+import tempfile
+import unittest
+from pathlib import Path
+
+from selenium import webdriver
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.ui import WebDriverWait
+
+
+def start_chromium(downloads: Path) -> webdriver.Chrome:
+    driver = shutil.which("chromedriver")
+    if not driver:
+        raise RuntimeError("this needs Chromium and its chromedriver; in Debian, chromium and chromium-driver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium") or ""
+    for flag in ("headless", "no-sandbox", "disable-gpu", "disable-dev-shm-usage", "window-size=1300,1000"):
+        options.add_argument("--" + flag)
+    options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    return webdriver.Chrome(options, webdriver.ChromeService(driver))
+
+
+def requests_of(browser: webdriver.Chrome) -> list[str]:
+    """Since the last call."""
+    events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
+    return [event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent"]
+
+
+class BrowserTest(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.enterClassContext(contextlib.chdir(cls.enterClassContext(tempfile.TemporaryDirectory())))
+        cls.browser = cls.enterClassContext(start_chromium(Path("downloads").resolve()))
+
+    def tearDown(self):
+        self.assertEqual(self.browser.get_log("browser"), [])
+        self.assertEqual(
+            [url for url in requests_of(self.browser) if not url.startswith(("file:", "data:", "blob:"))], []
+        )
+
+    def until(self, condition):
+        return WebDriverWait(self.browser, 30, 0.02).until(lambda _: condition())
+
+    def settle(self):
+        shown = (
+            "return document.querySelector('main').dataset.address?.split(/.at=/)[0] === location.hash.split(/.at=/)[0]"
+        )
+        self.until(lambda: self.browser.execute_script(shown))
+
+    def open(self, folder, route=""):
+        self.browser.get("data:,")
+        self.browser.get(Path(folder, "index.html").resolve().as_uri() + "#/" + route)
+        self.settle()
+
+    def find(self, selector):
+        return self.browser.find_element(By.CSS_SELECTOR, selector)
+
+    def find_all(self, selector):
+        return self.browser.find_elements(By.CSS_SELECTOR, selector)
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map((element) => element.textContent)"
+        return self.browser.execute_script(script, selector)
+
+    def click(self, selector):
+        self.find(selector).click()
+        self.settle()
+
+    def press(self, *keys):
+        webdriver.ActionChains(self.browser).send_keys(*keys).perform()
+        self.settle()
+
+    def saved(self, button, name):
+        self.browser.find_element(By.XPATH, f"//button[text()='{button}']").click()
+        self.until(Path("downloads", name).exists)
+        return Path("downloads", name)
+
+    def assert_pictures_show(self, least):
+        widths = "return [...document.images].map((image) => image.complete ? image.naturalWidth : null)"
+        self.until(lambda: None not in self.browser.execute_script(widths))
+        self.assertNotIn(0, self.browser.execute_script(widths))
+        self.assertGreaterEqual(len(self.find_all("img")), least)
