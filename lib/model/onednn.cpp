@@ -21,6 +21,7 @@ dnnl::stream& stream() {
 }
 
 Memory::data_type type_of(const Tensor& tensor) {
+  if (tensor.scalar_type() == at::kChar) return Memory::data_type::s8;
   return tensor.scalar_type() == at::kBFloat16 ? Memory::data_type::bf16 : Memory::data_type::f32;
 }
 
@@ -67,6 +68,8 @@ bool onednn_supports(at::ScalarType type) {
     const auto wanted = static_cast<unsigned>(isa);
     return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & wanted) == wanted;
   };
+  // Without VNNI, pairs of int8 products are added in 16 bits, and saturate.
+  if (type == at::kChar) return includes(dnnl::cpu_isa::avx512_core_vnni) || includes(dnnl::cpu_isa::avx2_vnni);
   return type == at::kFloat || includes(dnnl::cpu_isa::avx512_core_bf16);
 }
 

@@ -24,21 +24,6 @@ constexpr Index lanes = 64;
   return halves[0] | std::uint64_t{halves[1]} << 32;
 }
 
-/// Nearly all values fail, so they are tested many at a time.
-MECHGRAPH_SIMD void add_exceeding(std::span<const float> values, FeatureId first, float threshold,
-                                  std::vector<Activation>& found) {
-  const auto add = [&](Index i) { found.push_back({static_cast<FeatureId>(first + i), values[i]}); };
-  Index at = 0;
-  for (; at + lanes <= std::ssize(values); at += lanes) {
-    for (std::uint64_t bits = exceeding(&values[at], threshold); bits != 0; bits &= bits - 1) {
-      add(at + std::countr_zero(bits));
-    }
-  }
-  for (; at < std::ssize(values); ++at) {
-    if (values[at] > threshold) add(at);
-  }
-}
-
 SparseCodes sparsify_on_device(const Tensor& preactivations, std::optional<Index> top_k) {
   Tensor dense = preactivations;
   if (top_k) {
@@ -56,20 +41,33 @@ SparseCodes sparsify_on_device(const Tensor& preactivations, std::optional<Index
 
 }  // namespace
 
-void TokenSparsifier::add(std::span<const float> tile, FeatureId first, const std::function<float(FeatureId)>& exact) {
-  const Index known = std::ssize(candidates_);
-  add_exceeding(tile, first, threshold_, candidates_);
-  if (exact) {
-    const auto added = std::ranges::subrange(candidates_.begin() + known, candidates_.end());
-    for (Activation& candidate : added) candidate.value = exact(candidate.feature);
-    const auto too_low = [&](const Activation& candidate) { return candidate.value <= threshold_; };
-    candidates_.erase(std::ranges::remove_if(added, too_low).begin(), candidates_.end());
+// Nearly all values fail, so they are tested many at a time.
+MECHGRAPH_SIMD void add_exceeding(std::span<const float> values, FeatureId first, float threshold,
+                                  std::vector<Activation>& found) {
+  const auto add = [&](Index i) { found.push_back({static_cast<FeatureId>(first + i), values[i]}); };
+  Index at = 0;
+  for (; at + lanes <= std::ssize(values); at += lanes) {
+    for (std::uint64_t bits = exceeding(&values[at], threshold); bits != 0; bits &= bits - 1) {
+      add(at + std::countr_zero(bits));
+    }
   }
+  for (; at < std::ssize(values); ++at) {
+    if (values[at] > threshold) add(at);
+  }
+}
+
+void TokenSparsifier::add(std::span<const float> tile, FeatureId first) {
+  add_exceeding(tile, first, threshold_, candidates_);
   if (top_k_ && std::ssize(candidates_) >= 2 * *top_k_) keep_top_k();
 }
 
+void TokenSparsifier::add(std::span<const Activation> candidates) {
+  std::ranges::copy_if(candidates, std::back_inserter(candidates_), [](const Activation& a) { return a.value > 0; });
+  keep_top_k();
+}
+
 void TokenSparsifier::keep_top_k() {
-  if (!top_k_ || std::ssize(candidates_) <= *top_k_) return;
+  if (!top_k_ || std::ssize(candidates_) < *top_k_) return;
   const auto last = candidates_.begin() + *top_k_ - 1;
   std::ranges::nth_element(candidates_, last, [](const Activation& a, const Activation& b) {
     return a.value != b.value ? a.value > b.value : a.feature < b.feature;

@@ -7,6 +7,9 @@
 
 namespace mechgraph {
 
+/// Appends the values that exceed `threshold`. values[0] is that of feature `first`.
+void add_exceeding(std::span<const float> values, FeatureId first, float threshold, std::vector<Activation>& found);
+
 /// Finds a token's code in pre-activations that arrive a tile at a time, by rising feature id, so that each tile is
 /// read while it is still in cache. It keeps the positive values; with `top_k`, the k largest of them, the lower id on
 /// a tie.
@@ -14,8 +17,11 @@ class TokenSparsifier {
  public:
   explicit TokenSparsifier(std::optional<Index> top_k) : top_k_(top_k) {}
 
-  /// With `exact`, the tile holds only upper bounds, and that gives the values which may matter.
-  void add(std::span<const float> tile, FeatureId first, const std::function<float(FeatureId)>& exact = {});
+  void add(std::span<const float> tile, FeatureId first);
+  /// Single features. With `top_k` they may come in any order.
+  void add(std::span<const Activation> candidates);
+  /// No value below this can be in the code.
+  float threshold() const { return threshold_; }
   /// Adds the code as a row.
   void finish(SparseCodes& codes);
 
@@ -23,7 +29,6 @@ class TokenSparsifier {
   void keep_top_k();
 
   std::optional<Index> top_k_;
-  /// No value up to this can be in the code.
   float threshold_ = 0;
   std::vector<Activation> candidates_;
 };

@@ -1,3 +1,5 @@
+#include <ATen/ops/full.h>
+#include <ATen/ops/ones.h>
 #include <ATen/ops/zeros.h>
 
 #include "features/dictionary/encoder.hpp"
@@ -113,21 +115,40 @@ TEST(Sparsify, TheTunedPathEqualsThePlainOne) {
   EXPECT_THAT(sparsify(values.new_ones({1, 700}), 2, {}).values, ElementsAre(Activation{0, 1}, Activation{1, 1}));
 }
 
+/// Of the tiled encoder, which screens where the processor allows, checked against a plain product.
+SparseCodes checked_codes(const Tensor& weight, const Tensor& bias, const Tensor& inputs, std::optional<Index> k) {
+  SparseCodes found = TiledEncoder(weight, bias, k, Precision::fp32).encode(inputs);
+  const SparseCodes expected = sparsify(inputs.mm(weight).add(bias).contiguous(), k, {});
+  EXPECT_EQ(column(found.values, &Activation::feature), column(expected.values, &Activation::feature));
+  EXPECT_LT(relative_error(dense(found, bias.numel()), dense(expected, bias.numel())), 1e-5);
+  return found;
+}
+
 TEST(TiledEncoder, ScreeningLosesNoFeatureEvenWhenEveryRoundingGoesTheSameWay) {
-  // bf16 rounds this down to 1. So the first token and the last feature meet at 64 there, and at 64.5 in truth.
-  constexpr double just_below_a_tie = 1 + 0x1p-8 - 0x1p-20;
+  // On a grid of step 1, the first token and the last feature meet at 16,129 + 63 x 2,500, and in truth 3,105 higher.
+  const Tensor worst = at::full({64}, 50.49);
+  worst[0] = 127;
   const Tensor weight = normal_tensor({64, 2100}, Random(0, "weight"));
   const Tensor bias = normal_tensor({2100}, Random(0, "bias")).sub(15);
   const Tensor inputs = normal_tensor({300, 64}, Random(0, "inputs"));
-  weight.select(1, 2099).fill_(just_below_a_tie);
-  inputs[0].fill_(just_below_a_tie);
-  bias[2099] = -64.49;
-  for (const std::optional<Index> k : {std::optional<Index>(), {4}}) {
-    const SparseCodes found = TiledEncoder(weight, bias, k, Precision::fp32).encode(inputs);
-    const SparseCodes expected = sparsify(inputs.mm(weight).add(bias), k, {Device::Backend::plain});
-    EXPECT_LT(relative_error(dense(found, 2100), dense(expected, 2100)), 1e-5);
-    EXPECT_EQ(found[0].back().feature == 2099, !k);
-  }
+  weight.select(1, 2099).copy_(worst);
+  inputs[0].copy_(worst);
+  bias[2099] = 0.5 - worst.square().sum().item<double>();
+  EXPECT_EQ(checked_codes(weight, bias, inputs, std::nullopt)[0].back().feature, 2099);
+  EXPECT_EQ(checked_codes(weight, bias, inputs, 4)[0].size(), 4);
+}
+
+TEST(TiledEncoder, ScreeningIsExactOnHugeDimensionsZerosAndTies) {
+  const Tensor weight = normal_tensor({64, 4100}, Random(1, "weight"));
+  const Tensor inputs = normal_tensor({40, 64}, Random(1, "inputs"));
+  // The dictionary ignores a dimension that leaves int8 no bits for the others.
+  weight[7].zero_();
+  weight.select(1, 9).zero_();
+  inputs.select(1, 7).fill_(3000);
+  inputs[3].zero_();
+  checked_codes(weight, at::full({4100}, -20.0), inputs, std::nullopt);
+  const SparseCodes codes = checked_codes(weight, at::ones({4100}), inputs, 2);
+  EXPECT_THAT(column(std::vector(codes[3].begin(), codes[3].end()), &Activation::feature), testing::ElementsAre(0, 1));
 }
 
 TEST(InputReader, CutsRowsAndBatchesWithoutChangingAToken) {
