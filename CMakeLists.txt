@@ -20,6 +20,15 @@ option(MECHGRAPH_WERROR "Treat warnings as errors" "$ENV{MECHGRAPH_WERROR}")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Wno-overlength-strings
                     $<$<BOOL:${MECHGRAPH_WERROR}>:-Werror>)
 
+option(MECHGRAPH_SANITIZE "With Clang: the address and undefined-behaviour sanitizers, and libFuzzer's probes")
+if(MECHGRAPH_SANITIZE)
+  # libFuzzer's tracing of comparisons would make the tests several times slower.
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fsanitize-coverage=inline-8bit-counters,pc-table)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -Wno-pass-failed")
+  add_compile_options(${sanitizers})
+  add_link_options(${sanitizers})
+endif()
+
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 add_subdirectory(lib)

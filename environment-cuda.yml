@@ -5,6 +5,7 @@ dependencies:
   - cmake=4
   - ninja=1
   - ccache=4
+  - patchelf=0
   # It brings CUDA 12.9 with it; the nodes need only a driver for that.
   - libtorch=2.10=cuda129_generic*
   - libblas=*=*openblas

@@ -5,6 +5,7 @@ dependencies:
   - cmake=4
   - ninja=1
   - ccache=4
+  - patchelf=0
   # The OpenBLAS build: MKL is slow on AMD processors.
   - libtorch=2.13=cpu_generic*
   - libblas=*=*openblas

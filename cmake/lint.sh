@@ -8,7 +8,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 mapfile -t cpp < <(find apps lib tests -name '*.cpp' -o -name '*.hpp' | sort)
 if [[ $mode == format ]]; then
   clang-format -i "${cpp[@]}"
-  ruff format --quiet tests
+  ruff format --quiet cmake tests
   biome check --write
   exit
 fi
@@ -20,9 +20,9 @@ if [[ -n $twice ]]; then
   echo "two headers define: $twice" >&2
   exit 1
 fi
-shellcheck dev .ci/run cmake/lint.sh slurm/job.sbatch tests/cluster/*.sh
-ruff check --quiet tests
-ruff format --quiet --check tests
+shellcheck dev .ci/run cmake/lint.sh slurm/job.sbatch apps/mechgraph/completion.bash tests/*/*.sh
+ruff check --quiet cmake tests
+ruff format --quiet --check cmake tests
 mypy
 biome ci --error-on-warnings
 

@@ -3,4 +3,8 @@ add_executable(mechgraph ${sources})
 target_include_directories(mechgraph PRIVATE .)
 target_link_libraries(mechgraph PRIVATE features_studies features_queries features_importing features_training circuits_studies sweep slurm
                                         Boost::program_options)
+mechgraph_embed(mechgraph completion_function ${CMAKE_CURRENT_SOURCE_DIR}/completion.bash)
+add_custom_command(TARGET mechgraph POST_BUILD COMMAND mechgraph completion > ${CMAKE_CURRENT_BINARY_DIR}/completion)
+
 install(TARGETS mechgraph)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/completion DESTINATION share/bash-completion/completions RENAME mechgraph)

@@ -62,6 +62,8 @@ struct CommandInfo {
   std::string purpose;
   std::string example;
   std::unique_ptr<Command> (*make)();
+  /// Names that an operand may be, beside a path. For completion.
+  std::vector<std::string> operand_words;
 };
 
 template <typename Derived>

@@ -10,7 +10,17 @@ namespace mechgraph {
 std::string program_help(const std::vector<CommandInfo>& commands) {
   std::string text = "usage: mechgraph COMMAND [OPTIONS]\n\n";
   for (const CommandInfo& command : commands) text += fmt::format("  {:<22}{}\n", command.name, command.purpose);
-  return text + "\n`mechgraph COMMAND --help` lists a command's options. Any command runs under mpirun or srun too.\n";
+  return text +
+         "\n`mechgraph COMMAND --help` lists a command's options. Any command runs under mpirun or srun too.\n"
+         "`mechgraph --version` names the libraries that this build uses.\n";
+}
+
+std::string describe_versions(Json versions) {
+  std::string text = fmt::format("mechgraph {}\n", versions.at("mechgraph").get<std::string>());
+  versions.erase("mechgraph");
+  for (const auto& [name, number] : versions.items())
+    text += fmt::format("  {:<10}{}\n", name, number.get<std::string>());
+  return text;
 }
 
 std::string command_help(const CommandInfo& command, const Options& options) {

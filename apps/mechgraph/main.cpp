@@ -1,9 +1,9 @@
 #include <cstdio>
 
 #include "base/progress.hpp"
-#include "base/version.hpp"
 #include "call.hpp"
 #include "commands/commands.hpp"
+#include "features/pipeline/summary.hpp"
 #include "help.hpp"
 
 namespace mechgraph {
@@ -60,7 +60,7 @@ int run_program(const Arguments& arguments) {
     return 0;
   }
   if (has("--version")) {
-    fmt::print("mechgraph {}\n", version());
+    fmt::print("{}", has("--json") ? format_json(software_versions()) : describe_versions(software_versions()));
     return 0;
   }
   const std::unique_ptr<Command> kind = info ? info->make() : nullptr;

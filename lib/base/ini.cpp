@@ -32,8 +32,13 @@ std::string_view plain_value(std::string_view text) {
 }
 
 std::string quoted_if_needed(const std::string& value) {
-  if (plain_value(trim(value)) == value) return value;
-  return fmt::format("{0}{1}{0}", value.find('"') == std::string::npos ? '"' : '\'', value);
+  if (value.find_first_of("\r\n") == std::string::npos) {
+    for (const char* quote : {"", "\"", "'"}) {
+      std::string quoted = quote + value + quote;
+      if (plain_value(trim(quoted)) == value) return quoted;
+    }
+  }
+  bad_input("a config cannot hold {:?}, for its line break or its quotes. If it is a path, rename that", value);
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ const Option& find_option(const Options& options, std::string_view name, std::st
 /// Refuses a bad value, and two values for an option that takes one.
 void assign(const std::vector<Assignment>& assignments, const Options& options);
 
-/// The options' current values, in a form that `read_ini` gives back unchanged.
+/// The options' current values, in a form that `read_ini` gives back unchanged. Refuses one that has no such form.
 std::string format_ini(const Options& options);
 
 }  // namespace mechgraph

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -37,6 +39,7 @@ class JsonFields {
 
   template <typename T>
   T get(std::string_view key) const {
+    if (!numbers_fit<T>(at(key))) wrong_value(key, "a number must be whole where it counts, and not that large");
     try {
       return at(key).get<T>();
     } catch (const Json::type_error&) {
@@ -51,6 +54,23 @@ class JsonFields {
   [[noreturn]] void wrong_value(std::string_view key, std::string_view reason) const;
 
  private:
+  /// The library would cut any number down to the type that is asked for.
+  template <typename T>
+  static bool numbers_fit(const Json& value) {
+    if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, bool>) {
+      if (!value.is_number()) return true;  // `get` has a message for that
+      const auto number = value.get<long double>();
+      return number >= std::numeric_limits<T>::lowest() && number <= std::numeric_limits<T>::max() &&
+             (std::is_floating_point_v<T> || number == std::floor(number));
+    } else if constexpr (requires { typename T::mapped_type; }) {
+      return std::ranges::all_of(value, numbers_fit<typename T::mapped_type>);
+    } else if constexpr (requires { typename T::traits_type; } || std::is_same_v<T, Json> || std::is_same_v<T, bool>) {
+      return true;
+    } else {
+      return std::ranges::all_of(value, numbers_fit<typename T::value_type>);
+    }
+  }
+
   const Json* object_;
   std::string where_;
 };

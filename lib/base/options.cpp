@@ -167,6 +167,7 @@ Option paths_option(std::string name, std::vector<Path>& target, std::string hel
 
 Option choice_option(std::string name, std::string& target, std::vector<std::string> choices, std::string help) {
   Option option = text_option(std::move(name), target, std::move(help));
+  option.choices = choices;
   option.set = [&target, allowed = std::move(choices)](const std::string& text) {
     target = allowed[find_choice(text, allowed)];
   };
@@ -176,15 +177,17 @@ Option choice_option(std::string name, std::string& target, std::vector<std::str
 Option choices_option(std::string name, std::vector<std::string>& target, std::vector<std::string> choices,
                       std::string help) {
   const auto given = std::make_shared<bool>(false);
-  return {std::move(name), std::move(help),
-          [&target, given, allowed = std::move(choices)](const std::string& text) {
-            if (!std::exchange(*given, true)) target.clear();
-            for (const std::string_view item : split(text, ',')) {
-              const std::string& choice = allowed[find_choice(trim(item), allowed)];
-              if (std::ranges::find(target, choice) == target.end()) target.push_back(choice);
-            }
-          },
-          [&target] { return target; }, Option::Arity::repeated};
+  Option option{std::move(name), std::move(help),
+                [&target, given, allowed = choices](const std::string& text) {
+                  if (!std::exchange(*given, true)) target.clear();
+                  for (const std::string_view item : split(text, ',')) {
+                    const std::string& choice = allowed[find_choice(trim(item), allowed)];
+                    if (std::ranges::find(target, choice) == target.end()) target.push_back(choice);
+                  }
+                },
+                [&target] { return target; }, Option::Arity::repeated};
+  option.choices = std::move(choices);
+  return option;
 }
 
 std::size_t find_choice(std::string_view value, const std::vector<std::string>& choices) {

@@ -28,6 +28,8 @@ struct Option {
   Arity arity = Arity::single;
   Place place = Place::none;
   bool is_required = false;
+  /// All the values that it takes, if they are few. For completion.
+  std::vector<std::string> choices;
 
   bool repeats() const { return arity == Arity::repeated || arity == Arity::list; }
 };
@@ -67,9 +69,11 @@ std::size_t find_choice(std::string_view value, const std::vector<std::string>& 
 /// `names` are the enumerators' names, in order.
 template <typename Enum>
 Option enum_option(std::string name, Enum& target, const std::vector<std::string>& names, std::string help) {
-  return {std::move(name), std::move(help),
-          [&target, names](const std::string& value) { target = static_cast<Enum>(find_choice(value, names)); },
-          [&target, names] { return std::vector{names[static_cast<std::size_t>(target)]}; }};
+  return {.name = std::move(name),
+          .help = std::move(help),
+          .set = [&target, names](const std::string& value) { target = static_cast<Enum>(find_choice(value, names)); },
+          .values = [&target, names] { return std::vector{names[static_cast<std::size_t>(target)]}; },
+          .choices = names};
 }
 
 /// An option's name as people type it, such as Graph.Top_Tokens, in its one spelling.

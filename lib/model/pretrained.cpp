@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/json.hpp"
 #include "base/strings.hpp"
@@ -54,6 +55,8 @@ std::set<std::string> weight_files(Repository& repository, std::optional<Index> 
   std::set<std::string> files;
   for (const auto& [tensor, file] :
        JsonFields(index, path.string()).get<std::map<std::string, std::string>>("weight_map")) {
+    if (!stays_inside(file))
+      bad_input("{} names {}, which is not a path inside the model's folder", path.string(), file);
     if (!blocks || is_needed(tensor, *blocks)) files.insert(file);
   }
   if (files.empty()) bad_input("{} lists no weights", path.string());

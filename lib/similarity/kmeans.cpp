@@ -65,38 +65,54 @@ Points means(const Points& points, const Labels& labels, Points centroids) {
   return centroids;
 }
 
-/// Gives each point its nearest centroid. One that has no point moves to the point that is worst served.
+/// Hamerly 2010: a point's own centroid is at most `upper` away, and every other at least `lower`.
+struct DistanceBounds {
+  double upper = std::numeric_limits<double>::infinity();
+  double lower = 0;
+};
+
+/// Gives each point its nearest centroid, the lower on a tie. `moves` is how far each went since the bounds were true.
 /// Returns whether anything changed.
-bool assign(const Points& points, Clustering& state) {
+bool assign(const Points& points, const Eigen::VectorXd& moves, std::vector<DistanceBounds>& bounds,
+            Clustering& state) {
   bool changed = false;
-  std::vector<bool> used(state.centroids.rows());
-  std::pair<double, Index> farthest{0, 0};
-  state.inertia = 0;
+  // Slightly more, so that the rounding of the bounds never decides a near tie.
+  const double longest_move = moves.maxCoeff() + 1e-12 * state.centroids.norm();
   for (Index i = 0; i < points.rows(); ++i) {
+    DistanceBounds& bound = bounds[i];
+    bound = {bound.upper + moves[state.labels[i]], bound.lower - longest_move};
+    if (bound.upper < bound.lower) continue;
     double least = std::numeric_limits<double>::infinity();
+    double second = least;
     std::int32_t nearest = 0;
     for (std::int32_t c = 0; c < state.centroids.rows(); ++c) {
       const double distance = squared_distance(points, i, state.centroids, c);
       nearest = distance < least ? c : nearest;
+      second = std::min(second, std::max(least, distance));
       least = std::min(least, distance);
     }
+    bound = {std::sqrt(least), std::sqrt(second)};
     changed |= std::exchange(state.labels[i], nearest) != nearest;
-    used[nearest] = true;
-    state.inertia += least;
-    if (least > farthest.first) farthest = {least, i};
   }
-  const auto empty = std::ranges::find(used, false);
-  if (empty == used.end() || !changed) return changed;
-  state.labels[farthest.second] = static_cast<std::int32_t>(empty - used.begin());
-  return true;
+  return changed;
 }
 
-Clustering lloyd(const Points& points, Points centers) {
-  Clustering state{Labels(points.rows(), -1), std::move(centers)};
-  for (int iteration = 0; assign(points, state) && iteration < max_iterations; ++iteration) {
-    state.centroids = means(points, state.labels, state.centroids);
-  }
-  return state;
+std::vector<double> squared_errors(const Points& points, const Clustering& state) {
+  std::vector<double> errors(points.rows());
+  for (Index i = 0; i < points.rows(); ++i) errors[i] = squared_distance(points, i, state.centroids, state.labels[i]);
+  return errors;
+}
+
+/// A centroid that has no point takes the one that is worst served.
+void fill_an_empty_cluster(const Points& points, std::vector<DistanceBounds>& bounds, Clustering& state) {
+  std::vector<char> used(state.centroids.rows());
+  for (const std::int32_t label : state.labels) used[label] = 1;
+  const auto empty = std::ranges::find(used, 0);
+  if (empty == used.end()) return;
+  const std::vector<double> errors = squared_errors(points, state);
+  const Index farthest = std::ranges::max_element(errors) - errors.begin();
+  state.labels[farthest] = static_cast<std::int32_t>(empty - used.begin());
+  bounds[farthest] = {};
 }
 
 Clustering renumbered(const Points& points, Clustering clustering) {
@@ -106,6 +122,20 @@ Clustering renumbered(const Points& points, Clustering clustering) {
 }
 
 }  // namespace
+
+Clustering lloyd(const Points& points, Points centers) {
+  Clustering state{Labels(points.rows()), std::move(centers)};
+  std::vector<DistanceBounds> bounds(points.rows());
+  assign(points, Eigen::VectorXd::Zero(state.centroids.rows()), bounds, state);
+  for (int iteration = 0; iteration < max_iterations; ++iteration) {
+    fill_an_empty_cluster(points, bounds, state);
+    const Points before = std::exchange(state.centroids, means(points, state.labels, state.centroids));
+    if (!assign(points, (state.centroids - before).rowwise().norm(), bounds, state)) break;
+  }
+  const std::vector<double> errors = squared_errors(points, state);
+  state.inertia = std::accumulate(errors.begin(), errors.end(), 0.0);
+  return state;
+}
 
 Clustering kmeans(const Points& points, Index k, Index restarts, Index seed) {
   Clustering best{.inertia = std::numeric_limits<double>::infinity()};

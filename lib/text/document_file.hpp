@@ -36,7 +36,7 @@ struct DocumentFormat {
   bool is_by_line = false;
 };
 
-/// A file of a corpus, in any format of docs/inputs.md. It is streamed.
+/// A file of a corpus, in any format of docs/corpora.md. It is streamed.
 class DocumentFile {
  public:
   DocumentFile(const Path& path, const DocumentOptions& options);

@@ -63,7 +63,8 @@ void Grammar::parse_slot(std::string_view slot, Piece& piece) {
   if (const auto bounds = split(slot, '-'); bounds.size() == 2) {
     const auto low = parse_integer(bounds[0]);
     const auto high = parse_integer(bounds[1]);
-    if (!low || !high || *low > *high) fail("templates: `{}` is not a range of integers", slot);
+    if (!low || !high || *low > *high || *high >= Index{1} << 62)
+      fail("templates: `{}` is not a range of integers", slot);
     piece.integers = {*low, *high + 1};
     return;
   }

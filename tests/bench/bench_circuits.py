@@ -29,7 +29,7 @@ def discogp(bench: Bench) -> None:
             "mechgraph, fp32": partial(ours, "fp32"),
             "mechgraph, bf16": partial(ours, "bf16"),
             "plain PyTorch, fp32": lambda: timed(peer.step),
-            "0.4 TFLOP as one fp32 GEMM": lambda: 400 / bench.gemm_gflops("fp32"),
+            "0.3 TFLOP as one fp32 GEMM": lambda: 300 / bench.gemm_gflops("fp32"),
         }
     ).values()
     print(

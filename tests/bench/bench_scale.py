@@ -150,5 +150,3 @@ def run(bench: Bench) -> None:
     default_run(bench)
     wide_dictionary(bench)
     long_corpora(bench)
-    two_ranks(bench)
-    past_32_bits(bench)

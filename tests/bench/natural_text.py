@@ -1,4 +1,4 @@
-"""Cuts the text of six Debian 12 packages into the corpora of docs/results.md: natural_text.py UNPACKED OUT
+"""Cuts the text of six Debian 12 packages into the corpora of docs/measurements.md: natural_text.py UNPACKED OUT
 
 No source file gives text to two corpora. Each corpus has the same mix, in a seeded random order.
 """

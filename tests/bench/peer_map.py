@@ -37,6 +37,15 @@ def histogram_of(weights: np.ndarray) -> np.ndarray:
     return np.bincount(labels.astype(int), minlength=BINS)
 
 
+def cluster(histograms: list[np.ndarray]) -> tuple[np.ndarray, float]:
+    """The eigenvalues of the embedding, and the inertia of its clusters."""
+    vectors = np.array(histograms, np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    pca = KernelPCA(2, kernel="precomputed", copy_X=False, random_state=0)
+    inertia = KMeans(10, n_init=20, random_state=42).fit(pca.fit_transform(vectors @ vectors.T)).inertia_
+    return pca.eigenvalues_, float(inertia)
+
+
 def main(folder: str) -> None:
     keep_freed_memory()
     start = time.perf_counter()
@@ -53,12 +62,9 @@ def main(folder: str) -> None:
         events = codes.indices[begin:end][strongest[values[strongest] > np.median(values)]]
         if len(events) >= 5:
             histograms.append(histogram_of(graph_of(events, tokens, documents)))
-    vectors = np.array(histograms, np.float32)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    pca = KernelPCA(2, kernel="precomputed", copy_X=False, random_state=0)
-    inertia = KMeans(10, n_init=20, random_state=42).fit(pca.fit_transform(vectors @ vectors.T)).inertia_
+    eigenvalues, inertia = cluster(histograms)
     seconds = time.perf_counter() - start
-    print(json.dumps({"seconds": seconds, "eigenvalues": pca.eigenvalues_.tolist(), "inertia": float(inertia)}))
+    print(json.dumps({"seconds": seconds, "eigenvalues": eigenvalues.tolist(), "inertia": inertia}))
 
 
 if __name__ == "__main__":

@@ -7,15 +7,23 @@ from pathlib import Path
 
 import bench_circuits
 import bench_collect
+import bench_kernels
+import bench_report
 import bench_scale
+import bench_screening
 import bench_text
 import torch
 from harness import Bench, keep_freed_memory
 
 BENCHMARKS = {
     "collect": bench_collect.run,
+    "screening": bench_screening.run,
+    "kernels": bench_kernels.run,
     "circuits": bench_circuits.run,
     "scale": bench_scale.run,
+    "ranks": bench_scale.two_ranks,
+    "offsets": bench_scale.past_32_bits,
+    "report": bench_report.run,
     "text": bench_text.run,
 }
 

@@ -109,5 +109,24 @@ TEST(Interval, IsWilsons) {
               ElementsAre(testing::DoubleNear(0.763869, 1e-6), testing::DoubleNear(0.991119, 1e-6)));
 }
 
+TEST_F(Graph, AnyCircuitAndItsScoresReadBack) {
+  Random random(0, "circuits");
+  for (int trial = 0; trial < 30; ++trial) {
+    const EdgeGraph graph({1 + random.below(4), 1 + random.below(12), random.below(2) == 0, 8});
+    Circuit circuit(graph, false);
+    std::vector<float> scores(graph.edges());
+    std::vector<std::string> names;
+    for (Index edge = 0; edge < graph.edges(); ++edge) {
+      scores[edge] = static_cast<float>(random.normal() * std::pow(10.0, random.below(60) - 30));
+      circuit.set(edge, random.below(3) == 0);
+    }
+    write_circuit(folder / "c.json", graph, circuit, scores, Json::object());
+    EXPECT_EQ(CircuitFile(folder / "c.json").circuit(graph), circuit);
+    EXPECT_EQ(CircuitFile(folder / "c.json").scores(graph), scores);
+    for (const Index edge : circuit.edges()) names.push_back(graph.edge_name(edge));
+    EXPECT_EQ(CircuitFile(folder.write("c.txt", format_edge_list(names))).circuit(graph), circuit);
+  }
+}
+
 }  // namespace
 }  // namespace mechgraph

@@ -1,6 +1,6 @@
 #pragma once
 
-// The masked model as docs/circuits.md defines it: one prompt, one edge at a time, on the weights as they are stored.
+// The masked model as docs/methods.md defines it: one prompt, one edge at a time, on the weights as they are stored.
 
 #include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>

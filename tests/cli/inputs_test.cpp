@@ -1,4 +1,9 @@
+#include <atomic>
+
+#include "base/hash.hpp"
+#include "base/strings.hpp"
 #include "cli/program.hpp"
+#include "support/mock_server.hpp"
 
 namespace mechgraph {
 namespace {
@@ -39,6 +44,32 @@ TEST_F(Inputs, DelphisCacheIsImportedForARun) {
   EXPECT_THAT(error_of("run --activations cache/layers.1 --out run"), HasSubstr("import delphi"));
   EXPECT_EQ(result_of("import delphi cache --model.name neox --out imported", 2)["tokens"], 48);
   EXPECT_EQ(result_of("run --activations imported --select.max-fraction 1 --cluster.count 2 --out run")["d_sae"], 10);
+}
+
+TEST_F(Inputs, TheHubTokenReachesNoLogAndNoFile) {
+  std::atomic<int> with_token = 0;
+  const MockServer hub([&](const std::string& request) {
+    with_token += static_cast<int>(request.find("Bearer hf_secret") != std::string::npos);
+    if (request.find("/gated/") != std::string::npos) return http_response(401);
+    const Path file = folder / "model" / Path(split(request, ' ')[1]).filename();
+    if (!std::filesystem::exists(file)) return http_response(404);
+    const std::string body = read_file(file);
+    return http_response(200, fmt::format("ETag: {}\r\nX-Repo-Commit: {:040}\r\nContent-Length: {}\r\n", sha256(body),
+                                          0, body.size())) +
+           (request.starts_with("GET") ? body : "");
+  });
+  environment = "HF_TOKEN=hf_secret HF_HUB_OFFLINE=0 HF_HUB_CACHE=cache HF_ENDPOINT=" + hub.url();
+  std::string seen;
+  for (const auto& [model, code] : {std::pair{"a/b", 0}, {"gated/b", 2}}) {
+    const Ending ending = run(
+        fmt::format("run --sae.name sae --model.name {} --corpus.synthetic mixed --corpus.max-tokens 3000 --out run-{}",
+                    model, code));
+    EXPECT_EQ(ending.code, code) << ending.err;
+    seen += ending.out + ending.err;
+  }
+  for (const std::string& name : files_under(folder.path())) seen += name + content(name);
+  EXPECT_GT(with_token, 3);
+  EXPECT_EQ(seen.find("hf_secret"), std::string::npos);
 }
 
 }  // namespace

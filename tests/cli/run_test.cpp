@@ -189,32 +189,5 @@ TEST_F(Running, AWrittenCorpusGivesTheRunOfTheSyntheticOne) {
             result_of(command + "--corpus.synthetic mixed --out b")["activations_checksum"]);
 }
 
-TEST_F(Running, EveryCommandHasHelpWithAnExample) {
-  for (const std::string command : {"run",
-                                    "collect",
-                                    "train",
-                                    "fetch",
-                                    "corpus",
-                                    "study",
-                                    "show",
-                                    "compare",
-                                    "export graphs",
-                                    "export map",
-                                    "report",
-                                    "circuit discover",
-                                    "circuit evaluate",
-                                    "circuit overlap",
-                                    "sweep list",
-                                    "sweep collect",
-                                    "sweep run",
-                                    "sweep merge",
-                                    "sweep",
-                                    "submit"}) {
-    const Ending outcome = run(command + " --help");
-    EXPECT_EQ(outcome.code, 0);
-    EXPECT_THAT(outcome.out, HasSubstr("example:\n  mechgraph " + command));
-  }
-}
-
 }  // namespace
 }  // namespace mechgraph

@@ -88,6 +88,50 @@ TEST_F(Hub, RemembersWhatIsAbsent) {
   EXPECT_EQ(requests, 0);
 }
 
+TEST_F(Hub, KeepsItsTokenFromTheHostThatItRedirectsTo) {
+  std::atomic<int> with_token = 0;
+  std::atomic<int> leaks = 0;
+  const MockServer storage([&](const std::string& request) {
+    leaks += static_cast<int>(request.find("hf_secret") != std::string::npos);
+    return answer(request);
+  });
+  for (const bool describes_file : {true, false}) {
+    const MockServer hub([&](const std::string& request) {
+      with_token += static_cast<int>(request.find("Bearer hf_secret") != std::string::npos);
+      const std::string about = fmt::format("X-Linked-ETag: {}\r\nX-Repo-Commit: {}\r\n", sha256(content), commit);
+      return http_response(302, fmt::format("Location: {}/blob\r\n{}", storage.url(), describes_file ? about : ""));
+    });
+    Repository repository(describes_file ? "a/b" : "a/c", "",
+                          {.endpoint = hub.url(), .cache = cache.path(), .token = "hf_secret"});
+    if (describes_file) {
+      EXPECT_EQ(read_file(repository.file("w")), content);
+    } else {
+      EXPECT_THAT([&] { repository.file("w"); }, testing::ThrowsMessage<std::runtime_error>(HasSubstr("a commit")));
+    }
+  }
+  EXPECT_EQ(with_token, 3);
+  EXPECT_EQ(requests, 1);
+  EXPECT_EQ(leaks, 0);
+}
+
+TEST_F(Hub, NoNameLeavesTheCache) {
+  for (const char* name : {"../x", "a/../../x", "/x", "a//x", ""}) {
+    EXPECT_THAT(refusal([&] { Repository("a/b", "", settings()).file(name); }), HasSubstr("not a path inside"));
+  }
+  EXPECT_THAT(refusal([&] { Repository("a/b", "../x", settings()); }), HasSubstr("not the name of a branch"));
+  EXPECT_EQ(requests, 0);
+  for (const bool in_commit : {true, false}) {
+    const std::string escape = "../../" + std::string(34, 'a');
+    const MockServer hub([&](const std::string& /*request*/) {
+      return http_response(200, fmt::format("ETag: {}\r\nX-Repo-Commit: {}\r\n", in_commit ? commit : escape,
+                                            in_commit ? escape : commit));
+    });
+    EXPECT_THAT([&] { Repository("a/b", "", {.endpoint = hub.url(), .cache = cache / "hub"}).file("w"); },
+                testing::ThrowsMessage<std::runtime_error>(HasSubstr("without a commit and a checksum")));
+  }
+  EXPECT_THAT(files_under(cache.path()), IsEmpty());
+}
+
 TEST(Safetensors, ReadsBackAndRefusesEveryTruncation) {
   const Scratch folder;
   const std::vector<float> values{1, 2, 3, 4, 5, 6};

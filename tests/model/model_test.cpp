@@ -130,5 +130,13 @@ TEST(Architecture, WhatWouldBeComputedWronglyIsRefusedByName) {
   EXPECT_THAT(with("num_key_value_heads", 3, "llama"), HasSubstr("must divide"));
 }
 
+TEST(Pretrained, AnIndexOfShardsNamesNoFileOutsideItsFolder) {
+  const Scratch folder;
+  const Path model = folder.copy(fixture("tiny-llama"), "model");
+  folder.copy(model / "model-00001-of-00003.safetensors", "outside");
+  folder.write("model/model.safetensors.index.json", R"({"weight_map": {"model.norm.weight": "../outside"}})");
+  EXPECT_THAT(refusal([&] { locate_model({model}, {}); }), HasSubstr("not a path inside"));
+}
+
 }  // namespace
 }  // namespace mechgraph

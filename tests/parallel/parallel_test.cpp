@@ -1,3 +1,4 @@
+#include "base/random.hpp"
 #include "parallel/partition.hpp"
 #include "support/ranks.hpp"
 
@@ -57,10 +58,11 @@ TEST_F(Parallel, TheRootGoesFirst) {
 }
 
 TEST(Partitions, CoverEachItemOnceAndInOrder) {
-  for (const Index count : {1, 2, 7, 64}) {
-    for (const int ranks : {1, 3, 8}) {
+  Random random(0, "partitions");
+  for (Index count = 1; count < 3000; count += 1 + random.below(count)) {
+    for (int ranks = 1; ranks < 70; ranks += 1 + static_cast<int>(random.below(ranks))) {
       const BlockPartition blocks{count, ranks};
-      const BlockCyclicPartition cyclic{count, 3, ranks};
+      const BlockCyclicPartition cyclic{count, 1 + random.below(20), ranks};
       const std::vector<Index> weights(count, 5);
       Index next_in_block = 0;
       Index next_by_weight = 0;

@@ -143,6 +143,34 @@ TEST(KMeans, NumbersClustersBySizeAndFindsTheirPrototypes) {
               ElementsAre(ElementsAre(3, 2), ElementsAre(0, 6), ElementsAre(1, 5)));
 }
 
+TEST(KMeans, TheBoundsChangeNoStepOfLloydsIteration) {
+  for (const Index dimensions : {1, 2, 5}) {
+    Random random(dimensions, "points");
+    // On a grid, for ties.
+    const Points points = Points::NullaryExpr(2000, dimensions, [&] { return std::round(8 * random.normal()); });
+    Points centers = Eigen::VectorXd::LinSpaced(7, -6, 6).replicate(1, dimensions);
+    const Clustering found = lloyd(points, centers);
+    Labels labels(points.rows());
+    for (Points before = -centers; before != centers;) {
+      Points sums = Points::Zero(7, dimensions);
+      Eigen::ArrayXd sizes = Eigen::ArrayXd::Zero(7);
+      for (Index i = 0; i < points.rows(); ++i) {
+        (centers.rowwise() - points.row(i)).rowwise().squaredNorm().minCoeff(&labels[i]);
+        sums.row(labels[i]) += points.row(i);
+        ++sizes[labels[i]];
+      }
+      before = std::exchange(centers, sums.array().colwise() / sizes);
+    }
+    EXPECT_EQ(found.labels, labels) << dimensions;
+  }
+}
+
+TEST(KMeans, ACentreThatAttractsNoPointMovesToTheWorstServed) {
+  const Clustering found = lloyd(matrix_of(Json::parse("[[0], [1], [9]]")), matrix_of(Json::parse("[[0], [99]]")));
+  EXPECT_THAT(found.labels, ElementsAre(0, 0, 1));
+  EXPECT_EQ(found.inertia, 0.5);
+}
+
 TEST(Scores, AriAndNmiEqualScikitLearn) {
   const Json cases = read_json(fixture("similarity.json"))["scores"];
   ASSERT_FALSE(cases.empty());

@@ -3,6 +3,7 @@
 #include "base/hash.hpp"
 #include "base/random.hpp"
 #include "hub/repository.hpp"
+#include "support/random_text.hpp"
 #include "support/ranks.hpp"
 #include "text/token_stream.hpp"
 
@@ -71,11 +72,14 @@ TEST(Merges, ShortAndLongWordsFollowTheDefinition) {
 }
 
 TEST_F(Text, TokensDecodeToTheirText) {
-  const std::string text = "a  b\n日本語 🙂";
+  Random random(0, "texts");
   for (const char* name : {"openai-community/gpt2", "tiny-gemma2/tokenizer.json", "tiny-mistral/tokenizer.json",
                            "tiny-tokenizers/llama2.json"}) {
     const Tokenizer tokenizer = tokenizer_of(name);
-    EXPECT_EQ(tokenizer.decode(tokenizer.encode_continuation(text)), text) << name;
+    for (int trial = 0; trial < 1000; ++trial) {
+      const std::string text = random_text(random, 30);
+      ASSERT_EQ(tokenizer.decode(tokenizer.encode_continuation(text)), text) << name;
+    }
   }
   EXPECT_EQ(gpt2().vocabulary()[33768], "<0xE6><0x97>");
 }

@@ -60,9 +60,12 @@ class CircuitStudyCommand : public Command {
 }  // namespace
 
 CommandInfo circuit_study_info() {
-  return {"circuit study", "NAME", fmt::to_string(fmt::join(circuit_study_names(), ", ")),
+  return {"circuit study",
+          "NAME",
+          fmt::to_string(fmt::join(circuit_study_names(), ", ")),
           "mechgraph circuit study uniqueness --task mine.csv --study.size small --out runs/mine",
-          make_command<CircuitStudyCommand>};
+          make_command<CircuitStudyCommand>,
+          circuit_study_names()};
 }
 
 }  // namespace mechgraph

@@ -20,6 +20,7 @@ CommandInfo report_info();
 /// The longer names first.
 std::vector<CommandInfo> sweep_infos();
 CommandInfo submit_info();
+CommandInfo completion_info();
 CommandInfo circuit_discover_info();
 CommandInfo circuit_evaluate_info();
 CommandInfo circuit_overlap_info();
@@ -53,7 +54,7 @@ inline std::vector<CommandInfo> commands() {
                                circuit_edges_info(),
                                circuit_study_info()};
   std::ranges::copy(sweep_infos(), std::back_inserter(all));
-  all.push_back(submit_info());
+  all.insert(all.end(), {submit_info(), completion_info()});
   return all;
 }
 

@@ -40,8 +40,14 @@ class StudyCommand : public Command {
 }  // namespace
 
 CommandInfo study_info() {
-  return {"study", "RUN NAME...", fmt::format("evaluate a run: all, or {}", fmt::join(study_names(), ", ")),
-          "mechgraph study runs/first all", make_command<StudyCommand>};
+  std::vector<std::string> words = study_names();
+  words.emplace_back("all");
+  return {"study",
+          "RUN NAME...",
+          fmt::format("evaluate a run: all, or {}", fmt::join(study_names(), ", ")),
+          "mechgraph study runs/first all",
+          make_command<StudyCommand>,
+          words};
 }
 
 }  // namespace mechgraph

@@ -19,7 +19,7 @@ double accuracy(const std::vector<Outcome>& outcomes);
 std::array<double, 2> confidence_interval(double share, Index count);
 
 /// Collective. A circuit's scores, beside the accuracy of its complement within `allowed`, of the full model and of the
-/// empty one. docs/circuits.md lists the keys.
+/// empty one. docs/files.md lists the keys.
 Json assess(const Communicator& comm, MaskedModel& model, Prompts prompts, const Circuit& circuit,
             const Circuit& allowed);
 

@@ -7,7 +7,7 @@
 
 namespace mechgraph {
 
-/// Sizes, edges per layer, and the overlap of all, of each pair, and of the first so many. docs/circuits.md lists the
+/// Sizes, edges per layer, and the overlap of all, of each pair, and of the first so many. docs/files.md lists the
 /// keys. The IoU of empty sets is null.
 Json describe_overlap(const EdgeGraph& graph, const std::vector<Circuit>& circuits);
 

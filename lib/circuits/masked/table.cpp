@@ -26,6 +26,8 @@ struct Tile {
   std::vector<Column> columns;
   /// With all gates on, every destination of a layer has the same input.
   bool repeats_previous;
+  /// Its place among the tiles that read the same rows.
+  Index number;
 };
 
 std::vector<Tile> cut_into_tiles(std::span<const Sum> sums, std::span<const Index> table_rows) {
@@ -33,6 +35,7 @@ std::vector<Tile> cut_into_tiles(std::span<const Sum> sums, std::span<const Inde
   for (Index first = 0; first < std::ssize(sums); first += table_tile) {
     Tile tile{sums.subspan(first, std::min(table_tile, std::ssize(sums) - first))};
     tile.rows = most_rows(tile.sums);
+    tile.number = first / table_tile;
     std::map<Index, std::array<float, table_tile>> weights;
     for (std::size_t i = 0; i < tile.sums.size(); ++i) {
       for (const Term& term : tile.sums[i].terms) weights[term.entry][i] = term.weight;
@@ -54,9 +57,12 @@ template <Index Sums, Index Vectors, bool IsBf16>
   constexpr Index element_bytes = IsBf16 ? 2 : 4;
   constexpr Index bytes = Vectors * simd_lanes * element_bytes;
   std::array<Floats, Sums * Vectors> sums{};
+  // The tiles each fetch a share of the next row, so that memory is busy while they compute.
+  const Index ahead = table.row_bytes() + tile.number * 64 % bytes;
   for (const Tile::Column& column : tile.columns) {
     if (row >= column.rows) continue;
     const TableRow from{table(column.entry, row).data + at * element_bytes, IsBf16};
+    __builtin_prefetch(from.data + ahead, 0, 1);
     // There are more streams than the hardware follows.
 #pragma GCC unroll 4
     for (Index line = 0; line < bytes; line += 64) __builtin_prefetch(from.data + 2 * bytes + line, 0, 2);
@@ -147,7 +153,7 @@ void for_each_sum(const Tensor& table, std::span<const Index> table_rows, const 
 #pragma omp parallel
   {
     const ScratchRows values(table_tile, width);
-#pragma omp for schedule(dynamic, 4)
+#pragma omp for schedule(dynamic, 12)
     for (Index row = 0; row < most_rows(sums); ++row) {
       for (const Tile& tile : tiles) {
         if (row < tile.rows) compute(tile, row, values);

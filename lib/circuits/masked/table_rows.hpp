@@ -56,6 +56,7 @@ class TableRows {
   TableRow operator()(Index entry, Index row) const {
     return {first_.data + entry * entry_bytes_ + row * row_bytes_, first_.is_bf16};
   }
+  Index row_bytes() const { return row_bytes_; }
 
  private:
   TableRow first_;

@@ -69,8 +69,11 @@ class TunedEngine : public Engine {
   void forward_head(Index layer, Index head) const;
   void forward_mlp(Index layer);
 
-  /// Sums into `d_outputs_` the gradients of those of the sources that reach the logits. Returns their entries there.
-  std::vector<Index> pull_gradients(Range sources, Index rows);
+  /// 0 also if there is no such edge, or it does not lead to the logits.
+  float live_gate(Index source, Index destination) const;
+  /// Sums into `d_outputs_` the gradients that later layers give to those of a layer's nodes that reach the logits, and
+  /// returns their entries there. Memory is the limit, so heads and MLP share one pass.
+  std::vector<Index> pull_gradients(Index layer);
   /// Replaces the destination's input by its gradient.
   void project_backward(const Reversible& layer, const Tensor& d_out, Index destination) const;
   void backward_head(Index layer, Index head) const;
@@ -98,7 +101,7 @@ class TunedEngine : public Engine {
   Tensor qkv_;        ///< [layers, heads, 3, rows, d_head]
   Tensor attention_;  ///< [layers, heads, all contexts]
   Tensor slopes_;     ///< [layers, rows, outputs of mlp_in], of the activation
-  Tensor d_outputs_;  ///< [heads, rows, d_model]
+  Tensor d_outputs_;  ///< [heads and the MLP, rows, d_model]
   Buffer source_memory_, input_memory_, d_output_memory_, hidden_memory_;
   Buffer scale_memory_, qkv_memory_, attention_memory_, slope_memory_, d_hidden_memory_;
 };
@@ -143,7 +146,7 @@ void TunedEngine::load(const Batch& batch, const Tensor& embedding, const Tensor
   };
   sources_ = table(source_memory_, graph_.sources());
   inputs_ = table(input_memory_, graph_.destinations());
-  d_outputs_ = table(d_output_memory_, heads);
+  d_outputs_ = table(d_output_memory_, heads + 1);
   scales_ = scale_memory_.view({graph_.destinations(), rows});
   qkv_ = qkv_memory_.view({layers, heads, 3, rows, architecture_.d_head});
   attention_ = attention_memory_.view({layers, heads, batch.contexts.total()});
@@ -237,15 +240,20 @@ Tensor TunedEngine::forward(const Gates& gates, bool complete) {
   return input_of(graph_.logits()).to(at::kFloat, /*non_blocking=*/false, /*copy=*/true);
 }
 
-std::vector<Index> TunedEngine::pull_gradients(Range sources, Index rows) {
+float TunedEngine::live_gate(Index source, Index destination) const {
+  const Range edges = graph_.edges_into(destination);
+  const bool is_live = source < edges.size() && plan_.reaches_logits(graph_.node_of(destination));
+  return is_live ? plan_.gates()[edges.begin + source] : 0;
+}
+
+std::vector<Index> TunedEngine::pull_gradients(Index layer) {
   std::vector<Sum> sums;
-  for (Index source = sources.begin; source < sources.end; ++source) {
+  for (Index entry = 0; entry <= architecture_.heads; ++entry) {
+    const Index source = graph_.head_source(layer, entry);
     if (!plan_.reaches_logits(source)) continue;
-    Sum& sum = sums.emplace_back(source - sources.begin, rows);
-    for (Index destination = 0; destination < graph_.destinations(); ++destination) {
-      const Range edges = graph_.edges_into(destination);
-      const float gate = source < edges.size() ? plan_.gates()[edges.begin + source] : 0;
-      if (gate != 0 && plan_.reaches_logits(graph_.node_of(destination))) sum.terms.push_back({destination, gate});
+    Sum& sum = sums.emplace_back(entry, rows_of_layer(layer));
+    for (Index destination = graph_.mlp_destination(layer) + 1; destination < graph_.destinations(); ++destination) {
+      if (const float gate = live_gate(source, destination); gate != 0) sum.terms.push_back({destination, gate});
     }
   }
   mix(inputs_, input_rows_, sums, d_outputs_);
@@ -264,7 +272,10 @@ void TunedEngine::backward_head(Index layer, Index head) const {
   const Tensor qkv = qkv_[layer][head];
   const Tensor d_mixed = qkv.new_empty({rows_of_layer(layer), architecture_.d_head});
   const Tensor d_qkv = qkv.new_empty(qkv.sizes());
-  blocks_[layer].out[head].backward.apply(d_outputs_[head].narrow(0, 0, rows_of_layer(layer)), d_mixed);
+  const Tensor d_output = d_outputs_[head].narrow(0, 0, rows_of_layer(layer));
+  const Index mlp = graph_.mlp_destination(layer);
+  if (const float gate = live_gate(graph_.head_source(layer, head), mlp); gate != 0) d_output.add_(input_of(mlp), gate);
+  blocks_[layer].out[head].backward.apply(d_output, d_mixed);
   attend_backward(batch_->contexts, qkv, attention_[layer][head], d_mixed, d_qkv);
   rotary_.value().rotate_back(d_qkv.narrow(0, 0, 2).transpose(0, 1));
   for (const HeadInput input : {HeadInput::q, HeadInput::k, HeadInput::v}) {
@@ -276,9 +287,8 @@ void TunedEngine::backward_head(Index layer, Index head) const {
 
 void TunedEngine::backward_mlp(Index layer) {
   const Index rows = rows_of_layer(layer);
-  if (pull_gradients({graph_.mlp_source(layer), graph_.mlp_source(layer) + 1}, rows).empty()) return;
   const Tensor d_hidden = d_hidden_memory_.view({rows, architecture_.d_mlp});
-  blocks_[layer].mlp_out.backward.apply(d_outputs_[0].narrow(0, 0, rows), d_hidden);
+  blocks_[layer].mlp_out.backward.apply(d_outputs_[architecture_.heads].narrow(0, 0, rows), d_hidden);
   const Tensor slopes = slopes_[layer].narrow(0, 0, rows);
   slopes.view({rows, -1, architecture_.d_mlp}).mul_(d_hidden.unsqueeze(1));
   project_backward(blocks_[layer].mlp_in, slopes, graph_.mlp_destination(layer));
@@ -287,9 +297,9 @@ void TunedEngine::backward_mlp(Index layer) {
 std::vector<float> TunedEngine::backward(const Tensor& d_final, const Tensor& differences) {
   normalize_backward(d_final.contiguous(), scales_[graph_.logits()], input_of(graph_.logits()));
   for (Index layer = architecture_.layers - 1; layer >= 0; --layer) {
-    backward_mlp(layer);
-    for_each_head(pull_gradients({graph_.head_source(layer, 0), graph_.mlp_source(layer)}, rows_of_layer(layer)),
-                  [&](Index head) { backward_head(layer, head); });
+    std::vector<Index> nodes = pull_gradients(layer);
+    if (std::erase(nodes, architecture_.heads) > 0) backward_mlp(layer);
+    for_each_head(nodes, [&](Index head) { backward_head(layer, head); });
   }
   std::vector<Reader> readers;
   for (Index destination = 0; destination < graph_.destinations(); ++destination) {

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/files.hpp"
 #include "features/activations/part.hpp"
 
 namespace mechgraph {
@@ -18,6 +19,7 @@ Json PartInfo::to_json() const {
 }
 
 PartInfo PartInfo::from_json(const JsonFields& fields) {
+  if (!stays_inside(fields.get<std::string>("file"))) fields.wrong_value("file", "it lies outside the folder");
   return {fields.get<std::string>("file"),
           fields.integer("first_position", 0, max_count),
           fields.integer("tokens", 0, max_count),
@@ -56,7 +58,9 @@ Manifest Manifest::from_json(const JsonFields& fields) {
                     .inputs = fields.object("inputs").json()};
   if (fields.has("explained_variance")) manifest.explained_variance = fields.get<double>("explained_variance");
   for (const Json& part : fields.at("parts")) manifest.parts.push_back(PartInfo::from_json({part, fields.where()}));
-  const Index counted = std::accumulate(manifest.token_counts.begin(), manifest.token_counts.end(), Index{0});
+  // In fp64, which is exact for true counts, and which no damaged ones overflow.
+  const double counted = std::accumulate(manifest.token_counts.begin(), manifest.token_counts.end(), 0.0,
+                                         [](double sum, double count) { return sum + std::abs(count); });
   if (!manifest.fingerprint.empty() && counted != manifest.total().tokens) {
     bad_input("{} is damaged: its token counts do not add up to its parts", fields.where());
   }

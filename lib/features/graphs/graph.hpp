@@ -51,7 +51,7 @@ struct RoleEdge {
   bool operator==(const RoleEdge&) const = default;
 };
 
-/// One feature's co-occurrence graph and role graph. docs/features.md defines both.
+/// One feature's co-occurrence graph and role graph. docs/methods.md defines both.
 struct FeatureGraph {
   FeatureId id = 0;
   /// The share of positions where the feature is nonzero.

@@ -61,8 +61,11 @@ Options KernelSettings::wl_options() {
 }
 
 FeatureMap GraphKernel::map_all(const std::vector<FeatureGraph>& graphs, const KernelInputs& inputs) const {
+  std::vector<std::vector<MapEntry>> rows(graphs.size());
+#pragma omp parallel for schedule(dynamic, 32)
+  for (std::size_t i = 0; i < graphs.size(); ++i) rows[i] = map(graphs[i], inputs);
   FeatureMap all;
-  for (const FeatureGraph& graph : graphs) all.push_back(map(graph, inputs));
+  for (const std::vector<MapEntry>& row : rows) all.push_back(row);
   return all;
 }
 

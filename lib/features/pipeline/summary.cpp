@@ -1,5 +1,7 @@
 #include "features/pipeline/summary.hpp"
 
+#include <boost/version.hpp>
+
 #include "base/version.hpp"
 #include "model/device.hpp"
 #include "parallel/session.hpp"
@@ -33,6 +35,17 @@ Json summarize_purity(const Purity& purity, bool has_types) {
   return summary;
 }
 
+Json software_versions() {
+  return {{"mechgraph", version()},
+          {"libtorch", libtorch_version()},
+          {"onednn", onednn_version()},
+          {"hdf5", hdf5_version()},
+          {"mpi", Session::library_version()},
+          {"eigen", EIGEN_VERSION_STRING},
+          {"boost", fmt::format("{}.{}.{}", BOOST_VERSION / 100'000, BOOST_VERSION / 100 % 1000, BOOST_VERSION % 100)},
+          {"fmt", fmt::format("{}.{}.{}", FMT_VERSION / 10'000, FMT_VERSION / 100 % 100, FMT_VERSION % 100)}};
+}
+
 Json summarize_activations(const Manifest& manifest, int ranks) {
   const PartInfo total = manifest.total();
   return {{"format", run_format},
@@ -45,12 +58,7 @@ Json summarize_activations(const Manifest& manifest, int ranks) {
           {"inputs", manifest.inputs},
           {"activations_checksum", total.to_json()["checksum"]},
           {"ranks", ranks},
-          {"versions",
-           {{"mechgraph", version()},
-            {"libtorch", libtorch_version()},
-            {"onednn", onednn_version()},
-            {"hdf5", hdf5_version()},
-            {"mpi", Session::library_version()}}}};
+          {"versions", software_versions()}};
 }
 
 Json summarize_results(const RunResults& results) {

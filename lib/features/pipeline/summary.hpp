@@ -8,6 +8,9 @@ namespace mechgraph {
 /// The `format` of a run's summary.json.
 inline constexpr const char* run_format = "mechgraph.run";
 
+/// Of mechgraph, and of the libraries that its results pass through.
+Json software_versions();
+
 /// The two parts of summary.json: what `collect` knows, and what `run` adds.
 Json summarize_activations(const Manifest& manifest, int ranks);
 Json summarize_results(const RunResults& results);

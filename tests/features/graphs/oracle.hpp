@@ -1,6 +1,6 @@
 #pragma once
 
-// The definitions of docs/features.md, written as plainly as they are stated there.
+// The definitions of docs/methods.md, written as plainly as they are stated there.
 
 #include <algorithm>
 #include <cmath>

@@ -1,3 +1,4 @@
+#include <Eigen/Cholesky>
 #include <set>
 
 #include "base/random.hpp"
@@ -44,7 +45,7 @@ std::vector<FeatureGraph> random_graphs(Index count) {
   return graphs;
 }
 
-/// The definition of docs/features.md, on a dense matrix whose row holds a node's edges.
+/// The definition of docs/methods.md, on a dense matrix whose row holds a node's edges.
 Histogram plain_wl(const Weights& weights, const KernelInputs& inputs, Index iterations, Index first_key = 0) {
   const Eigen::VectorXd strengths = weights.rowwise().sum().cast<double>();
   const double bins = inputs.settings.bins;
@@ -135,6 +136,51 @@ TEST(Kernels, APairsValueDoesNotDependOnTheOtherFeatures) {
     for (Index i = 0; i < 36; ++i) EXPECT_EQ(small[i], large[few[i / 6] * 200 + few[i % 6]]) << name;
     EXPECT_GT(std::set(small.begin(), small.end()).size(), 2U) << name;
   }
+}
+
+KernelInputs inputs_with_decoder(Index features) {
+  Decoder decoder;
+  Random random(0, "decoder");
+  for (Index i = 0; i < features; ++i) {
+    for (int d = 0; d < 5; ++d) decoder.rows.values.push_back(static_cast<float>(random.normal()));
+    decoder.rows.end_row();
+  }
+  return {.decoder = std::make_shared<const Decoder>(decoder)};
+}
+
+TEST(Kernels, AreSymmetricAndPositiveSemidefinite) {
+  constexpr Index n = 120;
+  for (const std::string& name : kernel_names()) {
+    const GraphKernel& kernel = find_kernel(name);
+    const std::vector<float> values =
+        matrix_of(kernel.map_all(random_graphs(n), inputs_with_decoder(n)), kernel.normalization);
+    const Eigen::MatrixXd matrix = Eigen::MatrixXf::Map(values.data(), n, n).cast<double>();
+    EXPECT_TRUE(matrix == matrix.transpose()) << name;
+    // Cholesky's method fails on any eigenvalue below what rounding to fp32 explains.
+    EXPECT_EQ((matrix + 1e-5 * Eigen::MatrixXd::Identity(n, n)).llt().info(), Eigen::Success) << name;
+  }
+}
+
+TEST(Kernels, AreBlindToTheOrderOfNodesUnlessDefinedByIt) {
+  const std::set<std::string> by_rank{"cooccurrence", "wl-triangular", "wl-shuffled"};
+  std::set<std::string> changed;
+  const KernelInputs inputs = inputs_with_decoder(120);
+  for (const FeatureGraph& graph : random_graphs(120)) {
+    Random random(graph.id, "order");
+    const std::vector<Index> place = random.permutation(std::ssize(graph.nodes));
+    FeatureGraph moved = graph;
+    for (std::size_t i = 0; i < place.size(); ++i) moved.nodes[place[i]] = graph.nodes[i];
+    for (Edge& edge : moved.edges) {
+      const auto a = static_cast<std::int32_t>(place[edge.a]);
+      const auto b = static_cast<std::int32_t>(place[edge.b]);
+      edge = a < b ? Edge{a, b, edge.weight, edge.forward} : Edge{b, a, edge.weight, edge.weight - edge.forward};
+    }
+    random.shuffle(moved.edges);
+    for (const std::string& name : kernel_names()) {
+      if (map_of(name, graph, inputs) != map_of(name, moved, inputs)) changed.insert(name);
+    }
+  }
+  EXPECT_EQ(changed, by_rank);
 }
 
 }  // namespace

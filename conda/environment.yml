@@ -1,0 +1,4 @@
+# What `./dev package` needs.
+channels: [conda-forge]
+dependencies:
+  - rattler-build=0

@@ -1,0 +1,54 @@
+# `./dev package` builds this. The versions are those of environment.yml; each library adds its own run requirement.
+package:
+  name: mechgraph
+  version: 0.1.0
+
+source:
+  path: ..
+
+build:
+  script:
+    - cmake -S . -B conda-build -G Ninja $CMAKE_ARGS -DBUILD_TESTING=OFF -DCMAKE_PREFIX_PATH="$PREFIX;$BUILD_PREFIX"
+    - cmake --build conda-build --parallel "$((CPU_COUNT < 16 ? CPU_COUNT : 16))"
+    - cmake --install conda-build --prefix "$PREFIX"
+
+requirements:
+  build:
+    - gxx_linux-64 15.*
+    - cmake 4.*
+    - ninja 1.*
+    - d3 5.15.*
+    - esbuild 0.28.*
+  host:
+    - libtorch 2.13.* cpu_generic*
+    - libblas * *openblas
+    - onednn 3.13.*
+    - openmpi 5.0.*
+    - hdf5 2.2.* mpi_openmpi*
+    - highfive 3.3.*
+    - eigen 5.0.*
+    - arpack 3.9.*
+    - libboost-devel 1.91.*
+    - fmt 12.*
+    - nlohmann_json 3.12.*
+    - pcre2 10.*
+    - libutf8proc 2.*
+    - libzip 1.*
+    - zlib 1.*
+    - zstd 1.*
+    - libcurl 8.*
+    - openssl 3.*
+  run:
+    - libtorch 2.13.* cpu_generic*
+    - libblas * *openblas
+
+tests:
+  - script:
+      - mechgraph --version
+      - mechgraph report "$PREFIX"/share/mechgraph/examples/circuits/ioi/*.txt --out circuits
+      - test -s circuits/index.html
+
+about:
+  summary: Maps the features of sparse autoencoders as graphs, and finds and compares the circuits of transformers
+  license: MIT AND CC-BY-4.0 AND BSD-3-Clause
+  license_file: [LICENSE, lib/circuits/tasks/blimp/README.md]

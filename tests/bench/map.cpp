@@ -1,0 +1,55 @@
+// Times a kernel from a run's graphs, which are read beforehand, and prints JSON.
+// usage: bench_map wl-binned|wl-subtree GRAPHS.h5 COUNT THREADS
+// wl-binned goes on to the clusters with the implicit solver, and wl-subtree to the matrix of inner products.
+
+#include <omp.h>
+
+#include "base/json.hpp"
+#include "base/progress.hpp"
+#include "features/kernels/dictionary_map.hpp"
+#include "parallel/session.hpp"
+#include "similarity/distributed_kernel.hpp"
+#include "similarity/kmeans.hpp"
+
+namespace mechgraph {
+namespace {
+
+Json time_clusters(const std::vector<FeatureGraph>& graphs) {
+  const Session session;
+  const Communicator comm = Communicator::world();
+  const ClusterSettings settings;
+  const KernelInputs inputs;
+  const Stopwatch stopwatch;
+  const DistributedKernel kernel(comm, find_kernel(paper_kernel).map_all(graphs, inputs), Normalization::cosine);
+  const KernelPca pca = kernel.pca(settings.dimensions);
+  const Clustering clusters = kmeans(pca.embedding, settings.count, settings.restarts, inputs.seed);
+  const double seconds = stopwatch.seconds();
+  kernel.neighbors();
+  return {{"seconds", seconds}, {"with_neighbors", stopwatch.seconds()}, {"inertia", clusters.inertia}};
+}
+
+Json time_subtrees(const std::vector<FeatureGraph>& graphs) {
+  const Index n = std::ssize(graphs);
+  const Stopwatch stopwatch;
+  std::vector<float> matrix(n * n);
+  Kernel(find_kernel("wl-subtree").map_all(graphs, {}), Normalization::none)
+      .visit_rows({0, n},
+                  [&](Index row, std::span<const float> values) { std::ranges::copy(values, &matrix[row * n]); });
+  return {{"seconds", stopwatch.seconds()},
+          {"sum", std::reduce(matrix.begin(), matrix.end(), 0.0, std::plus<double>())}};
+}
+
+}  // namespace
+}  // namespace mechgraph
+
+int main(int argc, char** argv) try {
+  using namespace mechgraph;
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  omp_set_num_threads(std::stoi(arguments.at(3)));
+  const std::vector<FeatureGraph> graphs = GraphFile(arguments.at(1)).read({0, std::stoi(arguments.at(2))});
+  fmt::print("{}\n", (arguments[0] == paper_kernel ? time_clusters(graphs) : time_subtrees(graphs)).dump());
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,58 @@
+#include "base/csv.hpp"
+#include "cli/program.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// The files of format version 1 are in `old`. The paths in them lead nowhere, as after a copy from a cluster.
+class Stored : public Program {
+ protected:
+  Stored() { folder.copy(fixture("version-1"), "old"); }
+
+  /// The columns from `feature` to `tokens`, which no rounding can change.
+  std::vector<std::vector<std::string>> features_of(const std::string& name) const {
+    std::vector<std::vector<std::string>> table = read_csv_table(folder / name / "features.csv", "feature");
+    for (std::vector<std::string>& row : table) row.resize(5);
+    return table;
+  }
+};
+
+TEST_F(Stored, ARunOpensWhole) {
+  const Json feature = result_of("show old/run 0");
+  EXPECT_EQ(feature["family"]["name"], R"(at "la" "ce" " re"; next "ss"; before "M")");
+  EXPECT_EQ(feature["neighbors"][0]["feature"], 15);
+  EXPECT_NEAR(feature["contexts"][0]["activation"], 4.098806, 1e-6);
+  EXPECT_NEAR(feature["roles"]["after"][0]["score"], 3.121295, 1e-6);
+
+  result_of("report old/run");
+  EXPECT_THAT(content("old/run/report/data/explanations.js"), HasSubstr("an example"));
+  result_of("export graphs old/run --out graphs");
+  EXPECT_EQ(files_under(folder / "graphs").size(), 16U);
+  EXPECT_EQ(result_of("study old/run cutoffs")["cutoffs"], read_json(fixture("version-1/run/studies/cutoffs.json")));
+}
+
+TEST_F(Stored, ItsConfigGivesTheSameFeaturesFromItsActivationsAndFromItsDictionary) {
+  result_of("run --config old/run/config.ini --activations old/run --out analysed");
+  EXPECT_EQ(features_of("analysed"), features_of("old/run"));
+  result_of("run --config old/run/config.ini --model.name model --sae.name old/dictionary --out collected");
+  EXPECT_EQ(features_of("collected"), features_of("old/run"));
+  EXPECT_EQ(features_of("old/run").size(), 17U);
+}
+
+TEST_F(Stored, CircuitsScoreAsTheyDid) {
+  const Json scores = result_of("circuit evaluate old/circuits/circuit-00.json --model.name model --task old/task.csv");
+  EXPECT_EQ(scores["edges"], 14);
+  EXPECT_NEAR(scores["logit_diff"], -0.379976, 1e-4);
+  EXPECT_EQ(result_of("circuit overlap old/circuits/circuit-0*.json")["union"], 17);
+  result_of("report old/circuits");
+  EXPECT_THAT(files_under(folder / "old/circuits/report"), testing::Contains(testing::EndsWith(".dot")));
+}
+
+TEST_F(Stored, ASweepKnowsWhatIsDone) {
+  EXPECT_THAT(run("sweep list --config old/sweep/sweep.ini --out old/sweep").out,
+              AllOf(HasSubstr("| 0     | done"), HasSubstr("| 1     | done")));
+  result_of("report old/sweep");
+}
+
+}  // namespace
+}  // namespace mechgraph

@@ -1,0 +1,222 @@
+#include "fuzz/parsers.hpp"
+
+#include <fmt/ranges.h>
+
+#include "base/csv.hpp"
+#include "base/progress.hpp"
+#include "base/strings.hpp"
+#include "base/utf8.hpp"
+#include "circuits/graph/circuit_file.hpp"
+#include "circuits/tasks/task_file.hpp"
+#include "features/activations/manifest.hpp"
+#include "features/formats/locate.hpp"
+#include "features/pipeline/settings.hpp"
+#include "hub/npz.hpp"
+#include "hub/safetensors.hpp"
+#include "report/features/explanations.hpp"
+#include "slurm/site.hpp"
+#include "sweep/grid.hpp"
+#include "text/document_file.hpp"
+#include "text/grammar.hpp"
+#include "text/tokenizer.hpp"
+
+namespace mechgraph {
+namespace {
+
+using namespace std::string_literals;
+
+std::vector<std::string> contents(std::initializer_list<const char*> fixtures) {
+  std::vector<std::string> all;
+  for (const char* name : fixtures) all.push_back(read_file(fixture(name)));
+  return all;
+}
+
+void read_config(const Path& file) {
+  RunSettings settings;
+  assign(read_ini(file), settings.options());
+  format_ini(settings.options());
+}
+
+void read_grid(const Path& file) {
+  GraphSettings settings;
+  Grid grid;
+  assign(read_ini(file), grid.options(settings.options()));
+  grid.points();
+}
+
+void read_corpus(const Path& file) {
+  for (DocumentFile corpus(file, {.vocabulary = 1000}); const std::optional<Document> document = corpus.next();) {
+    if (!is_utf8(document->text)) fail("a document is not UTF-8");
+  }
+}
+
+void read_tensors(const Path& path) {
+  const SafetensorsFile file(path);
+  for (const auto& [name, tensor] : file.tensors()) {
+    std::vector<std::byte> bytes(tensor.bytes.size());
+    file.read(name, bytes);
+  }
+}
+
+void read_tokenizer(const Path& file) {
+  const Tokenizer tokenizer(file, 1000);
+  tokenizer.decode(tokenizer.encode("It's  2 o'clock,\n日本 🙂<|endoftext|>"));
+  tokenizer.vocabulary();
+}
+
+void read_text(const Path& file) {
+  static const std::array tokenizers{Tokenizer(fixture("tiny-llama/tokenizer.json")),
+                                     Tokenizer(fixture("tiny-gemma2/tokenizer.json")),
+                                     Tokenizer(fixture("tiny-qwen3/tokenizer.json"))};
+  printable(read_file(file));
+  for (const Tokenizer& tokenizer : tokenizers) tokenizer.decode(tokenizer.encode(read_text_file(file)));
+}
+
+void read_templates(const Path& file) try {
+  const Grammar grammar(read_file(file));
+} catch (const std::runtime_error& error) {
+  bad_input("{}", error.what());  // they are built in, so it does not blame the user
+}
+
+void read_circuit(const Path& path) {
+  static const EdgeGraph graph({.layers = 2, .heads = 2, .d_model = 8});
+  const CircuitFile file(path);
+  file.circuit(graph);
+  if (file.shape()) file.scores(graph);
+}
+
+void read_dictionary(const Path& file) {
+  static const Architecture architecture = read_architecture(fixture("tiny-gpt2/config.json"));
+  locate_dictionary_files({.name = file.parent_path(), .input = {.context_size = 16}}, {.offline = true})
+      .fit_to(architecture);
+}
+
+void read_hook(const Path& file) {
+  static const Architecture architecture = read_architecture(fixture("tiny-gemma2/config.json"));
+  Hook::parse(read_file(file), architecture).name();
+}
+
+void read_explanations(const Path& file) {
+  const Json summary{{"d_sae", 100}, {"activations_checksum", "0"}};
+  std::filesystem::remove(RunFolder{file.parent_path()}.explanations());
+  find_explanations({file.parent_path()}, {summary, "summary"}, {.explanations = {file}});
+}
+
+void read_manifest_file(const Path& file) {
+  Manifest::from_json({read_json(file), file.string()}).total();
+}
+
+std::string tensors_sample() {
+  const std::string header = R"({"a": {"dtype": "F32", "shape": [1, 2], "data_offsets": [0, 8]}, "__metadata__": {}})";
+  return static_cast<char>(header.size()) + std::string(7, '\0') + header + std::string(8, '\1');
+}
+
+}  // namespace
+
+const std::vector<Parser>& parsers() {
+  const auto read_task = [](const Path& file) { read_task_file(file); };
+  const std::string item = R"({"prompt": "A b", "good": " c", "bad": [" d", " e"], "corrupt": "F g"})";
+  static const std::vector<Parser> all{
+      {"config", "a.ini", read_config, {"seed: 2e3\n[Graph]\nwindow = 5 # why\n[kernel]\ntype = \"role, jaccard\"\n"}},
+      {"grid",
+       "a.ini",
+       read_grid,
+       {"together = graph.window, graph.top-tokens\n[vary]\ngraph.window = 1..3\ngraph.top-tokens = 5, 6, 7\n"}},
+      {"ranges", "a", [](const Path& file) { parse_ranges(read_file(file), 100); }, {"0-3, 7"}},
+      {"site", "a.ini", [](const Path& file) { Site::read(file); }, contents({"../../slurm/site.ini"})},
+      {"table", "a.csv", [](const Path& file) { read_csv_table(file, "b"); }, {"Title\r\na;b\r\n1;\"x\"\"\n\"\r\n"}},
+      {"corpus-text", "a.txt", read_corpus, {"\xEF\xBB\xBFOne é\r\n\r\nTwo\n"}},
+      {"corpus-json",
+       "a.json",
+       read_corpus,
+       {"{\"text\": \"a\\u00e9\"}\n{\"text\": null}\n", R"([{"text": "a]"}, "b", {"input_ids": [1, 2]}])"}},
+      {"corpus-table", "a.csv", read_corpus, {"id,text\n1,\"a,\"\"b\"\"\nc\"\n\n2,d\n"}},
+      {"corpus-npy", "a.npy", read_corpus, {npy_array("<u2", "(2, 2)", "\1\0\2\0\3\0\4\0"s)}},
+      {"safetensors", "a", read_tensors, {tensors_sample()}},
+      {"tokenizer", "a.json", read_tokenizer,
+       contents({"tiny-llama/tokenizer.json", "tiny-gemma2/tokenizer.json", "tiny-neox/tokenizer.json",
+                 "tiny-tokenizers/llama2.json", "tiny-tokenizers/unknown.json"})},
+      {"text", "a", read_text, {"It's  12345 é\u0301\n\n日本 🙂"}},
+      {"templates", "a", read_templates, {"@rule a\nx «^b:1» «1-9»\\n\n@words b\nc d\n"}},
+      {"circuit",
+       "a",
+       read_circuit,
+       {"input->m0 # why\nM0 -> a1.h1<v>\n",
+        R"({"cfg": {"n_layers": 2, "n_heads": 2, "parallel_attn_mlp": false, "d_model": 8}, "nodes": {"m0": )"
+        R"({"in_graph": true}}, "edges": {"input->m0": {"score": 1, "in_graph": true}}, "mechgraph": {"version": 1}})"}},
+      {"task-json",
+       "a.json",
+       read_task,
+       {item + "\n" + item, "[" + item + "]", R"({"sentence_good": "A b c.", "sentence_bad": "A b d."})",
+        R"({"prompts": [{"clean": "a", "corrupt": "b", "answers": [" c"], "wrong_answers": [" d"]}]})"}},
+      {"task-table",
+       "a.csv",
+       read_task,
+       {"prompt;good;bad\nA; b; c\n", "clean,corrupted,correct_idx,incorrect_idx\na,b,1,2\n"}},
+      {"model", "a.json", [](const Path& file) { read_architecture(file); },
+       contents({"tiny-gpt2/config.json", "tiny-neox/config.json", "tiny-llama/config.json", "tiny-qwen3/config.json",
+                 "tiny-gemma2/config.json", "tiny-mistral/config.json"})},
+      {"hook", "a", read_hook, {"blocks.1.hook_resid_pre", "model.layers.0.mlp"}},
+      {"saelens", "tiny-sae/cfg.json", read_dictionary,
+       contents({"tiny-sae/topk.json", "tiny-sae/old-topk.json", "tiny-sae/constant-norm.json"}), "tiny-sae"},
+      {"sparsify", "sparsify/layers.1/cfg.json", read_dictionary, contents({"published/sparsify/layers.1/cfg.json"}),
+       "published/sparsify"},
+      {"dictionary-learning", "AutoEncoderTopK/config.json", read_dictionary,
+       contents({"published/dictionary-learning/AutoEncoderTopK/config.json"}),
+       "published/dictionary-learning/AutoEncoderTopK"},
+      {"explanations",
+       "a.jsonl",
+       read_explanations,
+       {R"({"index": "7", "description": "a", "modelId": "m", "layer": "l"})"}},
+      {"manifest",
+       "a.json",
+       read_manifest_file,
+       {format_json(Manifest{"f", 4, {{"a.h5", 0, 1, 1, 1, 9}, {"b.h5", 1, 2, 1, 1, 9}}, {1, 2}, 0.5}.to_json())}},
+  };
+  return all;
+}
+
+const Parser& find_parser(std::string_view name) {
+  return parsers()[find_choice(name, column(parsers(), &Parser::name))];
+}
+
+ParserUnderTest::ParserUnderTest(const Parser& parser) : parser_(&parser) {
+  set_silent(true);
+  if (!parser.beside.empty()) folder_.copy(fixture(parser.beside), Path(parser.beside).filename());
+}
+
+void ParserUnderTest::read(std::string_view bytes) const {
+  const Path file = folder_ / parser_->file;
+  std::filesystem::remove(file);
+  std::ofstream(file, std::ios::binary) << bytes;
+  parser_->read(file);
+}
+
+std::optional<std::string> mutated_json(std::string_view text, Random& random) {
+  static const Json odd_values = Json::parse(
+      R"([null, true, 0, -1, 1, 3, 0.5, 65536, 16777216, 2147483648, 4611686018427387904, -9223372036854775808,)"
+      R"( 18446744073709551615, 1e300, 1e-300, "", " ", "a", "../a", "(", "\u0000", [], [[]], [""], [-1], {}, {"": 0}])");
+  std::vector<std::string_view> lines = Json::accept(text) ? std::vector{text} : split(text, '\n');
+  std::string_view& line = lines[random.below(std::ssize(lines))];
+  Json root = Json::parse(line, nullptr, false);
+  if (root.is_discarded()) return std::nullopt;
+  Json* parent = &root;
+  while (parent->is_structured() && !parent->empty()) {
+    const auto child = std::next(parent->begin(), random.below(std::ssize(*parent)));
+    if (child->is_structured() && !child->empty() && random.below(4) > 0) {
+      parent = &*child;
+      continue;
+    }
+    if (random.below(8) == 0) {
+      parent->erase(child);
+    } else {
+      *child = odd_values[random.below(std::ssize(odd_values))];
+    }
+    break;
+  }
+  const std::string changed = root.dump();
+  line = changed;
+  return fmt::to_string(fmt::join(lines, "\n"));
+}
+
+}  // namespace mechgraph
