@@ -44,4 +44,4 @@ endif()
 
 # For the report's page.
 find_program(ESBUILD esbuild REQUIRED)
-find_path(D3_MODULES d3-zoom/package.json PATH_SUFFIXES lib/node_modules/d3/node_modules REQUIRED)
+find_path(D3_MODULES d3-zoom/package.json PATH_SUFFIXES lib/node_modules/d3/node_modules NO_CMAKE_FIND_ROOT_PATH REQUIRED)

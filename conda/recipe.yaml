@@ -7,10 +7,10 @@ source:
   path: ..
 
 build:
-  script:
-    - cmake -S . -B conda-build -G Ninja $CMAKE_ARGS -DBUILD_TESTING=OFF -DCMAKE_PREFIX_PATH="$PREFIX;$BUILD_PREFIX"
-    - cmake --build conda-build --parallel "$((CPU_COUNT < 16 ? CPU_COUNT : 16))"
-    - cmake --install conda-build --prefix "$PREFIX"
+  script: |
+    cmake -S . -B conda-build -G Ninja $CMAKE_ARGS -DBUILD_TESTING=OFF -DCMAKE_PREFIX_PATH="$PREFIX;$BUILD_PREFIX"
+    cmake --build conda-build --parallel "$((CPU_COUNT < 16 ? CPU_COUNT : 16))"
+    cmake --install conda-build --prefix "$PREFIX"
 
 requirements:
   build:
@@ -23,6 +23,7 @@ requirements:
     - libtorch 2.13.* cpu_generic*
     - libblas * *openblas
     - onednn 3.13.*
+    - llvm-openmp
     - openmpi 5.0.*
     - hdf5 2.2.* mpi_openmpi*
     - highfive 3.3.*

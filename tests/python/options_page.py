@@ -9,7 +9,8 @@ INTRODUCTION = """# Options
 
 This is what `mechgraph COMMAND --help` prints, with each option given once. `./dev options-page` writes it.
 [Running](running.md#configs) says how to put options in a config. Every command also has `--config FILE` and `--json`.
-A sweep takes the options of its `command`, and `--vary.NAME` for each.
+A sweep takes the options of its `command`, and `--vary.NAME` for each. `fetch` takes those of `run`, `train` and
+`circuit discover`. `circuit study` has [defaults of its own](many-circuits.md#studies).
 
 ## Commands
 
@@ -37,8 +38,11 @@ def page(program: str) -> str:
         lines.append(f"| `{usage}` | {cell(purpose)} | `{example}` |")
         for entry in re.split(r"^  --", options, flags=re.MULTILINE)[1:]:
             name, _, *words = entry.split()
-            if name not in ("config", "json"):
-                takers[name, " ".join(words)].append(command)
+            meaning = " ".join(words)
+            if command == "circuit study":  # its defaults depend on the study
+                meaning = next((known for own, known in takers if own == name and known.startswith(meaning)), meaning)
+            if name not in ("config", "json") and command != "fetch":
+                takers[name, meaning].append(command)
 
     sections: dict[str, list[list[str]]] = defaultdict(list)
     for (name, meaning), commands in sorted(takers.items(), key=lambda entry: ("." in entry[0][0], entry[0][0])):

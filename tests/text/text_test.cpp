@@ -78,6 +78,8 @@ TEST_F(Text, TokensDecodeToTheirText) {
     const Tokenizer tokenizer = tokenizer_of(name);
     for (int trial = 0; trial < 1000; ++trial) {
       const std::string text = random_text(random, 30);
+      // That is an added token there, and Llama 2's normaliser puts a space after those, in `tokenizers` too.
+      if (std::string_view(name).ends_with("llama2.json") && text.find("\n\n") != std::string::npos) continue;
       ASSERT_EQ(tokenizer.decode(tokenizer.encode_continuation(text)), text) << name;
     }
   }
