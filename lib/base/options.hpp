@@ -69,11 +69,11 @@ std::size_t find_choice(std::string_view value, const std::vector<std::string>& 
 /// `names` are the enumerators' names, in order.
 template <typename Enum>
 Option enum_option(std::string name, Enum& target, const std::vector<std::string>& names, std::string help) {
-  return {.name = std::move(name),
-          .help = std::move(help),
-          .set = [&target, names](const std::string& value) { target = static_cast<Enum>(find_choice(value, names)); },
-          .values = [&target, names] { return std::vector{names[static_cast<std::size_t>(target)]}; },
-          .choices = names};
+  Option option{std::move(name), std::move(help),
+                [&target, names](const std::string& value) { target = static_cast<Enum>(find_choice(value, names)); },
+                [&target, names] { return std::vector{names[static_cast<std::size_t>(target)]}; }};
+  option.choices = names;
+  return option;
 }
 
 /// An option's name as people type it, such as Graph.Top_Tokens, in its one spelling.

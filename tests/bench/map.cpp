@@ -35,8 +35,7 @@ Json time_subtrees(const std::vector<FeatureGraph>& graphs) {
   Kernel(find_kernel("wl-subtree").map_all(graphs, {}), Normalization::none)
       .visit_rows({0, n},
                   [&](Index row, std::span<const float> values) { std::ranges::copy(values, &matrix[row * n]); });
-  return {{"seconds", stopwatch.seconds()},
-          {"sum", std::reduce(matrix.begin(), matrix.end(), 0.0, std::plus<double>())}};
+  return {{"seconds", stopwatch.seconds()}, {"sum", std::accumulate(matrix.begin(), matrix.end(), 0.0)}};
 }
 
 }  // namespace

@@ -10,7 +10,8 @@ from browser import requests_of, start_chromium
 
 # Calls back once the view is there, and has been painted.
 SHOWN = """const done = arguments[0];
-const look = () => requestAnimationFrame(document.querySelector("main").dataset.address ? () => setTimeout(done) : look);
+const main = document.querySelector("main");
+const look = () => requestAnimationFrame(main.dataset.address ? () => setTimeout(done) : look);
 look();"""
 
 

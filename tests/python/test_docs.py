@@ -41,8 +41,8 @@ class Docs(unittest.TestCase):
         self.assertGreater(len(commands), 8)
         for command in commands:
             line = " ".join([command, *(more for start, more in SHORTER.items() if start in command)])
-            if "mechgraph show" in line:  # the shorter demo has other features
-                line = re.sub(r"\d+$", rows_of(clone / "runs/demo/features.csv")[0]["feature"], line)
+            if "mechgraph show" in line:  # the shorter run has fewer features
+                line = re.sub(r"\d+$", rows_of(clone / "runs/mine/features.csv")[0]["feature"], line)
             ending = subprocess.run(["bash", "-ec", "\n".join([*settings, line])], cwd=clone, capture_output=True)
             self.assertEqual(ending.returncode, 0, f"{line}\n{ending.stderr.decode()}")
         for report in ("demo/report", "mine/report", "aga/report", "ioi"):

@@ -35,7 +35,7 @@ class ReportCommand : public Command {
   std::string checked_format(const std::vector<Path>& paths) const {
     namespace fs = std::filesystem;
     const bool is_folder = paths.size() == 1 && !fs::is_regular_file(paths.front());
-    const std::string format = is_folder ? RunFolder{paths.front()}.summary_format() : "";
+    std::string format = is_folder ? RunFolder{paths.front()}.summary_format() : "";
     if (is_folder && !out_.empty())
       bad_input("a folder's report goes into that folder; --out is only for circuit files");
     if (!is_folder && out_.empty()) bad_input("a report on circuit files needs --out, the folder to write it to");

@@ -37,8 +37,8 @@ Index FinishedRun::row_of(Index feature) const {
   if (feature < 0 || feature >= std::ssize(verdicts)) {
     bad_input("there is no feature {}: the dictionary's go from 0 to {}", feature, verdicts.size() - 1);
   }
-  bad_input("feature {} has no graph in {}: it is one of those {}", feature, folder.root.string(),
-            verdict_phrase(verdicts[feature]));
+  bad_input("feature {} has no graph in {}: it is one of those {}. features.csv lists those that have one", feature,
+            folder.root.string(), verdict_phrase(verdicts[feature]));
 }
 
 DictionaryMap FinishedRun::map(const std::string& kernel) const {

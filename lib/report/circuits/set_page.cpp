@@ -11,6 +11,7 @@ namespace {
 /// The stems of the files, with as many folders as it takes to tell them apart.
 std::vector<std::string> circuit_names(const std::vector<Path>& paths) {
   std::vector<std::string> names;
+  names.reserve(paths.size());
   for (const Path& path : paths) names.push_back(path.stem());
   std::vector<Path> folders = paths;
   for (int depth = 0; depth < 3 && std::set(names.begin(), names.end()).size() < names.size(); ++depth) {
@@ -27,7 +28,7 @@ void add_settings(Page& page, const std::vector<Json>& records) {
   std::vector<std::pair<std::string, std::string>> facts;
   for (const auto& [name, pointer] :
        {std::pair{"Model", "/model/name"}, {"Task", "/task/name"}, {"Method", "/method"}, {"Ablation", "/ablation"}}) {
-    const auto value_in = [&](const Json& record) { return record.value(Json::json_pointer(pointer), ""); };
+    const auto value_in = [&](const Json& record) { return record.value(Json::json_pointer(pointer), std::string()); };
     const std::string first = value_in(records.front());
     if (!first.empty() && std::ranges::count(records, first, value_in) == std::ssize(records))
       facts.emplace_back(name, first);

@@ -129,6 +129,7 @@ void write_details(const Communicator& comm, const FinishedRun& run, const std::
                                       std::min(run.settings.graph.window, most_context_radius), contexts_shown);
   comm.agree([&] {
     std::vector<std::vector<std::string>> neighbors;
+    neighbors.reserve(run.settings.kernel.types.size());
     for (const std::string& kernel : run.settings.kernel.types)
       neighbors.push_back(describe_neighbors(run, kernel, rows));
     Progress progress("report", "features", rows.size());

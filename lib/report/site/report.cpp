@@ -58,8 +58,8 @@ std::string Report::fingerprint() {
   return Hasher().add(version()).add(page_script).finish();
 }
 
-Page::Page(Report& report, std::string_view name, const std::string& title)
-    : report_(&report), id_(report.unique_slug(name)), title_(title) {}
+Page::Page(Report& report, std::string_view name, std::string title)
+    : report_(&report), id_(report.unique_slug(name)), title_(std::move(title)) {}
 
 void Page::figure(std::string_view name, const std::optional<Figure>& figure) {
   if (!figure) return;

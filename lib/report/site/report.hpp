@@ -38,7 +38,7 @@ class Report {
 /// A view that is only text, tables and figures. All text stays text.
 class Page {
  public:
-  Page(Report& report, std::string_view name, const std::string& title);
+  Page(Report& report, std::string_view name, std::string title);
 
   const std::string& id() const { return id_; }
   std::string route() const { return "page/" + id_; }
