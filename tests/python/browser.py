@@ -47,9 +47,7 @@ class BrowserTest(unittest.TestCase):
         return WebDriverWait(self.browser, 30, 0.02).until(lambda _: condition())
 
     def settle(self):
-        shown = (
-            "return document.querySelector('main').dataset.address?.split(/.at=/)[0] === location.hash.split(/.at=/)[0]"
-        )
+        shown = "return document.querySelector('main')?.dataset.address?.split(/.at=/)[0] === location.hash.split(/.at=/)[0]"
         self.until(lambda: self.browser.execute_script(shown))
 
     def open(self, folder, route=""):
@@ -58,7 +56,7 @@ class BrowserTest(unittest.TestCase):
         self.settle()
 
     def find(self, selector):
-        return self.browser.find_element(By.CSS_SELECTOR, selector)
+        return self.until(lambda: self.find_all(selector))[0]
 
     def find_all(self, selector):
         return self.browser.find_elements(By.CSS_SELECTOR, selector)
@@ -77,8 +75,9 @@ class BrowserTest(unittest.TestCase):
 
     def saved(self, button, name):
         self.browser.find_element(By.XPATH, f"//button[text()='{button}']").click()
-        self.until(Path("downloads", name).exists)
-        return Path("downloads", name)
+        file = Path("downloads", name)
+        self.until(lambda: file.exists() and file.stat().st_size > 0 and not list(file.parent.glob("*.crdownload")))
+        return file
 
     def assert_pictures_show(self, least):
         widths = "return [...document.images].map((image) => image.complete ? image.naturalWidth : null)"

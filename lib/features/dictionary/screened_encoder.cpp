@@ -49,15 +49,26 @@ MECHGRAPH_SIMD void bound_fp32_products(std::span<float> values, float rounding,
   }
 }
 
-MECHGRAPH_SIMD float dot(const float* a, const float* b, Index size) {
-  return simd_dot(a, b, size);
+/// What gives a token's exact pre-activations.
+struct ExactTerms {
+  const float *input, *rows, *biases;
+  Index d_in;
+};
+
+MECHGRAPH_SIMD void compute_values(std::span<Activation> features, ExactTerms terms) {
+  for (std::size_t i = 0; i < features.size(); ++i) {
+    // The rows lie anywhere in memory.
+    const float* const next = terms.rows + features[std::min(i + 1, features.size() - 1)].feature * terms.d_in;
+    for (Index at = 0; at < terms.d_in; at += simd_lanes) __builtin_prefetch(next + at);
+    const FeatureId id = features[i].feature;
+    features[i].value = simd_dot(terms.input, terms.rows + id * terms.d_in, terms.d_in) + terms.biases[id];
+  }
 }
 
 /// Finds a token's code from upper bounds that arrive a tile at a time.
 class ScreenedToken {
  public:
-  ScreenedToken(std::optional<Index> top_k, std::function<float(FeatureId)> exact)
-      : top_k_(top_k), exact_(std::move(exact)), code_(top_k) {}
+  ScreenedToken(std::optional<Index> top_k, ExactTerms exact) : top_k_(top_k), exact_(exact), code_(top_k) {}
 
   /// Returns how many features it computed.
   Index add(std::span<const float> bounds, FeatureId first) {
@@ -80,7 +91,7 @@ class ScreenedToken {
       const Index count = top_k_ ? std::min(std::max(*top_k_, computed), std::ssize(pending_)) : std::ssize(pending_);
       const auto highest = pending_.end() - count;
       if (highest != pending_.begin()) std::ranges::nth_element(pending_, highest, {}, &Activation::value);
-      for (Activation& candidate : std::span(highest, pending_.end())) candidate.value = exact_(candidate.feature);
+      compute_values(std::span(highest, pending_.end()), exact_);
       code_.add(std::span(highest, pending_.end()));
       pending_.erase(highest, pending_.end());
       // One that equals the threshold may still win by its id.
@@ -91,16 +102,18 @@ class ScreenedToken {
   }
 
   std::optional<Index> top_k_;
-  std::function<float(FeatureId)> exact_;
+  ExactTerms exact_;
   TokenSparsifier code_;
   std::vector<Activation> pending_;
 };
 
 }  // namespace
 
-bool ScreenedEncoder::pays(Index d_in, Index d_sae, std::optional<Index> top_k) {
-  // Past that length, a sum could overflow 32 bits. TopK computes about 20 k features, however wide it is.
-  return onednn_supports(at::kChar) && d_in <= 1 << 16 && d_sae >= 512 * top_k.value_or(1);
+bool ScreenedEncoder::pays(Index d_in, Index d_sae, std::optional<Index> top_k, Precision precision) {
+  // TopK computes about 20 k features, however wide it is. Against bf16, int8 saves only a third as much time.
+  const Index least = precision == Precision::fp32 ? 512 * top_k.value_or(1) : 2048 * top_k.value_or(32);
+  // Past that length, a sum could overflow 32 bits.
+  return onednn_supports(at::kChar) && d_in <= 1 << 16 && d_sae >= least;
 }
 
 ScreenedEncoder::ScreenedEncoder(const Tensor& weight, const Tensor& bias, std::optional<Index> top_k)
@@ -128,11 +141,10 @@ SparseCodes ScreenedEncoder::encode(const Tensor& inputs) const {
   const auto rounding = static_cast<float>((2 * d_in + 32) * 0x1p-24);
 
   std::vector<ScreenedToken> candidates;
+  candidates.reserve(tokens);
   for (Index token = 0; token < tokens; ++token) {
-    const float* const x = inputs.data_ptr<float>() + token * d_in;
-    candidates.emplace_back(top_k_, [this, x, d_in, rows = rows_.data_ptr<float>()](FeatureId id) {
-      return dot(x, rows + id * d_in, d_in) + biases_[id];
-    });
+    candidates.emplace_back(
+        top_k_, ExactTerms{inputs.data_ptr<float>() + token * d_in, rows_.data_ptr<float>(), biases_.data(), d_in});
   }
   Buffer buffer(Device{}, at::kFloat);
   Index computed = 0;

@@ -15,8 +15,9 @@ namespace mechgraph {
 ///     x . w - x' . w' = e . w + x' . f <= |e| |w| + |x'| |f|.
 class ScreenedEncoder {
  public:
-  /// Whether this CPU multiplies int8 without saturating, and the dictionary is wide enough to gain.
-  static bool pays(Index d_in, Index d_sae, std::optional<Index> top_k);
+  /// Whether this CPU multiplies int8 without saturating, and the dictionary is wide enough to gain on a dense product
+  /// of that precision.
+  static bool pays(Index d_in, Index d_sae, std::optional<Index> top_k, Precision precision);
 
   /// `weight` [d_in, d_sae] and `bias` [d_sae] are fp32.
   ScreenedEncoder(const Tensor& weight, const Tensor& bias, std::optional<Index> top_k);

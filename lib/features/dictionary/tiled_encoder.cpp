@@ -15,7 +15,7 @@ constexpr Index tile_tokens = 256;
 
 TiledEncoder::TiledEncoder(const Tensor& weight, const Tensor& bias, std::optional<Index> top_k, Precision precision)
     : top_k_(top_k), device_{.precision = precision} {
-  if (ScreenedEncoder::pays(weight.size(0), weight.size(1), top_k)) {
+  if (ScreenedEncoder::pays(weight.size(0), weight.size(1), top_k, precision)) {
     screened_.emplace(weight, bias, top_k);
     return;
   }
