@@ -47,7 +47,8 @@ class BrowserTest(unittest.TestCase):
         return WebDriverWait(self.browser, 30, 0.02).until(lambda _: condition())
 
     def settle(self):
-        shown = "return document.querySelector('main')?.dataset.address?.split(/.at=/)[0] === location.hash.split(/.at=/)[0]"
+        address = "document.querySelector('main')?.dataset.address"
+        shown = f"return {address}?.split(/.at=/)[0] === location.hash.split(/.at=/)[0]"
         self.until(lambda: self.browser.execute_script(shown))
 
     def open(self, folder, route=""):
