@@ -28,7 +28,10 @@ void add_settings(Page& page, const std::vector<Json>& records) {
   std::vector<std::pair<std::string, std::string>> facts;
   for (const auto& [name, pointer] :
        {std::pair{"Model", "/model/name"}, {"Task", "/task/name"}, {"Method", "/method"}, {"Ablation", "/ablation"}}) {
-    const auto value_in = [&](const Json& record) { return record.value(Json::json_pointer(pointer), std::string()); };
+    const Json::json_pointer place(pointer);
+    const auto value_in = [&](const Json& record) {
+      return record.contains(place) ? record.at(place).get<std::string>() : std::string();
+    };
     const std::string first = value_in(records.front());
     if (!first.empty() && std::ranges::count(records, first, value_in) == std::ssize(records))
       facts.emplace_back(name, first);
