@@ -2,7 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include <cerrno>
 #include <cstdio>
+#include <cstring>
 
 #include "arguments.hpp"
 #include "base/strings.hpp"
@@ -45,8 +47,9 @@ Call::Call(const std::vector<std::string>& arguments) {
 }
 
 int Call::print(const Result& result) const {
-  fmt::print("{}", as_json ? format_json(result.json) : result.text);
-  if (std::fflush(stdout) != 0) fail("cannot write to stdout");
+  const std::string text = as_json ? format_json(result.json) : result.text;
+  if (std::fwrite(text.data(), 1, text.size(), stdout) < text.size() || std::fflush(stdout) != 0)
+    fail("cannot write to stdout: {}", std::strerror(errno));
   return result.exit_code;
 }
 

@@ -13,7 +13,7 @@ Device Job::use_device(const ComputeSettings& settings) const {
 }
 
 Submission Command::plan(const Job& /*job*/, const Site& /*site*/, const BatchJob& whole) {
-  return {".", 0, {{whole.name, whole.arguments, false}}};
+  return {{"."}, 0, {{whole.name, whole.arguments, false}}};
 }
 
 Result LocalCommand::run(const Job& job) {
@@ -22,9 +22,18 @@ Result LocalCommand::run(const Job& job) {
   return result;
 }
 
-Options destination_options(Destination& destination) {
-  return {required(path_option("out", destination.folder, "the folder to write")),
-          flag_option("force", destination.force, "replace results there that came from other inputs")};
+Option force_option(Destination& destination) {
+  return flag_option("force", destination.force,
+                     "replace results of other inputs, and files of yours that are in the way");
+}
+
+Option config_option(Destination& destination) {
+  return path_option("config", destination.config, "");
+}
+
+Options destination_options(Destination& destination, const std::string& help) {
+  return {required(path_option("out", destination.folder, help)), force_option(destination),
+          config_option(destination)};
 }
 
 }  // namespace mechgraph

@@ -10,7 +10,7 @@
 #include "model/device.hpp"
 #include "parallel/session.hpp"
 #include "slurm/submission.hpp"
-#include "storage/run_folder.hpp"
+#include "storage/output.hpp"
 
 namespace mechgraph {
 
@@ -71,7 +71,12 @@ std::unique_ptr<Command> make_command() {
   return std::make_unique<Derived>();
 }
 
-/// `out` and `force`.
-Options destination_options(Destination& destination);
+Option force_option(Destination& destination);
+
+/// Hidden. `parse_arguments` gives it the file of --config.
+Option config_option(Destination& destination);
+
+/// `out`, and those two.
+Options destination_options(Destination& destination, const std::string& help = "the folder to write");
 
 }  // namespace mechgraph

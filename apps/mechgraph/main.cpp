@@ -15,13 +15,6 @@ constexpr int exit_stopped = 75;
 
 using Arguments = std::vector<std::string>;
 
-/// Without the stack trace that libtorch appends to its errors.
-std::string cause_of(const std::exception& error) {
-  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return "out of memory";
-  const std::string_view text = error.what();
-  return std::string(text.substr(0, text.find("\nException raised from")));
-}
-
 int exit_code_of(const std::exception& error) {
   return dynamic_cast<const InputError*>(&error) != nullptr ? exit_bad_input : exit_failure;
 }
@@ -40,10 +33,11 @@ int run_job(const Arguments& arguments) {
   } catch (const Stopped& stopped) {
     note(stopped.what());
     return exit_stopped;
-  } catch (const AgreedError& error) {
-    note(fmt::format("error: {}", error.what()));
-    return exit_bad_input;
   } catch (const std::exception& error) {
+    if (dynamic_cast<const Agreed*>(&error) != nullptr) {
+      note(fmt::format("error: {}", error.what()));
+      return exit_code_of(error);
+    }
     // The other ranks know nothing of this, and may be waiting for this one.
     set_silent(false);
     note(fmt::format("error{}: {}", comm.size() > 1 ? fmt::format(" on rank {}", comm.rank()) : "", cause_of(error)));
@@ -76,6 +70,6 @@ int run_program(const Arguments& arguments) {
 int main(int argc, char** argv) try {
   return mechgraph::run_program({argv + 1, argv + argc});
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "error: %s\n", error.what());
+  std::fprintf(stderr, "error: %s\n", mechgraph::cause_of(error).c_str());
   return mechgraph::exit_code_of(error);
 }

@@ -12,12 +12,14 @@ class ScoringCommand : public Command {
 
   Result run(const Job& job) final {
     GivenCircuits given = open(job, job.use_device(settings_.experiment.compute));
-    return score(job, given);
+    Result result = score(job, given);
+    result.text += describe_setting(result.json);
+    return result;
   }
 
   Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) final {
     open(job, {});
-    return {".", 0, {whole}};
+    return {{"."}, 0, {whole}};
   }
 
  protected:

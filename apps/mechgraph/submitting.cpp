@@ -5,7 +5,7 @@
 namespace mechgraph {
 
 Result send(const Site& site, const Submission& submission, const SendSettings& settings) {
-  Path existing = std::filesystem::absolute(submission.folder);
+  Path existing = std::filesystem::absolute(submission.out.folder);
   while (!std::filesystem::exists(existing)) existing = existing.parent_path();
   const double free = std::filesystem::space(existing).available;
   const std::string space = fmt::format("about {:.2f} GB will be written, and {} has {:.2f} GB free",
@@ -21,7 +21,7 @@ Result send(const Site& site, const Submission& submission, const SendSettings& 
                                     : fmt::format("submitted {} as job {}\n", job["name"].get<std::string>(),
                                                   job["id"].get<std::string>());
   }
-  if (!settings.dry_run) result.text += fmt::format("the logs go to {}\n", (submission.folder / "slurm").string());
+  if (!settings.dry_run) result.text += fmt::format("the logs go to {}\n", (submission.out.folder / "slurm").string());
   return result;
 }
 

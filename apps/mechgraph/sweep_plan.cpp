@@ -6,9 +6,9 @@
 namespace mechgraph {
 
 Submission plan_sweep(const Communicator& comm, const Sweep& sweep, const Site& site) {
-  RunFolder{sweep.out().folder}.require_no_other_use(sweep_format, sweep.out().force);
+  sweep.open(Locking::none);
   const std::vector<Index> tasks = sweep.out().force ? sweep.all_tasks() : sweep.unfinished_tasks();
-  Submission plan{.folder = sweep.out().folder, .prepare = [sweep] { sweep.write_config(); }};
+  Submission plan{.out = sweep.out(), .inputs = sweep.input_files(), .prepare = [sweep] { sweep.write_config(); }};
   const auto step = [&](const std::string& name, std::vector<std::string> more) {
     more.insert(more.begin(), {"sweep", name, "--config", std::filesystem::absolute(sweep.config())});
     if (sweep.out().force) more.emplace_back("--force");
@@ -18,11 +18,13 @@ Submission plan_sweep(const Communicator& comm, const Sweep& sweep, const Site& 
   // Many tasks have the same inputs, which are checked once.
   std::map<std::string, RunCost> costs;
   bool must_collect = false;
-  for (const Index task : tasks) {
+  // Those of the finished tasks too, which are refused here if their content has changed.
+  for (const Index task : sweep.all_tasks()) {
+    const bool is_due = std::ranges::binary_search(tasks, task);
     if (!sweep.is_of_runs()) {
       DiscoverSettings settings = sweep.discover_settings(task);
       if (costs.try_emplace(format_ini(settings.experiment.options())).second) check_discovery(comm, settings, {});
-      plan.bytes += settings.runs * bytes_per_circuit;
+      plan.bytes += is_due ? settings.runs * bytes_per_circuit : 0;
       continue;
     }
     const RunSettings settings = sweep.run_settings(task);
@@ -31,8 +33,9 @@ Submission plan_sweep(const Communicator& comm, const Sweep& sweep, const Site& 
     if (is_new) {
       cost->second = check_run(comm, settings, {shared, sweep.out().force});
       plan.bytes += cost->second.activation_bytes;
-      must_collect |= cost->second.must_collect;
     }
+    if (!is_due) continue;
+    must_collect |= cost->second.must_collect;
     plan.bytes += cost->second.analysis_bytes(settings);
   }
 
@@ -41,7 +44,7 @@ Submission plan_sweep(const Communicator& comm, const Sweep& sweep, const Site& 
   if (!tasks.empty()) {
     plan.jobs.push_back({"tasks",
                          step("run", {"--sweep.tasks", format_ranges(tasks), "--sweep.shares", std::to_string(shares)}),
-                         !sweep.is_of_runs(), shares});
+                         !sweep.is_of_runs(), shares, true});
   }
   plan.jobs.push_back({"merge", step("merge", {}), false, 0, true});
   return plan;

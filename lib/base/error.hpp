@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 namespace mechgraph {
@@ -12,6 +13,25 @@ class InputError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+/// Marks an error that every rank is throwing, so that the job can go on, or end in order.
+struct Agreed {
+  virtual ~Agreed() = default;
+};
+
+class AgreedError : public InputError, public Agreed {
+ public:
+  using InputError::InputError;
+};
+
+/// Such as a loss that is NaN once the ranks have summed it.
+class AgreedFailure : public std::runtime_error, public Agreed {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// For people: without the stack trace that libtorch appends to its errors.
+std::string cause_of(const std::exception& error);
 
 /// The message names the file, line or option, the value, and what to do.
 template <typename... Args>

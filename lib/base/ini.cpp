@@ -2,16 +2,19 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/lines.hpp"
 #include "base/ragged.hpp"
 #include "base/strings.hpp"
+#include "base/utf8.hpp"
 
 namespace mechgraph {
 namespace {
 
-constexpr Index max_ini_line_bytes = 1 << 16;
+constexpr Index max_ini_bytes = Index{1} << 28;
+constexpr std::string_view resolved_mark = "# resolved from ";
 
 std::string_view without_comment(std::string_view text) {
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -46,7 +49,12 @@ std::string quoted_if_needed(const std::string& value) {
 std::vector<Assignment> read_ini(const Path& path) {
   std::vector<Assignment> assignments;
   std::string prefix;
-  read_lines(path, max_ini_line_bytes, [&](const Line& line) {
+  std::string previous;
+  Index bytes = 0;
+  read_lines(path, max_ini_bytes, [&](const Line& line) {
+    if ((bytes += std::ssize(line.text)) > max_ini_bytes)
+      bad_input("{} is over 256 MiB, the limit of a config", path.string());
+    const std::string above = std::exchange(previous, line.text);
     const std::string_view code = without_comment(line.text);
     const std::size_t separator = code.find_first_of("=:");
     if (code.starts_with('[') && code.ends_with(']')) {
@@ -54,9 +62,12 @@ std::vector<Assignment> read_ini(const Path& path) {
     } else if (separator != std::string_view::npos) {
       assignments.push_back({prefix + canonical_name(trim(code.substr(0, separator))),
                              std::string(plain_value(trim(line.text.substr(separator + 1)))), line.where()});
+      Assignment& added = assignments.back();
+      added.is_resolved =
+          above.starts_with(resolved_mark) && above.ends_with(fmt::format(": {} was {}", added.name, added.value));
     } else if (!code.empty()) {
       bad_input("{}: expected `name = value` or `[section]`, but found `{}`. A comment starts with #", line.where(),
-                code);
+                shortened(code, 200));
     }
   });
   return assignments;
@@ -70,7 +81,7 @@ const Option& find_option(const Options& options, std::string_view name, std::st
 
 void assign(const std::vector<Assignment>& assignments, const Options& options) {
   std::map<std::string, std::string> earlier;
-  for (const auto& [name, value, where] : assignments) {
+  for (const auto& [name, value, where, is_resolved] : assignments) {
     const Option& option = find_option(options, name, where);
     const std::string& first = earlier.try_emplace(name, value).first->second;
     if (!option.repeats() && first != value) {
@@ -84,7 +95,7 @@ void assign(const std::vector<Assignment>& assignments, const Options& options) 
   }
 }
 
-std::string format_ini(const Options& options) {
+std::string format_ini(const Options& options, const Origins& origins) {
   const auto section_of = [](const Option& option) {
     const std::size_t dot = option.name.find('.');
     return dot == std::string::npos ? std::string() : option.name.substr(0, dot);
@@ -100,12 +111,22 @@ std::string format_ini(const Options& options) {
     for (const Option& option : options) {
       if (section_of(option) != section) continue;
       const std::string key = option.name.substr(section.empty() ? 0 : section.size() + 1);
-      for (const std::string& value : option.values()) lines += fmt::format("{} = {}\n", key, quoted_if_needed(value));
+      for (const std::string& value : option.values()) {
+        if (origins.contains(option.name))
+          lines += fmt::format("{}{}: {} was {}\n", resolved_mark, origins.at(option.name), option.name, value);
+        lines += fmt::format("{} = {}\n", key, quoted_if_needed(value));
+      }
     }
     if (!section.empty() && !lines.empty()) text += fmt::format("\n[{}]\n", section);
     text += lines;
   }
   return text;
+}
+
+std::string format_config(std::string_view job, std::string_view command, const Options& options,
+                          const Origins& origins) {
+  return fmt::format("# Repeat this {} with: mechgraph {} --config config.ini --out FOLDER\n{}\n{}", job, command,
+                     resolved_values_note, format_ini(options, origins));
 }
 
 }  // namespace mechgraph

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,12 @@ struct Assignment {
   std::string name;  ///< canonical, with its section: "graph.window"
   std::string value;
   std::string where;  ///< "run.ini, line 3", for errors
+  /// mechgraph worked it out from an input, and nobody has changed it since.
+  bool is_resolved = false;
 };
+
+/// For each option whose value was not given but worked out, what it was worked out from.
+using Origins = std::map<std::string, std::string>;
 
 /// Reads `key = value` or `key: value` lines under [section] headings. # and ; start a comment at the start of a line
 /// or after a space; a value in quotes is taken as it stands.
@@ -25,6 +31,15 @@ const Option& find_option(const Options& options, std::string_view name, std::st
 void assign(const std::vector<Assignment>& assignments, const Options& options);
 
 /// The options' current values, in a form that `read_ini` gives back unchanged. Refuses one that has no such form.
-std::string format_ini(const Options& options);
+/// A comment marks each value that has an origin.
+std::string format_ini(const Options& options, const Origins& origins = {});
+
+/// The second line of a folder's config.ini.
+inline constexpr std::string_view resolved_values_note =
+    "# A value marked as resolved is worked out again from the inputs, unless you change it.";
+
+/// The text of a folder's config.ini. `job` is a noun, such as "training".
+std::string format_config(std::string_view job, std::string_view command, const Options& options,
+                          const Origins& origins);
 
 }  // namespace mechgraph

@@ -54,8 +54,8 @@ std::string format_json(const Json& value) {
   return value.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-void write_json(const Path& path, const Json& value) {
-  write_file(path, format_json(value));
+void write_json(const Target& target, const Json& value) {
+  write_file(target, format_json(value));
 }
 
 JsonFields::JsonFields(const Json& object, std::string where) : object_(&object), where_(std::move(where)) {

@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/types.hpp"
+#include "base/writing.hpp"
 
 namespace mechgraph {
 
@@ -18,7 +19,7 @@ using Json = nlohmann::json;
 Json parse_json(std::string_view text, std::string_view where);
 Json read_json(const Path& path);
 std::string format_json(const Json& value);
-void write_json(const Path& path, const Json& value);
+void write_json(const Target& target, const Json& value);
 
 /// A JSON object from someone else's file: a missing key or a wrong type is bad input that names the file and the key.
 class JsonFields {

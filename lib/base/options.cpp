@@ -200,4 +200,18 @@ std::string canonical_name(std::string_view name) {
   return replace_all(lower_case(name), "_", "-");
 }
 
+Options without(Options options, std::initializer_list<std::string_view> names) {
+  std::erase_if(options, [&](const Option& option) { return std::ranges::count(names, option.name) > 0; });
+  return options;
+}
+
+Json values_of(const Options& options) {
+  Json all = Json::object();
+  for (const Option& option : options) {
+    const Values values = option.values();
+    if (!values.empty()) all[option.name] = option.repeats() ? Json(values) : Json(values.front());
+  }
+  return all;
+}
+
 }  // namespace mechgraph

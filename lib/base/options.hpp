@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json.hpp"
 #include "base/types.hpp"
 
 namespace mechgraph {
@@ -78,5 +79,11 @@ Option enum_option(std::string name, Enum& target, const std::vector<std::string
 
 /// An option's name as people type it, such as Graph.Top_Tokens, in its one spelling.
 std::string canonical_name(std::string_view name);
+
+/// All but those of these names.
+Options without(Options options, std::initializer_list<std::string_view> names);
+
+/// By name, those that have a value. A repeatable one has a list.
+Json values_of(const Options& options);
 
 }  // namespace mechgraph

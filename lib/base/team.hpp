@@ -5,11 +5,14 @@
 
 namespace mechgraph {
 
-/// The ranks that split one batch, for code that knows no MPI. `sum` adds arrays element by element, and is collective.
+/// The ranks that split one batch, for code that knows no MPI. The functions are collective, as Communicator's are.
 struct Team {
   int rank = 0;
   int size = 1;
+  /// Adds arrays element by element.
   std::function<void(std::span<float>)> sum = [](std::span<float> /*values*/) {};
+  std::function<void(std::span<float>)> broadcast = [](std::span<float> /*values*/) {};
+  std::function<void(const std::function<void()>&)> on_root = [](const std::function<void()>& work) { work(); };
 };
 
 }  // namespace mechgraph

@@ -102,4 +102,22 @@ std::string encode_code_point(char32_t code_point) {
   return {bytes.begin(), bytes.begin() + length};
 }
 
+bool continues_word(std::string_view before, std::string_view after) {
+  if (before.empty() || after.empty()) return false;
+  std::size_t last = before.size() - 1;
+  while (last > 0 && (static_cast<unsigned char>(before[last]) & 0xC0) == 0x80) --last;
+  int digits = 0;
+  for (const std::string_view text : {before.substr(last), after}) {
+    utf8proc_int32_t c = -1;
+    utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &c);
+    // Thai to Burmese, Khmer, and the scripts of East Asia.
+    const bool is_unspaced = (c >= 0x0E00 && c <= 0x109F) || (c >= 0x1780 && c <= 0x17FF) || c >= 0x2E80;
+    // These are the letters, the marks and the digits.
+    const utf8proc_category_t category = utf8proc_category(c);
+    if (is_unspaced || category < UTF8PROC_CATEGORY_LU || category > UTF8PROC_CATEGORY_ND) return false;
+    digits += category == UTF8PROC_CATEGORY_ND ? 1 : 0;
+  }
+  return digits < 2;
+}
+
 }  // namespace mechgraph

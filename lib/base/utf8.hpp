@@ -28,4 +28,8 @@ std::string shortened(std::string_view text, Index characters);
 
 std::string encode_code_point(char32_t code_point);
 
+/// Whether `after` goes on with the last word of `before`. Digits may follow digits, and scripts that put no spaces
+/// between words have no such case.
+bool continues_word(std::string_view before, std::string_view after);
+
 }  // namespace mechgraph

@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/strings.hpp"
+#include "base/writing.hpp"
 
 namespace mechgraph {
 namespace {
@@ -115,7 +116,7 @@ long http_download(const std::string& url, const std::string& token, const Path&
   request.set(CURLOPT_WRITEDATA, &sink);
   const CURLcode result = curl_easy_perform(request.handle());
   sink.stream.close();
-  if (!sink.stream) fail("cannot write {}: {}", file.string(), std::strerror(errno));
+  if (!sink.stream) cannot_write(file, errno);
   // A server that serves no ranges must be read from the start.
   if (result == CURLE_RANGE_ERROR) std::filesystem::remove(file);
   request.check(result);

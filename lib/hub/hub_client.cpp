@@ -6,6 +6,7 @@
 #include "base/hash.hpp"
 #include "base/progress.hpp"
 #include "base/strings.hpp"
+#include "base/writing.hpp"
 #include "hub/http.hpp"
 
 namespace mechgraph {

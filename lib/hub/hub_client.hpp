@@ -28,11 +28,20 @@ struct HubSettings {
   bool offline = false;
   /// Ask the hub where a branch points even when the cache knows.
   bool refresh = false;
+  /// Without this, `Repository::sha256` is empty. Hashing reads whole files, which one rank can do for all.
+  bool hashes = true;
   /// Doubles after each failed try.
   std::chrono::milliseconds retry_delay{1000};
 
   /// From HF_ENDPOINT, HF_HUB_CACHE, HF_HOME, HF_TOKEN and HF_HUB_OFFLINE, as huggingface_hub reads them.
   static HubSettings from_environment();
+
+  /// The same, with hashes only for the root of a job.
+  static HubSettings for_rank(int rank) {
+    HubSettings hub = from_environment();
+    hub.hashes = rank == 0;
+    return hub;
+  }
 };
 
 /// A file on the hub, as its headers describe it.

@@ -2,10 +2,10 @@
 
 #include <zip.h>
 
+#include <cerrno>
 #include <memory>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 
 namespace mechgraph {
 
@@ -16,13 +16,15 @@ std::string npy_array(std::string_view dtype, std::string_view shape, std::strin
   return fmt::format("{}{:<117}\n", start, header).append(bytes);
 }
 
-void write_npz(const Path& path, const std::map<std::string, std::string>& arrays) {
-  AtomicFile file(path);
+void write_npz(const Target& target, const std::map<std::string, std::string>& arrays) {
+  AtomicFile file(target);
   std::unique_ptr<zip_t, decltype(&zip_discard)> archive(
       zip_open(file.temporary().c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr), zip_discard);
-  if (!archive) fail("cannot write {}", path.string());
+  if (!archive) cannot_write(target.path, errno);
   const auto require = [&](bool done) {
-    if (!done) fail("cannot write {}: {}", path.string(), zip_strerror(archive.get()));
+    if (done) return;
+    if (const int cause = zip_error_code_system(zip_get_error(archive.get()))) cannot_write(target.path, cause);
+    fail("cannot write {}: {}", target.path.string(), zip_strerror(archive.get()));
   };
   for (const auto& [name, content] : arrays) {
     zip_source_t* source = zip_source_buffer(archive.get(), content.data(), content.size(), 0);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/types.hpp"
+#include "base/writing.hpp"
 
 namespace mechgraph {
 
@@ -27,6 +28,6 @@ inline std::string npy_text(std::string_view text) {
 }
 
 /// Atomically, and not compressed. `arrays` holds the content of a .npy file for each name.
-void write_npz(const Path& path, const std::map<std::string, std::string>& arrays);
+void write_npz(const Target& target, const std::map<std::string, std::string>& arrays);
 
 }  // namespace mechgraph

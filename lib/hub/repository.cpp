@@ -9,6 +9,7 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/strings.hpp"
+#include "base/writing.hpp"
 
 namespace mechgraph {
 namespace {
@@ -131,6 +132,7 @@ Path Repository::fetch(const std::string& relative) {
 }
 
 std::string Repository::sha256(const std::string& relative) {
+  if (!hub_.hashes) return "";
   const Path path = fs::canonical(file(relative));
   const bool named_by_hash =
       !local_ && path.parent_path().filename() == "blobs" && path.filename().string().size() == 64;

@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "base/strings.hpp"
 
 namespace mechgraph {
 namespace {
@@ -44,13 +45,17 @@ SafetensorsFile::SafetensorsFile(Path path) : path_(std::move(path)) {
   const auto file_size = static_cast<Index>(std::filesystem::file_size(path_));
   Index header_bytes = 0;
   stream.read(reinterpret_cast<char*>(&header_bytes), length_bytes);
-  if (!stream || header_bytes < 2 || header_bytes > std::min(max_header_bytes, file_size - length_bytes)) {
+  if (!stream || header_bytes < 2 || header_bytes > file_size - length_bytes) {
     bad_input(
         "{} is truncated, or is not a safetensors file (it has {} bytes; a git clone needs `git lfs pull`). "
         "Download it again",
         path_.string(), file_size);
   }
 
+  if (header_bytes > max_header_bytes) {
+    bad_input("{} has a header of {} bytes, and the limit for it is {}", path_.string(), with_commas(header_bytes),
+              with_commas(max_header_bytes));
+  }
   const Index data_start = length_bytes + header_bytes;
   const Json header = parse_json(read_file(path_, Range{length_bytes, data_start}), path_.string() + ", header");
   const JsonFields entries(header, path_.string());
@@ -85,7 +90,7 @@ void SafetensorsFile::read(const std::string& name, std::span<std::byte> destina
   if (!stream) bad_input("{} ends inside the tensor {}", path_.string(), name);
 }
 
-void write_safetensors(const Path& path, const std::vector<NamedFloats>& tensors) {
+void write_safetensors(const Target& target, const std::vector<NamedFloats>& tensors) {
   Json header = Json::object();
   std::size_t offset = 0;
   for (const NamedFloats& tensor : tensors) {
@@ -101,7 +106,7 @@ void write_safetensors(const Path& path, const std::vector<NamedFloats>& tensors
   for (const NamedFloats& tensor : tensors) {
     pieces.emplace_back(reinterpret_cast<const char*>(tensor.values.data()), tensor.values.size_bytes());
   }
-  write_file(path, pieces);
+  write_file(target, pieces);
 }
 
 }  // namespace mechgraph

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/types.hpp"
+#include "base/writing.hpp"
 
 namespace mechgraph {
 
@@ -43,6 +44,6 @@ struct NamedFloats {
   std::span<const float> values;
 };
 
-void write_safetensors(const Path& path, const std::vector<NamedFloats>& tensors);
+void write_safetensors(const Target& target, const std::vector<NamedFloats>& tensors);
 
 }  // namespace mechgraph

@@ -32,6 +32,13 @@ Communicator Communicator::self() {
   return {MPI_COMM_SELF, default_max_message_bytes};
 }
 
+Team Communicator::as_team() const {
+  const Communicator comm = *this;
+  return {rank_, size_, [comm](std::span<float> values) { comm.sum_in_place(values); },
+          [comm](std::span<float> values) { comm.broadcast_bytes(std::as_writable_bytes(values), 0); },
+          [comm](const std::function<void()>& work) { comm.on_root(work); }};
+}
+
 void Communicator::barrier() const {
   MPI_Barrier(native_);
 }
@@ -42,19 +49,22 @@ void Communicator::agree(const std::function<void()>& work) const {
   const int stopped = size_;
   const int finished = size_ + 1;
   int first_failed = finished;
+  bool is_bad_input = false;
   try {
     work();
-  } catch (const InputError& error) {
-    message = error.what();
-    first_failed = rank_;
   } catch (const Stopped&) {
     first_failed = stopped;
+  } catch (const std::exception& error) {
+    is_bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
+    message = is_bad_input || is_root() ? cause_of(error) : fmt::format("{} (on rank {})", cause_of(error), rank_);
+    first_failed = rank_;
   }
   MPI_Allreduce(MPI_IN_PLACE, &first_failed, 1, MPI_INT, MPI_MIN, native_);
   if (first_failed == finished) return;
   if (first_failed == stopped) throw Stopped();
   broadcast(message, first_failed);
-  throw AgreedError(message);
+  if (broadcast_value(is_bad_input, first_failed)) throw AgreedError(message);
+  throw AgreedFailure(message);
 }
 
 void Communicator::on_root(const std::function<void()>& work) const {

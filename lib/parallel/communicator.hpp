@@ -18,12 +18,6 @@
 
 namespace mechgraph {
 
-/// An InputError that every rank of a communicator is throwing, so that the job can end in order.
-class AgreedError : public InputError {
- public:
-  using InputError::InputError;
-};
-
 template <typename T>
 concept Plain = std::is_trivially_copyable_v<T>;
 
@@ -41,14 +35,13 @@ class Communicator {
   bool is_root() const { return rank_ == 0; }
   MPI_Comm native() const { return native_; }
   Index max_message_bytes() const { return max_message_bytes_; }
-  Team as_team() const {
-    return {rank_, size_, [comm = *this](std::span<float> values) { comm.sum_in_place(values); }};
-  }
+  Team as_team() const;
 
   void barrier() const;
 
-  /// Runs `work`, which must not communicate. If it finds bad input on any rank, every rank throws the lowest such
-  /// rank's message as an AgreedError. Else if it is Stopped on any, it is on all.
+  /// Runs `work`, which must not communicate. If it throws on any rank, every rank throws the lowest such rank's
+  /// message: as an AgreedError if that was bad input, else as an AgreedFailure. Else if it is Stopped on any, it is on
+  /// all.
   void agree(const std::function<void()>& work) const;
   /// A safe point: throws Stopped on every rank if a signal has asked any to stop.
   void stop_if_requested() const {
@@ -64,6 +57,19 @@ class Communicator {
     agree([&] { result = std::make_unique<decltype(work())>(work()); });
     return std::move(*result);
   }
+  /// As `on_root`, and every rank gets the result.
+  template <typename Work>
+  auto from_root(const Work& work) const {
+    decltype(work()) result{};
+    on_root([&] { result = work(); });
+    if constexpr (Plain<decltype(result)>) {
+      return broadcast_value(result);
+    } else {
+      broadcast(result);
+      return result;
+    }
+  }
+
   /// As `agreed`, with the root going ahead, so that the others find its downloads in the cache.
   template <typename Work>
   auto root_first(const Work& work) const {

@@ -32,6 +32,9 @@ class Sea {
   /// Puts a disc on the first ellipse around `target` that has room, from `distance` outwards, and there nearest the
   /// origin.
   Place put(const Place& target, double radius, double distance) {
+    // Thousands of discs may want one place. Each then starts near where the last of its size found room.
+    double& crowd = crowds_[{cells_of({target, 0}).front(), std::ilogb(radius)}];
+    if (crowd > 20 * radius) distance = std::max(distance, 0.95 * crowd);
     for (;;) {
       const double step = std::max(radius / 5, distance / 40);
       const auto count = static_cast<Index>(2 * pi * distance / step) + 1;
@@ -42,6 +45,7 @@ class Sea {
       }
       if (best) {
         for (const std::int64_t cell : cells_of({*best, radius})) cells_[cell].push_back({*best, radius});
+        crowd = distance;
         return *best;
       }
       distance += step;
@@ -71,6 +75,8 @@ class Sea {
   }
 
   std::unordered_map<std::int64_t, std::vector<Disc>> cells_;
+  /// By the cell of a target and the size of a disc.
+  std::map<std::pair<std::int64_t, int>, double> crowds_;
 };
 
 /// The next disc is always the one most tied to those that are placed.

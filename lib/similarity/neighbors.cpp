@@ -37,4 +37,13 @@ NeighborLists all_neighbors(const Kernel& kernel, Index count) {
   return lists;
 }
 
+Labels with_twins_together(Labels labels, const NeighborLists& neighbors) {
+  // Ties go to the lower item, so the nearest neighbour of a later twin is the first one.
+  for (Index item = 0; item < neighbors.rows(); ++item) {
+    const Neighbor& nearest = neighbors[item].front();
+    if (nearest.item < item && nearest.similarity >= 1 - 1e-6F) labels[item] = labels[nearest.item];
+  }
+  return numbered_by_size(labels);
+}
+
 }  // namespace mechgraph

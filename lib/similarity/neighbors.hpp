@@ -4,6 +4,7 @@
 #include <span>
 
 #include "similarity/kernel.hpp"
+#include "similarity/labels.hpp"
 
 namespace mechgraph {
 
@@ -36,5 +37,9 @@ void update_nearest(std::span<const float> values, Index first, Index self, std:
 
 /// Those of every item of a square kernel.
 NeighborLists all_neighbors(const Kernel& kernel, Index count = neighbor_count);
+
+/// Twins are items that the kernel cannot tell apart. Gives each the label of the first of its twins, and numbers the
+/// groups by size.
+Labels with_twins_together(Labels labels, const NeighborLists& neighbors);
 
 }  // namespace mechgraph

@@ -56,19 +56,28 @@ std::string sbatch_command(const Site& site, const BatchJob& job, const Path& fo
   return fmt::to_string(fmt::join(words, " "));
 }
 
+void write_job_files(const Site& site, const Destination& out, const std::vector<Path>& inputs) {
+  OwnFiles files(out, "", inputs, Locking::patiently);
+  // In a checkout of mechgraph, slurm/ already has the script.
+  const Path script = out.folder / "job.sbatch";
+  if (!fs::is_regular_file(script) || read_file(script) != job_script) files.write_exactly("job.sbatch", job_script);
+  Target settings = files.target("site.sh");
+  // The lines of `setup` often hold a token.
+  settings.withheld = Permissions::group_all | Permissions::others_all;
+  write_file(settings, fmt::format("mpi={}\nmax_requeues={}\n{}\n", shell_word(site.mpi), site.max_requeues,
+                                   fmt::join(site.setup, "\n")));
+}
+
 }  // namespace
 
 Json submit(const Site& site, const Submission& submission, bool dry_run) {
-  const Path folder = fs::absolute(submission.folder / "slurm").lexically_normal();
+  const Path folder = fs::absolute(submission.out.folder / "slurm").lexically_normal();
   if (!dry_run) {
     if (!output_of("command -v sbatch")) {
       bad_input("there is no sbatch here. Submit from a login node, or run the command itself, without `submit`");
     }
     submission.prepare();
-    make_folder(folder);
-    write_file(folder / "job.sbatch", job_script);
-    write_file(folder / "site.sh", fmt::format("mpi={}\nmax_requeues={}\n{}\n", shell_word(site.mpi), site.max_requeues,
-                                               fmt::join(site.setup, "\n")));
+    write_job_files(site, {folder, submission.out.force}, submission.inputs);
   }
   Json sent = Json::array();
   Words ids;

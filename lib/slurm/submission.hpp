@@ -2,6 +2,7 @@
 
 #include "base/json.hpp"
 #include "slurm/site.hpp"
+#include "storage/own_files.hpp"
 
 namespace mechgraph {
 
@@ -19,10 +20,13 @@ struct BatchJob {
 /// Jobs whose inputs have been checked and fetched.
 struct Submission {
   /// Where they write. The script and the logs go into its slurm/.
-  Path folder;
+  Destination out;
+
   /// A rough estimate of what they will add there.
   double bytes = 0;
   std::vector<BatchJob> jobs;
+  /// The folders that are made are no more readable than these files.
+  std::vector<Path> inputs;
   /// Writes what the jobs read, just before they are sent.
   std::function<void()> prepare = [] {};
 };

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstring>
 #include <utility>
 
 #include "storage/hdf5_access.hpp"
@@ -43,7 +42,8 @@ void naming_write_errors(const Path& path, const Work& work) {
   try {
     work();
   } catch (const HighFive::Exception& error) {
-    fail("cannot write {}: {}", path.string(), is_out_of_room() ? std::strerror(errno) : error.what());
+    if (is_out_of_room()) cannot_write(path, errno);
+    fail("cannot write {}: {}", path.string(), error.what());
   }
 }
 
@@ -56,13 +56,11 @@ std::pair<Index, Index> start_and_total(const Communicator& comm, Index value) {
 
 }  // namespace
 
-Hdf5Writer::Hdf5Writer(const Communicator& comm, const Path& path, const std::string& format)
-    : comm_(comm), path_(path), attributes_{{"format", format}, {"version", format_version}} {
+Hdf5Writer::Hdf5Writer(const Communicator& comm, const Target& target, const std::string& format)
+    : comm_(comm), path_(target.path), attributes_{{"format", format}, {"version", format_version}} {
   // HighFive puts HDF5's own account of an error into the exception.
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  std::string temporary;
-  if (comm.is_root()) temporary = target_.emplace(path).temporary().string();
-  comm.broadcast(temporary);
+  const std::string temporary = comm.from_root([&] { return target_.emplace(target).temporary().string(); });
   HighFive::FileCreateProps creation;
   creation.add(NoTimeStamps{});
   naming_write_errors(path_, [&] {
@@ -79,16 +77,15 @@ Hdf5Writer::~Hdf5Writer() {
 void Hdf5Writer::reserve(Index bytes) {
   constexpr Index room_for_metadata = 16'384;
   const Index first = std::exchange(reserved_, reserved_ + bytes + room_for_metadata);
-  if (target_) {
-    const int descriptor = ::open(target_->temporary().c_str(), O_WRONLY | O_CLOEXEC);
+  comm_.on_root([&] {
+    const int descriptor = ::open(target_.value().temporary().c_str(), O_WRONLY | O_CLOEXEC);
     // Not every file system can reserve.
     const bool no_room =
         ::fallocate(descriptor, FALLOC_FL_KEEP_SIZE, first, reserved_ - first) != 0 && is_out_of_room();
     const int cause = errno;
     ::close(descriptor);
-    if (no_room) fail("cannot write {}: {}", path_.string(), std::strerror(cause));
-  }
-  comm_.barrier();
+    if (no_room) cannot_write(path_, cause);
+  });
 }
 
 void Hdf5Writer::set_attribute(const std::string& name, std::variant<Index, std::string> value) {
@@ -151,18 +148,18 @@ void Hdf5Writer::commit() {
   naming_write_errors(path_, [&] { file_->flush(); });  // unlike closing, this reports a full disk
   file_.reset();
   comm_.barrier();
-  if (target_) {
-    {
+  comm_.on_root([&] {
+    // A job that has taken over the lock has removed it. Committing then says so.
+    if (const Path& temporary = target_.value().temporary(); std::filesystem::exists(temporary)) {
       // Parallel HDF5 does not support variable-length strings, and those are the ones that h5py reads as str.
-      HighFive::File file(target_->temporary().string(), HighFive::File::ReadWrite, unlocked_access());
+      HighFive::File file(temporary.string(), HighFive::File::ReadWrite, unlocked_access());
       for (const auto& attribute : attributes_) {
         std::visit([&](const auto& value) { file.createAttribute(attribute.first, value); }, attribute.second);
       }
       naming_write_errors(path_, [&] { file.flush(); });
     }
-    target_->commit();
-  }
-  comm_.barrier();
+    target_.value().commit();
+  });
 }
 
 }  // namespace mechgraph

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "base/files.hpp"
+#include "base/writing.hpp"
 #include "parallel/communicator.hpp"
 #include "storage/hdf5_reader.hpp"
 
@@ -17,7 +17,8 @@ namespace mechgraph {
 /// name only at `commit`.
 class Hdf5Writer {
  public:
-  Hdf5Writer(const Communicator& comm, const Path& path, const std::string& format);
+  /// The root's `target` counts.
+  Hdf5Writer(const Communicator& comm, const Target& target, const std::string& format);
   ~Hdf5Writer();
   Hdf5Writer(const Hdf5Writer&) = delete;
   Hdf5Writer& operator=(const Hdf5Writer&) = delete;

@@ -1,24 +1,36 @@
 #pragma once
 
+#include <array>
 #include <string>
-#include <string_view>
+#include <vector>
 
-#include "base/options.hpp"
+#include "base/types.hpp"
 
 namespace mechgraph {
 
-/// Where a command writes.
-struct Destination {
-  Path folder;
-  /// Replace costly results that came from other inputs.
-  bool force = false;
-};
+// What a command's results are, as its ledger and its summary.json say.
+inline constexpr const char* run_format = "mechgraph.run";
+inline constexpr const char* dictionary_format = "mechgraph.dictionary";
+inline constexpr const char* circuits_format = "mechgraph.circuits";
+inline constexpr const char* circuit_studies_format = "mechgraph.circuit-studies";
+inline constexpr const char* sweep_format = "mechgraph.sweep";
+inline constexpr const char* corpus_format = "mechgraph.corpus";
 
-/// Where a run keeps what. docs/files.md describes each file.
+/// Where a folder of results keeps what. docs/files.md describes each file. With no `root`, the paths are the names
+/// that `Output` takes.
 struct RunFolder {
+  static constexpr const char* config_file = "config.ini";
+  static constexpr const char* summary_file = "summary.json";
+  static constexpr const char* report_folder = "report";
+  /// All that a killed job may have left a temporary file in.
+  static constexpr std::array written_folders{
+      ".",      "activations", "importing",     "maps",        "studies",        "studies/python/activations",
+      "pieces", "report",      "report/assets", "report/data", "report/figures", "assets",
+      "data",   "figures"};
+
   Path root;
 
-  Path config() const { return root / "config.ini"; }
+  Path config() const { return root / config_file; }
   Path activations() const { return root / "activations"; }
   Path graphs() const { return root / "graphs.h5"; }
   Path maps() const { return root / "maps"; }
@@ -28,27 +40,19 @@ struct RunFolder {
   Path studies() const { return root / "studies"; }
   Path comparisons() const { return root / "comparisons"; }
   Path explanations() const { return root / "explanations.json"; }
-  Path summary() const { return root / "summary.json"; }
-  Path report() const { return root / "report"; }
+  Path summary() const { return root / summary_file; }
+  Path report() const { return root / report_folder; }
   Path report_page() const { return report() / "index.html"; }
+
+  /// What is made from the maps, in the order in which it is to go.
+  std::vector<std::string> made_from_maps() const {
+    return {summary(), report_page(), report(), features(), families(), studies()};
+  }
+  /// The same, and the maps and graphs.
+  std::vector<std::string> made_from_activations() const;
 
   /// The `format` in summary.json, which tells what command wrote the folder. Empty if there is none.
   std::string summary_format() const;
-  /// Without `force`, refuses a folder whose summary.json is not of this `format`, or that holds a dictionary: writing
-  /// there would replace another command's files.
-  void require_no_other_use(const std::string& format, bool force) const;
-
-  // For these the caller holds the folder's lock.
-  /// Removes the temporary files of a writer that was killed.
-  void tidy() const;
-  /// Removes the graphs and all that was made from them.
-  void remove_graphs() const;
 };
-
-/// What an output depends on: the fingerprint or hashes of its inputs, and the values of its options.
-std::string fingerprint_of(std::string_view inputs, const Options& options);
-
-/// Whether `file` is a finished HDF5 output with this fingerprint, so that its stage can be skipped.
-bool is_up_to_date(const Path& file, const std::string& format, const std::string& fingerprint);
 
 }  // namespace mechgraph

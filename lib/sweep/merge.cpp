@@ -1,7 +1,6 @@
 #include "sweep/merge.hpp"
 
 #include "base/csv.hpp"
-#include "base/files.hpp"
 #include "features/kernels/map_file.hpp"
 
 namespace mechgraph {
@@ -40,11 +39,12 @@ class Merger {
   void add_run(Index task, const RunFolder& folder, Row row) {
     const Json summary = read_json(folder.summary());
     for (const char* key : {"tokens", "l0", "explained_variance", "features"}) row[key] = summary.at(key);
+    if (!summary.value("/health/passed"_json_pointer, true)) row["health_check"] = "failed";
     // Activations from elsewhere are known only by themselves.
     const std::string dictionary =
         summary.value("/inputs/dictionary/sha256"_json_pointer, summary.at("activations_checksum").dump());
     const GraphFile graphs(folder.graphs());
-    for (const std::string kernel : summary.at("kernels")) {
+    for (const std::string& kernel : main_kernel_first(summary.at("kernels"))) {
       for (const char* key : {"purity", "floor", "families"})
         row[kernel + "." + key] = summary.at("maps").at(kernel).at(key);
       const DictionaryMap map = read_map(folder.map(kernel), graphs);
@@ -68,6 +68,9 @@ class Merger {
       row["circuit"] = circuit.at("file");
       row["circuit_seed"] = circuit.at("seed");
       for (const char* key : {"edges", "accuracy", "kl", "converged"}) row[key] = circuit.at(key);
+      row["ablation"] = summary.at("ablation");
+      row["logit_diff_share"] = circuit.value("logit_diff_share", Json());
+      row["interchange_accuracy"] = circuit.value("/interchange/accuracy"_json_pointer, Json());
       rows.push_back(row);
     }
   }
@@ -102,10 +105,9 @@ std::string as_csv(const std::vector<Row>& rows) {
 
 }  // namespace
 
-Json merge_sweep(const Sweep& sweep) {
+Json merge_sweep(const Sweep& sweep, OwnFiles& files) {
   const RunFolder folder{sweep.out().folder};
-  if (!std::filesystem::is_directory(folder.root)) bad_input("there is no sweep in {} yet", folder.root.string());
-  folder.require_no_other_use(sweep_format, sweep.out().force);
+
   Merger merger;
   Json unfinished = Json::array();
   for (const Index task : sweep.all_tasks()) {
@@ -126,8 +128,8 @@ Json merge_sweep(const Sweep& sweep) {
   const Path table = std::filesystem::absolute(folder.root / "sweep.csv").lexically_normal();
   const Json summary{{"format", sweep_format},   {"version", format_version}, {"tasks", sweep.size()},
                      {"unfinished", unfinished}, {"pairs", merger.pairs},     {"table", table}};
-  write_file(table, as_csv(merger.rows));
-  write_json(folder.summary(), summary);
+  files.write(table.filename(), as_csv(merger.rows));
+  files.write_exactly(RunFolder::summary_file, format_json(summary));
   return summary;
 }
 

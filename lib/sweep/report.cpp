@@ -48,8 +48,25 @@ void add_agreement(Page& page, const Json& summary) {
   for (const auto& [kernel, map] : maps) page.figure("ari-" + kernel, map.draw());
 }
 
+/// Cuts the paths of each varied option down to what lies below the folder that they share.
+void hide_folders(Table& table, std::size_t folder_column) {
+  for (std::size_t option = 2; option < folder_column; ++option) {
+    std::optional<Path> shared;
+    for (const std::vector<std::string>& row : table) {
+      if (!row[option].starts_with('/')) continue;
+      if (!shared) shared = Path(row[option]).parent_path();
+      while (Path(row[option]).parent_path().lexically_relative(*shared).string().starts_with(".."))
+        shared = shared->parent_path();
+    }
+    for (std::vector<std::string>& row : table) {
+      if (!shared || !row[option].starts_with('/')) continue;
+      row[option] = *shared == "/" ? Path(row[option]).filename() : Path(row[option]).lexically_relative(*shared);
+    }
+  }
+}
+
 /// With short numbers, and each finished point's folder as a link to its report.
-Json shown_table(const Table& table, std::size_t folder_column) {
+Json shown_table(const Table& table, std::size_t folder_column, const Path& way_to_the_sweep) {
   Json rows = table;
   for (std::size_t row = 1; row < table.size(); ++row) {
     for (std::size_t column = folder_column + 1; column < table[row].size(); ++column) {
@@ -57,11 +74,10 @@ Json shown_table(const Table& table, std::size_t folder_column) {
       if (const std::optional<double> number = parse_number(cell); number && !parse_integer(cell))
         rows[row][column] = fmt::format("{:.3f}", *number);
     }
-    const std::string& folder = table[row][folder_column];
-    std::string address = "..";
-    for (const std::string_view part : split(folder, '/')) {
+    std::string address = ".";
+    for (const std::string part : way_to_the_sweep / table[row][folder_column]) {
       address += '/';
-      for (const unsigned char c : part) address += fmt::format("%{:02X}", c);
+      for (const unsigned char c : part) address += c == '.' ? "." : fmt::format("%{:02X}", c);
     }
     rows[row][folder_column] = table[row][1] == "done" ? link_cell("open", address + "/report/index.html") : Json("");
   }
@@ -71,15 +87,16 @@ Json shown_table(const Table& table, std::size_t folder_column) {
 
 }  // namespace
 
-Path write_sweep_report(const RunFolder& folder) {
+Path write_sweep_report(const RunFolder& folder, OwnFiles& out, const Path& place) {
   const Path file = folder.root / "sweep.csv";
-  const Table table = read_csv_table(file, "folder");
+  Table table = read_csv_table(file, "folder");
   if (table.empty()) bad_input("{} has no column folder. `mechgraph sweep merge` writes it again", file.string());
   const std::size_t folder_column = std::ranges::find(table[0], "folder") - table[0].begin();
   if (folder_column < 2 || folder_column == table[0].size())
     bad_input("{} has other columns than `mechgraph sweep merge` writes", file.string());
 
-  Report report(folder.report());
+  hide_folders(table, folder_column);
+  Report report(out, place);
   Page page(report, "sweep", "Sweep");
   reading_result(folder.summary(), [&](const Json& summary) {
     for (const Json& task : summary.at("unfinished")) {
@@ -89,7 +106,7 @@ Path write_sweep_report(const RunFolder& folder) {
     page.text(fmt::format("{} of {} points are done.",
                           summary.at("tasks").get<Index>() - std::ssize(summary.at("unfinished")),
                           summary.at("tasks").dump()));
-    page.table(shown_table(table, folder_column));
+    page.table(shown_table(table, folder_column, std::filesystem::relative(folder.root, report.files().folder())));
     // The varied options stand between the state and the folder.
     for (std::size_t option = 2; option < folder_column; ++option) {
       page.heading(table[0][option]);

@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/strings.hpp"
+#include "features/activations/activations.hpp"
 
 namespace mechgraph {
 namespace {
@@ -17,8 +18,12 @@ Settings settings_at(const GridPoint& point) {
   return settings;
 }
 
-Path status_file(const Path& folder) {
-  return folder / "task.json";
+constexpr const char* status_file = "task.json";
+
+/// Null where the activations have none, being from elsewhere.
+Json activations_checksum(const Path& folder) {
+  const Manifest manifest = read_manifest(parts_folder(folder));
+  return manifest.fingerprint.empty() ? Json() : manifest.total().to_json()["checksum"];
 }
 
 }  // namespace
@@ -80,19 +85,41 @@ std::string Sweep::fingerprint(Index task) const {
 }
 
 Sweep::Status Sweep::status(Index task) const {
-  const Path file = status_file(folder(task));
+  const Path file = folder(task) / status_file;
   if (!std::filesystem::exists(file)) return {"missing"};
   const Json json = read_json(file);
   const JsonFields fields(json, file.string());
   const Status found{fields.get<std::string>("state"), fields.get<std::string>("error")};
-  const bool is_gone = found.state == "done" && !std::filesystem::exists(RunFolder{folder(task)}.summary());
-  return is_gone || fields.get<std::string>("fingerprint") != fingerprint(task) ? Status{"missing"} : found;
+  if (fields.get<std::string>("fingerprint") != fingerprint(task)) return {"missing"};
+  if (found.state != "done") return found;
+  const Path summary = RunFolder{folder(task)}.summary();
+  return std::filesystem::exists(summary) && has_same_inputs(task, read_json(summary)) ? found : Status{"missing"};
 }
 
-void Sweep::record(Index task, const Status& status) const {
-  make_folder(folder(task));
-  write_json(status_file(folder(task)),
-             {{"state", status.state}, {"error", status.error}, {"fingerprint", fingerprint(task)}});
+bool Sweep::has_same_inputs(Index task, const Json& summary) const try {
+  if (is_of_runs()) {
+    const Path folder = collection(task).empty() ? run_settings(task).activations : collection(task);
+    // A collection that is being replaced has a config, and no summary.
+    if (!collection(task).empty() && std::filesystem::exists(RunFolder{folder}.config()) &&
+        RunFolder{folder}.summary_format().empty())
+      return false;
+    if (!contents_.contains(folder)) contents_[folder] = activations_checksum(folder);
+    return contents_[folder].is_null() || contents_[folder] == summary.value("activations_checksum", Json());
+  }
+  ExperimentSettings settings = discover_settings(task).experiment;
+  if (!std::filesystem::is_regular_file(settings.task.name)) return true;
+  settings.ablation = "zero";
+  const std::string key = format_ini(settings.options());
+  if (!contents_.contains(key)) contents_[key] = Experiment(Communicator::self(), {}, settings).task().identity();
+  return contents_[key] == summary.value("/task/identity"_json_pointer, Json());
+} catch (const InputError&) {
+  return true;
+}
+
+void Sweep::record(OwnFiles& files, Index task, const Status& status) const {
+  files.write_exactly(
+      status_file, format_json({{"state", status.state}, {"error", status.error}, {"fingerprint", fingerprint(task)}}));
+  contents_.clear();
 }
 
 std::vector<Index> Sweep::all_tasks() const {
@@ -108,11 +135,25 @@ std::vector<Index> Sweep::unfinished_tasks() const {
 }
 
 void Sweep::write_config() const {
-  RunFolder{out().folder}.require_no_other_use(sweep_format, out().force);
-  make_folder(out().folder);
   SweepSettings settings = settings_;
-  write_file(config(),
-             "# Repeat this sweep with: mechgraph sweep --config sweep.ini\n" + format_ini(settings.options()));
+  open().write_exactly(config().filename(), "# Repeat this sweep with: mechgraph sweep --config sweep.ini\n" +
+                                                format_ini(settings.options()));
+}
+
+const std::vector<Path>& Sweep::input_files() const {
+  if (input_files_) return *input_files_;
+  std::set<std::string> sources;
+  std::set<Path> files;
+  for (Index task = 0; task < size(); ++task) try {
+      if (!is_of_runs()) {
+        for (const Path& file : discover_settings(task).experiment.input_files()) files.insert(file);
+      } else if (const RunSettings run = run_settings(task);
+                 sources.insert(collection(task).string() + run.activations.string()).second) {
+        for (const Path& file : run.input_files()) files.insert(file);
+      }
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): that task fails, and says why
+    }
+  return input_files_.emplace(files.begin(), files.end());
 }
 
 }  // namespace mechgraph

@@ -6,8 +6,6 @@
 
 namespace mechgraph {
 
-inline constexpr const char* sweep_format = "mechgraph.sweep";
-
 struct SweepSettings {
   enum class Command { run, circuit_discover };
 
@@ -23,7 +21,7 @@ struct SweepSettings {
 class Sweep {
  public:
   struct Status {
-    /// "done", "failed", or "missing": not started, not ended, or done with other options.
+    /// "done", "failed", or "missing": not started, not ended, or done with other options or inputs.
     std::string state;
     std::string error;
   };
@@ -46,18 +44,29 @@ class Sweep {
   std::vector<Index> collectors(const std::vector<Index>& tasks) const;
 
   Status status(Index task) const;
-  void record(Index task, const Status& status) const;
+  /// `files` are the task's.
+  void record(OwnFiles& files, Index task, const Status& status) const;
   std::vector<Index> all_tasks() const;
   std::vector<Index> unfinished_tasks() const;
 
   /// sweep.ini, from which jobs read the sweep, so that a later edit of the user's config does not reach them.
   Path config() const { return out().folder / "sweep.ini"; }
-  /// Refuses a folder that another command wrote.
   void write_config() const;
+
+  /// The sweep's own folder, which a job holds only briefly. Refuses one that another command wrote.
+  OwnFiles open(Locking locking = Locking::patiently) const { return {out(), sweep_format, input_files(), locking}; }
+
+  /// Of all tasks, as far as they can be listed.
+  const std::vector<Path>& input_files() const;
 
  private:
   std::string fingerprint(Index task) const;
+  /// Whether a finished task's inputs are still the same. Where they cannot be read, they count as that.
+  bool has_same_inputs(Index task, const Json& summary) const;
 
+  mutable std::optional<std::vector<Path>> input_files_;
+  /// By folder of activations, its checksum; by the options of a task file, the identity of its items.
+  mutable std::map<std::string, Json> contents_;
   SweepSettings settings_;
   std::vector<GridPoint> points_;
 };

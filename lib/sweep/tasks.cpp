@@ -1,69 +1,137 @@
 #include "sweep/tasks.hpp"
 
+#include <set>
+
 #include "base/progress.hpp"
-#include "features/activations/manifest.hpp"
+#include "features/pipeline/cost.hpp"
 #include "features/pipeline/run.hpp"
 #include "report/circuits/circuits_report.hpp"
 #include "report/features/run_report.hpp"
 
 namespace mechgraph {
+
 namespace {
 
-void run_task(const Communicator& comm, const Sweep& sweep, Index task, const TaskHost& host) {
-  const Destination out{sweep.folder(task), sweep.out().force};
-  if (!sweep.is_of_runs()) {
-    const DiscoverSettings settings = sweep.discover_settings(task);
-    discover_circuits(comm, host.use_device(settings.experiment.compute), settings, out);
-    comm.on_root([&] { write_circuits_report({out.folder}); });
+/// Collective. Returns why `work` failed, or nothing. What the other ranks know nothing of is thrown on.
+std::optional<std::string> failure_of(const Communicator& comm, const std::function<void()>& work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const Stopped&) {
+    throw;
+  } catch (const FolderBusy&) {
+    throw;
+  } catch (const std::exception& error) {
+    if (comm.size() > 1 && dynamic_cast<const Agreed*>(&error) == nullptr) throw;
+    return cause_of(error);
+  }
+}
+
+/// Every member is collective.
+class TaskRunner {
+ public:
+  TaskRunner(const Communicator& comm, const Sweep& sweep, const TaskHost& host)
+      : comm_(comm), sweep_(&sweep), host_(&host) {}
+
+  /// Tasks of other jobs read the same activations, so the folder is locked only if there is work in it.
+  void collect(Index task);
+  /// Returns whether it succeeded.
+  bool run(Index task);
+
+ private:
+  void run_in(Output& out, Index task);
+  /// The merged table goes before a result that is in it is replaced.
+  void drop_table_if_outdated(Index task) const;
+
+  Communicator comm_;
+  const Sweep* sweep_;
+  const TaskHost* host_;
+  std::set<Path> collected_;
+};
+
+void TaskRunner::collect(Index task) {
+  const Destination shared{sweep_->collection(task), sweep_->out().force};
+  if (shared.folder.empty() || collected_.contains(shared.folder)) return;
+  const RunSettings settings = sweep_->run_settings(task);
+  const bool is_finished = comm_.from_root([&] { return std::filesystem::exists(RunFolder{shared.folder}.summary()); });
+  if (!is_finished || check_run(comm_, settings, shared).must_collect) {
+    Output out(comm_, shared, run_format);
+    collect_run(out, host_->use_device(settings.compute), settings);
+  }
+  collected_.insert(shared.folder);
+}
+
+void TaskRunner::drop_table_if_outdated(Index task) const {
+  comm_.on_root([&] {
+    const auto has_summary = [](const Path& folder) { return std::filesystem::exists(RunFolder{folder}.summary()); };
+    if (!has_summary(sweep_->out().folder) || !has_summary(sweep_->folder(task)) ||
+        sweep_->status(task).state == "done")
+      return;
+    OwnFiles files = sweep_->open();
+    for (const char* name : {RunFolder::summary_file, RunFolder::report_folder, "sweep.csv"}) files.retire(name);
+    files.remove_retired();
+  });
+}
+
+void TaskRunner::run_in(Output& out, Index task) {
+  collect(task);
+  drop_table_if_outdated(task);
+  if (!sweep_->is_of_runs()) {
+    const DiscoverSettings settings = sweep_->discover_settings(task);
+    discover_circuits(out, host_->use_device(settings.experiment.compute), settings);
+    comm_.on_root([&] { write_circuits_report({out.folder()}, out.files()); });
     return;
   }
-  RunSettings settings = sweep.run_settings(task);
-  if (const RunFolder shared{sweep.collection(task)}; !shared.root.empty()) {
-    if (comm.any(!std::filesystem::exists(shared.activations() / manifest_file))) {
-      collect_for_tasks(comm, sweep, {task}, host);
-    }
-    settings.activations = shared.root;
-    settings.model = {};
-    settings.dictionary = {};
-    settings.corpus = {};
-  }
-  host.use_threads(settings.compute);
-  full_run(comm, {}, settings, out);
-  write_run_report(comm, out.folder);
+  RunSettings settings = sweep_->run_settings(task);
+  if (const Path shared = sweep_->collection(task); !shared.empty()) settings.take_source_from({.activations = shared});
+  host_->use_threads(settings.compute);
+  full_run(out, {}, settings);
+  write_run_report(out, out.folder());
+}
+
+bool TaskRunner::run(Index task) {
+  Output out(comm_, {sweep_->folder(task), sweep_->out().force}, sweep_->is_of_runs() ? run_format : circuits_format);
+  const std::optional<std::string> failure = failure_of(comm_, [&] { run_in(out, task); });
+  if (failure) warn(fmt::format("task {} failed: {}", task, *failure));
+  out.open(failure && comm_.is_root() ? sweep_->input_files() : std::vector<Path>());
+  comm_.on_root([&] {
+    out.files().keep_retired();
+    sweep_->record(out.files(), task, failure ? Sweep::Status{"failed", *failure} : Sweep::Status{"done"});
+  });
+  return !failure;
 }
 
 }  // namespace
 
-void collect_for_tasks(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks,
-                       const TaskHost& host) {
+std::vector<Index> collect_for_tasks(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks,
+                                     const TaskHost& host) {
+  TaskRunner runner(comm, sweep, host);
+  std::vector<Index> failed;
   for (const Index task : sweep.collectors(tasks)) {
     comm.stop_if_requested();
-    const RunSettings settings = sweep.run_settings(task);
-    collect_run(comm, host.use_device(settings.compute), settings, {sweep.collection(task), sweep.out().force});
+    const std::optional<std::string> failure = failure_of(comm, [&] { runner.collect(task); });
+    if (!failure) continue;
+    warn(fmt::format("the activations of task {} cannot be collected: {}", task, *failure));
+    failed.push_back(task);
   }
+  return failed;
 }
 
-std::vector<Index> run_tasks(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks,
-                             const TaskHost& host) {
-  std::vector<Index> failed;
+TaskOutcomes run_tasks(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks,
+                       const TaskHost& host) {
+  TaskRunner runner(comm, sweep, host);
+  TaskOutcomes outcomes;
   for (const Index task : tasks) {
     comm.stop_if_requested();
     note(fmt::format("task {} of 0-{}: {}", task, sweep.size() - 1, sweep.point(task).name()));
     try {
-      run_task(comm, sweep, task, host);
-      comm.on_root([&] { sweep.record(task, {"done"}); });
-    } catch (const Stopped&) {
-      throw;
-    } catch (const std::exception& error) {
-      // If the other ranks know nothing of it, the job must be aborted.
-      const bool is_shared = comm.size() == 1 || dynamic_cast<const AgreedError*>(&error) != nullptr;
-      if (comm.is_root() || !is_shared) sweep.record(task, {"failed", error.what()});
-      if (!is_shared) throw;
-      warn(fmt::format("task {} failed: {}", task, error.what()));
-      failed.push_back(task);
+      (runner.run(task) ? outcomes.done : outcomes.failed).push_back(task);
+    } catch (const FolderBusy& busy) {
+      note(fmt::format("task {} is skipped: {}", task, busy.what()));
+      outcomes.skipped.push_back(task);
     }
   }
-  return failed;
+  return outcomes;
 }
 
 }  // namespace mechgraph

@@ -12,13 +12,20 @@ struct TaskHost {
 
 // Both are collective: all ranks work on one task after another.
 
-/// The activations that these tasks need, each folder once.
-void collect_for_tasks(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks,
-                       const TaskHost& host);
+/// The activations that these tasks need, each folder once. Returns the first task of each that failed.
+std::vector<Index> collect_for_tasks(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks,
+                                     const TaskHost& host);
+
+struct TaskOutcomes {
+  std::vector<Index> done;
+  std::vector<Index> failed;
+  /// Another job is working on them.
+  std::vector<Index> skipped;
+};
 
 /// Runs only read their activations, and so need no device, unless those are not there yet. A task that fails is
-/// recorded, and the next one starts. Returns those that failed.
-std::vector<Index> run_tasks(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks,
-                             const TaskHost& host);
+/// recorded, and the next one starts.
+TaskOutcomes run_tasks(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks,
+                       const TaskHost& host);
 
 }  // namespace mechgraph

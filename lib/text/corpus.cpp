@@ -61,7 +61,11 @@ Corpus::Corpus(const Communicator& comm, const CorpusSettings& settings, const T
 
   std::string names;  // each followed by a NUL
   comm.on_root([&] {
-    for (const Path& file : list_corpus_files(settings.paths)) names += std::filesystem::absolute(file).string() + '\0';
+    const auto [texts, results] = list_corpus_files(settings.paths);
+    for (const Path& file : texts) names += std::filesystem::absolute(file).string() + '\0';
+    if (results.empty()) return;
+    note(fmt::format("corpus: left out {} results of mechgraph, such as {}", with_commas(std::ssize(results)),
+                     results.front()));
   });
   comm.broadcast(names);
   const std::vector<std::string_view> files = split(names, '\0');
@@ -160,10 +164,22 @@ Ragged<TokenId> Corpus::read_shard(Index shard) const {
   return documents;
 }
 
-Index write_synthetic_corpus(const CorpusSettings& settings, const Tokenizer& tokenizer, const Path& out) {
+Ragged<TokenId> Corpus::sample(Index tokens) const {
+  tokens = std::min(tokens, max_tokens_.value_or(tokens));
+  Ragged<TokenId> first;
+  for (Index shard = 0; shard < shard_count() && first.total() < tokens; ++shard) {
+    const Ragged<TokenId> documents = read_shard(shard);
+    for (Index i = 0; i < documents.rows() && first.total() < tokens; ++i) {
+      first.push_back(documents[i].first(std::min(documents.range(i).size(), tokens - first.total())));
+    }
+  }
+  return first;
+}
+
+Index write_synthetic_corpus(const CorpusSettings& settings, const Tokenizer& tokenizer, const Target& out) {
   const SyntheticText corpus(settings.synthetic, settings.seed);
   const Index wanted = settings.max_tokens.value_or(corpus.default_tokens(tokenizer));
-  make_folder(out.parent_path());
+
   AtomicFile file(out);
   std::ofstream stream(file.temporary(), std::ios::binary);
   Progress progress("corpus", "tokens", wanted);
@@ -174,7 +190,7 @@ Index write_synthetic_corpus(const CorpusSettings& settings, const Tokenizer& to
     tokens += std::ssize(tokenizer.encode(document.text));
     progress.update(tokens);
   }
-  if (!stream.flush()) fail("cannot write {}", out.string());
+  if (!stream.flush()) cannot_write(out.path, errno);
   file.commit();
   return count;
 }

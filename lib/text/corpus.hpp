@@ -44,6 +44,11 @@ class Corpus {
   Index shard_count() const;
   /// Its documents. In a compressed corpus, only rising numbers are fast.
   Ragged<TokenId> read_shard(Index shard) const;
+  /// Its first documents, cut to that many tokens in all.
+  Ragged<TokenId> sample(Index tokens) const;
+
+  /// None for a synthetic corpus.
+  const std::vector<Path>& files() const { return files_; }
   bool is_compressed() const { return is_compressed_; }
   /// Texts that are empty or null, and binary files.
   Index skipped_texts() const { return skipped_texts_; }
@@ -81,6 +86,6 @@ class Corpus {
 };
 
 /// Writes whole documents of a synthetic corpus as JSON Lines, enough to cover its tokens. Returns how many.
-Index write_synthetic_corpus(const CorpusSettings& settings, const Tokenizer& tokenizer, const Path& out);
+Index write_synthetic_corpus(const CorpusSettings& settings, const Tokenizer& tokenizer, const Target& out);
 
 }  // namespace mechgraph

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "storage/known_results.hpp"
 
 namespace mechgraph {
 namespace {
@@ -66,10 +67,14 @@ std::vector<Path> files_of(const Path& path) try {
 
 }  // namespace
 
-std::vector<Path> list_corpus_files(const std::vector<Path>& paths) {
-  std::vector<Path> files;
-  for (const Path& path : paths) std::ranges::move(files_of(path), std::back_inserter(files));
-  return files;
+CorpusFiles list_corpus_files(const std::vector<Path>& paths) {
+  CorpusFiles found;
+  KnownResults results;
+  for (const Path& path : paths) {
+    for (Path& file : files_of(path))
+      (file != path && results.contain(file) ? found.results : found.texts).push_back(std::move(file));
+  }
+  return found;
 }
 
 }  // namespace mechgraph

@@ -1,8 +1,10 @@
 #include "text/shard_spool.hpp"
 
-#include <random>
-
+#include <unistd.h>
+#include <cerrno>
+#include <cstdlib>
 #include "base/error.hpp"
+#include "base/writing.hpp"
 
 namespace mechgraph {
 namespace {
@@ -24,7 +26,11 @@ std::vector<T> read_items(std::istream& file, Index count) {
 }  // namespace
 
 ShardSpool::ShardSpool() {
-  const Path path = fs::temp_directory_path() / fmt::format("mechgraph-{:08x}", std::random_device{}());
+  std::string path = fs::temp_directory_path() / "mechgraph-XXXXXX";
+  // Only its owner can open this.
+  const int descriptor = ::mkstemp(path.data());
+  if (descriptor < 0) cannot_write(fs::temp_directory_path(), errno);
+  ::close(descriptor);
   file_.open(path, std::ios::in | std::ios::out | std::ios::trunc | std::ios::binary);
   fs::remove(path);
 }

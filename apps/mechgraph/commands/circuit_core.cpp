@@ -1,4 +1,3 @@
-#include "base/files.hpp"
 #include "commands/commands.hpp"
 #include "scoring_command.hpp"
 
@@ -7,19 +6,30 @@ namespace {
 
 class CoreCommand : public ScoringCommand {
   Options own_options() override {
-    return join({core_.options(), {path_option("core.save", save_, "write the core there as a list of edges")}});
+    return join(
+        {core_.options(),
+         {path_option("core.save", save_.folder, "write the core there as a list of edges"), force_option(save_)}});
   }
 
   Result score(const Job& job, GivenCircuits& given) override {
+    std::optional<OwnFile> file;
+    job.comm.on_root([&] {
+      std::vector<Path> inputs = given.experiment.settings().input_files();
+      inputs.insert(inputs.end(), job.operands.begin(), job.operands.end());
+      if (!save_.folder.empty()) file.emplace(save_, "mechgraph.edges", inputs);
+    });
     const Json result = find_core_of(given, core_);
     job.comm.on_root([&] {
-      if (!save_.empty() && result["found"]) write_file(save_, format_edge_list(result["edges"]));
+      if (!file) return;
+      if (!result["found"]) return file->remove();
+      write_file(file->target(), format_edge_list(result["edges"], given.experiment.graph().shape(),
+                                                  given.list_record(), save_.folder.parent_path()));
     });
     return {result, core_tables(result)};
   }
 
   CoreSettings core_;
-  Path save_;
+  Destination save_;
 };
 
 }  // namespace

@@ -10,13 +10,15 @@ class DiscoverCommand : public Command {
   Options options() override { return join({destination_options(out_), settings_.options()}); }
 
   Result run(const Job& job) override {
-    Result result{discover_circuits(job.comm, job.use_device(settings_.experiment.compute), settings_, out_)};
+    Output out(job.comm, out_, circuits_format);
+    Result result{discover_circuits(out, job.use_device(settings_.experiment.compute), settings_)};
     job.comm.on_root([&] {
-      const Path report = write_circuits_report({out_.folder});
+      const Path report = write_circuits_report({out_.folder}, out.files());
       result.json["report"] = report;
       for (const Json& circuit : result.json["circuits"]) {
         result.text += fmt::format("{}: {}", circuit["file"].get<std::string>(), describe_scores(circuit));
       }
+      result.text += describe_setting(result.json);
       if (settings_.runs > 1) result.text += "overlap: " + describe_intersection(result.json["overlap"]);
       result.text += fmt::format("report: {}\n", report.string());
     });
@@ -26,7 +28,7 @@ class DiscoverCommand : public Command {
   bool resumes() const override { return true; }
   Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
     check_discovery(job.comm, settings_, out_);
-    return {out_.folder, settings_.runs * bytes_per_circuit, {whole}};
+    return {out_, settings_.runs * bytes_per_circuit, {whole}, settings_.input_files()};
   }
 
  private:

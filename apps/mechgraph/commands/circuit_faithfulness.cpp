@@ -28,7 +28,8 @@ class FaithfulnessCommand : public ScoringCommand {
     if (result.contains("random"))
       text += fmt::format("; of random scores {} and {}", figure(result["random"]["area"]),
                           figure(result["random"]["distance"]));
-    return {result, text + "\n"};
+    return {result,
+            text + (result["negated"] ? "\nThe file's lowest scores are taken as the most helpful edges\n" : "\n")};
   }
 
   FaithfulnessSettings faithfulness_;

@@ -30,8 +30,9 @@ class CircuitStudyCommand : public Command {
       study.run_share(device, share_, *shares_);
       return {{{"share", share_}}, fmt::format("done: share {} of {}\n", share_, *shares_)};
     }
-    const Json result = study.run(device);
-    job.comm.on_root([&] { note("report: " + write_circuit_studies_report({out_.folder}).string()); });
+    Output out(job.comm, out_, circuit_studies_format);
+    const Json result = study.run(out, device);
+    job.comm.on_root([&] { note("report: " + write_circuit_studies_report({out_.folder}, out.files()).string()); });
     return {result, study.tables(result)};
   }
 
@@ -41,7 +42,7 @@ class CircuitStudyCommand : public Command {
   Submission plan(const Job& job, const Site& site, const BatchJob& whole) override {
     const PreparedStudy study(job.comm, job.operands.front(), settings_, out_);
     note("cost: " + study.cost().description());
-    Submission submission{out_.folder, study.cost().runs * bytes_per_circuit, {whole}};
+    Submission submission{out_, study.cost().runs * bytes_per_circuit, {whole}, study.input_files()};
     if (study.groups() < 2 || shares_) return submission;
     BatchJob searches{"searches", whole.arguments, true, std::min(study.groups(), site.max_array_size)};
     searches.arguments.insert(searches.arguments.end(), {"--sweep.shares", std::to_string(searches.array_size)});

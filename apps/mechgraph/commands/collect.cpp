@@ -1,8 +1,8 @@
 #include "base/strings.hpp"
 #include "commands/commands.hpp"
-#include "features/codes/codes.hpp"
 #include "features/pipeline/cost.hpp"
 #include "features/pipeline/run.hpp"
+#include "features/pipeline/summary.hpp"
 
 namespace mechgraph {
 namespace {
@@ -13,13 +13,14 @@ class CollectCommand : public Command {
   Options options() override { return join({destination_options(out_), settings_.options()}); }
 
   Result run(const Job& job) override {
-    const Json summary = collect_run(job.comm, job.use_device(settings_.compute), settings_, out_);
+    Output out(job.comm, out_, run_format);
+    const Json summary = collect_run(out, job.use_device(settings_.compute), settings_);
     return job.comm.is_root() ? Result{summary, describe_activations(summary)} : Result{};
   }
 
   bool resumes() const override { return true; }
   Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
-    return {out_.folder, check_run(job.comm, settings_, out_).activation_bytes, {whole}};
+    return {out_, check_run(job.comm, settings_, out_).activation_bytes, {whole}, settings_.input_files()};
   }
 
  private:
@@ -31,11 +32,11 @@ class CollectCommand : public Command {
 
 std::string describe_activations(const Json& summary) {
   const Json& explained = summary.at("explained_variance");
-  const bool is_poor = explained.is_number() && explained < least_explained_variance;
-  return fmt::format("{:<12}{}\n{:<12}{}, with L0 {} and explained variance {}{}\n", "dictionary",
+  const std::string caveat = health_caveat(summary);
+  return fmt::format("{:<12}{}\n{:<12}{}, with L0 {} and explained variance {}\n{}", "dictionary",
                      summary.value("/inputs/dictionary/name"_json_pointer, "unknown: activations made elsewhere"),
                      "tokens", with_commas(summary.at("tokens")), figure(summary.at("l0"), 1), figure(explained, 3),
-                     is_poor ? ": TOO LOW. Check the dictionary's input with `mechgraph inspect`" : "");
+                     caveat.empty() ? "" : fmt::format("{:<12}{}\n", "health", caveat));
 }
 
 CommandInfo collect_info() {

@@ -9,7 +9,7 @@ namespace {
 class CompareCommand : public Command {
  public:
   Options options() override {
-    return join({{required(path_option("out", out_, "the CSV file to write; one for the families goes beside it"))},
+    return join({destination_options(out_, "the CSV file to write; one for the families goes beside it"),
                  settings_.options(),
                  {compute_.threads_option()}});
   }
@@ -25,12 +25,12 @@ class CompareCommand : public Command {
         for (const std::string_view relation : relation_names) table.back().push_back(with_commas(counts.at(relation)));
       }
     }
-    return {result, fmt::format("{}\nwrote {} and {}\n", format_table(table), out_.string(),
+    return {result, fmt::format("{}\nwrote {} and {}\n", format_table(table), out_.folder.string(),
                                 result["families_file"].get<std::string>())};
   }
 
  private:
-  Path out_;
+  Destination out_;
   CompareSettings settings_;
   ComputeSettings compute_;
 };

@@ -10,8 +10,7 @@ namespace {
 class CorpusCommand : public Command {
  public:
   Options options() override {
-    Options all =
-        join({{required(path_option("out", out_, "the file to write"))}, corpus_.options(), model_.options()});
+    Options all = join({destination_options(out_, "the file to write"), corpus_.options(), model_.options()});
     std::erase_if(all, [](const Option& option) { return option.name == "corpus.path"; });
     return all;
   }
@@ -19,16 +18,16 @@ class CorpusCommand : public Command {
   Result run(const Job& job) override {
     Index documents = 0;
     job.comm.on_root([&] {
-      if (std::filesystem::is_directory(out_)) bad_input("--out must be a file, and {} is a folder", out_.string());
+      OwnFile file(out_, corpus_format, {});
       const Tokenizer tokenizer(locate_tokenizer(model_, HubSettings::from_environment()));
-      documents = write_synthetic_corpus(corpus_, tokenizer, out_);
+      documents = write_synthetic_corpus(corpus_, tokenizer, file.target());
     });
-    return {{{"documents", documents}, {"file", out_}},
-            fmt::format("wrote {} documents to {}\n", with_commas(documents), out_.string())};
+    return {{{"documents", documents}, {"file", out_.folder}},
+            fmt::format("wrote {} documents to {}\n", with_commas(documents), out_.folder.string())};
   }
 
  private:
-  Path out_;
+  Destination out_;
   CorpusSettings corpus_{.synthetic = "mixed"};
   /// Its tokenizer counts the tokens.
   ModelSettings model_;

@@ -8,38 +8,37 @@ namespace {
 
 class ExportGraphsCommand : public LocalCommand {
  public:
-  Options options() override {
-    return join({{required(path_option("out", out_, "the folder to write"))}, settings_.options()});
-  }
+  Options options() override { return join({destination_options(out_), settings_.options()}); }
 
   Result run_alone(const std::vector<std::string>& operands) override {
     const Index graphs = export_graphs(FinishedRun(operands[0]), settings_, out_);
-    return {{{"graphs", graphs}, {"folder", out_}},
-            fmt::format("wrote {} graphs to {}\n", with_commas(graphs), out_.string())};
+    return {{{"graphs", graphs}, {"folder", out_.folder}},
+            fmt::format("wrote {} graphs to {}\n", with_commas(graphs), out_.folder.string())};
   }
 
  private:
-  Path out_;
+  Destination out_;
   GraphExport settings_;
 };
 
 class ExportMapCommand : public LocalCommand {
  public:
   Options options() override {
-    return {required(path_option("out", out_, "the .npz file to write")),
-            choice_option("kernel.type", kernel_, kernel_names(), "any kernel, whether or not the run used it")};
+    return join(
+        {destination_options(out_, "the .npz file to write"),
+         {choice_option("kernel.type", kernel_, kernel_names(), "any kernel, whether or not the run used it")}});
   }
 
   Result run_alone(const std::vector<std::string>& operands) override {
     const FinishedRun run(operands[0]);
     const Index columns = export_feature_map(run, find_kernel(kernel_), out_);
-    return {{{"rows", run.graphs.size()}, {"columns", columns}, {"file", out_}},
+    return {{{"rows", run.graphs.size()}, {"columns", columns}, {"file", out_.folder}},
             fmt::format("wrote a sparse matrix of {} features and {} keys to {}\n", with_commas(run.graphs.size()),
-                        with_commas(columns), out_.string())};
+                        with_commas(columns), out_.folder.string())};
   }
 
  private:
-  Path out_;
+  Destination out_;
   std::string kernel_ = role_kernel;
 };
 

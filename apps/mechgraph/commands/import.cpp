@@ -11,7 +11,8 @@ class ImportCommand : public Command {
   Options options() override { return join({destination_options(out_), model_.options()}); }
 
   Result run(const Job& job) override {
-    const Manifest manifest = import_delphi(job.comm, job.operands[0], model_, out_);
+    Output out(job.comm, out_, run_format);
+    const Manifest manifest = import_delphi(out, job.operands[0], model_);
     const PartInfo total = manifest.total();
     const double l0 = static_cast<double>(total.nonzeros) / total.tokens;
     return {{{"tokens", total.tokens}, {"documents", total.documents}, {"d_sae", manifest.d_sae}, {"l0", l0}},

@@ -1,10 +1,7 @@
 #include "sweep/report.hpp"
-#include "circuits/studies/studies.hpp"
 #include "commands/commands.hpp"
-#include "features/pipeline/summary.hpp"
 #include "report/circuits/circuits_report.hpp"
 #include "report/features/run_report.hpp"
-#include "sweep/sweep.hpp"
 
 namespace mechgraph {
 namespace {
@@ -12,20 +9,27 @@ namespace {
 class ReportCommand : public Command {
  public:
   Options options() override {
-    return join({{path_option("out", out_, "for circuit files: the folder to write the report to")},
-                 settings_.options(),
-                 {compute_.threads_option()}});
+    return join(
+        {{path_option("out", out_.folder, "the folder to write the report to; by default report/ within the results"),
+          force_option(out_)},
+         settings_.options(),
+         {compute_.threads_option()}});
   }
 
   Result run(const Job& job) override {
     job.use_threads(compute_);
     const std::vector<Path> paths(job.operands.begin(), job.operands.end());
     const std::string format = job.comm.agreed([&] { return checked_format(paths); });
+    const bool is_at_home = !format.empty() && (out_.folder.empty() || is_same(out_.folder, paths.front()) ||
+                                                is_same(out_.folder, RunFolder{paths.front()}.report()));
+    Output out(job.comm, is_at_home ? Destination{paths.front(), out_.force} : out_, is_at_home ? format : "");
     Path page;
     if (format == run_format) {
-      page = write_run_report(job.comm, paths.front(), settings_);
+      page = write_run_report(out, paths.front(), settings_);
     } else {
-      job.comm.on_root([&] { page = write_other(format, paths); });
+      out.open(format.empty() ? paths : std::vector{RunFolder{paths.front()}.summary()});
+      job.comm.on_root(
+          [&] { page = write_other(format, paths, out.files(), is_at_home ? RunFolder::report_folder : ""); });
     }
     return {{{"report", page}}, page.string() + "\n"};
   }
@@ -36,11 +40,8 @@ class ReportCommand : public Command {
     namespace fs = std::filesystem;
     const bool is_folder = paths.size() == 1 && !fs::is_regular_file(paths.front());
     std::string format = is_folder ? RunFolder{paths.front()}.summary_format() : "";
-    if (is_folder && !out_.empty())
-      bad_input("a folder's report goes into that folder; --out is only for circuit files");
-    if (!is_folder && out_.empty()) bad_input("a report on circuit files needs --out, the folder to write it to");
-    if (!is_folder && fs::exists(out_ / "index.html") && !fs::exists(out_ / "assets/report.js"))
-      bad_input("{} has an index.html that is no report of mechgraph's. Choose another --out", out_.string());
+    if (!is_folder && out_.folder.empty())
+      bad_input("a report on circuit files needs --out, the folder to write it to");
     if (is_folder && format != sweep_format && format != circuit_studies_format && format != circuits_format)
       return run_format;  // which says what such a folder lacks
     if (settings_.is_given())
@@ -48,14 +49,19 @@ class ReportCommand : public Command {
     return format;
   }
 
-  Path write_other(const std::string& format, const std::vector<Path>& paths) const {
-    if (format == sweep_format) return write_sweep_report({paths.front()});
-    if (format == circuit_studies_format) return write_circuit_studies_report({paths.front()});
-    if (format == circuits_format) return write_circuits_report({paths.front()});
-    return write_circuit_files_report(paths, out_);
+  static bool is_same(const Path& a, const Path& b) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(a / ".")) / "" ==
+           std::filesystem::weakly_canonical(std::filesystem::absolute(b / ".")) / "";
   }
 
-  Path out_;
+  static Path write_other(const std::string& format, const std::vector<Path>& paths, OwnFiles& out, const Path& place) {
+    if (format == sweep_format) return write_sweep_report({paths.front()}, out, place);
+    if (format == circuit_studies_format) return write_circuit_studies_report({paths.front()}, out, place);
+    if (format == circuits_format) return write_circuits_report({paths.front()}, out, place);
+    return write_circuit_files_report(paths, out);
+  }
+
+  Destination out_;
   RunReportSettings settings_;
   ComputeSettings compute_;
 };

@@ -16,15 +16,16 @@ class RunCommand : public Command {
     // Finished activations need no device.
     job.use_threads(settings_.compute);
     const Device device = settings_.activations.empty() ? job.use_device(settings_.compute) : Device{};
-    Result result{full_run(job.comm, device, settings_, out_)};
-    const Path report = write_run_report(job.comm, out_.folder);
+    Output out(job.comm, out_, run_format);
+    Result result{full_run(out, device, settings_)};
+    const Path report = write_run_report(out, out_.folder);
     job.comm.on_root([&] {
       Json& summary = result.json;
       summary["report"] = report;
       result.text =
           describe_activations(summary) +
           fmt::format("{:<12}{} of {}\n", "features", with_commas(summary["features"]), with_commas(summary["d_sae"]));
-      for (const std::string& kernel : settings_.kernel.types) {
+      for (const std::string& kernel : main_kernel_first(settings_.kernel.types)) {
         Json& map = summary["maps"][kernel];
         result.text +=
             fmt::format("{:<11} purity {} (floor {}), {} clusters, {} families\n", kernel, figure(map["purity"], 3),
@@ -44,9 +45,10 @@ class RunCommand : public Command {
   bool resumes() const override { return true; }
   Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
     const RunCost cost = check_run(job.comm, settings_, out_);
-    return {out_.folder,
+    return {out_,
             cost.activation_bytes + cost.analysis_bytes(settings_),
-            {{whole.name, whole.arguments, settings_.activations.empty()}}};
+            {{whole.name, whole.arguments, settings_.activations.empty()}},
+            settings_.input_files()};
   }
 
  private:

@@ -18,8 +18,7 @@ constexpr int exit_unfinished = 1;
 class SweepCommand : public Command {
  public:
   Options options() override {
-    return join({settings_.options(),
-                 {flag_option("force", settings_.out.force, "replace results there that came from other inputs")}});
+    return join({settings_.options(), {force_option(settings_.out), config_option(settings_.out)}});
   }
   bool resumes() const override { return true; }
 
@@ -38,8 +37,11 @@ class SweepCommand : public Command {
   static Result merge(const Job& job, const Sweep& sweep) {
     Result result;
     job.comm.on_root([&] {
-      result.json = merge_sweep(sweep);
-      result.json["report"] = write_sweep_report({sweep.out().folder});
+      const Path& folder = sweep.out().folder;
+      if (!std::filesystem::is_directory(folder)) bad_input("there is no sweep in {} yet", folder.string());
+      OwnFiles files = sweep.open();
+      result.json = merge_sweep(sweep, files);
+      result.json["report"] = write_sweep_report({folder}, files);
       std::vector<Index> missing;
       for (const Json& entry : result.json["unfinished"]) {
         if (entry["state"] == "missing") {
@@ -66,7 +68,7 @@ class WholeSweep : public SweepCommand {
   Result run(const Job& job) override {
     const Sweep sweep = open(job);
     job.comm.on_root([&] { sweep.write_config(); });
-    collect_for_tasks(job.comm, sweep, sweep.all_tasks(), host_of(job));
+
     run_tasks(job.comm, sweep, sweep.all_tasks(), host_of(job));
     return merge(job, sweep);
   }
@@ -111,22 +113,29 @@ class SomeTasks : public SweepCommand {
   Result run(const Job& job) override {
     const Sweep sweep = open(job);
     const std::vector<Index> mine = job.comm.agreed([&] { return my_tasks(sweep); });
-    std::vector<Index> failed;
+    job.comm.on_root([&] { sweep.open(Locking::none); });
+    TaskOutcomes tasks;
     if (OnlyCollect) {
-      collect_for_tasks(job.comm, sweep, mine, host_of(job));
+      tasks.failed = collect_for_tasks(job.comm, sweep, mine, host_of(job));
+      if (tasks.failed.empty()) tasks.done = mine;
     } else {
-      failed = run_tasks(job.comm, sweep, mine, host_of(job));
+      tasks = run_tasks(job.comm, sweep, mine, host_of(job));
     }
-    return {{{"tasks", mine}, {"failed", failed}},
-            failed.empty() ? fmt::format("{} tasks {}\n", OnlyCollect ? "collected for" : "done:", format_ranges(mine))
-                           : fmt::format("failed: tasks {}\n", format_ranges(failed)),
-            failed.empty() ? 0 : exit_unfinished};
+    std::string text;
+    for (const auto& [label, numbers] : {std::pair{OnlyCollect ? "collected for" : "done:", &tasks.done},
+                                         {"left to another job:", &tasks.skipped},
+                                         {"failed:", &tasks.failed}}) {
+      if (!numbers->empty()) text += fmt::format("{} tasks {}\n", label, format_ranges(*numbers));
+    }
+    return {{{"tasks", mine}, {"failed", tasks.failed}, {"skipped", tasks.skipped}},
+            text,
+            tasks.failed.empty() ? 0 : exit_unfinished};
   }
 
  private:
   std::vector<Index> my_tasks(const Sweep& sweep) const {
     if (share_ >= shares_) bad_input("sweep.share ({}) must be below sweep.shares ({})", share_, shares_);
-    RunFolder{sweep.out().folder}.require_no_other_use(sweep_format, sweep.out().force);
+
     const std::vector<Index> all = tasks_.empty() ? sweep.all_tasks() : parse_ranges(tasks_, sweep.size());
     std::vector<Index> mine;
     for (Index i = share_; i < std::ssize(all); i += shares_) mine.push_back(all[i]);

@@ -2,6 +2,7 @@
 
 #include "base/strings.hpp"
 #include "commands/commands.hpp"
+#include "text/corpus_files.hpp"
 
 namespace mechgraph {
 namespace {
@@ -11,7 +12,8 @@ class TrainCommand : public Command {
   Options options() override { return join({destination_options(out_), settings_.options()}); }
 
   Result run(const Job& job) override {
-    Json record = train_dictionary(job.comm, job.use_device(settings_.compute), settings_, out_);
+    Output out(job.comm, out_, dictionary_format);
+    Json record = train_dictionary(out, job.use_device(settings_.compute), settings_);
     if (!job.comm.is_root()) return {};
     return {record, fmt::format("{:<12}{}: {} latents, on {} tokens\n"
                                 "{:<12}{} tokens: L0 {}, explained variance {}, {} dead latents\n",
@@ -23,7 +25,8 @@ class TrainCommand : public Command {
 
   bool resumes() const override { return true; }
   Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
-    return {out_.folder, check_training(job.comm, settings_), {whole}};
+    Output preview(job.comm, out_, dictionary_format, Locking::none);
+    return {out_, check_training(preview, settings_), {whole}, list_corpus_files(settings_.corpus.paths).texts};
   }
 
  private:

@@ -16,6 +16,14 @@ double mean(const std::vector<Outcome>& outcomes, float Outcome::* member) {
   return sum / std::ssize(outcomes);
 }
 
+/// How far a circuit's logit difference lies on the way from the empty model's to the full model's.
+Json logit_diff_share(const std::vector<Outcome>& own, const std::vector<Outcome>& full,
+                      const std::vector<Outcome>& empty) {
+  const double base = mean(empty, &Outcome::logit_diff);
+  const double whole = mean(full, &Outcome::logit_diff) - base;
+  return std::abs(whole) > 1e-6 ? Json((mean(own, &Outcome::logit_diff) - base) / whole) : Json();
+}
+
 }  // namespace
 
 std::vector<std::vector<Outcome>> evaluate_together(const Communicator& comm, MaskedModel& model, Prompts prompts,
@@ -27,7 +35,7 @@ std::vector<std::vector<Outcome>> evaluate_together(const Communicator& comm, Ma
   for (std::vector<Outcome>& each : outcomes) {
     each = comm.all_gather(each);
     if (!std::isfinite(mean(each, &Outcome::logit_diff)) && !each.empty())
-      fail("the model's logits are NaN or infinite");
+      throw AgreedFailure("the model's logits are NaN or infinite");
   }
   return outcomes;
 }
@@ -43,6 +51,34 @@ std::array<double, 2> confidence_interval(double share, Index count) {
   const double center = (share + added / 2) / (1 + added);
   const double radius = std::sqrt(added * (share * (1 - share) + added / 4)) / (1 + added);
   return {std::max(center - radius, 0.0), std::min(center + radius, 1.0)};
+}
+
+bool is_clearly_above(double share, Index count, double baseline) {
+  return share > baseline && (share == 1 || confidence_interval(share, count)[0] > baseline);
+}
+
+std::vector<Json> interchange_scores(const Communicator& comm, MaskedModel& model, Prompts prompts,
+                                     const std::vector<Circuit>& circuits) {
+  std::vector<Json> scores(circuits.size());
+  std::vector<Prompt> paired;
+  std::ranges::copy_if(prompts, std::back_inserter(paired),
+                       [](const Prompt& prompt) { return !prompt.corrupt.empty(); });
+  if (model.ablation() != Ablation::zero || paired.empty()) return scores;
+  std::vector<Gates> gates{Circuit(model.graph(), true).gates(), Circuit(model.graph(), false).gates()};
+  std::ranges::transform(circuits, std::back_inserter(gates), &Circuit::gates);
+  model.set_ablation(Ablation::interchange);
+  const auto outcomes = evaluate_together(comm, model, paired, gates, false);
+  model.set_ablation(Ablation::zero);
+  for (std::size_t i = 0; i < circuits.size(); ++i) {
+    const std::vector<Outcome>& own = outcomes[2 + i];
+    scores[i] = {{"items", paired.size()},
+                 {"accuracy", accuracy(own)},
+                 {"interval", confidence_interval(accuracy(own), std::ssize(own))},
+                 {"logit_diff", mean(own, &Outcome::logit_diff)},
+                 {"logit_diff_share", logit_diff_share(own, outcomes[0], outcomes[1])},
+                 {"empty_accuracy", accuracy(outcomes[1])}};
+  }
+  return scores;
 }
 
 Json assess(const Communicator& comm, MaskedModel& model, Prompts prompts, const Circuit& circuit,
@@ -65,16 +101,38 @@ Json assess(const Communicator& comm, MaskedModel& model, Prompts prompts, const
           {"full_accuracy", accuracy(outcomes[0])},
           {"full_logit_diff", mean(outcomes[0], &Outcome::logit_diff)},
           {"complement_accuracy", accuracy(outcomes[1])},
-          {"empty_accuracy", accuracy(outcomes[3])}};
+          {"empty_accuracy", accuracy(outcomes[3])},
+          {"empty_logit_diff", mean(outcomes[3], &Outcome::logit_diff)},
+          {"logit_diff_share", logit_diff_share(own, outcomes[0], outcomes[3])},
+          {"interchange", interchange_scores(comm, model, prompts, {circuit}).front()}};
 }
 
 std::string describe_scores(const Json& scores) {
-  return fmt::format("{} edges ({}), accuracy {} ({}) on {} prompts, KL {}\n  complement {}, full model {}, empty {}\n",
-                     with_commas(scores.at("edges")), percentage(scores.at("density")),
-                     percentage(scores.at("accuracy")), percent_range(scores.at("interval")),
-                     with_commas(scores.at("items")), figure(scores.at("kl"), 3),
-                     percentage(scores.at("complement_accuracy")), percentage(scores.at("full_accuracy")),
-                     percentage(scores.at("empty_accuracy")));
+  std::string text = fmt::format("{} edges ({}), accuracy {} ({}) on {} prompts, KL {}, {} of the logit difference\n",
+                                 with_commas(scores.at("edges")), percentage(scores.at("density")),
+                                 percentage(scores.at("accuracy")), percent_range(scores.at("interval")),
+                                 with_commas(scores.at("items")), figure(scores.at("kl"), 3), share_cell(scores));
+  if (const Json other = scores.value("interchange", Json()); !other.is_null()) {
+    text += fmt::format("  under interchange: accuracy {} ({}) on {} prompts, {} of the logit difference\n",
+                        percentage(other.at("accuracy")), percent_range(other.at("interval")),
+                        with_commas(other.at("items")), share_cell(other));
+  }
+  text += fmt::format("  complement {}, full model {}, empty {}\n", percentage(scores.at("complement_accuracy")),
+                      percentage(scores.at("full_accuracy")), percentage(scores.at("empty_accuracy")));
+  if (!scores.contains("unfiltered_accuracy")) return text;
+  return text +
+         fmt::format("  only prompts that the full model gets right are kept; of all that were drawn, it gets {}\n",
+                     percentage(scores["unfiltered_accuracy"]));
+}
+
+std::string share_cell(const Json& scores) {
+  const Json share = scores.value("logit_diff_share", Json());
+  return share.is_null() ? "-" : percentage(share);
+}
+
+std::string interchange_cell(const Json& scores) {
+  const Json other = scores.value("interchange", Json());
+  return other.is_null() ? "-" : percentage(other.at("accuracy"));
 }
 
 std::string percent_range(const Json& interval) {

@@ -18,14 +18,27 @@ double accuracy(const std::vector<Outcome>& outcomes);
 /// Wilson's 95% interval for a share of `count` items.
 std::array<double, 2> confidence_interval(double share, Index count);
 
+/// Whether so many right of `count` are clearly more than the share `baseline`: by Wilson's interval, or by being all.
+bool is_clearly_above(double share, Index count, double baseline);
+
+/// Collective. Zero ablation takes a model far from anything that it has seen, and a mask can exploit that. So each of
+/// its circuits is also scored under interchange, on the prompts that have a corrupt one. Null if none has, and under
+/// any other ablation.
+std::vector<Json> interchange_scores(const Communicator& comm, MaskedModel& model, Prompts prompts,
+                                     const std::vector<Circuit>& circuits);
+
 /// Collective. A circuit's scores, beside the accuracy of its complement within `allowed`, of the full model and of the
 /// empty one. docs/files.md lists the keys.
 Json assess(const Communicator& comm, MaskedModel& model, Prompts prompts, const Circuit& circuit,
             const Circuit& allowed);
 
-/// Those scores in two lines.
+/// Those scores in a few lines.
 std::string describe_scores(const Json& scores);
 /// Such as "89.3 to 96.0".
 std::string percent_range(const Json& interval);
+
+// For a table. Each is a dash where `scores` has no such figure.
+std::string share_cell(const Json& scores);
+std::string interchange_cell(const Json& scores);
 
 }  // namespace mechgraph

@@ -69,7 +69,7 @@ std::string first_rows(Table table) {
 }
 
 std::string necessity_tables(const Json& circuits) {
-  Table counts{{"circuit", "edges", "accuracy", "necessary edges", "with a stand-in"}};
+  Table counts{{"circuit", "edges", "accuracy", "under interchange", "necessary edges", "with a stand-in"}};
   Table swaps{{"circuit", "necessary edge", "accuracy without", "stand-in", "accuracy with that"}};
   for (const Json& circuit : circuits) {
     const std::string number = std::to_string(counts.size() - 1);
@@ -80,7 +80,7 @@ std::string necessity_tables(const Json& circuits) {
       swaps.push_back({number, quoted_code(needed["edge"]), percentage(needed["accuracy_without"]),
                        quoted_code(best["edge"]), percentage(best["accuracy"])});
     }
-    counts.push_back({number, with_commas(circuit["edges"]), percentage(circuit["accuracy"]),
+    counts.push_back({number, with_commas(circuit["edges"]), percentage(circuit["accuracy"]), interchange_cell(circuit),
                       std::to_string(circuit["necessary"].size()), std::to_string(swaps.size() - before)});
   }
   return format_table(counts) + "\n" + (swaps.size() > 1 ? first_rows(swaps) : "");

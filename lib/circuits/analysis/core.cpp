@@ -18,15 +18,18 @@ constexpr Index most_for_all_removals = 6;
 Json intersections(const Evaluator& test, const std::vector<Circuit>& circuits, const Circuit& allowed, Circuit& pool) {
   Json steps = describe_overlap(test.graph(), circuits)["cumulative"];
   Circuit shared = allowed;
+  std::vector<Circuit> pools;
   std::vector<Circuit> scored;
   for (const Circuit& circuit : circuits) {
     shared = shared & circuit;
-    pool = on_paths(test.graph(), shared);
+    pool = pools.emplace_back(on_paths(test.graph(), shared));
     scored.insert(scored.end(), {pool, ~pool & allowed});
   }
   const std::vector<Trial> trials = test(scored);
+  const std::vector<Json> interchange = interchange_scores(test.comm, *test.model, test.prompts, pools);
   for (std::size_t i = 0; i < circuits.size(); ++i) {
-    steps[i].update({{"circuits", i + 1},
+    steps[i].update({{"interchange", interchange[i]},
+                     {"circuits", i + 1},
                      {"on_paths", scored[2 * i].size()},
                      {"accuracy", trials[2 * i].accuracy},
                      {"interval", confidence_interval(trials[2 * i].accuracy, std::ssize(test.prompts))},
@@ -116,6 +119,7 @@ Json describe_core(const Evaluator& validation, const Evaluator& test, const std
                         {"trials", search.trials},
                         {"items", validation.prompts.size()},
                         {"min_accuracy", settings.min_accuracy},
+                        {"constant_accuracy", search.constant_accuracy},
                         {"accuracy", search.trial.accuracy}};
     if (!search.found) return result;
     core = search.best;
@@ -132,11 +136,12 @@ Json describe_core(const Evaluator& validation, const Evaluator& test, const std
 }
 
 std::string core_tables(const Json& result) {
-  Table steps{{"circuits", "union", "intersection", "on paths", "accuracy", "95% interval", "complement"}};
+  Table steps{
+      {"circuits", "union", "intersection", "on paths", "accuracy", "95% interval", "under interchange", "complement"}};
   for (const Json& step : result["cumulative"]) {
     steps.push_back({step["circuits"].dump(), with_commas(step["union"]), with_commas(step["intersection"]),
                      with_commas(step["on_paths"]), percentage(step["accuracy"]), percent_range(step["interval"]),
-                     percentage(step["complement_accuracy"])});
+                     interchange_cell(step), percentage(step["complement_accuracy"])});
   }
   std::string text =
       fmt::format("Intersections, on {} test prompts\n\n{}\n", with_commas(result["items"]), format_table(steps));
@@ -145,15 +150,18 @@ std::string core_tables(const Json& result) {
     text += fmt::format("The {} search of {} edges took {} trials. ", search["exhaustive"] ? "exhaustive" : "greedy",
                         with_commas(search["pool"]), with_commas(search["trials"]));
     if (!result["found"]) {
-      return text + fmt::format("It found no core: on validation the best subset scores {}, short of {}.\n",
-                                percentage(search["accuracy"]), percentage(search["min_accuracy"]));
+      return text + fmt::format(
+                        "It found no core: on validation the best subset scores {}. A core must read the input, reach "
+                        "{}, and clearly beat "
+                        "the best constant answer's {}.\n",
+                        percentage(search["accuracy"]), percentage(search["min_accuracy"]),
+                        percentage(search["constant_accuracy"]));
     }
   }
   text += "The core:\n\n";
   for (const std::string name : result["edges"]) text += fmt::format("    {}\n", name);
   text += "\n" + describe_scores(result["scores"]);
-  if (!result["reads_input"])
-    text += "It does not read the input, so a constant scores this. Raise --core.min-accuracy.\n";
+  if (!result["reads_input"]) text += "It does not read the input, so a constant scores this.\n";
   return text + "\n" + removal_tables(result);
 }
 

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
 
 #include "base/progress.hpp"
 
@@ -17,7 +20,9 @@ constexpr std::size_t subsets_at_once = 4096;
 
 class Searcher {
  public:
-  Searcher(const Evaluator& evaluate, double min_accuracy) : evaluate_(evaluate), min_accuracy_(min_accuracy) {}
+  Searcher(const Evaluator& evaluate, double min_accuracy) : evaluate_(evaluate), min_accuracy_(min_accuracy) {
+    result.constant_accuracy = best_constant_accuracy(evaluate.prompts);
+  }
 
   /// Until it has at most `size` edges, or none can go.
   Circuit cut_down(Circuit pool, Index size);
@@ -28,22 +33,29 @@ class Searcher {
  private:
   /// The least needed first.
   std::vector<Index> ranked_edges(const Circuit& pool);
+  bool passes(const Circuit& circuit, const Trial& trial) const;
   void consider(const Circuit& circuit, const Trial& trial);
 
   Evaluator evaluate_;
   double min_accuracy_;
 };
 
+bool Searcher::passes(const Circuit& circuit, const Trial& trial) const {
+  return trial.accuracy >= min_accuracy_ &&
+         is_clearly_above(trial.accuracy, std::ssize(evaluate_.prompts), result.constant_accuracy) &&
+         on_paths(evaluate_.graph(), circuit).size() > 0;
+}
+
 void Searcher::consider(const Circuit& circuit, const Trial& trial) {
   const auto key = [&](const Circuit& edges, const Trial& score) {
-    const bool reaches = score.accuracy >= min_accuracy_;
+    const bool reaches = passes(edges, score);
     return std::tuple(reaches, reaches ? -edges.size() : 0, score.accuracy, -score.loss);
   };
   ++result.trials;
   if (key(circuit, trial) <= key(result.best, result.trial)) return;
   result.best = circuit;
   result.trial = trial;
-  result.found = trial.accuracy >= min_accuracy_;
+  result.found = passes(circuit, trial);
 }
 
 std::vector<Index> Searcher::ranked_edges(const Circuit& pool) {
@@ -76,7 +88,7 @@ Circuit Searcher::cut_down(Circuit pool, Index size) {
       const Circuit rest = without_dead_ends(graph, pool & ~Circuit::of(graph, cut));
       const Trial trial = evaluate_.of(rest);
       consider(rest, trial);
-      if (trial.accuracy < std::min(min_accuracy_, current.accuracy)) return false;
+      if (!passes(rest, trial) && (passes(pool, current) || trial.accuracy < current.accuracy)) return false;
       pool = rest;
       current = trial;
       return true;
@@ -108,6 +120,29 @@ void Searcher::try_subsets(const Circuit& pool) {
 }
 
 }  // namespace
+
+double best_constant_accuracy(Prompts prompts) {
+  // For each token, how often it is good and how often bad.
+  std::map<TokenId, std::array<double, 2>> counts;
+  const auto count = [&](const Prompt& prompt, double weight) {
+    for (const TokenId token : prompt.good) counts[token][0] += weight;
+    for (const TokenId token : prompt.bad) counts[token][1] += weight;
+  };
+  const auto mean_odds = [&](const std::vector<TokenId>& tokens) {
+    double sum = 0;
+    for (const TokenId token : tokens) sum += std::log((counts[token][0] + 1) / (counts[token][1] + 1));
+    return sum / std::ssize(tokens);
+  };
+  for (const Prompt& prompt : prompts) count(prompt, 1);
+  double right = 0;
+  for (const Prompt& prompt : prompts) {
+    count(prompt, -1);
+    const double margin = mean_odds(prompt.good) - mean_odds(prompt.bad);
+    if (margin >= 0) right += margin > 0 ? 1 : 0.5;
+    count(prompt, 1);
+  }
+  return std::max(right / std::ssize(prompts), 0.5);
+}
 
 CoreSearch find_core(const Evaluator& evaluate, const Circuit& pool, double min_accuracy, Index max_exhaustive) {
   Searcher searcher(evaluate, min_accuracy);

@@ -4,6 +4,10 @@
 
 namespace mechgraph {
 
+/// What a model reaches that ignores the prompt, and ranks the tokens by how often each is the good answer of the other
+/// prompts. At least a half.
+double best_constant_accuracy(Prompts prompts);
+
 struct CoreSearch {
   /// The smallest subset that reaches the accuracy; if none does, the most accurate one that was tried.
   Circuit best;
@@ -12,9 +16,11 @@ struct CoreSearch {
   /// No edge was dropped greedily, so no smaller subset exists.
   bool is_exhaustive = true;
   Index trials = 0;
+  double constant_accuracy = 0;
 };
 
-/// Collective. Tries the subsets of `pool` by rising size. Among those of a size, the higher accuracy wins, and then
+/// Collective. A subset passes if it reads the input, reaches the accuracy, and clearly beats the best constant answer.
+/// Tries the subsets of `pool` by rising size. Among those of a size, the higher accuracy wins, and then
 /// the lower loss. A pool of more than `max_exhaustive` edges is first cut down greedily, and is itself the result if
 /// that fails.
 CoreSearch find_core(const Evaluator& evaluate, const Circuit& pool, double min_accuracy, Index max_exhaustive);

@@ -22,7 +22,7 @@ std::vector<Trial> averaged(const std::vector<std::vector<Outcome>>& all) {
     Trial& trial = trials.emplace_back(accuracy(outcomes));
     for (const Outcome& outcome : outcomes) {
       const double d = outcome.logit_diff;
-      if (!std::isfinite(d)) fail("the model's logits are NaN or infinite");
+
       trial.logit_diff += d / std::ssize(outcomes);
       trial.loss += (std::max(-d, 0.0) + std::log1p(std::exp(-std::abs(d)))) / std::ssize(outcomes);
     }
@@ -48,6 +48,9 @@ std::vector<Trial> Evaluator::operator()(const std::vector<Circuit>& circuits) c
     const auto advance = [&](Index done) { progress.advance(done * std::ssize(mine)); };
     std::ranges::copy(comm.all_gather(averaged(model->evaluate(prompts, mine, false, advance))),
                       std::back_inserter(trials));
+  }
+  if (std::ranges::any_of(trials, [](const Trial& trial) { return !std::isfinite(trial.logit_diff); })) {
+    throw AgreedFailure("the model's logits are NaN or infinite");
   }
   return trials;
 }

@@ -45,7 +45,8 @@ std::vector<bool> reaches_logits(const EdgeGraph& graph, std::span<const float> 
 /// constants matter.
 Circuit without_dead_ends(const EdgeGraph& graph, Circuit circuit);
 
-/// Only the edges on a path from the input to the logits. Under zero ablation this can change the output.
+/// Only the edges on a path from the input to the logits. Under interchange that changes no output, since a node
+/// without inputs computes just what would replace it. Under zero or mean ablation it can.
 Circuit on_paths(const EdgeGraph& graph, Circuit circuit);
 
 std::vector<std::string> edge_names(const EdgeGraph& graph, const Circuit& circuit);

@@ -16,14 +16,18 @@ class CircuitFile {
   explicit CircuitFile(Path path);
 
   const Path& path() const { return path_; }
-  /// A list of names has none.
+  /// A list of names has one only in its record.
   const std::optional<GraphShape>& shape() const { return shape_; }
-  /// What mechgraph recorded under the key "mechgraph"; empty in any other file.
+  /// What mechgraph recorded under the key "mechgraph", or in the comments of a list; empty in any other file. Its
+  /// paths
+  /// are absolute.
   JsonFields record() const { return {record_, path_.string()}; }
 
   /// Refuses a file of another shape, and a name that is no edge of the graph.
   Circuit circuit(const EdgeGraph& graph) const;
-  /// For each edge; 0 for one that is not listed. Also refuses a file in which all are equal.
+  /// For each edge; 0 for one that is not listed.
+  std::vector<float> all_scores(const EdgeGraph& graph) const;
+  /// The same, but refuses a file in which all are equal.
   std::vector<float> scores(const EdgeGraph& graph) const;
 
  private:
@@ -34,6 +38,8 @@ class CircuitFile {
     float score = 0;
   };
   void read_graph_json(const JsonFields& file);
+  void read_list();
+  void locate_paths();
   /// For each of `edges_`.
   std::vector<Index> numbers(const EdgeGraph& graph) const;
 
@@ -46,11 +52,13 @@ class CircuitFile {
 /// The union of the files' circuits.
 Circuit read_union(const std::vector<Path>& files, const EdgeGraph& graph);
 
-/// An edge's name in each line.
-std::string format_edge_list(const std::vector<std::string>& names);
+/// An edge's name in each line. Comments keep what `record` says of how to score them, with its paths as seen from
+/// `folder`.
+std::string format_edge_list(const std::vector<std::string>& names, const std::optional<GraphShape>& shape,
+                             const Json& record, const Path& folder);
 
-/// In EAP-IG's format: every edge is listed, with its score.
-void write_circuit(const Path& path, const EdgeGraph& graph, const Circuit& circuit, std::span<const float> scores,
+/// In EAP-IG's format: every edge is listed, with its score. The record's paths become relative.
+void write_circuit(const Target& target, const EdgeGraph& graph, const Circuit& circuit, std::span<const float> scores,
                    Json record);
 
 }  // namespace mechgraph

@@ -13,6 +13,7 @@ class BatchRunner {
   BatchRunner(const Checkpoint& checkpoint, const Device& device);
 
   const EdgeGraph& graph() const { return graph_; }
+  Ablation ablation() const { return ablation_; }
   void set_ablation(Ablation ablation, const std::vector<float>& means);
   /// Into batches of bounded memory.
   std::vector<Range> cut(Prompts prompts) const;

@@ -35,6 +35,10 @@ const EdgeGraph& MaskedModel::graph() const {
   return runner_->graph();
 }
 
+Ablation MaskedModel::ablation() const {
+  return runner_->ablation();
+}
+
 void MaskedModel::set_ablation(Ablation ablation, const std::vector<float>& means) {
   runner_->set_ablation(ablation, means);
 }

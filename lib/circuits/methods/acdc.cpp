@@ -82,7 +82,8 @@ Options AcdcSettings::options() {
   return {number_option("acdc.threshold", threshold, 1e-9, 1e6, "an edge stays if the loss rises this much without it"),
           integer_option("acdc.prompts", prompts, 1, 4096, "training prompts to use, all in one batch"),
           loss_option("acdc.loss", loss, {Loss::kl, Loss::task, Loss::logit_diff}),
-          flag_option("acdc.shuffle-heads", shuffle_heads, "visit each layer's heads in an order drawn from the seed")};
+          flag_option("acdc.shuffle-heads", shuffle_heads,
+                      "visit each layer's heads in an order drawn from the seed; runs after the first always do")};
 }
 
 std::unique_ptr<Method> make_acdc(const Problem& problem, const AcdcSettings& settings) {

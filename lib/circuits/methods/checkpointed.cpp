@@ -52,14 +52,17 @@ Discovery run_checkpointed(Method& method, const CheckpointPlan& plan, const std
   for (const std::span<float> array : arrays)
     tensors.push_back({std::to_string(tensors.size()), {std::ssize(array)}, array});
 
-  if (std::filesystem::exists(plan.file)) {
-    const SafetensorsFile file(plan.file);
+  plan.team.on_root([&] {
+    if (!std::filesystem::exists(plan.file.path)) return;
+    const SafetensorsFile file(plan.file.path);
     for (std::size_t i = 0; i < arrays.size(); ++i) {
       file.require_shape(tensors[i].name, tensors[i].shape);
       file.read(tensors[i].name, std::as_writable_bytes(arrays[i]));
     }
     note(fmt::format("{}: resuming after step {}", label, steps_done));
-  }
+  });
+  for (const std::span<float> array : arrays) plan.team.broadcast(array);
+
   Progress progress(label, "steps", method.steps(), static_cast<Index>(steps_done));
   Stopwatch since_checkpoint;
   for (auto step = static_cast<Index>(steps_done); step < method.steps(); ++step) {
@@ -67,11 +70,12 @@ Discovery run_checkpointed(Method& method, const CheckpointPlan& plan, const std
     if (standing) curve.add(step, *standing);
     progress.advance(1, standing ? fmt::format("loss {:.3f}, {} edges", standing->loss, standing->edges) : "");
     steps_done = static_cast<float>(step + 1);
-    float stopping = stop_requested() ? 1 : 0;
-    plan.team.sum({&stopping, 1});
-    if (plan.team.rank == 0 &&
-        (stopping > 0 || (step + 1) % plan.every_steps == 0 || since_checkpoint.seconds() > 60)) {
-      write_safetensors(plan.file, tensors);
+    // Whether any rank is asked to stop, and whether a minute has passed on any.
+    std::array<float, 2> votes{stop_requested() ? 1.0F : 0.0F, since_checkpoint.seconds() > 60 ? 1.0F : 0.0F};
+    plan.team.sum(votes);
+    const auto [stopping, overdue] = votes;
+    if (stopping > 0 || overdue > 0 || (step + 1) % plan.every_steps == 0) {
+      plan.team.on_root([&] { write_safetensors(plan.file, tensors); });
       since_checkpoint = {};
     }
     if (stopping > 0) throw Stopped();

@@ -1,14 +1,15 @@
 #pragma once
 
+#include "base/writing.hpp"
 #include "circuits/methods/method.hpp"
 
 namespace mechgraph {
 
 struct CheckpointPlan {
   /// Its name must tell one search from another.
-  Path file;
+  Target file;
   Index every_steps = 50;
-  /// Its first rank writes; all read.
+  /// Only its first rank reads and writes the file.
   Team team;
 };
 

@@ -1,4 +1,5 @@
 #include "circuits/methods/eap.hpp"
+#include "base/random.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -20,7 +21,11 @@ class Eap : public Method {
   Index steps() const override { return ceil_div(count_, prompts_per_step); }
 
   std::optional<Standing> step(Index number) override {
-    const std::vector<Prompt> batch = problem_.draw({count_ * number / steps(), count_ * (number + 1) / steps()});
+    std::vector<Prompt> batch = problem_.draw({count_ * number / steps(), count_ * (number + 1) / steps()});
+    if (settings_.resamples && count_ == std::ssize(problem_.training)) {
+      Random random(problem_.seed, "resample", number);
+      for (Prompt& prompt : batch) prompt = problem_.training[random.below(count_)];
+    }
     const Prompts mine = problem_.share(batch);
     const Gates gates = problem_.allowed.gates();
     MaskedModel& model = *problem_.model;
@@ -33,7 +38,7 @@ class Eap : public Method {
   }
 
   Discovery result() const override {
-    return {Circuit::highest(settings_.keys(scores_), settings_.edges, problem_.allowed), scores_};
+    return {Circuit::highest(settings_.keys(scores_), settings_.edges.value_or(0), problem_.allowed), scores_};
   }
 
   std::vector<std::span<float>> state() override { return {scores_}; }
@@ -49,7 +54,8 @@ class Eap : public Method {
 }  // namespace
 
 Options EapSettings::options() {
-  return {integer_option("eap.edges", edges, 0, EdgeGraph::max_edges, "edges to take, before dead ends are removed"),
+  return {integer_option("eap.edges", edges, 0, EdgeGraph::max_edges, "auto",
+                         "edges to take, before pruning; auto is the fewest that pass on validation"),
           integer_option("eap.prompts", prompts, 1, 1 << 24, "training prompts to average over"),
           loss_option("eap.loss", loss, {Loss::logit_diff, Loss::task, Loss::kl}),
           choice_option("eap.rank", rank, {"magnitude", "signed"}, "take edges by magnitude, or by signed score"),

@@ -34,7 +34,7 @@ Gradient Problem::team_mean(Gradient sum, Index count) const {
   for (float& value : values) {
     value /= count;
     if (!std::isfinite(value))
-      fail("the loss or its gradient is NaN or infinite. The last checkpoint, if any, is kept");
+      throw AgreedFailure("the loss or its gradient is NaN or infinite. The last checkpoint, if any, is kept");
   }
   sum.loss = values.back();
   values.pop_back();

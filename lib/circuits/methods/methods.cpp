@@ -14,7 +14,7 @@ Options MethodSettings::options() {
 }
 
 Options MethodSettings::options_in_use() {
-  const std::string section = (name == "eap-ig" ? "eap" : name) + ".";
+  const std::string section = (is_eap() ? "eap" : name) + ".";
   Options used = options();
   std::erase_if(used,
                 [&](const Option& option) { return option.name != "method" && !option.name.starts_with(section); });
@@ -29,6 +29,13 @@ void MethodSettings::check(bool avoids) const {
   if (name == "eap" && eap.loss == Loss::kl) {
     bad_input("eap cannot use the loss kl, whose gradient is 0 at the full model. Use eap-ig, or another --eap.loss");
   }
+}
+
+MethodSettings MethodSettings::varied() const {
+  MethodSettings other = *this;
+  other.acdc.shuffle_heads = true;
+  other.eap.resamples = true;
+  return other;
 }
 
 std::unique_ptr<Method> MethodSettings::make(const Problem& problem) const {

@@ -21,6 +21,11 @@ struct MethodSettings {
   Ablation usual_ablation() const { return name == "discogp" ? Ablation::zero : Ablation::interchange; }
   /// Refuses what cannot work. `avoids` says whether there are circuits to keep away from.
   void check(bool avoids) const;
+  /// For a run that follows one on the same prompts. ACDC and EAP would find the same circuit again, whatever the seed.
+  MethodSettings varied() const;
+
+  bool is_eap() const { return name == "eap" || name == "eap-ig"; }
+
   std::unique_ptr<Method> make(const Problem& problem) const;
 };
 

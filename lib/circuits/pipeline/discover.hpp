@@ -2,12 +2,9 @@
 
 #include "circuits/methods/methods.hpp"
 #include "circuits/pipeline/experiment.hpp"
-#include "storage/run_folder.hpp"
+#include "storage/output.hpp"
 
 namespace mechgraph {
-
-/// The `format` of the summary.json of a folder of circuits.
-inline constexpr const char* circuits_format = "mechgraph.circuits";
 
 /// A circuit has converged if it is this near the full model's accuracy on validation.
 inline constexpr double accuracy_margin = 0.05;
@@ -25,6 +22,10 @@ struct DiscoverSettings {
 
   Options options();
   void check() const;
+  std::vector<Path> input_files() const;
+
+  /// Those that affect results.
+  Options resolved_options();
 };
 
 Path circuit_path(const Path& folder, Index run);
@@ -39,7 +40,6 @@ void check_discovery(const Communicator& comm, const DiscoverSettings& settings,
 /// are finished are skipped, and one that was interrupted resumes.
 ///
 /// With at least as many independent runs as ranks, each rank takes its own. Otherwise all ranks split each batch.
-Json discover_circuits(const Communicator& comm, const Device& device, DiscoverSettings settings,
-                       const Destination& out);
+Json discover_circuits(Output& out, const Device& device, const DiscoverSettings& settings);
 
 }  // namespace mechgraph

@@ -10,18 +10,40 @@ namespace mechgraph {
 namespace {
 
 /// Collective. Records the split in `result`.
-Evaluator on_split(const Communicator& comm, GivenCircuits& given, std::string name, Json& result) {
-  Experiment& experiment = given.experiment;
-  const std::string found_on =
-      comm.agreed([&] { return given.files.front().record().object("task").get<std::string>("identity", ""); });
-  if (name == "auto") name = experiment.task().is_file() && found_on != experiment.task().identity() ? "all" : "test";
-  const auto split = static_cast<Split>(find_choice(name, split_names));
-  const Prompts prompts = experiment.prompts(split);
+Evaluator on_unseen(GivenCircuits& given, Split split, Json& result) {
+  Index left_out = 0;
+  const Evaluator evaluate = given.unseen(split, left_out);
+  evaluate.comm.agree([&] {
+    if (!evaluate.prompts.empty()) return;
+    bad_input(
+        "the search has seen all {} prompts of this split. To score them all the same, give `circuit evaluate` --split "
+        "all",
+        left_out);
+  });
+  result.update(
+      {{"split", split == Split::all && left_out > 0 ? "unseen" : split_names[static_cast<std::size_t>(split)]},
+       {"items", evaluate.prompts.size()},
+       {"left_out", left_out}});
+  return evaluate;
+}
+
+Split split_named(const GivenCircuits& given, const std::string& name) {
+  if (name != "auto") return static_cast<Split>(find_choice(name, split_names));
+  const Task& task = given.experiment.task();
+  const Json found_on = given.files.front().record().json().value("/task/identity"_json_pointer, Json());
+  return task.is_file() && found_on != task.identity() ? Split::all : Split::test;
+}
+
+/// Collective. Records the split in `result`.
+Evaluator on_split(const Communicator& comm, GivenCircuits& given, const std::string& name, Json& result) {
+  const Split split = split_named(given, name);
+  if (name == "auto" || split == Split::test) return on_unseen(given, split, result);
+  const Prompts prompts = given.experiment.prompts(split);
   comm.agree([&] {
     if (prompts.empty()) bad_input("the task has no prompts for validation");
   });
-  result.update({{"split", name}, {"items", prompts.size()}});
-  return experiment.evaluator(split);
+  result.update({{"split", name}, {"items", prompts.size()}, {"left_out", 0}});
+  return given.experiment.evaluator(split);
 }
 
 }  // namespace
@@ -37,13 +59,14 @@ Json evaluate_circuit(const Communicator& comm, GivenCircuits& given, const std:
   Json result = given.record();
   const Evaluator evaluate = on_split(comm, given, split, result);
   const Circuit circuit = complement ? ~given.circuits.front() & experiment.allowed() : given.circuits.front();
-  result.update(assess(comm, *evaluate.model, evaluate.prompts, circuit, experiment.allowed()));
-  if (experiment.is_gpt2_on_ioi()) result["ioi_heads"] = recall_ioi_heads(experiment.graph(), circuit);
+  result.update(experiment.score(evaluate, circuit, split_named(given, split)));
   return result;
 }
 
 Options FaithfulnessSettings::options() {
-  return {split_option(split), flag_option("negate", negate, "the file's lowest scores are the most helpful edges"),
+  return {split_option(split),
+          flag_option("negate", negate,
+                      "the file's lowest scores are the most helpful edges; by default validation decides"),
           flag_option("random", random, "also measure random scores, drawn from the seed"), seed_option(seed)};
 }
 
@@ -55,7 +78,21 @@ Json measure_faithfulness(const Communicator& comm, GivenCircuits& given, const 
   const Evaluator evaluate = on_split(comm, given, settings.split, result);
   const auto curve = [&] { return faithfulness_curve(evaluate, scores, given.experiment.allowed()); };
 
-  if (settings.negate) std::ranges::transform(scores, scores.begin(), std::negate());
+  std::vector<float> negated(scores.size());
+  std::ranges::transform(scores, negated.begin(), std::negate());
+  const auto area_on_validation = [&](const std::vector<float>& keys) {
+    return faithfulness_curve(given.experiment.evaluator(Split::validation), keys, given.experiment.allowed())
+        .at("area")
+        .get<double>();
+  };
+  bool negates = settings.negate.value_or(false);
+  // Tools differ in whether a score is of the metric or of the loss.
+  if (!settings.negate && method.empty()) {
+    const double as_given = area_on_validation(scores);
+    negates = area_on_validation(negated) > as_given;
+  }
+  if (negates) scores = negated;
+  result["negated"] = negates;
   result["by_score"] = curve();
   // A gate's logit is no effect: far below 0 it means that the edge is not needed.
   const bool are_logits = method == "discogp" || method == "edge-pruning";
@@ -73,10 +110,11 @@ Json measure_faithfulness(const Communicator& comm, GivenCircuits& given, const 
 
 Json find_core_of(GivenCircuits& given, const CoreSettings& settings) {
   Experiment& experiment = given.experiment;
-  const Evaluator validation = experiment.evaluator(Split::validation);
   Json result = given.record();
-  result.update(
-      describe_core(validation, experiment.evaluator(Split::test), given.circuits, experiment.allowed(), settings));
+  const Evaluator test = on_unseen(given, Split::test, result);
+  // It only chooses, so prompts that were trained on do no harm.
+  const Evaluator validation = experiment.evaluator(Split::validation);
+  result.update(describe_core(validation, test, given.circuits, experiment.allowed(), settings));
   return result;
 }
 
@@ -84,13 +122,19 @@ Json take_census(GivenCircuits& given, const std::optional<NecessitySettings>& n
   Experiment& experiment = given.experiment;
   Json result = given.record();
   std::vector<Necessity> necessities;
-  for (std::size_t i = 0; necessity && i < given.circuits.size(); ++i) {
-    const Evaluator validation = experiment.evaluator(Split::validation);
-    necessities.push_back(find_necessary_edges(validation, given.circuits[i], given.circuits, *necessity));
-    result["items"] = validation.prompts.size();
-    note(fmt::format("circuit {}: {} edges are necessary", i, necessities.back().edges.size()));
+  std::vector<Json> interchange;
+  if (necessity) {
+    Index left_out = 0;
+    const bool has_validation = !given.unseen(Split::validation, left_out).prompts.empty();
+    const Evaluator evaluate = on_unseen(given, has_validation ? Split::validation : Split::test, result);
+    for (const Circuit& circuit : given.circuits) {
+      necessities.push_back(find_necessary_edges(evaluate, circuit, given.circuits, *necessity));
+      note(fmt::format("circuit {}: {} edges are necessary", necessities.size() - 1, necessities.back().edges.size()));
+    }
+    interchange = interchange_scores(evaluate.comm, *evaluate.model, evaluate.prompts, given.circuits);
   }
   result.update(describe_census(experiment.graph(), given.circuits, necessities));
+  for (std::size_t i = 0; i < interchange.size(); ++i) result["circuits"][i]["interchange"] = interchange[i];
   for (std::size_t i = 0; experiment.is_gpt2_on_ioi() && i < given.circuits.size(); ++i) {
     result["circuits"][i]["ioi_heads"] = recall_ioi_heads(experiment.graph(), given.circuits[i]);
   }

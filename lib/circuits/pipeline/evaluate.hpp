@@ -8,7 +8,8 @@ namespace mechgraph {
 
 // The drivers of the commands that score given circuits. All are collective, and docs/ lists their results' keys.
 
-/// "auto" is the test split, but all of a task file that the first circuit was not found on.
+/// "auto" is the test split, but all of a task file that the first circuit was not found on. Both it and "test" leave
+/// out the prompts that a search has seen.
 Option split_option(std::string& split);
 
 /// The scores of the first circuit, or of its complement.
@@ -16,7 +17,8 @@ Json evaluate_circuit(const Communicator& comm, GivenCircuits& given, const std:
 
 struct FaithfulnessSettings {
   std::string split = "auto";
-  bool negate = false;
+  /// If unset, validation decides for a file that is not mechgraph's.
+  std::optional<bool> negate;
   bool random = true;
   Index seed = 42;
 

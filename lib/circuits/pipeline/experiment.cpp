@@ -1,6 +1,12 @@
 #include "circuits/pipeline/experiment.hpp"
 
+#include <fmt/ranges.h>
+#include <set>
+#include "base/progress.hpp"
+#include "base/strings.hpp"
+#include "base/table.hpp"
 #include "circuits/analysis/assessment.hpp"
+#include "circuits/analysis/ioi_heads.hpp"
 #include "circuits/graph/circuit_file.hpp"
 #include "parallel/partition.hpp"
 
@@ -15,30 +21,50 @@ Options ExperimentSettings::options() {
                compute.options()});
 }
 
+std::vector<Path> ExperimentSettings::input_files() const {
+  std::vector<Path> files = exclude;
+  if (std::filesystem::is_regular_file(task.name)) files.emplace_back(task.name);
+  return files;
+}
+
 Experiment::Experiment(const Communicator& comm, const Device& device, ExperimentSettings settings)
     : comm_(comm),
       device_(device),
       settings_(std::move(settings)),
       ablation_(static_cast<Ablation>(comm.agreed([&] { return find_choice(settings_.ablation, ablation_names); }))),
-      pretrained_(comm.root_first([&] { return locate_model(settings_.model, HubSettings::from_environment()); })),
+      pretrained_(comm.root_first([&] { return locate_model(settings_.model, HubSettings::for_rank(comm.rank())); })),
       graph_(comm.agreed([&] { return EdgeGraph(shape_of(pretrained_.architecture)); })),
       tokenizer_(comm.agreed([&] { return Tokenizer(pretrained_.tokenizer, pretrained_.architecture.vocabulary); })),
       task_(comm.agreed([&] {
         return Task(settings_.task, tokenizer_, pretrained_.architecture.bos, pretrained_.architecture.max_positions);
       })),
       allowed_(comm.agreed([&] { return ~read_union(settings_.exclude, graph_); })) {
-  if (ablation_ == Ablation::interchange) comm.agree([&] { task_.require_corrupt(); });
+  comm.broadcast(pretrained_.sha256);
+  comm.agree([&] {
+    if (ablation_ == Ablation::interchange) task_.require_corrupt();
+    for (const std::string& name : settings_.excluded_edges) {
+      const std::optional<Index> edge = graph_.find_edge(name);
+      if (!edge) bad_input("a circuit's record excludes {}, which is no edge of this model", name);
+      allowed_.set(edge.value(), false);
+    }
+  });
+  for (const auto& [reason, count] : task_.dropped(ablation_ == Ablation::interchange))
+    note(fmt::format("task: {} items are dropped, as {}", with_commas(count), reason));
   settings_.model = pretrained_.resolved;
   settings_.task = task_.settings();
 }
 
 Json Experiment::record() const {
+  const std::map<std::string, Index> reasons = task_.dropped(ablation_ == Ablation::interchange);
+  Index dropped = 0;
+  for (const auto& reason : reasons) dropped += reason.second;
   return {{"model",
            {{"name", settings_.model.name}, {"revision", settings_.model.revision}, {"sha256", pretrained_.sha256}}},
           {"task",
            {{"name", settings_.task.name},
             {"identity", task_.identity()},
-            {"dropped", task_.dropped()},
+            {"dropped", dropped},
+            {"dropped_because", reasons},
             {"swapped", settings_.task.swap_answers == true}}},
           {"ablation", settings_.ablation}};
 }
@@ -57,10 +83,14 @@ Prompts Experiment::prompts(Split split) {
   const Examiner examiner = [&](Prompts candidates) {
     const auto outcomes = evaluate_together(comm_, loaded_model(), candidates, {Gates(graph_.edges(), 1)}, false);
     std::vector<bool> passed;
+    std::ranges::copy(outcomes.front(), std::back_inserter(examined_[split]));
     for (const Outcome& outcome : outcomes.front()) passed.push_back(outcome.logit_diff > 0);
     return passed;
   };
-  const std::vector<Prompt>& found = prompts_[split] = task_.prompts(split, examiner);
+  std::vector<Prompt>& found = prompts_[split] = task_.prompts(split, examiner);
+  // After the split, so that every ablation has the same one.
+  if (ablation_ == Ablation::interchange)
+    std::erase_if(found, [](const Prompt& prompt) { return prompt.corrupt.empty(); });
   comm_.agree([&] {
     if (!found.empty() || split == Split::validation) return;
     bad_input("the task {} has too few different prompts: none is left for the split {}", settings_.task.name,
@@ -88,6 +118,49 @@ MaskedModel& Experiment::model() {
 Evaluator Experiment::evaluator(Split split) {
   const Prompts chosen = prompts(prompts(split).empty() ? Split::train : split);
   return {comm_, &model(), chosen};
+}
+
+std::string Experiment::prompt_hashes(Prompts some) const {
+  std::set<std::string> hashes;
+  for (const Prompt& prompt : some) hashes.insert(task_.prompt_hash(prompt));
+  return fmt::to_string(fmt::join(hashes, " "));
+}
+
+std::string Experiment::chance_finding() {
+  constexpr Index enough_prompts = 200;
+  std::vector<Outcome> outcomes;
+  for (const Split split : {Split::validation, Split::train}) {
+    if (std::ssize(outcomes) >= 2 * enough_prompts) break;
+    const Prompts all = prompts(split);
+    std::vector<Prompt> some(all.begin(), all.begin() + std::min(std::ssize(all), enough_prompts));
+    for (Prompt& prompt : some) {
+      if (settings_.task.swap_answers == true) std::swap(prompt.good, prompt.bad);
+    }
+    const std::vector<Outcome> found =
+        task_.is_ioi() ? examined_[split]
+                       : evaluate_together(comm_, loaded_model(), some, {Gates(graph_.edges(), 1)}, false).front();
+    outcomes.insert(outcomes.end(), found.begin(), found.end());
+  }
+  const double share = accuracy(outcomes);
+  if (is_clearly_above(share, std::ssize(outcomes), 0.5)) return "";
+  return fmt::format("the full model gets {} of {} prompts right, which is not clearly above chance", percentage(share),
+                     with_commas(std::ssize(outcomes)));
+}
+
+Json Experiment::score(const Evaluator& evaluate, const Circuit& circuit, Split split) const {
+  Json scores = assess(evaluate.comm, *evaluate.model, evaluate.prompts, circuit, allowed_);
+  if (examined_.contains(split)) scores["unfiltered_accuracy"] = accuracy(examined_.at(split));
+  if (is_gpt2_on_ioi()) scores["ioi_heads"] = recall_ioi_heads(graph_, circuit);
+  return scores;
+}
+
+std::string describe_setting(const Json& result) {
+  const auto text = [&](const char* pointer) { return result.at(Json::json_pointer(pointer)).get<std::string>(); };
+  const Index left_out = result.value("left_out", Index{0});
+  return fmt::format(
+      "model {}, task {}, ablation {}{}{}\n", text("/model/name"), text("/task/name"), text("/ablation"),
+      result.contains("split") ? ", split " + text("/split") : "",
+      left_out > 0 ? fmt::format(" (without {} prompts that the search has seen)", with_commas(left_out)) : "");
 }
 
 }  // namespace mechgraph

@@ -19,8 +19,12 @@ struct ExperimentSettings {
   /// Empty for the command's default.
   std::string ablation;
   std::vector<Path> exclude;
+  /// More of those, by name, from the record of a circuit.
+  std::vector<std::string> excluded_edges;
 
   Options options();
+  /// The task's file, if it has one, and the excluded circuits.
+  std::vector<Path> input_files() const;
 };
 
 /// A model, a task and an ablation. Every member that is not const is collective.
@@ -37,6 +41,15 @@ class Experiment {
   const Circuit& allowed() const { return allowed_; }
   /// Model, task and ablation, as a circuit file records them.
   Json record() const;
+  /// Parted by spaces.
+  std::string prompt_hashes(Prompts some) const;
+
+  /// Why the full model cannot be said to do the task, from training and validation. Empty if it can.
+  std::string chance_finding();
+
+  /// `assess`, with what only IOI has.
+  Json score(const Evaluator& evaluate, const Circuit& circuit, Split split) const;
+
   /// Whether the heads that Wang et al. found apply.
   bool is_gpt2_on_ioi() const;
 
@@ -60,8 +73,13 @@ class Experiment {
   Task task_;
   Circuit allowed_;
   std::map<Split, std::vector<Prompt>> prompts_;
+  /// Where only the prompts that the model gets right are kept: its outcomes on all that were drawn.
+  std::map<Split, std::vector<Outcome>> examined_;
   std::unique_ptr<MaskedModel> model_;
   bool has_ablation_ = false;
 };
+
+/// A line that says what a result's figures are of: its `model`, `task`, `ablation` and `split`.
+std::string describe_setting(const Json& result);
 
 }  // namespace mechgraph

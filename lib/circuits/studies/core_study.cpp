@@ -34,10 +34,18 @@ Json core_analysis(const StudyContext& context) {
     return find_core_of(given, settings.core);
   });
   if (!groups.empty()) result["sets"] = context.sets({{groups.front().back()}});
-  if (result["edges"].empty()) return result;
-
+  const GivenCircuits given(context.comm, context.device, files, {search.experiment});
   const Path core = context.out.folder / "core.txt";
-  context.comm.on_root([&] { write_file(core, format_edge_list(result["edges"])); });
+  context.comm.on_root([&] {
+    OwnFiles& own = context.output->files();
+    const std::string list =
+        format_edge_list(result["edges"], given.experiment.graph().shape(), given.list_record(), context.out.folder);
+    if (own.has("core.txt") && read_file(core) != list) {
+      for (const char* name : {"core.json", "core.md", "core.txt"}) own.retire(name);
+    }
+    if (!result["edges"].empty()) own.write_exactly("core.txt", list);
+  });
+  if (result["edges"].empty()) return result;
   if (!settings.rediscover) return result;
   const std::vector<SearchGroup> again = without_core(context.out.folder, search, core);
   run_searches(context.comm, context.device, again, context.out.force);
@@ -46,7 +54,8 @@ Json core_analysis(const StudyContext& context) {
 }
 
 std::string core_study_tables(const Json& result) {
-  std::string text = (result.contains("sets") ? set_tables(result["sets"]) : "") + core_tables(result);
+  std::string text = (result.contains("sets") ? set_tables(result["sets"]) : "") + core_tables(result) + "\n" +
+                     describe_setting(result);
   if (result.contains("without_core"))
     text += "\nDiscovery with the core excluded\n\n" + set_tables(result["without_core"]);
   return text;

@@ -32,6 +32,7 @@ Json linearity_analysis(const StudyContext& context) {
       Experiment experiment(context.comm, context.device, workload.experiment);
       const Evaluator fit = experiment.evaluator(Split::train);
       Json found = experiment.record();
+      found["split"] = "test";
       found.update(describe_linearity(fit, experiment.evaluator(Split::test), experiment.allowed(),
                                       only_search(*context.settings, {"ioi"}).seed));
       return found;
@@ -64,6 +65,7 @@ std::string linearity_tables(const Json& result) {
         "full model.\n\n{}\nDisjoint sets with the same summed effect\n\n{}\n",
         found["ablation"].get<std::string>(), found["items"].dump(), figure(found["margin"], 2),
         format_table(expansion), format_table(matches));
+    text += describe_setting(found) + "\n";
   }
   return text;
 }

@@ -14,7 +14,8 @@ std::string short_name(const std::string& name) {
 void run_group(const Communicator& comm, const Device& device, const SearchGroup& group, bool force) {
   for (const PlannedSearch& search : group) {
     note(fmt::format("search: {}", search.folder.filename().string()));
-    discover_circuits(comm, device, search.settings, {search.folder, force});
+    Output out(comm, {search.folder, force}, circuits_format);
+    discover_circuits(out, device, search.settings);
   }
 }
 

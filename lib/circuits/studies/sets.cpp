@@ -24,6 +24,7 @@ Json describe_set(const PlannedSearch& search) {
     for (const char* key : {"seed", "converged", "seconds", "validation"})
       entry[key] = record.json().value(key, Json());
     entry["file"] = path.lexically_relative(search.folder.parent_path().parent_path());
+    set["split"] = "test";
     set["circuits"].push_back(entry);
   }
   for (const char* key : {"edges", "density", "accuracy", "complement_accuracy"})
@@ -38,14 +39,16 @@ std::string fine_percentage(const Json& share) {
 }
 
 std::string circuit_table(const Json& sets) {
-  Table table{{"set", "seed", "edges", "accuracy", "95% interval", "complement", "full model", "empty", "test prompts",
-               "converged", "IOI heads (by chance)"}};
+  Table table{{"set", "ablation", "seed", "edges", "accuracy", "95% interval", "of the logit difference",
+               "under interchange", "complement", "full model", "empty", "test prompts", "converged",
+               "IOI heads (by chance)"}};
   bool has_heads = false;
   for (const Json& set : sets) {
     for (const Json& row : set["circuits"]) {
-      table.push_back({set["name"], row["seed"].dump(), with_commas(row["edges"]), percentage(row["accuracy"]),
-                       percent_range(row["interval"]), percentage(row["complement_accuracy"]),
-                       percentage(row["full_accuracy"]), percentage(row["empty_accuracy"]), with_commas(row["items"]),
+      table.push_back({set["name"], set["ablation"], row["seed"].dump(), with_commas(row["edges"]),
+                       percentage(row["accuracy"]), percent_range(row["interval"]), share_cell(row),
+                       interchange_cell(row), percentage(row["complement_accuracy"]), percentage(row["full_accuracy"]),
+                       percentage(row["empty_accuracy"]), with_commas(row["items"]),
                        row["converged"] == true ? "yes" : "no"});
       if (!row.contains("ioi_heads")) continue;
       has_heads = true;
@@ -90,6 +93,27 @@ Json describe_sets(const std::vector<SearchGroup>& groups) {
     for (const PlannedSearch& search : group) sets.push_back(describe_set(search));
   }
   return sets;
+}
+
+bool has_its_circuits(const Path& study_file) try {
+  const Json study = read_json(study_file);
+  for (const char* key : {"sets", "without_core"}) {
+    for (const Json& set : study.value(key, Json::array())) {
+      for (const Json& entry : set.at("circuits")) {
+        const Path path = study_file.parent_path() / entry.at("file").get<std::string>();
+        if (!std::filesystem::exists(path)) return false;
+        const Json record = CircuitFile(path).record().json();
+        // These outlast a new scoring of the same edges.
+        const double kl = entry.at("kl");
+        if (record.at("seconds") != entry.at("seconds") ||
+            std::abs(record.at("scores").at("kl").get<double>() - kl) > 1e-3 * (1 + kl))
+          return false;
+      }
+    }
+  }
+  return true;
+} catch (const Json::exception& error) {
+  bad_input("{} is not as mechgraph wrote it: {}", study_file.string(), error.what());
 }
 
 std::string set_tables(const Json& sets) {

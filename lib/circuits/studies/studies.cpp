@@ -4,11 +4,11 @@
 
 #include <set>
 
-#include "base/files.hpp"
+#include "base/published_paths.hpp"
 #include "base/strings.hpp"
 #include "base/version.hpp"
 #include "circuits/pipeline/given_circuits.hpp"
-#include "storage/folder_lock.hpp"
+#include "circuits/studies/sets.hpp"
 
 namespace mechgraph {
 namespace {
@@ -37,11 +37,22 @@ void require_distinct_folders(const StudyPlan& plan) {
 
 /// Those that affect results.
 Options resolved_options(CircuitStudySettings& settings) {
-  Options options = settings.options();
-  std::erase_if(options, [](const Option& option) {
-    return std::set<std::string>{"device", "threads", "checkpoint-steps", "study.rediscover"}.contains(option.name);
-  });
-  return options;
+  return without(settings.options(), {"device", "threads", "checkpoint-steps", "study.rediscover"});
+}
+
+/// Those whose files are there. One whose circuits have been replaced goes.
+std::vector<std::string> current_studies(OwnFiles& files) {
+  std::vector<std::string> current;
+  for (const std::string& name : circuit_study_names()) {
+    if (!files.has(name + ".json")) continue;
+    if (has_its_circuits(files.folder() / (name + ".json"))) {
+      current.push_back(name);
+      continue;
+    }
+    for (const char* extension : {".json", ".md"}) files.retire(name + extension);
+    if (name == "core") files.retire("core.txt");
+  }
+  return current;
 }
 
 }  // namespace
@@ -62,7 +73,13 @@ PreparedStudy::PreparedStudy(const Communicator& comm, const std::string& name, 
       bad_input("only the study core takes --study.circuits or --core.given");
     require_distinct_folders(plan);
   });
-  comm.on_root([&] { RunFolder{out.folder}.require_no_other_use(circuit_studies_format, out.force); });
+  comm.on_root([&] {
+    OwnFiles preview(out, circuit_studies_format, input_files(), Locking::none);
+    for (const Path& file :
+         {Path(study_.name + ".json"), Path(study_.name + ".md"), RunFolder{}.summary(), RunFolder{}.report_page()})
+      preview.claim(file);
+    if (study_.name == "core") preview.claim("core.txt");
+  });
 
   std::vector<Workload> workloads = plan.analysis;
   for (const SearchGroup& group : plan.groups) {
@@ -80,6 +97,15 @@ PreparedStudy::PreparedStudy(const Communicator& comm, const std::string& name, 
   context_.fingerprint = fingerprint_of(inputs.dump(), resolved_options(copy));
 }
 
+std::vector<Path> PreparedStudy::input_files() const {
+  std::vector<Path> files = context_.settings->circuits;
+  for (const Workload& workload : context_.plan.analysis)
+    std::ranges::copy(workload.experiment.input_files(), std::back_inserter(files));
+  for (const SearchGroup& group : context_.plan.groups)
+    std::ranges::copy(group.front().settings.input_files(), std::back_inserter(files));
+  return files;
+}
+
 Json PreparedStudy::description() const {
   Json searches = Json::array();
   for (const SearchGroup& group : context_.plan.groups) {
@@ -95,29 +121,27 @@ void PreparedStudy::run_share(const Device& device, Index share, Index shares) {
   run_searches(context_.comm, device, mine, context_.out.force);
 }
 
-Json PreparedStudy::run(const Device& device) {
-  const RunFolder folder{context_.out.folder};
-  std::optional<FolderLock> lock;
-  context_.comm.on_root([&] {
-    lock.emplace(folder.root);
-    remove_unfinished_files(folder.root);
-  });
+Json PreparedStudy::run(Output& output, const Device& device) {
+  output.open(input_files());
   run_share(device, 0, 1);
   context_.device = device;
+  context_.output = &output;
   Json result = study_.analyse(context_);
-  result.update({{"format", "mechgraph.circuit-study"}, {"version", circuit_version}, {"study", study_.name}});
   CircuitStudySettings settings = *context_.settings;
-  for (const Option& option : resolved_options(settings)) {
-    if (!option.values().empty())
-      result["options"][option.name] = option.repeats() ? Json(option.values()) : Json(option.values()[0]);
-  }
+  result.update({{"format", "mechgraph.circuit-study"},
+                 {"version", circuit_version},
+                 {"study", study_.name},
+                 {"options", values_of(resolved_options(settings))}});
+  result = with_relative_names(std::move(result), output.folder());
   context_.comm.on_root([&] {
-    write_file(folder.root / (study_.name + ".md"), tables(result));
-    write_json(folder.root / (study_.name + ".json"), result);
-    std::vector<std::string> done = circuit_study_names();
-    std::erase_if(done,
-                  [&](const std::string& name) { return !std::filesystem::exists(folder.root / (name + ".json")); });
-    write_json(folder.summary(), {{"format", circuit_studies_format}, {"version", circuit_version}, {"studies", done}});
+    OwnFiles& files = output.files();
+    const std::string name = study_.name + ".json";
+    // The JSON file marks the study as done, so an old one goes before the new tables come.
+    if (files.has(name) && read_json(files.folder() / name) != result) files.retire(name);
+    files.write(study_.name + ".md", tables(result));
+    files.write_exactly(name, format_json(result));
+    output.finish(
+        {{"format", circuit_studies_format}, {"version", circuit_version}, {"studies", current_studies(files)}});
   });
   return result;
 }

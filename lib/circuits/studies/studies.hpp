@@ -4,9 +4,6 @@
 
 namespace mechgraph {
 
-/// The `format` of the summary.json of a folder of studies.
-inline constexpr const char* circuit_studies_format = "mechgraph.circuit-studies";
-
 std::vector<std::string> circuit_study_names();
 
 /// A study with its inputs fetched and checked. Every member that is not const is collective.
@@ -22,10 +19,13 @@ class PreparedStudy {
   /// The cost, and each search's `folder` and `runs`.
   Json description() const;
 
+  /// The task files and the circuits that it reads.
+  std::vector<Path> input_files() const;
+
   /// Only the groups `share`, `share + shares` and so on.
   void run_share(const Device& device, Index share, Index shares);
   /// All searches that are not done, then the analysis. Writes NAME.json and NAME.md, and returns the first.
-  Json run(const Device& device);
+  Json run(Output& output, const Device& device);
   std::string tables(const Json& result) const;
 
  private:

@@ -1,6 +1,6 @@
 #include "circuits/studies/study.hpp"
 
-#include "base/files.hpp"
+#include "base/published_paths.hpp"
 #include "circuits/studies/sets.hpp"
 
 namespace mechgraph {
@@ -17,14 +17,20 @@ Json from_root(const Communicator& comm, const std::function<Json()>& read) {
 }  // namespace
 
 Json StudyContext::remember(const std::string& piece, const std::function<Json()>& compute) const {
-  const Path file = out.folder / "pieces" / fmt::format("{}-{}.json", piece, fingerprint.substr(0, 12));
-  Json result = from_root(comm, [&] { return !out.force && std::filesystem::exists(file) ? read_json(file) : Json(); });
+  const std::string start = fmt::format("pieces/{}-", piece);
+  const std::string mark = fingerprint.substr(0, 12);
+  const std::string name = start + mark + ".json";
+  Json result = from_root(comm, [&] {
+    return !out.force && output->files().is_current(name, mark) ? read_json(out.folder / name) : Json();
+  });
   if (!result.is_null()) return result;
   comm.stop_if_requested();
-  result = compute();
+  result = with_relative_names(compute(), out.folder);
   comm.on_root([&] {
-    make_folder(file.parent_path());
-    write_json(file, result);
+    for (const std::string& other : output->files().names()) {
+      if (other.starts_with(start) && other.size() == name.size()) output->files().retire(other);
+    }
+    write_json(output->target(name, mark), result);
   });
   return result;
 }

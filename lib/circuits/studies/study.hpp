@@ -19,6 +19,8 @@ struct StudyContext {
   StudyPlan plan;
   /// Of the study's name, inputs and options.
   std::string fingerprint;
+  /// Open, during the analysis.
+  Output* output = nullptr;
 
   /// Collective, as `compute` is. Keeps its result in the folder, for an attempt that is cut short later.
   Json remember(const std::string& piece, const std::function<Json()>& compute) const;

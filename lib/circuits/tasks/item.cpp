@@ -1,62 +1,87 @@
 #include "circuits/tasks/item.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/error.hpp"
+#include "base/strings.hpp"
+#include "base/utf8.hpp"
 
 namespace mechgraph {
+
 namespace {
 
-bool is_letter(char c) {
-  return std::isalpha(static_cast<unsigned char>(c)) != 0;
+using AnswerTokens = std::vector<std::vector<TokenId>>;
+
+/// Those of the good answers, and then those of the bad.
+AnswerTokens tokenize_answers(const TextItem& item, const Tokenizer& tokenizer) {
+  AnswerTokens all;
+  for (const std::vector<Answer>* answers : {&item.good, &item.bad}) {
+    if (answers->empty()) bad_input("{}: a list of answers is empty", item.where);
+    for (const Answer& answer : *answers) {
+      const auto* id = std::get_if<Index>(&answer);
+      if (id != nullptr && (*id < 0 || *id >= tokenizer.size()))
+        bad_input("{}: the model has no token {}", item.where, *id);
+      all.push_back(id != nullptr ? std::vector{static_cast<TokenId>(*id)}
+                                  : tokenizer.encode_continuation(std::get<std::string>(answer)));
+      if (all.back().empty()) bad_input("{}: an answer is empty", item.where);
+    }
+  }
+  return all;
 }
 
-std::vector<TokenId> first_tokens(const std::vector<Answer>& answers, const Tokenizer& tokenizer,
-                                  const std::string& where) {
-  std::vector<TokenId> firsts;
-  for (const Answer& answer : answers) {
-    if (const auto* id = std::get_if<Index>(&answer)) {
-      if (*id < 0 || *id >= tokenizer.size()) bad_input("{}: the model has no token {}", where, *id);
-      firsts.push_back(static_cast<TokenId>(*id));
-      continue;
-    }
-    const std::vector<TokenId> tokens = tokenizer.encode_continuation(std::get<std::string>(answer));
-    if (tokens.empty()) bad_input("{}: an answer is empty", where);
-    firsts.push_back(tokens.front());
+void move_shared_start(AnswerTokens& answers, Prompt& prompt) {
+  const auto goes_on = [&](const std::vector<TokenId>& answer) {
+    return answer.size() > 1 && answer[0] == answers[0][0];
+  };
+  while (std::ranges::all_of(answers, goes_on)) {
+    prompt.tokens.push_back(answers[0][0]);
+    if (!prompt.corrupt.empty()) prompt.corrupt.push_back(answers[0][0]);
+    for (std::vector<TokenId>& answer : answers) answer.erase(answer.begin());
   }
-  if (firsts.empty()) bad_input("{}: a list of answers is empty", where);
-  return firsts;
+}
+
+void check_joint(const TextItem& item, const std::string& answer) {
+  if (continues_word(item.prompt, answer)) {
+    bad_input(
+        "{}: the answer {:?} would continue the prompt's last word. Write it with its leading space, or if that is "
+        "meant, "
+        "give its token's id as correct_idx or incorrect_idx",
+        item.where, answer);
+  }
+  // More spaces, or spaces at the start of a line, are an indentation.
+  const bool has_two_spaces = answer.find_first_not_of(' ') == 2 && !item.prompt.ends_with('\n');
+  if (has_two_spaces || answer.starts_with("\u00A0")) {
+    bad_input("{}: the answer {:?} starts with two spaces or a no-break space. Write it with one plain space",
+              item.where, answer);
+  }
 }
 
 }  // namespace
 
-std::string_view TextItem::doubt_about_spaces() const {
-  for (const std::vector<Answer>* answers : {&good, &bad}) {
-    for (const Answer& answer : *answers) {
-      const auto* text = std::get_if<std::string>(&answer);
-      if (text == nullptr || text->empty() || prompt.empty()) continue;
-      if (is_letter(prompt.back()) && is_letter(text->front())) {
-        return "an answer has no leading space, and so continues the prompt's last word";
-      }
-      if (prompt.ends_with(' ') && prompt != " ")
-        return "the prompt ends in a space, which usually belongs to the answer";
-      if (text->starts_with("  ") || text->starts_with("\u00A0")) {
-        return "an answer starts with two spaces or a no-break space, and so is scored by that";
-      }
+TextItem with_spaces_mended(TextItem item) {
+  std::vector<std::string*> texts;
+  for (std::vector<Answer>* answers : {&item.good, &item.bad}) {
+    for (Answer& answer : *answers) texts.push_back(std::get_if<std::string>(&answer));
+  }
+  // Whoever gives an id has chosen the tokens.
+  const bool has_ids = std::erase(texts, nullptr) > 0;
+  if (!has_ids && item.prompt.size() > 1 && item.prompt.ends_with(' ')) {
+    item.prompt.pop_back();
+    if (item.corrupt.ends_with(' ')) item.corrupt.pop_back();
+    for (std::string* text : texts) {
+      if (!text->empty() && !text->starts_with(' ')) text->insert(0, " ");
     }
   }
-  return {};
+  for (const std::string* text : texts) check_joint(item, *text);
+  return item;
 }
 
-std::optional<Prompt> ItemTokenizer::operator()(const TextItem& item) const {
-  Prompt prompt{tokenizer->encode(item.prompt), tokenizer->encode(item.corrupt),
-                first_tokens(item.good, *tokenizer, item.where), first_tokens(item.bad, *tokenizer, item.where)};
+std::variant<Prompt, Unusable> ItemTokenizer::operator()(const TextItem& item) const {
+  Prompt prompt{tokenizer->encode(item.prompt), tokenizer->encode(item.corrupt)};
+  AnswerTokens answers = tokenize_answers(item, *tokenizer);
   if (prompt.tokens.empty()) bad_input("{}: the prompt is empty", item.where);
-  if (!prompt.corrupt.empty() && prompt.corrupt.size() != prompt.tokens.size()) {
-    bad_input("{}: the corrupt prompt has {} tokens and the prompt {}, but they must be equally long", item.where,
-              prompt.corrupt.size(), prompt.tokens.size());
-  }
+  if (prompt.corrupt.size() != prompt.tokens.size()) prompt.corrupt.clear();
+  if (moves_shared_start) move_shared_start(answers, prompt);
   for (std::vector<TokenId>* tokens : {&prompt.tokens, &prompt.corrupt}) {
     if (bos && !tokens->empty()) tokens->insert(tokens->begin(), *bos);
   }
@@ -64,7 +89,14 @@ std::optional<Prompt> ItemTokenizer::operator()(const TextItem& item) const {
     bad_input("{}: the prompt has {} tokens, but the model has only {} positions", item.where, prompt.tokens.size(),
               max_tokens);
   }
-  if (std::ranges::find_first_of(prompt.good, prompt.bad) != prompt.good.end()) return std::nullopt;
+  for (const std::vector<TokenId>& answer : answers)
+    (prompt.good.size() < item.good.size() ? prompt.good : prompt.bad).push_back(answer.front());
+  if (std::ranges::find_first_of(prompt.good, prompt.bad) != prompt.good.end()) return Unusable::answers_begin_alike;
+  // Such a token starts any number, say, and so tells nothing of this answer.
+  const auto starts_blank = [&](const std::vector<TokenId>& answer) {
+    return answer.size() > 1 && trim(tokenizer->decode(std::span(answer).first(1))).empty();
+  };
+  if (std::ranges::any_of(answers, starts_blank)) return Unusable::answer_begins_with_white_space;
   return prompt;
 }
 

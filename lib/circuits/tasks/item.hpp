@@ -21,18 +21,24 @@ struct TextItem {
   std::vector<Answer> bad;
   /// Its file and line, for errors.
   std::string where;
-
-  /// Spaces are part of tokens. What looks unintended about those between prompt and answer, or nothing.
-  std::string_view doubt_about_spaces() const;
 };
+
+/// Spaces are part of tokens, so one that ends the prompt moves to the answers. Refuses an answer that would go on with
+/// the prompt's last word, or whose leading space is a double or a no-break one.
+TextItem with_spaces_mended(TextItem item);
+
+/// Why an item cannot be scored.
+enum class Unusable { answers_begin_alike, answer_begins_with_white_space };
 
 struct ItemTokenizer {
   const Tokenizer* tokenizer;
   std::optional<TokenId> bos;
   Index max_tokens;
+  /// Whether the tokens that all answers begin with move into the prompt.
+  bool moves_shared_start = false;
 
-  /// Nothing if a good and a bad answer begin alike. Refuses a corrupt prompt of another length.
-  std::optional<Prompt> operator()(const TextItem& item) const;
+  /// A corrupt prompt of another length is left out.
+  std::variant<Prompt, Unusable> operator()(const TextItem& item) const;
 };
 
 }  // namespace mechgraph

@@ -8,7 +8,6 @@
 
 #include "base/hash.hpp"
 #include "base/json.hpp"
-#include "base/progress.hpp"
 #include "base/ragged.hpp"
 #include "base/strings.hpp"
 #include "circuits/tasks/blimp.hpp"
@@ -62,6 +61,7 @@ Options TaskSettings::options() {
       integer_option("task.seed", seed, 0, std::numeric_limits<Index>::max(), "auto", "fixes the split; auto is 42"),
       flag_option("task.prepend-bos", prepend_bos, "start each prompt with BOS"),
       flag_option("task.swap-answers", swap_answers, "want the bad answers, as a control"),
+      flag_option("task.check", check, "false searches even if the model does the task at chance"),
       integer_option("task.train-size", train_size, 1, max_size, "auto", "auto is all, or 5,000 if generated"),
       integer_option("task.validation-size", validation_size, 0, max_size, "auto", "auto is all, or 200 if generated"),
       integer_option("task.test-size", test_size, 1, max_size, "auto", "auto is all, or 1,000 if generated")};
@@ -86,7 +86,7 @@ Task::Task(TaskSettings settings, const Tokenizer& tokenizer, TokenId bos, Index
   if (!std::filesystem::exists(name)) {
     bad_input("the task {} is neither a file nor one of {}", name, fmt::join(built_in_names, ", "));
   }
-  is_file_ = true;
+  is_file_ = tokenize_.moves_shared_start = true;
   add_items(read_task_file(name));
   name = std::filesystem::canonical(name).string();
   Hasher hasher;
@@ -103,23 +103,34 @@ bool Task::is_generated(const std::string& name) {
 
 void Task::add_items(const std::vector<TextItem>& items) {
   for (const TextItem& item : items) {
-    std::optional<Prompt> prompt = tokenize_(item);
-    if (!prompt) continue;
-    if (is_file_ && prompt->corrupt.empty() && lacks_corrupt_.empty()) lacks_corrupt_ = item.where;
-    items_.push_back(std::move(*prompt));
+    std::variant<Prompt, Unusable> tokenized = tokenize_(is_file_ ? with_spaces_mended(item) : item);
+    if (const auto* reason = std::get_if<Unusable>(&tokenized)) {
+      ++(*reason == Unusable::answers_begin_alike ? begin_alike_ : begin_blank_);
+      continue;
+    }
+    const Prompt& prompt = items_.emplace_back(std::move(std::get<Prompt>(tokenized)));
+    if (is_file_ && item.corrupt.empty() && lacks_corrupt_.empty()) lacks_corrupt_ = item.where;
+    if (!item.corrupt.empty() && prompt.corrupt.empty()) ++unequal_;
   }
-  const auto is_doubtful = [](const TextItem& item) { return !item.doubt_about_spaces().empty(); };
-  if (const auto first = std::ranges::find_if(items, is_doubtful); first != items.end()) {
-    warn(fmt::format("{}: {} ({} such items)", first->where, first->doubt_about_spaces(),
-                     std::ranges::count_if(items, is_doubtful)));
-  }
-  dropped_ = std::ssize(items) - std::ssize(items_);
+  if (items.empty()) bad_input("the task {} has no usable item: it is empty", settings_.name);
   if (items_.empty()) {
-    bad_input("the task {} has no usable item: {}", settings_.name,
-              items.empty() ? "it is empty" : "in each, a good and a bad answer begin with the same token");
+    bad_input(
+        "the task {} has no usable item: in {} a good and a bad answer begin with the same token, and in {} an answer "
+        "begins with a token of white space alone",
+        settings_.name, begin_alike_, begin_blank_);
   }
-  if (dropped_ > 0)
-    note(fmt::format("task: {} of {} items are dropped, as their answers begin alike", dropped_, items.size()));
+}
+
+std::map<std::string, Index> Task::dropped(bool under_interchange) const {
+  std::map<std::string, Index> counts{{"the answers begin alike", begin_alike_},
+                                      {"an answer begins with white space alone", begin_blank_},
+                                      {"the corrupt prompt has another length", under_interchange ? unequal_ : 0}};
+  std::erase_if(counts, [](const auto& count) { return count.second == 0; });
+  return counts;
+}
+
+std::string Task::prompt_hash(const Prompt& prompt) const {
+  return sha256(fmt::to_string(fmt::join(std::span(prompt.tokens).subspan(tokenize_.bos ? 1 : 0), " "))).substr(0, 12);
 }
 
 std::string Task::fingerprint() const {
@@ -128,6 +139,12 @@ std::string Task::fingerprint() const {
 
 void Task::require_corrupt() const {
   if (has_corrupt()) return;
+  if (lacks_corrupt_.empty()) {
+    bad_input(
+        "in {}, no corrupt prompt has as many tokens as its prompt, which interchange needs. Use --ablation zero or "
+        "mean",
+        settings_.name);
+  }
   bad_input("{}: there is no corrupt prompt, which interchange needs. Add one, or use --ablation zero or mean",
             lacks_corrupt_);
 }
@@ -170,8 +187,10 @@ std::vector<Prompt> Task::generated(Split split, Index count, const Examiner& ex
       Random random(seed_, "items", draws++);
       TextItem item = generator_(random);
       item.where = settings_.name;
-      const std::optional<Prompt> prompt = tokenize_(item);
-      if (prompt && split_of_built_in(*prompt) == split && seen.insert(prompt->tokens).second)
+      const std::variant<Prompt, Unusable> tokenized = tokenize_(item);
+      const auto* prompt = std::get_if<Prompt>(&tokenized);
+      if (prompt != nullptr && !prompt->corrupt.empty() && split_of_built_in(*prompt) == split &&
+          seen.insert(prompt->tokens).second)
         candidates.push_back(*prompt);
     }
     const std::vector<bool> passed = is_ioi() ? examiner(candidates) : std::vector(candidates.size(), true);

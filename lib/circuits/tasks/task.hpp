@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -15,6 +16,8 @@ struct TaskSettings {
   std::optional<Index> seed;
   std::optional<bool> prepend_bos, swap_answers;
   std::optional<Index> train_size, validation_size, test_size;
+  /// Whether a search is refused if the model does the task at chance. Unset means that it is.
+  std::optional<bool> check;
 
   Options options();
 };
@@ -42,10 +45,14 @@ class Task {
   const std::string& identity() const { return identity_; }
   /// The same with the corrupt prompts, which do not decide the split.
   std::string fingerprint() const;
-  /// The items whose answers begin alike.
-  Index dropped() const { return dropped_; }
-  bool has_corrupt() const { return lacks_corrupt_.empty(); }
-  /// Refuses a task in which some item has no corrupt prompt.
+  /// By reason, how many items cannot be scored. Interchange also needs a corrupt prompt of the same length.
+  std::map<std::string, Index> dropped(bool under_interchange) const;
+
+  /// Names a prompt in the record of a circuit, with or without BOS.
+  std::string prompt_hash(const Prompt& prompt) const;
+
+  bool has_corrupt() const { return lacks_corrupt_.empty() && (!is_file_ || unequal_ < std::ssize(items_)); }
+  /// Refuses a task in which some item has no corrupt prompt, or none has one of its length.
   void require_corrupt() const;
 
   /// In a random order, but a file's `all` in its own. Only IOI calls the examiner, and keeps what it passes.
@@ -68,7 +75,10 @@ class Task {
   std::vector<Prompt> items_;
   bool is_file_ = false;
   std::string identity_;
-  Index dropped_ = 0;
+  Index begin_alike_ = 0;
+  Index begin_blank_ = 0;
+  /// Items whose corrupt prompt has another length.
+  Index unequal_ = 0;
   /// Where the first item without a corrupt prompt is.
   std::string lacks_corrupt_;
 };

@@ -1,5 +1,6 @@
 #include "circuits/tasks/task_file.hpp"
 
+#include <fmt/ranges.h>
 #include <map>
 #include <sstream>
 
@@ -12,7 +13,13 @@
 namespace mechgraph {
 namespace {
 
-/// Our name for a field, from ours, EAP-IG's, auto-circuit's or BLiMP's. Empty for any other.
+constexpr std::string_view accepted_layouts =
+    "A task has prompt, good and bad; or clean, correct_idx and incorrect_idx (EAP-IG); or clean, answers and "
+    "wrong_answers "
+    "(auto-circuit); or clean_prefix, clean_answer and patch_answer (feature-circuits); or sentence_good and "
+    "sentence_bad (BLiMP)";
+
+/// Our name for a field, from ours, EAP-IG's, auto-circuit's, feature-circuits' or BLiMP's. Empty for any other.
 std::string field_name(std::string_view name) {
   static const std::map<std::string, std::string> known{{"prompt", "prompt"},
                                                         {"clean", "prompt"},
@@ -24,6 +31,11 @@ std::string field_name(std::string_view name) {
                                                         {"bad", "bad"},
                                                         {"wrong_answers", "bad"},
                                                         {"incorrect_idx", "bad_id"},
+                                                        {"clean_prefix", "prompt"},
+                                                        {"patch_prefix", "corrupt"},
+                                                        {"clean_answer", "good"},
+                                                        {"patch_answer", "bad"},
+                                                        {"one_prefix_method", "one_prefix_method"},
                                                         {"sentence_good", "sentence_good"},
                                                         {"sentence_bad", "sentence_bad"}};
   const auto found = known.find(replace_all(lower_case(trim(name)), " ", "_"));
@@ -61,13 +73,35 @@ std::vector<Answer> answers_of(const JsonFields& fields, const std::string& name
   return answers;
 }
 
+void require_one_prefix(const JsonFields& fields) {
+  if (!fields.has("one_prefix_method")) return;
+  const Json& value = fields.at("one_prefix_method");
+  const std::string word = lower_case(trim(value.is_string() ? value.get<std::string>() : value.dump()));
+  if (word != "false" && word != "0") return;
+  bad_input(
+      "{}: one_prefix_method is false. The sentences of this BLiMP paradigm differ before the word that decides, so no "
+      "prompt "
+      "and next word can test it",
+      fields.where());
+}
+
 TextItem item_of(const Json& record, const std::string& where) {
   Json renamed = Json::object();
   const JsonFields given(record, where);
-  for (const auto& entry : given.json().items()) renamed[field_name(entry.key())] = entry.value();
+  std::vector<std::string> found;
+  for (const auto& entry : given.json().items()) {
+    renamed[field_name(entry.key())] = entry.value();
+    found.push_back(entry.key());
+  }
   const JsonFields fields(renamed, where);
+  if (!renamed.contains("sentence_good") &&
+      (!renamed.contains("prompt") || (!renamed.contains("good") && !renamed.contains("good_id")))) {
+    bad_input("{} has the fields {}. {}", where, shortened(fmt::to_string(fmt::join(found, ", ")), 200),
+              accepted_layouts);
+  }
   TextItem item;
   if (fields.has("sentence_good")) {
+    require_one_prefix(fields);
     item = minimal_pair(trim(fields.get<std::string>("sentence_good")), trim(fields.get<std::string>("sentence_bad")));
   } else {
     item = {fields.get<std::string>("prompt"), fields.get<std::string>("corrupt", ""), answers_of(fields, "good"),
@@ -84,6 +118,20 @@ bool is_header(const CsvRow& row) {
   return (has("prompt") && (has("good") || has("good_id"))) || (has("sentence_good") && has("sentence_bad"));
 }
 
+/// A table may have a title above it. JSON may not.
+void refuse_text_above_json(const Path& path) {
+  std::string first;
+  bool is_table = false;
+  read_lines(path, Index{1} << 28, [&](const Line& line) {
+    if (first.empty()) first = line.where();
+    is_table = is_table || CsvHeader::find(line.text, is_header);
+    if (is_table ||
+        (!line.text.starts_with("{\"") && !line.text.starts_with("[{") && line.text != "[" && line.text != "{"))
+      return;
+    bad_input("{} is not JSON, as line {} is. JSON allows no comment or title: remove it", first, line.number);
+  });
+}
+
 /// A cell of answers may hold a list, written as in JSON.
 Json cell_value(const std::string& column, const std::string& cell, const std::string& where) {
   const bool is_answers = column.starts_with("good") || column.starts_with("bad");
@@ -96,7 +144,11 @@ Json cell_value(const std::string& column, const std::string& cell, const std::s
 
 std::vector<TextItem> read_task_table(std::string_view text, const std::string& name) {
   const std::optional<CsvHeader> header = CsvHeader::find(text, is_header);
-  if (!header) bad_input("{} has no header with the columns prompt, good and bad", name);
+  if (!header) {
+    const std::string_view content = trim(text);
+    bad_input("{} has no header that names a task's columns: it starts with `{}`. {}", name,
+              shortened(content.substr(0, content.find_first_of("\r\n")), 200), accepted_layouts);
+  }
   const std::vector<std::string>& columns = header->row.cells;
   std::stringbuf input{std::string(text)};
   CsvReader reader = header->open(input);
@@ -117,7 +169,10 @@ std::vector<TextItem> read_task_file(const Path& path) {
   const std::string text = read_text_file(path);
   const std::string_view content = trim(text);
   if (content.empty()) return {};
-  if (!content.starts_with('{') && !content.starts_with('[')) return read_task_table(text, path.string());
+  if (!content.starts_with('{') && !content.starts_with('[')) {
+    refuse_text_above_json(path);
+    return read_task_table(text, path.string());
+  }
 
   std::vector<TextItem> items;
   const std::string_view first_line = trim(content.substr(0, content.find_first_of("\r\n")));

@@ -3,6 +3,7 @@
 #include "base/hash.hpp"
 #include "base/progress.hpp"
 #include "features/activations/part.hpp"
+#include "storage/known_results.hpp"
 #include "storage/run_folder.hpp"
 
 namespace mechgraph {
@@ -33,6 +34,8 @@ Manifest describe_parts(const Path& folder) {
   Manifest manifest;
   Index position = 0;
   for (const Path& path : list_parts(folder)) {
+    // Where the parts lie in the run's own folder.
+    if (path.filename() == RunFolder{}.graphs() && KnownResults().contain(path)) continue;
     const PartReader part(path);
     if (part.file().text_attribute("fingerprint")) {
       bad_input("the activations in {} are unfinished. Run the command that collects them again", folder.string());
@@ -81,6 +84,14 @@ Manifest read_manifest(const Path& parts_folder) {
   if (!fs::is_directory(parts_folder)) bad_input("there is no folder of activations at {}", parts_folder.string());
   const Path file = parts_folder / manifest_file;
   return fs::exists(file) ? Manifest::from_json({read_json(file), file.string()}) : describe_parts(parts_folder);
+}
+
+std::vector<Path> activation_files(const Path& folder) {
+  const Path parts = parts_folder(folder);
+  std::vector<Path> files{parts / manifest_file, parts / vocabulary_file};
+  for (const PartInfo& part : read_manifest(parts).parts) files.push_back(parts / part.file);
+  std::erase_if(files, [](const Path& file) { return !fs::exists(file); });
+  return files;
 }
 
 Activations::Activations(const Communicator& comm, const Path& folder) : comm_(comm), folder_(parts_folder(folder)) {

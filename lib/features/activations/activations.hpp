@@ -15,6 +15,9 @@ Path parts_folder(const Path& folder);
 /// For parts made elsewhere, which have none, it gives only their sizes.
 Manifest read_manifest(const Path& parts_folder);
 
+/// All that is read of `folder`, which holds the parts or is a run folder.
+std::vector<Path> activation_files(const Path& folder);
+
 /// A finished folder of activations, for reading. Replicated.
 class Activations {
  public:

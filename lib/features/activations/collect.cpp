@@ -3,6 +3,7 @@
 #include <cmath>
 #include <future>
 
+#include "base/files.hpp"
 #include "base/progress.hpp"
 #include "base/strings.hpp"
 #include "features/activations/part.hpp"
@@ -11,7 +12,13 @@
 namespace mechgraph {
 namespace {
 
-namespace fs = std::filesystem;
+/// The numbered parts that mechgraph wrote in the folder, in order.
+std::vector<std::string> own_parts(const OwnFiles& files, const Path& folder) {
+  std::vector<std::string> parts = files.names();
+  std::erase_if(parts, [&](const std::string& name) { return !name.starts_with((folder / "part-").string()); });
+  std::ranges::sort(parts, natural_less);
+  return parts;
+}
 
 /// This rank's share of a round, encoded.
 struct EncodedRound {
@@ -41,8 +48,11 @@ EncodedRound encode_round(const Round& round, const StreamCursor& next, const En
 
 class Collector {
  public:
-  Collector(const Communicator& comm, const CollectionPlan& plan, Index vocabulary_size)
-      : comm_(comm), plan_(plan), manifest_{plan.fingerprint, plan.d_sae, {}, std::vector<Index>(vocabulary_size)} {}
+  Collector(Output& out, const CollectionPlan& plan, Index vocabulary_size)
+      : out_(&out),
+        comm_(out.comm()),
+        plan_(plan),
+        manifest_{plan.fingerprint, plan.d_sae, {}, std::vector<Index>(vocabulary_size)} {}
 
   /// Collective. Takes over the finished parts, and returns where they end.
   StreamCursor resume();
@@ -54,6 +64,7 @@ class Collector {
  private:
   void count(const std::vector<TokenId>& tokens);
 
+  Output* out_;
   Communicator comm_;
   CollectionPlan plan_;
   /// Its list of parts is complete on the root. Until `finish`, each rank has its own share of the token counts.
@@ -64,7 +75,8 @@ class Collector {
 
 void Collector::count(const std::vector<TokenId>& tokens) {
   for (const TokenId token : tokens) {
-    if (token >= std::ssize(manifest_.token_counts)) bad_input("a part in {} is damaged", plan_.folder.string());
+    if (token >= std::ssize(manifest_.token_counts))
+      bad_input("a part in {} is damaged", (out_->folder() / plan_.folder).string());
     ++manifest_.token_counts[token];
   }
 }
@@ -72,20 +84,27 @@ void Collector::count(const std::vector<TokenId>& tokens) {
 StreamCursor Collector::resume() {
   StreamCursor cursor;
   comm_.on_root([&] {
-    make_folder(plan_.folder);
-    fs::remove(plan_.folder / manifest_file);
-    const std::vector<Path> found = list_parts(plan_.folder);
-    for (; parts_ < std::ssize(found) && found[parts_].filename() == part_name(parts_); ++parts_) {
-      const PartReader part(found[parts_]);
-      const Json json = parse_json(part.file().text_attribute("progress").value_or(""), found[parts_].string());
-      const JsonFields record(json, found[parts_].string());
+    OwnFiles& files = out_->files();
+    for (const char* name : {manifest_file, vocabulary_file}) {
+      files.claim(plan_.folder / name);
+      files.retire(plan_.folder / name);
+    }
+    for (const Path& file : list_files(files.folder() / plan_.folder, ".h5")) {
+      if (file.filename().string().starts_with("part-")) files.claim(plan_.folder / file.filename());
+    }
+    const std::vector<std::string> found = own_parts(files, plan_.folder);
+    for (; parts_ < std::ssize(found) && found[parts_] == plan_.folder / part_name(parts_); ++parts_) {
+      const PartReader part(files.folder() / found[parts_]);
+      const std::string where = part.file().path();
+      const Json json = parse_json(part.file().text_attribute("progress").value_or(""), where);
+      const JsonFields record(json, where);
       manifest_.parts.push_back(PartInfo::from_json(record));
       cursor = {record.get<Index>("next_shard"), record.get<Index>("next_segment"), cursor.position + part.tokens()};
       reconstruction_ = Reconstruction::unflatten(part.file().read<double>("reconstruction"));
       count(part.read_tokens({0, part.tokens()}, 0).tokens);
     }
     // What follows a gap cannot be joined on, since this attempt may cut its parts elsewhere.
-    for (Index i = std::ssize(found) - 1; i >= parts_; --i) fs::remove(found[i]);
+    for (Index i = std::ssize(found) - 1; i >= parts_; --i) files.retire(found[i]);
   });
   parts_ = comm_.broadcast_value(parts_);
   return comm_.broadcast_value(cursor);
@@ -111,7 +130,7 @@ void Collector::add_part(const EncodedRound& round) {
   Json record = info.to_json();
   record.update({{"next_shard", next.shard}, {"next_segment", next.segment}});
 
-  Hdf5Writer file(comm_, plan_.folder / info.file, part_format);
+  Hdf5Writer file(comm_, out_->target(plan_.folder / info.file, plan_.fingerprint), part_format);
   write_part(file, slice);
   file.write("reconstruction", comm_.is_root() ? reconstruction_.flatten() : std::vector<double>());
   file.set_attribute("d_sae", plan_.d_sae);
@@ -125,40 +144,41 @@ void Collector::finish(const Tokenizer& tokenizer) {
   comm_.on_root([&] {
     if (manifest_.parts.empty()) bad_input("the corpus is empty: its text has no tokens");
     manifest_.inputs = plan_.inputs;
+    manifest_.health = plan_.health;
     if (const double share = reconstruction_.explained_variance(); !std::isnan(share)) {
       manifest_.explained_variance = share;
     }
-    write_json(plan_.folder / vocabulary_file, tokenizer.vocabulary());
-    write_json(plan_.folder / manifest_file, manifest_.to_json());
+    write_json(out_->target(plan_.folder / vocabulary_file), tokenizer.vocabulary());
+    write_json(out_->target(plan_.folder / manifest_file), manifest_.to_json());
   });
 }
 
 }  // namespace
 
-CollectionState inspect_collection(const Path& folder, const std::string& fingerprint) {
-  if (const Path file = folder / manifest_file; fs::exists(file)) {
+CollectionState inspect_collection(const OwnFiles& files, const Path& folder, const std::string& fingerprint) {
+  if (files.has(folder / manifest_file)) {
+    const Path file = files.folder() / folder / manifest_file;
     const Manifest manifest = Manifest::from_json({read_json(file), file.string()});
     if (manifest.fingerprint != fingerprint) return CollectionState::foreign;
-    const auto is_there = [&](const PartInfo& part) { return fs::exists(folder / part.file); };
-    if (std::ranges::all_of(manifest.parts, is_there) && fs::exists(folder / vocabulary_file)) {
+    const auto is_there = [&](const PartInfo& part) { return files.has(folder / part.file); };
+    if (std::ranges::all_of(manifest.parts, is_there) && files.has(folder / vocabulary_file))
       return CollectionState::finished;
-    }
   }
-  for (const Path& part : list_parts(folder)) {
-    if (Hdf5Reader(part, part_format).text_attribute("fingerprint") != fingerprint) return CollectionState::foreign;
+  for (const std::string& part : own_parts(files, folder)) {
+    if (files.fingerprint(part) != fingerprint) return CollectionState::foreign;
   }
   return CollectionState::unfinished;
 }
 
-void remove_collection(const Path& folder) {
-  fs::remove(folder / manifest_file);
-  for (const Path& part : list_parts(folder)) fs::remove(part);
-  fs::remove(folder / vocabulary_file);
+void retire_collection(OwnFiles& files, const Path& folder) {
+  files.retire(folder / manifest_file);
+  files.retire(folder);
 }
 
-void collect(const Communicator& comm, const CollectionPlan& plan, const Corpus& corpus, const Tokenizer& tokenizer,
+void collect(Output& out, const CollectionPlan& plan, const Corpus& corpus, const Tokenizer& tokenizer,
              const EncodeFunction& encode) {
-  Collector collector(comm, plan, tokenizer.size());
+  const Communicator& comm = out.comm();
+  Collector collector(out, plan, tokenizer.size());
   const StreamCursor start = collector.resume();
   if (start.position > 0) note(fmt::format("collect: resuming after {} tokens", with_commas(start.position)));
   TokenStream stream(comm, corpus, start);

@@ -4,6 +4,7 @@
 
 #include "features/activations/manifest.hpp"
 #include "features/codes/codes.hpp"
+#include "storage/output.hpp"
 #include "text/corpus.hpp"
 
 namespace mechgraph {
@@ -14,17 +15,20 @@ enum class CollectionState {
   foreign,  ///< of another model, dictionary, corpus or precision
 };
 
-CollectionState inspect_collection(const Path& folder, const std::string& fingerprint);
+/// `folder` is a name within the files.
+CollectionState inspect_collection(const OwnFiles& files, const Path& folder, const std::string& fingerprint);
 
-/// Removes the manifest, then the parts and the vocabulary.
-void remove_collection(const Path& folder);
+/// The manifest, and then the parts and the vocabulary.
+void retire_collection(OwnFiles& files, const Path& folder);
 
 struct CollectionPlan {
+  /// Within the output.
   Path folder;
   std::string fingerprint;
   Index d_sae = 0;
-  /// Goes into the manifest.
+  /// Both go into the manifest.
   Json inputs = Json::object();
+  Json health;
   /// What each rank encodes between two parts, and so the most that an interruption loses.
   Index round_tokens = 65'536;
   /// Encode a round on another thread while the one before it is written. For a GPU.
@@ -32,9 +36,9 @@ struct CollectionPlan {
 };
 
 /// Collective. Encodes the corpus into parts, continuing after those that an earlier attempt finished on any number
-/// of ranks. The folder holds nothing foreign, and the caller has its lock. Asked to stop, it ends and writes the round
-/// first.
-void collect(const Communicator& comm, const CollectionPlan& plan, const Corpus& corpus, const Tokenizer& tokenizer,
+/// of ranks. The output is open, and what was foreign in the folder is retired. Asked to stop, it ends and writes the
+/// round first.
+void collect(Output& out, const CollectionPlan& plan, const Corpus& corpus, const Tokenizer& tokenizer,
              const EncodeFunction& encode);
 
 }  // namespace mechgraph

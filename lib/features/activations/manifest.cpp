@@ -39,10 +39,15 @@ PartInfo Manifest::total() const {
   return sum;
 }
 
+bool Manifest::is_doubtful() const {
+  return health.is_null() ? explained_variance.value_or(1) < least_explained_variance : health.at("passed") != true;
+}
+
 Json Manifest::to_json() const {
   Json json{{"format", part_format},        {"version", format_version}, {"fingerprint", fingerprint}, {"d_sae", d_sae},
             {"token_counts", token_counts}, {"inputs", inputs},          {"parts", Json::array()}};
   json["explained_variance"] = explained_variance ? Json(*explained_variance) : Json();
+  if (!health.is_null()) json["health"] = health;
   for (const PartInfo& part : parts) json["parts"].push_back(part.to_json());
   return json;
 }
@@ -56,6 +61,7 @@ Manifest Manifest::from_json(const JsonFields& fields) {
                     .d_sae = fields.integer("d_sae", 1, max_features),
                     .token_counts = fields.get<std::vector<Index>>("token_counts"),
                     .inputs = fields.object("inputs").json()};
+  if (fields.object("health").has("passed")) manifest.health = fields.at("health");
   if (fields.has("explained_variance")) manifest.explained_variance = fields.get<double>("explained_variance");
   for (const Json& part : fields.at("parts")) manifest.parts.push_back(PartInfo::from_json({part, fields.where()}));
   // In fp64, which is exact for true counts, and which no damaged ones overflow.

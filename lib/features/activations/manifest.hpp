@@ -34,6 +34,11 @@ struct Manifest {
   std::optional<double> explained_variance;
   /// Names and hashes of the inputs, for the summary and the report.
   Json inputs = Json::object();
+  /// What the health check found. Null if there was none.
+  Json health;
+
+  /// Whether the dictionary failed the health check, or had none and explains little.
+  bool is_doubtful() const;
 
   /// The sums over the parts, none of which depends on where those were cut.
   PartInfo total() const;

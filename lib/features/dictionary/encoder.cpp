@@ -7,7 +7,6 @@
 #include <future>
 
 #include "features/dictionary/dictionary.hpp"
-#include "features/dictionary/health.hpp"
 #include "features/dictionary/input_reader.hpp"
 
 namespace mechgraph {
@@ -38,17 +37,14 @@ EncodeFunction load_encoder(const PretrainedDictionary& dictionary, const Device
       std::make_shared<const Dictionary>(dictionary.config, DictionaryWeights::read(dictionary), device);
   const auto reader = std::make_shared<InputReader>(Checkpoint(dictionary.model.weights, dictionary.model.architecture),
                                                     dictionary.recipe, device);
-  return [autoencoder, reader, overlap = !device.is_tuned(), unchecked = std::optional(dictionary),
+  return [autoencoder, reader, overlap = !device.is_tuned(),
           side = std::optional<c10::Stream>()](const Ragged<TokenId>& documents) mutable {
     Encoded encoded;
     std::future<Encoded> previous;
     reader->read(documents, [&](const Tensor& inputs) {
       if (previous.valid()) encoded.append(previous.get());
-      if (unchecked) {
-        encoded = autoencoder->encode(inputs);
-        report_health(*unchecked, encoded);
-        unchecked.reset();
-      } else if (overlap) {
+
+      if (overlap) {
         previous = encode_aside(*autoencoder, inputs, side);
       } else {
         encoded.append(autoencoder->encode(inputs));

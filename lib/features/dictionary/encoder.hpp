@@ -6,7 +6,7 @@
 
 namespace mechgraph {
 
-/// Loads the dictionary, and its model up to the hook. The first batch goes to `report_health`.
+/// Loads the dictionary, and its model up to the hook.
 EncodeFunction load_encoder(const PretrainedDictionary& dictionary, const Device& device);
 
 }  // namespace mechgraph

@@ -1,11 +1,39 @@
 #pragma once
 
+#include <optional>
+
 #include "features/codes/codes.hpp"
 #include "features/formats/locate.hpp"
 
 namespace mechgraph {
 
-/// Tells L0 and explained variance of a collection's first batch, and warns if the dictionary does not reconstruct it.
-void report_health(const PretrainedDictionary& dictionary, const Encoded& batch);
+/// How a dictionary does on some text.
+struct HealthSample {
+  /// `usual` is the explained variance that it is known to reach on such text, when it is fed rightly.
+  HealthSample(const Encoded& encoded, const DictionaryConfig& config, std::optional<double> usual);
+
+  /// Why this suggests a wrong input; empty if it does not.
+  std::string fault() const;
+  /// False for a text that is too short or too even to say anything.
+  bool is_telling() const;
+  Json to_json() const;
+  /// Such as "L0 32.0 and explained variance 0.812".
+  std::string figures() const;
+
+  Index tokens;
+  double l0;
+  double explained_variance;
+  std::optional<double> usual_explained_variance;
+  /// The root mean square length of the inputs.
+  double input_length;
+  /// Enough active features can reconstruct anything.
+  bool is_dense;
+};
+
+/// The options that contradict the dictionary's files, as a clause to append to its figures. May be empty.
+std::string describe_overrides(const PretrainedDictionary& dictionary);
+
+/// A line for each setting that decides the dictionary's input, with its value and where that came from.
+std::string describe_input(const PretrainedDictionary& dictionary, const HealthSample& sample);
 
 }  // namespace mechgraph

@@ -10,10 +10,10 @@ namespace {
 
 constexpr Index screened_features = 256;
 
-/// Rows rounded to int8, each on a grid of its own. The vectors have an entry for each row.
+/// Rows rounded to whole numbers up to `largest`, each on a grid of its own. The vectors have an entry for each row.
 struct Quantized {
-  explicit Quantized(const Tensor& rows) {
-    const Tensor step = rows.abs().amax(1, /*keepdim=*/true).div(127).clamp_min(std::numeric_limits<float>::min());
+  Quantized(const Tensor& rows, Index largest) {
+    const Tensor step = rows.abs().amax(1, /*keepdim=*/true).div(largest).clamp_min(std::numeric_limits<float>::min());
     const Tensor whole = rows.div(step).round_();
     values = whole.to(at::kChar);
     steps = to_vector<float>(step);
@@ -125,7 +125,8 @@ ScreenedEncoder::ScreenedEncoder(const Tensor& weight, const Tensor& bias, std::
   for (Index first = 0; first < weight.size(1); first += screened_features) {
     const Tensor rows = rows_.slice(0, first, first + screened_features);
     rows.copy_(weight.slice(1, first, first + screened_features).contiguous().t());
-    const Quantized tile(rows);
+    // Without VNNI, two products with a byte are added in 16 bits, which hold 2 x 255 x 63.
+const Quantized tile(rows, onednn_supports(at::kChar) ? 127 : 63);
     tiles_.emplace_back(tile.values.t());
     append(steps_, tile.steps);
     append(lengths_, tile.lengths);
@@ -136,7 +137,7 @@ ScreenedEncoder::ScreenedEncoder(const Tensor& weight, const Tensor& bias, std::
 SparseCodes ScreenedEncoder::encode(const Tensor& inputs) const {
   const Index tokens = inputs.size(0);
   const Index d_in = inputs.size(1);
-  const Quantized rounded(inputs);
+  const Quantized rounded(inputs, 127);
   // Times |x| |w|, this covers all rounding in fp32: of two sums of d_in terms, and of the bound itself.
   const auto rounding = static_cast<float>((2 * d_in + 32) * 0x1p-24);
 

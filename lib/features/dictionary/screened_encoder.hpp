@@ -15,7 +15,7 @@ namespace mechgraph {
 ///     x . w - x' . w' = e . w + x' . f <= |e| |w| + |x'| |f|.
 class ScreenedEncoder {
  public:
-  /// Whether this CPU multiplies int8 without saturating, and the dictionary is wide enough to gain on a dense product
+  /// Whether this CPU has the VNNI instructions for int8, and the dictionary is wide enough to gain on a dense product
   /// of that precision.
   static bool pays(Index d_in, Index d_sae, std::optional<Index> top_k, Precision precision);
 

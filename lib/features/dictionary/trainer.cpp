@@ -8,6 +8,7 @@
 #include <bit>
 #include <cmath>
 
+#include <ATen/ops/empty.h>
 #include "base/error.hpp"
 #include "features/dictionary/input_reader.hpp"
 #include "features/dictionary/topk_learner.hpp"
@@ -54,6 +55,7 @@ Trainer::Trainer(const PretrainedModel& model, const InputRecipe& recipe, const 
                                      model.architecture.d_model, Buffer(device, at::kFloat))),
       settings_(settings),
       seed_(seed),
+      weights_seed_(static_cast<Index>(Random(seed, model.sha256 + recipe.hook.name()).bits())),
       scheduled_tokens_(scheduled_tokens),
       device_(device),
       team_(std::move(team)) {}
@@ -81,7 +83,7 @@ void Trainer::start(Index tokens) {
   scale_ = 1 / std::sqrt(moments[0].item<double>() / tokens);
   const Tensor mean = moments.slice(0, 1).mul(scale_ / tokens);
   variance_ = 1 - mean.square().sum().item<double>();
-  state_->learner = std::make_unique<TopKLearner>(mean, settings_.latents, settings_.k, seed_, device_);
+  state_->learner = std::make_unique<TopKLearner>(mean, settings_.latents, settings_.k, weights_seed_, device_);
 }
 
 double Trainer::rate() const {
@@ -110,7 +112,8 @@ void Trainer::learn(Index tokens, const std::function<void(Index, double)>& on_s
     }
     auto squared_error = static_cast<float>(learner.backward(state_->buffer.index_select(0, rows).mul_(scale_), batch));
     team_.sum({&squared_error, 1});
-    if (!std::isfinite(squared_error)) fail("the training loss is not finite. Lower --train.learning-rate");
+    if (!std::isfinite(squared_error))
+      throw AgreedFailure("the training loss is not finite. Lower --train.learning-rate");
     sum_over_team(team_, learner.gradient());
     learner.step(rate());
     tokens_seen_ += batch;
@@ -118,7 +121,7 @@ void Trainer::learn(Index tokens, const std::function<void(Index, double)>& on_s
   }
 }
 
-void Trainer::save_checkpoint(const Path& safetensors) const {
+void Trainer::save_checkpoint(const Target& safetensors) const {
   if (!state_->learner) return;
   // The file holds only floats, so these go in as their bits.
   const auto counters = std::bit_cast<std::array<float, 6>>(
@@ -133,18 +136,25 @@ void Trainer::save_checkpoint(const Path& safetensors) const {
 }
 
 void Trainer::resume(const Path& safetensors) {
-  const SafetensorsFile file(safetensors);
-  std::array<double, 3> counters{};
-  file.require_shape("counters", {6});
-  file.read("counters", std::as_writable_bytes(std::span(counters)));
+  std::optional<SafetensorsFile> file;
+  std::array<float, 6> bits{};
+  team_.on_root([&] {
+    file.emplace(safetensors).require_shape("counters", {6});
+    file->read("counters", std::as_writable_bytes(std::span(bits)));
+  });
+  team_.broadcast(bits);
+  const auto counters = std::bit_cast<std::array<double, 3>>(bits);
   resumed_at_ = static_cast<Index>(counters[0]);
   scale_ = counters[1];
   variance_ = counters[2];
   const Tensor mean = at::zeros({state_->d_in}, at::TensorOptions(torch_device(device_)).dtype(at::kFloat));
-  state_->learner = std::make_unique<TopKLearner>(mean, settings_.latents, settings_.k, seed_, device_);
+  state_->learner = std::make_unique<TopKLearner>(mean, settings_.latents, settings_.k, weights_seed_, device_);
   Index number = 0;
   for (const Tensor& tensor : state_->learner->state()) {
-    tensor.copy_(load_tensor(file, std::to_string(++number), {tensor.numel()}).view(tensor.sizes()));
+    Tensor stored = at::empty({tensor.numel()}, at::kFloat);
+    team_.on_root([&] { stored = load_tensor(file.value(), std::to_string(++number), {tensor.numel()}); });
+    team_.broadcast(elements<float>(stored));
+    tensor.copy_(stored.view(tensor.sizes()));
   }
 }
 
@@ -163,7 +173,7 @@ Encoded Trainer::encode(const Ragged<TokenId>& documents) {
   return encoded;
 }
 
-void Trainer::save_weights(const Path& safetensors) const {
+void Trainer::save_weights(const Target& safetensors) const {
   state_->weights.write(safetensors);
 }
 

@@ -40,8 +40,10 @@ class Trainer {
   void learn(Index tokens, const std::function<void(Index, double)>& on_step);
 
   /// Nothing is saved before the first step.
-  void save_checkpoint(const Path& safetensors) const;
-  /// After this, the same calls of `learn` as from the start pass over the steps that the checkpoint has taken.
+  void save_checkpoint(const Target& safetensors) const;
+  /// Collective; the root reads it. After this, the same calls of `learn` as from the start pass over the steps that
+  /// the
+  /// checkpoint has taken.
   void resume(const Path& safetensors);
   /// Whether it will pass over all of the next so many tokens, so that the buffer need not be filled for them.
   bool has_learnt(Index tokens) const { return tokens_seen_ + tokens <= resumed_at_; }
@@ -49,7 +51,7 @@ class Trainer {
   /// Ends the training. The two calls below need that.
   void finish();
   Encoded encode(const Ragged<TokenId>& documents);
-  void save_weights(const Path& safetensors) const;
+  void save_weights(const Target& safetensors) const;
   DictionaryConfig config() const;
 
  private:
@@ -60,6 +62,9 @@ class Trainer {
   std::unique_ptr<State> state_;
   TrainerSettings settings_;
   Index seed_;
+  /// Of the first weights. Dictionaries that start alike keep many features under the same ids, which would pass for a
+  /// finding, so this depends on the model and the hook too.
+  Index weights_seed_;
   Index scheduled_tokens_;
   Device device_;
   Team team_;

@@ -63,7 +63,7 @@ DictionaryWeights DictionaryWeights::read(const DictionaryDescription& descripti
   return weights;
 }
 
-void DictionaryWeights::write(const Path& safetensors) const {
+void DictionaryWeights::write(const Target& safetensors) const {
   const std::vector<std::pair<std::string, Tensor>> host{{"W_enc", encoder.cpu().contiguous()},
                                                          {"b_enc", encoder_bias.cpu()},
                                                          {"W_dec", decoder.cpu().contiguous()},

@@ -16,7 +16,7 @@ struct DictionaryWeights {
   /// With gates and all fixed changes of the input folded in. The shapes have been checked.
   static DictionaryWeights read(const DictionaryDescription& description);
   /// Under SAELens's names.
-  void write(const Path& safetensors) const;
+  void write(const Target& safetensors) const;
 };
 
 }  // namespace mechgraph

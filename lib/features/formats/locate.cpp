@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include "base/progress.hpp"
 #include "base/strings.hpp"
 #include "features/formats/releases.hpp"
 #include "model/tensor_files.hpp"
@@ -18,10 +17,6 @@ constexpr std::string_view formats =
 
 /// The files that mark a folder as a dictionary.
 const std::vector<std::string> marks{"cfg.json", "params.npz", "ae.pt"};
-
-bool is_dictionary(const Path& folder) {
-  return std::ranges::any_of(marks, [&](const std::string& name) { return fs::exists(folder / name); });
-}
 
 /// A file stands for its folder, a hub id may run on into the subfolder, and slashes around that mean nothing.
 DictionarySettings normalized(DictionarySettings settings) {
@@ -45,10 +40,10 @@ DictionarySettings normalized(DictionarySettings settings) {
   subfolder.erase(subfolder.find_last_not_of('/') + 1);
   subfolder.erase(0, subfolder.find_first_not_of('/'));
   if (!fs::exists(name)) resolve_release(name, subfolder);
-  // As when --sae.name replaces the name in a config that also has a subfolder.
+
   if (!subfolder.empty() && !fs::exists(Path(name) / subfolder) && is_dictionary(name)) {
-    warn(fmt::format("{} has no subfolder {}, but is a dictionary itself; that one is used", name, subfolder));
-    subfolder.clear();
+    bad_input("{} has no subfolder {}. It is a dictionary itself: to use that, leave out sae.subfolder", name,
+              subfolder);
   }
   return settings;
 }
@@ -111,6 +106,10 @@ void check_shapes(const DictionaryConfig& config, const StoredWeights& weights) 
 }
 
 }  // namespace
+
+bool is_dictionary(const Path& folder) {
+  return std::ranges::any_of(marks, [&](const std::string& name) { return fs::exists(folder / name); });
+}
 
 Options DictionarySettings::input_options() {
   return join(

@@ -19,6 +19,9 @@ struct DictionarySettings {
   Options input_options();
 };
 
+/// Whether a local folder has the files that mark a dictionary.
+bool is_dictionary(const Path& folder);
+
 /// A dictionary's files on this machine. The first of its claims is the user's, and the last the defaults.
 struct DictionaryFiles : DictionaryDescription {
   /// Finds the same files again.

@@ -1,5 +1,6 @@
 #include "features/formats/saelens.hpp"
 
+#include "base/published_paths.hpp"
 #include "features/codes/codes.hpp"
 #include "features/formats/description.hpp"
 
@@ -87,17 +88,19 @@ DictionaryDescription read_saelens(DictionaryFolder& folder, const JsonFields& c
       .claims = {{config.where(), read_input(metadata), metadata.get<std::string>("model_name", "")}},
       .training = metadata.json().value("mechgraph", Json()),
       .neuronpedia = metadata.get<std::string>("neuronpedia_id", "")};
+  std::string& model = found.claims.front().model;
+  if (!found.training.is_null()) model = located_name(model, Path(config.where()).parent_path(), "model.name");
   read_kind(config, found);
   read_normalization(folder, config, found);
   found.weights.file = folder.file(saelens_weights_file);
   return found;
 }
 
-void write_saelens_config(const Path& file, const DictionaryConfig& config, const InputRecipe& recipe,
+void write_saelens_config(const Target& file, const DictionaryConfig& config, const InputRecipe& recipe,
                           const std::string& model, const Json& training) {
   // SAELens takes a config without a version for one in the old layout.
   const Json metadata{{"sae_lens_version", "6.0.0"},
-                      {"model_name", model},
+                      {"model_name", relative_name(model, file.path.parent_path())},
                       {"hook_name", recipe.hook.name()},
                       {"context_size", recipe.context_size},
                       {"prepend_bos", recipe.prepend_bos},

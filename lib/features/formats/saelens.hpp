@@ -11,7 +11,7 @@ inline constexpr const char* saelens_config_file = "cfg.json";
 inline constexpr const char* saelens_weights_file = "sae_weights.safetensors";
 
 /// In the layout of version 6, for a TopK dictionary. `training` is what `mechgraph train` records.
-void write_saelens_config(const Path& file, const DictionaryConfig& config, const InputRecipe& recipe,
+void write_saelens_config(const Target& file, const DictionaryConfig& config, const InputRecipe& recipe,
                           const std::string& model, const Json& training);
 
 }  // namespace mechgraph

@@ -91,9 +91,9 @@ void write_lists(Hdf5Writer& file, const std::vector<FeatureGraph>& graphs) {
 
 }  // namespace
 
-void write_graphs(const Communicator& comm, const Path& path, const BuiltGraphs& graphs,
+void write_graphs(const Communicator& comm, const Target& target, const BuiltGraphs& graphs,
                   const std::vector<std::string>& vocabulary, const std::string& fingerprint) {
-  Hdf5Writer file(comm, path, graphs_format);
+  Hdf5Writer file(comm, target, graphs_format);
   file.write("feature_ids", column(graphs.mine, &FeatureGraph::id));
   file.write("fraction", column(graphs.mine, &FeatureGraph::fraction));
   write_lists(file, graphs.mine);

@@ -12,7 +12,7 @@ namespace mechgraph {
 inline constexpr const char* graphs_format = "mechgraph.graphs";
 
 /// Collective. With the vocabulary in it, the file can be read without the activations.
-void write_graphs(const Communicator& comm, const Path& path, const BuiltGraphs& graphs,
+void write_graphs(const Communicator& comm, const Target& target, const BuiltGraphs& graphs,
                   const std::vector<std::string>& vocabulary, const std::string& fingerprint);
 
 /// A finished graphs.h5. No call is collective.

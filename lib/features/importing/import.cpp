@@ -1,11 +1,12 @@
 #include "features/importing/import.hpp"
 
+#include "base/files.hpp"
 #include "base/progress.hpp"
 #include "features/activations/activations.hpp"
+#include "features/activations/collect.hpp"
 #include "features/activations/part.hpp"
 #include "features/importing/delphi_cache.hpp"
 #include "parallel/partition.hpp"
-#include "storage/folder_lock.hpp"
 #include "text/tokenizer.hpp"
 
 namespace mechgraph {
@@ -15,6 +16,8 @@ namespace fs = std::filesystem;
 
 /// For each rank, in a part.
 constexpr Index part_tokens = 1 << 18;
+/// Parts without a manifest count as finished, so they wait in this folder until all are there.
+constexpr const char* staging_folder = "importing";
 
 std::vector<std::string> vocabulary_of(const DelphiCache& cache, ModelSettings model) {
   if (const Path file = cache.folder() / "config.json"; model.name.empty() && fs::exists(file)) {
@@ -26,13 +29,14 @@ std::vector<std::string> vocabulary_of(const DelphiCache& cache, ModelSettings m
 }
 
 /// Collective.
-void write_parts(const Communicator& comm, const DelphiCache& cache, Index vocabulary, const Path& folder) {
+void write_parts(Output& out, const DelphiCache& cache, Index vocabulary) {
+  const Communicator& comm = out.comm();
   const Index step = comm.size() * ceil_div(part_tokens, cache.row_tokens());
   Progress progress("import", "rows", cache.rows());
   for (Index first = 0; first < cache.rows(); first += step) {
     const Range mine = BlockPartition{std::min(step, cache.rows() - first), comm.size()}.range(comm.rank());
     const Slice slice = comm.agreed([&] { return cache.read({first + mine.begin, first + mine.end}, vocabulary); });
-    Hdf5Writer file(comm, folder / part_name(first / step), part_format);
+    Hdf5Writer file(comm, out.target(Path(staging_folder) / part_name(first / step)), part_format);
     write_part(file, slice);
     file.set_attribute("d_sae", cache.d_sae());
     file.commit();
@@ -40,37 +44,45 @@ void write_parts(const Communicator& comm, const DelphiCache& cache, Index vocab
   }
 }
 
+/// The manifest comes before the parts, so that it can tell if a kill has left some out.
+void put_in_place(OwnFiles& files, const Manifest& manifest, const std::vector<std::string>& vocabulary) {
+  const Path folder = RunFolder{}.activations();
+  for (const std::string& name : RunFolder{}.made_from_activations()) files.retire(name);
+  files.retire(RunFolder::config_file);
+  retire_collection(files, folder);
+  write_json(files.target(folder / vocabulary_file), vocabulary);
+  write_json(files.target(folder / manifest_file), manifest.to_json());
+  for (const PartInfo& part : manifest.parts) files.move(Path(staging_folder) / part.file, folder / part.file);
+}
+
+void clear_staging(OwnFiles& files) {
+  files.retire(staging_folder);
+  files.remove_retired();
+}
+
 }  // namespace
 
-Manifest import_delphi(const Communicator& comm, const Path& cache_folder, const ModelSettings& model,
-                       const Destination& out) {
+Manifest import_delphi(Output& out, const Path& cache_folder, const ModelSettings& model) {
+  const Communicator& comm = out.comm();
   const DelphiCache cache = comm.agreed([&] { return DelphiCache(cache_folder); });
   const std::vector<std::string> vocabulary = comm.root_first([&] { return vocabulary_of(cache, model); });
-  const RunFolder folder{out.folder};
-  // Parts without a manifest count as finished, so they get their place only when all are there.
-  const Path unfinished = folder.root / "importing";
-  std::optional<FolderLock> lock;
+  out.open(list_files(cache.folder(), ".safetensors"));
   comm.on_root([&] {
-    folder.require_no_other_use("", out.force);
-    if (fs::exists(folder.activations()) && !out.force) {
-      bad_input("{} holds activations. Choose another --out, or replace them with --force", folder.root.string());
+    if (fs::exists(RunFolder{out.folder()}.activations()) && !out.is_forced()) {
+      bad_input("{} holds activations. Choose another --out, or replace them with --force", out.folder().string());
     }
-    lock.emplace(folder.root);
-    fs::remove_all(unfinished);
-    make_folder(unfinished);
-    write_json(unfinished / vocabulary_file, vocabulary);
+    clear_staging(out.files());
+    const std::vector<Path> others = list_parts(out.folder() / staging_folder);
+    if (!others.empty())
+      bad_input("{} would be taken for a part. Move it, or choose another --out", others.front().string());
   });
   try {
-    write_parts(comm, cache, std::ssize(vocabulary), unfinished);
-    Manifest manifest = Activations(comm, unfinished).manifest();
-    comm.on_root([&] {
-      folder.remove_graphs();
-      fs::remove_all(folder.activations());
-      rename_durably(unfinished, folder.activations());
-    });
+    write_parts(out, cache, std::ssize(vocabulary));
+    Manifest manifest = Activations(comm, out.folder() / staging_folder).manifest();
+    comm.on_root([&] { put_in_place(out.files(), manifest, vocabulary); });
     return manifest;
   } catch (const AgreedError&) {
-    if (comm.is_root()) fs::remove_all(unfinished);
+    comm.on_root([&] { clear_staging(out.files()); });
     throw;
   }
 }

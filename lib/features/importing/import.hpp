@@ -2,14 +2,12 @@
 
 #include "features/activations/manifest.hpp"
 #include "model/pretrained.hpp"
-#include "parallel/communicator.hpp"
-#include "storage/run_folder.hpp"
+#include "storage/output.hpp"
 
 namespace mechgraph {
 
 /// Collective. Turns delphi's cache into a folder for --activations. The model gives the tokens' text; by default it is
 /// the one that the cache names.
-Manifest import_delphi(const Communicator& comm, const Path& cache_folder, const ModelSettings& model,
-                       const Destination& out);
+Manifest import_delphi(Output& out, const Path& cache_folder, const ModelSettings& model);
 
 }  // namespace mechgraph

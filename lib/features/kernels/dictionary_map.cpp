@@ -1,31 +1,35 @@
 #include "features/kernels/dictionary_map.hpp"
 
-#include <unistd.h>
-
+#include "base/memory.hpp"
 #include "base/progress.hpp"
 #include "base/strings.hpp"
 #include "parallel/partition.hpp"
 #include "similarity/distributed_kernel.hpp"
 #include "similarity/gathered_kernel.hpp"
 #include "similarity/kmeans.hpp"
-#include "storage/run_folder.hpp"
+#include "storage/output.hpp"
 
 namespace mechgraph {
 namespace {
 
 /// Past this, the matrix takes over 4 GiB.
 constexpr Index most_to_gather = 32'768;
+/// For the buffers of BLAS, and the stacks and heaps of threads.
+constexpr double working_room = 5e8;
 
 /// On the root, whose memory counts.
 bool gathers(const KernelSettings& settings, Index n) {
   const double needed = static_cast<double>(n) * n * sizeof(float);
-  const double present = static_cast<double>(::sysconf(_SC_PHYS_PAGES)) * ::sysconf(_SC_PAGESIZE);
-  if (settings.solver != "gathered" && !settings.save) return settings.solver == "auto" && n <= most_to_gather;
-  if (needed > present) {
+  const double left = memory_left();
+  // The other half is for the feature map, and for what the libraries take as they go.
+  const bool fits = needed <= left / 2;
+  if (settings.solver != "gathered" && !settings.save) return settings.solver == "auto" && n <= most_to_gather && fits;
+  if (needed + working_room > left) {
     bad_input(
-        "the kernel of {} features takes {:.0f} GB on rank 0, whose node has {:.0f} GB. Lower --select.count, or use "
-        "--kernel.solver implicit without --kernel.save",
-        with_commas(n), needed / 1e9, present / 1e9);
+        "the kernel of {} features takes {:.1f} GB on rank 0, which has {:.1f} GB to spare within its node, cgroup and "
+        "rlimit. "
+        "Lower --select.count, or use --kernel.solver implicit without --kernel.save",
+        with_commas(n), needed / 1e9, std::max(left - working_room, 0.0) / 1e9);
   }
   return true;
 }

@@ -86,8 +86,8 @@ Json Families::describe(Index family) const {
 }
 
 Families plain_families(const NeighborLists& neighbors, const FamilySettings& settings, Index seed) {
-  return {
-      leiden(neighbor_network(neighbors), settings.resolution.value_or(plain_resolution), Random(seed, "families"))};
+  const double resolution = settings.resolution.value_or(plain_resolution);
+  return {with_twins_together(leiden(neighbor_network(neighbors), resolution, Random(seed, "families")), neighbors)};
 }
 
 Families consensus_families(const Communicator& comm, const Activations& activations,
@@ -109,14 +109,18 @@ Families consensus_families(const Communicator& comm, const Activations& activat
     return nearest(static_cast<Index>(Random(seed, "resample", number).bits()));
   };
   const auto cut = [&](Index number, const NeighborLists& lists) {
-    return Json(leiden(neighbor_network(lists), resolution, Random(seed, "communities", number)));
+    return Json(
+        with_twins_together(leiden(neighbor_network(lists), resolution, Random(seed, "communities", number)), lists));
   };
   const auto partitions =
       Json(spread_pieces(comm, "families", settings.resamples, resample, cut)).get<std::vector<Labels>>();
 
   const NeighborLists whole = nearest(std::nullopt);
   Labels labels;
-  if (comm.is_root()) labels = consensus(neighbor_network(whole), partitions, resolution / 2, Random(seed, "families"));
+  if (comm.is_root()) {
+    labels = with_twins_together(
+        consensus(neighbor_network(whole), partitions, resolution / 2, Random(seed, "families")), whole);
+  }
   comm.broadcast(labels);
   return {labels, {}, group_stability(labels, partitions), membership(labels, partitions)};
 }

@@ -46,9 +46,9 @@ Options KernelSettings::options() {
   return join({{choices_option("kernel.type", types, kernel_names(), fmt::to_string(fmt::join(kernel_names(), ", ")))},
                wl_options(),
                {flag_option("kernel.save", save, "store the N x N matrix in the map file"),
-                choice_option(
-                    "kernel.solver", solver, {"auto", "gathered", "implicit"},
-                    "gathered holds the matrix on rank 0, implicit nowhere; auto is implicit past 32,768 features")}});
+                choice_option("kernel.solver", solver, {"auto", "gathered", "implicit"},
+                              "gathered holds the matrix on rank 0, implicit nowhere; auto is implicit past 32,768 "
+                              "features, or if memory is short")}});
 }
 
 void KernelSettings::check() const {
@@ -81,6 +81,11 @@ const GraphKernel& find_kernel(std::string_view name) {
 
 std::string main_kernel(const std::vector<std::string>& names) {
   return std::ranges::count(names, role_kernel) > 0 ? role_kernel : names.front();
+}
+
+std::vector<std::string> main_kernel_first(std::vector<std::string> names) {
+  std::ranges::stable_partition(names, [](const std::string& name) { return name == role_kernel; });
+  return names;
 }
 
 }  // namespace mechgraph

@@ -64,4 +64,7 @@ const GraphKernel& find_kernel(std::string_view name);
 /// Of a run's kernels, the one whose families and neighbours are shown: `role`, or without that the first.
 std::string main_kernel(const std::vector<std::string>& names);
 
+/// The order in which a run shows them: the main kernel first.
+std::vector<std::string> main_kernel_first(std::vector<std::string> names);
+
 }  // namespace mechgraph

@@ -4,7 +4,7 @@
 
 namespace mechgraph {
 
-void write_map(const Path& path, const DictionaryMap& map, const std::string& fingerprint) {
+void write_map(const Target& target, const DictionaryMap& map, const std::string& fingerprint) {
   std::vector<FeatureId> neighbors;
   std::vector<float> similarity;
   for (const Neighbor& neighbor : map.neighbors.values) {
@@ -12,7 +12,7 @@ void write_map(const Path& path, const DictionaryMap& map, const std::string& fi
     similarity.push_back(neighbor.similarity);
   }
   const auto values = [](const auto& matrix) { return std::span<const double>(matrix.data(), matrix.size()); };
-  Hdf5Writer file(Communicator::self(), path, map_format);
+  Hdf5Writer file(Communicator::self(), target, map_format);
   file.write("feature_ids", map.feature_ids);
   file.write("embedding", values(map.pca.embedding), map.pca.embedding.cols());
   file.write("eigenvalues", values(map.pca.eigenvalues));

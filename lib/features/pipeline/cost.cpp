@@ -1,8 +1,8 @@
 #include "features/pipeline/cost.hpp"
 
 #include "features/activations/activations.hpp"
+#include "features/pipeline/run.hpp"
 #include "features/pipeline/source.hpp"
-#include "features/pipeline/summary.hpp"
 
 namespace mechgraph {
 
@@ -16,18 +16,19 @@ double RunCost::analysis_bytes(const RunSettings& settings) const {
 }
 
 RunCost check_run(const Communicator& comm, const RunSettings& settings, const Destination& out) {
-  const RunFolder folder{out.folder};
-  comm.agree([&] {
-    settings.check();
-    if (!out.folder.empty()) folder.require_no_other_use(run_format, out.force);
-  });
+  comm.agree([&] { settings.check(); });
+  Output preview(comm, out, run_format, Locking::none);
+  if (!out.folder.empty()) {
+    preview.open({});
+    comm.on_root([&] { claim_run_files(preview.files(), settings); });
+  }
   if (!settings.activations.empty()) {
-    return {.d_sae = comm.agreed([&] { return read_manifest(parts_folder(settings.activations)).d_sae; })};
+    return {.d_sae = comm.from_root([&] { return read_manifest(parts_folder(settings.activations)).d_sae; })};
   }
   const ActivationSource source(comm, settings);
-  const bool finished =
-      comm.agreed([&] { return source.inspect(folder.activations(), out.force); }) == CollectionState::finished;
-  return {!finished, finished ? 0 : source.estimated_bytes(), source.d_sae()};
+  const Path folder = RunFolder{}.activations();
+  const bool finished = source.inspect(preview, folder, out.force) == CollectionState::finished;
+  return {!finished || source.needs_check(preview, folder), finished ? 0 : source.estimated_bytes(), source.d_sae()};
 }
 
 }  // namespace mechgraph

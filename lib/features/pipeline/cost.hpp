@@ -1,7 +1,7 @@
 #pragma once
 
 #include "features/pipeline/settings.hpp"
-#include "storage/run_folder.hpp"
+#include "storage/output.hpp"
 
 namespace mechgraph {
 
@@ -14,7 +14,8 @@ struct RunCost {
   double analysis_bytes(const RunSettings& settings) const;
 };
 
-/// Collective. Fetches and checks what `run` would, without loading weights or writing.
+/// Collective. Fetches and checks what `run` would, without loading weights or writing. Without a folder in `out`, it
+/// checks only the inputs.
 RunCost check_run(const Communicator& comm, const RunSettings& settings, const Destination& out);
 
 }  // namespace mechgraph

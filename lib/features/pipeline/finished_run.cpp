@@ -30,6 +30,17 @@ FinishedRun::FinishedRun(const Path& root)
       feature_ids(graphs.feature_ids()),
       vocabulary(graphs.vocabulary()) {}
 
+FinishedRun FinishedRun::open(const Path& root, Output& out) {
+  out.comm().on_root([&] { checked_folder(root); });
+  out.open({RunFolder{root}.graphs()});
+  return out.comm().agreed([&] { return FinishedRun(root); });
+}
+
+std::string FinishedRun::fingerprint() const {
+  RunSettings copy = settings;
+  return fingerprint_of(graphs.fingerprint(), copy.analysis_options());
+}
+
 Index FinishedRun::row_of(Index feature) const {
   const auto found = std::ranges::lower_bound(feature_ids, feature);
   if (found != feature_ids.end() && *found == feature) return found - feature_ids.begin();
@@ -45,6 +56,14 @@ DictionaryMap FinishedRun::map(const std::string& kernel) const {
   if (!has_map(kernel)) {
     bad_input("{} has no {} map, only {}. Run it again with --kernel.type {}", folder.root.string(), kernel,
               fmt::join(settings.kernel.types, ", "), kernel);
+  }
+  const MapRecipe recipe = settings.map_recipe(kernel);
+  // The decoder's fingerprint would need the dictionary's files.
+  if (recipe.kernel->reads != GraphKernel::Reads::decoder &&
+      Hdf5Reader(folder.map(kernel), map_format).text_attribute("fingerprint") !=
+          recipe.fingerprint(graphs.fingerprint())) {
+    bad_input("{} was made with other options than those in {}. Run it again", folder.map(kernel).string(),
+              folder.config().string());
   }
   return read_map(folder.map(kernel), graphs);
 }

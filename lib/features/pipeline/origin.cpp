@@ -7,6 +7,21 @@
 
 namespace mechgraph {
 
+namespace {
+
+void require_dictionary_of(const Manifest& manifest, const DictionaryFiles& files) {
+  const std::string& name = files.resolved.name;
+  if (files.config.d_sae != manifest.d_sae) {
+    bad_input("the dictionary {} has {} features, but the activations have {}", name, with_commas(files.config.d_sae),
+              with_commas(manifest.d_sae));
+  }
+  if (manifest.inputs.value("/dictionary/sha256"_json_pointer, files.sha256) != files.sha256) {
+    bad_input("the dictionary {} is not the one that the activations came from: its files differ", name);
+  }
+}
+
+}  // namespace
+
 RunSettings with_origin(RunSettings settings) {
   namespace fs = std::filesystem;
   if (!settings.dictionary.name.empty() || settings.activations.empty()) return settings;
@@ -20,20 +35,26 @@ RunSettings with_origin(RunSettings settings) {
   return settings;
 }
 
-std::shared_ptr<const Decoder> load_decoder(const DictionarySettings& dictionary, const Manifest& manifest) {
+std::shared_ptr<const Decoder> load_decoder(const DictionarySettings& dictionary, const Manifest& manifest,
+                                            const HubSettings& hub) {
   if (dictionary.name.empty()) {
     bad_input("the activations were made elsewhere, so their dictionary is not known. Name it with --sae.name");
   }
-  const DictionaryFiles files = locate_dictionary_files(dictionary, HubSettings::from_environment());
-  const Index width = files.config.d_sae;
-  if (width != manifest.d_sae) {
-    bad_input("the dictionary {} has {} features, but the activations have {}", dictionary.name, with_commas(width),
-              with_commas(manifest.d_sae));
-  }
-  if (manifest.inputs.value("/dictionary/sha256"_json_pointer, files.sha256) != files.sha256) {
-    bad_input("the dictionary {} is not the one that the activations came from: its files differ", dictionary.name);
-  }
+  const DictionaryFiles files = locate_dictionary_files(dictionary, hub);
+  if (hub.hashes) require_dictionary_of(manifest, files);
   return std::make_shared<const Decoder>(read_decoder(files), files.sha256);
+}
+
+void check_dictionary_if_here(const DictionarySettings& dictionary, const Manifest& manifest) {
+  HubSettings hub = HubSettings::from_environment();
+  hub.offline = true;
+  DictionaryFiles files;
+  try {
+    files = locate_dictionary_files(dictionary, hub);
+  } catch (const InputError&) {
+    return;
+  }
+  require_dictionary_of(manifest, files);
 }
 
 }  // namespace mechgraph

@@ -10,6 +10,10 @@ namespace mechgraph {
 RunSettings with_origin(RunSettings settings);
 
 /// Refuses a dictionary that is not the one behind these activations, as far as their manifest can tell.
-std::shared_ptr<const Decoder> load_decoder(const DictionarySettings& dictionary, const Manifest& manifest);
+std::shared_ptr<const Decoder> load_decoder(const DictionarySettings& dictionary, const Manifest& manifest,
+                                            const HubSettings& hub = HubSettings::from_environment());
+
+/// The same check alone. A dictionary that is not on this machine is checked when its weights are needed.
+void check_dictionary_if_here(const DictionarySettings& dictionary, const Manifest& manifest);
 
 }  // namespace mechgraph

@@ -2,7 +2,7 @@
 
 #include "base/json.hpp"
 #include "features/pipeline/settings.hpp"
-#include "storage/run_folder.hpp"
+#include "storage/output.hpp"
 
 namespace mechgraph {
 
@@ -10,9 +10,12 @@ namespace mechgraph {
 // Nothing is written until the inputs have been checked.
 
 /// Activations only.
-Json collect_run(const Communicator& comm, const Device& device, const RunSettings& settings, const Destination& out);
+Json collect_run(Output& out, const Device& device, const RunSettings& settings);
 
 /// Activations, graphs, maps and tables.
-Json full_run(const Communicator& comm, const Device& device, const RunSettings& settings, const Destination& out);
+Json full_run(Output& out, const Device& device, const RunSettings& settings);
+
+/// Refuses a file of the user's that a run would replace, before the work starts.
+void claim_run_files(OwnFiles& files, const RunSettings& settings);
 
 }  // namespace mechgraph

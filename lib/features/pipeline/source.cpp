@@ -1,19 +1,23 @@
 #include "features/pipeline/source.hpp"
 
 #include "base/progress.hpp"
+#include "features/activations/activations.hpp"
 #include "features/dictionary/encoder.hpp"
-#include "storage/run_folder.hpp"
+#include "features/pipeline/health_check.hpp"
 
 namespace mechgraph {
 
 ActivationSource::ActivationSource(const Communicator& comm, const RunSettings& settings)
     : comm_(comm),
       dictionary_(comm.root_first(
-          [&] { return locate_dictionary(settings.dictionary, settings.model, HubSettings::from_environment()); })),
+          [&] { return locate_dictionary(settings.dictionary, settings.model, HubSettings::for_rank(comm.rank())); })),
       tokenizer_(comm.agreed(
           [&] { return Tokenizer(dictionary_.model.tokenizer, dictionary_.model.architecture.vocabulary); })),
       corpus_(comm, settings.corpus, tokenizer_, dictionary_.model.architecture.bos),
-      round_tokens_(settings.round_tokens) {
+      round_tokens_(settings.round_tokens),
+      is_check_binding_(settings.health_check != false) {
+  comm.broadcast(dictionary_.sha256);
+  comm.broadcast(dictionary_.model.sha256);
   RunSettings resolved = settings;
   resolve(resolved);
   const Option precision = resolved.compute.precision_option();
@@ -34,6 +38,15 @@ ActivationSource::ActivationSource(const Communicator& comm, const RunSettings& 
 }
 
 void ActivationSource::resolve(RunSettings& settings) const {
+  const InputSettings& input = settings.dictionary.input;
+  for (const auto& [name, is_given] : {std::pair{"model.name", !settings.model.name.empty()},
+                                       {"sae.hook", !input.hook.empty()},
+                                       {"sae.context-size", input.context_size.has_value()},
+                                       {"sae.prepend-bos", input.prepend_bos.has_value()},
+                                       {"sae.center", input.center.has_value()}}) {
+    if (!is_given) settings.origins[name] = "the dictionary";
+  }
+  if (settings.corpus.max_tokens != corpus_.max_tokens()) settings.origins["corpus.max-tokens"] = "the corpus";
   settings.model = dictionary_.model.resolved;
   settings.dictionary = dictionary_.resolved;
   settings.corpus.max_tokens = corpus_.max_tokens();
@@ -43,24 +56,42 @@ double ActivationSource::estimated_bytes() const {
   return corpus_.estimated_tokens() * (12.0 + 8.0 * dictionary_.config.top_k.value_or(100));
 }
 
-CollectionState ActivationSource::inspect(const Path& folder, bool force) const {
-  const CollectionState state = inspect_collection(folder, fingerprint_);
-  if (state == CollectionState::foreign && !force) {
-    bad_input(
-        "{} holds activations of another corpus, model, dictionary or precision. Choose another --out, or replace them "
-        "with --force",
-        folder.string());
-  }
-  return state;
+bool ActivationSource::has_inputs(const Json& inputs) const {
+  return std::ranges::all_of(std::array{"/model/sha256", "/dictionary/sha256", "/corpus/sha256", "/hook"},
+                             [&](const char* key) {
+                               const Json::json_pointer place(key);
+                               return inputs.contains(place) && inputs[place] == inputs_[place];
+                             });
 }
 
-EncodeFunction ActivationSource::load(const Device& device) const {
-  return comm_.agreed([&] { return load_encoder(dictionary_, device); });
+CollectionState ActivationSource::inspect(Output& out, const Path& folder, bool force) const {
+  return comm_.from_root([&] {
+    const CollectionState state = inspect_collection(out.files(), folder, fingerprint_);
+    if (state == CollectionState::foreign && !force) {
+      bad_input(
+          "{} holds activations of another corpus, model, dictionary or precision. Choose another --out, or replace "
+          "them with --force",
+          (out.folder() / folder).string());
+    }
+    return state;
+  });
 }
 
-void ActivationSource::collect(const Path& folder, const EncodeFunction& encode, const Device& device) const {
-  mechgraph::collect(comm_, {folder, fingerprint_, d_sae(), inputs_, round_tokens_, !device.is_tuned()}, corpus_,
-                     tokenizer_, encode);
+bool ActivationSource::needs_check(Output& out, const Path& folder) const {
+  return is_check_binding_ && comm_.from_root([&] { return read_manifest(out.folder() / folder).is_doubtful(); });
+}
+
+void ActivationSource::load(const Device& device) {
+  std::optional<HealthCheck> check;
+  comm_.on_root([&] { check.emplace(dictionary_, tokenizer_, corpus_, device); });
+  comm_.agree([&] { encode_ = load_encoder(dictionary_, device); });
+  comm_.on_root([&] { health_ = check.value().judge(encode_, is_check_binding_); });
+  overlaps_ = !device.is_tuned();
+}
+
+void ActivationSource::collect(Output& out, const Path& folder) const {
+  mechgraph::collect(out, {folder, fingerprint_, d_sae(), inputs_, health_, round_tokens_, overlaps_}, corpus_,
+                     tokenizer_, encode_);
 }
 
 }  // namespace mechgraph

@@ -19,12 +19,24 @@ class ActivationSource {
   Index d_sae() const { return dictionary_.config.d_sae; }
   /// Of all parts. Where the dictionary does not fix L0, it is taken as 100.
   double estimated_bytes() const;
-  /// Without `force`, refuses a folder that holds other activations.
-  CollectionState inspect(const Path& folder, bool force) const;
+  const std::vector<Path>& corpus_files() const { return corpus_.files(); }
 
-  /// Both are collective.
-  EncodeFunction load(const Device& device) const;
-  void collect(const Path& folder, const EncodeFunction& encode, const Device& device) const;
+  /// Whether the `inputs` of a summary.json are this model, dictionary and corpus.
+  bool has_inputs(const Json& inputs) const;
+
+  // The calls below are collective. `folder` is within the output, which is open.
+
+  /// Without `force`, refuses a folder that holds other activations.
+  CollectionState inspect(Output& out, const Path& folder, bool force) const;
+
+  /// Whether the finished activations there must pass the health check before they are used.
+  bool needs_check(Output& out, const Path& folder) const;
+
+  /// Loads the weights, and has the root make the health check.
+  void load(const Device& device);
+
+  /// After `load`.
+  void collect(Output& out, const Path& folder) const;
 
  private:
   Communicator comm_;
@@ -34,6 +46,11 @@ class ActivationSource {
   Index round_tokens_;
   Json inputs_;
   std::string fingerprint_;
+  bool is_check_binding_;
+  EncodeFunction encode_;
+  bool overlaps_ = false;
+  /// On the root.
+  Json health_;
 };
 
 }  // namespace mechgraph

@@ -55,6 +55,7 @@ Json summarize_activations(const Manifest& manifest, int ranks) {
           {"d_sae", manifest.d_sae},
           {"l0", static_cast<double>(total.nonzeros) / total.tokens},
           {"explained_variance", manifest.explained_variance ? Json(*manifest.explained_variance) : Json()},
+          {"health", manifest.health},
           {"inputs", manifest.inputs},
           {"activations_checksum", total.to_json()["checksum"]},
           {"ranks", ranks},
@@ -68,14 +69,29 @@ Json summarize_results(const RunResults& results) {
     summary["selection"][verdict_names[i]] = std::ranges::count(verdicts, static_cast<Verdict>(i));
   }
   for (const RunResults::Map& entry : results.maps) {
-    summary["kernels"].push_back(entry.kernel);
     summary["maps"][entry.kernel] = summarize_map(entry, results.vocabulary.is_known());
   }
+  summary["kernels"] = main_kernel_first(column(results.maps, &RunResults::Map::kernel));
   const Families& families = results.main_map().map.families;
   for (Index family = 0; family < std::min<Index>(families.size(), 10); ++family) {
     summary["largest_families"].push_back(families.describe(family));
   }
   return summary;
+}
+
+std::string health_caveat(const Json& summary) {
+  const Json health = summary.value("health", Json());
+  if (health.contains("passed") && health["passed"] != true) {
+    return "The dictionary FAILED the health check, and the run went on under --sae.check false. It is most likely fed "
+           "wrongly.";
+  }
+  const Json explained = summary.value("explained_variance", Json());
+  if (!explained.is_number() || explained >= least_explained_variance) return "";
+  if (health.is_null()) {
+    return "The dictionary explains so little that it is most likely fed wrongly. Check its model, hook and scale with "
+           "`mechgraph inspect`.";
+  }
+  return "The dictionary passed the health check, but explains little of this text, which is unlike its own.";
 }
 
 }  // namespace mechgraph

@@ -5,9 +5,6 @@
 
 namespace mechgraph {
 
-/// The `format` of a run's summary.json.
-inline constexpr const char* run_format = "mechgraph.run";
-
 /// Of mechgraph, and of the libraries that its results pass through.
 Json software_versions();
 
@@ -17,5 +14,8 @@ Json summarize_results(const RunResults& results);
 
 /// Without types it has only the clusters' sizes.
 Json summarize_purity(const Purity& purity, bool has_types);
+
+/// What a reader of this summary.json must know of the dictionary's health. Empty if all is well.
+std::string health_caveat(const Json& summary);
 
 }  // namespace mechgraph

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include "base/csv.hpp"
-#include "base/files.hpp"
 #include "base/json.hpp"
 
 namespace mechgraph {
@@ -57,17 +56,17 @@ std::vector<std::string> cells(const RunResults& results, const Families& famili
 
 }  // namespace
 
-void write_feature_table(const Path& path, const RunResults& results) {
+std::string feature_table(const RunResults& results) {
   std::string text = csv_row(header(results));
   const Families& families = results.main_map().map.families;
   Index row = 0;
   results.graphs.for_each_batch({0, results.graphs.size()}, [&](const std::vector<FeatureGraph>& batch) {
     for (const FeatureGraph& graph : batch) text += csv_row(cells(results, families, graph, row++));
   });
-  write_file(path, text);
+  return text;
 }
 
-void write_family_table(const Path& path, const RunResults& results) {
+std::string family_table(const RunResults& results) {
   const DictionaryMap& map = results.main_map().map;
   std::string text = csv_row({"family", "name", "size", "stability", "members"});
   Index family = 0;
@@ -77,7 +76,7 @@ void write_family_table(const Path& path, const RunResults& results) {
                      fmt::to_string(fmt::join(subset(map.feature_ids, rows), " "))});
     ++family;
   }
-  write_file(path, text);
+  return text;
 }
 
 }  // namespace mechgraph

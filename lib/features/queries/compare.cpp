@@ -5,8 +5,6 @@
 #include <numeric>
 
 #include "base/csv.hpp"
-#include "base/files.hpp"
-#include "base/progress.hpp"
 #include "features/kernels/role.hpp"
 #include "features/pipeline/finished_run.hpp"
 #include "parallel/partition.hpp"
@@ -119,18 +117,17 @@ std::function<Cells(Index)> family_cells(const Families& a, const Families& b, c
   };
 }
 
-void check(const FinishedRun& a, const FinishedRun& b, const CompareSettings& settings, const Path& out) {
-  if (std::filesystem::is_directory(out)) bad_input("--out must be a file, and {} is a folder", out.string());
+void check(const FinishedRun& a, const FinishedRun& b, const CompareSettings& settings) {
   if (settings.significance * (settings.null.samples + 1) < 1 - 1e-9) {
     bad_input("with {} null samples no p-value can be as low as {}. Raise --null.samples or --significance",
               settings.null.samples, settings.significance);
   }
-  if (a.vocabulary.is_known() != b.vocabulary.is_known()) {
-    bad_input("the activations of {} came without a vocabulary.json, so its tokens cannot be told from the other run's",
-              (a.vocabulary.is_known() ? b : a).folder.root.string());
+  if (!a.vocabulary.is_known() || !b.vocabulary.is_known()) {
+    bad_input(
+        "the activations of {} came without a vocabulary.json, so its tokens cannot be matched with the other run's. "
+        "Add one, and run it again",
+        (a.vocabulary.is_known() ? b : a).folder.root.string());
   }
-  if (!a.vocabulary.is_known()) warn("neither run has a vocabulary, so their token ids are taken to mean the same");
-  make_folder(out.parent_path());
 }
 
 }  // namespace
@@ -141,19 +138,23 @@ Options CompareSettings::options() {
 }
 
 Json compare_runs(const Communicator& comm, const Path& run_a, const Path& run_b, const CompareSettings& settings,
-                  const Path& out) {
+                  const Destination& out) {
   const auto open = [&](const Path& run) { return comm.agreed([&] { return FinishedRun(run); }); };
   const FinishedRun a = open(run_a);
   const FinishedRun b = open(run_b);
-  comm.on_root([&] { check(a, b, settings, out); });
+  const Path families_out = Path(out.folder).replace_extension(".families.csv");
+  std::optional<OwnFile> features_file;
+  std::optional<OwnFile> families_file;
+  comm.on_root([&] {
+    check(a, b, settings);
+    const std::vector<Path> inputs{a.folder.graphs(), b.folder.graphs()};
+    features_file.emplace(out, "mechgraph.comparison", inputs);
+    families_file.emplace(Destination{families_out, out.force}, "mechgraph.comparison", inputs);
+  });
   SharedTokens tokens;
   const Side features_a = features_of(comm, a, tokens);
   const Side features_b = features_of(comm, b, tokens);
   const Comparison features = compare(comm, features_a, features_b, settings);
-  Json result{{"features", count_relations(features)}, {"file", out}};
-  comm.on_root([&] {
-    write_file(out, match_table({"feature"}, features_a, features_b, features, [](Index) { return Cells(); }));
-  });
 
   const auto read_families = [&](const FinishedRun& run) {
     return comm.agreed([&] { return run.map(run.main_kernel()).families; });
@@ -163,13 +164,19 @@ Json compare_runs(const Communicator& comm, const Path& run_a, const Path& run_b
   const Side means_a = families_of(features_a, families_a);
   const Side means_b = families_of(features_b, families_b);
   const Comparison families = compare(comm, means_a, means_b, settings);
-  const Path families_out = Path(out).replace_extension(".families.csv");
-  result.update({{"families", count_relations(families)}, {"families_file", families_out}});
   comm.on_root([&] {
-    write_file(families_out, match_table({"family", "size", "members_following", "name", "match_name"}, means_a,
-                                         means_b, families, family_cells(families_a, families_b, features, families)));
+    // So that a kill leaves no old families beside the new features.
+    families_file.value().remove();
+    write_file(features_file.value().target(),
+               match_table({"feature"}, features_a, features_b, features, [](Index) { return Cells(); }));
+    write_file(families_file.value().target(),
+               match_table({"family", "size", "members_following", "name", "match_name"}, means_a, means_b, families,
+                           family_cells(families_a, families_b, features, families)));
   });
-  return result;
+  return {{"features", count_relations(features)},
+          {"file", out.folder},
+          {"families", count_relations(families)},
+          {"families_file", families_out}};
 }
 
 }  // namespace mechgraph

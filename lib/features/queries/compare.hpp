@@ -3,6 +3,7 @@
 #include "base/json.hpp"
 #include "base/options.hpp"
 #include "similarity/matching.hpp"
+#include "storage/own_files.hpp"
 
 namespace mechgraph {
 
@@ -17,6 +18,6 @@ struct CompareSettings {
 /// their families. Writes a row for each feature of A to `out`, and one for each family beside it, as
 /// NAME.families.csv. Returns the counts, on the root.
 Json compare_runs(const Communicator& comm, const Path& run_a, const Path& run_b, const CompareSettings& settings,
-                  const Path& out);
+                  const Destination& out);
 
 }  // namespace mechgraph

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "base/files.hpp"
 #include "base/progress.hpp"
 #include "features/pipeline/origin.hpp"
 #include "hub/npz.hpp"
@@ -33,21 +32,33 @@ Options GraphExport::options() {
           integers_option("family", families, 0, max_features, "only this family's features; repeatable")};
 }
 
-Index export_graphs(const FinishedRun& run, const GraphExport& settings, const Path& folder) {
+Index export_graphs(const FinishedRun& run, const GraphExport& settings, const Destination& out) {
   const std::set<Index> rows = chosen_rows(run, settings);
-  make_folder(folder);
+  const auto name_of_row = [&](Index row) { return fmt::format("feature-{}.graphml", run.feature_ids[row]); };
+  std::map<std::string, std::string> fingerprints;
+  for (const Index row : rows) fingerprints[name_of_row(row)] = run.graphs.fingerprint();
+  OwnFiles files(out, "", {run.folder.graphs()}, Locking::patiently);
+  for (const std::string& name : files.names()) {
+    if (!name.ends_with(".graphml") || fingerprints.contains(name) ||
+        files.fingerprint(name) == run.graphs.fingerprint())
+      continue;
+    if (!out.force)
+      bad_input("{} holds the graphs of another run. Choose another --out, or replace them with --force",
+                out.folder.string());
+    files.retire(name);
+  }
+  const SharedFiles shared = files.share(fingerprints);
   Progress progress("export", "graphs", std::ssize(rows));
   for (const Index row : rows) {
     const FeatureGraph graph = run.graphs.read(row);
-    write_file(folder / fmt::format("feature-{}.graphml", graph.id),
-               graphml(graph, settings.kind, run.settings.graph, run.vocabulary));
+    write_file(shared.target(name_of_row(row)), graphml(graph, settings.kind, run.settings.graph, run.vocabulary));
     progress.advance(1);
   }
   return std::ssize(rows);
 }
 
-Index export_feature_map(const FinishedRun& run, const GraphKernel& kernel, const Path& file) {
-  if (std::filesystem::is_directory(file)) bad_input("--out must be a file, and {} is a folder", file.string());
+Index export_feature_map(const FinishedRun& run, const GraphKernel& kernel, const Destination& out) {
+  OwnFile file(out, "mechgraph.feature-map", {run.folder.graphs()});
   KernelInputs inputs = run.settings.kernel_inputs();
   if (kernel.reads == GraphKernel::Reads::decoder) {
     inputs.decoder = load_decoder(with_origin(run.settings).dictionary, read_manifest(parts_folder(run.activations())));
@@ -62,14 +73,13 @@ Index export_feature_map(const FinishedRun& run, const GraphKernel& kernel, cons
   keys.erase(std::ranges::unique(keys).begin(), keys.end());
   for (Index& key : columns) key = std::ranges::lower_bound(keys, key) - keys.begin();
 
-  make_folder(file.parent_path());
-  write_npz(file, {{"format", npy_text("csr")},
-                   {"shape", npy_vector<Index>({map.rows(), std::ssize(keys)})},
-                   {"indptr", npy_vector(map.offsets)},
-                   {"indices", npy_vector(columns)},
-                   {"data", npy_vector(column(map.values, &MapEntry::value))},
-                   {"feature_ids", npy_vector(run.feature_ids)},
-                   {"keys", npy_vector(keys)}});
+  write_npz(file.target(), {{"format", npy_text("csr")},
+                            {"shape", npy_vector<Index>({map.rows(), std::ssize(keys)})},
+                            {"indptr", npy_vector(map.offsets)},
+                            {"indices", npy_vector(columns)},
+                            {"data", npy_vector(column(map.values, &MapEntry::value))},
+                            {"feature_ids", npy_vector(run.feature_ids)},
+                            {"keys", npy_vector(keys)}});
   return std::ssize(keys);
 }
 

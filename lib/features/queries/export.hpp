@@ -16,12 +16,12 @@ struct GraphExport {
   Options options();
 };
 
-/// Writes feature-ID.graphml for each, and returns how many.
-Index export_graphs(const FinishedRun& run, const GraphExport& settings, const Path& folder);
+/// Writes feature-ID.graphml for each, and returns how many. Those of other graphs in the folder go only with `force`.
+Index export_graphs(const FinishedRun& run, const GraphExport& settings, const Destination& out);
 
 /// Writes the kernel's feature map, before it is normalised, as scipy.sparse.save_npz would: a row for each of the
 /// run's features, and a column for each key that occurs. The file also has `feature_ids` and `keys`. Returns the
 /// columns.
-Index export_feature_map(const FinishedRun& run, const GraphKernel& kernel, const Path& file);
+Index export_feature_map(const FinishedRun& run, const GraphKernel& kernel, const Destination& out);
 
 }  // namespace mechgraph

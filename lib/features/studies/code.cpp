@@ -1,7 +1,7 @@
 // The paper's Tables 6 and 7: code tokens in each cluster, and the clusters on a corpus of Python.
 
 #include "base/strings.hpp"
-#include "features/pipeline/run.hpp"
+#include "features/pipeline/source.hpp"
 #include "features/studies/code_tokens.hpp"
 #include "features/studies/other_corpus.hpp"
 #include "features/studies/study.hpp"
@@ -41,16 +41,27 @@ Json code_ratios(const std::vector<CodeCounts>& counts, const Labels& clusters) 
   return result;
 }
 
-/// Collective. A run folder of its own, so that it is collected once.
+/// Collective. They are kept, so that they are collected once.
 Activations python_activations(const Subject& subject, const Device& device) {
   RunSettings settings = subject.origin;
   settings.activations.clear();
   settings.corpus = {.synthetic = "python"};
-  const Path folder = subject.run.folder.studies() / "python";
+  // The run has had its check, on text that suits the dictionary.
+  settings.health_check = false;
+  const Path folder = RunFolder{RunFolder{}.studies() / "python"}.activations();
   Device as_the_run = device;
   as_the_run.precision = settings.compute.precision;
-  collect_run(subject.comm, as_the_run, settings, {folder, true});
-  return {subject.comm, folder};
+  Output& out = *subject.out;
+  ActivationSource source(subject.comm, settings);
+  const CollectionState state = source.inspect(out, folder, true);
+  if (state != CollectionState::finished) {
+    source.load(as_the_run);
+    subject.comm.on_root([&] {
+      if (state == CollectionState::foreign) retire_collection(out.files(), folder);
+    });
+    source.collect(out, folder);
+  }
+  return {subject.comm, out.folder() / folder};
 }
 
 /// The run's features that are eligible on the Python corpus.

@@ -2,11 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include "base/files.hpp"
 #include "base/progress.hpp"
 #include "base/strings.hpp"
-#include "base/version.hpp"
-#include "storage/folder_lock.hpp"
 
 namespace mechgraph {
 namespace {
@@ -33,19 +30,19 @@ std::vector<std::string> checked_names(const std::vector<std::string>& operands)
   return names;
 }
 
-std::string fingerprint_of(const Subject& subject) {
-  StudySettings settings = subject.settings;
-  RunSettings run = subject.run.settings;
-  return mechgraph::fingerprint_of(subject.run.graphs.fingerprint() + version(),
-                                   join({settings.options(), run.analysis_options()}));
+std::string study_fingerprint(const FinishedRun& run, StudySettings settings) {
+  // The release whose studies these are. Change it when a study's method changes.
+  constexpr const char* method_version = "0.1.0";
+  RunSettings of_run = run.settings;
+  return fingerprint_of(run.graphs.fingerprint() + method_version,
+                        join({settings.options(), of_run.analysis_options()}));
 }
 
 /// Null if it must be computed. What was left out once may be possible now.
-Json stored_result(const Path& file, const std::string& fingerprint) {
-  if (!std::filesystem::exists(file)) return {};
-  const Json stored = Json::parse(read_file(file), nullptr, /*allow_exceptions=*/false);
-  const bool holds = stored.is_object() && stored.value("fingerprint", Json()) == fingerprint;
-  return holds && !stored.contains("omitted") && !stored.contains("skipped") ? stored : Json();
+Json stored_result(const OwnFiles& files, const Path& name, const std::string& fingerprint) {
+  if (!files.is_current(name, fingerprint)) return {};
+  const Json stored = read_json(files.folder() / name);
+  return stored.contains("omitted") || stored.contains("skipped") ? Json() : stored;
 }
 
 std::string as_markdown(const Study& study, const Json& result) {
@@ -68,26 +65,31 @@ void check_studies(const Path& run, const std::vector<std::string>& names) {
   const FinishedRun finished(run);
 }
 
-StudyResults run_studies(const Communicator& comm, const Path& run, const std::vector<std::string>& names,
-                         const StudySettings& settings, bool force, const DeviceSource& device) {
-  const std::vector<std::string> wanted = comm.agreed([&] { return checked_names(names); });
-  Subject subject(comm, run, settings);
-  const std::string fingerprint = fingerprint_of(subject);
-  const Path folder = subject.run.folder.studies();
-  std::optional<FolderLock> lock;
-  comm.on_root([&] {
-    lock.emplace(folder);
-    remove_unfinished_files(folder);
-  });
+std::optional<bool> is_study_of(const FinishedRun& run, const Json& result) {
+  if (result.contains("run")) return result["run"] == run.fingerprint();
+  return result.value("fingerprint", Json()) == study_fingerprint(run, {}) ? std::optional(true) : std::nullopt;
+}
 
+StudyResults run_studies(Output& out, const std::vector<std::string>& names, const StudySettings& settings,
+                         const DeviceSource& device) {
+  const Communicator& comm = out.comm();
+  const std::vector<std::string> wanted = comm.agreed([&] { return checked_names(names); });
+  Subject subject(out, settings);
+  const std::string fingerprint = study_fingerprint(subject.run, settings);
   StudyResults results;
   for (const Study& study : all_studies()) {
     const bool is_named = std::ranges::count(wanted, study.name) > 0;
     if (!is_named && std::ranges::count(wanted, "all") == 0) continue;
-    const Path file = folder / (study.name + ".json");
+    const Path file = RunFolder{}.studies() / (study.name + ".json");
+    const Path text = Path(file).replace_extension(".md");
     Json result;
-    comm.on_root([&] { result = force ? Json() : stored_result(file, fingerprint); });
-    if (comm.any(!result.is_null())) {
+    comm.on_root([&] {
+      if (!out.is_forced()) result = stored_result(out.files(), file, fingerprint);
+      if (!result.is_null()) return;
+      for (const Path& name : {file, text}) out.files().require_replaceable(name);
+    });
+    const bool is_done = comm.any(!result.is_null());
+    if (is_done) {
       note(fmt::format("{}: already done", study.name));
     } else {
       const Stopwatch stopwatch;
@@ -96,6 +98,7 @@ StudyResults run_studies(const Communicator& comm, const Path& run, const std::v
                      {"version", format_version},
                      {"study", study.name},
                      {"fingerprint", fingerprint},
+                     {"run", subject.run.fingerprint()},
                      {"features", subject.run.graphs.size()}});
       note(fmt::format("{}: done in {:.1f} s", study.name, stopwatch.seconds()));
     }
@@ -104,8 +107,10 @@ StudyResults run_studies(const Communicator& comm, const Path& run, const std::v
         bad_input("this run cannot have the study {}: {}", study.name, result["skipped"].get<std::string>());
       }
       const std::string markdown = as_markdown(study, result);
-      write_file(folder / (study.name + ".md"), markdown);
-      write_json(file, result);
+      // The JSON file marks the study as done.
+      if (!is_done) out.files().retire(file);
+      out.files().write(text, markdown);
+      if (!is_done) write_json(out.target(file, fingerprint), result);
       results.json[study.name] = result;
       results.tables += markdown;
     });

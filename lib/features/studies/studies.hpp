@@ -16,9 +16,12 @@ std::vector<std::string> study_names();
 void check_studies(const Path& run, const std::vector<std::string>& names);
 
 /// Collective. Runs the named studies, or "all", into the run's studies/NAME.json and NAME.md. One whose file matches
-/// is only read, unless `force`. A study that this run cannot have is refused if named, and noted as skipped in "all".
-/// The result is on the root.
-StudyResults run_studies(const Communicator& comm, const Path& run, const std::vector<std::string>& names,
-                         const StudySettings& settings, bool force, const DeviceSource& device);
+/// is only read, unless `out` is forced. A study that this run cannot have is refused if named, and noted as skipped in
+/// "all". The result is on the root.
+StudyResults run_studies(Output& out, const std::vector<std::string>& names, const StudySettings& settings,
+                         const DeviceSource& device);
+
+/// Whether a study's result is of this run as it is now. One of release 0.1.0 that had options of its own cannot tell.
+std::optional<bool> is_study_of(const FinishedRun& run, const Json& result);
 
 }  // namespace mechgraph

@@ -15,10 +15,11 @@ Options StudySettings::options() {
           source_option("sae.name", dictionary, "the run's dictionary, if it has moved or is not known")};
 }
 
-Subject::Subject(const Communicator& communicator, const Path& folder, StudySettings study_settings)
-    : comm(communicator),
+Subject::Subject(Output& output, StudySettings study_settings)
+    : out(&output),
+      comm(output.comm()),
       settings(std::move(study_settings)),
-      run(comm.agreed([&] { return FinishedRun(folder); })),
+      run(FinishedRun::open(output.folder(), output)),
       origin(comm.agreed([&] { return with_origin(run.settings); })),
       inputs(run.settings.kernel_inputs()) {
   if (!settings.model.empty()) origin.model = {settings.model};
@@ -30,7 +31,10 @@ Subject::Subject(const Communicator& communicator, const Path& folder, StudySett
 }
 
 bool Subject::find_dictionary(Json& result) {
-  const auto load = [&] { return load_decoder(origin.dictionary, read_manifest(parts_folder(run.activations()))); };
+  const auto load = [&] {
+    return load_decoder(origin.dictionary, read_manifest(parts_folder(run.activations())),
+                        HubSettings::for_rank(comm.rank()));
+  };
   try {
     if (!inputs.decoder && omitted_.empty()) inputs.decoder = comm.root_first(load);
   } catch (const AgreedError& error) {

@@ -21,8 +21,8 @@ std::vector<const GraphKernel*> graph_kernels(const std::vector<std::string>& na
 /// A finished run, as every study reads it.
 class Subject {
  public:
-  /// Collective.
-  Subject(const Communicator& communicator, const Path& folder, StudySettings study_settings);
+  /// Collective. Opens `output`, which is the run's folder.
+  Subject(Output& output, StudySettings study_settings);
 
   /// Collective. Reads the dictionary's decoder once. Without it, `omitted` in a study's result says why.
   bool find_dictionary(Json& result);
@@ -45,6 +45,7 @@ class Subject {
   /// Null where the tokens have no text, and so no types.
   Json if_typed(Json value) const { return run.vocabulary.is_known() ? std::move(value) : Json(); }
 
+  Output* out;
   Communicator comm;
   StudySettings settings;
   FinishedRun run;

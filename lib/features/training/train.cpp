@@ -1,17 +1,15 @@
 #include "features/training/train.hpp"
 
-#include "base/files.hpp"
 #include "base/ini.hpp"
 #include "base/progress.hpp"
+#include "base/published_paths.hpp"
 #include "base/version.hpp"
 #include "features/formats/saelens.hpp"
 #include "features/training/training_text.hpp"
-#include "storage/folder_lock.hpp"
+#include "text/plain_english.hpp"
 
 namespace mechgraph {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// Those that say how to train, not on what.
 Options method_options(TrainSettings& settings) {
@@ -38,31 +36,50 @@ struct TrainingInputs {
   TrainingInputs(const Communicator& comm, const TrainSettings& settings)
       : recipe(comm.root_first([&] { return checked_recipe(settings); })),
         model(comm.root_first([&] {
-          return locate_model(settings.model, HubSettings::from_environment(), recipe.hook.blocks_needed());
+          return locate_model(settings.model, HubSettings::for_rank(comm.rank()), recipe.hook.blocks_needed());
         })),
         tokenizer(comm.agreed([&] { return Tokenizer(model.tokenizer, model.architecture.vocabulary); })),
-        corpus(comm, settings.corpus, tokenizer, model.architecture.bos) {}
+        corpus(comm, settings.corpus, tokenizer, model.architecture.bos),
+        resolved(settings) {
+    comm.broadcast(model.sha256);
+    resolved.model = model.resolved;
+    resolved.input = InputSettings::of(recipe);
+    if (!settings.input.center) origins["sae.center"] = "the model";
+    fingerprint =
+        fingerprint_of(fmt::format("{} {} {}", model.sha256, corpus.fingerprint(), corpus.max_tokens().value_or(0)),
+                       method_options(resolved));
+  }
+
+  std::string checkpoint() const { return fmt::format("checkpoint-{}.safetensors", checkpoint_fingerprint()); }
+  std::string checkpoint_fingerprint() const { return fingerprint.substr(0, 12); }
 
   InputRecipe recipe;
   PretrainedModel model;
   Tokenizer tokenizer;
   Corpus corpus;
+  TrainSettings resolved;
+  Origins origins;
+  std::string fingerprint;
 };
 
 /// The record of this very training, if the folder holds its result; else null. Refuses to replace anything else.
-Json finished_training(const Destination& out, const std::string& fingerprint) {
-  const Path config = out.folder / saelens_config_file;
-  if (!fs::exists(config)) {
-    RunFolder{out.folder}.require_no_other_use("", out.force);
-    return {};
+Json finished_training(Output& out, const TrainingInputs& inputs) {
+  OwnFiles& files = out.files();
+  if (files.fingerprint(saelens_config_file) == inputs.fingerprint &&
+      files.is_current(saelens_weights_file, inputs.fingerprint)) {
+    return read_json(out.folder() / saelens_config_file).value("/metadata/mechgraph"_json_pointer, Json());
   }
-  const Json record = read_json(config).value("/metadata/mechgraph"_json_pointer, Json::object());
-  if (record.value("fingerprint", "") == fingerprint) {
-    return fs::exists(out.folder / saelens_weights_file) ? record : Json();
+  for (const std::string& name : files.names()) {
+    const bool is_other_checkpoint = name.starts_with("checkpoint-") && name != inputs.checkpoint();
+    const bool is_other_dictionary = name == saelens_config_file && files.fingerprint(name) != inputs.fingerprint;
+    if ((is_other_checkpoint || is_other_dictionary) && !out.is_forced()) {
+      bad_input("{} holds another dictionary{}. Choose another --out, or replace it with --force",
+                out.folder().string(), is_other_checkpoint ? "'s checkpoint" : "");
+    }
+    if (is_other_checkpoint) files.retire(name);
   }
-  if (!out.force) {
-    bad_input("{} holds another dictionary. Choose another --out, or replace it with --force", out.folder.string());
-  }
+  for (const char* name : {saelens_config_file, saelens_weights_file, RunFolder::config_file})
+    files.require_replaceable(name);
   return {};
 }
 
@@ -104,22 +121,41 @@ Ragged<TokenId> run_passes(const Communicator& comm, const TrainingText& text, c
 }
 
 /// Collective. The same, from the checkpoint if there is one, and saving it from time to time and when asked to stop.
-Ragged<TokenId> run_checkpointed(const Communicator& comm, const TrainingText& text, const TrainSettings& settings,
-                                 Trainer& trainer, const Path& checkpoint) {
-  if (comm.any(comm.is_root() && fs::exists(checkpoint))) {
-    comm.agree([&] { trainer.resume(checkpoint); });
+Ragged<TokenId> run_checkpointed(Output& out, const TrainingInputs& inputs, const TrainingText& text,
+                                 Trainer& trainer) {
+  const Communicator& comm = out.comm();
+  if (comm.from_root([&] { return out.files().has(inputs.checkpoint()); })) {
+    trainer.resume(out.folder() / inputs.checkpoint());
     note("train: resuming from its checkpoint");
   }
+  const auto save = [&] {
+    comm.on_root([&] { trainer.save_checkpoint(out.target(inputs.checkpoint(), inputs.checkpoint_fingerprint())); });
+  };
   Index steps = 0;
   try {
-    return run_passes(comm, text, settings.trainer, trainer, [&] {
+    return run_passes(comm, text, inputs.resolved.trainer, trainer, [&] {
       comm.stop_if_requested();
-      if (++steps % settings.checkpoint_steps == 0 && comm.is_root()) trainer.save_checkpoint(checkpoint);
+      if (++steps % inputs.resolved.checkpoint_steps == 0) save();
     });
   } catch (const Stopped&) {
-    if (comm.is_root()) trainer.save_checkpoint(checkpoint);
+    save();
     throw;
   }
+}
+
+void write_dictionary(OwnFiles& files, const TrainingInputs& inputs, const Trainer& trainer, const Json& record) {
+  // cfg.json marks the folder as finished. Delete it before writing the weights, and write it again afterwards.
+  files.retire(saelens_config_file);
+  trainer.save_weights(files.target(saelens_weights_file, inputs.fingerprint));
+  TrainSettings settings = inputs.resolved;
+  files.write_exactly(
+      RunFolder::config_file,
+      format_config("training", "train",
+                    join({method_options(settings), settings.model.options(), settings.corpus.options()}),
+                    inputs.origins));
+  write_saelens_config(files.target(saelens_config_file, inputs.fingerprint), trainer.config(), inputs.recipe,
+                       transformer_lens_name(settings.model.name), record);
+  files.remove(inputs.checkpoint());
 }
 
 /// Collective.
@@ -150,60 +186,43 @@ Options TrainSettings::options() {
                {integer_option("checkpoint-steps", checkpoint_steps, 1, 1 << 30, "save this often")}});
 }
 
-double check_training(const Communicator& comm, const TrainSettings& settings) {
-  const TrainingInputs inputs(comm, settings);
+double check_training(Output& out, const TrainSettings& settings) {
+  const TrainingInputs inputs(out.comm(), settings);
+  out.open(inputs.corpus.files());
+  out.comm().on_root([&] { finished_training(out, inputs); });
   // Encoder and decoder in fp32: the result, and two checkpoints that also have Adam's moments.
   return 7 * 8.0 * settings.trainer.latents * inputs.model.architecture.d_model;
 }
 
-Json train_dictionary(const Communicator& comm, const Device& device, TrainSettings settings, const Destination& out) {
+Json train_dictionary(Output& out, const Device& device, const TrainSettings& settings) {
   const Stopwatch stopwatch;
+  const Communicator& comm = out.comm();
   const TrainingInputs inputs(comm, settings);
-  const InputRecipe& recipe = inputs.recipe;
-  const PretrainedModel& model = inputs.model;
-  const Corpus& corpus = inputs.corpus;
-  settings.model = model.resolved;
-  settings.input = InputSettings::of(recipe);
-  const std::string fingerprint =
-      fingerprint_of(fmt::format("{} {} {}", model.sha256, corpus.fingerprint(), corpus.max_tokens().value_or(0)),
-                     method_options(settings));
-  const TrainingText text(comm, corpus, recipe.context_size - (recipe.prepend_bos ? 1 : 0), settings.seed);
-
-  std::optional<FolderLock> lock;
+  out.open(inputs.corpus.files());
   Json record;
-  comm.on_root([&] {
-    lock.emplace(out.folder);
-    remove_unfinished_files(out.folder);
-    record = finished_training(out, fingerprint);
-  });
+  comm.on_root([&] { record = finished_training(out, inputs); });
   if (comm.any(!record.is_null())) {
     note("train: already done");
     return record;
   }
 
+  const InputRecipe& recipe = inputs.recipe;
+  const TrainingText text(comm, inputs.corpus, recipe.context_size - (recipe.prepend_bos ? 1 : 0), settings.seed);
   const std::unique_ptr<Trainer> trainer = comm.agreed([&] {
-    return std::make_unique<Trainer>(model, recipe, settings.trainer, settings.seed,
+    return std::make_unique<Trainer>(inputs.model, recipe, settings.trainer, settings.seed,
                                      text.training_tokens() * settings.trainer.passes, device, comm.as_team());
   });
-  const Path checkpoint = out.folder / fmt::format("checkpoint-{}.safetensors", fingerprint.substr(0, 12));
-  const Ragged<TokenId> held_out = run_checkpointed(comm, text, settings, *trainer, checkpoint);
+  const Ragged<TokenId> held_out = run_checkpointed(out, inputs, text, *trainer);
   record = score(comm, comm.agreed([&] { return trainer->encode(held_out); }), trainer->config());
-  record.update({{"version", version()},
-                 {"fingerprint", fingerprint},
-                 {"corpus", settings.corpus.description()},
-                 {"latents", settings.trainer.latents},
-                 {"training_tokens", text.training_tokens()}});
-
   comm.on_root([&] {
-    // cfg.json marks the folder as finished, so it goes first and comes last.
-    fs::remove(out.folder / saelens_config_file);
-    trainer->save_weights(out.folder / saelens_weights_file);
-    write_file(RunFolder{out.folder}.config(),
-               "# Repeat this training with: mechgraph train --config config.ini --out FOLDER\n" +
-                   format_ini(join({method_options(settings), settings.model.options(), settings.corpus.options()})));
-    write_saelens_config(out.folder / saelens_config_file, trainer->config(), recipe,
-                         transformer_lens_name(model.resolved.name), record);
-    fs::remove(checkpoint);
+    const double on_english = trainer->encode(plain_english(inputs.tokenizer)).reconstruction.explained_variance();
+    record.update({{"version", version()},
+                   {"fingerprint", inputs.fingerprint},
+                   {"corpus", without_folders(settings.corpus.description())},
+                   {"latents", settings.trainer.latents},
+                   {"training_tokens", text.training_tokens()},
+                   {"english_explained_variance", on_english}});
+    write_dictionary(out.files(), inputs, *trainer, record);
   });
   note(fmt::format("train: done in {:.1f} s", stopwatch.seconds()));
   return record;

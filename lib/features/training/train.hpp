@@ -2,7 +2,7 @@
 
 #include "base/json.hpp"
 #include "features/dictionary/trainer.hpp"
-#include "storage/run_folder.hpp"
+#include "storage/output.hpp"
 #include "text/corpus.hpp"
 
 namespace mechgraph {
@@ -20,10 +20,10 @@ struct TrainSettings {
 };
 
 /// Collective. Fetches and checks what `train_dictionary` would. Returns about how many bytes that will write.
-double check_training(const Communicator& comm, const TrainSettings& settings);
+double check_training(Output& out, const TrainSettings& settings);
 
 /// Collective. Trains a TopK dictionary into a folder that SAELens loads, unless that very dictionary is there already.
 /// One that was interrupted resumes. Returns, on the root, the record of the training with its scores on held-out text.
-Json train_dictionary(const Communicator& comm, const Device& device, TrainSettings settings, const Destination& out);
+Json train_dictionary(Output& out, const Device& device, const TrainSettings& settings);
 
 }  // namespace mechgraph

@@ -1,6 +1,7 @@
 #include "report/circuits/circuits_report.hpp"
 
 #include "base/files.hpp"
+#include "circuits/studies/sets.hpp"
 #include "report/circuits/set_page.hpp"
 #include "report/figures/chart.hpp"
 
@@ -78,30 +79,37 @@ void note_sets(const Json& result, const Path& folder, Sets& sets) {
   if (result.at("study") != "core" || result.at("edges").empty()) return;
   // The core's list of names takes its graph from the circuits that it came from.
   std::vector<Path>& files = sets["core and its circuits"] = {folder / "core.txt"};
-  const std::vector<Path> sources = result.contains("sets") ? files_of(result["sets"].at(0).at("circuits"), folder)
-                                                            : result.at("files").get<std::vector<Path>>();
+  std::vector<Path> sources;
+  if (result.contains("sets")) {
+    sources = files_of(result["sets"].at(0).at("circuits"), folder);
+  } else {
+    for (const std::string name : result.at("files")) sources.push_back(folder / name);
+  }
   std::ranges::copy_if(sources, std::back_inserter(files), [](const Path& file) { return exists(file); });
 }
 
 }  // namespace
 
-Path write_circuit_files_report(const std::vector<Path>& files, const Path& out) {
+Path write_circuit_files_report(const std::vector<Path>& files, OwnFiles& out, const Path& place) {
   const CircuitSet set = read_circuits(files);
-  Report report(out);
+  Report report(out, place);
+  // What a report of features has left in this place.
+  ReportFiles(out, place, "atlas").remove_all();
   report.link("Circuits", add_set_page(report, "circuits", set));
   return report.finish();
 }
 
-Path write_circuits_report(const RunFolder& folder) {
+Path write_circuits_report(const RunFolder& folder, OwnFiles& out, const Path& place) {
   std::vector<Path> files;
   reading_result(folder.summary(), [&](const Json& summary) { files = files_of(summary.at("circuits"), folder.root); });
-  return write_circuit_files_report(files, folder.report());
+  return write_circuit_files_report(files, out, place);
 }
 
-Path write_circuit_studies_report(const RunFolder& folder) {
+Path write_circuit_studies_report(const RunFolder& folder, OwnFiles& out, const Path& place) {
   std::vector<std::string> studies;
   reading_result(folder.summary(), [&](const Json& summary) { studies = summary.at("studies"); });
-  Report report(folder.report());
+  std::erase_if(studies, [&](const std::string& study) { return !has_its_circuits(folder.root / (study + ".json")); });
+  Report report(out, place);
   Sets sets;
   for (const std::string& study : studies) {
     Page page(report, study, study);

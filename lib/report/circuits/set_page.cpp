@@ -38,23 +38,24 @@ void add_settings(Page& page, const std::vector<Json>& records) {
   }
   if (records.back().value("/options/repel"_json_pointer, "") == "true")
     facts.emplace_back("Repulsion", "each search keeps away from the earlier circuits");
+  if (records.back().contains("scores")) facts.emplace_back("Split", "test");
   page.facts(facts);
 }
 
 void add_scores(Page& page, const std::vector<std::string>& names, const std::vector<Json>& records,
                 const Json& overlap) {
-  Table table{{"circuit", "edges", "density", "accuracy", "95% interval", "KL", "complement", "full model", "empty",
-               "test prompts"}};
+  Table table{{"circuit", "edges", "density", "accuracy", "95% interval", "of the logit difference",
+               "under interchange", "KL", "complement", "full model", "empty", "test prompts"}};
   std::size_t width = 0;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const Json& own = overlap.at("circuits").at(i);
     table.push_back({names[i], with_commas(own.at("edges")), percentage(own.at("density"))});
     if (const Json scores = records[i].value("scores", Json()); scores.is_object()) {
-      table.back().insert(
-          table.back().end(),
-          {percentage(scores.at("accuracy")), percent_range(scores.at("interval")), figure(scores.at("kl"), 2),
-           percentage(scores.at("complement_accuracy")), percentage(scores.at("full_accuracy")),
-           percentage(scores.at("empty_accuracy")), with_commas(scores.at("items"))});
+      table.back().insert(table.back().end(),
+                          {percentage(scores.at("accuracy")), percent_range(scores.at("interval")), share_cell(scores),
+                           interchange_cell(scores), figure(scores.at("kl"), 2),
+                           percentage(scores.at("complement_accuracy")), percentage(scores.at("full_accuracy")),
+                           percentage(scores.at("empty_accuracy")), with_commas(scores.at("items"))});
     }
     width = std::max(width, table.back().size());
   }

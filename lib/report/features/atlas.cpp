@@ -15,7 +15,7 @@ constexpr std::size_t tokens_in_a_label = 3;
 
 std::string atlas_fingerprint(const FinishedRun& run) {
   std::string inputs = Report::fingerprint() + run.graphs.fingerprint();
-  for (const std::string& kernel : run.settings.kernel.types)
+  for (const std::string& kernel : main_kernel_first(run.settings.kernel.types))
     inputs += Hdf5Reader(run.folder.map(kernel), map_format).text_attribute("fingerprint").value_or("");
   return fingerprint_of(inputs, {});
 }
@@ -71,23 +71,31 @@ void write_indexes(const FinishedRun& run, ReportFiles& files) {
 
 }  // namespace
 
-void write_atlas(const Communicator& comm, const FinishedRun& run) {
-  const std::string fingerprint = comm.agreed([&] { return atlas_fingerprint(run); });
-  ReportFiles files = comm.agreed([&] { return ReportFiles(run.folder.report(), "atlas"); });
+void write_atlas(Output& out, const Path& folder, const FinishedRun& run) {
+  const Communicator& comm = out.comm();
+  std::optional<ReportFiles> files;
+  const std::string fingerprint = comm.from_root([&] {
+    files.emplace(out.files(), folder, "atlas");
+    return atlas_fingerprint(run);
+  });
   const auto is_from = [&](const std::string& wanted) {
-    return comm.broadcast_value(comm.is_root() && files.are_from(wanted));
+    return comm.from_root([&] { return files.value().are_from(wanted); });
   };
   if (is_from(fingerprint)) return;
   const std::optional<Activations> activations = open_activations(comm, run);
   const std::string outcome = activations ? fingerprint : fingerprint + " without contexts";
   if (is_from(outcome)) return;
-
-  comm.on_root([&] { files.start(); });
-  write_details(comm, run, activations, files);
+  comm.on_root([&] { files.value().start(); });
+  const std::vector<std::string> details = write_details(out, folder, run, activations);
   comm.on_root([&] {
-    write_indexes(run, files);
-    for (const std::string& kernel : run.settings.kernel.types) write_map_view(run, kernel, files);
-    files.finish(outcome);
+    for (const std::string& file : details) files.value().adopt(file);
+    write_indexes(run, files.value());
+    Progress progress("report", "maps", std::ssize(run.settings.kernel.types));
+    for (const std::string& kernel : run.settings.kernel.types) {
+      write_map_view(run, kernel, files.value());
+      progress.advance(1);
+    }
+    files.value().finish(outcome);
   });
 }
 

@@ -5,7 +5,7 @@
 namespace mechgraph {
 
 /// Collective. The report's data on every feature: index, maps and details. It is kept if it is of these graphs and
-/// maps. The root holds the report's lock.
-void write_atlas(const Communicator& comm, const FinishedRun& run);
+/// maps. `folder` is the report's, within the output.
+void write_atlas(Output& out, const Path& folder, const FinishedRun& run);
 
 }  // namespace mechgraph

@@ -1,5 +1,6 @@
 #include "report/features/comparisons.hpp"
 
+#include <ranges>
 #include "base/csv.hpp"
 #include "base/files.hpp"
 #include "base/strings.hpp"
@@ -16,6 +17,16 @@ std::size_t column_of(const Table& table, std::string_view name, const Path& fil
     if (lower_case(trim(table[0][i])) == name) return i;
   }
   bad_input("{} has no column {}, so `mechgraph compare` did not write it", file.string(), name);
+}
+
+/// `table` is that of the families.
+bool names_the_families_of(const FinishedRun& run, const Table& table, const Path& file) {
+  const std::vector<std::string> names = run.map(run.main_kernel()).families.names;
+  const std::size_t name = column_of(table, "name", file);
+  const auto is_named = [&](const std::string& wanted, const std::vector<std::string>& row) {
+    return trim(row[name]) == trim(wanted);
+  };
+  return std::ranges::equal(names, table | std::views::drop(1), is_named);
 }
 
 void add_matches(Page& page, const FinishedRun& run, const Path& file) {
@@ -68,6 +79,8 @@ void add_comparison_page(Report& report, const FinishedRun& run, std::vector<Pat
     const Table table = read_csv_table(families, "family");
     column_of(table, "family", families);
     page.text("The families, matched in the same way.");
+    if (!names_the_families_of(run, table, families))
+      page.warning("These are not the families that this run has now. Compare the runs again.");
     page.table(table);
   }
   page.finish();

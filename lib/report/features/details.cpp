@@ -4,11 +4,11 @@
 
 #include <ranges>
 
-#include "base/files.hpp"
 #include "base/progress.hpp"
 #include "base/utf8.hpp"
 #include "parallel/partition.hpp"
 #include "report/features/profiles.hpp"
+#include "report/site/files.hpp"
 
 namespace mechgraph {
 namespace {
@@ -117,8 +117,9 @@ double rounded(double value) {
   return digits > 0 ? std::round(value * scale) / scale : std::round(value / scale) * scale;
 }
 
-void write_details(const Communicator& comm, const FinishedRun& run, const std::optional<Activations>& activations,
-                   ReportFiles& files) {
+std::vector<std::string> write_details(Output& out, const Path& folder, const FinishedRun& run,
+                                       const std::optional<Activations>& activations) {
+  const Communicator& comm = out.comm();
   const BlockPartition partition{ceil_div(run.graphs.size(), features_per_chunk), comm.size()};
   const Range chunks = partition.range(comm.rank());
   const auto first_row = [&](Index chunk) { return std::min(chunk * features_per_chunk, run.graphs.size()); };
@@ -127,10 +128,15 @@ void write_details(const Communicator& comm, const FinishedRun& run, const std::
       !activations ? std::vector<Profile>(rows.size())
                    : profile_features(comm, *activations, comm.agreed([&] { return run.graphs.read_events(rows); }),
                                       std::min(run.settings.graph.window, most_context_radius), contexts_shown);
+  std::vector<std::string> files;
+  std::map<std::string, std::string> names;
+  for (Index chunk = 0; chunk < partition.count; ++chunk)
+    names[folder / files.emplace_back(ReportFiles::data_file(chunk_name(chunk)))];
+  const SharedFiles shared = out.share(names);
   comm.agree([&] {
     std::vector<std::vector<std::string>> neighbors;
     neighbors.reserve(run.settings.kernel.types.size());
-    for (const std::string& kernel : run.settings.kernel.types)
+    for (const std::string& kernel : main_kernel_first(run.settings.kernel.types))
       neighbors.push_back(describe_neighbors(run, kernel, rows));
     Progress progress("report", "features", rows.size());
     for (Index chunk = chunks.begin; chunk < chunks.end; ++chunk) {
@@ -145,11 +151,12 @@ void write_details(const Communicator& comm, const FinishedRun& run, const std::
         for (const std::vector<std::string>& lists : neighbors) texts[i] += "," + lists[at];
         texts[i] += "]";
       }
-      files.write_data_text(chunk_name(chunk), fmt::format("[{}]", fmt::join(texts, ",\n")));
+      write_file(shared.target(folder / files[chunk]),
+                 ReportFiles::data_script(chunk_name(chunk), fmt::format("[{}]", fmt::join(texts, ",\n"))));
       progress.advance(std::ssize(graphs));
     }
   });
-  for (Index chunk = 0; chunk < partition.count; ++chunk) files.adopt_data(chunk_name(chunk));
+  return files;
 }
 
 }  // namespace mechgraph

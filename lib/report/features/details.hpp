@@ -1,7 +1,6 @@
 #pragma once
 
 #include "features/pipeline/finished_run.hpp"
-#include "report/site/files.hpp"
 
 namespace mechgraph {
 
@@ -9,9 +8,9 @@ namespace mechgraph {
 inline constexpr Index features_per_chunk = 128;
 
 /// Collective. What the view of each feature shows; every rank writes its share of the files. Without activations there
-/// are no contexts, and a histogram is of the events alone. `files` counts on the root.
-void write_details(const Communicator& comm, const FinishedRun& run, const std::optional<Activations>& activations,
-                   ReportFiles& files);
+/// are no contexts, and a histogram is of the events alone. Returns the files, relative to the report's `folder`.
+std::vector<std::string> write_details(Output& out, const Path& folder, const FinishedRun& run,
+                                       const std::optional<Activations>& activations);
 
 /// To three significant digits, which then are all that JSON spells.
 double rounded(double value);

@@ -90,13 +90,11 @@ Json find_explanations(const RunFolder& folder, const JsonFields& summary, const
   }
   if (!given.id.empty()) id = given.id;
   if (!given.explanations.empty()) explanations = read_export(given.explanations, summary.get<Index>("d_sae"), id);
-  const Json found{{"format", explanations_format},
-                   {"version", format_version},
-                   {"dictionary", identity},
-                   {"id", id},
-                   {"explanations", explanations}};
-  if (given.is_given()) write_json(folder.explanations(), found);
-  return found;
+  return {{"format", explanations_format},
+          {"version", format_version},
+          {"dictionary", identity},
+          {"id", id},
+          {"explanations", explanations}};
 }
 
 }  // namespace mechgraph

@@ -16,7 +16,8 @@ struct NeuronpediaSettings {
 };
 
 /// What Neuronpedia has on a run's dictionary: `id`, which may be empty, and `explanations`, as pairs of a feature and
-/// a text. What is given is kept in the run's explanations.json for later reports. `summary` is the run's.
+/// a text.  It has the form of the run's explanations.json, and takes from that what is not given. `summary` is the
+/// run's.
 Json find_explanations(const RunFolder& folder, const JsonFields& summary, const NeuronpediaSettings& given);
 
 }  // namespace mechgraph

@@ -1,6 +1,7 @@
 #include "report/features/run_report.hpp"
 
 #include "base/strings.hpp"
+#include "features/pipeline/summary.hpp"
 #include "report/features/atlas.hpp"
 #include "report/features/comparisons.hpp"
 #include "report/features/study_pages.hpp"
@@ -22,7 +23,6 @@ void add_inputs(Page& page, const JsonFields& summary) {
 
 /// Each card is a name, a figure and a remark.
 void add_health(Page& page, const FinishedRun& run, const JsonFields& summary) {
-  const double explained = summary.get("explained_variance", 1.0);
   const std::string selection = describe_selection(run.graphs.verdicts());
   const std::size_t left_out = selection.find(", ");
   Table cards{{"Explained variance", figure(summary.json().value("explained_variance", Json())),
@@ -30,18 +30,14 @@ void add_health(Page& page, const FinishedRun& run, const JsonFields& summary) {
               {"Features mapped",
                fmt::format("{} of {}", with_commas(run.graphs.size()), with_commas(summary.get<Index>("d_sae"))),
                left_out == std::string::npos ? "none left out" : "left out: " + selection.substr(left_out + 2)}};
-  for (const std::string& kernel : run.settings.kernel.types) {
+  for (const std::string& kernel : main_kernel_first(run.settings.kernel.types)) {
     const JsonFields map = summary.object("maps").object(kernel);
     if (!map.has("purity")) continue;
     cards.push_back({"Purity of " + kernel, figure(map.at("purity")),
                      fmt::format("by token type; any clustering reaches the floor, {}", figure(map.at("floor")))});
   }
   page.add("cards", cards);
-  if (explained < least_explained_variance) {
-    page.warning(
-        "The dictionary explains so little that it is most likely fed wrongly. Check its model, hook and scale with "
-        "`mechgraph inspect`.");
-  }
+  if (const std::string caveat = health_caveat(summary.json()); !caveat.empty()) page.warning(caveat);
   if (!run.vocabulary.is_known())
     page.warning("The activations came without a vocabulary.json, so tokens are shown by id and have no type.");
 }
@@ -52,15 +48,18 @@ Options RunReportSettings::options() {
   return join({neuronpedia.options(), {paths_option("comparison", comparisons, "a CSV file of `compare` to show")}});
 }
 
-Path write_run_report(const Communicator& comm, const Path& folder, const RunReportSettings& settings) {
-  const FinishedRun run = comm.agreed([&] { return FinishedRun(folder); });
+Path write_run_report(Output& out, const Path& run_folder, const RunReportSettings& settings) {
+  const Communicator& comm = out.comm();
+  const FinishedRun run = FinishedRun::open(run_folder, out);
+  const bool is_at_home = out.folder() == run_folder;
+  const Path folder = is_at_home ? RunFolder::report_folder : "";
   std::optional<Report> report;
-  Json for_script{{"kernels", run.settings.kernel.types}, {"main_kernel", run.main_kernel()}};
+  Json for_script{{"kernels", main_kernel_first(run.settings.kernel.types)}, {"main_kernel", run.main_kernel()}};
   // First all that reads the user's files, and is quick.
   comm.on_root([&] {
     const Json json = read_json(run.folder.summary());
     const JsonFields summary(json, run.folder.summary().string());
-    report.emplace(run.folder.report());
+    report.emplace(out.files(), folder);
     Page page(*report, "overview", "A map of the dictionary");
     add_inputs(page, summary);
     add_health(page, run, summary);
@@ -70,13 +69,15 @@ Path write_run_report(const Communicator& comm, const Path& folder, const RunRep
     report->link("Map", "map");
     report->link("Families", "family");
     report->link("Clusters", "cluster");
-    add_study_page(*report, run.folder);
+    add_study_page(*report, run);
     add_comparison_page(*report, run, settings.comparisons);
     const Json neuronpedia = find_explanations(run.folder, summary, settings.neuronpedia);
+    if (is_at_home && settings.neuronpedia.is_given())
+      out.files().write_exactly(RunFolder{}.explanations(), format_json(neuronpedia));
     report->files().write_data("explanations", neuronpedia.at("explanations"));
     for_script["neuronpedia"] = neuronpedia.at("id");
   });
-  write_atlas(comm, run);
+  write_atlas(out, folder, run);
   Path page;
   comm.on_root([&] { page = report.value().finish(for_script); });
   return page;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "parallel/communicator.hpp"
 #include "report/features/explanations.hpp"
+#include "storage/output.hpp"
 
 namespace mechgraph {
 
@@ -13,7 +13,8 @@ struct RunReportSettings {
   bool is_given() const { return neuronpedia.is_given() || !comparisons.empty(); }
 };
 
-/// Collective. Draws the report of a finished run from its files. The root gets the page's path.
-Path write_run_report(const Communicator& comm, const Path& folder, const RunReportSettings& settings = {});
+/// Collective. Draws the report of a finished run from its files: into its report/ if `out` is the run's folder, and
+/// else into `out` itself. The root gets the page's path.
+Path write_run_report(Output& out, const Path& run_folder, const RunReportSettings& settings = {});
 
 }  // namespace mechgraph

@@ -1,6 +1,7 @@
 #include "report/features/study_pages.hpp"
 
 #include "base/files.hpp"
+#include "features/studies/studies.hpp"
 #include "report/figures/chart.hpp"
 
 namespace mechgraph {
@@ -90,13 +91,19 @@ std::vector<Chart> study_charts(const std::string& study, const Json& result) {
 
 }  // namespace
 
-void add_study_page(Report& report, const RunFolder& folder) {
+void add_study_page(Report& report, const FinishedRun& run) {
   std::optional<Page> page;
   for (const std::string study : {"baselines", "bootstrap", "stability", "grid", "cutoffs", "code"}) {
-    const Path file = folder.studies() / (study + ".json");
+    const Path file = run.folder.studies() / (study + ".json");
     if (!std::filesystem::exists(file)) continue;
+    std::optional<bool> is_current;
+    reading_result(file, [&](const Json& result) { is_current = is_study_of(run, result); });
+    if (is_current == false) continue;
     if (!page) page.emplace(report, "studies", "Studies");
     page->heading(study);
+    if (!is_current)
+      page->warning(
+          "This study may be of the run as it was before a change of options. `mechgraph study` brings it up to date.");
     reading_result(file, [&](const Json& result) {
       if (result.contains("skipped")) return;
       for (const Chart& chart : study_charts(study, result)) page->figure(study, chart.draw());

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "features/pipeline/finished_run.hpp"
 #include "report/site/report.hpp"
-#include "storage/run_folder.hpp"
 
 namespace mechgraph {
 
-/// One page with the plots and tables of the run's studies, if it has any.
-void add_study_page(Report& report, const RunFolder& folder);
+/// One page with the plots and tables of the run's studies, if it has any. Those of an earlier state of the run are
+/// left out.
+void add_study_page(Report& report, const FinishedRun& run);
 
 }  // namespace mechgraph

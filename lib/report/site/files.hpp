@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/json.hpp"
+#include "storage/own_files.hpp"
 
 namespace mechgraph {
 
@@ -10,8 +11,10 @@ namespace mechgraph {
 /// are no longer needed, and nothing that a user put there.
 class ReportFiles {
  public:
-  /// `folder` is the report's, and `name` tells this set from its others.
-  ReportFiles(Path folder, const std::string& name);
+  /// `folder` is the report's, as a name within `own`, and may be empty. `name` tells this set from its others.
+  ReportFiles(OwnFiles& own, Path folder, const std::string& name);
+
+  Path folder() const { return own_->folder() / folder_; }
 
   /// Whether the last writing ended with this fingerprint, and all its files are still there.
   bool are_from(const std::string& fingerprint) const;
@@ -20,16 +23,24 @@ class ReportFiles {
   void write(const std::string& file, std::string_view content);
   /// What the page's `load(name)` gives.
   void write_data(const std::string& name, const Json& value);
-  void write_data_text(const std::string& name, std::string_view json);
-  /// Of data that another rank wrote.
-  void adopt_data(const std::string& name) { written_.insert(data_file(name)); }
+
+  /// Where `load(name)` looks, and what it expects there for a JSON text.
+  static std::string data_file(const std::string& name) { return "data/" + name + ".js"; }
+  static std::string data_script(const std::string& name, std::string_view json);
+
+  /// Of a file that was written through `OwnFiles::share`.
+  void adopt(const std::string& file) { written_.insert(file); }
+
   /// Until `finish`, the files are from no fingerprint.
   void start();
   void finish(const std::string& fingerprint = {});
+  /// With their list.
+  void remove_all();
 
  private:
-  static std::string data_file(const std::string& name) { return "data/" + name + ".js"; }
+  void remove_unwritten();
 
+  OwnFiles* own_;
   Path folder_, list_;
   std::string fingerprint_;
   std::set<std::string> earlier_, written_;

@@ -26,7 +26,8 @@ constexpr std::string_view d3_licence =
 
 }  // namespace
 
-Report::Report(const Path& folder) : folder_(folder), lock_(folder), files_(folder, "pages") {
+Report::Report(OwnFiles& own, const Path& folder) : files_(own, folder, "pages") {
+  own.claim(folder / "index.html");
   files_.start();
 }
 
@@ -51,7 +52,7 @@ Path Report::finish(Json settings) {
   files_.write("assets/d3-licence.txt", d3_licence);
   files_.write("index.html", page_html);
   files_.finish();
-  return std::filesystem::absolute(folder_ / "index.html").lexically_normal();
+  return std::filesystem::absolute(files_.folder() / "index.html").lexically_normal();
 }
 
 std::string Report::fingerprint() {
@@ -60,6 +61,11 @@ std::string Report::fingerprint() {
 
 Page::Page(Report& report, std::string_view name, std::string title)
     : report_(&report), id_(report.unique_slug(name)), title_(std::move(title)) {}
+
+void Page::facts(std::vector<std::pair<std::string, std::string>> facts) {
+  for (auto& fact : facts) fact.second = without_folders(fact.second);
+  add("facts", facts);
+}
 
 void Page::figure(std::string_view name, const std::optional<Figure>& figure) {
   if (!figure) return;

@@ -3,18 +3,18 @@
 #include <functional>
 #include <optional>
 
+#include "base/published_paths.hpp"
 #include "base/table.hpp"
 #include "report/figures/svg.hpp"
 #include "report/site/files.hpp"
-#include "storage/folder_lock.hpp"
 
 namespace mechgraph {
 
 /// A report: index.html, the script in web/ that shows it, and what that loads. Not collective.
 class Report {
  public:
-  /// Holds the folder's lock.
-  explicit Report(const Path& folder);
+  /// `folder` is a name within `own`, and may be empty.
+  Report(OwnFiles& own, const Path& folder);
 
   ReportFiles& files() { return files_; }
   /// An entry of the navigation bar. `route` is an address without its "#/".
@@ -28,14 +28,13 @@ class Report {
   static std::string fingerprint();
 
  private:
-  Path folder_;
-  FolderLock lock_;
   ReportFiles files_;
   Json links_ = Json::array();
   std::set<std::string> slugs_;
 };
 
-/// A view that is only text, tables and figures. All text stays text.
+/// A view that is only text, tables and figures. All text stays text. Reports get published, so sentences and facts
+/// lose the folders of their paths.
 class Page {
  public:
   Page(Report& report, std::string_view name, std::string title);
@@ -44,9 +43,9 @@ class Page {
   std::string route() const { return "page/" + id_; }
 
   void heading(const std::string& text) { add("heading", text); }
-  void text(const std::string& text) { add("text", text); }
-  void warning(const std::string& text) { add("warning", text); }
-  void facts(const std::vector<std::pair<std::string, std::string>>& facts) { add("facts", facts); }
+  void text(const std::string& text) { add("text", without_folders(text)); }
+  void warning(const std::string& text) { add("warning", without_folders(text)); }
+  void facts(std::vector<std::pair<std::string, std::string>> facts);
   /// The first row is the header. A cell is text, or `link_cell`.
   void table(const Json& rows) { add("table", rows); }
   /// Writes figures/ID-NAME.svg.

@@ -115,13 +115,15 @@ TEST(Sparsify, TheTunedPathEqualsThePlainOne) {
   EXPECT_THAT(sparsify(values.new_ones({1, 700}), 2, {}).values, ElementsAre(Activation{0, 1}, Activation{1, 1}));
 }
 
-/// Of the tiled encoder, which screens where the processor allows, checked against a plain product.
+/// Of the screened encoder, which the tiled one uses only where it pays. Both are checked against a plain product.
 SparseCodes checked_codes(const Tensor& weight, const Tensor& bias, const Tensor& inputs, std::optional<Index> k) {
-  SparseCodes found = TiledEncoder(weight, bias, k, Precision::fp32).encode(inputs);
   const SparseCodes expected = sparsify(inputs.mm(weight).add(bias).contiguous(), k, {});
-  EXPECT_EQ(column(found.values, &Activation::feature), column(expected.values, &Activation::feature));
-  EXPECT_LT(relative_error(dense(found, bias.numel()), dense(expected, bias.numel())), 1e-5);
-  return found;
+  SparseCodes screened = ScreenedEncoder(weight, bias, k).encode(inputs);
+  for (const SparseCodes& found : {screened, TiledEncoder(weight, bias, k, Precision::fp32).encode(inputs)}) {
+    EXPECT_EQ(column(found.values, &Activation::feature), column(expected.values, &Activation::feature));
+    EXPECT_LT(relative_error(dense(found, bias.numel()), dense(expected, bias.numel())), 1e-5);
+  }
+  return screened;
 }
 
 TEST(TiledEncoder, ScreeningLosesNoFeatureEvenWhenEveryRoundingGoesTheSameWay) {

@@ -1,7 +1,7 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/ones.h>
 
-#include "circuits/oracle.hpp"
+#include "circuits/masked/oracle.hpp"
 #include "support/tensors.hpp"
 
 namespace mechgraph {
@@ -21,6 +21,26 @@ Gates random_gates(const EdgeGraph& graph, double density, Index seed) {
   for (float& gate : gates)
     gate = random.uniform() < density ? std::min(static_cast<float>(3 * random.uniform()), 1.0F) : 0;
   return gates;
+}
+
+/// tiny-gpt2 with random weights of width 80. The kernels take 64 elements in their wide loop, and 16 in the narrow one.
+Path write_wide_model(const Scratch& folder) {
+  folder.copy(fixture("tiny-gpt2/tokenizer.json"), "tokenizer.json");
+  Json config = read_json(fixture("tiny-gpt2/config.json"));
+  config["n_embd"] = 80;
+  folder.write("config.json", config.dump());
+  const SafetensorsFile narrow(fixture("tiny-gpt2/model.safetensors"));
+  std::vector<Tensor> values;
+  std::vector<NamedFloats> tensors;
+  for (const auto& [name, info] : narrow.tensors()) {
+    Shape shape = info.shape;
+    for (Index& size : shape) size = size == 32 || size == 96 || size == 128 ? size / 2 * 5 : size;
+    const bool is_gain = shape.size() == 1 && name.ends_with("weight");
+    values.push_back(normal_tensor(shape, Random(0, name)).mul(0.1).add(is_gain ? 1 : 0));
+    tensors.push_back({name, shape, elements<float>(values.back())});
+  }
+  write_safetensors(folder / "model.safetensors", tensors);
+  return folder.path();
 }
 
 class Masked : public testing::TestWithParam<std::tuple<std::string, Ablation>> {
@@ -51,7 +71,9 @@ class Masked : public testing::TestWithParam<std::tuple<std::string, Ablation>> 
                         oracle::run(checkpoint, prompt.tokens, ones).logits);
   }
 
-  const PretrainedModel pretrained = locate_model({fixture(std::get<0>(GetParam()))}, {});
+  const Scratch folder;
+const std::string name = std::get<0>(GetParam());
+const PretrainedModel pretrained = locate_model({name == "wide" ? write_wide_model(folder) : fixture(name)}, {});
   const Ablation ablation = std::get<1>(GetParam());
   const Checkpoint checkpoint{pretrained.weights, pretrained.architecture};
   const EdgeGraph graph{shape_of(pretrained.architecture)};
@@ -146,8 +168,11 @@ TEST_P(Masked, RecomputingOnlyWhatChangedGivesTheSameBits) {
   }
 }
 
-TEST_P(Masked, AllEdgesOnIsTransformersModelAndNoneIsTheCorruptOne) {
-  const Path reference = fixture(std::get<0>(GetParam())) / "expected.safetensors";
+/// The models for which transformers' logits are stored.
+class MaskedFixture : public Masked {};
+
+TEST_P(MaskedFixture, AllEdgesOnIsTransformersModelAndNoneIsTheCorruptOne) {
+ const Path reference = fixture(name) / "expected.safetensors";
   const Ragged<TokenId> sequences = stored_sequences(reference);
   const Tensor logits = stored(reference, "last_logits");
   const std::unique_ptr<MaskedModel> model = make_model({});
@@ -169,7 +194,9 @@ TEST(MaskedModel, RefusesAModelWhoseHeadsDoNotAddUp) {
   EXPECT_THAT(refusal([] { shape_of(read_architecture(fixture("tiny-gemma2/config.json"))); }), HasSubstr("Gemma 2"));
 }
 
-INSTANTIATE_TEST_SUITE_P(Tiny, Masked,
+INSTANTIATE_TEST_SUITE_P(Tiny, Masked, testing::Combine(testing::Values("tiny-gpt2", "tiny-neox", "tiny-llama", "tiny-qwen2", "tiny-qwen3", "wide"),
+ testing::Values(Ablation::zero, Ablation::interchange, Ablation::mean)));
+INSTANTIATE_TEST_SUITE_P(Tiny, MaskedFixture,
                          testing::Combine(testing::Values("tiny-gpt2", "tiny-neox", "tiny-llama", "tiny-qwen2",
                                                           "tiny-qwen3"),
                                           testing::Values(Ablation::zero, Ablation::interchange, Ablation::mean)));

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "base/ini.hpp"
+#include "circuits/pipeline/discover.hpp"
+
+namespace mechgraph {
+
+/// The runs of `circuit discover`, apart from the folder that holds them.
+class Search {
+ public:
+  /// Collective. Checks the inputs, and takes the method's own ablation if none is given.
+  Search(const Communicator& comm, const Device& device, DiscoverSettings settings);
+
+  /// Of all but the number of runs, so that a search can be extended.
+  const std::string& fingerprint() const { return fingerprint_; }
+  std::string checkpoint_fingerprint() const { return fingerprint_.substr(0, 12); }
+  std::string checkpoint_name(Index run) const {
+    return fmt::format("checkpoint-{:02}-{}.safetensors", run, checkpoint_fingerprint());
+  }
+  const Experiment& experiment() const { return experiment_; }
+  /// The text of config.ini.
+  std::string config() const;
+
+  /// Whether a run's file of release 0.1.0 has the edges that this release would find, so that it only needs scoring.
+  bool can_reuse(Index run) const;
+
+  /// Collective. Loads the model and draws the prompts. If `is_binding`, refuses a task that the model does at chance.
+  void prepare(bool is_binding);
+
+  /// Collective over `team`, after `prepare`. Writes the run's circuit. With `reuse`, its file has the edges.
+  void run(const Communicator& team, Index run, const SharedFiles& files, bool reuse);
+
+ private:
+  // Collective over `team`.
+  Discovery discover(const Communicator& team, Index run, Prompts training, const SharedFiles& files);
+  /// Why the circuit falls short, or nothing.
+  std::string validate(const Communicator& team, const Circuit& circuit, Json& record);
+
+  /// With `rename`, these differ from run to run.
+  std::vector<Prompt> training_prompts(Index run);
+
+  Origins origins_;
+  DiscoverSettings settings_;
+  Experiment experiment_;
+  Circuit avoided_;
+  std::string fingerprint_;
+  std::string chance_finding_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,72 @@
+#include "features/pipeline/health_check.hpp"
+
+#include "base/progress.hpp"
+#include "base/strings.hpp"
+#include "features/dictionary/encoder.hpp"
+#include "text/plain_english.hpp"
+
+namespace mechgraph {
+
+namespace {
+
+constexpr Index health_sample_tokens = 2048;
+
+std::optional<double> recorded_figure(const Json& training, const char* key) {
+  return training.contains(key) && training[key].is_number() ? std::optional(training[key].get<double>())
+                                                             : std::nullopt;
+}
+
+}  // namespace
+
+HealthCheck::HealthCheck(const PretrainedDictionary& dictionary, const Tokenizer& tokenizer, const Corpus& corpus,
+                         const Device& device)
+    : dictionary_(&dictionary),
+      corpus_(&corpus),
+      english_(plain_english(tokenizer)),
+      usual_on_english_(recorded_figure(dictionary.training, "english_explained_variance")),
+      usual_on_corpus_(recorded_figure(dictionary.training, "explained_variance")) {
+  if (dictionary.resolved.scale || !dictionary.claims.front().input.hook.empty()) measure_as_its_files_say(device);
+}
+
+void HealthCheck::measure_as_its_files_say(const Device& device) try {
+  DictionarySettings settings = dictionary_->resolved;
+  settings.input.hook.clear();
+  settings.scale.reset();
+  HubSettings hub = HubSettings::from_environment();
+  hub.hashes = false;
+  const PretrainedDictionary own = locate_dictionary(settings, dictionary_->model.resolved, hub);
+  if (own.recipe.hook.name() == dictionary_->recipe.hook.name() &&
+      own.weights.input_scale == dictionary_->weights.input_scale)
+    return;
+  const EncodeFunction encode = load_encoder(own, device);
+  usual_on_english_ = encode(english_).reconstruction.explained_variance();
+  usual_on_corpus_ = encode(corpus_->sample(health_sample_tokens)).reconstruction.explained_variance();
+} catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the options give what the files lack, so there is
+                               // nothing to compare with
+}
+
+Json HealthCheck::judge(const EncodeFunction& encode, bool is_binding) const {
+  const HealthSample english(encode(english_), dictionary_->config, usual_on_english_);
+  Json health{{"passed", true}, {"english", english.to_json()}};
+  note(fmt::format("health: {} on plain English{}", english.figures(), describe_overrides(*dictionary_)));
+  if (english.fault().empty()) return health;
+
+  // A dictionary of code, or of another language, may fail there and be right.
+  const HealthSample corpus(encode(corpus_->sample(health_sample_tokens)), dictionary_->config, usual_on_corpus_);
+  health["corpus"] = corpus.to_json();
+  if (corpus.is_telling())
+    note(fmt::format("health: {} on the first {} tokens", corpus.figures(), with_commas(corpus.tokens)));
+  if (corpus.is_telling() && corpus.fault().empty()) return health;
+
+  health["passed"] = false;
+  const std::string finding = fmt::format(
+      "the dictionary fails the health check on plain English ({}) and on the corpus ({}), so it is most likely fed "
+      "wrongly. Check:\n{}",
+      english.fault(), corpus.is_telling() ? corpus.fault() : "too short to tell",
+      describe_input(*dictionary_, english));
+  if (is_binding) bad_input("{}\nIf all of that is as you mean it, go on with --sae.check false", finding);
+  warn(finding);
+  return health;
+}
+
+}  // namespace mechgraph

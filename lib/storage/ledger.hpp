@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/writing.hpp"
+
+namespace mechgraph {
+
+/// The ledger of a folder of results.
+inline constexpr const char* folder_ledger = ".mechgraph";
+
+/// The ledger of a file that a command writes alone lies beside it.
+inline std::string ledger_of_file(const Path& file) {
+  return "." + file.filename().string() + folder_ledger;
+}
+
+/// What tells a file from any that the user made of it, or put in its place: its size, and a hash. Of arrays, which are
+/// large and which nobody edits, only both ends are hashed. `name` gives the kind of file.
+std::string mark_of(const Path& file, const Path& name);
+std::string mark_of_content(std::string_view content);
+
+/// The files that mechgraph has written in a folder. It is a journal of JSON lines, to which a file is added before it
+/// gets its name, so that a job that is killed leaves no file unrecorded.
+class Ledger {
+ public:
+  struct Entry {
+    /// While a file is replaced there are two, the new one first. None means that some rank may write it at any moment.
+    std::vector<std::string> marks;
+    /// Of all that went into it; may be empty.
+    std::string fingerprint;
+  };
+
+  /// Empty if there is no such file.
+  explicit Ledger(Path file);
+
+  /// Into the file, at once.
+  void record(const std::map<std::string, Entry>& more, Permissions withheld);
+
+  /// Writes the file anew, with a line for each entry.
+  void save(Permissions withheld);
+
+  bool is_stored() const { return is_stored_; }
+  bool has_grown() const { return has_grown_; }
+
+  /// Of the command whose folder it is; may be empty.
+  std::string format;
+  /// By path within the folder.
+  std::map<std::string, Entry> entries;
+
+ private:
+  Path file_;
+  bool is_stored_;
+  bool has_grown_ = false;
+};
+
+}  // namespace mechgraph
