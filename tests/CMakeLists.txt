@@ -71,7 +71,7 @@ mechgraph_test(sweep USES sweep)
 add_library(parsers STATIC fuzz/parsers.cpp)
 target_link_libraries(parsers PUBLIC test_support PRIVATE sweep slurm)
 mechgraph_test(parsers USES parsers)
-mechgraph_test(cli USES storage circuits_graph Boost::headers)
+mechgraph_test(cli USES storage hub circuits_graph Boost::headers)
 add_dependencies(cli_test mechgraph)
 target_compile_definitions(cli_test_cases PRIVATE PROGRAM="$<TARGET_FILE:mechgraph>" MPIEXEC="${MPIEXEC_EXECUTABLE}"
                                                   CONFIGS="${PROJECT_SOURCE_DIR}/configs")

@@ -3,11 +3,14 @@
 #include "base/csv.hpp"
 #include "base/hash.hpp"
 #include "base/ini.hpp"
+#include "base/memory.hpp"
+#include "base/published_paths.hpp"
 #include "base/random.hpp"
 #include "base/simd.hpp"
 #include "base/strings.hpp"
 #include "base/table.hpp"
 #include "base/utf8.hpp"
+#include "base/writing.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {
@@ -127,6 +130,42 @@ TEST(Simd, ExpMatchesTheLibrarys) {
     ASSERT_NEAR(simd_exp(x) / std::exp(static_cast<double>(x)), 1, 2.4e-7) << x;
   }
   EXPECT_LT(simd_exp(-1e30F), 1e-37);
+}
+
+TEST(Ini, NamesItsLimit) {
+  const Scratch folder;
+  const Path file = folder.write("a.ini", std::string((1 << 28) + 1, '#'));
+  EXPECT_THAT(refusal([&] { read_ini(file); }), HasSubstr("the limit"));
+}
+
+TEST(Memory, TheLowestLimitOfACgroupAndItsParentsHolds) {
+  const Scratch folder;
+  folder.write("groups/job/memory.max", "3000\n");
+  folder.write("groups/job/step/memory.max", "max\n");
+  folder.write("groups/memory/job/memory.limit_in_bytes", "2000\n");
+  EXPECT_EQ(cgroup_memory_limit(folder.write("version-2", "0::/job/step\n"), folder / "groups"), 3000);
+  EXPECT_EQ(cgroup_memory_limit(folder.write("version-1", "5:cpu:/job\n4:memory:/job/step\n"), folder / "groups"),
+            2000);
+}
+
+TEST(PublishedPaths, TellNoFolderAboveTheResults) {
+  const Scratch folder;
+  const Path task = folder.write("tasks/a.csv", "");
+  folder.write("runs/a/config.ini", "");
+  EXPECT_EQ(relative_name(task, folder / "runs/a"), "../../tasks/a.csv");
+  EXPECT_EQ(located_name("../../tasks/a.csv", folder / "runs/a", "task"), task);
+  EXPECT_EQ(relative_name("/home/me/a.csv", "/scratch/runs"), "./a.csv");
+  EXPECT_EQ(relative_name("openai-community/gpt2", folder.path()), "openai-community/gpt2");
+  EXPECT_EQ(without_folders("/home/me/a.txt, /data/b and 1/2"), "a.txt, b and 1/2");
+}
+
+TEST(Files, AFullDiskIsNamedAndIsNoFaultOfTheInput) {
+  EXPECT_THAT([] { append_to_file("/dev/full", "a"); },
+              testing::Throws<std::runtime_error>(
+                  AllOf(testing::Property(&std::runtime_error::what, HasSubstr("No space left")),
+                        testing::Truly([](const std::runtime_error& error) {
+                          return dynamic_cast<const InputError*>(&error) == nullptr;
+                        }))));
 }
 
 }  // namespace

@@ -87,6 +87,7 @@ def compare(bench: Bench, texts: list[str], precision: str) -> None:
         options = {
             "out": bench.scratch / "run",
             "sae.name": bench.scratch / "sae",
+            "sae.check": "false",  # its weights are random
             "corpus.path": bench.scratch / "corpus.jsonl",
             "precision": precision,
             "threads": bench.threads,

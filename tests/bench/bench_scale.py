@@ -93,7 +93,7 @@ def tiny_collection(bench: Bench, tokens: int) -> tuple[object, ...]:
     dictionary.mkdir(exist_ok=True)
     shutil.copy(HERE.parent / "fixtures/tiny-sae/topk.json", dictionary / "cfg.json")
     shutil.copy(HERE.parent / "fixtures/tiny-sae/sae_weights.safetensors", dictionary)
-    inputs = ("--model.name", HERE.parent / "fixtures/tiny-gpt2", "--sae.name", dictionary)
+    inputs = ("--model.name", HERE.parent / "fixtures/tiny-gpt2", "--sae.name", dictionary, "--sae.check", "false")
     return ("collect", *inputs, "--corpus.synthetic", "mixed", "--corpus.max-tokens", tokens, "--threads", 1)
 
 

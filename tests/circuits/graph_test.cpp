@@ -124,7 +124,9 @@ TEST_F(Graph, AnyCircuitAndItsScoresReadBack) {
     EXPECT_EQ(CircuitFile(folder / "c.json").circuit(graph), circuit);
     EXPECT_EQ(CircuitFile(folder / "c.json").scores(graph), scores);
     for (const Index edge : circuit.edges()) names.push_back(graph.edge_name(edge));
-    EXPECT_EQ(CircuitFile(folder.write("c.txt", format_edge_list(names))).circuit(graph), circuit);
+    EXPECT_EQ(CircuitFile(folder.write("c.txt", format_edge_list(names, graph.shape(), Json::object(), folder.path())))
+                  .circuit(graph),
+              circuit);
   }
 }
 

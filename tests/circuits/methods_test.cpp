@@ -61,7 +61,7 @@ TEST_P(Methods, ResumeFromACheckpointToTheSameBits) {
   const CheckpointPlan plan{folder / "checkpoint", 1};
   EXPECT_THAT([&] { run_checkpointed(*settings.make(failing), plan, ""); },
               testing::ThrowsMessage<std::runtime_error>(HasSubstr("NaN")));
-  ASSERT_TRUE(std::filesystem::exists(plan.file));
+  ASSERT_TRUE(std::filesystem::exists(plan.file.path));
   const Discovery resumed = run_checkpointed(*settings.make(problem()), plan, "");
   EXPECT_EQ(resumed.scores, unbroken.scores);
   EXPECT_EQ(resumed.circuit, unbroken.circuit);

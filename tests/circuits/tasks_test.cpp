@@ -7,6 +7,12 @@
 namespace mechgraph {
 namespace {
 
+Index total(const std::map<std::string, Index>& counts) {
+  Index sum = 0;
+  for (const auto& entry : counts) sum += entry.second;
+  return sum;
+}
+
 class Tasks : public testing::Test {
  protected:
   static const Tokenizer& gpt2() {
@@ -64,7 +70,7 @@ TEST_F(Tasks, RenamingChangesOnlyTheNamesAndSwappingOnlyTheAnswers) {
 TEST_F(Tasks, BlimpDropsThePairsThatBeginAlike) {
   for (const auto& [name, dropped] :
        {std::pair{"aga", 0}, {"ana", 0}, {"dna", 51}, {"dna-i", 190}, {"dna-a", 50}, {"dna-ia", 202}}) {
-    EXPECT_EQ(task({name}).dropped(), dropped) << name;
+    EXPECT_EQ(total(task({name}).dropped(false)), dropped) << name;
   }
   const Prompt first = task({"AGA"}).prompts(Split::all, pass_all).front();
   EXPECT_EQ(gpt2().decode(first.tokens) + gpt2().decode(first.good) + gpt2().decode(first.bad),
@@ -110,21 +116,54 @@ TEST_F(Tasks, EveryFormatOfAFileGivesTheSamePrompts) {
             expected);
 }
 
-TEST(Items, DoubtSpacesThatLookUnintended) {
-  const auto doubt = [](const std::string& prompt, const std::string& bad) {
-    return TextItem{prompt, "", {" is"}, {bad}}.doubt_about_spaces();
-  };
-  EXPECT_THAT(doubt("It", " are"), IsEmpty());
-  EXPECT_THAT(doubt("x=", "y"), IsEmpty());
-  EXPECT_THAT(doubt("It", "are"), HasSubstr("no leading space"));
-  EXPECT_THAT(doubt("It ", " are"), HasSubstr("ends in a space"));
-  EXPECT_THAT(doubt("It", "  are"), HasSubstr("two spaces"));
+TEST_F(Tasks, ASpaceThatEndsThePromptMovesToTheAnswers) {
+  const std::vector<Prompt> clean = read("a.csv", "prompt,corrupt,good,bad\nThe keys,The key, are, is\n");
+  EXPECT_EQ(read("b.csv", "prompt,corrupt,good,bad\nThe keys ,The key ,are,is\n"), clean);
+  EXPECT_EQ(read("c.csv", "prompt,corrupt,good,bad\nThe keys ,The key , are, is\n"), clean);
+  EXPECT_EQ(gpt2().decode(read("d.csv", "prompt,good,bad\nx=,y,z\n").front().good), "y");
+}
+
+TEST_F(Tasks, AnAnswerThatWouldContinueTheLastWordMustBeAnId) {
+  EXPECT_THAT(refusal([&] { read("a.csv", "prompt,good,bad\nThe keys,are, is\n"); }),
+              AllOf(HasSubstr("line 2"), HasSubstr("\"are\" would continue the prompt's last word")));
+  EXPECT_THAT(refusal([&] { read("b.csv", "prompt,good,bad\nThe keys,  are, is\n"); }), HasSubstr("two spaces"));
+  EXPECT_EQ(gpt2().decode(read("c.csv", "clean,correct_idx,incorrect_idx\nThe key,82,13\n").front().good), "s");
+}
+
+TEST_F(Tasks, NoAnswerIsScoredByTheSpaceBeforeItsDigits) {
+  const Tokenizer smol(locate_tokenizer({"HuggingFaceTB/SmolLM2-135M"}, HubSettings::from_environment()));
+  const Task digits({folder.write("a.csv", "prompt,corrupt,good,bad\n1 + 2 =,2 + 2 =, 3, 4\nIt is,He is, 7, nine\n")},
+                    smol, 0, 64);
+  const std::vector<Prompt> prompts = digits.prompts(Split::all, pass_all);
+  ASSERT_EQ(prompts.size(), 1U);
+  EXPECT_EQ(prompts[0], (Prompt{smol.encode("1 + 2 = "), smol.encode("2 + 2 = "), smol.encode("3"), smol.encode("4")}));
+  EXPECT_THAT(digits.dropped(false), ElementsAre(testing::Pair(HasSubstr("white space"), 1)));
+}
+
+TEST_F(Tasks, ACorruptPromptOfAnotherLengthCostsItsItemOnlyUnderInterchange) {
+  const Task unequal = task(
+      {folder.write("a.csv", "prompt,corrupt,good,bad\nThe cat,The cats, was, were\nThe ox,The oxen, was, were\n")});
+  EXPECT_EQ(unequal.prompts(Split::all, pass_all).size(), 2U);
+  EXPECT_THAT(unequal.dropped(false), IsEmpty());
+  EXPECT_THAT(unequal.dropped(true), ElementsAre(testing::Pair(HasSubstr("corrupt prompt"), 1)));
+}
+
+TEST_F(Tasks, TheLayoutOfFeatureCircuitsIsRead) {
+  EXPECT_EQ(
+      read(
+          "a.json",
+          R"({"clean_prefix": "A cat", "patch_prefix": "Two cats", "clean_answer": " was", "patch_answer": " were", "case": "one"})"),
+      read("b.csv", "prompt,corrupt,good,bad\nA cat,Two cats, was, were\n"));
 }
 
 TEST_F(Tasks, NameWhatIsWrongWithAFile) {
   const auto fault = [&](std::string_view content) { return refusal([&] { read("t.csv", content); }); };
-  EXPECT_THAT(fault("prompt,good,bad,corrupt\nA b, c, d,A b\nA b, c, d,A b c\n"),
-              HasSubstr("line 3: the corrupt prompt has 3 tokens"));
+  EXPECT_THAT(fault(R"({"question": "A", "reply": " b"})"),
+              AllOf(HasSubstr("has the fields question, reply"), HasSubstr("clean_prefix")));
+  EXPECT_THAT(fault("# mine\n{\"prompt\": \"A\", \"good\": \" b\", \"bad\": \" c\"}\n"),
+              AllOf(HasSubstr("line 1 is not JSON"), HasSubstr("comment")));
+  EXPECT_THAT(fault(R"({"sentence_good": "A b c.", "sentence_bad": "A d c.", "one_prefix_method": false})"),
+              HasSubstr("one_prefix_method is false"));
   EXPECT_THAT(fault("prompt,good,bad\nA b, c, c d\n"), HasSubstr("no usable item"));
   EXPECT_THAT(fault(""), HasSubstr("no usable item"));
   EXPECT_THAT(fault("prompt,good,bad\nYes, it is, a, b\n"), HasSubstr("more cells"));

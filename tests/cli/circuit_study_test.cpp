@@ -9,7 +9,8 @@ class CircuitStudies : public Program {
 
   static std::string study(std::string_view more) {
     return fmt::format(
-        "circuit study {} --study.size small --model.name model --task task.csv --threads 1 --discogp.steps 30 "
+        "circuit study {} --study.size small --model.name model --task task.csv --task.check false --threads 1 "
+        "--discogp.steps 30 "
         "--edge-pruning.steps 10",
         more);
   }
@@ -25,7 +26,7 @@ TEST_F(CircuitStudies, TheCoreOfElevenEdgesOfGpt2IsThePapersThree) {
       "circuit core a.txt b.txt --task ioi --task.validation-size 60 --task.test-size 60 --core.min-accuracy 0.75 "
       "--core.save core.txt");
   EXPECT_EQ(result["search"]["pool"], 11);
-  EXPECT_EQ(content("core.txt"), "input->m0\nm0->a10.h7<v>\na10.h7->logits\n");
+  EXPECT_EQ(result_of("circuit edges core.txt")["edges"], Json({"input->m0", "m0->a10.h7<v>", "a10.h7->logits"}));
   // Unlike in the paper's Table 7, the full model needs the first of them, and can spare both others.
   ASSERT_EQ(result["removals"].size(), 8U);
   for (const Json& row : result["removals"]) {
@@ -107,7 +108,8 @@ TEST_F(CircuitStudies, TellTheirCostAndRefuseWhatCannotWork) {
 }
 
 TEST_F(CircuitStudies, CommandsOnCircuitFilesTakeTheirSettingsFromThem) {
-  const std::string discover = "circuit discover --model.name model --task task.csv --method eap --eap.edges 30 ";
+  const std::string discover =
+      "circuit discover --model.name model --task task.csv --task.check false --method eap --eap.edges 30 ";
   result_of(discover + "--runs 2 --eap.prompts 3 --out a");
   result_of(discover + "--ablation zero --out b");
   const std::string files = " a/circuit-00.json a/circuit-01.json";

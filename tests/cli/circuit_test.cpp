@@ -11,7 +11,9 @@ class Circuits : public Program {
   Circuits() { write_parity_task(); }
 
   static std::string discover(std::string_view more) {
-    return fmt::format("circuit discover --model.name model --task task.csv --threads 1 --discogp.batch 7 {}", more);
+    return fmt::format(
+        "circuit discover --model.name model --task task.csv --task.check false --threads 1 --discogp.batch 7 {}",
+        more);
   }
   Json edges_of(const std::string& file) const { return read_json(folder / file)["edges"]; }
 };
@@ -76,7 +78,9 @@ TEST_F(Circuits, AKilledRunResumesToTheSameCircuit) {
   result_of(command + "unbroken");
   EXPECT_EQ(interrupted(command + "killed", "ls killed/*.safetensors", "kill -USR1 $!").code, 75);
   folder.write("mark", "");
-  interrupted(command + "killed", "find killed -name '*.safetensors' -newer mark | grep -q .", "kill -9 $!");
+  EXPECT_EQ(
+      interrupted(command + "killed", "find killed -name '*.safetensors' -newer mark | grep -q .", "kill -9 $!").code,
+      killed);
   const Ending resumed = run(command + "killed");
   EXPECT_THAT(resumed.err, HasSubstr("resuming"));
   EXPECT_EQ(edges_of("killed/circuit-00.json"), edges_of("unbroken/circuit-00.json"));

@@ -36,22 +36,24 @@ class Faults : public Program {
 };
 
 TEST_F(Faults, KillingARankOrTheLauncherAtAnyMomentLosesNoFinishedPart) {
-  const std::string kill_a_rank = "kill -9 $(pgrep -P $! | sed -n {}p)";
+  // The ranks are held still first, so that the job cannot end before it is killed.
+  const std::string hold = "ranks=$(pgrep -P $!); kill -STOP $ranks; ";
+  const std::string kill_a_rank = "kill -9 $(echo \"$ranks\" | sed -n {}p); kill -CONT $ranks";
   // The ranks of a dead mpirun end by themselves.
   const std::string kill_launcher =
-      "ranks=$(pgrep -d, -P $!); kill -9 $!; while ps -o stat= -p $ranks | grep -qv Z; do sleep 0.05; done";
-  for (Index attempt = 0; attempt < 12; ++attempt) {
+      "kill -9 $!; kill -CONT $ranks; while ps -o stat= -p \"$(echo $ranks)\" | grep -qv Z; do sleep 0.05; done";
+  const std::vector<std::string> later{"[ -e a/activations/manifest.json ]", "[ -e a/graphs.h5 ]",
+                                       "[ -e a/maps/role.h5 ]"};
+  for (Index attempt = 0; attempt < 9; ++attempt) {
     Random random(attempt, "kill");
     const Index before = fs::exists(folder / "a") ? parts() : 0;
     const int ranks = 2 + static_cast<int>(random.below(2));
-    const std::vector<std::string> later{"[ -e a/activations/manifest.json ]", "[ -e a/graphs.h5 ]",
-                                         "[ -e a/maps/wl-binned.h5 ]"};
-    const std::string moment = attempt < 9 ? "{ " + has_part(before) + " || " + later[0] + "; }" : later[attempt - 9];
+    const std::string moment = attempt < 6 ? "{ " + has_part(before) + " || " + later[0] + "; }" : later[attempt - 6];
     const std::string kill =
         attempt % 4 == 3 ? kill_launcher : fmt::format(fmt::runtime(kill_a_rank), 1 + random.below(ranks));
     const Ending outcome =
-        interrupted(job("a"), moment, fmt::format("sleep {:.3f}; {}", 0.05 * random.uniform(), kill), ranks);
-    EXPECT_NE(outcome.code, 2) << outcome.err;
+        interrupted(job("a"), moment, fmt::format("sleep {:.3f}; {}{}", 0.03 * random.uniform(), hold, kill), ranks);
+    EXPECT_EQ(outcome.code, killed) << attempt << outcome.err;
     EXPECT_GE(parts(), before);
   }
   expect_to_finish(0);
@@ -124,7 +126,7 @@ TEST_F(Faults, TrainingResumesToTheSameWeights) {
       "--corpus.max-tokens 100000 --train.latents 64 --train.k 4 --train.batch 64 --train.buffer-tokens 30000 "
       "--checkpoint-steps 70 --threads 1 --out ";
   result_of(train + "unbroken");
-  interrupted(train + "a", "ls a/*.safetensors", "sleep 0.1; kill -9 $!");
+  EXPECT_EQ(interrupted(train + "a", "ls a/*.safetensors", "sleep 0.1; kill -9 $!").code, killed);
   folder.write("mark", "");
   const Ending stopped =
       interrupted(train + "a", "find a -name '*.safetensors' -newer mark | grep -q .", "kill -USR1 $!");

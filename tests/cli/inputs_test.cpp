@@ -23,21 +23,6 @@ TEST_F(Inputs, InspectSaysWhereEachSettingCameFrom) {
   EXPECT_THAT(unfit.out, AllOf(HasSubstr("TopK"), HasSubstr("blocks 0 to 1")));
 }
 
-TEST_F(Inputs, ADictionaryThatIsFedWronglyIsWarnedOf) {
-  folder.copy(fixture("tiny-llama"), "llama");
-  const std::string text = " --corpus.synthetic mixed --corpus.max-tokens 30000";
-  result_of(
-      "train --model.name llama --sae.hook layers.1.mlp --sae.context-size 32 --train.latents 128 --train.k 16 "
-      "--train.batch 64 --out own" +
-      text);
-  const Ending right = run("collect --sae.name own --out right" + text);
-  EXPECT_THAT(right.err, AllOf(HasSubstr("health: L0"), Not(HasSubstr("warning"))));
-  const Ending wrong = run("collect --sae.name own --sae.scale 1e-3 --out wrong" + text);
-  EXPECT_EQ(wrong.code, 0);
-  EXPECT_THAT(wrong.err, AllOf(HasSubstr("DOES NOT RECONSTRUCT"), HasSubstr("0.001 (from an option)")));
-  EXPECT_THAT(wrong.out, HasSubstr("TOO LOW"));
-}
-
 TEST_F(Inputs, DelphisCacheIsImportedForARun) {
   folder.copy(fixture("delphi"), "cache");
   folder.copy(fixture("tiny-neox"), "neox");

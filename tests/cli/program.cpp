@@ -2,16 +2,52 @@
 
 #include <sys/wait.h>
 
+#include "base/hash.hpp"
 #include "base/strings.hpp"
 
 namespace mechgraph {
 
 Program::Program() {
   folder.copy(fixture("tiny-gpt2"), "model");
-  folder.copy(fixture("tiny-sae/sae_weights.safetensors"), "sae/sae_weights.safetensors");
-  Json config = read_json(fixture("tiny-sae/topk.json"));
+  static const Scratch trained;
+  if (!std::filesystem::exists(trained / "cfg.json")) {
+    result_of(fmt::format(
+        "train --model.name model --sae.hook blocks.1.hook_resid_pre --sae.context-size 32 --sae.center false "
+        "--corpus.synthetic mixed --train.latents 600 --train.k 12 --train.batch 512 --train.passes 1 --threads 1 "
+        "--out '{}'",
+        trained.path().string()));
+  }
+  folder.copy(trained / "sae_weights.safetensors", "sae/sae_weights.safetensors");
+  Json config = read_json(trained / "cfg.json");
   config["metadata"]["model_name"] = folder / "model";
   folder.write("sae/cfg.json", config.dump());
+}
+
+std::string Program::command_line(const std::string& arguments) {
+  return fmt::format("'{}' {}", PROGRAM, arguments);
+}
+
+std::map<std::string, std::string> Program::snapshot(const std::string& name) const {
+  std::map<std::string, std::string> hashes;
+  for (const std::string& file : files_under(folder / name)) hashes[file] = sha256_of_file(folder / name / file);
+  return hashes;
+}
+
+void Program::write_own_task() const {
+  const auto lines_for = [](const Json& logit_diffs) {
+    std::string lines = "prompt,corrupt,good,bad\n";
+    for (int i = 0; i < 90; ++i) {
+      const bool is_first = logit_diffs.empty() || logit_diffs[i] > 0;
+      lines += fmt::format("{}+{}{},{}+{}{},{}\n", 10 + i, i % 7, "=?!"[i % 3], 99 - i, i % 5, "=?!"[(i + 1) % 3],
+                           is_first ? "1,2" : "2,1");
+    }
+    return lines;
+  };
+  folder.write("own.csv", lines_for(Json::array()));
+  folder.write("none.txt", "");
+  folder.write(
+      "own.csv",
+      lines_for(result_of("circuit evaluate none.txt --complement --model.name model --task own.csv")["logit_diffs"]));
 }
 
 void Program::write_parity_task() const {
@@ -51,11 +87,11 @@ Json Program::result_of(const std::string& arguments, int ranks) const {
 }
 
 std::string Program::error_of(const std::string& arguments, int ranks) const {
-  const std::vector<std::string> before = files_under(folder.path());
+  const std::map<std::string, std::string> before = snapshot(".");
   const Ending outcome = run(arguments, ranks);
   EXPECT_EQ(outcome.code, 2) << arguments << "\n" << outcome.err;
   EXPECT_THAT(outcome.out, IsEmpty());
-  EXPECT_EQ(files_under(folder.path()), before) << arguments;
+  EXPECT_EQ(snapshot("."), before) << arguments;
   std::vector<std::string_view> errors = split(outcome.err, '\n');
   std::erase_if(errors, [](std::string_view line) { return !line.starts_with("error"); });
   EXPECT_EQ(errors.size(), 1U) << outcome.err;

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <map>
 #include "support/files.hpp"
 
 namespace mechgraph {
+
+/// The code with which the shell, and mpirun for a rank, tell of SIGKILL.
+inline constexpr int killed = 128 + 9;
 
 struct Ending {
   int code;
@@ -10,7 +14,7 @@ struct Ending {
   std::string err;
 };
 
-/// Runs the built program in a scratch folder, where `model` is a tiny GPT-2 and `sae` a TopK dictionary of it.
+/// Runs the built program in a scratch folder, where `model` is a tiny GPT-2 and `sae` a TopK dictionary trained on it.
 class Program : public testing::Test {
  protected:
   Program();
@@ -26,8 +30,15 @@ class Program : public testing::Test {
   Ending interrupted(const std::string& arguments, const std::string& condition, const std::string& action,
                      int ranks = 0) const;
 
-  /// task.csv: 47 items with corrupt prompts, for the tiny model.
+  /// For an action of `interrupted`.
+  static std::string command_line(const std::string& arguments);
+
+  /// task.csv: 47 items with corrupt prompts, which the tiny model does at chance.
   void write_parity_task() const;
+  /// own.csv: 90 such items, whose good answers are those that the tiny model prefers.
+  void write_own_task() const;
+  /// The hash of each file under a folder.
+  std::map<std::string, std::string> snapshot(const std::string& name) const;
   std::string content(const std::string& name) const { return read_file(folder / name); }
 
   const Scratch folder;

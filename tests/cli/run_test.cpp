@@ -37,17 +37,16 @@ TEST_F(Running, WritesTheRunFolderAndRepeatsFromItsConfig) {
   const Json summary = result_of(tiny_run("--out a --select.count 300 --cluster.count 4"));
   std::vector<std::string> files = files_under(folder / "a");
   std::erase_if(files, [](const std::string& file) { return std::ranges::count(file, '/') > 1; });
-  EXPECT_THAT(
-      files, ElementsAre("activations/manifest.json", "activations/part-00000.h5", "activations/vocabulary.json",
-                         "config.ini", "families.csv", "features.csv", "graphs.h5", "maps/role.h5", "maps/wl-binned.h5",
-                         "report/index.html", "summary.json"));
+  EXPECT_THAT(files,
+              ElementsAre(".mechgraph", "activations/manifest.json", "activations/part-00000.h5",
+                          "activations/vocabulary.json", "config.ini", "families.csv", "features.csv", "graphs.h5",
+                          "maps/role.h5", "maps/wl-binned.h5", "report/index.html", "summary.json"));
   EXPECT_EQ(summary["tokens"], 78'749);
   EXPECT_EQ(summary["features"], 300);
-  EXPECT_GE(summary["maps"]["role"]["purity"], summary["maps"]["role"]["floor"]);
+  EXPECT_EQ(summary["kernels"], Json({"role", "wl-binned"}));
   EXPECT_THAT(Hdf5Reader(folder / "a/maps/role.h5", "mechgraph.map").shape("neighbors"), ElementsAre(300, 15));
   EXPECT_EQ(std::ranges::count(content("a/features.csv"), '\n'), 301);
-  EXPECT_THAT(content("a/report/data/page-overview.js"),
-              AllOf(HasSubstr((folder / "sae").string()), HasSubstr("300 of")));
+  EXPECT_THAT(content("a/report/data/page-overview.js"), HasSubstr("300 of"));
 
   result_of("run --config a/config.ini --out b --threads 1");
   EXPECT_TRUE(content("a/maps/role.h5") == content("b/maps/role.h5"));

@@ -85,6 +85,7 @@ TEST_F(Studying, ShowGivesContextsAndWhatMakesNeighboursSimilar) {
   import("a");
   environment = "OMPI_MCA_pml=absent";  // with which MPI cannot start
   const Json feature = result_of("show a 0");
+  EXPECT_EQ(Json::parse(run("show a --json 1").out), result_of("show a 1"));
   EXPECT_EQ(feature["contexts"][0]["position"], 7);
   EXPECT_EQ(feature["contexts"][0]["tokens"], Json({2, 2, 0, 0, 8}));
   EXPECT_EQ(feature["contexts"][0]["activations"], Json({0, 2, 9, 0, 0}));

@@ -1,5 +1,6 @@
 #include "base/strings.hpp"
 #include "cli/program.hpp"
+#include "hub/safetensors.hpp"
 
 namespace mechgraph {
 namespace {
@@ -94,6 +95,49 @@ TEST_F(Sweeping, TheShippedConfigsAreGridsAndASite) {
 TEST_F(Sweeping, SeparateJobsOfOneRankAreRefused) {
   environment = "SLURM_STEP_NUM_TASKS=4";
   EXPECT_THAT(error_of("sweep --config in/grid.ini"), HasSubstr("4 separate jobs"));
+}
+
+TEST_F(Sweeping, ASecondJobSkipsTheTaskThatIsRunning) {
+  const std::string command = "sweep run --config in/grid.ini --sweep.tasks 0";
+  const std::string second = fmt::format("kill -STOP $!; {}-1 --json >second; kill -CONT $!", command_line(command));
+  const Ending first = interrupted(command, "ls grid/points/*/graphs.h5", second);
+  EXPECT_EQ(first.code, 0) << first.err;
+  EXPECT_EQ(Json::parse(content("second")), (Json{{"tasks", {0, 1}}, {"failed", Json::array()}, {"skipped", {0}}}));
+  EXPECT_THAT(run("sweep merge --config in/grid.ini").out, HasSubstr("2 of 4 tasks are done"));
+}
+
+TEST_F(Sweeping, AnEditedCorpusIsCollectedAgain) {
+  const std::string write_corpus = "corpus --model.name model --out text.jsonl --corpus.max-tokens ";
+  const std::string sweep = " --sae.name sae --corpus.path text.jsonl --family.resamples 2 --vary.seed 1 --out a";
+  result_of(write_corpus + "3000");
+  result_of("sweep" + sweep);
+  result_of(write_corpus + "4000");
+  EXPECT_EQ(result_of("sweep list" + sweep)[0]["state"], "missing");
+  EXPECT_THAT(run("sweep run" + sweep).err, HasSubstr("--force"));
+  result_of("sweep run --force" + sweep);
+  EXPECT_GE(read_json(folder / result_of("sweep list" + sweep)[0]["folder"] / "summary.json")["tokens"], 4000);
+  EXPECT_FALSE(std::filesystem::exists(folder / "a/sweep.csv"));
+}
+
+TEST_F(Sweeping, OneTaskThatFailsLeavesTheOthersToRun) {
+  folder.write("bad/cfg.json", "{}");
+  const Ending runs = run(
+      "sweep --vary.sae.name bad,sae --corpus.synthetic mixed --corpus.max-tokens 3000 --family.resamples 2 --out a",
+      2);
+  EXPECT_EQ(runs.code, 1);
+  EXPECT_THAT(runs.out, AllOf(HasSubstr("task 0 failed"), HasSubstr("1 of 2 tasks are done")));
+
+  // A weight so large that the logits overflow.
+  folder.copy(folder / "model", "huge");
+  const SafetensorsFile file(folder / "model/model.safetensors");
+  const Range gain = file.info("transformer.ln_f.weight").bytes;
+  folder.write("huge/model.safetensors",
+               content("model/model.safetensors").replace(gain.begin, gain.size(), gain.size(), '\x7F'));
+  write_own_task();
+  const Ending searches = run(
+      "sweep --command 'circuit discover' --vary.model.name huge,model --task own.csv --discogp.steps 5 --out b", 2);
+  EXPECT_EQ(searches.code, 1);
+  EXPECT_THAT(searches.out, AllOf(HasSubstr("task 0 failed"), HasSubstr("NaN"), HasSubstr("1 of 2 tasks are done")));
 }
 
 }  // namespace

@@ -20,8 +20,9 @@ for name in "$@"; do
   cp -r "$here/../fixtures/tiny-gpt2" model
   cp "$here/../fixtures/tiny-sae/sae_weights.safetensors" sae/
   cp "$here/../fixtures/tiny-sae/topk.json" sae/cfg.json
-  printf '%s\n' 'threads = 1' '[model]' 'name = model' '[sae]' 'name = sae' '[corpus]' 'synthetic = mixed' \
-    '[family]' 'resamples = 2' >tiny.ini
+  # The dictionary is random, so it would fail the health check.
+  printf '%s\n' 'threads = 1' '[model]' 'name = model' '[sae]' 'name = sae' 'check = false' '[corpus]' \
+    'synthetic = mixed' '[family]' 'resamples = 2' >tiny.ini
   if ! PATH=$scratch/bin:$PATH timeout --signal=KILL 900 unshare --net --mount --uts --pid --fork --kill-child --mount-proc \
     bash -euxo pipefail "$here/$name.sh" >log 2>&1; then
     tail -n 40 ./*/slurm/*.log log >&2 || true

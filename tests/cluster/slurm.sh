@@ -100,7 +100,7 @@ cmp grid/sweep.csv local/sweep.csv
 for word in one two three four five six seven eight nine ten; do
   for other in cat dog; do echo "{\"prompt\": \"$word $other and the\", \"good\": \" a\", \"bad\": \" t\"}"; done
 done >task.jsonl
-search=(--model.name model --task task.jsonl --discogp.steps 20 --discogp.batch 4 --threads 1)
+search=(--model.name model --task task.jsonl --task.check false --discogp.steps 20 --discogp.batch 4 --threads 1)
 submit circuit discover "${search[@]}" --runs 4 --out circuits
 submit sweep --command 'circuit discover' "${search[@]}" --vary.seed 42..44 --out searches
 submit circuit study pruning-loss "${search[@]}" --study.size small --edge-pruning.steps 10 --ablation zero --out study

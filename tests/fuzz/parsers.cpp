@@ -15,6 +15,7 @@
 #include "hub/safetensors.hpp"
 #include "report/features/explanations.hpp"
 #include "slurm/site.hpp"
+#include "storage/ledger.hpp"
 #include "sweep/grid.hpp"
 #include "text/document_file.hpp"
 #include "text/grammar.hpp"
@@ -142,6 +143,7 @@ const std::vector<Parser>& parsers() {
        "a",
        read_circuit,
        {"input->m0 # why\nM0 -> a1.h1<v>\n",
+        "# mechgraph.search: \"./a\"\n# mechgraph.options: {\"task\": \"./t.csv\", \"avoid\": [\"./b\"]}\ninput->m0\n",
         R"({"cfg": {"n_layers": 2, "n_heads": 2, "parallel_attn_mlp": false, "d_model": 8}, "nodes": {"m0": )"
         R"({"in_graph": true}}, "edges": {"input->m0": {"score": 1, "in_graph": true}}, "mechgraph": {"version": 1}})"}},
       {"task-json",
@@ -168,6 +170,12 @@ const std::vector<Parser>& parsers() {
        "a.jsonl",
        read_explanations,
        {R"({"index": "7", "description": "a", "modelId": "m", "layer": "l"})"}},
+      {"ledger",
+       "a",
+       [](const Path& file) { const Ledger ledger(file); },
+       {R"({"format": "f", "version": 1})"
+        "\n"
+        R"({"file": "a/b", "marks": ["1-2"], "fingerprint": ""})"}},
       {"manifest",
        "a.json",
        read_manifest_file,

@@ -148,5 +148,21 @@ TEST(Safetensors, ReadsBackAndRefusesEveryTruncation) {
   }
 }
 
+TEST(Safetensors, NamesTheLimitOfAHeader) {
+  const Scratch folder;
+  const Index bytes = 100'000'001;
+  const Path file = folder.write("a", {reinterpret_cast<const char*>(&bytes), sizeof bytes});
+  std::filesystem::resize_file(file, 2 * bytes);
+  EXPECT_THAT(refusal([&] { SafetensorsFile{file}; }), HasSubstr("the limit for it is 100,000,000"));
+}
+
+TEST(LocalFolder, IsHashedByTheFirstRankAlone) {
+  const auto hash_on = [](int rank) {
+    return Repository(fixture("tiny-gpt2"), "", HubSettings::for_rank(rank)).sha256("config.json");
+  };
+  EXPECT_EQ(hash_on(0), sha256_of_file(fixture("tiny-gpt2/config.json")));
+  EXPECT_THAT(hash_on(1), IsEmpty());
+}
+
 }  // namespace
 }  // namespace mechgraph

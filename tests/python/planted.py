@@ -37,7 +37,7 @@ def planted_documents(seed):
     return documents
 
 
-def make_run(name, documents, vocabulary=VOCABULARY):
+def write_activations(name, documents, vocabulary):
     folder = Path(name + "-parts")
     folder.mkdir()
     for number, part in enumerate([documents[:101], documents[101:]]):
@@ -48,6 +48,11 @@ def make_run(name, documents, vocabulary=VOCABULARY):
             file["document_offsets"] = np.cumsum([0] + [len(tokens) for tokens, _ in part])
             file["offsets"], file["features"], file["values"] = codes.indptr, codes.indices, codes.data
     (folder / "vocabulary.json").write_text(json.dumps(vocabulary))
+    return folder
+
+
+def make_run(name, documents, vocabulary=VOCABULARY):
+    folder = write_activations(name, documents, vocabulary)
     mechgraph(
         "run", "--activations", folder, "--out", name, "--kernel.save", "--kernel.type", "role,wl-subtree,histogram"
     )

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import subprocess
 import tempfile
 import unittest
 from pathlib import Path
@@ -14,7 +15,7 @@ import h5py
 import networkx
 import numpy as np
 import scipy.sparse
-from planted import PER_TOPIC, ROOT, TOPICS, VOCABULARY, WORDS, make_run, mechgraph, planted_documents, rows_of
+from planted import PER_TOPIC, PROGRAM, ROOT, TOPICS, VOCABULARY, WORDS, make_run, mechgraph, planted_documents, rows_of
 
 
 def unit_map(run, kernel):
@@ -26,6 +27,20 @@ def unit_map(run, kernel):
         dense = np.zeros((sparse.shape[0], 5 * len(VOCABULARY)))
         dense[:, (keys >> 32) * len(VOCABULARY) + (keys & 0xFFFFFFFF)] = sparse.toarray()
     return dense / np.linalg.norm(dense, axis=1, keepdims=True)
+
+
+def write_wide_activations(folder, features):
+    """A wide dictionary on a short text: each feature fires on 12 tokens, and each token has 24 features."""
+    generator, tokens = np.random.default_rng(0), features // 2
+    os.mkdir(folder)
+    with h5py.File(f"{folder}/part-0.h5", "w") as file:
+        file.attrs["d_sae"] = features
+        file["tokens"], file["document_offsets"] = (
+            generator.integers(3000, size=tokens),
+            [*range(0, tokens, 50), tokens],
+        )
+        file["offsets"], file["values"] = 24 * np.arange(tokens + 1), generator.uniform(0.1, 1, 24 * tokens)
+        file["features"] = np.concatenate([generator.permutation(features) for _ in range(12)])
 
 
 class AsAUser(unittest.TestCase):
@@ -72,10 +87,9 @@ class AsAUser(unittest.TestCase):
         self.assertNotRegex(text, "[\x1b\r\u202e]")
 
     def test_the_example_of_the_docs_finds_the_contexts_that_show_gives(self):
-        (example,) = re.findall(r"```python\n(import json.*?)```", (ROOT / "docs/files.md").read_text(), re.DOTALL)
+        (example,) = re.findall(r"```python\n(import re.*?)```", (ROOT / "docs/files.md").read_text(), re.DOTALL)
         os.makedirs("runs", exist_ok=True)
         os.symlink("../a", "runs/mine")
-        os.symlink("../a-parts", "a/activations")
         with contextlib.redirect_stdout(io.StringIO()) as output:
             exec(example, {})
         name, *lines = output.getvalue().splitlines()
@@ -118,6 +132,21 @@ class AsAUser(unittest.TestCase):
         self.assertEqual({row["mutual"] for row in others}, {"true"})
         families = rows_of("matches.families.csv")
         self.assertEqual([row["match"] for row in families], ["3", "2", "1", "0"])
+
+    def test_a_limit_on_memory_is_kept_and_features_that_are_alike_stay_together(self):
+        write_wide_activations("wide", 15_000)
+        limited = ["prlimit", f"--as={1_900_000 * 1024}", PROGRAM, "run", "--activations", "wide", "--threads", "1"]
+        command = [*limited, "--kernel.type", "wl-binned", "--out", "limited"]
+        refused = subprocess.run([*command, "--kernel.solver", "gathered"], capture_output=True, text=True)
+        self.assertEqual(refused.returncode, 2, refused.stderr)
+        self.assertIn("rlimit", refused.stderr)
+        self.assertFalse(os.path.exists("limited/.lock"))
+
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        with h5py.File("limited/maps/wl-binned.h5") as file:
+            points = np.unique(file["embedding"][:].round(6), axis=0)
+            self.assertLessEqual(file["family"][:].max() + 1, len(points))
+        self.assertLess(len(points), 100)
 
     def test_every_snippet_of_the_python_corpus_parses(self):
         mechgraph(

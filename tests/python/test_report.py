@@ -200,7 +200,16 @@ class Circuits(BrowserTest):
     def test_every_study_and_the_training_of_its_circuits(self):
         rows = [f"{i}+{i % 7}=,{i ^ 1}+{i % 7}=,{i % 2},{1 - i % 2}" for i in range(47)]
         Path("task.csv").write_text("\n".join(["prompt,corrupt,good,bad", *rows]))
-        model = ("--model.name", ROOT / "tests/fixtures/tiny-gpt2", "--task", "task.csv", "--threads", 1)
+        model = (
+            "--model.name",
+            ROOT / "tests/fixtures/tiny-gpt2",
+            "--task",
+            "task.csv",
+            "--task.check",
+            "false",
+            "--threads",
+            1,
+        )
         small = ("--study.size", "small", "--discogp.steps", 30, "--core.min-accuracy", 0, "--out", "studies")
         for study in ("pairs", "many", "linearity", "core"):
             mechgraph("circuit", "study", study, *model, *small)

@@ -5,6 +5,7 @@
 #include "base/strings.hpp"
 #include "hub/npz.hpp"
 #include "support/ranks.hpp"
+#include "text/shard_spool.hpp"
 #include "text/token_stream.hpp"
 
 namespace mechgraph {
@@ -147,6 +148,17 @@ TEST_F(Corpora, ACompressedOneIsReadInAnyOrder) {
   EXPECT_EQ(expected.rows(), 3000);
   EXPECT_EQ(shuffled(write("a.csv.gz", as_gzip(table))), expected);
   EXPECT_EQ(shuffled(write("a.csv.zst", as_zstd(table))), expected);
+}
+
+TEST(ShardSpool, OnlyItsOwnerCanOpenIt) {
+  namespace fs = std::filesystem;
+  const ShardSpool spool;
+  std::vector<fs::perms> modes;
+  for (const fs::directory_entry& open : fs::directory_iterator("/proc/self/fd")) {
+    const std::string name = fs::read_symlink(open).filename();
+    if (name.starts_with("mechgraph-") && name.ends_with("(deleted)")) modes.push_back(fs::status(open).permissions());
+  }
+  EXPECT_THAT(modes, ElementsAre(fs::perms::owner_read | fs::perms::owner_write));
 }
 
 }  // namespace

@@ -126,7 +126,7 @@ ScreenedEncoder::ScreenedEncoder(const Tensor& weight, const Tensor& bias, std::
     const Tensor rows = rows_.slice(0, first, first + screened_features);
     rows.copy_(weight.slice(1, first, first + screened_features).contiguous().t());
     // Without VNNI, two products with a byte are added in 16 bits, which hold 2 x 255 x 63.
-const Quantized tile(rows, onednn_supports(at::kChar) ? 127 : 63);
+    const Quantized tile(rows, onednn_supports(at::kChar) ? 127 : 63);
     tiles_.emplace_back(tile.values.t());
     append(steps_, tile.steps);
     append(lengths_, tile.lengths);

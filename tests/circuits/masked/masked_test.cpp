@@ -23,7 +23,8 @@ Gates random_gates(const EdgeGraph& graph, double density, Index seed) {
   return gates;
 }
 
-/// tiny-gpt2 with random weights of width 80. The kernels take 64 elements in their wide loop, and 16 in the narrow one.
+/// tiny-gpt2 with random weights of width 80. The kernels take 64 elements in their wide loop, and 16 in the narrow
+/// one.
 Path write_wide_model(const Scratch& folder) {
   folder.copy(fixture("tiny-gpt2/tokenizer.json"), "tokenizer.json");
   Json config = read_json(fixture("tiny-gpt2/config.json"));
@@ -72,8 +73,8 @@ class Masked : public testing::TestWithParam<std::tuple<std::string, Ablation>> 
   }
 
   const Scratch folder;
-const std::string name = std::get<0>(GetParam());
-const PretrainedModel pretrained = locate_model({name == "wide" ? write_wide_model(folder) : fixture(name)}, {});
+  const std::string name = std::get<0>(GetParam());
+  const PretrainedModel pretrained = locate_model({name == "wide" ? write_wide_model(folder) : fixture(name)}, {});
   const Ablation ablation = std::get<1>(GetParam());
   const Checkpoint checkpoint{pretrained.weights, pretrained.architecture};
   const EdgeGraph graph{shape_of(pretrained.architecture)};
@@ -172,7 +173,7 @@ TEST_P(Masked, RecomputingOnlyWhatChangedGivesTheSameBits) {
 class MaskedFixture : public Masked {};
 
 TEST_P(MaskedFixture, AllEdgesOnIsTransformersModelAndNoneIsTheCorruptOne) {
- const Path reference = fixture(name) / "expected.safetensors";
+  const Path reference = fixture(name) / "expected.safetensors";
   const Ragged<TokenId> sequences = stored_sequences(reference);
   const Tensor logits = stored(reference, "last_logits");
   const std::unique_ptr<MaskedModel> model = make_model({});
@@ -194,8 +195,10 @@ TEST(MaskedModel, RefusesAModelWhoseHeadsDoNotAddUp) {
   EXPECT_THAT(refusal([] { shape_of(read_architecture(fixture("tiny-gemma2/config.json"))); }), HasSubstr("Gemma 2"));
 }
 
-INSTANTIATE_TEST_SUITE_P(Tiny, Masked, testing::Combine(testing::Values("tiny-gpt2", "tiny-neox", "tiny-llama", "tiny-qwen2", "tiny-qwen3", "wide"),
- testing::Values(Ablation::zero, Ablation::interchange, Ablation::mean)));
+INSTANTIATE_TEST_SUITE_P(Tiny, Masked,
+                         testing::Combine(testing::Values("tiny-gpt2", "tiny-neox", "tiny-llama", "tiny-qwen2",
+                                                          "tiny-qwen3", "wide"),
+                                          testing::Values(Ablation::zero, Ablation::interchange, Ablation::mean)));
 INSTANTIATE_TEST_SUITE_P(Tiny, MaskedFixture,
                          testing::Combine(testing::Values("tiny-gpt2", "tiny-neox", "tiny-llama", "tiny-qwen2",
                                                           "tiny-qwen3"),

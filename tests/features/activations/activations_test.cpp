@@ -20,10 +20,18 @@ Encoded encode(const Ragged<TokenId>& documents) {
 
 class Collection : public OnAllRanks {
  protected:
-  void collect_into(const Communicator& ranks, const Path& folder, const EncodeFunction& function = encode) const {
+  void collect_into(const Communicator& ranks, const Path& folder, const EncodeFunction& function = encode,
+                    bool overlap = false) const {
     const Corpus corpus(ranks, {.synthetic = "mixed", .max_tokens = 150'000}, tokenizer);
-    collect(ranks, {.folder = folder, .fingerprint = "a", .d_sae = 7, .round_tokens = 10'000}, corpus, tokenizer,
-            function);
+    Output out(ranks, {folder.parent_path()}, "");
+    out.open({});
+    collect(out,
+            {.folder = folder.filename(), .fingerprint = "a", .d_sae = 7, .round_tokens = 10'000, .overlap = overlap},
+            corpus, tokenizer, function);
+  }
+  CollectionState state_of(const Path& folder, const std::string& fingerprint) const {
+    return comm.from_root(
+        [&] { return inspect_collection(OwnFiles({folder.parent_path()}, "", {}), folder.filename(), fingerprint); });
   }
   void read_through(const Path& folder) const {
     Activations(comm, folder).scan([](const Slice& /*slice*/) {});
@@ -43,8 +51,8 @@ TEST_F(Collection, ResumesOnOtherRanksToTheSameContent) {
     };
     EXPECT_EQ(refusal([&] { collect_into(Communicator::self(), folder, failing); }), "interrupted");
   });
-  EXPECT_EQ(inspect_collection(folder, "a"), CollectionState::unfinished);
-  EXPECT_EQ(inspect_collection(folder, "b"), CollectionState::foreign);
+  EXPECT_EQ(state_of(folder, "a"), CollectionState::unfinished);
+  EXPECT_EQ(state_of(folder, "b"), CollectionState::foreign);
   EXPECT_THAT(refusal([&] { read_through(folder); }), HasSubstr("unfinished"));
 
   Index encoded = 0;
@@ -53,7 +61,7 @@ TEST_F(Collection, ResumesOnOtherRanksToTheSameContent) {
     return encode(documents);
   });
   EXPECT_LT(comm.sum(encoded), 140'000);
-  EXPECT_EQ(inspect_collection(folder, "a"), CollectionState::finished);
+  EXPECT_EQ(state_of(folder, "a"), CollectionState::finished);
   const Activations resumed(comm, folder);
   const Activations unbroken(comm, shared / "unbroken");
   EXPECT_EQ(resumed.fingerprint(), unbroken.fingerprint());
@@ -69,26 +77,25 @@ TEST_F(Collection, ResumesOnOtherRanksToTheSameContent) {
 
 TEST_F(Collection, EncodingBesideTheWritingChangesNothing) {
   collect_into(comm, shared / "in-turn");
-  const Corpus corpus(comm, {.synthetic = "mixed", .max_tokens = 150'000}, tokenizer);
-  collect(comm, {.folder = shared / "beside", .fingerprint = "a", .d_sae = 7, .round_tokens = 10'000, .overlap = true},
-          corpus, tokenizer, encode);
+  collect_into(comm, shared / "beside", encode, true);
   EXPECT_EQ(read_json(shared / "beside" / manifest_file), read_json(shared / "in-turn" / manifest_file));
 }
 
 TEST_F(Collection, AFlippedBitIsFoundAndItsPartCollectedAgain) {
-  collect_into(comm, shared);
-  const Path part = shared / part_name(1);
+  const Path folder = shared / "parts";
+  collect_into(comm, folder);
+  const Path part = folder / part_name(1);
   comm.on_root([&] {
     const auto values = Hdf5Reader(part, part_format).read<float>("values", {0, 20});
     std::string bytes = read_file(part);
     bytes.at(bytes.find(std::string_view(reinterpret_cast<const char*>(values.data()), 80))) ^= 1;
     write_file(part, bytes);
   });
-  EXPECT_THAT(refusal([&] { read_through(shared); }), HasSubstr("part-00001.h5 is damaged"));
+  EXPECT_THAT(refusal([&] { read_through(folder); }), HasSubstr("part-00001.h5 is damaged"));
   comm.on_root([&] { std::filesystem::remove(part); });
-  EXPECT_EQ(comm.agreed([&] { return inspect_collection(shared, "a"); }), CollectionState::unfinished);
-  collect_into(comm, shared);
-  EXPECT_NO_THROW(read_through(shared));
+  EXPECT_EQ(state_of(folder, "a"), CollectionState::unfinished);
+  collect_into(comm, folder);
+  EXPECT_NO_THROW(read_through(folder));
 }
 
 TEST_F(Collection, ImportedPartsAreChecked) {

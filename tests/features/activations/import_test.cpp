@@ -10,7 +10,8 @@ namespace {
 class Delphi : public OnAllRanks {
  protected:
   Manifest import(const Path& cache) const {
-    return import_delphi(comm, cache, {fixture("tiny-neox")}, {shared / "out"});
+    Output out(comm, {shared / "out"}, run_format);
+    return import_delphi(out, cache, {fixture("tiny-neox")});
   }
 
   /// With the first element of a tensor of one file replaced.
