@@ -59,7 +59,7 @@ mechgraph_test(text SANITIZED USES text hub ZLIB::ZLIB zstd::libzstd_shared RANK
 mechgraph_test(model SANITIZED AVX2 USES model)
 mechgraph_test(similarity SANITIZED AVX2 USES similarity RANKS 1 2 3 4)
 mechgraph_test(features/formats USES features_formats)
-mechgraph_test(features/dictionary SANITIZED AVX2 USES features_dictionary)
+mechgraph_test(features/dictionary SANITIZED AVX2 USES features_dictionary DNNL::dnnl)
 mechgraph_test(features/activations USES features_importing RANKS 1 2 3 4)
 mechgraph_test(features/graphs SANITIZED USES features_kernels RANKS 1 2 3 4)
 mechgraph_test(features/kernels SANITIZED USES features_kernels)

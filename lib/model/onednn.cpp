@@ -73,6 +73,10 @@ bool onednn_supports(at::ScalarType type) {
   return type == at::kFloat || includes(dnnl::cpu_isa::avx512_core_bf16);
 }
 
+void keep_few_onednn_kernels() {
+  dnnl::set_primitive_cache_capacity(32);
+}
+
 PackedMatrix::PackedMatrix(const Tensor& matrix) {
   const Index in = matrix.size(0);
   const Index out = matrix.size(1);

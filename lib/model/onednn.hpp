@@ -16,6 +16,10 @@ enum class Epilogue { none, add_to_output, gelu_tanh, gelu_erf, silu };
 /// Whether oneDNN has fast kernels for operands of this type on this CPU.
 bool onednn_supports(at::ScalarType type);
 
+/// oneDNN compiles a kernel for each shape of a product, and keeps the last 1,024. This makes it keep just enough for
+/// one batch, for work in which the next batch has another number of rows.
+void keep_few_onednn_kernels();
+
 /// A matrix [in, out], reordered once into the layout that oneDNN's kernels read.
 class PackedMatrix {
  public:

@@ -134,8 +134,10 @@ TEST(Simd, ExpMatchesTheLibrarys) {
 
 TEST(Ini, NamesItsLimit) {
   const Scratch folder;
-  const Path file = folder.write("a.ini", std::string((1 << 28) + 1, '#'));
-  EXPECT_THAT(refusal([&] { read_ini(file); }), HasSubstr("the limit"));
+  std::string comments;
+  for (int i = 0; i < 256; ++i) comments += std::string(1 << 20, '#') + "\n";
+  const Path file = folder.write("a.ini", comments + comments.substr(0, 1 << 21));
+  EXPECT_THAT(refusal([&] { read_ini(file); }), HasSubstr("over 256 MiB, the limit of a config"));
 }
 
 TEST(Memory, TheLowestLimitOfACgroupAndItsParentsHolds) {
@@ -156,7 +158,7 @@ TEST(PublishedPaths, TellNoFolderAboveTheResults) {
   EXPECT_EQ(located_name("../../tasks/a.csv", folder / "runs/a", "task"), task);
   EXPECT_EQ(relative_name("/home/me/a.csv", "/scratch/runs"), "./a.csv");
   EXPECT_EQ(relative_name("openai-community/gpt2", folder.path()), "openai-community/gpt2");
-  EXPECT_EQ(without_folders("/home/me/a.txt, /data/b and 1/2"), "a.txt, b and 1/2");
+  EXPECT_EQ(without_folders("1/2 of /home/me/a.txt, /my data/b"), "1/2 of a.txt, b");
 }
 
 TEST(Files, AFullDiskIsNamedAndIsNoFaultOfTheInput) {

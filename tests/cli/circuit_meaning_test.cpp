@@ -124,8 +124,7 @@ TEST_F(CircuitMeaning, ACoreMustBeatTheBestConstantAnswer) {
     for (int i = 0; i < 60; ++i) lines += fmt::format("{}=,{}\n", i, answers);
     folder.write("lopsided.csv", lines);
     folder.write("c.txt", "input->m0\nm0->logits\nm1->logits\n");
-    EXPECT_EQ(result_of("circuit core c.txt --model.name model --task lopsided.csv")["search"]["found"], false)
-        << answers;
+    EXPECT_EQ(result_of("circuit core c.txt --model.name model --task lopsided.csv")["found"], false) << answers;
   }
 }
 

@@ -24,7 +24,7 @@ class Ownership : public Program {
 };
 
 TEST_F(Ownership, ARunAmongTheUsersFilesLeavesThem) {
-  const std::vector<std::string> mine{"studies/notes.md", "maps/brain.h5", "activations/part-notes.h5",
+  const std::vector<std::string> mine{"studies/notes.md", "maps/brain.h5", "activations/brain.h5",
                                       "report/data/mine.js", "draft.unfinished"};
   for (const std::string& name : mine) folder.write(name, "mine");
   result_of(small_run("--out ."));
@@ -53,7 +53,8 @@ TEST_F(Ownership, NoCommandReplacesAFileOfTheUsersWithoutForce) {
            {"f/circuit-00.json", "circuit discover --method eap --out f" + on_task},
            {"g/sweep.ini", "sweep --activations a --family.resamples 2 --vary.seed 1 --out g"},
            {"h/cfg.json",
-            "train --model.name model --sae.hook h.0 --corpus.synthetic mixed --corpus.max-tokens 3000 --train.latents "
+            "train --model.name model --sae.hook h.0 --sae.context-size 32 --corpus.synthetic mixed "
+            "--corpus.max-tokens 3000 --train.latents "
             "64 --out h"}}) {
     expect_to_need_force(name, command);
   }
@@ -81,7 +82,8 @@ TEST_F(Ownership, OutputsAreNeverInputs) {
   const std::string on_texts = " --corpus.path texts --threads 1";
   const std::string mapping = "run --sae.name sae --family.resamples 2 --out texts/run" + on_texts;
   const std::string training =
-      "train --model.name model --sae.hook h.0 --train.latents 64 --out texts/dictionary" + on_texts;
+      "train --model.name model --sae.hook h.0 --sae.context-size 32 --train.latents 64 --out texts/dictionary" +
+      on_texts;
   const Json first = result_of(mapping);
   result_of(training);
   result_of("compare texts/run texts/run --out texts/matches.csv");
@@ -141,7 +143,8 @@ TEST_F(Ownership, TheRootAloneDecidesWhatIsDone) {
   folder.copy(folder / "text.jsonl", "other/text.jsonl");
   for (const std::string command :
        {"circuit discover --model.name model --task own.csv --discogp.steps 300 --discogp.batch 8",
-        "train --model.name model --sae.hook h.0 --corpus.path text.jsonl --train.latents 64 --train.batch 64"}) {
+        "train --model.name model --sae.hook h.0 --sae.context-size 32 --corpus.path text.jsonl --train.latents 64 "
+        "--train.batch 64"}) {
     const std::string job = command + " --checkpoint-steps 10 --threads 1 --out a";
     EXPECT_EQ(interrupted(job, "ls a/*.safetensors", "kill -USR1 $!").code, 75);
     // The second rank works in a folder where there is no checkpoint.
@@ -158,7 +161,7 @@ TEST_F(Ownership, APlaceThatCannotBeWrittenIsBadInputToEveryCommand) {
   for (const std::string& command : std::vector<std::string>{
            small_run(""), "corpus --model.name model", "compare a a", "export map a", "export graphs a", "report a",
            "circuit discover --model.name model --task own.csv", "sweep --activations a --vary.seed 1",
-           "train --model.name model --sae.hook h.0 --corpus.synthetic mixed"}) {
+           "train --model.name model --sae.hook h.0 --sae.context-size 32 --corpus.synthetic mixed"}) {
     EXPECT_THAT(error_of(command + " --out own.csv/out"), HasSubstr("own.csv")) << command;
   }
 }

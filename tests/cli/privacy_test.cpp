@@ -29,15 +29,17 @@ TEST_F(Privacy, ResultsAreNoMoreReadableThanTheirCorpus) {
   EXPECT_NE(granted_in("open/features.csv") & perms::others_read, perms::none);
 
   std::filesystem::permissions(folder / "text.jsonl", static_cast<perms>(0600));
-  for (const auto& [out, command] : std::vector<std::pair<std::string, std::string>>{
-           {"a", "run" + on_text},
-           {"b", "run --activations a --family.resamples 2"},
-           {"c", "sweep --vary.seed 1" + on_text},
-           {"d", "train --model.name model --sae.hook h.0 --train.latents 64 --corpus.path text.jsonl"},
-           {"e", "report a"},
-           {"f", "export graphs a --family 0"},
-           {"g.npz", "export map a"},
-           {"h.csv", "compare open a"}}) {
+  for (const auto& [out, command] :
+       std::vector<std::pair<std::string, std::string>>{{"a", "run" + on_text},
+                                                        {"b", "run --activations a --family.resamples 2"},
+                                                        {"c", "sweep --vary.seed 1" + on_text},
+                                                        {"d",
+                                                         "train --model.name model --sae.hook h.0 --sae.context-size "
+                                                         "32 --train.latents 64 --corpus.path text.jsonl"},
+                                                        {"e", "report a"},
+                                                        {"f", "export graphs a --family 0"},
+                                                        {"g.npz", "export map a"},
+                                                        {"h.csv", "compare open a"}}) {
     result_of(fmt::format("{} --out {}", command, out), out == "a" ? 2 : 0);
     EXPECT_EQ(granted_in(out), perms::none) << command;
   }
@@ -59,9 +61,10 @@ TEST_F(Privacy, FilesThatPeoplePublishHoldNoAbsolutePath) {
   write_own_task();
   const std::string here = folder.path();
   folder.write("off.txt", "input->m0\n");
-  result_of(fmt::format(
-      "train --model.name {0}/model --sae.hook h.0 --corpus.path {0}/text.jsonl --train.latents 64 --out {0}/out/d",
-      here));
+  result_of(
+      fmt::format("train --model.name {0}/model --sae.hook h.0 --sae.context-size 32 --corpus.path {0}/text.jsonl "
+                  "--train.latents 64 --out {0}/out/d",
+                  here));
   result_of(
       fmt::format("run --sae.name {0}/out/d --corpus.path {0}/text.jsonl --family.resamples 2 --out {0}/out/r", here));
   result_of(fmt::format("study {}/out/r code cutoffs", here));

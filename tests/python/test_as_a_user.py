@@ -70,7 +70,7 @@ class AsAUser(unittest.TestCase):
     def test_networkx_reads_the_graphs_with_their_text(self):
         for kind in ("cooccurrence", "directed", "role"):
             mechgraph("export", "graphs", "a", "--family", 0, "--feature", 47, "--graph", kind, "--out", kind)
-            self.assertEqual(len(os.listdir(kind)), PER_TOPIC + 1)
+            self.assertEqual(len(list(Path(kind).glob("*.graphml"))), PER_TOPIC + 1)
         graph = networkx.read_graphml("cooccurrence/feature-0.graphml")
         labels = {data["token"]: data["label"] for _, data in graph.nodes(data=True)}
         shown = dict(enumerate(VOCABULARY[:WORDS])) | {4: "<0x1B>[31m", 8: "<0xEF><0xBF><0xBF>"}

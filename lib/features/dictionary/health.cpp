@@ -10,7 +10,7 @@ namespace {
 
 constexpr Index least_telling_tokens = 32;
 /// The most variance that may stay unexplained, as a multiple of the usual. docs/measurements.md has the evidence.
-constexpr double most_excess_error = 1.25;
+constexpr double most_excess_error = 1.15;
 
 }  // namespace
 
@@ -31,7 +31,8 @@ std::string HealthSample::fault() const {
     return fmt::format("it explains less than {}", least_explained_variance);
   if (is_dense) return "its codes are not sparse";
   // The small term is for rounding, where nearly all is explained.
-  if (usual_explained_variance && 1 - explained_variance > most_excess_error * (1 - *usual_explained_variance) + 0.01) {
+  if (usual_explained_variance &&
+      1 - explained_variance > most_excess_error * (1 - *usual_explained_variance) + 0.005) {
     return fmt::format("it is known to explain {:.3f}", *usual_explained_variance);
   }
   return "";

@@ -2,6 +2,8 @@
 
 #include <ATen/ops/index_select.h>
 
+#include "model/onednn.hpp"
+
 namespace mechgraph {
 namespace {
 
@@ -17,7 +19,9 @@ InputReader::InputReader(const Checkpoint& checkpoint, const InputRecipe& recipe
       device_(device),
       bos_(checkpoint.architecture().bos),
       model_(checkpoint, recipe.hook, device),
-      inputs_(device, at::kFloat) {}
+      inputs_(device, at::kFloat) {
+  keep_few_onednn_kernels();
+}
 
 void InputReader::read(const Ragged<TokenId>& documents, const std::function<void(const Tensor&)>& visit) {
   Ragged<TokenId> pieces;

@@ -2,6 +2,7 @@
 #include <ATen/ops/ones.h>
 #include <ATen/ops/zeros.h>
 
+#include <oneapi/dnnl/dnnl.hpp>
 #include "features/dictionary/encoder.hpp"
 #include "features/dictionary/input_reader.hpp"
 #include "features/dictionary/sparsify.hpp"
@@ -180,6 +181,13 @@ TEST(InputReader, CutsRowsAndBatchesWithoutChangingAToken) {
       }
     }
   }
+}
+
+TEST(InputReader, KeepsNoKernelsOfEarlierBatches) {
+  const PretrainedModel model = locate_model({fixture("tiny-gpt2")}, {});
+  dnnl::set_primitive_cache_capacity(1024);
+  const InputReader reader(Checkpoint(model.weights, model.architecture), {{1, Hook::Point::resid_post}, 16}, {});
+  EXPECT_LE(dnnl::get_primitive_cache_capacity(), 32);
 }
 
 TEST(TopKLearner, GradientsEqualAutograd) {
