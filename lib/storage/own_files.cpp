@@ -55,7 +55,7 @@ OwnFiles::OwnFiles(Destination out, const std::string& format, const std::vector
   }
   settle();
   // A folder that the user has emptied is free again.
-  const bool is_free = ledger_.format.empty() || (ledger_.is_stored() && ledger_.entries.empty());
+  const bool is_free = ledger_.format.empty() || (ledger_.is_stored() && names().empty());
   if (!format.empty() && !is_free && ledger_.format != format && ledger == folder_ledger) {
     if (!out_.force) {
       bad_input("{} holds the results of another command. Choose another --out, or write there with --force",
@@ -79,7 +79,8 @@ OwnFiles::~OwnFiles() {
 }
 
 void OwnFiles::settle() {
-  std::erase_if(ledger_.entries, [&](const auto& entry) { return !exists(entry.first); });
+  // A file that is gone keeps its entry if that can tell it again, since users move results away and back.
+  std::erase_if(ledger_.entries, [&](const auto& entry) { return entry.second.marks.empty() && !exists(entry.first); });
   for (auto& [name, entry] : ledger_.entries) {
     if (entry.marks.size() != 1 && is_unchanged(name)) entry.marks = {mark_of(path_of(name), name)};
   }

@@ -91,7 +91,7 @@ class OwnFiles {
   void require_lock() const;
   /// Of what is about to get the name.
   void record(const std::string& name, const Path& file, const std::string& fingerprint);
-  /// Forgets what is gone, and takes the marks of shared files.
+  /// Takes the marks of shared files, and forgets those that were never written.
   void settle();
 
   Destination out_;

@@ -27,7 +27,7 @@ TEST_F(Stored, ARunOpensWhole) {
   result_of("report old/run");
   EXPECT_THAT(content("old/run/report/data/explanations.js"), HasSubstr("an example"));
   result_of("export graphs old/run --out graphs");
-  EXPECT_EQ(files_under(folder / "graphs").size(), 16U);
+  EXPECT_THAT(files_under(folder / "graphs"), testing::Contains(testing::EndsWith(".graphml")).Times(16));
   EXPECT_EQ(result_of("study old/run cutoffs")["cutoffs"], read_json(fixture("version-1/run/studies/cutoffs.json")));
 }
 

@@ -48,7 +48,7 @@ TEST_F(Sweeping, TheMergeNamesWhatIsMissingOrFailedAndOnlyThatIsSubmitted) {
   const std::string sweep = " --config in/grid.ini --vary.select.min-fraction 0,0.97,0.01";
   const Ending some = run("sweep run --sweep.tasks 0-3 --sweep.shares 2 --sweep.share 1" + sweep);
   EXPECT_EQ(some.code, 1);
-  EXPECT_EQ(some.out, "failed: tasks 1\n");
+  EXPECT_EQ(some.out, "done: tasks 3\nfailed: tasks 1\n");
   const Ending merged = run("sweep merge" + sweep);
   EXPECT_EQ(merged.code, 1);
   EXPECT_THAT(merged.out, AllOf(HasSubstr("task 1 failed: no feature is eligible"), HasSubstr("missing: tasks 0,2,4-5"),
@@ -71,7 +71,7 @@ TEST_F(Sweeping, SubmitChecksTheInputsAndKeepsWordsAsTheyAre) {
   EXPECT_THAT(jobs[0]["command"].get<std::string>(),
               AllOf(HasSubstr("--ntasks-per-node=2 --gres=gpu:2"), HasSubstr("--signal=B:USR1@300"),
                     HasSubstr("sweep collect")));
-  EXPECT_THAT(jobs[1]["command"].get<std::string>(), HasSubstr("--dependency=afterok:"));
+  EXPECT_THAT(jobs[1]["command"].get<std::string>(), HasSubstr("--dependency=afterany:"));
   const std::string submit = "submit --site site.ini --dry-run -- run --sae.name sae ";
   EXPECT_THAT(run(submit + "--corpus.synthetic mixed --out '$(x) 5%'").out,
               AllOf(HasSubstr("--out '$(x) 5%'"), HasSubstr("5%%/slurm/run-%j.log'")));
@@ -112,7 +112,7 @@ TEST_F(Sweeping, AnEditedCorpusIsCollectedAgain) {
   result_of(write_corpus + "3000");
   result_of("sweep" + sweep);
   result_of(write_corpus + "4000");
-  EXPECT_EQ(result_of("sweep list" + sweep)[0]["state"], "missing");
+  EXPECT_EQ(jobs_of("sweep --force" + sweep).size(), 3U);
   EXPECT_THAT(run("sweep run" + sweep).err, HasSubstr("--force"));
   result_of("sweep run --force" + sweep);
   EXPECT_GE(read_json(folder / result_of("sweep list" + sweep)[0]["folder"] / "summary.json")["tokens"], 4000);

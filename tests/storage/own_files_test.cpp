@@ -36,6 +36,14 @@ TEST_F(Owned, AFileThatWasChangedIsTheUsers) {
   EXPECT_EQ(read_file(folder / "a"), "new");
 }
 
+TEST_F(Owned, AFileThatWasMovedAwayAndBackIsStillKnown) {
+  open().write_exactly("a", "one", "first");
+  std::filesystem::rename(folder / "a", folder / "archive");
+  open().write("b", "");
+  std::filesystem::rename(folder / "archive", folder / "a");
+  EXPECT_TRUE(open().is_current("a", "first"));
+}
+
 TEST_F(Owned, NotEvenForceReplacesAnInput) {
   const Path input = folder.write("a", "text");
   EXPECT_THAT(refusal([&] { open(true, {input}).write("a", ""); }), HasSubstr("is an input"));
