@@ -52,8 +52,8 @@ std::vector<Assignment> read_ini(const Path& path) {
   std::string previous;
   Index bytes = 0;
   read_lines(path, max_ini_bytes, [&](const Line& line) {
-    if ((bytes += std::ssize(line.text)) > max_ini_bytes)
-      bad_input("{} is over 256 MiB, the limit of a config", path.string());
+    bytes += std::ssize(line.text);
+    if (bytes > max_ini_bytes) bad_input("{} is over 256 MiB, the limit of a config", path.string());
     const std::string above = std::exchange(previous, line.text);
     const std::string_view code = without_comment(line.text);
     const std::size_t separator = code.find_first_of("=:");

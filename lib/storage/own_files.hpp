@@ -57,7 +57,7 @@ class OwnFiles {
   /// Empty if it has none.
   std::string fingerprint(const std::string& name) const;
   /// Whether it is there as it was written, with this fingerprint.
-  bool is_current(const std::string& name, const std::string& fingerprint) const;
+  bool is_current(const std::string& name, const std::string& wanted) const;
 
   /// Refuses a file of the user's that has this name, before the work for it starts.
   void claim(const std::string& name);

@@ -89,7 +89,7 @@ Sweep::Status Sweep::status(Index task) const {
   if (!std::filesystem::exists(file)) return {"missing"};
   const Json json = read_json(file);
   const JsonFields fields(json, file.string());
-  const Status found{fields.get<std::string>("state"), fields.get<std::string>("error")};
+  Status found{fields.get<std::string>("state"), fields.get<std::string>("error")};
   if (fields.get<std::string>("fingerprint") != fingerprint(task)) return {"missing"};
   if (found.state != "done") return found;
   const Path summary = RunFolder{folder(task)}.summary();

@@ -21,7 +21,10 @@ class CoreCommand : public ScoringCommand {
     const Json result = find_core_of(given, core_);
     job.comm.on_root([&] {
       if (!file) return;
-      if (!result["found"]) return file->remove();
+      if (!result["found"]) {
+        file->remove();
+        return;
+      }
       write_file(file->target(), format_edge_list(result["edges"], given.experiment.graph().shape(),
                                                   given.list_record(), save_.folder.parent_path()));
     });

@@ -119,7 +119,7 @@ Json find_core_of(GivenCircuits& given, const CoreSettings& settings) {
 }
 
 Json take_census(GivenCircuits& given, const std::optional<NecessitySettings>& necessity) {
-  Experiment& experiment = given.experiment;
+  const Experiment& experiment = given.experiment;
   Json result = given.record();
   std::vector<Necessity> necessities;
   std::vector<Json> interchange;

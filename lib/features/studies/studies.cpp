@@ -54,6 +54,28 @@ std::string as_markdown(const Study& study, const Json& result) {
   return text + study.tables(result);
 }
 
+/// On the root. Null if the study is due, and then its files may be replaced.
+Json stored_or_claimed(Output& out, const Path& file, const Path& text, const std::string& fingerprint) {
+  Json result = out.is_forced() ? Json() : stored_result(out.files(), file, fingerprint);
+  if (!result.is_null()) return result;
+  for (const Path& name : {file, text}) out.files().require_replaceable(name);
+  return result;
+}
+
+/// Collective.
+Json computed(const Study& study, Subject& subject, const DeviceSource& device, const std::string& fingerprint) {
+  const Stopwatch stopwatch;
+  Json result = study.compute(subject, device);
+  result.update({{"format", "mechgraph.study"},
+                 {"version", format_version},
+                 {"study", study.name},
+                 {"fingerprint", fingerprint},
+                 {"run", subject.run.fingerprint()},
+                 {"features", subject.run.graphs.size()}});
+  note(fmt::format("{}: done in {:.1f} s", study.name, stopwatch.seconds()));
+  return result;
+}
+
 }  // namespace
 
 std::vector<std::string> study_names() {
@@ -76,31 +98,20 @@ StudyResults run_studies(Output& out, const std::vector<std::string>& names, con
   const std::vector<std::string> wanted = comm.agreed([&] { return checked_names(names); });
   Subject subject(out, settings);
   const std::string fingerprint = study_fingerprint(subject.run, settings);
+  const bool wants_all = std::ranges::count(wanted, "all") > 0;
   StudyResults results;
   for (const Study& study : all_studies()) {
     const bool is_named = std::ranges::count(wanted, study.name) > 0;
-    if (!is_named && std::ranges::count(wanted, "all") == 0) continue;
+    if (!is_named && !wants_all) continue;
     const Path file = RunFolder{}.studies() / (study.name + ".json");
     const Path text = Path(file).replace_extension(".md");
     Json result;
-    comm.on_root([&] {
-      if (!out.is_forced()) result = stored_result(out.files(), file, fingerprint);
-      if (!result.is_null()) return;
-      for (const Path& name : {file, text}) out.files().require_replaceable(name);
-    });
+    comm.on_root([&] { result = stored_or_claimed(out, file, text, fingerprint); });
     const bool is_done = comm.any(!result.is_null());
     if (is_done) {
       note(fmt::format("{}: already done", study.name));
     } else {
-      const Stopwatch stopwatch;
-      result = study.compute(subject, device);
-      result.update({{"format", "mechgraph.study"},
-                     {"version", format_version},
-                     {"study", study.name},
-                     {"fingerprint", fingerprint},
-                     {"run", subject.run.fingerprint()},
-                     {"features", subject.run.graphs.size()}});
-      note(fmt::format("{}: done in {:.1f} s", study.name, stopwatch.seconds()));
+      result = computed(study, subject, device, fingerprint);
     }
     comm.on_root([&] {
       if (is_named && result.contains("skipped")) {
