@@ -97,7 +97,9 @@ TEST_F(CircuitStudies, OtherNamesGiveEapOtherEdges) {
 }
 
 TEST_F(CircuitStudies, TellTheirCostAndRefuseWhatCannotWork) {
-  EXPECT_EQ(result_of("circuit study many --model.name model --task task.csv,aga --dry-run --out a")["runs"], 78);
+  folder.write("second.csv", content("task.csv"));
+  EXPECT_EQ(result_of("circuit study many --model.name model --task task.csv,second.csv --dry-run --out a")["runs"],
+            78);
   EXPECT_FALSE(std::filesystem::exists(folder / "a"));
   EXPECT_THAT(error_of(study("pair --out a"), 2), HasSubstr("pairs"));
   EXPECT_THAT(error_of("circuit study uniqueness --out a"), HasSubstr("needs one --task"));
@@ -126,7 +128,7 @@ TEST_F(CircuitStudies, CommandsOnCircuitFilesTakeTheirSettingsFromThem) {
   result_of("report '<b>.txt' b/circuit-00.json --out page");
   EXPECT_THAT(content("page/figures/circuits-overlay.svg"), HasSubstr("only &lt;b&gt;"));
   folder.write("site/index.html", "mine");
-  EXPECT_THAT(error_of("report b/circuit-00.json --out site"), HasSubstr("no report of mechgraph's"));
+  EXPECT_THAT(error_of("report b/circuit-00.json --out site"), HasSubstr("index.html was not written by mechgraph"));
 }
 
 }  // namespace

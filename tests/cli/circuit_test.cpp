@@ -129,7 +129,7 @@ TEST_F(Circuits, AnEmptyCircuitIsAResult) {
 }
 
 TEST_F(Circuits, RefuseWhatCannotWork) {
-  folder.write("plain.csv", "prompt,good,bad\na,1,2\n");
+  folder.write("plain.csv", "prompt,good,bad\na=,1,2\n");
   folder.write("edges.txt", "input->m7\n");
   const std::string on_plain = "circuit discover --model.name model --task plain.csv --out a";
   EXPECT_THAT(error_of(on_plain + " --method acdc", 2), HasSubstr("line 2: there is no corrupt prompt"));

@@ -176,5 +176,16 @@ TEST_F(Ownership, AReportElsewhereOnlyReadsTheRun) {
   EXPECT_TRUE(content("page/data/features-0.js") == content("a/report/data/features-0.js"));
 }
 
+TEST_F(Ownership, AFigureThatAKilledReportLeftOnNoListIsRemoved) {
+  const std::string job =
+      "run --sae.name sae --corpus.synthetic mixed --corpus.max-tokens 3000 --family.resamples 2 --out a --kernel.type "
+      "role";
+  result_of(job + ",jaccard");
+  for (const Path& list : list_files(folder / "a/report/assets", ".json")) std::filesystem::remove(list);
+  std::filesystem::remove(folder / "a/summary.json");
+  result_of(job);
+  EXPECT_THAT(files_under(folder / "a"), testing::Each(Not(HasSubstr("jaccard"))));
+}
+
 }  // namespace
 }  // namespace mechgraph

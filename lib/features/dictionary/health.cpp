@@ -26,9 +26,8 @@ bool HealthSample::is_telling() const {
   return tokens >= least_telling_tokens && !std::isnan(explained_variance);
 }
 
-std::string HealthSample::fault() const {
-  if (explained_variance < least_explained_variance)
-    return fmt::format("it explains less than {}", least_explained_variance);
+std::string HealthSample::fault(double least_explained) const {
+  if (explained_variance < least_explained) return fmt::format("it explains less than {:.2g}", least_explained);
   if (is_dense) return "its codes are not sparse";
   // The small term is for rounding, where nearly all is explained.
   if (usual_explained_variance &&

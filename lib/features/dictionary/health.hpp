@@ -13,7 +13,7 @@ struct HealthSample {
   HealthSample(const Encoded& encoded, const DictionaryConfig& config, std::optional<double> usual);
 
   /// Why this suggests a wrong input; empty if it does not.
-  std::string fault() const;
+  std::string fault(double least_explained) const;
   /// False for a text that is too short or too even to say anything.
   bool is_telling() const;
   Json to_json() const;

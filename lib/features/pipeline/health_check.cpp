@@ -46,23 +46,30 @@ void HealthCheck::measure_as_its_files_say(const Device& device) try {
 }
 
 Json HealthCheck::judge(const EncodeFunction& encode, bool is_binding) const {
+  // A weak dictionary that does as well as when it was trained is fed rightly.
+  const auto least_for = [&](const char* key) {
+    const double recorded = recorded_figure(dictionary_->training, key).value_or(1);
+    return recorded > 0 ? std::min(least_explained_variance, 0.8 * recorded) : least_explained_variance;
+  };
+  const double least_on_english = least_for("english_explained_variance");
+  const double least_on_corpus = least_for("explained_variance");
   const HealthSample english(encode(english_), dictionary_->config, usual_on_english_);
   Json health{{"passed", true}, {"english", english.to_json()}};
   note(fmt::format("health: {} on plain English{}", english.figures(), describe_overrides(*dictionary_)));
-  if (english.fault().empty()) return health;
+  if (english.fault(least_on_english).empty()) return health;
 
   // A dictionary of code, or of another language, may fail there and be right.
   const HealthSample corpus(encode(corpus_->sample(health_sample_tokens)), dictionary_->config, usual_on_corpus_);
   health["corpus"] = corpus.to_json();
   if (corpus.is_telling())
     note(fmt::format("health: {} on the first {} tokens", corpus.figures(), with_commas(corpus.tokens)));
-  if (corpus.is_telling() && corpus.fault().empty()) return health;
+  if (corpus.is_telling() && corpus.fault(least_on_corpus).empty()) return health;
 
   health["passed"] = false;
   const std::string finding = fmt::format(
       "the dictionary fails the health check on plain English ({}) and on the corpus ({}), so it is most likely fed "
       "wrongly. Check:\n{}",
-      english.fault(), corpus.is_telling() ? corpus.fault() : "too short to tell",
+      english.fault(least_on_english), corpus.is_telling() ? corpus.fault(least_on_corpus) : "too short to tell",
       describe_input(*dictionary_, english));
   if (is_binding) bad_input("{}\nIf all of that is as you mean it, go on with --sae.check false", finding);
   warn(finding);

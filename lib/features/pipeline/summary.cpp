@@ -91,7 +91,8 @@ std::string health_caveat(const Json& summary) {
     return "The dictionary explains so little that it is most likely fed wrongly. Check its model, hook and scale with "
            "`mechgraph inspect`.";
   }
-  return "The dictionary passed the health check, but explains little of this text, which is unlike its own.";
+  return "The dictionary passed the health check, but explains little of this text. It is weak, or the text is unlike "
+         "its own.";
 }
 
 }  // namespace mechgraph

@@ -46,6 +46,17 @@ void ReportFiles::remove_all() {
   own_->remove(list_);
 }
 
+void ReportFiles::remove_unlisted() const {
+  std::set<std::string> listed;
+  for (const Path& list : list_files(folder() / "assets", ".json")) {
+    listed.merge(ReportFiles(*own_, folder_, list.stem()).earlier_);
+  }
+  for (const std::string& name : own_->names()) {
+    const std::string file = Path(name).lexically_relative(folder_.empty() ? "." : folder_);
+    if ((file.starts_with("figures/") || file.starts_with("data/")) && !listed.contains(file)) own_->remove(name);
+  }
+}
+
 void ReportFiles::write_data(const std::string& name, const Json& value) {
   // The name of a file need not be UTF-8.
   write(data_file(name), data_script(name, value.dump(-1, ' ', false, Json::error_handler_t::replace)));

@@ -36,6 +36,8 @@ class ReportFiles {
   void finish(const std::string& fingerprint = {});
   /// With their list.
   void remove_all();
+  /// Removes the report's figures and data that are on no set's list, as a job that was killed leaves them.
+  void remove_unlisted() const;
 
  private:
   void remove_unwritten();

@@ -52,6 +52,7 @@ Path Report::finish(Json settings) {
   files_.write("assets/d3-licence.txt", d3_licence);
   files_.write("index.html", page_html);
   files_.finish();
+  files_.remove_unlisted();
   return std::filesystem::absolute(files_.folder() / "index.html").lexically_normal();
 }
 
