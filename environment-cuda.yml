@@ -7,17 +7,21 @@ dependencies:
   - ccache=4
   - patchelf=0
   # It brings CUDA 12.9 with it; the nodes need only a driver for that.
-  - libtorch=2.10=cuda129_generic*
+  - libtorch=2.10.*=cuda129_generic*
   - libblas=*=*openblas
   - onednn=3.13
   - openmpi=5.0
-  - hdf5=2.2=mpi_openmpi*
-  - highfive=3.3
+  - hdf5=1.14.*=mpi_openmpi*
+  - highfive=3.2
+  # The newest that share this libtorch's Abseil.
+  - libarrow=23
+  - libparquet=23
   - eigen=5.0
   - arpack=3.9
   - libboost-devel=1.91
   - fmt=12
   - nlohmann_json=3.12
+  - yaml-cpp=0.8
   - pcre2=10
   - libutf8proc=2
   - libzip=1

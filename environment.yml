@@ -7,17 +7,20 @@ dependencies:
   - ccache=4
   - patchelf=0
   # The OpenBLAS build: MKL is slow on AMD processors.
-  - libtorch=2.13=cpu_generic*
+  - libtorch=2.13.*=cpu_generic*
   - libblas=*=*openblas
   - onednn=3.13
   - openmpi=5.0
-  - hdf5=2.2=mpi_openmpi*
-  - highfive=3.3
+  - hdf5=1.14.*=mpi_openmpi*
+  - highfive=3.2
+  - libarrow=25
+  - libparquet=25
   - eigen=5.0
   - arpack=3.9
   - libboost-devel=1.91
   - fmt=12
   - nlohmann_json=3.12
+  - yaml-cpp=0.8
   - pcre2=10
   - libutf8proc=2
   - libzip=1
@@ -40,6 +43,7 @@ dependencies:
   - python=3.11
   # The tests open what mechgraph writes with these, as its users do.
   - h5py=3
+  - pyarrow-core=25
   - scipy=1
   - networkx=3
   - selenium=4

@@ -25,13 +25,16 @@ requirements:
     - onednn 3.13.*
     - llvm-openmp
     - openmpi 5.0.*
-    - hdf5 2.2.* mpi_openmpi*
-    - highfive 3.3.*
+    - hdf5 1.14.* mpi_openmpi*
+    - highfive 3.2.*
+    - libarrow 25.*
+    - libparquet 25.*
     - eigen 5.0.*
     - arpack 3.9.*
     - libboost-devel 1.91.*
     - fmt 12.*
     - nlohmann_json 3.12.*
+    - yaml-cpp 0.8.*
     - pcre2 10.*
     - libutf8proc 2.*
     - libzip 1.*

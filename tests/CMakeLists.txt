@@ -7,22 +7,24 @@ target_compile_definitions(test_support PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE
 add_library(mpi_main STATIC support/mpi_main.cpp)
 target_link_libraries(mpi_main PUBLIC test_support parallel)
 
-# One node and more ranks than cores, also as root. Naming the transports saves a second at each start.
+# One node and more ranks than cores, also as root. Naming the transports saves a second at each start. Tests run
+# side by side, so none may keep a core to itself, or spin while it waits.
 set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,sm
-                    PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
+                    PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+                    PRTE_MCA_hwloc_default_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMP_WAIT_POLICY=passive)
 
 add_custom_target(sanitized_tests)
 add_library(cap_at_avx2 OBJECT support/cap_at_avx2.cpp)
 target_link_libraries(cap_at_avx2 PUBLIC test_support)
 target_link_options(cap_at_avx2 INTERFACE LINKER:--wrap=__cpu_indicator_init)
 
-# mechgraph_test(FOLDER [SANITIZED] [AVX2] USES library... [RANKS count...])
+# mechgraph_test(FOLDER [SANITIZED] [AVX2] USES library... [RANKS count... | SHARDS count])
 #
 # One program for the folder, and one test for each number of ranks: a program that links libtorch takes a second to
 # start, which is too long to pay for each case. Those with SANITIZED run under the sanitizers too. Those with AVX2 run
-# once more, as on a processor without AVX-512, VNNI or bf16.
+# once more, as on a processor without AVX-512, VNNI or bf16. SHARDS deals the cases out to tests that run side by side.
 function(mechgraph_test folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "SANITIZED;AVX2" "" "USES;RANKS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SANITIZED;AVX2" "SHARDS" "USES;RANKS")
   string(REPLACE "/" "_" name ${folder}_test)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(${name}_cases OBJECT ${sources})
@@ -39,7 +41,15 @@ function(mechgraph_test folder)
     add_test(NAME ${folder}/avx2 COMMAND ${name}_avx2 --gtest_brief=1)
     set_tests_properties(${folder}/avx2 PROPERTIES ENVIRONMENT "${mpi_environment};ONEDNN_MAX_CPU_ISA=AVX2")
   endif()
-  if(NOT arg_RANKS)
+  if(arg_SHARDS)
+    foreach(number RANGE 1 ${arg_SHARDS})
+      math(EXPR shard "${number} - 1")
+      add_test(NAME ${folder}/${number} COMMAND ${name} --gtest_brief=1)
+      # COST starts these long ones first.
+      set_tests_properties(${folder}/${number} PROPERTIES TIMEOUT 1500 COST 300 LABELS "${label}"
+                           ENVIRONMENT "${mpi_environment};GTEST_TOTAL_SHARDS=${arg_SHARDS};GTEST_SHARD_INDEX=${shard}")
+    endforeach()
+  elseif(NOT arg_RANKS)
     add_test(NAME ${folder} COMMAND ${name} --gtest_brief=1)
     set_tests_properties(${folder} PROPERTIES TIMEOUT 900 LABELS "${label}" ENVIRONMENT "${mpi_environment}")
   endif()
@@ -55,7 +65,8 @@ mechgraph_test(base SANITIZED USES base OpenMP::OpenMP_CXX)
 mechgraph_test(parallel SANITIZED USES parallel RANKS 1 2 3 4)
 mechgraph_test(storage SANITIZED USES storage RANKS 1 3)
 mechgraph_test(hub SANITIZED USES hub)
-mechgraph_test(text SANITIZED USES text hub ZLIB::ZLIB zstd::libzstd_shared RANKS 1 3)
+mechgraph_test(text SANITIZED USES text hub)
+mechgraph_test(corpus SANITIZED USES corpus ZLIB::ZLIB zstd::libzstd_shared RANKS 1 3)
 mechgraph_test(model SANITIZED AVX2 USES model)
 mechgraph_test(similarity SANITIZED AVX2 USES similarity RANKS 1 2 3 4)
 mechgraph_test(features/formats USES features_formats)
@@ -65,20 +76,21 @@ mechgraph_test(features/graphs SANITIZED USES features_kernels RANKS 1 2 3 4)
 mechgraph_test(features/kernels SANITIZED USES features_kernels)
 mechgraph_test(features/studies USES features_studies)
 mechgraph_test(circuits USES circuits_studies)
-mechgraph_test(circuits/masked SANITIZED AVX2 USES circuits_masked)
+mechgraph_test(circuits/masked SANITIZED AVX2 USES circuits_masked SHARDS 2)
 mechgraph_test(circuits/analysis USES circuits_analysis RANKS 1 3)
 mechgraph_test(sweep USES sweep)
+mechgraph_test(slurm USES slurm)
 add_library(parsers STATIC fuzz/parsers.cpp)
 target_link_libraries(parsers PUBLIC test_support PRIVATE sweep slurm)
 mechgraph_test(parsers USES parsers)
-mechgraph_test(cli USES storage hub circuits_graph Boost::headers)
+mechgraph_test(cli USES storage hub circuits_graph Boost::headers SHARDS 4)
 add_dependencies(cli_test mechgraph)
 target_compile_definitions(cli_test_cases PRIVATE PROGRAM="$<TARGET_FILE:mechgraph>" MPIEXEC="${MPIEXEC_EXECUTABLE}"
                                                   CONFIGS="${PROJECT_SOURCE_DIR}/configs")
-set_tests_properties(cli PROPERTIES TIMEOUT 1800)
+
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-foreach(name as_a_user docs statistics)
+foreach(name as_a_user columnar_files docs hub_data_sets statistics tokens)
   add_test(NAME python/${name} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${name}.py
                                        $<TARGET_FILE:mechgraph>)
   set_tests_properties(python/${name} PROPERTIES ENVIRONMENT "${mpi_environment}")
@@ -98,6 +110,8 @@ add_executable(bench_circuits bench/circuits.cpp)
 target_link_libraries(bench_circuits PRIVATE circuits_pipeline)
 add_executable(bench_tokenizer bench/tokenizer.cpp)
 target_link_libraries(bench_tokenizer PRIVATE text)
+add_executable(bench_documents bench/documents.cpp)
+target_link_libraries(bench_documents PRIVATE documents)
 add_executable(bench_map bench/map.cpp)
 target_link_libraries(bench_map PRIVATE features_kernels)
-add_custom_target(benchmarks DEPENDS mechgraph bench_gemm bench_circuits bench_tokenizer bench_map)
+add_custom_target(benchmarks DEPENDS mechgraph bench_gemm bench_circuits bench_tokenizer bench_documents bench_map)

@@ -8,6 +8,7 @@
 
 #include "base/ini.hpp"
 #include "base/strings.hpp"
+#include "base/utf8.hpp"
 #include "config_values.hpp"
 
 namespace mechgraph {
@@ -72,6 +73,15 @@ Parsed parse(const std::vector<std::string>& arguments, const CommandInfo& comma
   return parsed;
 }
 
+/// Names go into JSON and HTML, which hold only UTF-8.
+void require_utf8_name(const std::string& value, bool may_be_path, std::string_view what) {
+  std::error_code absent;
+  const std::string place = may_be_path ? std::filesystem::canonical(value, absent).string() : "";
+  if (is_utf8(value) && is_utf8(place)) return;
+  bad_input("{} is {}, which is not UTF-8. Rename the file or folder, for example with convmv", what,
+            escape_invalid_bytes(is_utf8(value) ? place : value));
+}
+
 }  // namespace
 
 std::vector<std::string> parse_arguments(const std::vector<std::string>& arguments, const CommandInfo& command,
@@ -95,7 +105,10 @@ std::vector<std::string> parse_arguments(const std::vector<std::string>& argumen
   if (operands.size() < wanted) bad_input("{} needs {}", where, command.operands);
   for (const Option& option : options) {
     if (option.is_required && option.values().empty()) bad_input("{} needs --{}: {}", where, option.name, option.help);
+    for (const std::string& value : option.values())
+      require_utf8_name(value, option.place != Option::Place::none, option.name);
   }
+  for (const std::string& operand : operands) require_utf8_name(operand, true, "an argument");
   return operands;
 }
 

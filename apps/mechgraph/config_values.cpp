@@ -17,7 +17,7 @@ using Words = std::vector<std::string>;
 
 /// A path in a config is relative to that file.
 std::string placed(const std::string& value, Option::Place place, const Path& config) {
-  if (place == Option::Place::none || value.empty()) return value;
+  if (place == Option::Place::none || value.empty() || is_hub_address(value)) return value;
   if (value.starts_with("~/")) return environment("HOME").value_or("~") + value.substr(1);
   const Path path = std::filesystem::absolute(config).parent_path() / value;
   return value.starts_with('.') || is_path(place, path) ? std::filesystem::weakly_canonical(path).string() : value;
@@ -118,6 +118,10 @@ void ConfigValues::follow_inputs() {
       (is_given("corpus.path") || is_replaced("corpus.synthetic") || is_replaced("corpus.seed"))) {
     set_aside({"corpus.max-tokens"}, "another corpus");
   }
+  // In format version 1 that was the default, and stood for input_ids too.
+  if (is_unmarked_)
+    std::erase_if(values_,
+                  [](const Assignment& line) { return line.name == "corpus.text-field" && line.value == "text"; });
   if (has_corpus) set_aside({"activations", "corpus.path", "corpus.synthetic"}, "another corpus");
   if (!is_given("activations")) return;
   // A config without a source of its own may name the dictionary of any activations.
@@ -142,6 +146,7 @@ void ConfigValues::follow_dictionary() {
 void ConfigValues::follow_model_and_method() {
   if (is_replaced("model.name") || (is_given("model.name") && values_in(values_, "model.name").empty())) {
     set_aside({"model.revision", "sae.check", "task.check"}, "another model");
+    if (is_unmarked_ && says("task.prepend-bos", "false")) set_aside({"task.prepend-bos"}, "another model");
     if (is_unmarked_ && values_in(values_, "sae.name").empty()) set_aside({"sae.center"}, "another model");
   }
   if (is_replaced("task")) set_aside({"task.check"}, "another task");

@@ -15,7 +15,8 @@ namespace mechgraph {
 
 using Json = nlohmann::json;
 
-/// `where` names the text in errors, such as "corpus.jsonl, line 3".
+/// Also takes what Python writes: NaN and Infinity become null, and half of a surrogate pair becomes U+FFFD. `where`
+/// names the text in errors, such as "corpus.jsonl, line 3".
 Json parse_json(std::string_view text, std::string_view where);
 Json read_json(const Path& path);
 std::string format_json(const Json& value);

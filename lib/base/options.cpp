@@ -50,7 +50,7 @@ Path to_path(const std::string& text) {
 }
 
 std::string absolute_text(const Path& path) {
-  return std::filesystem::absolute(path).lexically_normal().string();
+  return is_hub_address(path) ? path : std::filesystem::absolute(path).lexically_normal();
 }
 
 Values unless_empty(const std::string& text) {
@@ -60,6 +60,7 @@ Values unless_empty(const std::string& text) {
 }  // namespace
 
 bool is_path(Option::Place place, const Path& path) {
+  if (is_hub_address(path)) return false;
   if (place == Option::Place::path_or_hub_id) return std::filesystem::exists(path);
   return place == Option::Place::file_or_name ? std::filesystem::is_regular_file(path) : place == Option::Place::path;
 }
@@ -135,6 +136,14 @@ Option flag_option(std::string name, std::optional<bool>& target, std::string he
 Option text_option(std::string name, std::string& target, std::string help) {
   return {std::move(name), std::move(help), [&target](const std::string& text) { target = text; },
           [&target] { return unless_empty(target); }};
+}
+
+Option texts_option(std::string name, std::vector<std::string>& target, std::string help) {
+  return {std::move(name), std::move(help),
+          [&target](const std::string& text) {
+            if (!text.empty()) target.push_back(text);
+          },
+          [&target] { return target; }, Option::Arity::repeated};
 }
 
 Option source_option(std::string name, std::string& target, std::string help) {

@@ -38,6 +38,11 @@ struct Option {
 /// Whether a value, which would be at `path` if it were one, is a path and not a name.
 bool is_path(Option::Place place, const Path& path);
 
+/// Whether a corpus's path is an address on the hub, such as hf://datasets/OWNER/NAME.
+inline bool is_hub_address(const Path& path) {
+  return path.native().starts_with("hf://");
+}
+
 using Options = std::vector<Option>;
 
 Options join(std::initializer_list<Options> groups);
@@ -55,6 +60,7 @@ Option number_option(std::string name, std::optional<double>& target, double min
 Option flag_option(std::string name, bool& target, std::string help);
 Option flag_option(std::string name, std::optional<bool>& target, std::string help);
 Option text_option(std::string name, std::string& target, std::string help);
+Option texts_option(std::string name, std::vector<std::string>& target, std::string help);
 /// A local path, or an id on the Hugging Face hub.
 Option source_option(std::string name, std::string& target, std::string help);
 Option path_option(std::string name, Path& target, std::string help);

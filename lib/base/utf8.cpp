@@ -33,6 +33,16 @@ std::size_t valid_prefix(std::string_view text) {
   return at;
 }
 
+/// Of the white space character that starts the text; 0 if there is none.
+std::size_t space_bytes(std::string_view text) {
+  utf8proc_int32_t c = 0;
+  const auto bytes = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &c);
+  if (bytes <= 0) return 0;
+  const utf8proc_category_t category = utf8proc_category(c);
+  const bool is_separator = category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP;
+  return is_separator || (c >= '\t' && c <= '\r') || c == 0x85 ? bytes : 0;
+}
+
 }  // namespace
 
 bool is_utf8(std::string_view text) {
@@ -118,6 +128,21 @@ bool continues_word(std::string_view before, std::string_view after) {
     digits += category == UTF8PROC_CATEGORY_ND ? 1 : 0;
   }
   return digits < 2;
+}
+
+std::string_view without_leading_space(std::string_view text) {
+  while (const std::size_t bytes = space_bytes(text)) text.remove_prefix(bytes);
+  return text;
+}
+
+std::string_view without_trailing_space(std::string_view text) {
+  while (!text.empty()) {
+    std::size_t last = text.size() - 1;
+    while (last > 0 && (text[last] & 0xC0) == 0x80) --last;
+    if (space_bytes(text.substr(last)) == 0) break;
+    text = text.substr(0, last);
+  }
+  return text;
 }
 
 }  // namespace mechgraph

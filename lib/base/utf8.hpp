@@ -22,6 +22,10 @@ std::string escape_invalid_bytes(std::string_view bytes);
 /// The same, and writes each character that has no glyph or that reorders text as <U+202E>.
 std::string printable(std::string_view bytes);
 
+/// Without white space of any script at that end. The text is valid UTF-8.
+std::string_view without_leading_space(std::string_view text);
+std::string_view without_trailing_space(std::string_view text);
+
 Index count_characters(std::string_view text);
 /// Up to so many characters, with an ellipsis as the last if there are more.
 std::string shortened(std::string_view text, Index characters);

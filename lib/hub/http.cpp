@@ -8,6 +8,7 @@
 #include <fstream>
 #include <memory>
 
+#include <algorithm>
 #include "base/error.hpp"
 #include "base/strings.hpp"
 #include "base/writing.hpp"
@@ -44,21 +45,40 @@ class Request {
     curl_easy_setopt(handle(), option, value);
   }
 
-  long status() const {
-    long code = 0;
-    curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &code);
-    return code;
-  }
-
   /// Throws for what is worth another try.
-  void check(CURLcode result) const {
+  HttpResponse response(CURLcode result) const {
     if (result != CURLE_OK && result != CURLE_HTTP_RETURNED_ERROR) {
       throw NetworkError(error_.front() == '\0' ? curl_easy_strerror(result) : error_.data());
     }
-    if (status() == 408 || status() == 429 || status() >= 500) throw NetworkError(fmt::format("HTTP {}", status()));
+    HttpResponse answer;
+    curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &answer.status);
+    for (curl_header* header = curl_easy_nextheader(handle(), CURLH_HEADER, -1, nullptr); header != nullptr;
+         header = curl_easy_nextheader(handle(), CURLH_HEADER, -1, header)) {
+      answer.headers[lower_case(header->name)] = header->value;
+    }
+    const char* redirect = nullptr;
+    curl_easy_getinfo(handle(), CURLINFO_REDIRECT_URL, &redirect);
+    if (redirect != nullptr) answer.redirect = redirect;
+    if (answer.status == 408 || answer.status == 429 || answer.status >= 500) {
+      throw NetworkError(fmt::format("HTTP {}", answer.status), asked_wait(answer));
+    }
+    return answer;
   }
 
  private:
+  std::optional<std::chrono::seconds> asked_wait(const HttpResponse& answer) const {
+    // As in `"api";r=0;t=55`. Every answer of the hub has it, and its seconds are rounded down.
+    const std::string limit = answer.status == 429 ? answer.header("ratelimit") : "";
+    for (const std::string_view part : split(limit, ';')) {
+      const std::optional<Index> seconds =
+          trim(part).starts_with("t=") ? parse_integer(trim(part).substr(2)) : std::nullopt;
+      if (seconds) return std::chrono::seconds(std::clamp<Index>(*seconds, 0, 1 << 30) + 1);
+    }
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(handle(), CURLINFO_RETRY_AFTER, &seconds);
+    return seconds > 0 ? std::optional(std::chrono::seconds(seconds)) : std::nullopt;
+  }
+
   static Index stall_seconds() {
     return std::max<Index>(parse_integer(environment("HF_HUB_DOWNLOAD_TIMEOUT").value_or("")).value_or(0), 60);
   }
@@ -91,21 +111,26 @@ std::string HttpResponse::header(const std::string& name) const {
 HttpResponse http_head(const std::string& url, const std::string& token) {
   Request request(url, token);
   request.set(CURLOPT_NOBODY, 1L);
-  request.check(curl_easy_perform(request.handle()));
+  return request.response(curl_easy_perform(request.handle()));
+}
 
-  HttpResponse response{.status = request.status()};
-  for (curl_header* header = curl_easy_nextheader(request.handle(), CURLH_HEADER, -1, nullptr); header != nullptr;
-       header = curl_easy_nextheader(request.handle(), CURLH_HEADER, -1, header)) {
-    response.headers[lower_case(header->name)] = header->value;
-  }
-  const char* redirect = nullptr;
-  curl_easy_getinfo(request.handle(), CURLINFO_REDIRECT_URL, &redirect);
-  if (redirect != nullptr) response.redirect = redirect;
+HttpResponse http_get(const std::string& url, const std::string& token) {
+  std::string body;
+  Request request(url, token);
+  request.set(CURLOPT_MAXFILESIZE_LARGE, curl_off_t{1} << 28);
+  request.set(
+      CURLOPT_WRITEFUNCTION, +[](const char* data, std::size_t /*one*/, std::size_t count, void* text) {
+        static_cast<std::string*>(text)->append(data, count);
+        return count;
+      });
+  request.set(CURLOPT_WRITEDATA, &body);
+  HttpResponse response = request.response(curl_easy_perform(request.handle()));
+  response.body = std::move(body);
   return response;
 }
 
-long http_download(const std::string& url, const std::string& token, const Path& file,
-                   const std::function<void(Index)>& on_progress) {
+HttpResponse http_download(const std::string& url, const std::string& token, const Path& file,
+                           const std::function<void(Index)>& on_progress) {
   const Index present = std::filesystem::exists(file) ? static_cast<Index>(std::filesystem::file_size(file)) : 0;
   Sink sink{std::ofstream(file, std::ios::binary | std::ios::app), present, &on_progress};
   Request request(url, token);
@@ -119,8 +144,7 @@ long http_download(const std::string& url, const std::string& token, const Path&
   if (!sink.stream) cannot_write(file, errno);
   // A server that serves no ranges must be read from the start.
   if (result == CURLE_RANGE_ERROR) std::filesystem::remove(file);
-  request.check(result);
-  return request.status();
+  return request.response(result);
 }
 
 std::string url_escape(const std::string& segment) {

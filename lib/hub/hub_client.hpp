@@ -1,10 +1,8 @@
 #pragma once
 
-#include <chrono>
 #include <string>
-
-#include "base/error.hpp"
-#include "base/types.hpp"
+#include "base/json.hpp"
+#include "hub/hub_settings.hpp"
 
 namespace mechgraph {
 
@@ -14,34 +12,13 @@ class HubRefusal : public InputError {
   using InputError::InputError;
 };
 
-/// It does not have it.
+/// It does not have that file.
 class HubNotFound : public HubRefusal {
  public:
-  using HubRefusal::HubRefusal;
-};
+  HubNotFound(const std::string& message, bool certain) : HubRefusal(message), is_certain(certain) {}
 
-/// How to reach the Hugging Face hub and its cache.
-struct HubSettings {
-  std::string endpoint;
-  Path cache;
-  std::string token;
-  bool offline = false;
-  /// Ask the hub where a branch points even when the cache knows.
-  bool refresh = false;
-  /// Without this, `Repository::sha256` is empty. Hashing reads whole files, which one rank can do for all.
-  bool hashes = true;
-  /// Doubles after each failed try.
-  std::chrono::milliseconds retry_delay{1000};
-
-  /// From HF_ENDPOINT, HF_HUB_CACHE, HF_HOME, HF_TOKEN and HF_HUB_OFFLINE, as huggingface_hub reads them.
-  static HubSettings from_environment();
-
-  /// The same, with hashes only for the root of a job.
-  static HubSettings for_rank(int rank) {
-    HubSettings hub = from_environment();
-    hub.hashes = rank == 0;
-    return hub;
-  }
+  /// Whether the hub itself said that the commit lacks the file. A mirror's bare 404 may have other causes.
+  bool is_certain;
 };
 
 /// A file on the hub, as its headers describe it.
@@ -53,10 +30,16 @@ struct RemoteFile {
   Index size = 0;  ///< 0 when the hub does not say
 };
 
+/// `repository` is a model's id, or datasets/ and a data set's.
 RemoteFile look_up(const HubSettings& hub, const std::string& repository, const std::string& revision,
                    const std::string& file);
 
 /// Downloads to `target` with retries, resuming what an earlier call left, and verifies the checksum.
 void download(const HubSettings& hub, const RemoteFile& remote, const Path& target);
+
+/// For a data set, with `repository` as above.
+std::string look_up_commit(const HubSettings& hub, const std::string& repository, const std::string& revision);
+/// The size and checksums of each file, by its path, as huggingface_hub keeps them in its cache.
+Json look_up_files(const HubSettings& hub, const std::string& repository, const std::string& commit);
 
 }  // namespace mechgraph

@@ -42,11 +42,12 @@ class BlobLock {
 
 }  // namespace
 
-Repository::Repository(const std::string& name, const std::string& revision, HubSettings hub)
+Repository::Repository(const std::string& name, const std::string& revision, HubSettings hub, Kind kind)
     : name_(name),
       revision_(revision.empty() ? "main" : revision),
       hub_(std::move(hub)),
-      local_(fs::is_directory(name)) {
+      kind_(kind),
+      local_(kind == Kind::model && fs::is_directory(name)) {
   if (local_) {
     name_ = fs::canonical(name).string();
     return;
@@ -55,7 +56,7 @@ Repository::Repository(const std::string& name, const std::string& revision, Hub
   if (!stays_inside(revision_)) bad_input("{} is not the name of a branch, tag or commit", revision_);
 
   const Path reference = cache_folder() / "refs" / revision_;
-  if (fs::is_directory(cache_folder() / "snapshots" / revision_)) {
+  if (fs::is_directory(cache_folder() / "snapshots" / revision_) || fs::exists(listing(revision_))) {
     commit_ = revision_;
   } else if (fs::exists(reference) && (!hub_.refresh || hub_.offline)) {
     commit_ = trim(read_file(reference));
@@ -63,7 +64,7 @@ Repository::Repository(const std::string& name, const std::string& revision, Hub
 }
 
 Path Repository::cache_folder() const {
-  return hub_.cache / ("models--" + replace_all(name_, "/", "--"));
+  return hub_.cache / ((kind_ == Kind::data_set ? "datasets--" : "models--") + replace_all(name_, "/", "--"));
 }
 
 Path Repository::place_of(const std::string& relative) const {
@@ -78,15 +79,16 @@ std::optional<std::string> Repository::first_of(const std::vector<std::string>& 
   }
   if (local_ || hub_.offline) return std::nullopt;
   for (const std::string& relative : relatives) {
-    const Path absence = cache_folder() / ".no_exist" / commit_ / relative;  // as huggingface_hub marks it
+    if (!hub_.refresh && fs::exists(absence_mark(relative))) continue;
     try {
-      if (fs::exists(absence)) continue;
       fetch(relative);
       return relative;
-    } catch (const HubNotFound&) {
-      if (commit_.empty()) continue;
-      make_folder(absence.parent_path());
-      write_file(absence, "");
+    } catch (const HubNotFound& missing) {
+      if (!missing.is_certain || commit_.empty()) continue;
+      // The mark only saves a request, so a cache that cannot be written does without.
+      std::error_code read_only;
+      fs::create_directories(absence_mark(relative).parent_path(), read_only);
+      const std::ofstream mark(absence_mark(relative));
     }
   }
   return std::nullopt;
@@ -100,17 +102,46 @@ std::string Repository::advice_if_offline() const {
 Path Repository::file(const std::string& relative) {
   if (fs::exists(place_of(relative))) return place_of(relative);
   if (local_) bad_input("the folder {} has no {}", name_, relative);
-  if (hub_.offline) {
-    bad_input(
-        "{} of {} is not in the cache {}, and HF_HUB_OFFLINE is set. Run `mechgraph fetch` where there is a "
-        "network",
-        relative, name_, hub_.cache.string());
-  }
+  require_network(relative);
   return fetch(relative);
 }
 
+void Repository::require_network(std::string_view wanted) const {
+  if (!hub_.offline) return;
+  bad_input(
+      "{} of {} is not in the cache {}, and HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE is set. Run `mechgraph fetch` where "
+      "there is a network",
+      wanted, name_, hub_.cache.string());
+}
+
+std::vector<std::string> Repository::list() {
+  if (!fs::exists(listing(commit_))) require_network("the list of files");
+  const std::string commit = commit_.empty() ? look_up_commit(hub_, name_in_urls(), revision_) : commit_;
+  const Path file = listing(commit);
+  if (!fs::exists(file)) {
+    const Json files = look_up_files(hub_, name_in_urls(), commit);
+    make_folder(file.parent_path());
+    write_json(file, {{"format_version", 1}, {"files", files}});
+  }
+  settle_on(commit);
+  const Json stored = read_json(file);
+  std::vector<std::string> names;
+  const JsonFields fields(stored, file);
+  for (const auto& item : fields.at("files").items()) names.push_back(item.key());
+  return names;
+}
+
+void Repository::settle_on(const std::string& commit) {
+  const Path reference = cache_folder() / "refs" / revision_;
+  if (commit_.empty() && revision_ != commit && (!fs::exists(reference) || read_file(reference) != commit)) {
+    make_folder(reference.parent_path());
+    write_file(reference, commit);
+  }
+  commit_ = commit;
+}
+
 Path Repository::fetch(const std::string& relative) {
-  const RemoteFile remote = look_up(hub_, name_, commit_.empty() ? revision_ : commit_, relative);
+  const RemoteFile remote = look_up(hub_, name_in_urls(), commit_.empty() ? revision_ : commit_, relative);
   const Path blob = cache_folder() / "blobs" / remote.etag;
   const Path link = cache_folder() / "snapshots" / remote.commit / relative;
   make_folder(blob.parent_path());
@@ -122,12 +153,9 @@ Path Repository::fetch(const std::string& relative) {
     fs::remove(link);  // a link whose blob was deleted
     fs::create_symlink(blob.lexically_relative(link.parent_path()), link);
   }
-  if (commit_.empty() && revision_ != remote.commit) {
-    const Path reference = cache_folder() / "refs" / revision_;
-    make_folder(reference.parent_path());
-    write_file(reference, remote.commit);
-  }
-  commit_ = remote.commit;
+  settle_on(remote.commit);
+  std::error_code read_only;
+  fs::remove(absence_mark(relative), read_only);
   return link;
 }
 

@@ -15,7 +15,7 @@ ZipFile::ZipFile(Path path)
     : path_(std::move(path)), archive_(zip_open(path_.c_str(), ZIP_RDONLY, nullptr), zip_discard) {
   if (!archive_) {
     bad_input(
-        "{} is truncated, or is not a zip archive as numpy, and PyTorch since 1.6, write them (a git clone needs "
+        "{} is truncated, or is not a zip archive as numpy and PyTorch write them (a git clone needs "
         "`git lfs pull`)",
         path_.string());
   }

@@ -8,7 +8,7 @@
 #include "base/json.hpp"
 #include "base/strings.hpp"
 #include "hub/repository.hpp"
-#include "hub/safetensors.hpp"
+#include "model/tensor_files.hpp"
 
 namespace mechgraph {
 namespace {
@@ -44,10 +44,13 @@ bool is_needed(std::string_view tensor, Index blocks) {
 }
 
 std::set<std::string> weight_files(Repository& repository, std::optional<Index> blocks) {
-  const std::optional<std::string> found = repository.first_of({"model.safetensors", "model.safetensors.index.json"});
+  const std::optional<std::string> found = repository.first_of(
+      {"model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json"});
   if (!found) {
-    bad_input("{} has no model.safetensors. In Python, save_pretrained writes it from other formats{}",
-              repository.name(), repository.advice_if_offline());
+    bad_input(
+        "{} has no model.safetensors or pytorch_model.bin. In Python, save_pretrained writes the first from other "
+        "formats{}",
+        repository.name(), repository.advice_if_offline());
   }
   if (!found->ends_with(".json")) return {*found};
   const Path path = repository.file(*found);
@@ -80,7 +83,7 @@ PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& h
   Hasher hasher;
   hasher.add(repository.sha256("config.json"));
   for (const std::string& file : weight_files(repository, blocks)) {
-    model.weights.push_back(SafetensorsFile(repository.file(file)).path());
+    model.weights.push_back(TensorFile(repository.file(file)).path());
     hasher.add(repository.sha256(file));
   }
   hasher.add(repository.sha256("tokenizer.json"));

@@ -1,64 +1,89 @@
 #include "model/tensor_files.hpp"
 
 #include <ATen/ops/empty.h>
+#include <fmt/ranges.h>
 
 #include "base/error.hpp"
 #include "base/npy.hpp"
-#include "hub/zip_file.hpp"
+#include "base/strings.hpp"
 #include "model/state_dict.hpp"
 
 namespace mechgraph {
 namespace {
 
-/// Without `with_values`, the memory is never touched.
-std::map<std::string, Tensor> read_npz(const Path& file, bool with_values) {
-  const ZipFile archive(file);
-  std::map<std::string, Tensor> tensors;
-  for (const auto& [member, size] : archive.members()) {
-    const std::string where = fmt::format("{}, {}", file.string(), member);
-    std::string start(std::min<Index>(size, 1 << 16), '\0');
-    archive.read(member, start);
-    const NpyHeader header(start, where);
-    if (header.kind != 'f' || header.element_bytes == 1) bad_input("{} must hold floating-point numbers", where);
-    if (header.size + header.elements * header.element_bytes != size || header.size % header.element_bytes != 0) {
-      bad_input("{} does not have the size that its shape implies", where);
+class NpzFile {
+ public:
+  explicit NpzFile(const Path& file) : archive_(file) {
+    for (const auto& [member, size] : archive_.members()) {
+      const std::string where = fmt::format("{}, {}", file.string(), member);
+      std::string start(std::min<Index>(size, 1 << 16), '\0');
+      archive_.read(member, start);
+      const NpyHeader header(start, where);
+      if (header.kind != 'f' || header.element_bytes == 1) bad_input("{} must hold floating-point numbers", where);
+      if (header.size + header.elements * header.element_bytes != size || header.size % header.element_bytes != 0) {
+        bad_input("{} does not have the size that its shape implies", where);
+      }
+      arrays_.try_emplace(Path(member).stem(), member, header);
     }
-    const Tensor bytes = at::empty({size}, at::kByte);
-    if (with_values) archive.read(member, {static_cast<char*>(bytes.data_ptr()), bytes.nbytes()});
+  }
+
+  std::map<std::string, Shape> shapes() const {
+    std::map<std::string, Shape> all;
+    for (const auto& [name, array] : arrays_) all[name] = array.second.shape;
+    return all;
+  }
+
+  Tensor load(const std::string& name) const {
+    const auto& [member, header] = arrays_.at(name);
+    const Tensor bytes = at::empty({archive_.size_of(member)}, at::kByte);
+    archive_.read(member, {static_cast<char*>(bytes.data_ptr()), bytes.nbytes()});
     const Tensor flat =
         bytes.slice(0, header.size).view(std::array{at::kHalf, at::kFloat, at::kDouble}[header.element_bytes / 4]);
     const bool is_transposed = header.is_fortran_order && header.shape.size() == 2;
-    tensors[Path(member).stem()] =
-        is_transposed ? flat.view({header.shape[1], header.shape[0]}).t() : flat.view(header.shape);
+    return is_transposed ? flat.view({header.shape[1], header.shape[0]}).t() : flat.view(header.shape);
   }
-  return tensors;
-}
 
-std::map<std::string, Tensor> read_archive(const Path& file, bool with_values) {
-  return file.extension() == ".npz" ? read_npz(file, with_values) : read_state_dict(file, with_values);
-}
+ private:
+  ZipFile archive_;
+  /// With the name of its member.
+  std::map<std::string, std::pair<std::string, NpyHeader>> arrays_;
+};
 
 }  // namespace
 
-std::map<std::string, Shape> tensor_shapes(const Path& file) {
-  std::map<std::string, Shape> shapes;
-  if (file.extension() == ".safetensors") {
-    const SafetensorsFile opened(file);
-    for (const auto& [name, info] : opened.tensors()) shapes[name] = info.shape;
+TensorFile::TensorFile(Path path) : path_(std::move(path)) {
+  std::map<std::string, Shape> stored;
+  const auto take = [&](const auto& file) {
+    stored = file->shapes();
+    read_ = [file, place = path_](const std::string& name) { return checked_floats(file->load(name), place, name); };
+  };
+  if (path_.extension() == ".safetensors") {
+    const auto file = std::make_shared<const SafetensorsFile>(path_);
+    for (const auto& [name, info] : file->tensors()) stored[name] = info.shape;
+    read_ = [file](const std::string& name) { return load_tensor(*file, name, file->info(name).shape); };
+  } else if (path_.extension() == ".npz") {
+    take(std::make_shared<const NpzFile>(path_));
   } else {
-    for (const auto& [name, tensor] : read_archive(file, false)) shapes[name] = tensor.sizes().vec();
+    take(std::make_shared<const StateDict>(path_));
   }
-  return shapes;
+  for (const auto& [name, shape] : stored) {
+    const std::string plain = replace_all(name, "_orig_mod.", "");
+    shapes_[plain] = shape;
+    stored_names_[plain] = name;
+  }
 }
 
-std::map<std::string, Tensor> load_tensors(const Path& file) {
+Tensor TensorFile::load(const std::string& name, const Shape& shape) const {
+  if (!shapes_.contains(name)) bad_input("{} has no tensor named {}", path_.string(), name);
+  if (shapes_.at(name) != shape)
+    bad_input("{}: {} has the shape {}, but the config beside it implies {}", path_.string(), name, shapes_.at(name),
+              shape);
+  return read_(stored_names_.at(name));
+}
+
+std::map<std::string, Tensor> TensorFile::load_all() const {
   std::map<std::string, Tensor> tensors;
-  if (file.extension() == ".safetensors") {
-    const SafetensorsFile opened(file);
-    for (const auto& [name, info] : opened.tensors()) tensors[name] = load_tensor(opened, name, info.shape);
-  } else {
-    for (const auto& [name, tensor] : read_archive(file, true)) tensors[name] = checked_floats(tensor, file, name);
-  }
+  for (const auto& [name, shape] : shapes_) tensors[name] = load(name, shape);
   return tensors;
 }
 

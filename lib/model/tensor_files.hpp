@@ -1,7 +1,6 @@
 #pragma once
 
-// Files of named tensors, by their extension: .safetensors, numpy's .npz, or a dictionary that torch.save wrote as .pt.
-
+#include <functional>
 #include <map>
 #include <string>
 
@@ -13,10 +12,24 @@ class Tensor;
 
 namespace mechgraph {
 
-/// Without reading the values.
-std::map<std::string, Shape> tensor_shapes(const Path& file);
+/// A file of named tensors, by its extension: .safetensors, numpy's .npz, or else a dictionary that torch.save wrote.
+/// Opening reads no values. Names are without the `_orig_mod.` that torch.compile puts in.
+class TensorFile {
+ public:
+  explicit TensorFile(Path path);
 
-/// As fp32 on the CPU. Refuses values that are not finite.
-std::map<std::string, at::Tensor> load_tensors(const Path& file);
+  const Path& path() const { return path_; }
+  const std::map<std::string, Shape>& shapes() const { return shapes_; }
+  /// As fp32 on the CPU. Refuses another shape, and values that are not finite.
+  at::Tensor load(const std::string& name, const Shape& shape) const;
+  std::map<std::string, at::Tensor> load_all() const;
+
+ private:
+  Path path_;
+  std::map<std::string, Shape> shapes_;
+  std::map<std::string, std::string> stored_names_;
+  /// By stored name.
+  std::function<at::Tensor(const std::string&)> read_;
+};
 
 }  // namespace mechgraph

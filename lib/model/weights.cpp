@@ -34,9 +34,9 @@ Checkpoint::Checkpoint(const std::vector<Path>& files, Architecture architecture
     : files_(files.begin(), files.end()), architecture_(std::move(architecture)) {}
 
 Tensor Checkpoint::load(const std::string& name, const Shape& shape) const {
-  for (const SafetensorsFile& file : files_) {
+  for (const TensorFile& file : files_) {
     for (const std::string& full : {names().prefix + name, name}) {
-      if (file.has(full)) return load_tensor(file, full, shape);
+      if (file.shapes().contains(full)) return file.load(full, shape);
     }
   }
   bad_input("the weights in {} have no tensor named {}", files_.front().path().parent_path().string(), name);

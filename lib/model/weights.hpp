@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/architecture.hpp"
+#include "model/tensor_files.hpp"
 #include "model/tensors.hpp"
 
 namespace mechgraph {
@@ -27,7 +28,7 @@ struct BlockWeights {
 /// A model's weights in one layout, whatever its family calls them. Each is read on request, as fp32 on the CPU.
 class Checkpoint {
  public:
-  /// Of a sharded model, those safetensors files that hold what will be asked for.
+  /// Of a sharded model, those files that hold what will be asked for.
   Checkpoint(const std::vector<Path>& files, Architecture architecture);
 
   const Architecture& architecture() const { return architecture_; }
@@ -45,7 +46,7 @@ class Checkpoint {
   Affine linear(const std::string& name, Index in, Index out, bool has_bias) const;
   Affine qkv(const std::string& block) const;
 
-  std::vector<SafetensorsFile> files_;
+  std::vector<TensorFile> files_;
   Architecture architecture_;
 };
 

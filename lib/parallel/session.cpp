@@ -6,6 +6,8 @@
 #include <array>
 #include <cstdlib>
 
+#include <dlfcn.h>
+#include <unistd.h>
 #include "base/error.hpp"
 #include "base/strings.hpp"
 
@@ -28,7 +30,31 @@ int share_of_cores(MPI_Comm node) {
   return std::max(CPU_COUNT(&mine) / std::max(sharers, 1), 1);
 }
 
+/// Whether this was started from the shell of `srun --pty`. That shell is a task of srun's, and this is none.
+bool is_in_interactive_shell() {
+  return environment("SLURM_PTY_PORT") && environment("SLURM_TASK_PID") != std::to_string(::getpid());
+}
+
+/// MPI would wait for the shell's sister tasks, which have ended.
+void forget_the_shells_launcher() {
+  if (!is_in_interactive_shell() || environment("OMPI_COMM_WORLD_SIZE") ||
+      (::isatty(STDIN_FILENO) == 0 && ::isatty(STDERR_FILENO) == 0))
+    return;
+  std::vector<std::string> names;
+  for (char** entry = environ; *entry != nullptr; ++entry) names.emplace_back(split(*entry, '=').front());
+  for (const std::string& name : names) {
+    if (name.starts_with("PMIX_") || name.starts_with("PMI_")) ::unsetenv(name.c_str());
+  }
+}
+
 }  // namespace
+
+Path own_mpirun() {
+  Dl_info library{};
+  ::dladdr(::dlsym(RTLD_DEFAULT, "PMPI_Init"), &library);
+  const Path beside = Path(library.dli_fname == nullptr ? "" : library.dli_fname).parent_path() / "../bin/mpirun";
+  return std::filesystem::exists(beside) ? std::filesystem::canonical(beside.parent_path()) / "mpirun" : "mpirun";
+}
 
 bool started_by_launcher() {
   return environment("PMIX_RANK") || environment("PMI_RANK") || environment("OMPI_COMM_WORLD_SIZE");
@@ -37,14 +63,15 @@ bool started_by_launcher() {
 void require_one_job(int ranks) {
   const Index tasks = parse_integer(environment("SLURM_STEP_NUM_TASKS").value_or("1")).value_or(1);
   // Under mpirun the step's tasks are its daemons.
-  if (tasks <= ranks || environment("OMPI_COMM_WORLD_SIZE")) return;
+  if (tasks <= ranks || environment("OMPI_COMM_WORLD_SIZE") || is_in_interactive_shell()) return;
   bad_input(
       "srun has started {0} separate jobs of {1} rank, not one job of {0} ranks. Give it --mpi=pmix (`srun --mpi=list` "
-      "shows what there is), or use mpirun",
+      "shows what there is), or use mpirun, as `launcher = mpirun` in a site file does",
       tasks, ranks);
 }
 
 Session::Session() {
+  forget_the_shells_launcher();
   if (!started_by_launcher()) {
     // A lone process needs no network, and probing for one takes a second.
     ::setenv("OMPI_MCA_pml", "ob1", 0);

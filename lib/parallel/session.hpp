@@ -9,6 +9,9 @@ namespace mechgraph {
 /// Whether this process is a rank of mpirun or srun. Needs no MPI.
 bool started_by_launcher();
 
+/// That of the MPI library which this program has loaded.
+Path own_mpirun();
+
 /// Refuses to be one of several separate jobs, which srun starts when it has no MPI plugin for this build.
 void require_one_job(int ranks);
 

@@ -13,9 +13,18 @@
 namespace mechgraph {
 namespace {
 
+/// What Slurm sets within a job or an allocation. The rest says where the cluster is, and who asks.
+bool is_of_enclosing_job(std::string_view entry) {
+  const bool is_for_client = entry.starts_with("SLURM_CONF") || entry.starts_with("SLURM_JWT=");
+  return (entry.starts_with("SLURM_") && !is_for_client) || entry.starts_with("SLURMD_") ||
+         entry.starts_with("SRUN_CPUS_PER_TASK=") || (entry.starts_with("PMIX_") && !entry.starts_with("PMIX_MCA_"));
+}
+
 std::vector<char*> copy_of_environment() {
   std::vector<char*> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) entries.push_back(*entry);
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!is_of_enclosing_job(*entry)) entries.push_back(*entry);
+  }
   entries.push_back(nullptr);
   return entries;
 }

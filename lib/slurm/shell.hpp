@@ -11,8 +11,8 @@ std::string shell_word(std::string_view text);
 
 /// What a shell command prints, if it succeeds. Its errors go to our stderr.
 ///
-/// It gets the environment that this program started with. sbatch hands its own on to the job, and with what MPI has
-/// set for this lone process, the job's ranks could not reach each other.
+/// It gets the environment that this program started with, less the variables of a Slurm job around it. sbatch hands
+/// its own on to the job, and with what MPI has set for this lone process, the job's ranks could not reach each other.
 std::optional<std::string> output_of(const std::string& command);
 
 }  // namespace mechgraph

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <regex>
 
+#include <utility>
 #include "base/error.hpp"
 #include "base/ini.hpp"
+#include "base/strings.hpp"
 
 namespace mechgraph {
 namespace {
@@ -42,6 +44,26 @@ Options resource_options(const std::string& prefix, Resources& wanted) {
 
 }  // namespace
 
+std::optional<Index> Resources::seconds() const {
+  std::string_view limit = time;
+  for (const std::string_view option : sbatch) {
+    if (option.starts_with("--time=")) limit = option.substr(option.find('=') + 1);
+  }
+  const std::size_t dash = limit.find('-');
+  const auto number = [](std::string_view text) { return std::clamp<Index>(parse_integer(text).value_or(0), 0, many); };
+  const std::vector<std::string_view> fields = split(limit.substr(dash + 1), ':');
+  // sbatch reads M, M:S and H:M:S, and after days H, H:M and H:M:S.
+  Index unit = dash != std::string_view::npos || fields.size() == 3 ? 3600 : 60;
+  Index total = dash == std::string_view::npos ? 0 : 86'400 * number(limit.substr(0, dash));
+  for (const std::string_view field : fields) total += number(field) * std::exchange(unit, unit / 60);
+  // It rounds up to minutes.
+  return total > 0 ? std::optional(60 * ceil_div(total, 60)) : std::nullopt;
+}
+
+Index Site::warning_seconds(const Resources& wanted) const {
+  return std::min(signal_seconds, wanted.seconds().value_or(4 * signal_seconds) / 4);
+}
+
 Site Site::read(const Path& file) {
   Site site;
   std::vector<Assignment> general = read_ini(file);
@@ -52,7 +74,8 @@ Site Site::read(const Path& file) {
   assign(general,
          join({resource_options("", site.model),
                {integer_option("gpus", site.model.gpus, 0, 1024, ""), lines_option("setup", site.setup),
-                text_option("mpi", site.mpi, ""), integer_option("signal-seconds", site.signal_seconds, 0, 65'535, ""),
+                choice_option("launcher", site.launcher, {"srun", "mpirun"}, ""), text_option("mpi", site.mpi, ""),
+                integer_option("signal-seconds", site.signal_seconds, 0, 65'535, ""),
                 integer_option("max-requeues", site.max_requeues, 0, many, ""),
                 integer_option("max-array-size", site.max_array_size, 1, many, ""),
                 integer_option("max-running", site.max_running, 1, many, "all", "")}}));

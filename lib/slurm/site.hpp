@@ -20,6 +20,9 @@ struct Resources {
   std::string time;
   /// More options for sbatch, as they are.
   std::vector<std::string> sbatch;
+
+  /// None where the cluster's default holds, or there is no limit.
+  std::optional<Index> seconds() const;
 };
 
 /// A cluster, as slurm/site.ini describes it.
@@ -29,11 +32,16 @@ struct Site {
   Resources analysis;
   /// Shell lines that run before the program.
   std::vector<std::string> setup;
+  /// srun, with the plugin `mpi`, or mpirun.
+  std::string launcher = "srun";
   std::string mpi = "pmix";
   Index signal_seconds = 300;
   Index max_requeues = 3;
   Index max_array_size = 1000;
   std::optional<Index> max_running;
+
+  /// How long before its end a job is told to stop: `signal_seconds`, but at most a quarter of its time.
+  Index warning_seconds(const Resources& wanted) const;
 
   static Site read(const Path& file);
 };

@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/progress.hpp"
 #include "base/strings.hpp"
+#include "parallel/session.hpp"
 #include "slurm/shell.hpp"
 
 namespace mechgraph {
@@ -40,7 +41,13 @@ std::string sbatch_command(const Site& site, const BatchJob& job, const Path& fo
   Words words{"sbatch", "--parsable", "--job-name=mechgraph-" + job.name,
               fmt::format("--output={}/{}-{}.log", replace_all(folder.string(), "%", "%%"), job.name,
                           job.array_size > 0 ? "%A_%a" : "%j")};
-  if (site.signal_seconds > 0) words.push_back(fmt::format("--signal=B:USR1@{}", site.signal_seconds));
+  const Resources& wanted = job.runs_a_model ? site.model : site.analysis;
+  if (const Index seconds = site.warning_seconds(wanted); job.resumes && seconds > 0) {
+    words.push_back(fmt::format("--signal=B:USR1@{}", seconds));
+    if (seconds < site.signal_seconds)
+      note(fmt::format("submit: {} is told to stop {} s before its end, a quarter of its time, not {} s", job.name,
+                       seconds, site.signal_seconds));
+  }
   if (job.array_size > 0) {
     words.push_back(fmt::format("--array=0-{}{}", job.array_size - 1,
                                 site.max_running ? fmt::format("%{}", *site.max_running) : ""));
@@ -49,7 +56,7 @@ std::string sbatch_command(const Site& site, const BatchJob& job, const Path& fo
     words.push_back(fmt::format("--dependency={}:{}", job.after_any_end ? "afterany" : "afterok", previous));
     words.emplace_back("--kill-on-invalid-dep=yes");
   }
-  std::ranges::copy(resource_words(job.runs_a_model ? site.model : site.analysis), std::back_inserter(words));
+  std::ranges::copy(resource_words(wanted), std::back_inserter(words));
   words.insert(words.end(), {folder / "job.sbatch", folder / "site.sh", fs::read_symlink("/proc/self/exe")});
   words.insert(words.end(), job.arguments.begin(), job.arguments.end());
   for (std::string& word : words) word = shell_word(word);
@@ -64,8 +71,9 @@ void write_job_files(const Site& site, const Destination& out, const std::vector
   Target settings = files.target("site.sh");
   // The lines of `setup` often hold a token.
   settings.withheld = Permissions::group_all | Permissions::others_all;
-  write_file(settings, fmt::format("mpi={}\nmax_requeues={}\n{}\n", shell_word(site.mpi), site.max_requeues,
-                                   fmt::join(site.setup, "\n")));
+  write_file(settings, fmt::format("mpirun={}\nmpi={}\nmax_requeues={}\n{}\n",
+                                   site.launcher == "mpirun" ? shell_word(own_mpirun().string()) : "",
+                                   shell_word(site.mpi), site.max_requeues, fmt::join(site.setup, "\n")));
 }
 
 }  // namespace

@@ -15,6 +15,8 @@ struct BatchJob {
   Index array_size = 0;
   /// Each job waits for the one before it, which must have succeeded unless this is set.
   bool after_any_end = false;
+  /// Whether it saves its progress on SIGUSR1, which would kill any other.
+  bool resumes = true;
 };
 
 /// Jobs whose inputs have been checked and fetched.

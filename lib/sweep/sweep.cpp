@@ -63,6 +63,8 @@ Path Sweep::collection(Index task) const {
   if (!is_of_runs()) return {};
   RunSettings run = run_settings(task);
   if (!run.activations.empty()) return {};
+  // Where both can be read, the two give the same documents, and so share a collection.
+  if (run.corpus.text_field == automatic_field) run.corpus.text_field = "text";
   return out().folder / "collections" / sha256(format_ini(run.source_options())).substr(0, 12);
 }
 

@@ -11,22 +11,40 @@
 
 namespace mechgraph {
 
-/// Tokens that are found in a text before it is cut into words, such as GPT-NeoX's runs of spaces. The leftmost wins,
-/// and there the longest.
+struct AddedToken {
+  TokenId id;
+  bool is_special = false;
+  /// Whether it swallows the white space before it, and after it.
+  bool strips_left = false, strips_right = false;
+};
+
+/// What becomes of a special token, such as <|endoftext|>, that is typed in a text: its id, as in transformers, or the
+/// tokens that spell it.
+enum class SpecialTokens { parse, literal };
+
+/// Tokens that are found in a text before it is cut into words, such as turn markers and GPT-NeoX's runs of spaces. The
+/// leftmost wins, and there the longest.
 class AddedTokens {
  public:
-  void add(std::string_view text, TokenId id);
+  void add(std::string_view text, const AddedToken& token);
 
   /// Appends those in `text` to `tokens`, and in between visits the stretches that are not empty.
-  void split(std::string_view text, std::vector<TokenId>& tokens,
+  void split(std::string_view text, SpecialTokens special, std::vector<TokenId>& tokens,
              const std::function<void(std::string_view)>& visit) const;
+  bool has_special(std::string_view text) const;
 
  private:
   /// Of a trie.
   struct Node {
-    std::optional<TokenId> id;
+    std::optional<AddedToken> token;
     std::map<char, std::size_t> children;
   };
+  struct Match {
+    AddedToken token;
+    std::size_t begin, end;
+  };
+
+  std::optional<Match> find(std::string_view text, std::size_t from) const;
 
   std::vector<Node> nodes_{1};
   std::array<bool, 256> is_first_byte_{};

@@ -49,6 +49,12 @@ std::vector<std::string> merge_halves(const Json& merge) {
   return strings ? merge.get<std::vector<std::string>>() : std::vector<std::string>{};
 }
 
+/// `step` is a post-processor.
+bool starts_with_special_token(const Json& step) {
+  if (step.contains("processors")) return std::ranges::any_of(step["processors"], starts_with_special_token);
+  return step.contains("/single/0/SpecialToken"_json_pointer);
+}
+
 void require_unset(const JsonFields& fields, std::initializer_list<std::string_view> keys) {
   for (const std::string_view key : keys) {
     if (fields.has(key) && fields.at(key) != false && fields.at(key) != Json("") && fields.at(key) != 0) {
@@ -67,6 +73,7 @@ Tokenizer::Tokenizer(const Path& tokenizer_json, Index model_vocabulary) {
   read_model(file.object("model"));
   read_merges(file.object("model"));
   read_added_tokens(file);
+  adds_bos_ = file.has("post_processor") && starts_with_special_token(file.at("post_processor"));
   if (size() > model_vocabulary)
     bad_input("{} has {} tokens, but the model has only {}", file.where(), size(), model_vocabulary);
 }
@@ -125,12 +132,14 @@ void Tokenizer::read_added_tokens(const JsonFields& file) {
     const auto content = token.get<std::string>("content");
     const auto id = token.get<Index>("id");
     set_token(id, pre_tokenizer_.is_byte_level() ? content : replace_all(content, space_mark, " "), token);
-    if (token.get("special", false)) continue;
-    require_unset(token, {"single_word", "lstrip", "rstrip"});
-    if (token.get("normalized", true)) {
-      normalized_tokens_.add(normalizer_(content, PiecePlace::first), static_cast<TokenId>(id));
+    require_unset(token, {"single_word"});
+    const AddedToken added{static_cast<TokenId>(id), token.get("special", false), token.get("lstrip", false),
+                           token.get("rstrip", false)};
+    if (added.is_special) special_tokens_[content] = added.id;
+    if (token.get("normalized", !added.is_special)) {
+      normalized_tokens_.add(normalizer_(content, PiecePlace::first), added);
     } else {
-      raw_tokens_.add(content, static_cast<TokenId>(id));
+      raw_tokens_.add(content, added);
     }
   }
 }
@@ -179,12 +188,12 @@ void Tokenizer::encode_word(std::string_view word, std::vector<TokenId>& symbols
   merge();
 }
 
-std::vector<TokenId> Tokenizer::encode(std::string_view text, PiecePlace place) const {
+std::vector<TokenId> Tokenizer::encode(std::string_view text, SpecialTokens special, PiecePlace place) const {
   std::vector<TokenId> tokens;
   std::vector<TokenId> symbols;
   const auto current_place = [&] { return tokens.empty() ? place : PiecePlace::later; };
-  raw_tokens_.split(text, tokens, [&](std::string_view raw) {
-    normalized_tokens_.split(normalizer_(raw, current_place()), tokens, [&](std::string_view piece) {
+  raw_tokens_.split(text, special, tokens, [&](std::string_view raw) {
+    normalized_tokens_.split(normalizer_(raw, current_place()), special, tokens, [&](std::string_view piece) {
       pre_tokenizer_(piece, current_place(), [&](std::string_view word) { encode_word(word, symbols, tokens); });
     });
   });

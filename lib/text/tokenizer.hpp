@@ -23,14 +23,24 @@ class Tokenizer {
   /// Refuses one with more tokens than the model has embeddings for.
   explicit Tokenizer(const Path& tokenizer_json, Index model_vocabulary = max_vocabulary);
 
-  /// `text` is valid UTF-8. Adds no BOS, and takes a special token typed in the text as ordinary text.
-  std::vector<TokenId> encode(std::string_view text) const { return encode(text, PiecePlace::first); }
+  /// `text` is valid UTF-8. Adds no BOS.
+  std::vector<TokenId> encode(std::string_view text, SpecialTokens special = SpecialTokens::parse) const {
+    return encode(text, special, PiecePlace::first);
+  }
   /// Without the space that some tokenizers put before a text.
   std::vector<TokenId> encode_continuation(std::string_view text) const {
-    return encode(text, PiecePlace::continuation);
+    return encode(text, SpecialTokens::parse, PiecePlace::continuation);
   }
   /// The bytes, which need not be valid UTF-8.
   std::string decode(std::span<const TokenId> tokens) const;
+
+  /// By their text.
+  const std::map<std::string, TokenId>& special_tokens() const { return special_tokens_; }
+  bool has_special(std::string_view text) const {
+    return raw_tokens_.has_special(text) || normalized_tokens_.has_special(text);
+  }
+  /// Whether transformers puts a special token before each text, as it does for Llama, Mistral and Gemma.
+  bool adds_bos() const { return adds_bos_; }
 
   Index size() const { return std::ssize(token_bytes_); }
   /// Each id's text, a byte that is not valid UTF-8 written as <0xE6>.
@@ -47,15 +57,17 @@ class Tokenizer {
   void set_token(Index id, std::string bytes, const JsonFields& source);
   TokenId id_of(const std::string& word) const;
 
-  std::vector<TokenId> encode(std::string_view text, PiecePlace place) const;
+  std::vector<TokenId> encode(std::string_view text, SpecialTokens special, PiecePlace place) const;
   /// `symbols` is scratch memory.
   void encode_word(std::string_view word, std::vector<TokenId>& symbols, std::vector<TokenId>& tokens) const;
   void add_character(const std::string& character, std::vector<TokenId>& symbols) const;
 
   Normalizer normalizer_;
   PreTokenizer pre_tokenizer_;
-  /// Those that are not special: found before the text is normalised, and after.
+  /// Found before the text is normalised, and after.
   AddedTokens raw_tokens_, normalized_tokens_;
+  std::map<std::string, TokenId> special_tokens_;
+  bool adds_bos_ = false;
 
   std::vector<std::string> token_bytes_;
   /// By what a word holds: bytes, or characters with the mark for a space.

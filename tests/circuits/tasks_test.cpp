@@ -25,7 +25,7 @@ class Tasks : public testing::Test {
     return passed;
   }
   std::vector<Prompt> read(const std::string& name, std::string_view content) const {
-    return task({folder.write(name, content)}).prompts(Split::all, pass_all);
+    return task({.name = folder.write(name, content), .prepend_bos = false}).prompts(Split::all, pass_all);
   }
 
   const Scratch folder;

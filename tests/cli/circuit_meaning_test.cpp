@@ -107,7 +107,7 @@ TEST_F(CircuitMeaning, LaterRunsOfAcdcTakeTheHeadsInAnotherOrder) {
 
 TEST_F(CircuitMeaning, FaithfulnessFindsTheSignOfAnotherToolsScores) {
   result_of(search("--method eap-ig --out a"));
-  const Json own = result_of("circuit faithfulness a/circuit-00.json --split all");
+  const Json own = result_of("circuit faithfulness a/circuit-00.json --split all --task.prepend-bos");
   Json foreign = read_json(folder / "a/circuit-00.json");
   foreign.erase("mechgraph");
   for (Json& edge : foreign["edges"]) edge["score"] = -edge["score"].get<double>();

@@ -117,7 +117,7 @@ TEST_F(Circuits, ACircuitFileKnowsHowItIsScored) {
   folder.write("foreign.json", foreign.dump());
   const std::string evaluate = "circuit evaluate foreign.json --model.name model --task task.csv";
   EXPECT_THAT(error_of(evaluate), HasSubstr("--ablation"));
-  EXPECT_THAT(run(evaluate + " --ablation interchange").err, HasSubstr("BOS"));
+  EXPECT_THAT(run(evaluate + " --ablation interchange").out, HasSubstr("with BOS"));
   folder.copy(fixture("tiny-neox"), "other");
   EXPECT_THAT(error_of("circuit evaluate a/circuit-00.json --model.name other", 2), HasSubstr("another model"));
 }

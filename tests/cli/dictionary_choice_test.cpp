@@ -118,8 +118,8 @@ TEST_F(DictionaryChoice, DictionariesOfTwoHooksShareNoIdsByBirth) {
 TEST_F(DictionaryChoice, AWeakDictionaryThatIsFedRightlyIsNotStopped) {
   const std::string corpus = " --corpus.synthetic mixed --corpus.max-tokens 6000 ";
   const Json record = result_of(
-      "train --model.name model --sae.hook blocks.1.hook_resid_pre --sae.context-size 32 --train.latents 64 --train.k "
-      "4 --train.batch 128" +
+      "train --model.name model --sae.hook blocks.1.hook_resid_pre --sae.context-size 32 --train.latents 32 --train.k "
+      "2 --train.batch 128" +
       corpus + "--out weak");
   ASSERT_LT(record["explained_variance"], 0.5);
   EXPECT_EQ(result_of("collect --sae.name weak" + corpus + "--out a")["health"]["passed"], true);

@@ -57,5 +57,37 @@ TEST_F(Inputs, TheHubTokenReachesNoLogAndNoFile) {
   EXPECT_EQ(seen.find("hf_secret"), std::string::npos);
 }
 
+TEST_F(Inputs, ANameThatIsNotUtf8IsRefusedAtTheStart) {
+  folder.write("caf\xE9/a.txt", "One text.");
+  folder.copy(folder / "model", "caf\xE9/model");
+  std::filesystem::create_symlink("caf\xE9/model", folder / "link");
+  EXPECT_THAT(error_of("run --sae.name sae --corpus.path caf*/a.txt --out a"),
+              HasSubstr("caf<0xE9>/a.txt, which is not UTF-8"));
+  EXPECT_THAT(error_of("run --sae.name sae --model.name link --corpus.synthetic mixed --out a"),
+              HasSubstr("caf<0xE9>/model"));
+}
+
+TEST_F(Inputs, ATaskStartsWithBosIfItsTokenizerOrItsFileDoes) {
+  const std::string evaluate = "circuit evaluate none.txt --complement --split all --model.name model --task ";
+  const auto score = [&](const std::string& task) { return result_of(evaluate + task)["logit_diff"].get<double>(); };
+  folder.write("none.txt", "");
+  folder.write("ours.csv", "prompt,correct_idx,incorrect_idx\nIt is,20,21\n");
+  folder.write("typed.csv", "prompt,correct_idx,incorrect_idx\n<|endoftext|>It is,20,21\n");
+  folder.write("theirs.csv", "clean,corrupted,correct_idx,incorrect_idx\nIt is,It is,20,21\n");
+  const double with_bos = score("ours.csv --task.prepend-bos");
+  const double without = score("ours.csv");
+  EXPECT_NE(with_bos, without);
+  EXPECT_EQ(score("typed.csv"), with_bos);
+  EXPECT_EQ(score("theirs.csv"), with_bos);
+
+  Json tokenizer = read_json(folder / "model/tokenizer.json");
+  tokenizer["post_processor"] =
+      Json::parse(R"({"type": "TemplateProcessing", "single": [{"SpecialToken": {}}, {"Sequence": {}}]})");
+  folder.write("model/tokenizer.json", tokenizer.dump());
+  EXPECT_EQ(score("ours.csv"), with_bos);
+  EXPECT_EQ(score("typed.csv"), with_bos);
+  EXPECT_EQ(score("ours.csv --task.prepend-bos false"), without);
+}
+
 }  // namespace
 }  // namespace mechgraph

@@ -76,7 +76,9 @@ TEST_F(Privacy, FilesThatPeoplePublishHoldNoAbsolutePath) {
       "sweep --vary.sae.name {0}/sae,{0}/out/d --corpus.path {0}/text.jsonl --family.resamples 2 --out {0}/out/w",
       here));
   result_of(fmt::format("report {0}/out/c/circuit-00.json {0}/off.txt --out {0}/out/report", here));
-  folder.write("out/circuit-list.txt", run("circuit edges out/c/circuit-00.json").out);
+  environment = R"(sh -c 'exec "$0" "$@" >out/circuit-list.txt')";
+  EXPECT_EQ(run("circuit edges out/c/circuit-00.json").code, 0);
+  environment.clear();
   Index published = 0;
   for (const std::string& name : files_under(folder / "out")) {
     if (name.find("report/") == std::string::npos && name.find("circuit-") == std::string::npos && name != "d/cfg.json")

@@ -54,5 +54,12 @@ TEST_F(Stored, ASweepKnowsWhatIsDone) {
   result_of("report old/sweep");
 }
 
+TEST_F(Stored, ItsConfigStillFindsRowsOfIds) {
+  folder.write("ids.jsonl", R"({"input_ids": [5, 6, 7]})");
+  EXPECT_EQ(result_of("collect --config old/run/config.ini --model.name model --sae.name old/dictionary --corpus.path "
+                      "ids.jsonl --out a")["tokens"],
+            3);
+}
+
 }  // namespace
 }  // namespace mechgraph

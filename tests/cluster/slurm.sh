@@ -22,6 +22,7 @@ AuthInfo=socket=$PWD/munge/sock,cred_expire=5
 CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
 StateSaveLocation=$PWD/state
 SlurmdSpoolDir=$PWD/spool
+TmpFS=$PWD
 SlurmctldPidFile=$PWD/ctld.pid
 SlurmdPidFile=$PWD/d.pid
 SlurmctldLogFile=$PWD/ctld.log
@@ -52,11 +53,12 @@ queued() { [[ -n $(squeue --noheader) ]]; }
 drain() { while queued; do sleep 0.5; done; }
 parts() { find "$1" -name 'part-*.h5' | wc -l; }
 
-# A run on two ranks is warned of its time limit twice. It is requeued once, and ends when it is submitted again.
+# A run on two ranks is preempted, and then warned of its time limit twice. Only the warnings count against
+# max-requeues. It ends when it is submitted again.
 long=(run --config tiny.ini --corpus.max-tokens 1500000 --collect.round-tokens 1)
 mechgraph "${long[@]}" --out alone
 submit "${long[@]}" --out 'a run'
-for attempt in 0 1; do
+for attempt in 0 1 2; do
   until grep -qs "attempt $attempt" 'a run'/slurm/*.log; do
     queued
     sleep 0.2
@@ -66,10 +68,14 @@ for attempt in 0 1; do
     queued
     sleep 0.1
   done
-  scancel --batch --signal=USR1 --name=mechgraph-run
+  if ((attempt == 0)); then
+    scontrol requeue "$(squeue --noheader --format=%i)"
+  else
+    scancel --batch --signal=USR1 --name=mechgraph-run
+  fi
 done
 drain
-[[ $(grep -c 'stopped early' 'a run'/slurm/*.log) == 2 ]]
+(($(grep -c 'stopped early' 'a run'/slurm/*.log) >= 2))
 grep 'not requeued again' 'a run'/slurm/*.log
 submit "${long[@]}" --out 'a run'
 drain
@@ -79,6 +85,26 @@ cmp 'a run/maps/role.h5' alone/maps/role.h5
 # Plain srun starts separate jobs.
 if srun --mpi=none --ntasks 2 mechgraph run --config tiny.ini --out separate 2>refusal; then exit 1; fi
 grep '2 separate jobs' refusal
+
+# The shell of `srun --pty` is no such job. A job that is submitted from there is one of its own.
+small='run --config tiny.ini --corpus.max-tokens 5000'
+echo "mechgraph $small --out shell && SLURM_ARRAY_TASK_ID=3 mechgraph submit --site site.ini -- $small --out nested; exit" |
+  script --quiet --return --command 'srun --mpi=pmix --ntasks 2 --pty bash --norc' terminal
+drain
+cmp shell/features.csv nested/features.csv
+
+# Without PMIx, mpirun starts the ranks and passes the warning on.
+printf '%s\n' 'partition = p' 'ranks = 2' 'cpus = 1' 'launcher = mpirun' 'mpi = none' >mpirun.ini
+mechgraph submit --site mpirun.ini -- "${long[@]}" --out mpirun
+until (($(parts mpirun) > 0)); do
+  queued
+  sleep 0.1
+done
+scancel --batch --signal=USR1 --name=mechgraph-run
+drain
+grep 'stopped early' mpirun/slurm/*.log
+grep '"ranks": 2' mpirun/summary.json
+cmp mpirun/maps/role.h5 alone/maps/role.h5
 
 # A sweep of more tasks than an array may have. One fails, since a file is in the way of its maps.
 grid=(--config tiny.ini --corpus.max-tokens 5000 --vary.graph.window 1..6)

@@ -8,6 +8,8 @@
 #include "base/utf8.hpp"
 #include "circuits/graph/circuit_file.hpp"
 #include "circuits/tasks/task_file.hpp"
+#include "corpus/data_set_card.hpp"
+#include "documents/document_file.hpp"
 #include "features/activations/manifest.hpp"
 #include "features/formats/locate.hpp"
 #include "features/pipeline/settings.hpp"
@@ -17,7 +19,6 @@
 #include "slurm/site.hpp"
 #include "storage/ledger.hpp"
 #include "sweep/grid.hpp"
-#include "text/document_file.hpp"
 #include "text/grammar.hpp"
 #include "text/tokenizer.hpp"
 
@@ -45,8 +46,16 @@ void read_grid(const Path& file) {
   grid.points();
 }
 
+/// The file's name is that of the field to read.
 void read_corpus(const Path& file) {
-  for (DocumentFile corpus(file, {.vocabulary = 1000}); const std::optional<Document> document = corpus.next();) {
+  static const ChatTemplate chatml(read_file(fixture("chat-templates/chatml-with-reasoning.jinja")), "", "");
+  const DocumentOptions options{
+      .text_field = file.stem(),
+      .vocabulary = 1000,
+      .token_type = file.extension() == ".bin" ? "uint16" : "",
+      .chat_template = [](std::string_view /*where*/) -> const ChatTemplate& { return chatml; }};
+  for (const auto corpus = DocumentFile::open(file, options);
+       const std::optional<Document> document = corpus->next(whole_file.end);) {
     if (!is_utf8(document->text)) fail("a document is not UTF-8");
   }
 }
@@ -126,13 +135,30 @@ const std::vector<Parser>& parsers() {
       {"ranges", "a", [](const Path& file) { parse_ranges(read_file(file), 100); }, {"0-3, 7"}},
       {"site", "a.ini", [](const Path& file) { Site::read(file); }, contents({"../../slurm/site.ini"})},
       {"table", "a.csv", [](const Path& file) { read_csv_table(file, "b"); }, {"Title\r\na;b\r\n1;\"x\"\"\n\"\r\n"}},
-      {"corpus-text", "a.txt", read_corpus, {"\xEF\xBB\xBFOne é\r\n\r\nTwo\n"}},
+      {"corpus-text", "auto.txt", read_corpus, {"\xEF\xBB\xBFOne é\r\n\r\nTwo\n"}},
       {"corpus-json",
-       "a.json",
+       "auto.json",
        read_corpus,
        {"{\"text\": \"a\\u00e9\"}\n{\"text\": null}\n", R"([{"text": "a]"}, "b", {"input_ids": [1, 2]}])"}},
-      {"corpus-table", "a.csv", read_corpus, {"id,text\n1,\"a,\"\"b\"\"\nc\"\n\n2,d\n"}},
-      {"corpus-npy", "a.npy", read_corpus, {npy_array("<u2", "(2, 2)", "\1\0\2\0\3\0\4\0"s)}},
+      {"corpus-table", "auto.csv", read_corpus, {"id,text\n1,\"a,\"\"b\"\"\nc\"\n\n2,d\n"}},
+      {"corpus-npy", "auto.npy", read_corpus, {npy_array("<u2", "(2, 2)", "\1\0\2\0\3\0\4\0"s)}},
+      {"corpus-ids", "auto.bin", read_corpus, {"\1\0\2\0\3\1"s}},
+      {"corpus-chats",
+       "auto.jsonl",
+       read_corpus,
+       {R"({"messages": [{"role": "user", "content": "a"}, {"from": "gpt", "value": "<think>b</think>c"}]})",
+        R"({"input_ids": [1, 2], "attention_mask": [0, 1]})"}},
+      {"corpus-parquet", "page.body.parquet", read_corpus, contents({"data-sets/rows.parquet"})},
+      {"corpus-arrow", "messages.arrow", read_corpus,
+       contents({"data-sets/saved/data-00000-of-00001.arrow", "data-sets/rows.feather"})},
+      {"chat-template", "a",
+       [](const Path& file) { ChatTemplate(read_text_file(file), "", "").render({{"user", "a"}}, ""); },
+       contents({"chat-templates/gemma-with-system.jinja", "chat-templates/llama3-with-dates.jinja",
+                 "chat-templates/chatml-with-system.jinja"})},
+      {"data-set-card",
+       "a",
+       [](const Path& file) { read_subsets(file); },
+       {"---\nconfigs:\n- config_name: a\n  data_files:\n  - split: train\n    path: [b/*]\n---\n"}},
       {"safetensors", "a", read_tensors, {tensors_sample()}},
       {"tokenizer", "a.json", read_tokenizer,
        contents({"tiny-llama/tokenizer.json", "tiny-gemma2/tokenizer.json", "tiny-neox/tokenizer.json",

@@ -14,8 +14,8 @@ class Hub : public testing::Test {
  protected:
   std::string answer(const std::string& request) {
     ++requests;
-    if (status != 200) return http_response(status);
-    if (busy_answers-- > 0) return http_response(503);
+    if (status != 200) return http_response(status, error_headers + "Content-Length: 0\r\n");
+    if (busy_answers-- > 0) return http_response(busy_status, error_headers + "Content-Length: 0\r\n");
     if (request.starts_with("HEAD")) {
       return http_response(200, fmt::format("ETag: \"{}\"\r\nX-Repo-Commit: {}\r\nContent-Length: {}\r\n",
                                             sha256(content), commit, content.size()));
@@ -26,18 +26,25 @@ class Hub : public testing::Test {
     std::string body = content.substr(from);
     std::string headers = fmt::format("Content-Length: {}\r\n", body.size());
     if (from > 0) headers += fmt::format("Content-Range: bytes {}-{}/{}\r\n", from, content.size() - 1, content.size());
-    if (cut_answers-- > 0) body.resize(4);
+    if (cut_answers-- > 0) body.resize(std::min<std::size_t>(cut_after, body.size()));
     if (corrupt_answers-- > 0) body[0] = '!';
     return http_response(from > 0 ? 206 : 200, headers) + body;
   }
 
-  HubSettings settings() const { return {.endpoint = server.url(), .cache = cache.path(), .retry_delay = {}}; }
-  Path fetch() const { return Repository("a/b", "", settings()).file("sub/w.bin"); }
+  HubSettings settings() {
+    return {.endpoint = server.url(), .cache = cache.path(), .wait = [this](std::chrono::seconds time) {
+              waits.push_back(time.count());
+            }};
+  }
+  Path fetch() { return Repository("a/b", "", settings()).file("sub/w.bin"); }
 
   const std::string content = "0123456789";
   const std::string commit = std::string(40, 'c');
   std::atomic<int> status = 200, busy_answers = 0, cut_answers = 0, corrupt_answers = 0, requests = 0;
+  std::atomic<int> busy_status = 503, cut_after = 4;
   std::atomic<std::size_t> resumed_at = 0;
+  std::string error_headers;
+  std::vector<Index> waits;
   Scratch cache;
   MockServer server{[this](const std::string& request) { return answer(request); }};
 };
@@ -78,9 +85,69 @@ TEST_F(Hub, SaysWhyAFileCannotBeHad) {
               HasSubstr("neither a folder nor a hub id"));
 }
 
+TEST_F(Hub, WaitsAsLongAsItIsAskedTo) {
+  busy_status = 429;
+  for (const char* header : {"Retry-After: 30\r\n", "RateLimit: \"resolvers\";r=0;t=55\r\n"}) {
+    error_headers = header;
+    busy_answers = 1;
+    std::filesystem::remove_all(cache / "models--a--b");
+    EXPECT_EQ(read_file(fetch()), content);
+  }
+  EXPECT_THAT(waits, ElementsAre(30, 56));
+}
+
+TEST_F(Hub, NeverGivesUpWhileBytesArrive) {
+  cut_after = 1;
+  cut_answers = 100;
+  EXPECT_EQ(read_file(fetch()), content);
+  EXPECT_EQ(waits, std::vector<Index>(9, 1));
+}
+
+TEST_F(Hub, NamesEachCauseOfARefusal) {
+  for (const auto& [code, header, cause] :
+       {std::tuple{401, "X-Error-Message: Invalid credentials in Authorization header", "expired or invalid"},
+        {401, "X-Error-Code: GatedRepo", "Accept its terms"},
+        {403, "X-Error-Code: GatedRepo", "Accept its terms"},
+        {401, "X-Error-Message: Invalid username or password.", "no such repository"},
+        {404, "X-Error-Code: RepoNotFound", "no such repository"},
+        {404, "X-Error-Code: RevisionNotFound", "no such branch"},
+        {403, "X-Error-Message: Access is disabled.", "Access is disabled."}}) {
+    status = code;
+    error_headers = fmt::format("{}\r\n", header);
+    EXPECT_THAT(refusal([&] { fetch(); }), HasSubstr(cause));
+  }
+}
+
+TEST_F(Hub, MarksAsAbsentOnlyWhatTheHubSaysIsAndAsksAgainWhenRefreshed) {
+  fetch();
+  const auto look = [&](bool refresh) {
+    HubSettings hub = settings();
+    hub.refresh = refresh;
+    return Repository("a/b", commit, hub).first_of({"x"});
+  };
+  const Path marks = cache / "models--a--b/.no_exist";
+  status = 404;
+  EXPECT_EQ(look(false), std::nullopt);
+  error_headers = "X-Error-Code: RepoNotFound\r\n";
+  EXPECT_THAT(refusal([&] { look(false); }), HasSubstr("no such repository"));
+  EXPECT_FALSE(std::filesystem::exists(marks));
+
+  error_headers = "X-Error-Code: EntryNotFound\r\n";
+  // A file in the folder's place cannot be written to, even by root.
+  cache.write("models--a--b/.no_exist", "");
+  EXPECT_EQ(look(false), std::nullopt);
+  std::filesystem::remove(marks);
+  look(false);
+  status = 200;
+  EXPECT_EQ(look(false), std::nullopt);
+  EXPECT_EQ(look(true), "x");
+  EXPECT_THAT(files_under(marks), IsEmpty());
+}
+
 TEST_F(Hub, RemembersWhatIsAbsent) {
   fetch();
   status = 404;
+  error_headers = "X-Error-Code: EntryNotFound\r\n";
   EXPECT_EQ(Repository("a/b", "", settings()).first_of({"x", "y"}), std::nullopt);
   requests = 0;
   EXPECT_EQ(Repository("a/b", "", settings()).first_of({"x", "y"}), std::nullopt);

@@ -138,5 +138,35 @@ TEST(Pretrained, AnIndexOfShardsNamesNoFileOutsideItsFolder) {
   EXPECT_THAT(refusal([&] { locate_model({model}, {}); }), HasSubstr("not a path inside"));
 }
 
+TEST(TensorFile, ReadsBothFormatsOfTorchSaveAndRefusesATruncatedOne) {
+  const Scratch folder;
+  for (const std::string name : {"torch-files/zip.bin", "torch-files/plain.bin"}) {
+    const TensorFile file(fixture(name));
+    EXPECT_THAT(file.shapes(),
+                ElementsAre(testing::Key("bias"), testing::Key("mask"), testing::Key("tied"), testing::Key("weight")));
+    for (const char* tensor : {"weight", "tied"})
+      EXPECT_THAT(to_vector<float>(file.load(tensor, {2, 3})), ElementsAre(2, 4, 6, 3, 5, 7));
+    const std::string whole = read_file(fixture(name));
+    for (const std::size_t size : {std::size_t{20}, whole.size() / 2, whole.size() - 3}) {
+      EXPECT_THAT(refusal([&] { TensorFile(folder.write("cut.bin", whole.substr(0, size))); }), HasSubstr("truncated"));
+    }
+  }
+}
+
+TEST(Checkpoint, OfOnlyPytorchModelBinIsThatOfSafetensors) {
+  const PretrainedModel model = locate_model({fixture("tiny-gpt2")}, {});
+  for (const bool is_sharded : {false, true}) {
+    const Scratch folder;
+    for (const std::string name : {"config.json", "tokenizer.json"}) folder.copy(fixture("tiny-gpt2/" + name), name);
+    folder.copy(fixture("torch-files/tiny-gpt2.bin"),
+                is_sharded ? "pytorch_model-00001-of-00001.bin" : "pytorch_model.bin");
+    if (is_sharded) folder.copy(fixture("torch-files/index.json"), "pytorch_model.bin.index.json");
+    const Checkpoint found(locate_model({folder.path()}, {}).weights, model.architecture);
+    const Checkpoint expected(model.weights, model.architecture);
+    EXPECT_TRUE(found.unembedding().equal(expected.unembedding()));
+    EXPECT_TRUE(found.block(1).qkv.weight.equal(expected.block(1).qkv.weight));
+  }
+}
+
 }  // namespace
 }  // namespace mechgraph

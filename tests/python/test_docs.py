@@ -74,7 +74,7 @@ class Docs(unittest.TestCase):
         self.assertRegex(mechgraph("--version"), rf"^mechgraph {versions['mechgraph']}\n(  \w+ +.*\d\.\d.*\n)+$")
         recipe = (ROOT / "conda/recipe.yaml").read_text()
         self.assertIn(f"version: {versions['mechgraph']}\n", recipe)
-        pins = dict(re.findall(r"^  - ([\w-]+)=([\d.]+)", (ROOT / "environment.yml").read_text(), re.MULTILINE))
+        pins = dict(re.findall(r"^  - ([\w-]+)=([\d.]*\d)", (ROOT / "environment.yml").read_text(), re.MULTILINE))
         for name, version in re.findall(r"^    - ([\w-]+) ([\d.]+)\.\*", recipe, re.MULTILINE):
             self.assertEqual(version, pins[name], name)
 

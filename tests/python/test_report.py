@@ -167,7 +167,7 @@ class Features(BrowserTest):
 class Circuits(BrowserTest):
     def test_two_circuits_of_gpt2_overlaid(self):
         files = sorted((ROOT / "examples/circuits/ana").glob("*.txt"))[:2]
-        a, b = (set(file.read_text().split()) for file in files)
+        a, b = ({line for line in file.read_text().splitlines() if not line.startswith("#")} for file in files)
         mechgraph("report", *files, "--out", "two")
         self.open("two")
         self.assert_pictures_show(5)

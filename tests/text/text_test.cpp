@@ -3,31 +3,24 @@
 #include "base/hash.hpp"
 #include "base/random.hpp"
 #include "hub/repository.hpp"
+#include "support/files.hpp"
 #include "support/random_text.hpp"
-#include "support/ranks.hpp"
-#include "text/token_stream.hpp"
+#include "text/synthetic.hpp"
+#include "text/tokenizer.hpp"
 
 namespace mechgraph {
 namespace {
 
-class Text : public OnAllRanks {
+class Text : public testing::Test {
  protected:
   /// By hub id or fixture.
-  Tokenizer tokenizer_of(const std::string& name) const {
+  static Tokenizer tokenizer_of(const std::string& name) {
     if (name.ends_with(".json")) return Tokenizer(fixture(name));
-    return Tokenizer(
-        comm.root_first([&] { return Repository(name, "", HubSettings::from_environment()).file("tokenizer.json"); }));
+    return Tokenizer(Repository(name, "", HubSettings::from_environment()).file("tokenizer.json"));
   }
-  Tokenizer gpt2() const { return tokenizer_of("openai-community/gpt2"); }
+  static Tokenizer gpt2() { return tokenizer_of("openai-community/gpt2"); }
 
-  /// Of all ranks.
-  Ragged<TokenId> next_documents(TokenStream& stream, Index tokens) const {
-    Ragged<TokenId> mine;
-    for (const Segment& segment : stream.next_round(tokens).mine) mine.append(segment.documents);
-    return comm.all_gather(mine);
-  }
-
-  const Tokenizer tiny{fixture("tiny-neox/tokenizer.json")};
+  const Scratch own;
 };
 
 TEST_F(Text, TokenIdsEqualThoseOfTokenizers) {
@@ -38,7 +31,25 @@ TEST_F(Text, TokenIdsEqualThoseOfTokenizers) {
     if (expected.key() == "texts") continue;
     const Tokenizer tokenizer = tokenizer_of(expected.key());
     for (std::size_t i = 0; i < texts.size(); ++i) {
-      EXPECT_EQ(Json(tokenizer.encode(texts[i])), expected.value()[i]) << expected.key() << ": " << texts[i];
+      EXPECT_EQ(Json(tokenizer.encode(texts[i], SpecialTokens::literal)), expected.value()[i])
+          << expected.key() << ": " << texts[i];
+    }
+  }
+}
+
+TEST_F(Text, SpecialTokensBecomeTheIdsOfTokenizers) {
+  const Json cases = read_json(fixture("special-tokens.json"));
+  const std::vector<std::string> texts = cases["texts"];
+  ASSERT_GT(cases["tokenizers"].size(), 8U);
+  for (const Json& expected : cases["tokenizers"]) {
+    const std::string name = expected["name"];
+    const Path file = name.ends_with(".json")
+                          ? fixture(name)
+                          : Repository(name, "", HubSettings::from_environment()).file("tokenizer.json");
+    const Tokenizer tokenizer(own.write("tokenizer.json", read_json(file).patch(expected["patch"]).dump()));
+    EXPECT_EQ(tokenizer.adds_bos(), expected["adds_bos"]) << name;
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      EXPECT_EQ(Json(tokenizer.encode(texts[i])), expected["ids"][i]) << name << expected["patch"] << ": " << texts[i];
     }
   }
 }
@@ -131,34 +142,6 @@ TEST_F(Text, TheSyntheticCorpusIsVariedAndFixed) {
   EXPECT_NE(SyntheticText("mixed", 1).document(0).text, corpus.document(0).text);
   // Results that users have stored depend on this text, on every platform.
   EXPECT_EQ(hasher.finish().substr(0, 16), "d1a9be34669b6302");
-}
-
-TEST_F(Text, AStreamGivesEachDocumentOnceAndResumes) {
-  std::string lines;
-  Ragged<TokenId> expected;
-  for (Index i = 0; i < 400; ++i) {
-    const std::string text = i == 100 ? std::string(150'000, '~') : SyntheticText("mixed", 0).document(i % 7).text;
-    lines += Json{{"text", text}}.dump() + "\n";
-    expected.push_back_in_pieces(tiny.encode(text), max_document_tokens);
-  }
-  const Index limit = expected.offsets[380] + 2;
-  expected.offsets.resize(381);
-  expected.values.resize(limit);
-  expected.end_row();
-
-  const Corpus corpus(comm, {.paths = {write("long.jsonl", lines)}, .max_tokens = limit}, tiny);
-  Ragged<TokenId> found;
-  for (StreamCursor cursor; found.total() < limit;) {
-    TokenStream stream(comm, corpus, cursor);
-    const Ragged<TokenId> documents = next_documents(stream, 1);
-    ASSERT_GT(documents.total(), 0);
-    found.append(documents);
-    cursor = stream.cursor();
-  }
-  EXPECT_EQ(found, expected);
-  TokenStream whole(comm, corpus);
-  EXPECT_EQ(next_documents(whole, limit), expected);
-  EXPECT_EQ(whole.next_round(limit).tokens, 0);
 }
 
 }  // namespace

@@ -32,11 +32,14 @@ class CollectCommand : public Command {
 
 std::string describe_activations(const Json& summary) {
   const Json& explained = summary.at("explained_variance");
-  const std::string caveat = health_caveat(summary);
+  std::string remarks;
+  for (const auto& [label, text] : {std::pair{"", describe_reading(summary)}, {"health", health_caveat(summary)}}) {
+    if (!text.empty()) remarks += fmt::format("{:<12}{}\n", label, text);
+  }
   return fmt::format("{:<12}{}\n{:<12}{}, with L0 {} and explained variance {}\n{}", "dictionary",
                      summary.value("/inputs/dictionary/name"_json_pointer, "unknown: activations made elsewhere"),
                      "tokens", with_commas(summary.at("tokens")), figure(summary.at("l0"), 1), figure(explained, 3),
-                     caveat.empty() ? "" : fmt::format("{:<12}{}\n", "health", caveat));
+                     remarks);
 }
 
 CommandInfo collect_info() {

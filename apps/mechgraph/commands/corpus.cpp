@@ -1,4 +1,4 @@
-#include "text/corpus.hpp"
+#include "corpus/corpus_settings.hpp"
 
 #include "base/strings.hpp"
 #include "commands/commands.hpp"
@@ -10,9 +10,10 @@ namespace {
 class CorpusCommand : public Command {
  public:
   Options options() override {
-    Options all = join({destination_options(out_, "the file to write"), corpus_.options(), model_.options()});
-    std::erase_if(all, [](const Option& option) { return option.name == "corpus.path"; });
-    return all;
+    return join(
+        {destination_options(out_, "the file to write"),
+         without(corpus_.options(), {"corpus.path", "corpus.token-type", "corpus.special-tokens", "corpus.mask-token"}),
+         model_.options()});
   }
 
   Result run(const Job& job) override {

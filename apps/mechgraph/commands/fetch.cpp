@@ -29,14 +29,26 @@ class FetchCommand : public Command {
         result.text += fmt::format("{:<12}{} is in {}\n", what, name, weights.parent_path().string());
       };
       PretrainedModel model;
+      bool prepends_bos = run_.dictionary.input.prepend_bos != false;
       if (run_.dictionary.name.empty()) {
         model = locate_model(run_.model, hub);
       } else {
         const PretrainedDictionary dictionary = locate_dictionary(run_.dictionary, run_.model, hub);
         add("dictionary", dictionary.resolved.name, dictionary.resolved.revision, dictionary.weights.file);
         model = dictionary.model;
+        prepends_bos = dictionary.recipe.prepend_bos;
       }
       add("model", model.resolved.name, model.resolved.revision, model.weights.front());
+      const Tokenizer tokenizer(model.tokenizer, model.architecture.vocabulary);
+      const CorpusModel reader{&tokenizer,          model.architecture.bos,  prepends_bos,
+                               model.resolved.name, model.resolved.revision, hub};
+      // It has the chat template.
+      reader.tokenizer_config();
+      if (!run_.corpus.is_on_hub()) return;
+      const Corpus corpus(Communicator::self(), run_.corpus, reader);
+      result.json["corpus"] = {{"paths", corpus.pinned_paths()}, {"files", corpus.files()}};
+      result.text += fmt::format("{:<12}{} is in {} (files: {})\n", "corpus", run_.corpus.description(),
+                                 corpus.files().back().parent_path().string(), corpus.files().size());
     });
     return result;
   }
@@ -51,7 +63,7 @@ class FetchCommand : public Command {
 }  // namespace
 
 CommandInfo fetch_info() {
-  return {"fetch", "", "download the model and dictionary that a config needs, for offline compute nodes",
+  return {"fetch", "", "download the model, dictionary and data set that a config needs, for offline compute nodes",
           "mechgraph fetch --config configs/paper.ini", make_command<FetchCommand>};
 }
 

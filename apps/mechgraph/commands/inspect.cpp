@@ -18,20 +18,23 @@ std::vector<Fact> facts_of(const DictionaryFiles& files) {
   const DictionaryConfig& config = files.config;
   const StoredWeights& weights = files.weights;
   const Claim& model = files.claim_of_model();
-  return {{"format", files.format, weights.file},
-          {"kind", config.kind_name(), files.origin},
-          {"d_in", config.d_in, files.origin},
-          {"d_sae", config.d_sae, files.origin},
-          {"subtracts_decoder_bias", config.subtract_decoder_bias, files.origin},
-          {"rescales_by_decoder_norm", weights.rescale_by_decoder_norm, files.origin},
-          weights.whitening.empty() ? Fact{"normalization", config.normalization_name(), files.origin}
-                                    : Fact{"normalization", "covariance_whitening", weights.whitening},
-          weights.input_scale ? Fact{"scale", *weights.input_scale, weights.scale_origin} : Fact{"scale"},
-          model.model.empty() ? Fact{"model"} : Fact{"model", model.model, model.origin},
-          of_input("hook", &InputSettings::hook),
-          of_input("context_size", &InputSettings::context_size),
-          of_input("prepend_bos", &InputSettings::prepend_bos),
-          of_input("center", &InputSettings::center)};
+  return {
+      {"format", files.format, weights.file},
+      {"kind", config.kind_name(), files.origin},
+      {"d_in", config.d_in, files.origin},
+      {"d_sae", config.d_sae, files.origin},
+      {"subtracts_decoder_bias", config.subtract_decoder_bias, files.origin},
+      {"rescales_by_decoder_norm", weights.rescale_by_decoder_norm, files.origin},
+      weights.whitening.empty() ? Fact{"normalization", config.normalization_name(), files.origin}
+                                : Fact{"normalization", "covariance_whitening", weights.whitening},
+      weights.input_scale ? Fact{"scale", *weights.input_scale, weights.scale_origin} : Fact{"scale"},
+      model.model.empty() ? Fact{"model"} : Fact{"model", model.model, model.origin},
+      of_input("hook", &InputSettings::hook),
+      of_input("context_size", &InputSettings::context_size),
+      of_input("prepend_bos", &InputSettings::prepend_bos),
+      of_input("center", &InputSettings::center),
+      {"positions", files.filter.positions == PositionSlice() ? "all" : files.filter.positions.text(), files.origin},
+      {"masked_tokens", files.filter.masks_special ? Json("special") : Json(files.filter.masked_ids), files.origin}};
 }
 
 class InspectCommand : public LocalCommand {

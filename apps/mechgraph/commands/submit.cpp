@@ -24,7 +24,9 @@ class SubmitCommand : public Command {
       const Call call(arguments);
       if (call.name == "submit") bad_input("submit cannot submit itself");
       const Job inner{Communicator::self(), job.session, call.operands};
-      result = send(site, call.command->plan(inner, site, {replace_all(call.name, " ", "-"), arguments}), settings_);
+      Submission plan = call.command->plan(inner, site, {replace_all(call.name, " ", "-"), arguments});
+      for (BatchJob& each : plan.jobs) each.resumes = call.command->resumes();
+      result = send(site, plan, settings_);
     });
     return result;
   }

@@ -2,7 +2,7 @@
 
 #include "base/strings.hpp"
 #include "commands/commands.hpp"
-#include "text/corpus_files.hpp"
+#include "corpus/corpus_files.hpp"
 
 namespace mechgraph {
 namespace {
@@ -15,12 +15,17 @@ class TrainCommand : public Command {
     Output out(job.comm, out_, dictionary_format);
     Json record = train_dictionary(out, job.use_device(settings_.compute), settings_);
     if (!job.comm.is_root()) return {};
+    const Index outliers = record.value("held_out_outliers", Index{0});
     return {record, fmt::format("{:<12}{}: {} latents, on {} tokens\n"
-                                "{:<12}{} tokens: L0 {}, explained variance {}, {} dead latents\n",
+                                "{:<12}{} tokens: L0 {}, explained variance {}, {} dead latents\n{}",
                                 "trained", out_.folder.string(), with_commas(record["latents"]),
                                 with_commas(record["training_tokens"]), "held out",
                                 with_commas(record["held_out_tokens"]), figure(record["l0"], 1),
-                                figure(record["explained_variance"], 3), with_commas(record["dead_latents"]))};
+                                figure(record["explained_variance"], 3), with_commas(record["dead_latents"]),
+                                outliers == 0 ? ""
+                                              : fmt::format("{:<12}{} of those are far above the median norm. Such "
+                                                            "tokens are neither trained on nor scored\n",
+                                                            "", with_commas(outliers)))};
   }
 
   bool resumes() const override { return true; }

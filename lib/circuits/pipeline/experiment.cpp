@@ -65,6 +65,7 @@ Json Experiment::record() const {
             {"identity", task_.identity()},
             {"dropped", dropped},
             {"dropped_because", reasons},
+            {"bos", settings_.task.prepend_bos == true},
             {"swapped", settings_.task.swap_answers == true}}},
           {"ablation", settings_.ablation}};
 }
@@ -158,7 +159,8 @@ std::string describe_setting(const Json& result) {
   const auto text = [&](const char* pointer) { return result.at(Json::json_pointer(pointer)).get<std::string>(); };
   const Index left_out = result.value("left_out", Index{0});
   return fmt::format(
-      "model {}, task {}, ablation {}{}{}\n", text("/model/name"), text("/task/name"), text("/ablation"),
+      "model {}, task {}{}, ablation {}{}{}\n", text("/model/name"), text("/task/name"),
+      result.value("/task/bos"_json_pointer, false) ? " with BOS" : "", text("/ablation"),
       result.contains("split") ? ", split " + text("/split") : "",
       left_out > 0 ? fmt::format(" (without {} prompts that the search has seen)", with_commas(left_out)) : "");
 }

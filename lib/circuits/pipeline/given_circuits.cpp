@@ -1,7 +1,6 @@
 #include "circuits/pipeline/given_circuits.hpp"
 
 #include <fmt/ranges.h>
-#include "base/progress.hpp"
 #include "base/strings.hpp"
 #include "circuits/analysis/overlap.hpp"
 
@@ -68,8 +67,8 @@ ExperimentSettings filled_from(const std::vector<CircuitFile>& files, Experiment
         "interchange",
         foreign->path().string());
   }
-  if (foreign != files.end() && !settings.task.prepend_bos)
-    note("note: EAP-IG and MIB start each prompt with BOS. To match them, add --task.prepend-bos");
+  // EAP-IG and MIB start each prompt with BOS, whatever the model.
+  if (foreign != files.end() && !settings.task.prepend_bos) settings.task.prepend_bos = true;
   std::string no_ablation;
   inherit({text_option("ablation", settings.ablation, "")}, {text_option("ablation", no_ablation, "")}, files);
   if (settings.ablation.empty()) settings.ablation = "zero";

@@ -34,6 +34,7 @@ Search::Search(const Communicator& comm, const Device& device, DiscoverSettings 
   comm.agree([&] {
     if (settings_.rename && !experiment_.task().is_ioi()) bad_input("only the built-in IOI has names to draw again");
   });
+  if (!settings_.experiment.task.prepend_bos) origins_["task.prepend-bos"] = "the model and the task";
   settings_.experiment = experiment_.settings();
   // Files count by their content, not by where they are.
   const Json contents{experiment_.record()["model"]["sha256"], experiment_.task().fingerprint(), avoided_.edges(),

@@ -79,6 +79,10 @@ TextItem with_spaces_mended(TextItem item) {
 std::variant<Prompt, Unusable> ItemTokenizer::operator()(const TextItem& item) const {
   Prompt prompt{tokenizer->encode(item.prompt), tokenizer->encode(item.corrupt)};
   AnswerTokens answers = tokenize_answers(item, *tokenizer);
+  // A prompt that has its BOS written out does not get a second.
+  for (std::vector<TokenId>* tokens : {&prompt.tokens, &prompt.corrupt}) {
+    if (!tokens->empty() && tokens->front() == bos) tokens->erase(tokens->begin());
+  }
   if (prompt.tokens.empty()) bad_input("{}: the prompt is empty", item.where);
   if (prompt.corrupt.size() != prompt.tokens.size()) prompt.corrupt.clear();
   if (moves_shared_start) move_shared_start(answers, prompt);

@@ -21,6 +21,8 @@ struct TextItem {
   std::vector<Answer> bad;
   /// Its file and line, for errors.
   std::string where;
+  /// Whether it has the fields of EAP-IG and MIB, which start each prompt with BOS.
+  bool is_of_eap_ig = false;
 };
 
 /// Spaces are part of tokens, so one that ends the prompt moves to the answers. Refuses an answer that would go on with

@@ -59,7 +59,8 @@ Options TaskSettings::options() {
   return {
       task,
       integer_option("task.seed", seed, 0, std::numeric_limits<Index>::max(), "auto", "fixes the split; auto is 42"),
-      flag_option("task.prepend-bos", prepend_bos, "start each prompt with BOS"),
+      flag_option("task.prepend-bos", prepend_bos,
+                  "start each prompt with BOS; by default if the tokenizer does, and for files of EAP-IG and MIB"),
       flag_option("task.swap-answers", swap_answers, "want the bad answers, as a control"),
       flag_option("task.check", check, "false searches even if the model does the task at chance"),
       integer_option("task.train-size", train_size, 1, max_size, "auto", "auto is all, or 5,000 if generated"),
@@ -70,15 +71,19 @@ Options TaskSettings::options() {
 Task::Task(TaskSettings settings, const Tokenizer& tokenizer, TokenId bos, Index max_tokens)
     : settings_(std::move(settings)), seed_(settings_.seed.value_or(42)), tokenize_{&tokenizer, {}, max_tokens} {
   settings_.seed = seed_;
-  settings_.prepend_bos = settings_.prepend_bos.value_or(false);
+
   settings_.swap_answers = settings_.swap_answers.value_or(false);
-  if (settings_.prepend_bos == true) tokenize_.bos = bos;
+  const auto settle_bos = [&](bool file_wants_it) {
+    settings_.prepend_bos = settings_.prepend_bos.value_or(file_wants_it || tokenizer.adds_bos());
+    if (settings_.prepend_bos == true) tokenize_.bos = bos;
+  };
   std::string& name = settings_.name;
   if (name.empty())
     bad_input("no task is given. Use --task with a file, or one of {}", fmt::join(built_in_names, ", "));
 
   if (std::ranges::count(built_in_names, canonical_name(name)) > 0) {
     identity_ = name = canonical_name(name);
+    settle_bos(false);
     generator_ = generator_named(name, tokenizer);
     if (!generator_) add_items(blimp_items(name));
     return;
@@ -87,7 +92,9 @@ Task::Task(TaskSettings settings, const Tokenizer& tokenizer, TokenId bos, Index
     bad_input("the task {} is neither a file nor one of {}", name, fmt::join(built_in_names, ", "));
   }
   is_file_ = tokenize_.moves_shared_start = true;
-  add_items(read_task_file(name));
+  const std::vector<TextItem> items = read_task_file(name);
+  settle_bos(std::ranges::any_of(items, &TextItem::is_of_eap_ig));
+  add_items(items);
   name = std::filesystem::canonical(name).string();
   Hasher hasher;
   for (const Prompt& item : items_) {

@@ -108,6 +108,8 @@ TextItem item_of(const Json& record, const std::string& where) {
             answers_of(fields, "bad")};
   }
   item.where = where;
+  const auto is_clean = [](const std::string& name) { return lower_case(trim(name)) == "clean"; };
+  item.is_of_eap_ig = fields.has("good_id") && std::ranges::any_of(found, is_clean);
   return item;
 }
 

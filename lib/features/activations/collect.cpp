@@ -6,8 +6,8 @@
 #include "base/files.hpp"
 #include "base/progress.hpp"
 #include "base/strings.hpp"
+#include "corpus/token_stream.hpp"
 #include "features/activations/part.hpp"
-#include "text/token_stream.hpp"
 
 namespace mechgraph {
 namespace {
@@ -28,18 +28,20 @@ struct EncodedRound {
   /// Over all ranks.
   Index tokens = 0;
   StreamCursor next;
+  Index masked = 0;
 };
 
-EncodedRound encode_round(const Round& round, const StreamCursor& next, const EncodeFunction& encode,
-                          Progress& progress) {
+EncodedRound encode_round(const Round& round, const StreamCursor& next, const Markers& markers,
+                          const EncodeFunction& encode, Progress& progress) {
   EncodedRound done{.slice = {.first_position = round.mine.empty() ? 0 : round.mine.front().start.position},
                     .tokens = round.tokens,
                     .next = next};
   Slice& slice = done.slice;
-  for (const Segment& segment : round.mine) slice.add_documents(segment.documents);
+  for (const Segment& segment : round.mine) slice.add_documents(segment.documents, markers);
   for (const Segment& segment : round.mine) {
     const Encoded encoded = encode(segment.documents);
     slice.codes.append(encoded.codes);
+    done.masked += encoded.masked;
     done.sums.push_back(encoded.reconstruction.flatten());
     progress.update(next.position - round.tokens + round.tokens * slice.codes.rows() / std::ssize(slice.tokens));
   }
@@ -124,7 +126,8 @@ void Collector::add_part(const EncodedRound& round) {
                 round.tokens,
                 comm_.sum(std::ssize(slice.document_starts)),
                 comm_.sum(slice.codes.total()),
-                slice.checksum()};
+                slice.checksum(),
+                comm_.sum(round.masked)};
   comm_.sum_in_place(std::span(&info.checksum, 1));
   manifest_.parts.push_back(info);
   Json record = info.to_json();
@@ -145,6 +148,8 @@ void Collector::finish(const Tokenizer& tokenizer) {
     if (manifest_.parts.empty()) bad_input("the corpus is empty: its text has no tokens");
     manifest_.inputs = plan_.inputs;
     manifest_.health = plan_.health;
+    const PartInfo total = manifest_.total();
+    manifest_.outliers = total.tokens - total.masked - std::llround(reconstruction_.tokens);
     if (const double share = reconstruction_.explained_variance(); !std::isnan(share)) {
       manifest_.explained_variance = share;
     }
@@ -191,7 +196,7 @@ void collect(Output& out, const CollectionPlan& plan, const Corpus& corpus, cons
     progress.set_total(stream.estimated_tokens());
     std::future<EncodedRound> encoding =
         std::async(plan.overlap && !stopping ? std::launch::async : std::launch::deferred,
-                   [&] { return encode_round(round, next, encode, progress); });
+                   [&] { return encode_round(round, next, corpus.markers(), encode, progress); });
     if (unwritten) collector.add_part(*unwritten);
     unwritten.reset();
     if (round.tokens == 0) break;

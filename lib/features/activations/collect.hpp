@@ -2,10 +2,10 @@
 
 #include <string>
 
+#include "corpus/corpus.hpp"
 #include "features/activations/manifest.hpp"
 #include "features/codes/codes.hpp"
 #include "storage/output.hpp"
-#include "text/corpus.hpp"
 
 namespace mechgraph {
 

@@ -13,9 +13,11 @@ constexpr Index max_count = Index{1} << 52;
 }  // namespace
 
 Json PartInfo::to_json() const {
-  return {{"file", file},         {"first_position", first_position},
-          {"tokens", tokens},     {"documents", documents},
-          {"nonzeros", nonzeros}, {"checksum", fmt::format("{:016x}", checksum)}};
+  Json json{{"file", file},         {"first_position", first_position},
+            {"tokens", tokens},     {"documents", documents},
+            {"nonzeros", nonzeros}, {"checksum", fmt::format("{:016x}", checksum)}};
+  if (masked > 0) json["masked"] = masked;
+  return json;
 }
 
 PartInfo PartInfo::from_json(const JsonFields& fields) {
@@ -25,7 +27,8 @@ PartInfo PartInfo::from_json(const JsonFields& fields) {
           fields.integer("tokens", 0, max_count),
           fields.integer("documents", 0, max_count),
           fields.integer("nonzeros", 0, max_count),
-          std::strtoull(fields.get<std::string>("checksum").c_str(), nullptr, 16)};
+          std::strtoull(fields.get<std::string>("checksum").c_str(), nullptr, 16),
+          fields.has("masked") ? fields.integer("masked", 0, max_count) : 0};
 }
 
 PartInfo Manifest::total() const {
@@ -35,6 +38,7 @@ PartInfo Manifest::total() const {
     sum.documents += part.documents;
     sum.nonzeros += part.nonzeros;
     sum.checksum += part.checksum;
+    sum.masked += part.masked;
   }
   return sum;
 }
@@ -47,6 +51,7 @@ Json Manifest::to_json() const {
   Json json{{"format", part_format},        {"version", format_version}, {"fingerprint", fingerprint}, {"d_sae", d_sae},
             {"token_counts", token_counts}, {"inputs", inputs},          {"parts", Json::array()}};
   json["explained_variance"] = explained_variance ? Json(*explained_variance) : Json();
+  if (outliers > 0) json["outliers"] = outliers;
   if (!health.is_null()) json["health"] = health;
   for (const PartInfo& part : parts) json["parts"].push_back(part.to_json());
   return json;
@@ -60,7 +65,8 @@ Manifest Manifest::from_json(const JsonFields& fields) {
   Manifest manifest{.fingerprint = fields.get<std::string>("fingerprint"),
                     .d_sae = fields.integer("d_sae", 1, max_features),
                     .token_counts = fields.get<std::vector<Index>>("token_counts"),
-                    .inputs = fields.object("inputs").json()};
+                    .inputs = fields.object("inputs").json(),
+                    .outliers = fields.get<Index>("outliers", 0)};
   if (fields.object("health").has("passed")) manifest.health = fields.at("health");
   if (fields.has("explained_variance")) manifest.explained_variance = fields.get<double>("explained_variance");
   for (const Json& part : fields.at("parts")) manifest.parts.push_back(PartInfo::from_json({part, fields.where()}));

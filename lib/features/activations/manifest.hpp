@@ -18,6 +18,8 @@ struct PartInfo {
   Index documents = 0;
   Index nonzeros = 0;
   std::uint64_t checksum = 0;
+  /// The tokens at which the dictionary was not read.
+  Index masked = 0;
 
   Json to_json() const;
   static PartInfo from_json(const JsonFields& fields);
@@ -36,6 +38,8 @@ struct Manifest {
   Json inputs = Json::object();
   /// What the health check found. Null if there was none.
   Json health;
+  /// The tokens that are left out of the explained variance for their length.
+  Index outliers = 0;
 
   /// Whether the dictionary failed the health check, or had none and explains little.
   bool is_doubtful() const;

@@ -6,9 +6,11 @@
 
 namespace mechgraph {
 
-void Slice::add_documents(const Ragged<TokenId>& documents) {
+void Slice::add_documents(const Ragged<TokenId>& documents, const Markers& markers) {
   for (Index i = 0; i < documents.rows(); ++i) {
-    document_starts.push_back(first_position + std::ssize(tokens) + documents.offsets[i]);
+    const Index start = first_position + std::ssize(tokens) + documents.offsets[i];
+    document_starts.push_back(start);
+    for (const Index inner : markers.inner_starts(documents[i])) document_starts.push_back(start + inner);
   }
   tokens.insert(tokens.end(), documents.values.begin(), documents.values.end());
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "features/codes/codes.hpp"
+#include "text/markers.hpp"
 
 namespace mechgraph {
 
@@ -18,7 +19,8 @@ struct Slice {
   /// For each token a hash of the tokens around it, if that was asked for.
   std::vector<std::uint64_t> window_hashes;
 
-  void add_documents(const Ragged<TokenId>& documents);
+  /// The model saw each whole. A start or end marker within one starts another here, so that no window crosses it.
+  void add_documents(const Ragged<TokenId>& documents, const Markers& markers = {});
 
   /// A sum of hashes, each of one item and its position. The checksums of slices therefore add up to that of the
   /// whole, wherever it was cut.

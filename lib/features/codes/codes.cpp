@@ -36,6 +36,7 @@ Reconstruction Reconstruction::unflatten(std::span<const double> flat) {
 void Encoded::append(const Encoded& other) {
   codes.append(other.codes);
   reconstruction.add(other.reconstruction);
+  masked += other.masked;
 }
 
 }  // namespace mechgraph

@@ -24,7 +24,7 @@ struct Activation {
 /// A row per token: its nonzero activations, by rising feature id.
 using SparseCodes = Ragged<Activation>;
 
-/// Sums over tokens, from which explained variance follows.
+/// Sums over tokens, from which explained variance follows. Masked tokens and outliers are not among them.
 struct Reconstruction {
   double tokens = 0;
   double squared_error = 0;
@@ -43,6 +43,8 @@ struct Reconstruction {
 struct Encoded {
   SparseCodes codes;
   Reconstruction reconstruction;
+  /// The tokens at which the dictionary was not read. Their rows of `codes` are empty.
+  Index masked = 0;
 
   void append(const Encoded& other);
 };

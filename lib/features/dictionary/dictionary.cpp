@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "features/dictionary/outliers.hpp"
 #include "features/dictionary/sparsify.hpp"
 
 namespace mechgraph {
@@ -28,6 +29,15 @@ Normalized normalize(const Tensor& x, DictionaryConfig::Normalization kind) {
     return {x.sub(x.mean(1, /*keepdim=*/true)).div(scale), scale};
   }
   return {x, {}};
+}
+
+/// The others are emptied. `kept` is rising.
+SparseCodes only_rows(const SparseCodes& codes, const std::vector<Index>& kept) {
+  SparseCodes result;
+  for (Index row = 0; row < codes.rows(); ++row) {
+    result.push_back(std::ranges::binary_search(kept, row) ? codes[row] : std::span<const Activation>());
+  }
+  return result;
 }
 
 /// Rows are summed in fp32, and their sums in fp64.
@@ -79,11 +89,15 @@ Encoded Dictionary::encode(const Tensor& inputs) const {
 
   Tensor error = CodeMatrix(encoded.codes, device_).times(decoder_).sub_(offset);
   if (normalized.scale.defined()) error *= normalized.scale;
-  encoded.reconstruction = {static_cast<double>(inputs.size(0)), sum_of_squares(error), sum_of_squares(inputs),
-                            to_vector<double>(inputs.sum(0))};
+  const std::optional<Tensor> rows = ordinary_rows(inputs);
+  const auto ordinary = [&](const Tensor& all) { return rows ? all.index_select(0, *rows) : all; };
+  const Tensor counted = ordinary(inputs);
+  encoded.reconstruction = {static_cast<double>(counted.size(0)), sum_of_squares(ordinary(error)),
+                            sum_of_squares(counted), to_vector<double>(counted.sum(0))};
   if (!std::isfinite(encoded.reconstruction.squared_error)) {
     bad_input("the model or the dictionary gave values that are NaN or infinite. Check their weights");
   }
+  if (rows && config_.skips_outliers) encoded.codes = only_rows(encoded.codes, to_vector<Index>(*rows));
   return encoded;
 }
 

@@ -51,7 +51,7 @@ EncodeFunction load_encoder(const PretrainedDictionary& dictionary, const Device
       }
     });
     if (previous.valid()) encoded.append(previous.get());
-    return encoded;
+    return reader->with_masked_rows(std::move(encoded), documents);
   };
 }
 

@@ -15,11 +15,11 @@ constexpr double most_excess_error = 1.15;
 }  // namespace
 
 HealthSample::HealthSample(const Encoded& encoded, const DictionaryConfig& config, std::optional<double> usual)
-    : tokens(encoded.codes.rows()),
+    : tokens(encoded.codes.rows() - encoded.masked),
       l0(static_cast<double>(encoded.codes.total()) / std::max<Index>(tokens, 1)),
       explained_variance(encoded.reconstruction.explained_variance()),
       usual_explained_variance(usual),
-      input_length(std::sqrt(encoded.reconstruction.squared_norm / std::max<Index>(tokens, 1))),
+      input_length(std::sqrt(encoded.reconstruction.squared_norm / std::max(encoded.reconstruction.tokens, 1.0))),
       is_dense(l0 > config.d_in && !config.top_k) {}
 
 bool HealthSample::is_telling() const {
@@ -57,7 +57,7 @@ std::string describe_overrides(const PretrainedDictionary& dictionary) {
   const Json ours = values_of(given.options());
   for (const auto& [name, value] : ours.items()) {
     if (theirs.value(name, value) == value || value == "auto" || theirs[name] == "auto") continue;
-    text += fmt::format("; {} is {}, where its files say {}", name, value.get<std::string>(),
+    text += fmt::format("{}{} is {}, where its files say {}", text.empty() ? "" : "; ", name, value.get<std::string>(),
                         theirs[name].get<std::string>());
   }
   return text;

@@ -30,7 +30,7 @@ struct HealthSample {
   bool is_dense;
 };
 
-/// The options that contradict the dictionary's files, as a clause to append to its figures. May be empty.
+/// The options that contradict the dictionary's files. May be empty.
 std::string describe_overrides(const PretrainedDictionary& dictionary);
 
 /// A line for each setting that decides the dictionary's input, with its value and where that came from.

@@ -11,6 +11,7 @@
 #include <ATen/ops/empty.h>
 #include "base/error.hpp"
 #include "features/dictionary/input_reader.hpp"
+#include "features/dictionary/outliers.hpp"
 #include "features/dictionary/topk_learner.hpp"
 
 namespace mechgraph {
@@ -63,17 +64,24 @@ Trainer::Trainer(const PretrainedModel& model, const InputRecipe& recipe, const 
 Trainer::~Trainer() = default;
 
 DictionaryConfig Trainer::config() const {
-  return {.kind = DictionaryConfig::Kind::topk, .d_in = state_->d_in, .d_sae = settings_.latents, .top_k = settings_.k};
+  return {.kind = DictionaryConfig::Kind::topk,
+          .d_in = state_->d_in,
+          .d_sae = settings_.latents,
+          .top_k = settings_.k,
+          .skips_outliers = true};
 }
 
 void Trainer::fill(const Ragged<TokenId>& documents, const std::function<void(Index)>& on_batch) {
   state_->buffer = state_->memory.view({documents.total(), state_->d_in});
   Index filled = 0;
   state_->reader.read(documents, [&](const Tensor& inputs) {
-    state_->buffer.narrow(0, filled, inputs.size(0)).copy_(inputs);
-    filled += inputs.size(0);
+    const std::optional<Tensor> rows = ordinary_rows(inputs);
+    const Tensor kept = rows ? inputs.index_select(0, *rows) : inputs;
+    state_->buffer.narrow(0, filled, kept.size(0)).copy_(kept);
+    filled += kept.size(0);
     on_batch(inputs.size(0));
   });
+  state_->buffer = state_->buffer.narrow(0, 0, filled);
 }
 
 void Trainer::start(Index tokens) {
@@ -96,9 +104,17 @@ void Trainer::learn(Index tokens, const std::function<void(Index, double)>& on_s
     tokens_seen_ += tokens;
     return;
   }
-  if (!state_->learner) start(tokens);
-  TopKLearner& learner = *state_->learner;
   const Index held = state_->buffer.size(0);
+  // The buffers lack the masked tokens and the outliers. In two parts, since fp32 counts exactly only to 2^24.
+  std::array counted{static_cast<float>(held >> 12), static_cast<float>(held & 4095)};
+  team_.sum(counted);
+  const Index all_held = (static_cast<Index>(counted[0]) << 12) + static_cast<Index>(counted[1]);
+  if (all_held == 0) {
+    tokens_seen_ += tokens;
+    return;
+  }
+  if (!state_->learner) start(all_held);
+  TopKLearner& learner = *state_->learner;
   const Tensor order =
       to_tensor(Random(seed_, "batches", tokens_seen_ * team_.size + team_.rank).permutation(held), device_);
   const Index steps = ceil_div(tokens, settings_.batch);
@@ -117,7 +133,7 @@ void Trainer::learn(Index tokens, const std::function<void(Index, double)>& on_s
     sum_over_team(team_, learner.gradient());
     learner.step(rate());
     tokens_seen_ += batch;
-    on_step(batch, 1 - squared_error / (batch * variance_));
+    on_step(batch, 1 - squared_error / (batch * variance_) * tokens / all_held);
   }
 }
 
@@ -159,6 +175,7 @@ void Trainer::resume(const Path& safetensors) {
 }
 
 void Trainer::finish() {
+  if (!state_->learner) throw AgreedError("every token of the corpus is masked. Check --corpus.mask-token");
   // Scaling a TopK dictionary's input and biases alike scales its codes, and selects the same features.
   const DictionaryWeights learned = state_->learner->weights();
   state_->weights = {learned.encoder.contiguous(), learned.encoder_bias.div(scale_), learned.decoder.clone(),
@@ -170,7 +187,7 @@ void Trainer::finish() {
 Encoded Trainer::encode(const Ragged<TokenId>& documents) {
   Encoded encoded;
   state_->reader.read(documents, [&](const Tensor& inputs) { encoded.append(state_->dictionary->encode(inputs)); });
-  return encoded;
+  return state_->reader.with_masked_rows(std::move(encoded), documents);
 }
 
 void Trainer::save_weights(const Target& safetensors) const {

@@ -32,10 +32,11 @@ class Trainer {
   Trainer(const Trainer&) = delete;
   Trainer& operator=(const Trainer&) = delete;
 
-  /// Runs the model, and replaces the buffer with the activations. `on_batch` gets the size of each batch.
+  /// Runs the model, and replaces the buffer with the activations, but for outliers. `on_batch` gets the size of each
+  /// batch.
   void fill(const Ragged<TokenId>& documents, const std::function<void(Index)>& on_batch);
 
-  /// Collective. One pass over all ranks' buffers, which hold `tokens` together, in a new random order.
+  /// Collective. One pass over all ranks' buffers, which were filled from `tokens` together, in a new random order.
   /// `on_step` gets the size of each batch and the share of its variance that was explained.
   void learn(Index tokens, const std::function<void(Index, double)>& on_step);
 

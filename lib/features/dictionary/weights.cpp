@@ -36,7 +36,7 @@ void fold_whitening(DictionaryWeights& weights, const Path& file, const Dictiona
 
 DictionaryWeights DictionaryWeights::read(const DictionaryDescription& description) {
   const StoredWeights& stored = description.weights;
-  std::map<std::string, Tensor> tensors = load_tensors(stored.file);
+  std::map<std::string, Tensor> tensors = TensorFile(stored.file).load_all();
   const auto take = [&](const std::string& name, bool is_transposed = false) {
     const Tensor tensor = std::exchange(tensors.at(name), {});
     return is_transposed ? tensor.t() : tensor;

@@ -6,6 +6,29 @@
 
 namespace mechgraph {
 
+bool PositionSlice::contains(Index position, Index context_size) const {
+  const auto placed = [&](Index bound) { return bound < 0 ? std::max<Index>(bound + context_size, 0) : bound; };
+  const Index first = placed(start.value_or(0));
+  return position >= first && position < placed(stop.value_or(context_size)) && (position - first) % step == 0;
+}
+
+std::string PositionSlice::text() const {
+  const auto shown = [](std::optional<Index> bound) { return bound ? std::to_string(*bound) : ""; };
+  return fmt::format("{}:{}{}", shown(start), shown(stop), step == 1 ? "" : fmt::format(":{}", step));
+}
+
+Ragged<TokenId> InputRecipe::pieces(const Ragged<TokenId>& documents, TokenId bos) const {
+  Ragged<TokenId> all;
+  for (Index i = 0; i < documents.rows(); ++i) {
+    for (std::span<const TokenId> rest = documents[i]; !rest.empty();) {
+      const Index length = std::min(std::ssize(rest), context_size - (needs_bos(rest, bos) ? 1 : 0));
+      all.push_back(rest.first(length));
+      rest = rest.subspan(length);
+    }
+  }
+  return all;
+}
+
 InputSettings InputSettings::of(const InputRecipe& recipe) {
   return {recipe.hook.name(), recipe.context_size, recipe.prepend_bos, recipe.center};
 }

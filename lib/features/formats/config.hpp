@@ -3,12 +3,35 @@
 #include <optional>
 #include <string>
 
+#include <set>
 #include "base/options.hpp"
+#include "base/ragged.hpp"
 #include "model/hook.hpp"
 
 namespace mechgraph {
 
 inline constexpr Index max_context_size = Index{1} << 20;
+
+/// Positions within a row, BOS included, as Python slices them. Negative ones count from the context size.
+struct PositionSlice {
+  std::optional<Index> start, stop;
+  Index step = 1;
+
+  bool contains(Index position, Index context_size) const;
+  /// Such as "5:-5".
+  std::string text() const;
+  bool operator==(const PositionSlice&) const = default;
+};
+
+/// Which of the tokens that the model sees a dictionary reads. The others are masked.
+struct TokenFilter {
+  PositionSlice positions;
+  std::set<TokenId> masked_ids;
+  /// SAELens's exclude_special_tokens = true. Whoever has the tokenizer adds those ids.
+  bool masks_special = false;
+
+  bool operator==(const TokenFilter&) const = default;
+};
 
 /// How a dictionary's input is made from text.
 struct InputRecipe {
@@ -18,6 +41,11 @@ struct InputRecipe {
   bool prepend_bos = true;
   /// Subtract from each token its own mean, which is what TransformerLens's center_writing_weights comes to.
   bool center = false;
+  TokenFilter filter;
+
+  /// Cuts documents to fit the context, with room for BOS before a piece that lacks it.
+  Ragged<TokenId> pieces(const Ragged<TokenId>& documents, TokenId bos) const;
+  bool needs_bos(std::span<const TokenId> piece, TokenId bos) const { return prepend_bos && piece.front() != bos; }
 };
 
 /// The parts of a recipe that the user, or a dictionary's files, have given.
@@ -47,6 +75,8 @@ struct DictionaryConfig {
   std::optional<Index> top_k;
   Normalization normalization = Normalization::none;
   bool subtract_decoder_bias = true;
+  /// It was not trained on outliers, so its codes there would mean nothing, and yet be the largest of all.
+  bool skips_outliers = false;
 
   /// For people.
   std::string kind_name() const;

@@ -55,6 +55,7 @@ struct DictionaryDescription {
   Json training;
   /// Such as gpt2-small/6-res-jb, if Neuronpedia hosts it.
   std::string neuronpedia;
+  TokenFilter filter;
 };
 
 /// A dictionary's folder in a repository. It remembers which files were read.

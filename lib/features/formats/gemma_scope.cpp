@@ -43,7 +43,7 @@ DictionaryDescription read_gemma_scope(DictionaryFolder& folder) {
                  {"Gemma Scope's recipe", {.context_size = 1024, .prepend_bos = true, .center = false}}}};
   found.origin = found.weights.file = folder.file("params.npz");
   found.weights.threshold = "threshold";
-  std::map<std::string, Shape> shapes = tensor_shapes(found.weights.file);
+  std::map<std::string, Shape> shapes = TensorFile(found.weights.file).shapes();
   if (shapes.contains("w_enc")) found.weights.encoder = "w_enc";
   if (shapes.contains("w_dec")) found.weights.decoder = "w_dec";
   const Shape& shape = shapes[found.weights.encoder];

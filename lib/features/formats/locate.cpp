@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <ranges>
 #include "base/strings.hpp"
 #include "features/formats/releases.hpp"
 #include "model/tensor_files.hpp"
@@ -77,7 +78,7 @@ DictionaryDescription read_folder(DictionaryFolder& folder, const Repository& re
 }
 
 void check_shapes(const DictionaryConfig& config, const StoredWeights& weights) {
-  std::map<std::string, Shape> shapes = tensor_shapes(weights.file);
+  std::map<std::string, Shape> shapes = TensorFile(weights.file).shapes();
   const auto take = [&](const std::string& name, const Shape& shape) {
     if (!shapes.contains(name)) bad_input("{} has no tensor named {}", weights.file.string(), name);
     if (shapes[name] != shape && (name != weights.threshold || !shapes[name].empty())) {
@@ -152,7 +153,14 @@ InputRecipe DictionaryFiles::fit_to(const Architecture& architecture) {
     bad_input("the dictionary {} takes inputs of width {}, but the model {} has width {}", resolved.name, config.d_in,
               model_name(), architecture.d_model);
   }
-  return input.recipe(architecture);
+  InputRecipe recipe = input.recipe(architecture);
+  recipe.filter = filter;
+  const auto is_read = [&](Index position) { return filter.positions.contains(position, recipe.context_size); };
+  if (std::ranges::none_of(std::views::iota(Index{recipe.prepend_bos ? 1 : 0}, recipe.context_size), is_read)) {
+    bad_input("{}: its seqpos_slice, {}, leaves no token of a context of {}. Raise --sae.context-size", origin,
+              filter.positions.text(), recipe.context_size);
+  }
+  return recipe;
 }
 
 std::string DictionaryFiles::description() const {

@@ -75,6 +75,34 @@ InputSettings read_input(const JsonFields& metadata) {
   return input;
 }
 
+/// Its list has the arguments of Python's slice(), so a lone number is the stop.
+PositionSlice read_positions(const JsonFields& metadata) {
+  constexpr std::string_view key = "seqpos_slice";
+  const Json list = metadata.get<Json>(key, Json::array());
+  std::vector<std::optional<Index>> bounds;
+  for (const Json& bound : list) {
+    if (!bound.is_null() && (!bound.is_number_integer() || std::abs(bound.get<double>()) > max_context_size))
+      metadata.wrong_value(key, "its bounds must be positions");
+    bounds.push_back(bound.is_null() ? std::nullopt : std::optional(bound.get<Index>()));
+  }
+  if (bounds.size() == 1) bounds.insert(bounds.begin(), std::nullopt);
+  bounds.resize(std::max<std::size_t>(bounds.size(), 3));
+  if (bounds.size() > 3 || bounds[2].value_or(1) < 1)
+    metadata.wrong_value(key, "it must be a start, a stop and a positive step");
+  return {bounds[0], bounds[1], bounds[2].value_or(1)};
+}
+
+TokenFilter read_filter(const JsonFields& metadata) {
+  constexpr std::string_view key = "exclude_special_tokens";
+  TokenFilter filter{read_positions(metadata)};
+  if (metadata.has(key) && metadata.at(key).is_array()) {
+    filter.masked_ids = metadata.get<std::set<TokenId>>(key);
+  } else {
+    filter.masks_special = metadata.get(key, false);
+  }
+  return filter;
+}
+
 }  // namespace
 
 DictionaryDescription read_saelens(DictionaryFolder& folder, const JsonFields& config) {
@@ -87,9 +115,11 @@ DictionaryDescription read_saelens(DictionaryFolder& folder, const JsonFields& c
                  .subtract_decoder_bias = config.get("apply_b_dec_to_input", true)},
       .claims = {{config.where(), read_input(metadata), metadata.get<std::string>("model_name", "")}},
       .training = metadata.json().value("mechgraph", Json()),
-      .neuronpedia = metadata.get<std::string>("neuronpedia_id", "")};
+      .neuronpedia = metadata.get<std::string>("neuronpedia_id", ""),
+      .filter = read_filter(metadata)};
   std::string& model = found.claims.front().model;
   if (!found.training.is_null()) model = located_name(model, Path(config.where()).parent_path(), "model.name");
+  found.config.skips_outliers = found.training.contains("held_out_outliers");
   read_kind(config, found);
   read_normalization(folder, config, found);
   found.weights.file = folder.file(saelens_weights_file);
@@ -99,13 +129,14 @@ DictionaryDescription read_saelens(DictionaryFolder& folder, const JsonFields& c
 void write_saelens_config(const Target& file, const DictionaryConfig& config, const InputRecipe& recipe,
                           const std::string& model, const Json& training) {
   // SAELens takes a config without a version for one in the old layout.
-  const Json metadata{{"sae_lens_version", "6.0.0"},
-                      {"model_name", relative_name(model, file.path.parent_path())},
-                      {"hook_name", recipe.hook.name()},
-                      {"context_size", recipe.context_size},
-                      {"prepend_bos", recipe.prepend_bos},
-                      {"model_from_pretrained_kwargs", {{"center_writing_weights", recipe.center}}},
-                      {"mechgraph", training}};
+  Json metadata{{"sae_lens_version", "6.0.0"},
+                {"model_name", relative_name(model, file.path.parent_path())},
+                {"hook_name", recipe.hook.name()},
+                {"context_size", recipe.context_size},
+                {"prepend_bos", recipe.prepend_bos},
+                {"model_from_pretrained_kwargs", {{"center_writing_weights", recipe.center}}},
+                {"mechgraph", training}};
+  if (!recipe.filter.masked_ids.empty()) metadata["exclude_special_tokens"] = recipe.filter.masked_ids;
   write_json(file, {{"architecture", "topk"},
                     {"k", config.top_k.value_or(config.d_sae)},
                     {"d_in", config.d_in},

@@ -34,7 +34,8 @@ void HealthCheck::measure_as_its_files_say(const Device& device) try {
   settings.scale.reset();
   HubSettings hub = HubSettings::from_environment();
   hub.hashes = false;
-  const PretrainedDictionary own = locate_dictionary(settings, dictionary_->model.resolved, hub);
+  PretrainedDictionary own = locate_dictionary(settings, dictionary_->model.resolved, hub);
+  own.recipe.filter = dictionary_->recipe.filter;
   if (own.recipe.hook.name() == dictionary_->recipe.hook.name() &&
       own.weights.input_scale == dictionary_->weights.input_scale)
     return;
@@ -55,7 +56,9 @@ Json HealthCheck::judge(const EncodeFunction& encode, bool is_binding) const {
   const double least_on_corpus = least_for("explained_variance");
   const HealthSample english(encode(english_), dictionary_->config, usual_on_english_);
   Json health{{"passed", true}, {"english", english.to_json()}};
-  note(fmt::format("health: {} on plain English{}", english.figures(), describe_overrides(*dictionary_)));
+  const std::string overrides = describe_overrides(*dictionary_);
+  if (!overrides.empty()) health["overrides"] = overrides;
+  note(fmt::format("health: {} on plain English{}{}", english.figures(), overrides.empty() ? "" : "; ", overrides));
   if (english.fault(least_on_english).empty()) return health;
 
   // A dictionary of code, or of another language, may fail there and be right.

@@ -1,7 +1,7 @@
 #include "features/pipeline/settings.hpp"
+#include "corpus/corpus_files.hpp"
 #include "features/activations/activations.hpp"
 #include "storage/output.hpp"
-#include "text/corpus_files.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "base/ini.hpp"
+#include "corpus/corpus.hpp"
 #include "features/formats/locate.hpp"
 #include "features/graphs/settings.hpp"
 #include "features/kernels/dictionary_map.hpp"
 #include "model/device.hpp"
-#include "text/corpus.hpp"
 
 namespace mechgraph {
 

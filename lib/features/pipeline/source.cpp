@@ -1,5 +1,6 @@
 #include "features/pipeline/source.hpp"
 
+#include <fmt/ranges.h>
 #include "base/progress.hpp"
 #include "features/activations/activations.hpp"
 #include "features/dictionary/encoder.hpp"
@@ -7,32 +8,41 @@
 
 namespace mechgraph {
 
+CorpusModel corpus_model(const PretrainedDictionary& dictionary, const Tokenizer& tokenizer) {
+  const PretrainedModel& model = dictionary.model;
+  return {&tokenizer, model.architecture.bos, dictionary.recipe.prepend_bos, model.resolved.name,
+          model.resolved.revision};
+}
+
 ActivationSource::ActivationSource(const Communicator& comm, const RunSettings& settings)
     : comm_(comm),
       dictionary_(comm.root_first(
           [&] { return locate_dictionary(settings.dictionary, settings.model, HubSettings::for_rank(comm.rank())); })),
       tokenizer_(comm.agreed(
           [&] { return Tokenizer(dictionary_.model.tokenizer, dictionary_.model.architecture.vocabulary); })),
-      corpus_(comm, settings.corpus, tokenizer_, dictionary_.model.architecture.bos),
+      corpus_(comm, settings.corpus, corpus_model(dictionary_, tokenizer_)),
       round_tokens_(settings.round_tokens),
       is_check_binding_(settings.health_check != false) {
   comm.broadcast(dictionary_.sha256);
   comm.broadcast(dictionary_.model.sha256);
+  TokenFilter& filter = dictionary_.recipe.filter;
+  if (filter.masks_special)
+    filter.masked_ids.merge(comm.root_first([&] { return corpus_model(dictionary_, tokenizer_).named_special_ids(); }));
+  const std::string filter_text =
+      filter == TokenFilter() ? "" : fmt::format(" {} {}", filter.positions.text(), filter.masked_ids);
+  filter.masked_ids.merge(corpus_.masked_tokens());
   RunSettings resolved = settings;
   resolve(resolved);
   const Option precision = resolved.compute.precision_option();
   inputs_ = {{"model", {{"name", resolved.model.name}, {"sha256", dictionary_.model.sha256}}},
              {"dictionary", {{"name", dictionary_.description()}, {"sha256", dictionary_.sha256}}},
-             {"corpus",
-              {{"name", settings.corpus.description()},
-               {"sha256", corpus_.fingerprint()},
-               {"skipped_texts", corpus_.skipped_texts()},
-               {"skipped_files", corpus_.skipped_files()}}},
+             {"corpus", {{"name", settings.corpus.description()}, {"sha256", corpus_.fingerprint()}}},
              {"hook", dictionary_.recipe.hook.name()},
              {"precision", precision.values().front()}};
+  inputs_["corpus"].update(corpus_.counts().to_json());
   if (!dictionary_.neuronpedia.empty()) inputs_["dictionary"]["neuronpedia"] = dictionary_.neuronpedia;
-  fingerprint_ = fingerprint_of(fmt::format("{} {} {} {}", dictionary_.model.sha256, dictionary_.sha256,
-                                            corpus_.fingerprint(), corpus_.max_tokens().value_or(0)),
+  fingerprint_ = fingerprint_of(fmt::format("{} {} {} {}{}", dictionary_.model.sha256, dictionary_.sha256,
+                                            corpus_.fingerprint(), corpus_.max_tokens().value_or(0), filter_text),
                                 join({{precision}, resolved.dictionary.input_options()}));
   note(fmt::format("dictionary: {}", dictionary_.description()));
 }
@@ -50,6 +60,7 @@ void ActivationSource::resolve(RunSettings& settings) const {
   settings.model = dictionary_.model.resolved;
   settings.dictionary = dictionary_.resolved;
   settings.corpus.max_tokens = corpus_.max_tokens();
+  settings.corpus.paths = corpus_.pinned_paths();
 }
 
 double ActivationSource::estimated_bytes() const {

@@ -5,6 +5,8 @@
 
 namespace mechgraph {
 
+CorpusModel corpus_model(const PretrainedDictionary& dictionary, const Tokenizer& tokenizer);
+
 /// The model, dictionary and corpus of a run: found and checked, but not yet loaded.
 class ActivationSource {
  public:

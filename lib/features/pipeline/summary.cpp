@@ -2,6 +2,8 @@
 
 #include <boost/version.hpp>
 
+#include <fmt/ranges.h>
+#include "base/strings.hpp"
 #include "base/version.hpp"
 #include "model/device.hpp"
 #include "parallel/session.hpp"
@@ -53,7 +55,9 @@ Json summarize_activations(const Manifest& manifest, int ranks) {
           {"tokens", total.tokens},
           {"documents", total.documents},
           {"d_sae", manifest.d_sae},
-          {"l0", static_cast<double>(total.nonzeros) / total.tokens},
+          {"l0", static_cast<double>(total.nonzeros) / std::max<Index>(total.tokens - total.masked, 1)},
+          {"masked_tokens", total.masked},
+          {"outlier_tokens", manifest.outliers},
           {"explained_variance", manifest.explained_variance ? Json(*manifest.explained_variance) : Json()},
           {"health", manifest.health},
           {"inputs", manifest.inputs},
@@ -93,6 +97,20 @@ std::string health_caveat(const Json& summary) {
   }
   return "The dictionary passed the health check, but explains little of this text. It is weak, or the text is unlike "
          "its own.";
+}
+
+std::string describe_reading(const Json& summary) {
+  std::vector<std::string> clauses;
+  if (const Json health = summary.value("health", Json()); health.contains("overrides"))
+    clauses.push_back(health["overrides"]);
+  if (const Index masked = summary.value("masked_tokens", Index{0}); masked > 0) {
+    clauses.push_back(fmt::format("masked tokens, at which no feature was read: {}", with_commas(masked)));
+  }
+  if (const Index outliers = summary.value("outlier_tokens", Index{0}); outliers > 0) {
+    clauses.push_back(
+        fmt::format("tokens far above the median norm, left out of the explained variance: {}", with_commas(outliers)));
+  }
+  return fmt::to_string(fmt::join(clauses, "; "));
 }
 
 }  // namespace mechgraph

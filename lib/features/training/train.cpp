@@ -39,14 +39,19 @@ struct TrainingInputs {
           return locate_model(settings.model, HubSettings::for_rank(comm.rank()), recipe.hook.blocks_needed());
         })),
         tokenizer(comm.agreed([&] { return Tokenizer(model.tokenizer, model.architecture.vocabulary); })),
-        corpus(comm, settings.corpus, tokenizer, model.architecture.bos),
+        corpus(comm, settings.corpus,
+               {&tokenizer, model.architecture.bos, recipe.prepend_bos, model.resolved.name, model.resolved.revision}),
         resolved(settings) {
     comm.broadcast(model.sha256);
     resolved.model = model.resolved;
     resolved.input = InputSettings::of(recipe);
+    resolved.corpus.paths = corpus.pinned_paths();
+    recipe.filter.masked_ids = corpus.masked_tokens();
     if (!settings.input.center) origins["sae.center"] = "the model";
+    // A dictionary of release 0.1.0 without BOS has learnt the outliers, and must not pass for this one.
     fingerprint =
-        fingerprint_of(fmt::format("{} {} {}", model.sha256, corpus.fingerprint(), corpus.max_tokens().value_or(0)),
+        fingerprint_of(fmt::format("{} {} {}{}", model.sha256, corpus.fingerprint(), corpus.max_tokens().value_or(0),
+                                   recipe.prepend_bos ? "" : " without outliers"),
                        method_options(resolved));
   }
 
@@ -153,7 +158,10 @@ void write_dictionary(OwnFiles& files, const TrainingInputs& inputs, const Train
       format_config("training", "train",
                     join({method_options(settings), settings.model.options(), settings.corpus.options()}),
                     inputs.origins));
-  write_saelens_config(files.target(saelens_config_file, inputs.fingerprint), trainer.config(), inputs.recipe,
+  InputRecipe recipe = inputs.recipe;
+  // BOS goes without saying.
+  if (settings.corpus.mask_tokens.empty()) recipe.filter = {};
+  write_saelens_config(files.target(saelens_config_file, inputs.fingerprint), trainer.config(), recipe,
                        transformer_lens_name(settings.model.name), record);
   files.remove(inputs.checkpoint());
 }
@@ -166,10 +174,12 @@ Json score(const Communicator& comm, const Encoded& encoded, const DictionaryCon
   std::vector<double> sums = encoded.reconstruction.flatten();
   sums.resize(comm.max(std::ssize(sums)));
   comm.sum_in_place(sums);
-  const Index tokens = comm.sum(encoded.codes.rows());
-  const double explained = Reconstruction::unflatten(sums).explained_variance();
+  const Index tokens = comm.sum(encoded.codes.rows() - encoded.masked);
+  const Reconstruction reconstruction = Reconstruction::unflatten(sums);
+  const double explained = reconstruction.explained_variance();
   return {{"held_out_tokens", tokens},
-          {"l0", static_cast<double>(comm.sum(encoded.codes.total())) / tokens},
+          {"held_out_outliers", tokens - static_cast<Index>(reconstruction.tokens)},
+          {"l0", static_cast<double>(comm.sum(encoded.codes.total())) / std::max<Index>(tokens, 1)},
           {"dead_latents", std::ranges::count(fired, 0)},
           {"explained_variance", std::isnan(explained) ? Json() : Json(explained)}};
 }
@@ -207,7 +217,7 @@ Json train_dictionary(Output& out, const Device& device, const TrainSettings& se
   }
 
   const InputRecipe& recipe = inputs.recipe;
-  const TrainingText text(comm, inputs.corpus, recipe.context_size - (recipe.prepend_bos ? 1 : 0), settings.seed);
+  const TrainingText text(comm, inputs.corpus, recipe, inputs.model.architecture.bos, settings.seed);
   const std::unique_ptr<Trainer> trainer = comm.agreed([&] {
     return std::make_unique<Trainer>(inputs.model, recipe, settings.trainer, settings.seed,
                                      text.training_tokens() * settings.trainer.passes, device, comm.as_team());

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/json.hpp"
+#include "corpus/corpus.hpp"
 #include "features/dictionary/trainer.hpp"
 #include "storage/output.hpp"
-#include "text/corpus.hpp"
 
 namespace mechgraph {
 

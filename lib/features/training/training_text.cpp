@@ -18,8 +18,8 @@ Index bucket_of(std::span<const TokenId> row) {
 
 }  // namespace
 
-TrainingText::TrainingText(const Communicator& comm, const Corpus& corpus, Index row_tokens, Index seed)
-    : comm_(comm), corpus_(&corpus), row_tokens_(row_tokens) {
+TrainingText::TrainingText(const Communicator& comm, const Corpus& corpus, InputRecipe recipe, TokenId bos, Index seed)
+    : comm_(comm), corpus_(&corpus), recipe_(std::move(recipe)), bos_(bos) {
   std::vector<Index> tokens_in(buckets);
   TokenStream counting(comm, corpus);
   Progress progress("counting", "tokens", 0);
@@ -46,9 +46,7 @@ TrainingText::TrainingText(const Communicator& comm, const Corpus& corpus, Index
 
 Ragged<TokenId> TrainingText::rows_of(const Round& round) const {
   Ragged<TokenId> rows;
-  for (const Segment& segment : round.mine) {
-    for (Index i = 0; i < segment.documents.rows(); ++i) rows.push_back_in_pieces(segment.documents[i], row_tokens_);
-  }
+  for (const Segment& segment : round.mine) rows.append(recipe_.pieces(segment.documents, bos_));
   return rows;
 }
 

@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "text/token_stream.hpp"
+#include "corpus/token_stream.hpp"
+#include "features/formats/config.hpp"
 
 namespace mechgraph {
 
@@ -17,8 +18,8 @@ class TrainingText {
     Ragged<TokenId> held_out;
   };
 
-  /// Collective: tokenises the corpus once, to count. `row_tokens` is without BOS.
-  TrainingText(const Communicator& comm, const Corpus& corpus, Index row_tokens, Index seed);
+  /// Collective: tokenises the corpus once, to count.
+  TrainingText(const Communicator& comm, const Corpus& corpus, InputRecipe recipe, TokenId bos, Index seed);
 
   Index tokens() const { return tokens_; }
   Index training_tokens() const { return tokens_ - held_out_tokens_; }
@@ -33,7 +34,8 @@ class TrainingText {
 
   Communicator comm_;
   const Corpus* corpus_;
-  Index row_tokens_;
+  InputRecipe recipe_;
+  TokenId bos_;
   std::vector<Index> order_;
   Index tokens_ = 0;
   Index held_out_tokens_ = 0;

@@ -25,8 +25,10 @@ void add_inputs(Page& page, const JsonFields& summary) {
 void add_health(Page& page, const FinishedRun& run, const JsonFields& summary) {
   const std::string selection = describe_selection(run.graphs.verdicts());
   const std::size_t left_out = selection.find(", ");
+  const std::string reading = describe_reading(summary.json());
   Table cards{{"Explained variance", figure(summary.json().value("explained_variance", Json())),
-               fmt::format("with {:.1f} features active on a token", summary.get<double>("l0"))},
+               fmt::format("with {:.1f} features active on a token", summary.get<double>("l0")) +
+                   (reading.empty() ? "" : "; " + reading)},
               {"Features mapped",
                fmt::format("{} of {}", with_commas(run.graphs.size()), with_commas(summary.get<Index>("d_sae"))),
                left_out == std::string::npos ? "none left out" : "left out: " + selection.substr(left_out + 2)}};

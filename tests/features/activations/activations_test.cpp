@@ -22,7 +22,7 @@ class Collection : public OnAllRanks {
  protected:
   void collect_into(const Communicator& ranks, const Path& folder, const EncodeFunction& function = encode,
                     bool overlap = false) const {
-    const Corpus corpus(ranks, {.synthetic = "mixed", .max_tokens = 150'000}, tokenizer);
+    const Corpus corpus(ranks, {.synthetic = "mixed", .max_tokens = 150'000}, {&tokenizer});
     Output out(ranks, {folder.parent_path()}, "");
     out.open({});
     collect(out,

@@ -160,7 +160,7 @@ TEST(InputReader, CutsRowsAndBatchesWithoutChangingAToken) {
   Ragged<TokenId> documents;
   Random random(0, "tokens");
   for (const Index length : {1, 15, 16, 4500, 31}) {
-    for (Index i = 0; i < length; ++i) documents.values.push_back(static_cast<TokenId>(random.below(400)));
+    for (Index i = 0; i < length; ++i) documents.values.push_back(static_cast<TokenId>(1 + random.below(399)));
     documents.end_row();
   }
   for (const Index bos : {0, 1}) {
@@ -181,6 +181,38 @@ TEST(InputReader, CutsRowsAndBatchesWithoutChangingAToken) {
       }
     }
   }
+}
+
+TEST(InputReader, TheModelSeesMaskedTokensAndNoSecondBos) {
+  const PretrainedModel model = locate_model({fixture("tiny-gpt2")}, {});
+  const Checkpoint checkpoint(model.weights, model.architecture);
+  const InputRecipe recipe{{1, Hook::Point::resid_post}, 8, true, false, {{.stop = -1}, {7}}};
+  const Ragged<TokenId> documents{{0, 8, 10}, {0, 3, 7, 4, 0, 5, 6, 8, 7, 9}};
+  const Tensor whole = Transformer(checkpoint, recipe.hook, {Device::Backend::plain})
+                           .run({{0, 8, 11}, {0, 3, 7, 4, 0, 5, 6, 8, 0, 7, 9}});
+  InputReader reader(checkpoint, recipe, {});
+  Encoded encoded;
+  reader.read(documents, [&](const Tensor& inputs) {
+    EXPECT_LT(relative_error(inputs, whole.index_select(0, to_tensor(std::vector<Index>{1, 3, 4, 5, 6, 10}, {}))),
+              1e-5);
+    for (Index i = 0; i < inputs.size(0); ++i) encoded.codes.push_back(std::array{Activation{0, 1}});
+  });
+  encoded = reader.with_masked_rows(encoded, documents);
+  EXPECT_THAT(encoded.codes.offsets, ElementsAre(0, 0, 1, 1, 2, 3, 4, 5, 5, 5, 6));
+  EXPECT_EQ(encoded.masked, 4);
+}
+
+TEST(Dictionary, AnOutlierHasCodesButIsLeftOutOfTheExplainedVariance) {
+  const Tensor weights = normal_tensor({8, 16}, Random(0, "weights"));
+  const Dictionary dictionary({.d_in = 8, .d_sae = 16},
+                              {weights, at::zeros({16}), weights.t().contiguous(), at::zeros({8})}, {});
+  const Tensor inputs = normal_tensor({40, 8}, Random(0, "inputs"));
+  inputs[0] *= 100;
+  const Encoded found = dictionary.encode(inputs);
+  EXPECT_GT(found.codes.range(0).size(), 0);
+  EXPECT_EQ(found.reconstruction.tokens, 39);
+  EXPECT_NEAR(found.reconstruction.explained_variance(),
+              dictionary.encode(inputs.slice(0, 1)).reconstruction.explained_variance(), 1e-4);
 }
 
 TEST(InputReader, KeepsNoKernelsOfEarlierBatches) {

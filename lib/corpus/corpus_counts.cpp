@@ -1,0 +1,72 @@
+#include "corpus/corpus_counts.hpp"
+
+#include <fmt/ranges.h>
+
+#include "base/strings.hpp"
+#include "base/utf8.hpp"
+
+namespace mechgraph {
+namespace {
+
+struct Wording {
+  const char* key;
+  std::string_view what;
+  std::string_view advice;
+};
+
+/// By kind.
+constexpr std::array<Wording, 8> wordings{{
+    {"skipped_texts", "skipped empty or null texts"},
+    {"skipped_files", "skipped binary files",
+     ". Unpack archives other than gzip and zstd. For token ids in a .bin, give their type, as in --corpus.token-type "
+     "uint16"},
+    {"skipped_files", "skipped files of bare numbers", ". If those are token ids, add --corpus.token-type text"},
+    {"descriptions", "left out files that describe a data set"},
+    {nullptr, "left out results of mechgraph"},
+    {"repeated_files", "read only once files that were named again"},
+    {"padding_tokens", "left out tokens of padding"},
+    {"mended_texts", "put U+FFFD for half of a surrogate pair in texts"},
+}};
+
+}  // namespace
+
+void CorpusCounts::add(Kind kind, Index number, const Path& file) {
+  if (number > 0) counts_.try_emplace(kind, 0, file).first->second.number += number;
+}
+
+void CorpusCounts::add(const DocumentRecord& record, const std::vector<Path>& files) {
+  const Path& file = files[record.extent.file];
+  if (record.kind == DocumentRecord::Kind::empty) add(Kind::empty_text, 1, file);
+  if (record.kind == DocumentRecord::Kind::binary_file) add(Kind::binary_file, 1, file);
+  if (record.kind == DocumentRecord::Kind::file_of_numbers) add(Kind::file_of_numbers, 1, file);
+  if (record.was_mended) add(Kind::mended_text, 1, file);
+  add(Kind::padding, record.padding, file);
+}
+
+void CorpusCounts::add(const CorpusFiles& listed) {
+  for (const Path& file : listed.descriptions) add(Kind::description, 1, file);
+  for (const Path& file : listed.results) add(Kind::result, 1, file);
+  for (const Path& file : listed.repeats) add(Kind::repeat, 1, file);
+}
+
+std::string CorpusCounts::describe() const {
+  std::vector<std::string> clauses;
+  for (const auto& [kind, count] : counts_) {
+    const Wording& wording = wordings[static_cast<std::size_t>(kind)];
+    clauses.push_back(fmt::format("{}: {} (first: {}){}", wording.what, with_commas(count.number),
+                                  escape_invalid_bytes(count.first_file.string()), wording.advice));
+  }
+  return fmt::to_string(fmt::join(clauses, "; "));
+}
+
+Json CorpusCounts::to_json() const {
+  Json json{{"skipped_texts", 0}, {"skipped_files", 0}};
+  for (const auto& [kind, count] : counts_) {
+    // How many results lie there changes with each job, and says nothing of the corpus.
+    if (const char* key = wordings[static_cast<std::size_t>(kind)].key)
+      json[key] = json.value(key, Index{0}) + count.number;
+  }
+  return json;
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "base/types.hpp"
+
+namespace mechgraph {
+
+struct CorpusFiles {
+  /// An address on the hub stays as it is.
+  std::vector<Path> texts;
+  /// What mechgraph itself wrote there, and is therefore no part of the corpus.
+  std::vector<Path> results;
+  /// What describes a data set, such as its README.md.
+  std::vector<Path> descriptions;
+  /// Those that were named again.
+  std::vector<Path> repeats;
+};
+
+/// The files that `paths` name, in order. A folder gives all files below it, and a pattern such as texts/**/*.gz those
+/// that match: sorted by path, without the hidden ones.
+CorpusFiles list_corpus_files(const std::vector<Path>& paths);
+
+/// README, LICENSE and the like.
+bool is_card(const Path& file);
+/// What `datasets` saves beside the data.
+bool is_data_set_metadata(const Path& file);
+
+}  // namespace mechgraph

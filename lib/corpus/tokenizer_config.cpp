@@ -1,0 +1,52 @@
+#include "corpus/tokenizer_config.hpp"
+
+#include "base/utf8.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// A file may have several by name.
+std::string default_template(const JsonFields& config) {
+  if (!config.has("chat_template")) return "";
+  if (!config.at("chat_template").is_array()) return config.get<std::string>("chat_template");
+  for (const Json& entry : config.at("chat_template")) {
+    const JsonFields named(entry, config.where());
+    if (named.at("name") == "default") return named.get<std::string>("template");
+  }
+  return "";
+}
+
+}  // namespace
+
+TokenizerConfig::TokenizerConfig(Repository model)
+    : origin_(model.name()), advice_if_offline_(model.advice_if_offline()) {
+  if (const std::optional<std::string> name = model.first_of({"tokenizer_config.json"})) {
+    const Path file = model.file(*name);
+    const Json json = read_json(file);
+    const JsonFields config(json, file);
+    for (const char* key : {"bos_token", "eos_token", "pad_token", "sep_token"}) {
+      if (!config.has(key)) continue;
+      named_tokens[key] =
+          config.at(key).is_object() ? config.object(key).get<std::string>("content") : config.get<std::string>(key);
+    }
+    jinja_ = default_template(config);
+    if (!jinja_.empty()) origin_ = file;
+  }
+  if (const std::optional<std::string> name = model.first_of({"chat_template.jinja"})) {
+    origin_ = model.file(*name);
+    jinja_ = read_text_file(origin_);
+  }
+}
+
+ChatTemplate TokenizerConfig::chat_template(std::string_view where) const {
+  if (jinja_.empty()) {
+    bad_input(
+        "{} is a chat, but {} has no chat template. Use the model's instruction-tuned version, or give the chats as "
+        "text{}",
+        where, origin_, advice_if_offline_);
+  }
+  const auto bos = named_tokens.find("bos_token");
+  return {jinja_, bos == named_tokens.end() ? "" : bos->second, origin_};
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/json.hpp"
+#include "documents/document.hpp"
+
+namespace mechgraph {
+
+/// A list of messages with `role` and `content`, or ShareGPT's `from` and `value`, as the model's template writes it.
+/// Refuses a chat that uses tools.
+Document chat_of(const Json& messages, const Json& tools, const DocumentOptions& options, std::string_view where);
+
+}  // namespace mechgraph

@@ -1,0 +1,44 @@
+#include "text/chat_template.hpp"
+
+#include "base/strings.hpp"
+#include "support/files.hpp"
+
+namespace mechgraph {
+namespace {
+
+std::string template_named(const std::string& name) {
+  return read_file(fixture("chat-templates/" + name + ".jinja"));
+}
+
+TEST(ChatTemplate, WritesWhatTransformersWritesAndRefusesWhatItRefuses) {
+  const Json cases = read_json(fixture("chats.json"));
+  ASSERT_EQ(cases["rendered"].size(), 7U);
+  for (const auto& texts : cases["rendered"].items()) {
+    const ChatTemplate form(template_named(texts.key()), "<s>", texts.key());
+    for (std::size_t i = 0; i < cases["chats"].size(); ++i) {
+      std::vector<ChatMessage> chat;
+      for (const Json& message : cases["chats"][i]) chat.push_back({message["role"], message["content"]});
+      if (texts.value()[i].is_null()) {
+        EXPECT_THAT(refusal([&] { form.render(chat, "a line"); }), HasSubstr("a line: this model's chat template"));
+      } else {
+        EXPECT_EQ(form.render(chat, "a line"), texts.value()[i].get<std::string>()) << texts.key();
+      }
+    }
+  }
+}
+
+TEST(ChatTemplate, ATemplateThatOnlyResemblesAFormIsRefusedWithTheWayRound) {
+  const std::string chatml = template_named("chatml");
+  for (const std::string& other :
+       {std::string("{% for m in messages %}[INST] {{ m.content }} [/INST]{% endfor %}"), chatml + "{{ eos_token }}",
+        chatml + "{{ 'Goodbye' }}", chatml + "Goodbye", "\n" + chatml + "{{ '' }}\n\n",
+        replace_all(chatml, "message.content", "message.content | upper"),
+        replace_all(chatml, "'<|im_end|>\\n' }}", "'<|im_end|>' }}"), std::string(100'000, '{'),
+        std::string(60'000, '{')}) {
+    EXPECT_THAT(refusal([&] { ChatTemplate(other, "", "its.jinja"); }),
+                AllOf(HasSubstr("its.jinja"), HasSubstr("apply_chat_template")));
+  }
+}
+
+}  // namespace
+}  // namespace mechgraph
