@@ -80,6 +80,13 @@ class Tokens(Collecting):
         self.assertRegex(self.call("run", *TINY, *options).stdout, f"explained variance .*\n +{both}")
         self.assertTrue(any(both in file.read_text() for file in Path("a/report").rglob("*.js")))
 
+    def test_only_another_place_contradicts_the_hook_of_the_files(self):
+        corpus = write_lines("a.jsonl", [[5, 6, 7]])
+        self.write_dictionary(hook_name="blocks.0.hook_resid_post")
+        self.assertNotIn("overrides", self.collect(corpus, "--sae.hook", "h.0")["health"])
+        self.write_dictionary(hook_name="blocks.9.hook_resid_post")
+        self.assertIn("its files say blocks.9", self.collect(corpus, "--sae.hook", "h.0")["health"]["overrides"])
+
     def test_the_first_position_of_gpt2_neither_trains_nor_scores(self):
         hook = "blocks.3.hook_resid_pre"
         options = ("--sae.hook", hook, "--sae.prepend-bos", "false", "--corpus.max-tokens", 12000)

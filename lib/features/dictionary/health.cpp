@@ -12,6 +12,12 @@ constexpr Index least_telling_tokens = 32;
 /// The most variance that may stay unexplained, as a multiple of the usual. docs/measurements.md has the evidence.
 constexpr double most_excess_error = 1.15;
 
+bool names_its_hook(const std::string& name, const PretrainedDictionary& dictionary) try {
+  return Hook::parse(name, dictionary.model.architecture).name() == dictionary.recipe.hook.name();
+} catch (const InputError&) {
+  return false;
+}
+
 }  // namespace
 
 HealthSample::HealthSample(const Encoded& encoded, const DictionaryConfig& config, std::optional<double> usual)
@@ -52,6 +58,7 @@ std::string describe_overrides(const PretrainedDictionary& dictionary) {
   for (auto claim = dictionary.claims.begin() + 1; claim + 1 != dictionary.claims.end(); ++claim)
     of_files = of_files.or_else(claim->input);
   InputSettings given = dictionary.claims.front().input;
+  if (names_its_hook(of_files.hook, dictionary)) given.hook = of_files.hook;
   std::string text;
   const Json theirs = values_of(of_files.options());
   const Json ours = values_of(given.options());
