@@ -17,7 +17,7 @@ class CircuitMeaning : public Program {
 };
 
 TEST_F(CircuitMeaning, AListScoresAsTheCircuitThatItCameFrom) {
-  result_of(search("--method eap-ig --task.prepend-bos --task.seed 4 --out a"));
+  result_of(search("--method eap-ig --eap.edges 25 --task.prepend-bos --task.seed 4 --out a"));
   folder.write("c.txt", run("circuit edges a/circuit-00.json").out);
   Json of_list = result_of("circuit evaluate c.txt");
   Json of_file = result_of("circuit evaluate a/circuit-00.json");
@@ -25,11 +25,11 @@ TEST_F(CircuitMeaning, AListScoresAsTheCircuitThatItCameFrom) {
   of_file.erase("files");
   EXPECT_EQ(of_list, of_file);
   EXPECT_EQ(of_list["ablation"], "interchange");
-  for (const std::string& command :
-       std::vector<std::string>{"circuit evaluate c.txt", "circuit core c.txt",
-                                "circuit faithfulness a/circuit-00.json", search("--method eap --out b")}) {
+  for (const std::string& command : std::vector<std::string>{"circuit evaluate c.txt", "circuit core c.txt",
+                                                             "circuit faithfulness a/circuit-00.json",
+                                                             search("--method eap --task.prepend-bos --out b")}) {
     EXPECT_THAT(run(command).out,
-                testing::ContainsRegex("model .*model, task .*own.csv, ablation interchange, split test"))
+                testing::ContainsRegex("model .*model, task .*own.csv with BOS, ablation interchange, split test"))
         << command;
   }
 }

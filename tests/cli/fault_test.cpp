@@ -51,8 +51,10 @@ TEST_F(Faults, KillingARankOrTheLauncherAtAnyMomentLosesNoFinishedPart) {
     const std::string moment = attempt < 6 ? "{ " + has_part(before) + " || " + later[0] + "; }" : later[attempt - 6];
     const std::string kill =
         attempt % 4 == 3 ? kill_launcher : fmt::format(fmt::runtime(kill_a_rank), 1 + random.below(ranks));
-    const Ending outcome =
-        interrupted(job("a"), moment, fmt::format("sleep {:.3f}; {}{}", 0.03 * random.uniform(), hold, kill), ranks);
+    // An earlier attempt may have passed this moment already, so wait for the ranks too.
+    const std::string with_ranks = fmt::format("{{ {} && [ $(pgrep -c -P $!) -ge {} ]; }}", moment, ranks);
+    const Ending outcome = interrupted(job("a"), with_ranks,
+                                       fmt::format("sleep {:.3f}; {}{}", 0.03 * random.uniform(), hold, kill), ranks);
     EXPECT_EQ(outcome.code, killed) << attempt << outcome.err;
     EXPECT_GE(parts(), before);
   }
