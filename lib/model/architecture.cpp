@@ -12,6 +12,7 @@ using Activation = Architecture::Activation;
 using Family = Architecture::Family;
 
 constexpr Index max_layers = 1024;
+constexpr Index max_d_head = Index{1} << 16;
 constexpr Index max_size = Index{1} << 24;
 
 [[noreturn]] void refuse(const JsonFields& config, std::string_view key, std::string_view supported) {
@@ -54,6 +55,8 @@ double slowing_of(double frequency, const JsonFields& rope) {
 
 /// `share` and `base` are what an older config says, or the family's defaults.
 std::vector<float> read_rotary(const JsonFields& config, Index d_head, double share, double base) {
+  if (d_head > max_d_head)
+    bad_input("{}: a head has {} dimensions, and the limit is {}", config.where(), d_head, max_d_head);
   const JsonFields rope = config.object(config.has("rope_scaling") ? "rope_scaling" : "rope_parameters");
   share = rope.get("partial_rotary_factor", share);
   base = rope.get("rope_theta", base);

@@ -9,8 +9,9 @@ mkdir -p "$folder"
 status=0
 for name in "${names[@]}"; do
   log=$folder/$name.log
+  # The default limit on memory is the 2 GiB that a batch of Arrow may take.
   if PARSER=$name "$fuzzer" "$folder/$name" -max_total_time="$seconds" -timeout=20 -print_funcs=0 -max_len=16384 \
-    -artifact_prefix="$folder/$name-" &>"$log"; then
+    -rss_limit_mb=4096 -artifact_prefix="$folder/$name-" &>"$log"; then
     echo "$name: $(tail -n 1 "$log")"
   else
     echo "$name: FAILED, see $log"

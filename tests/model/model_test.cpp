@@ -128,6 +128,7 @@ TEST(Architecture, WhatWouldBeComputedWronglyIsRefusedByName) {
   EXPECT_THAT(with("quantization_config", {{"bits", 4}}), HasSubstr("quantization_config"));
   EXPECT_THAT(with("rope_scaling", {{"type", "yarn"}}, "qwen2"), AllOf(HasSubstr("yarn"), HasSubstr("--activations")));
   EXPECT_THAT(with("num_key_value_heads", 3, "llama"), HasSubstr("must divide"));
+  EXPECT_THAT(with("head_dim", 1 << 24, "llama"), HasSubstr("the limit is 65536"));
 }
 
 TEST(Pretrained, AnIndexOfShardsNamesNoFileOutsideItsFolder) {
