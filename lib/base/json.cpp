@@ -6,13 +6,17 @@ namespace mechgraph {
 namespace {
 
 std::string shown(const Json& value) {
-  return shortened(value.dump(-1, ' ', false, Json::error_handler_t::replace), 200);
+  return shortened(format_json_line(value), 200);
 }
 
 }  // namespace
 
 Json read_json(const Path& path) {
   return parse_json(read_text_file(path), path.string());
+}
+
+std::string format_json_line(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 std::string format_json(const Json& value) {

@@ -20,6 +20,8 @@ using Json = nlohmann::json;
 Json parse_json(std::string_view text, std::string_view where);
 Json read_json(const Path& path);
 std::string format_json(const Json& value);
+/// On one line, without its end. A byte that is not UTF-8 becomes U+FFFD.
+std::string format_json_line(const Json& value);
 void write_json(const Target& target, const Json& value);
 
 /// A JSON object from someone else's file: a missing key or a wrong type is bad input that names the file and the key.

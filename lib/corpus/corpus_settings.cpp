@@ -49,7 +49,7 @@ std::set<TokenId> CorpusSettings::masked_ids(const Tokenizer& tokenizer) const {
     if (name == "all-special") {
       for (const auto& special : tokenizer.special_tokens()) ids.insert(special.second);
     } else if (const std::optional<Index> id = name.starts_with(' ') ? std::nullopt : parse_integer(name)) {
-      ids.insert(checked_id(*id, {.vocabulary = tokenizer.size()}, "corpus.mask-token"));
+      ids.insert(checked_id(*id, tokenizer.size(), "corpus.mask-token"));
     } else if (const std::vector<TokenId> tokens = tokenizer.encode_continuation(name); tokens.size() == 1) {
       ids.insert(tokens.front());
     } else {

@@ -9,10 +9,10 @@ bool Document::is_empty() const {
   return ids.empty() && trim(text).empty();
 }
 
-TokenId checked_id(Index id, const DocumentOptions& options, std::string_view where) {
-  if (id < 0 || id >= options.vocabulary) {
+TokenId checked_id(Index id, Index vocabulary, std::string_view where) {
+  if (id < 0 || id >= vocabulary) {
     bad_input("{}: there is a token id {}, but the model's are from 0 to {}. Was another tokenizer used?", where, id,
-              options.vocabulary - 1);
+              vocabulary - 1);
   }
   return static_cast<TokenId>(id);
 }

@@ -44,7 +44,7 @@ struct DocumentOptions {
 };
 
 /// Refuses one that the tokenizer does not have.
-TokenId checked_id(Index id, const DocumentOptions& options, std::string_view where);
+TokenId checked_id(Index id, Index vocabulary, std::string_view where);
 /// Ids as a row, without what looks like padding.
 Document row_of(std::span<const TokenId> ids, const DocumentOptions& options);
 /// Whole numbers that are parted by commas or white space, perhaps in brackets. None for any other text.

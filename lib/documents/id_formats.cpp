@@ -26,7 +26,7 @@ Document document_of_ids(const std::vector<Index>& integers, Document::Kind kind
                          std::string_view where) {
   std::vector<TokenId> ids;
   ids.reserve(integers.size());
-  for (const Index id : integers) ids.push_back(checked_id(id, options, where));
+  for (const Index id : integers) ids.push_back(checked_id(id, options.vocabulary, where));
   return kind == Document::Kind::row ? row_of(ids, options) : Document{.ids = std::move(ids), .kind = kind};
 }
 

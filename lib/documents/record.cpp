@@ -108,7 +108,7 @@ Document masked_row(const Json& ids, const Json& mask, const DocumentOptions& op
   }
   std::vector<TokenId> kept;
   for (std::size_t i = 0; i < ids.size(); ++i) {
-    if (mask.is_null() || is_on(mask[i])) kept.push_back(checked_id(ids[i].get<Index>(), options, where));
+    if (mask.is_null() || is_on(mask[i])) kept.push_back(checked_id(ids[i].get<Index>(), options.vocabulary, where));
   }
   if (mask.is_null()) return row_of(kept, options);
   const Index padding = std::ssize(ids) - std::ssize(kept);
@@ -136,8 +136,7 @@ Document document_of(Json& record, const FieldPath& field, const DocumentOptions
   bad_input(
       "{}: a document must be a string, a list of token ids or a list of messages, but {}is {}. Name another field "
       "with --corpus.text-field",
-      where, field.empty() ? "" : fmt::format("{} ", fmt::join(field, ".")),
-      shortened(value.dump(-1, ' ', false, Json::error_handler_t::replace), 100));
+      where, field.empty() ? "" : fmt::format("{} ", fmt::join(field, ".")), shortened(format_json_line(value), 100));
 }
 
 }  // namespace
@@ -168,7 +167,8 @@ std::vector<FieldPath> companion_fields(const Json& record, const FieldPath& fie
 }
 
 bool holds_plain_text(const FieldPath& field) {
-  return !names_ids(name_of(field)) && !names_chat(name_of(field));
+  const std::string name = name_of(field);
+  return !names_ids(name) && !names_chat(name);
 }
 
 Document document_in(Json& record, const FieldPath& field, const DocumentOptions& options, std::string_view where) {

@@ -76,11 +76,13 @@ const TensorInfo& SafetensorsFile::info(const std::string& name) const {
   return found->second;
 }
 
+void require_tensor_shape(const Path& file, const std::string& name, const Shape& found, const Shape& wanted) {
+  if (found == wanted) return;
+  bad_input("{}: {} has the shape {}, but the config beside it implies {}", file.string(), name, found, wanted);
+}
+
 void SafetensorsFile::require_shape(const std::string& name, const Shape& shape) const {
-  if (info(name).shape != shape) {
-    bad_input("{}: {} has the shape {}, but the config beside it implies {}", path_.string(), name, info(name).shape,
-              shape);
-  }
+  require_tensor_shape(path_, name, info(name).shape, shape);
 }
 
 void SafetensorsFile::read(const std::string& name, std::span<std::byte> destination, Index offset) const {

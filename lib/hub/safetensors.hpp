@@ -19,6 +19,8 @@ struct TensorInfo {
   Range bytes;  ///< within the file
 };
 
+void require_tensor_shape(const Path& file, const std::string& name, const Shape& found, const Shape& wanted);
+
 /// Opening reads the header and checks it against the file's size. Tensors are read one by one, on request.
 class SafetensorsFile {
  public:
@@ -26,7 +28,6 @@ class SafetensorsFile {
 
   const Path& path() const { return path_; }
   const std::map<std::string, TensorInfo>& tensors() const { return tensors_; }
-  bool has(const std::string& name) const { return tensors_.contains(name); }
   const TensorInfo& info(const std::string& name) const;
   /// Refuses a tensor that is missing or has another shape.
   void require_shape(const std::string& name, const Shape& shape) const;

@@ -54,9 +54,7 @@ StateDict::StateDict(Path file) : file_(std::move(file)) {
   unpickle(with_plain_dictionary(magic == plain_magic ? pickle_in_plain_file(file_) : pickle_in_archive()));
   if (!archive_) find_plain_storages();
   for (const auto& [name, entry] : entries_) {
-    const Index bytes =
-        archive_ ? archive_->size_of(storage_folder_ + entry.storage) : plain_storages_.at(entry.storage).size();
-    if (extent_of(entry.layout) > static_cast<double>(bytes))
+    if (extent_of(entry.layout) > static_cast<double>(storage_bytes(entry.storage)))
       bad_input("{} is damaged: {} is larger than its data", file_.string(), name);
   }
 }
@@ -122,6 +120,10 @@ void StateDict::find_plain_storages() {
   }
 }
 
+Index StateDict::storage_bytes(const std::string& key) const {
+  return archive_ ? archive_->size_of(storage_folder_ + key) : plain_storages_.at(key).size();
+}
+
 std::map<std::string, Shape> StateDict::shapes() const {
   std::map<std::string, Shape> all;
   for (const auto& [name, entry] : entries_) all[name] = entry.layout.sizes().vec();
@@ -130,7 +132,7 @@ std::map<std::string, Shape> StateDict::shapes() const {
 
 Tensor StateDict::load(const std::string& name) const {
   const auto& [layout, key] = entries_.at(name);
-  const Index size = archive_ ? archive_->size_of(storage_folder_ + key) : plain_storages_.at(key).size();
+  const Index size = storage_bytes(key);
   const Tensor storage = at::empty({ceil_div(size, layout.element_size())}, layout.scalar_type());
   const std::span bytes(static_cast<char*>(storage.data_ptr()), size);
   if (archive_) {

@@ -28,6 +28,7 @@ class StateDict {
   void unpickle(const std::string& pickle);
   /// In a plain file they are its end, in the order of their keys, each after its length.
   void find_plain_storages();
+  Index storage_bytes(const std::string& key) const;
 
   Path file_;
   std::optional<ZipFile> archive_;

@@ -1,7 +1,6 @@
 #include "model/tensor_files.hpp"
 
 #include <ATen/ops/empty.h>
-#include <fmt/ranges.h>
 
 #include "base/error.hpp"
 #include "base/npy.hpp"
@@ -75,9 +74,7 @@ TensorFile::TensorFile(Path path) : path_(std::move(path)) {
 
 Tensor TensorFile::load(const std::string& name, const Shape& shape) const {
   if (!shapes_.contains(name)) bad_input("{} has no tensor named {}", path_.string(), name);
-  if (shapes_.at(name) != shape)
-    bad_input("{}: {} has the shape {}, but the config beside it implies {}", path_.string(), name, shapes_.at(name),
-              shape);
+  require_tensor_shape(path_, name, shapes_.at(name), shape);
   return read_(stored_names_.at(name));
 }
 

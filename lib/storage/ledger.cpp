@@ -14,7 +14,7 @@ std::string lines_of(const std::map<std::string, Ledger::Entry>& entries) {
   std::string text;
   for (const auto& [name, entry] : entries) {
     const Json line{{"file", name}, {"marks", entry.marks}, {"fingerprint", entry.fingerprint}};
-    text += line.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+    text += format_json_line(line) + "\n";
   }
   return text;
 }

@@ -14,10 +14,11 @@ namespace {
 class Text : public testing::Test {
  protected:
   /// By hub id or fixture.
-  static Tokenizer tokenizer_of(const std::string& name) {
-    if (name.ends_with(".json")) return Tokenizer(fixture(name));
-    return Tokenizer(Repository(name, "", HubSettings::from_environment()).file("tokenizer.json"));
+  static Path file_of(const std::string& name) {
+    if (name.ends_with(".json")) return fixture(name);
+    return Repository(name, "", HubSettings::from_environment()).file("tokenizer.json");
   }
+  static Tokenizer tokenizer_of(const std::string& name) { return Tokenizer(file_of(name)); }
   static Tokenizer gpt2() { return tokenizer_of("openai-community/gpt2"); }
 
   const Scratch own;
@@ -43,9 +44,7 @@ TEST_F(Text, SpecialTokensBecomeTheIdsOfTokenizers) {
   ASSERT_GT(cases["tokenizers"].size(), 8U);
   for (const Json& expected : cases["tokenizers"]) {
     const std::string name = expected["name"];
-    const Path file = name.ends_with(".json")
-                          ? fixture(name)
-                          : Repository(name, "", HubSettings::from_environment()).file("tokenizer.json");
+    const Path file = file_of(name);
     const Tokenizer tokenizer(own.write("tokenizer.json", read_json(file).patch(expected["patch"]).dump()));
     EXPECT_EQ(tokenizer.adds_bos(), expected["adds_bos"]) << name;
     for (std::size_t i = 0; i < texts.size(); ++i) {

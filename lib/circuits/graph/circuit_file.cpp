@@ -144,9 +144,7 @@ std::string format_edge_list(const std::vector<std::string>& names, const std::o
   const auto comments = [&](std::initializer_list<const char*> keys) {
     std::string lines;
     for (const char* key : keys) {
-      if (kept.contains(key))
-        lines += fmt::format("{}{}: {}\n", record_comment, key,
-                             kept[key].dump(-1, ' ', false, Json::error_handler_t::replace));
+      if (kept.contains(key)) lines += fmt::format("{}{}: {}\n", record_comment, key, format_json_line(kept[key]));
     }
     return lines;
   };

@@ -28,6 +28,13 @@ void sum_over_team(const Team& team, const Tensor& values) {
   values.copy_(host);
 }
 
+/// Collective. In two parts, since fp32 counts exactly only to 2^24.
+Index count_over_team(const Team& team, Index mine) {
+  std::array parts{static_cast<float>(mine >> 12), static_cast<float>(mine & 4095)};
+  team.sum(parts);
+  return (static_cast<Index>(parts[0]) << 12) + static_cast<Index>(parts[1]);
+}
+
 }  // namespace
 
 Options TrainerSettings::options() {
@@ -100,21 +107,15 @@ double Trainer::rate() const {
 }
 
 void Trainer::learn(Index tokens, const std::function<void(Index, double)>& on_step) {
-  if (tokens == 0 || has_learnt(tokens)) {
-    tokens_seen_ += tokens;
-    return;
-  }
-  const Index held = state_->buffer.size(0);
-  // The buffers lack the masked tokens and the outliers. In two parts, since fp32 counts exactly only to 2^24.
-  std::array counted{static_cast<float>(held >> 12), static_cast<float>(held & 4095)};
-  team_.sum(counted);
-  const Index all_held = (static_cast<Index>(counted[0]) << 12) + static_cast<Index>(counted[1]);
+  // The buffers lack the masked tokens and the outliers.
+  const Index all_held = tokens == 0 || has_learnt(tokens) ? 0 : count_over_team(team_, state_->buffer.size(0));
   if (all_held == 0) {
     tokens_seen_ += tokens;
     return;
   }
   if (!state_->learner) start(all_held);
   TopKLearner& learner = *state_->learner;
+  const Index held = state_->buffer.size(0);
   const Tensor order =
       to_tensor(Random(seed_, "batches", tokens_seen_ * team_.size + team_.rank).permutation(held), device_);
   const Index steps = ceil_div(tokens, settings_.batch);

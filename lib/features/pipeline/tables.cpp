@@ -16,7 +16,7 @@ std::string fires_on(const FeatureGraph& graph, const Vocabulary& vocabulary) {
   for (const RoleEdge& edge : graph.roles) {
     if (edge.role == Role::at && tokens.size() < tokens_shown) tokens.push_back(vocabulary.text(edge.token));
   }
-  return tokens.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return format_json_line(tokens);
 }
 
 /// Empty where there is no such figure.

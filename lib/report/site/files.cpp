@@ -59,7 +59,7 @@ void ReportFiles::remove_unlisted() const {
 
 void ReportFiles::write_data(const std::string& name, const Json& value) {
   // The name of a file need not be UTF-8.
-  write(data_file(name), data_script(name, value.dump(-1, ' ', false, Json::error_handler_t::replace)));
+  write(data_file(name), data_script(name, format_json_line(value)));
 }
 
 std::string ReportFiles::data_script(const std::string& name, std::string_view json) {
