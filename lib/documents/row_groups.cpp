@@ -16,18 +16,21 @@
 namespace mechgraph {
 namespace {
 
-/// For all that a reader holds at once: a batch of Arrow, or Parquet's pages and the rows made from them.
+/// For all that the readers hold at once: a batch of Arrow, or Parquet's pages and the rows made from them.
 constexpr Index max_unpacked_bytes = Index{1} << 31;
 constexpr Index batch_bytes = Index{1} << 20;
 constexpr Index max_batch_rows = 1024;
 
+/// Never destroyed: Arrow's own threads may free a buffer after its file is closed, and even as the program ends.
+arrow::MemoryPool* capped_pool() {
+  static auto* const pool = new arrow::CappedMemoryPool(arrow::system_memory_pool(), max_unpacked_bytes);
+  return pool;
+}
+
 class LibraryFile : public RowGroups {
  public:
   LibraryFile(const Path& path, std::string_view format)
-      : path_(path),
-        format_(format),
-        pool_(arrow::system_memory_pool(), max_unpacked_bytes),
-        file_(checked(arrow::io::ReadableFile::Open(path, &pool_))) {}
+      : path_(path), format_(format), file_(checked(arrow::io::ReadableFile::Open(path, capped_pool()))) {}
 
  protected:
   void check(const arrow::Status& status) const {
@@ -51,14 +54,13 @@ class LibraryFile : public RowGroups {
 
   Path path_;
   std::string_view format_;
-  arrow::CappedMemoryPool pool_;
   std::shared_ptr<arrow::io::ReadableFile> file_;
 };
 
 class ParquetGroups : public LibraryFile {
  public:
   explicit ParquetGroups(const Path& path) : LibraryFile(path, "Parquet") {
-    parquet::ReaderProperties pages(&pool_);
+    parquet::ReaderProperties pages(capped_pool());
     // Without these two, a whole row group is read into memory.
     pages.enable_buffered_stream();
     parquet::ArrowReaderProperties batches(/*use_threads=*/false);
@@ -67,7 +69,7 @@ class ParquetGroups : public LibraryFile {
     pages.set_page_checksum_verification(true);
     parquet::arrow::FileReaderBuilder builder;
     check(builder.Open(file_, pages));
-    reader_ = checked(builder.memory_pool(&pool_)->properties(batches)->Build());
+    reader_ = checked(builder.memory_pool(capped_pool())->properties(batches)->Build());
     check(reader_->GetSchema(&schema_));
   }
 
@@ -126,7 +128,7 @@ class ParquetGroups : public LibraryFile {
 class ArrowGroups : public LibraryFile {
  public:
   ArrowGroups(const Path& path, bool is_stream) : LibraryFile(path, "Arrow"), is_stream_(is_stream) {
-    options_.memory_pool = &pool_;
+    options_.memory_pool = capped_pool();
     options_.use_threads = false;
     reopen();
     schema_ = is_stream ? stream_->schema() : indexed_->schema();

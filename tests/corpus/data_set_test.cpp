@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 #include <numeric>
+#include <thread>
 #include "corpus/corpora.hpp"
 #include "hub/npz.hpp"
 
@@ -20,6 +21,21 @@ TEST_F(Corpora, WhatDatasetsSavesIsRead) {
     EXPECT_THAT(refusal([&] { corpus_of(fixture(name), {.text_field = "body"}); }), HasSubstr("\"page.body\""));
     EXPECT_THAT(refusal([&] { corpus_of(fixture(name), {.text_field = "id"}); }),
                 HasSubstr("row 1, column id: a document must be"));
+  }
+}
+
+// Arrow reads a footer on a thread of its own, which may let go of the bytes only after the file is closed.
+TEST(ColumnarFiles, MayBeClosedAsSoonAsTheyAreOpen) {
+  const DocumentOptions options;
+  // With more readers than cores, that thread is often interrupted.
+  std::vector<std::jthread> readers(16);
+  for (std::jthread& reader : readers) {
+    reader = std::jthread([&] {
+      for (int trial = 0; trial < 500; ++trial) {
+        EXPECT_TRUE(DocumentFile::open(fixture("data-sets/rows.feather"), options)->is_packed());
+        const std::vector reused(8, std::string(200 + trial % 200, 'x'));
+      }
+    });
   }
 }
 
