@@ -22,6 +22,30 @@ function(mechgraph_layer folder)
   target_link_libraries(${name} PUBLIC ${arg_USES} ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
+# mechgraph_forbid(LAYERS layer... FROM library...)
+#
+# Stops the configuration if one of the layers links one of the libraries, directly or through others.
+function(mechgraph_forbid)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "LAYERS;FROM")
+  foreach(layer IN LISTS arg_LAYERS)
+    set(pending ${layer})
+    set(seen "")
+    while(pending)
+      list(POP_FRONT pending library)
+      if(library IN_LIST arg_FROM)
+        message(FATAL_ERROR "The layer ${layer} must not need ${library}")
+      endif()
+      if(TARGET ${library} AND NOT library IN_LIST seen)
+        list(APPEND seen ${library})
+        get_target_property(linked ${library} LINK_LIBRARIES)
+        if(linked)
+          list(APPEND pending ${linked})
+        endif()
+      endif()
+    endwhile()
+  endforeach()
+endfunction()
+
 # mechgraph_embed(TARGET NAME FILE...)
 #
 # Joins the files into NAME.inc, a string literal that the sources of TARGET can include.

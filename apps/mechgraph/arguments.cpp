@@ -6,10 +6,10 @@
 #include <boost/program_options/parsers.hpp>
 #include <set>
 
-#include "base/ini.hpp"
 #include "base/strings.hpp"
-#include "base/utf8.hpp"
 #include "config_values.hpp"
+#include "io/ini.hpp"
+#include "io/utf8.hpp"
 
 namespace mechgraph {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "base/json.hpp"
 #include "base/options.hpp"
-#include "base/table.hpp"
-#include "model/device.hpp"
+#include "compute/device.hpp"
+#include "io/table.hpp"
 #include "parallel/session.hpp"
 #include "slurm/submission.hpp"
 #include "storage/output.hpp"

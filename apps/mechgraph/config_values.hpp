@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/ini.hpp"
+#include "io/ini.hpp"
 
 namespace mechgraph {
 

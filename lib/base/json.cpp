@@ -1,6 +1,6 @@
 #include "base/json.hpp"
 
-#include "base/utf8.hpp"
+#include "base/strings.hpp"
 
 namespace mechgraph {
 namespace {
@@ -10,10 +10,6 @@ std::string shown(const Json& value) {
 }
 
 }  // namespace
-
-Json read_json(const Path& path) {
-  return parse_json(read_text_file(path), path.string());
-}
 
 std::string format_json_line(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);

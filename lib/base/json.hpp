@@ -15,10 +15,6 @@ namespace mechgraph {
 
 using Json = nlohmann::json;
 
-/// Also takes what Python writes: NaN and Infinity become null, and half of a surrogate pair becomes U+FFFD. `where`
-/// names the text in errors, such as "corpus.jsonl, line 3".
-Json parse_json(std::string_view text, std::string_view where);
-Json read_json(const Path& path);
 std::string format_json(const Json& value);
 /// On one line, without its end. A byte that is not UTF-8 becomes U+FFFD.
 std::string format_json_line(const Json& value);

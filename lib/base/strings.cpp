@@ -99,4 +99,18 @@ std::optional<std::string> environment(const char* name) {
   return value;
 }
 
+bool starts_character(unsigned char byte) {
+  return (byte & 0xC0) != 0x80;
+}
+
+Index count_characters(std::string_view text) {
+  return std::ranges::count_if(text, starts_character);
+}
+
+std::string shortened(std::string_view text, Index characters) {
+  if (count_characters(text) <= characters) return std::string(text);
+  const auto* const end = std::ranges::find_if(text, [&](char c) { return starts_character(c) && --characters == 0; });
+  return std::string(text.begin(), end) + "…";
+}
+
 }  // namespace mechgraph

@@ -14,6 +14,12 @@ std::string lower_case(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
+// Of UTF-8.
+bool starts_character(unsigned char byte);
+Index count_characters(std::string_view text);
+/// Up to that many characters, with an ellipsis as the last if there are more.
+std::string shortened(std::string_view text, Index characters);
+
 /// The whole of `text` as a number.
 std::optional<Index> parse_integer(std::string_view text);
 std::optional<double> parse_number(std::string_view text);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <vector>
 
 namespace mechgraph {
 
@@ -10,6 +11,8 @@ using Index = std::int64_t;
 using TokenId = std::int32_t;
 using FeatureId = std::int32_t;
 using Path = std::filesystem::path;
+/// Of a tensor.
+using Shape = std::vector<Index>;
 
 /// The half-open interval [begin, end).
 struct Range {

@@ -3,11 +3,11 @@
 #include <fmt/ranges.h>
 #include <fmt/std.h>
 
-#include "base/hash.hpp"
 #include "base/progress.hpp"
 #include "base/random.hpp"
 #include "base/strings.hpp"
 #include "corpus/file_queue.hpp"
+#include "io/hash.hpp"
 
 namespace mechgraph {
 namespace {

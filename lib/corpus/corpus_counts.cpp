@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "base/strings.hpp"
-#include "base/utf8.hpp"
+#include "io/utf8.hpp"
 
 namespace mechgraph {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/strings.hpp"
-#include "base/utf8.hpp"
+#include "io/utf8.hpp"
 
 namespace mechgraph {
 namespace {

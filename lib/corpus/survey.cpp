@@ -1,7 +1,7 @@
 #include "corpus/survey.hpp"
 
-#include "base/hash.hpp"
 #include "base/progress.hpp"
+#include "io/hash.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,6 +1,7 @@
 #include "corpus/tokenizer_config.hpp"
 
-#include "base/utf8.hpp"
+#include "io/json_parser.hpp"
+#include "io/utf8.hpp"
 
 namespace mechgraph {
 namespace {

@@ -8,6 +8,7 @@
 #include <arrow/memory_pool.h>
 #include <arrow/type.h>
 #include "base/strings.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 namespace {

@@ -3,10 +3,10 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/npy.hpp"
 #include "base/strings.hpp"
 #include "documents/columnar_file.hpp"
 #include "documents/document_formats.hpp"
+#include "io/npy.hpp"
 
 namespace mechgraph {
 namespace {

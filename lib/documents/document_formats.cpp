@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "base/csv.hpp"
 #include "base/error.hpp"
-#include "base/lines.hpp"
 #include "base/strings.hpp"
-#include "base/utf8.hpp"
 #include "documents/record.hpp"
+#include "io/csv.hpp"
+#include "io/lines.hpp"
+#include "io/utf8.hpp"
 
 namespace mechgraph {
 namespace {

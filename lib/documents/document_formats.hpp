@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/input_stream.hpp"
 #include "documents/document.hpp"
+#include "io/input_stream.hpp"
 
 namespace mechgraph {
 

@@ -1,10 +1,10 @@
 #include <cstring>
 
 #include "base/error.hpp"
-#include "base/lines.hpp"
-#include "base/npy.hpp"
 #include "base/strings.hpp"
 #include "documents/document_formats.hpp"
+#include "io/lines.hpp"
+#include "io/npy.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,8 +1,8 @@
-#include "base/json_parser.hpp"
-#include "base/lines.hpp"
 #include "base/strings.hpp"
 #include "documents/document_formats.hpp"
 #include "documents/record.hpp"
+#include "io/json_parser.hpp"
+#include "io/lines.hpp"
 
 namespace mechgraph {
 namespace {

@@ -3,8 +3,9 @@
 #include <fmt/ranges.h>
 
 #include "base/strings.hpp"
-#include "base/utf8.hpp"
 #include "documents/chat.hpp"
+#include "io/json_parser.hpp"
+#include "io/utf8.hpp"
 
 namespace mechgraph {
 namespace {

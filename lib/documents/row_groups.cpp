@@ -11,7 +11,8 @@
 
 #include <set>
 
-#include "base/utf8.hpp"
+#include "base/strings.hpp"
+#include "io/utf8.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,12 +1,13 @@
 #include "hub/hub_client.hpp"
 
 #include "base/files.hpp"
-#include "base/hash.hpp"
 #include "base/progress.hpp"
 #include "base/strings.hpp"
-#include "base/utf8.hpp"
 #include "base/writing.hpp"
 #include "hub/http.hpp"
+#include "io/hash.hpp"
+#include "io/json_parser.hpp"
+#include "io/utf8.hpp"
 
 namespace mechgraph {
 namespace {

@@ -7,9 +7,10 @@
 #include <algorithm>
 
 #include "base/files.hpp"
-#include "base/hash.hpp"
 #include "base/strings.hpp"
 #include "base/writing.hpp"
+#include "io/hash.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/architecture.hpp"
-#include "model/tensors.hpp"
+#include "architecture/architecture.hpp"
+#include "compute/tensors.hpp"
 
 namespace mechgraph {
 

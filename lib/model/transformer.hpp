@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "model/attention.hpp"
+#include "architecture/hook.hpp"
+#include "compute/attention.hpp"
+#include "compute/linear.hpp"
 #include "model/embedding.hpp"
-#include "model/hook.hpp"
-#include "model/linear.hpp"
 #include "model/norm.hpp"
 #include "model/rotary.hpp"
 

@@ -30,16 +30,11 @@ const Checkpoint::Names& Checkpoint::names() const {
   return by_family[static_cast<std::size_t>(architecture_.family)];
 }
 
-Checkpoint::Checkpoint(const std::vector<Path>& files, Architecture architecture)
-    : files_(files.begin(), files.end()), architecture_(std::move(architecture)) {}
+Checkpoint::Checkpoint(Source source, Architecture architecture)
+    : source_(std::move(source)), architecture_(std::move(architecture)) {}
 
 Tensor Checkpoint::load(const std::string& name, const Shape& shape) const {
-  for (const TensorFile& file : files_) {
-    for (const std::string& full : {names().prefix + name, name}) {
-      if (file.shapes().contains(full)) return file.load(full, shape);
-    }
-  }
-  bad_input("the weights in {} have no tensor named {}", files_.front().path().parent_path().string(), name);
+  return source_(name, names().prefix + name, shape);
 }
 
 Tensor Checkpoint::token_embedding() const {

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "model/architecture.hpp"
-#include "model/tensor_files.hpp"
-#include "model/tensors.hpp"
+#include <functional>
+
+#include "architecture/architecture.hpp"
+#include "compute/tensors.hpp"
 
 namespace mechgraph {
 
@@ -28,8 +29,10 @@ struct BlockWeights {
 /// A model's weights in one layout, whatever its family calls them. Each is read on request, as fp32 on the CPU.
 class Checkpoint {
  public:
-  /// Of a sharded model, those files that hold what will be asked for.
-  Checkpoint(const std::vector<Path>& files, Architecture architecture);
+  /// Gives the tensor that has either name, as fp32 on the CPU, which the caller may change.
+  using Source = std::function<Tensor(const std::string& name, const std::string& prefixed, const Shape& shape)>;
+
+  Checkpoint(Source source, Architecture architecture);
 
   const Architecture& architecture() const { return architecture_; }
   Tensor token_embedding() const;     ///< [vocabulary, d_model], not scaled
@@ -46,7 +49,7 @@ class Checkpoint {
   Affine linear(const std::string& name, Index in, Index out, bool has_bias) const;
   Affine qkv(const std::string& block) const;
 
-  std::vector<TensorFile> files_;
+  Source source_;
   Architecture architecture_;
 };
 

@@ -5,8 +5,8 @@
 
 #include <utility>
 #include "base/error.hpp"
-#include "base/ini.hpp"
 #include "base/strings.hpp"
+#include "io/ini.hpp"
 
 namespace mechgraph {
 namespace {

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "base/files.hpp"
-#include "base/hash.hpp"
 #include "base/json.hpp"
+#include "io/hash.hpp"
+#include "io/json_parser.hpp"
 #include "storage/hdf5_reader.hpp"
 
 namespace mechgraph {

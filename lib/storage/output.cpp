@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "base/hash.hpp"
-#include "base/ini.hpp"
 #include "base/progress.hpp"
+#include "io/hash.hpp"
+#include "io/ini.hpp"
 
 namespace mechgraph {
 

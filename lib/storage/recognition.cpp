@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "io/json_parser.hpp"
 #include "storage/hdf5_reader.hpp"
 #include "storage/run_folder.hpp"
 

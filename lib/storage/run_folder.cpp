@@ -1,6 +1,7 @@
 #include "storage/run_folder.hpp"
 
 #include "base/json.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/hash.hpp"
 #include "base/strings.hpp"
+#include "io/hash.hpp"
 
 namespace mechgraph {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "base/ini.hpp"
+#include "io/ini.hpp"
 
 namespace mechgraph {
 

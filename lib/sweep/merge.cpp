@@ -1,7 +1,8 @@
 #include "sweep/merge.hpp"
 
-#include "base/csv.hpp"
 #include "features/kernels/map_file.hpp"
+#include "io/csv.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 namespace {

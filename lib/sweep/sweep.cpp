@@ -4,9 +4,10 @@
 #include <set>
 
 #include "base/files.hpp"
-#include "base/hash.hpp"
 #include "base/strings.hpp"
 #include "features/activations/activations.hpp"
+#include "io/hash.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "circuits/pipeline/discover.hpp"
-#include "features/pipeline/settings.hpp"
+#include "features/results/settings.hpp"
 #include "sweep/grid.hpp"
 
 namespace mechgraph {

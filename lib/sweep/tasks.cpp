@@ -5,8 +5,6 @@
 #include "base/progress.hpp"
 #include "features/pipeline/cost.hpp"
 #include "features/pipeline/run.hpp"
-#include "report/circuits/circuits_report.hpp"
-#include "report/features/run_report.hpp"
 
 namespace mechgraph {
 
@@ -79,14 +77,14 @@ void TaskRunner::run_in(Output& out, Index task) {
   if (!sweep_->is_of_runs()) {
     const DiscoverSettings settings = sweep_->discover_settings(task);
     discover_circuits(out, host_->use_device(settings.experiment.compute), settings);
-    comm_.on_root([&] { write_circuits_report({out.folder()}, out.files()); });
+    host_->report_circuits(out);
     return;
   }
   RunSettings settings = sweep_->run_settings(task);
   if (const Path shared = sweep_->collection(task); !shared.empty()) settings.take_source_from({.activations = shared});
   host_->use_threads(settings.compute);
   full_run(out, {}, settings);
-  write_run_report(out, out.folder());
+  host_->report_run(out);
 }
 
 bool TaskRunner::run(Index task) {

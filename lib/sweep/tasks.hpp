@@ -4,10 +4,11 @@
 
 namespace mechgraph {
 
-/// How a task gets its threads and its device, which is collective.
+/// How a task gets its threads, its device and its report. All are collective.
 struct TaskHost {
   std::function<void(const ComputeSettings&)> use_threads;
   std::function<Device(const ComputeSettings&)> use_device;
+  std::function<void(Output&)> report_run, report_circuits;
 };
 
 // Both are collective: all ranks work on one task after another.

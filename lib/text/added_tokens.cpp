@@ -1,6 +1,6 @@
 #include "text/added_tokens.hpp"
 
-#include "base/utf8.hpp"
+#include "io/utf8.hpp"
 
 namespace mechgraph {
 

@@ -5,7 +5,7 @@
 #include <array>
 #include "base/error.hpp"
 #include "base/strings.hpp"
-#include "base/utf8.hpp"
+#include "io/utf8.hpp"
 #include "text/pattern.hpp"
 #include "text/template_outline.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/hash.hpp"
 #include "base/options.hpp"
+#include "io/hash.hpp"
 
 namespace mechgraph {
 namespace {

@@ -5,7 +5,8 @@
 
 #include "base/json.hpp"
 #include "base/strings.hpp"
-#include "base/utf8.hpp"
+#include "io/json_parser.hpp"
+#include "io/utf8.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,16 +1,16 @@
 #include <cmath>
 
-#include "base/csv.hpp"
-#include "base/hash.hpp"
-#include "base/ini.hpp"
 #include "base/memory.hpp"
-#include "base/published_paths.hpp"
 #include "base/random.hpp"
 #include "base/simd.hpp"
 #include "base/strings.hpp"
-#include "base/table.hpp"
-#include "base/utf8.hpp"
 #include "base/writing.hpp"
+#include "io/csv.hpp"
+#include "io/hash.hpp"
+#include "io/ini.hpp"
+#include "io/published_paths.hpp"
+#include "io/table.hpp"
+#include "io/utf8.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {

@@ -1,8 +1,8 @@
 #include <sstream>
 
-#include "base/csv.hpp"
-#include "base/ini.hpp"
 #include "base/ragged.hpp"
+#include "io/csv.hpp"
+#include "io/ini.hpp"
 #include "support/files.hpp"
 #include "support/random_text.hpp"
 

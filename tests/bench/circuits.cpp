@@ -9,6 +9,7 @@
 #include "circuits/methods/methods.hpp"
 #include "circuits/tasks/task.hpp"
 #include "model/transformer.hpp"
+#include "sources/pretrained.hpp"
 
 namespace mechgraph {
 namespace {
@@ -55,7 +56,7 @@ Json time_evaluation(const Problem& problem, const PretrainedModel& pretrained, 
   }
   Ragged<TokenId> sequences;
   for (const Prompt& prompt : problem.training) sequences.push_back(prompt.tokens);
-  Transformer plain(Checkpoint(pretrained.weights, pretrained.architecture), {11, Hook::Point::resid_post}, device);
+  Transformer plain(*pretrained.checkpoint(), {11, Hook::Point::resid_post}, device);
   Json seconds;
   for (int round = 0; round < 2; ++round) {  // the first warms up
     const Stopwatch masked_time;
@@ -91,7 +92,7 @@ Json run(const std::vector<std::string>& arguments) {
     }
     return list;
   }
-  MaskedModel model(pretrained, device);
+  MaskedModel model(*pretrained.checkpoint(), device);
   const Problem problem{&model, prompts, Circuit(model.graph(), true), Circuit(model.graph(), false)};
   if (what == "discogp") return time_discogp(problem);
   return what == "evaluate" ? time_evaluation(problem, pretrained, device) : time_method(problem, what);

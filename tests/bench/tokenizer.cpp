@@ -4,6 +4,7 @@
 
 #include "base/json.hpp"
 #include "base/progress.hpp"
+#include "io/json_parser.hpp"
 
 int main(int argc, char** argv) try {
   using namespace mechgraph;

@@ -2,8 +2,8 @@
 #include "circuits/analysis/assessment.hpp"
 #include "circuits/analysis/census.hpp"
 #include "circuits/analysis/ioi_heads.hpp"
-#include "circuits/analysis/overlap.hpp"
-#include "circuits/graph/circuit_file.hpp"
+#include "circuits/results/circuit_file.hpp"
+#include "circuits/results/overlap.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {

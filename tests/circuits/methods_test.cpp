@@ -1,6 +1,6 @@
 #include "circuits/methods/methods.hpp"
 
-#include "circuits/methods/checkpointed.hpp"
+#include "circuits/pipeline/checkpointed.hpp"
 #include "circuits/planted.hpp"
 
 namespace mechgraph {
@@ -24,7 +24,7 @@ class Methods : public testing::TestWithParam<std::string> {
   Index edge(const std::string& name) { return model.graph().find_edge(name).value_or(-1); }
 
   const Scratch folder;
-  MaskedModel model{planted_model(folder), {}};
+  MaskedModel model{*planted_model(folder).checkpoint(), {}};
   std::vector<Prompt> prompts = planted_prompts();
   MethodSettings settings;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "circuits/masked/masked_model.hpp"
-#include "hub/safetensors.hpp"
+#include "io/safetensors.hpp"
 #include "support/tensors.hpp"
 
 namespace mechgraph {

@@ -1,7 +1,7 @@
 #include <map>
 
 #include "circuits/tasks/task.hpp"
-#include "model/pretrained.hpp"
+#include "sources/pretrained.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {

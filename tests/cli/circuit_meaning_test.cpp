@@ -1,7 +1,7 @@
 // A circuit's scores say what they are of, and come from prompts that the search never saw.
 
 #include <set>
-#include "circuits/graph/circuit_file.hpp"
+#include "circuits/results/circuit_file.hpp"
 #include "cli/program.hpp"
 
 namespace mechgraph {

@@ -1,8 +1,8 @@
 // A run maps the dictionary that the user meant, fed as it was trained.
 
-#include "base/csv.hpp"
 #include "base/strings.hpp"
 #include "cli/program.hpp"
+#include "io/csv.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,8 +1,8 @@
 #include <atomic>
 
-#include "base/hash.hpp"
 #include "base/strings.hpp"
 #include "cli/program.hpp"
+#include "io/hash.hpp"
 #include "support/mock_server.hpp"
 
 namespace mechgraph {

@@ -2,8 +2,8 @@
 
 #include <sys/wait.h>
 
-#include "base/hash.hpp"
 #include "base/strings.hpp"
+#include "io/hash.hpp"
 
 namespace mechgraph {
 

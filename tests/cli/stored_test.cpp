@@ -1,5 +1,5 @@
-#include "base/csv.hpp"
 #include "cli/program.hpp"
+#include "io/csv.hpp"
 
 namespace mechgraph {
 namespace {

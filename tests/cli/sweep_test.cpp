@@ -1,6 +1,6 @@
 #include "base/strings.hpp"
 #include "cli/program.hpp"
-#include "hub/safetensors.hpp"
+#include "io/safetensors.hpp"
 
 namespace mechgraph {
 namespace {

@@ -7,7 +7,7 @@
 #include "corpus/corpora.hpp"
 #include "corpus/shard_spool.hpp"
 #include "corpus/token_stream.hpp"
-#include "hub/npz.hpp"
+#include "io/npz.hpp"
 
 namespace mechgraph {
 namespace {

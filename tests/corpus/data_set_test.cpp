@@ -2,7 +2,7 @@
 #include <numeric>
 #include <thread>
 #include "corpus/corpora.hpp"
-#include "hub/npz.hpp"
+#include "io/npz.hpp"
 
 namespace mechgraph {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <fmt/ranges.h>
 
-#include "base/hash.hpp"
 #include "base/ragged.hpp"
 #include "base/strings.hpp"
 #include "fuzz/parsers.hpp"
+#include "io/hash.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,8 +1,8 @@
 #include <atomic>
 
-#include "base/hash.hpp"
 #include "hub/repository.hpp"
-#include "hub/safetensors.hpp"
+#include "io/hash.hpp"
+#include "io/safetensors.hpp"
 #include "support/files.hpp"
 #include "support/mock_server.hpp"
 

@@ -1,5 +1,5 @@
-#include "model/pretrained.hpp"
 #include "model/transformer.hpp"
+#include "sources/pretrained.hpp"
 #include "support/tensors.hpp"
 
 namespace mechgraph {
@@ -15,7 +15,7 @@ void expect_reference(const std::string& name, const Path& reference, const std:
   const PretrainedModel model = locate_model({name}, hub, place.blocks_needed());
   for (const Device::Backend backend : backends) {
     for (const Precision precision : {Precision::fp32, Precision::bf16}) {
-      Transformer transformer(Checkpoint(model.weights, model.architecture), place, {backend, precision});
+      Transformer transformer(*model.checkpoint(), place, {backend, precision});
       transformer.run({{0, 3}, {1, 2, 3}});  // must leave nothing behind in the buffers
       EXPECT_LT(relative_error(transformer.run(stored_sequences(reference)), stored(reference, hook)),
                 precision == Precision::fp32 ? fp32_tolerance : bf16_tolerance)
@@ -53,7 +53,7 @@ TEST(Pretrained, OnlyTheShardsUpToTheHookAreNeeded) {
     std::filesystem::remove(model / name);
     const PretrainedModel found = locate_model({model}, {}, blocks);
     const Hook hook = blocks == 0 ? Hook{} : Hook{1, Hook::Point::resid_post};
-    EXPECT_NO_THROW(Transformer(Checkpoint(found.weights, found.architecture), hook, {}));
+    EXPECT_NO_THROW(Transformer(*found.checkpoint(), hook, {}));
     EXPECT_THAT(refusal([&] { locate_model({model}, {}); }), HasSubstr(name));
   }
 }
@@ -162,8 +162,8 @@ TEST(Checkpoint, OfOnlyPytorchModelBinIsThatOfSafetensors) {
     folder.copy(fixture("torch-files/tiny-gpt2.bin"),
                 is_sharded ? "pytorch_model-00001-of-00001.bin" : "pytorch_model.bin");
     if (is_sharded) folder.copy(fixture("torch-files/index.json"), "pytorch_model.bin.index.json");
-    const Checkpoint found(locate_model({folder.path()}, {}).weights, model.architecture);
-    const Checkpoint expected(model.weights, model.architecture);
+    const Checkpoint found = *locate_model({folder.path()}, {}).checkpoint();
+    const Checkpoint expected = *model.checkpoint();
     EXPECT_TRUE(found.unembedding().equal(expected.unembedding()));
     EXPECT_TRUE(found.block(1).qkv.weight.equal(expected.block(1).qkv.weight));
   }

@@ -7,6 +7,7 @@
 
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/random.hpp"
-#include "base/utf8.hpp"
+#include "io/utf8.hpp"
 
 namespace mechgraph {
 

@@ -3,7 +3,9 @@
 #include <array>
 
 #include "base/ragged.hpp"
-#include "model/tensors.hpp"
+#include "compute/tensors.hpp"
+#include "sources/pretrained.hpp"
+#include "sources/tensor_files.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {

@@ -1,8 +1,8 @@
 #include <set>
 
-#include "base/hash.hpp"
 #include "base/random.hpp"
 #include "hub/repository.hpp"
+#include "io/hash.hpp"
 #include "support/files.hpp"
 #include "support/random_text.hpp"
 #include "text/synthetic.hpp"

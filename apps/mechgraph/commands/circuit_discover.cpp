@@ -1,4 +1,5 @@
 #include "circuits/pipeline/discover.hpp"
+#include "circuits/results/score_text.hpp"
 #include "commands/commands.hpp"
 #include "report/circuits/circuits_report.hpp"
 

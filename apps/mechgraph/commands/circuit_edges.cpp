@@ -1,4 +1,5 @@
 #include "circuits/pipeline/given_circuits.hpp"
+#include "circuits/results/circuit_set.hpp"
 #include "commands/commands.hpp"
 
 namespace mechgraph {

@@ -1,4 +1,5 @@
 #include "circuits/analysis/ioi_heads.hpp"
+#include "circuits/results/score_text.hpp"
 #include "commands/commands.hpp"
 #include "scoring_command.hpp"
 

@@ -1,5 +1,6 @@
 #include "base/strings.hpp"
 #include "circuits/pipeline/given_circuits.hpp"
+#include "circuits/results/circuit_set.hpp"
 #include "commands/commands.hpp"
 
 namespace mechgraph {
@@ -16,7 +17,11 @@ class OverlapCommand : public Command {
   Result run(const Job& job) override {
     Result result;
     job.comm.on_root([&] {
-      result.json = read_circuits({job.operands.begin(), job.operands.end()}, model_).overlap();
+      const auto shape = [&] {
+        return model_.name.empty() ? gpt2_small_shape
+                                   : shape_of(locate_architecture(model_, HubSettings::from_environment()));
+      };
+      result.json = read_circuits({job.operands.begin(), job.operands.end()}, shape).overlap();
       Index number = 0;
       for (const Json& circuit : result.json["circuits"]) {
         result.text += fmt::format("{}: {} edges in {}\n", number++, with_commas(circuit["edges"]),

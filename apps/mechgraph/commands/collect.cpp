@@ -2,7 +2,7 @@
 #include "commands/commands.hpp"
 #include "features/pipeline/cost.hpp"
 #include "features/pipeline/run.hpp"
-#include "features/pipeline/summary.hpp"
+#include "features/results/caveats.hpp"
 
 namespace mechgraph {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/strings.hpp"
 #include "commands/commands.hpp"
-#include "model/pretrained.hpp"
+#include "sources/pretrained.hpp"
 
 namespace mechgraph {
 namespace {

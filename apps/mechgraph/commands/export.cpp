@@ -2,6 +2,8 @@
 
 #include "base/strings.hpp"
 #include "commands/commands.hpp"
+#include "features/activations/activations.hpp"
+#include "features/pipeline/origin.hpp"
 
 namespace mechgraph {
 namespace {
@@ -11,7 +13,7 @@ class ExportGraphsCommand : public LocalCommand {
   Options options() override { return join({destination_options(out_), settings_.options()}); }
 
   Result run_alone(const std::vector<std::string>& operands) override {
-    const Index graphs = export_graphs(FinishedRun(operands[0]), settings_, out_);
+    const Index graphs = export_graphs(RunReader(operands[0]), settings_, out_);
     return {{{"graphs", graphs}, {"folder", out_.folder}},
             fmt::format("wrote {} graphs to {}\n", with_commas(graphs), out_.folder.string())};
   }
@@ -30,8 +32,12 @@ class ExportMapCommand : public LocalCommand {
   }
 
   Result run_alone(const std::vector<std::string>& operands) override {
-    const FinishedRun run(operands[0]);
-    const Index columns = export_feature_map(run, find_kernel(kernel_), out_);
+    const RunReader run(operands[0]);
+    const GraphKernel& kernel = find_kernel(kernel_);
+    std::shared_ptr<const Decoder> decoder;
+    if (kernel.reads == GraphKernel::Reads::decoder)
+      decoder = load_decoder(with_origin(run.settings).dictionary, read_manifest(parts_folder(run.activations())));
+    const Index columns = export_feature_map(run, kernel, decoder, out_);
     return {{{"rows", run.graphs.size()}, {"columns", columns}, {"file", out_.folder}},
             fmt::format("wrote a sparse matrix of {} features and {} keys to {}\n", with_commas(run.graphs.size()),
                         with_commas(columns), out_.folder.string())};

@@ -1,6 +1,7 @@
 #include "circuits/pipeline/discover.hpp"
 #include "commands/commands.hpp"
-#include "features/pipeline/settings.hpp"
+#include "features/formats/locate.hpp"
+#include "features/results/settings.hpp"
 #include "features/training/train.hpp"
 
 namespace mechgraph {

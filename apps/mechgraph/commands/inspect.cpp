@@ -1,5 +1,6 @@
 #include "commands/commands.hpp"
-#include "features/pipeline/settings.hpp"
+#include "features/formats/locate.hpp"
+#include "features/results/settings.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,7 +1,7 @@
-#include "sweep/report.hpp"
 #include "commands/commands.hpp"
 #include "report/circuits/circuits_report.hpp"
 #include "report/features/run_report.hpp"
+#include "report/sweep/sweep_report.hpp"
 
 namespace mechgraph {
 namespace {

@@ -13,7 +13,7 @@ class ShowCommand : public LocalCommand {
   Result run_alone(const std::vector<std::string>& operands) override {
     const std::optional<Index> feature = parse_integer(operands[1]);
     if (!feature) bad_input("FEATURE is \"{}\", but it must be a feature's number, as in features.csv", operands[1]);
-    const Json description = describe_feature(FinishedRun(operands[0]), *feature, settings_);
+    const Json description = describe_feature(RunReader(operands[0]), *feature, settings_);
     return {description, format_feature(description)};
   }
 

@@ -3,9 +3,11 @@
 #include <fmt/ranges.h>
 
 #include "commands/commands.hpp"
+#include "report/circuits/circuits_report.hpp"
+#include "report/features/run_report.hpp"
+#include "report/sweep/sweep_report.hpp"
 #include "submitting.hpp"
 #include "sweep/merge.hpp"
-#include "sweep/report.hpp"
 #include "sweep/tasks.hpp"
 #include "sweep_plan.hpp"
 
@@ -30,7 +32,9 @@ class SweepCommand : public Command {
 
   static TaskHost host_of(const Job& job) {
     return {[&job](const ComputeSettings& compute) { job.use_threads(compute); },
-            [&job](const ComputeSettings& compute) { return job.use_device(compute); }};
+            [&job](const ComputeSettings& compute) { return job.use_device(compute); },
+            [](Output& out) { write_run_report(out, out.folder()); },
+            [](Output& out) { out.comm().on_root([&] { write_circuits_report({out.folder()}, out.files()); }); }};
   }
 
   /// Collective.

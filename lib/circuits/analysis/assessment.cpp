@@ -3,8 +3,6 @@
 #include <cmath>
 
 #include "base/progress.hpp"
-#include "base/strings.hpp"
-#include "base/table.hpp"
 #include "parallel/partition.hpp"
 
 namespace mechgraph {
@@ -105,38 +103,6 @@ Json assess(const Communicator& comm, MaskedModel& model, Prompts prompts, const
           {"empty_logit_diff", mean(outcomes[3], &Outcome::logit_diff)},
           {"logit_diff_share", logit_diff_share(own, outcomes[0], outcomes[3])},
           {"interchange", interchange_scores(comm, model, prompts, {circuit}).front()}};
-}
-
-std::string describe_scores(const Json& scores) {
-  std::string text = fmt::format("{} edges ({}), accuracy {} ({}) on {} prompts, KL {}, {} of the logit difference\n",
-                                 with_commas(scores.at("edges")), percentage(scores.at("density")),
-                                 percentage(scores.at("accuracy")), percent_range(scores.at("interval")),
-                                 with_commas(scores.at("items")), figure(scores.at("kl"), 3), share_cell(scores));
-  if (const Json other = scores.value("interchange", Json()); !other.is_null()) {
-    text += fmt::format("  under interchange: accuracy {} ({}) on {} prompts, {} of the logit difference\n",
-                        percentage(other.at("accuracy")), percent_range(other.at("interval")),
-                        with_commas(other.at("items")), share_cell(other));
-  }
-  text += fmt::format("  complement {}, full model {}, empty {}\n", percentage(scores.at("complement_accuracy")),
-                      percentage(scores.at("full_accuracy")), percentage(scores.at("empty_accuracy")));
-  if (!scores.contains("unfiltered_accuracy")) return text;
-  return text +
-         fmt::format("  only prompts that the full model gets right are kept; of all that were drawn, it gets {}\n",
-                     percentage(scores["unfiltered_accuracy"]));
-}
-
-std::string share_cell(const Json& scores) {
-  const Json share = scores.value("logit_diff_share", Json());
-  return share.is_null() ? "-" : percentage(share);
-}
-
-std::string interchange_cell(const Json& scores) {
-  const Json other = scores.value("interchange", Json());
-  return other.is_null() ? "-" : percentage(other.at("accuracy"));
-}
-
-std::string percent_range(const Json& interval) {
-  return fmt::format("{:.1f} to {:.1f}", 100 * interval.at(0).get<double>(), 100 * interval.at(1).get<double>());
 }
 
 }  // namespace mechgraph

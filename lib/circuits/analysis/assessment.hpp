@@ -32,13 +32,4 @@ std::vector<Json> interchange_scores(const Communicator& comm, MaskedModel& mode
 Json assess(const Communicator& comm, MaskedModel& model, Prompts prompts, const Circuit& circuit,
             const Circuit& allowed);
 
-/// Those scores in a few lines.
-std::string describe_scores(const Json& scores);
-/// Such as "89.3 to 96.0".
-std::string percent_range(const Json& interval);
-
-// For a table. Each is a dash where `scores` has no such figure.
-std::string share_cell(const Json& scores);
-std::string interchange_cell(const Json& scores);
-
 }  // namespace mechgraph

@@ -6,7 +6,8 @@
 #include <set>
 
 #include "base/strings.hpp"
-#include "base/table.hpp"
+#include "circuits/results/score_text.hpp"
+#include "io/table.hpp"
 
 namespace mechgraph {
 namespace {

@@ -3,10 +3,11 @@
 #include <fmt/ranges.h>
 
 #include "base/strings.hpp"
-#include "base/table.hpp"
 #include "circuits/analysis/core_search.hpp"
-#include "circuits/analysis/overlap.hpp"
-#include "circuits/graph/circuit_file.hpp"
+#include "circuits/results/circuit_file.hpp"
+#include "circuits/results/overlap.hpp"
+#include "circuits/results/score_text.hpp"
+#include "io/table.hpp"
 
 namespace mechgraph {
 namespace {

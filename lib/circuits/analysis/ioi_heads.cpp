@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "base/table.hpp"
+#include "io/table.hpp"
 
 namespace mechgraph {
 namespace {

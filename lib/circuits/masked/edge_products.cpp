@@ -4,7 +4,7 @@
 #include <array>
 
 #include "circuits/masked/table_rows.hpp"
-#include "model/onednn.hpp"
+#include "compute/onednn.hpp"
 
 namespace mechgraph {
 namespace {

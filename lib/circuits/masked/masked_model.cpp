@@ -26,8 +26,8 @@ GraphShape shape_of(const Architecture& architecture) {
   return {architecture.layers, architecture.heads, architecture.parallel_mlp, architecture.d_model};
 }
 
-MaskedModel::MaskedModel(const PretrainedModel& model, const Device& device)
-    : runner_(std::make_unique<BatchRunner>(Checkpoint(model.weights, model.architecture), device)) {}
+MaskedModel::MaskedModel(const Checkpoint& checkpoint, const Device& device)
+    : runner_(std::make_unique<BatchRunner>(checkpoint, device)) {}
 
 MaskedModel::~MaskedModel() = default;
 

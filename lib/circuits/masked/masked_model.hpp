@@ -4,15 +4,16 @@
 #include <memory>
 #include <vector>
 
+#include "architecture/architecture.hpp"
 #include "circuits/graph/circuit.hpp"
 #include "circuits/masked/loss.hpp"
 #include "circuits/prompts/prompt.hpp"
-#include "model/device.hpp"
-#include "model/pretrained.hpp"
+#include "compute/device.hpp"
 
 namespace mechgraph {
 
 class BatchRunner;
+class Checkpoint;
 
 GraphShape shape_of(const Architecture& architecture);
 
@@ -32,7 +33,7 @@ struct Outcome {
 /// batches of bounded memory, which changes results only by rounding.
 class MaskedModel {
  public:
-  MaskedModel(const PretrainedModel& model, const Device& device);
+  MaskedModel(const Checkpoint& checkpoint, const Device& device);
   ~MaskedModel();
   MaskedModel(const MaskedModel&) = delete;
   MaskedModel& operator=(const MaskedModel&) = delete;

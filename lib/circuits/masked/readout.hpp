@@ -4,7 +4,7 @@
 
 #include "circuits/masked/loss.hpp"
 #include "circuits/prompts/prompt.hpp"
-#include "model/linear.hpp"
+#include "compute/linear.hpp"
 #include "model/weights.hpp"
 
 namespace mechgraph {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/simd.hpp"
-#include "model/tensors.hpp"
+#include "compute/tensors.hpp"
 
 namespace mechgraph {
 

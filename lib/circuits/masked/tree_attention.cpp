@@ -1,7 +1,7 @@
 #include "circuits/masked/tree_attention.hpp"
 
 #include "base/simd.hpp"
-#include "model/attention.hpp"
+#include "compute/attention.hpp"
 
 namespace mechgraph {
 namespace {

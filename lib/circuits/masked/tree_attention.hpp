@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/ragged.hpp"
-#include "model/tensors.hpp"
+#include "compute/tensors.hpp"
 
 namespace mechgraph {
 

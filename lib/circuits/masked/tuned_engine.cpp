@@ -7,7 +7,7 @@
 #include "circuits/masked/table.hpp"
 #include "circuits/masked/tree_attention.hpp"
 #include "circuits/masked/work_plan.hpp"
-#include "model/linear.hpp"
+#include "compute/linear.hpp"
 #include "model/rotary.hpp"
 
 namespace mechgraph {

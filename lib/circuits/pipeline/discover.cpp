@@ -1,10 +1,10 @@
 #include "circuits/pipeline/discover.hpp"
 
 #include "base/progress.hpp"
-#include "base/published_paths.hpp"
-#include "circuits/analysis/overlap.hpp"
-#include "circuits/graph/circuit_file.hpp"
 #include "circuits/pipeline/search.hpp"
+#include "circuits/results/circuit_file.hpp"
+#include "circuits/results/overlap.hpp"
+#include "io/published_paths.hpp"
 
 namespace mechgraph {
 

@@ -4,10 +4,10 @@
 #include <set>
 #include "base/progress.hpp"
 #include "base/strings.hpp"
-#include "base/table.hpp"
 #include "circuits/analysis/assessment.hpp"
 #include "circuits/analysis/ioi_heads.hpp"
-#include "circuits/graph/circuit_file.hpp"
+#include "circuits/results/circuit_file.hpp"
+#include "io/table.hpp"
 #include "parallel/partition.hpp"
 
 namespace mechgraph {
@@ -75,7 +75,7 @@ bool Experiment::is_gpt2_on_ioi() const {
 }
 
 MaskedModel& Experiment::loaded_model() {
-  if (!model_) comm_.agree([&] { model_ = std::make_unique<MaskedModel>(pretrained_, device_); });
+  if (!model_) comm_.agree([&] { model_ = std::make_unique<MaskedModel>(*pretrained_.checkpoint(), device_); });
   return *model_;
 }
 

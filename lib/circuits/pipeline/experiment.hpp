@@ -6,6 +6,7 @@
 #include "circuits/analysis/evaluator.hpp"
 #include "circuits/tasks/task.hpp"
 #include "parallel/communicator.hpp"
+#include "sources/pretrained.hpp"
 
 namespace mechgraph {
 

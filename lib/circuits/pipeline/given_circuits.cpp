@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 #include "base/strings.hpp"
-#include "circuits/analysis/overlap.hpp"
 
 namespace mechgraph {
 namespace {
@@ -165,25 +164,6 @@ Evaluator GivenCircuits::unseen(Split split, Index& left_out) {
                   [&](const Prompt& prompt) { return seen.contains(experiment.task().prompt_hash(prompt)); });
   left_out = std::ssize(all) - std::ssize(kept->second);
   return {comm_, &experiment.model(), kept->second};
-}
-
-Json CircuitSet::overlap() const {
-  Json result = describe_overlap(graph, circuits);
-  for (std::size_t i = 0; i < paths.size(); ++i) result["circuits"][i]["file"] = paths[i];
-  return result;
-}
-
-CircuitSet read_circuits(const std::vector<Path>& paths, const ModelSettings& model) {
-  const std::vector<CircuitFile> files(paths.begin(), paths.end());
-  std::optional<GraphShape> shape;
-  for (const CircuitFile& file : files) shape = shape ? shape : file.shape();
-  if (!shape && !model.name.empty()) shape = shape_of(locate_architecture(model, HubSettings::from_environment()));
-  CircuitSet set{paths, EdgeGraph(shape.value_or(gpt2_small_shape))};
-  for (const CircuitFile& file : files) {
-    set.circuits.push_back(file.circuit(set.graph));
-    set.records.push_back(file.record().json());
-  }
-  return set;
 }
 
 }  // namespace mechgraph

@@ -2,8 +2,8 @@
 
 #include <map>
 #include <set>
-#include "circuits/graph/circuit_file.hpp"
 #include "circuits/pipeline/experiment.hpp"
+#include "circuits/results/circuit_file.hpp"
 
 namespace mechgraph {
 
@@ -47,21 +47,5 @@ struct GivenCircuits {
   Communicator comm_;
   std::map<Split, std::vector<Prompt>> unseen_;
 };
-
-/// Circuit files on their own.
-struct CircuitSet {
-  std::vector<Path> paths;
-  EdgeGraph graph;
-  std::vector<Circuit> circuits;
-  /// What mechgraph recorded in each file.
-  std::vector<Json> records;
-
-  /// As `describe_overlap` gives it, with each circuit's `file`.
-  Json overlap() const;
-};
-
-/// The graph is that of the first file that records one, else that of `model` if it is named, else GPT-2 small's. Not
-/// collective.
-CircuitSet read_circuits(const std::vector<Path>& paths, const ModelSettings& model = {});
 
 }  // namespace mechgraph

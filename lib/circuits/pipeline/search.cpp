@@ -5,8 +5,8 @@
 #include "base/progress.hpp"
 #include "base/version.hpp"
 #include "circuits/analysis/fewest_edges.hpp"
-#include "circuits/graph/circuit_file.hpp"
-#include "circuits/methods/checkpointed.hpp"
+#include "circuits/pipeline/checkpointed.hpp"
+#include "circuits/results/circuit_file.hpp"
 
 namespace mechgraph {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/ini.hpp"
 #include "circuits/pipeline/discover.hpp"
+#include "io/ini.hpp"
 
 namespace mechgraph {
 

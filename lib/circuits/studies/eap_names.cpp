@@ -1,11 +1,11 @@
 #include <cmath>
 
 #include "base/strings.hpp"
-#include "base/table.hpp"
-#include "circuits/analysis/overlap.hpp"
-#include "circuits/graph/circuit_file.hpp"
+#include "circuits/results/circuit_file.hpp"
+#include "circuits/results/overlap.hpp"
 #include "circuits/studies/sets.hpp"
 #include "circuits/studies/study.hpp"
+#include "io/table.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,7 +1,7 @@
 #include "base/strings.hpp"
-#include "base/table.hpp"
 #include "circuits/analysis/linearity.hpp"
 #include "circuits/studies/study.hpp"
+#include "io/table.hpp"
 
 namespace mechgraph {
 namespace {

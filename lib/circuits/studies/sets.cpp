@@ -3,9 +3,12 @@
 #include <numeric>
 
 #include "base/strings.hpp"
-#include "base/table.hpp"
-#include "circuits/analysis/overlap.hpp"
 #include "circuits/pipeline/given_circuits.hpp"
+#include "circuits/results/circuit_set.hpp"
+#include "circuits/results/overlap.hpp"
+#include "circuits/results/score_text.hpp"
+#include "io/json_parser.hpp"
+#include "io/table.hpp"
 
 namespace mechgraph {
 namespace {
@@ -93,27 +96,6 @@ Json describe_sets(const std::vector<SearchGroup>& groups) {
     for (const PlannedSearch& search : group) sets.push_back(describe_set(search));
   }
   return sets;
-}
-
-bool has_its_circuits(const Path& study_file) try {
-  const Json study = read_json(study_file);
-  for (const char* key : {"sets", "without_core"}) {
-    for (const Json& set : study.value(key, Json::array())) {
-      for (const Json& entry : set.at("circuits")) {
-        const Path path = study_file.parent_path() / entry.at("file").get<std::string>();
-        if (!std::filesystem::exists(path)) return false;
-        const Json record = CircuitFile(path).record().json();
-        // These outlast a new scoring of the same edges.
-        const double kl = entry.at("kl");
-        if (record.at("seconds") != entry.at("seconds") ||
-            std::abs(record.at("scores").at("kl").get<double>() - kl) > 1e-3 * (1 + kl))
-          return false;
-      }
-    }
-  }
-  return true;
-} catch (const Json::exception& error) {
-  bad_input("{} is not as mechgraph wrote it: {}", study_file.string(), error.what());
 }
 
 std::string set_tables(const Json& sets) {

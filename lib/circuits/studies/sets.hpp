@@ -11,10 +11,6 @@ Json spread_of(const Json& rows, const char* key);
 /// collective. docs/many-circuits.md lists the keys.
 Json describe_sets(const std::vector<SearchGroup>& groups);
 
-/// Whether the circuits that a study's file describes are still those of its searches. A later study in the folder
-/// may have replaced them.
-bool has_its_circuits(const Path& study_file);
-
 // As Markdown.
 /// A row for each set, and one for each circuit.
 std::string set_tables(const Json& sets);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/ini.hpp"
 #include "circuits/analysis/core.hpp"
 #include "circuits/pipeline/discover.hpp"
+#include "io/ini.hpp"
 
 namespace mechgraph {
 

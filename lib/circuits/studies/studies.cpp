@@ -4,11 +4,13 @@
 
 #include <set>
 
-#include "base/published_paths.hpp"
 #include "base/strings.hpp"
 #include "base/version.hpp"
 #include "circuits/pipeline/given_circuits.hpp"
+#include "circuits/results/circuit_set.hpp"
 #include "circuits/studies/sets.hpp"
+#include "io/json_parser.hpp"
+#include "io/published_paths.hpp"
 
 namespace mechgraph {
 namespace {

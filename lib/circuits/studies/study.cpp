@@ -1,7 +1,8 @@
 #include "circuits/studies/study.hpp"
 
-#include "base/published_paths.hpp"
 #include "circuits/studies/sets.hpp"
+#include "io/json_parser.hpp"
+#include "io/published_paths.hpp"
 
 namespace mechgraph {
 namespace {

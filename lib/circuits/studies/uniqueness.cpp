@@ -1,10 +1,10 @@
 #include "base/strings.hpp"
-#include "base/table.hpp"
-#include "circuits/analysis/overlap.hpp"
 #include "circuits/pipeline/given_circuits.hpp"
+#include "circuits/results/overlap.hpp"
 #include "circuits/studies/sets.hpp"
 #include "circuits/studies/study.hpp"
 #include "circuits/studies/verdict.hpp"
+#include "io/table.hpp"
 
 namespace mechgraph {
 namespace {

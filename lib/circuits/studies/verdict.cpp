@@ -1,7 +1,7 @@
 #include "circuits/studies/verdict.hpp"
 
-#include "base/table.hpp"
 #include "circuits/pipeline/discover.hpp"
+#include "io/table.hpp"
 
 namespace mechgraph {
 namespace {

@@ -6,12 +6,12 @@
 #include <map>
 #include <set>
 
-#include "base/hash.hpp"
 #include "base/json.hpp"
 #include "base/ragged.hpp"
 #include "base/strings.hpp"
 #include "circuits/tasks/blimp.hpp"
 #include "circuits/tasks/task_file.hpp"
+#include "io/hash.hpp"
 
 namespace mechgraph {
 namespace {

@@ -4,11 +4,12 @@
 #include <map>
 #include <sstream>
 
-#include "base/csv.hpp"
 #include "base/json.hpp"
-#include "base/lines.hpp"
 #include "base/strings.hpp"
-#include "base/utf8.hpp"
+#include "io/csv.hpp"
+#include "io/json_parser.hpp"
+#include "io/lines.hpp"
+#include "io/utf8.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,8 +1,9 @@
 #include "features/activations/activations.hpp"
 
-#include "base/hash.hpp"
 #include "base/progress.hpp"
 #include "features/activations/part.hpp"
+#include "io/hash.hpp"
+#include "io/json_parser.hpp"
 #include "storage/known_results.hpp"
 #include "storage/run_folder.hpp"
 

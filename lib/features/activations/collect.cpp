@@ -8,6 +8,7 @@
 #include "base/strings.hpp"
 #include "corpus/token_stream.hpp"
 #include "features/activations/part.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 namespace {

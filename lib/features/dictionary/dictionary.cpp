@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "compute/sparsify.hpp"
 #include "features/dictionary/outliers.hpp"
-#include "features/dictionary/sparsify.hpp"
 
 namespace mechgraph {
 namespace {

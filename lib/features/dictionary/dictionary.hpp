@@ -2,9 +2,10 @@
 
 #include <optional>
 
+#include "compute/tiled_encoder.hpp"
 #include "features/codes/codes.hpp"
-#include "features/dictionary/tiled_encoder.hpp"
 #include "features/dictionary/weights.hpp"
+#include "features/recipe/config.hpp"
 
 namespace mechgraph {
 

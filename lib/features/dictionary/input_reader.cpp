@@ -2,7 +2,7 @@
 
 #include <ATen/ops/index_select.h>
 
-#include "model/onednn.hpp"
+#include "compute/onednn.hpp"
 
 namespace mechgraph {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "features/codes/codes.hpp"
-#include "features/formats/config.hpp"
+#include "features/recipe/config.hpp"
 #include "model/transformer.hpp"
 
 namespace mechgraph {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/tensors.hpp"
+#include "compute/tensors.hpp"
 
 namespace mechgraph {
 

@@ -7,7 +7,7 @@
 #include <ATen/ops/repeat_interleave.h>
 #include <ATen/ops/zeros_like.h>
 
-#include "features/dictionary/sparsify.hpp"
+#include "compute/sparsify.hpp"
 
 namespace mechgraph {
 namespace {

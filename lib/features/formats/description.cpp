@@ -1,6 +1,6 @@
 #include "features/formats/description.hpp"
 
-#include "base/hash.hpp"
+#include "io/hash.hpp"
 
 namespace mechgraph {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/json.hpp"
-#include "features/formats/config.hpp"
+#include "features/recipe/config.hpp"
 #include "hub/repository.hpp"
 
 namespace mechgraph {

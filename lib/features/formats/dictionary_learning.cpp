@@ -1,6 +1,7 @@
 #include "base/strings.hpp"
 #include "features/codes/codes.hpp"
 #include "features/formats/description.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,7 +1,7 @@
 #include "base/strings.hpp"
 #include "features/codes/codes.hpp"
 #include "features/formats/description.hpp"
-#include "model/tensor_files.hpp"
+#include "sources/tensor_files.hpp"
 
 namespace mechgraph {
 namespace {

@@ -5,7 +5,8 @@
 #include <ranges>
 #include "base/strings.hpp"
 #include "features/formats/releases.hpp"
-#include "model/tensor_files.hpp"
+#include "io/json_parser.hpp"
+#include "sources/tensor_files.hpp"
 
 namespace mechgraph {
 namespace {
@@ -110,19 +111,6 @@ void check_shapes(const DictionaryConfig& config, const StoredWeights& weights) 
 
 bool is_dictionary(const Path& folder) {
   return std::ranges::any_of(marks, [&](const std::string& name) { return fs::exists(folder / name); });
-}
-
-Options DictionarySettings::input_options() {
-  return join(
-      {input.options(),
-       {number_option("sae.scale", scale, 1e-9, 1e9, "auto", "the factor on the inputs that it was trained with")}});
-}
-
-Options DictionarySettings::options() {
-  return join({{source_option("sae.name", name, "the dictionary: a folder, a hub id, or a release of SAELens's"),
-                text_option("sae.subfolder", subfolder, "its folder within that, or its id in the release"),
-                text_option("sae.revision", revision, "its branch, tag or commit")},
-               input_options()});
 }
 
 const Claim& DictionaryFiles::claim_of_model() const {

@@ -3,21 +3,10 @@
 #include <string>
 
 #include "features/formats/description.hpp"
-#include "model/pretrained.hpp"
+#include "features/recipe/dictionary_settings.hpp"
+#include "sources/pretrained.hpp"
 
 namespace mechgraph {
-
-struct DictionarySettings {
-  std::string name;
-  std::string subfolder;
-  std::string revision;
-  InputSettings input;
-  std::optional<double> scale;
-
-  Options options();
-  /// Those that change the codes.
-  Options input_options();
-};
 
 /// Whether a local folder has the files that mark a dictionary.
 bool is_dictionary(const Path& folder);

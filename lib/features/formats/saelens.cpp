@@ -1,8 +1,9 @@
 #include "features/formats/saelens.hpp"
 
-#include "base/published_paths.hpp"
 #include "features/codes/codes.hpp"
 #include "features/formats/description.hpp"
+#include "io/json_parser.hpp"
+#include "io/published_paths.hpp"
 
 namespace mechgraph {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/json.hpp"
-#include "features/formats/config.hpp"
+#include "features/recipe/config.hpp"
 
 namespace mechgraph {
 

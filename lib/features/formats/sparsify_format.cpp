@@ -1,5 +1,6 @@
 #include "features/codes/codes.hpp"
 #include "features/formats/description.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "features/activations/slice.hpp"
-#include "hub/safetensors.hpp"
+#include "io/safetensors.hpp"
 
 namespace mechgraph {
 

@@ -6,6 +6,7 @@
 #include "features/activations/collect.hpp"
 #include "features/activations/part.hpp"
 #include "features/importing/delphi_cache.hpp"
+#include "io/json_parser.hpp"
 #include "parallel/partition.hpp"
 #include "text/tokenizer.hpp"
 

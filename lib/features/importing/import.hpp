@@ -1,7 +1,7 @@
 #pragma once
 
 #include "features/activations/manifest.hpp"
-#include "model/pretrained.hpp"
+#include "sources/pretrained.hpp"
 #include "storage/output.hpp"
 
 namespace mechgraph {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "features/pipeline/settings.hpp"
+#include "features/results/settings.hpp"
 #include "storage/output.hpp"
 
 namespace mechgraph {

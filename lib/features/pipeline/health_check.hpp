@@ -1,7 +1,7 @@
 #pragma once
 
 #include "corpus/corpus.hpp"
-#include "features/dictionary/health.hpp"
+#include "features/pipeline/health.hpp"
 
 namespace mechgraph {
 

@@ -2,7 +2,7 @@
 
 #include "base/strings.hpp"
 #include "features/activations/activations.hpp"
-#include "features/dictionary/decoder.hpp"
+#include "features/formats/decoder.hpp"
 #include "storage/run_folder.hpp"
 
 namespace mechgraph {

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "features/activations/manifest.hpp"
-#include "features/pipeline/settings.hpp"
+#include "features/formats/locate.hpp"
+#include "features/results/settings.hpp"
 
 namespace mechgraph {
 

@@ -9,6 +9,7 @@
 #include "features/pipeline/source.hpp"
 #include "features/pipeline/summary.hpp"
 #include "features/pipeline/tables.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 

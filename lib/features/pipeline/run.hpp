@@ -1,7 +1,8 @@
 #pragma once
 
 #include "base/json.hpp"
-#include "features/pipeline/settings.hpp"
+#include "compute/device.hpp"
+#include "features/results/settings.hpp"
 #include "storage/output.hpp"
 
 namespace mechgraph {

@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 #include "base/progress.hpp"
 #include "features/activations/activations.hpp"
-#include "features/dictionary/encoder.hpp"
+#include "features/pipeline/encoder.hpp"
 #include "features/pipeline/health_check.hpp"
 
 namespace mechgraph {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "compute/device.hpp"
 #include "features/activations/collect.hpp"
-#include "features/pipeline/settings.hpp"
+#include "features/formats/locate.hpp"
+#include "features/results/settings.hpp"
 
 namespace mechgraph {
 

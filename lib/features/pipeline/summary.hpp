@@ -15,10 +15,4 @@ Json summarize_results(const RunResults& results);
 /// Without types it has only the clusters' sizes.
 Json summarize_purity(const Purity& purity, bool has_types);
 
-/// What a reader of this summary.json must know of the dictionary's health. Empty if all is well.
-std::string health_caveat(const Json& summary);
-/// What else those figures depend on: options against the dictionary's files, and tokens that were left out. May be
-/// empty.
-std::string describe_reading(const Json& summary);
-
 }  // namespace mechgraph

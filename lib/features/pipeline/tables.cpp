@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include "base/csv.hpp"
 #include "base/json.hpp"
+#include "io/csv.hpp"
 
 namespace mechgraph {
 namespace {

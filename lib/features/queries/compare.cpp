@@ -4,9 +4,9 @@
 
 #include <numeric>
 
-#include "base/csv.hpp"
 #include "features/kernels/role.hpp"
-#include "features/pipeline/finished_run.hpp"
+#include "features/results/run_reader.hpp"
+#include "io/csv.hpp"
 #include "parallel/partition.hpp"
 
 namespace mechgraph {
@@ -47,7 +47,7 @@ class SharedTokens {
 };
 
 /// Collective.
-Side features_of(const Communicator& comm, const FinishedRun& run, SharedTokens& tokens) {
+Side features_of(const Communicator& comm, const RunReader& run, SharedTokens& tokens) {
   const Range rows = BlockPartition{run.graphs.size(), comm.size()}.range(comm.rank());
   const FeatureMap mine = comm.agreed([&] { return map_graphs(run.graphs, rows, find_kernel(role_kernel), {}); });
   return {tokens.renumber(comm.all_gather(mine), run.vocabulary), run.feature_ids};
@@ -117,7 +117,7 @@ std::function<Cells(Index)> family_cells(const Families& a, const Families& b, c
   };
 }
 
-void check(const FinishedRun& a, const FinishedRun& b, const CompareSettings& settings) {
+void check(const RunReader& a, const RunReader& b, const CompareSettings& settings) {
   if (settings.significance * (settings.null.samples + 1) < 1 - 1e-9) {
     bad_input("with {} null samples no p-value can be as low as {}. Raise --null.samples or --significance",
               settings.null.samples, settings.significance);
@@ -139,9 +139,9 @@ Options CompareSettings::options() {
 
 Json compare_runs(const Communicator& comm, const Path& run_a, const Path& run_b, const CompareSettings& settings,
                   const Destination& out) {
-  const auto open = [&](const Path& run) { return comm.agreed([&] { return FinishedRun(run); }); };
-  const FinishedRun a = open(run_a);
-  const FinishedRun b = open(run_b);
+  const auto open = [&](const Path& run) { return comm.agreed([&] { return RunReader(run); }); };
+  const RunReader a = open(run_a);
+  const RunReader b = open(run_b);
   const Path families_out = Path(out.folder).replace_extension(".families.csv");
   std::optional<OwnFile> features_file;
   std::optional<OwnFile> families_file;
@@ -156,7 +156,7 @@ Json compare_runs(const Communicator& comm, const Path& run_a, const Path& run_b
   const Side features_b = features_of(comm, b, tokens);
   const Comparison features = compare(comm, features_a, features_b, settings);
 
-  const auto read_families = [&](const FinishedRun& run) {
+  const auto read_families = [&](const RunReader& run) {
     return comm.agreed([&] { return run.map(run.main_kernel()).families; });
   };
   const Families families_a = read_families(a);

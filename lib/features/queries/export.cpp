@@ -3,13 +3,12 @@
 #include <set>
 
 #include "base/progress.hpp"
-#include "features/pipeline/origin.hpp"
-#include "hub/npz.hpp"
+#include "io/npz.hpp"
 
 namespace mechgraph {
 namespace {
 
-std::set<Index> chosen_rows(const FinishedRun& run, const GraphExport& settings) {
+std::set<Index> chosen_rows(const RunReader& run, const GraphExport& settings) {
   std::set<Index> rows;
   for (const Index feature : settings.features) rows.insert(run.row_of(feature));
   const std::vector<std::vector<Index>> members = members_of(run.map(run.main_kernel()).families.labels);
@@ -32,7 +31,7 @@ Options GraphExport::options() {
           integers_option("family", families, 0, max_features, "only this family's features; repeatable")};
 }
 
-Index export_graphs(const FinishedRun& run, const GraphExport& settings, const Destination& out) {
+Index export_graphs(const RunReader& run, const GraphExport& settings, const Destination& out) {
   const std::set<Index> rows = chosen_rows(run, settings);
   const auto name_of_row = [&](Index row) { return fmt::format("feature-{}.graphml", run.feature_ids[row]); };
   std::map<std::string, std::string> fingerprints;
@@ -57,12 +56,11 @@ Index export_graphs(const FinishedRun& run, const GraphExport& settings, const D
   return std::ssize(rows);
 }
 
-Index export_feature_map(const FinishedRun& run, const GraphKernel& kernel, const Destination& out) {
+Index export_feature_map(const RunReader& run, const GraphKernel& kernel, std::shared_ptr<const Decoder> decoder,
+                         const Destination& out) {
   OwnFile file(out, "mechgraph.feature-map", {run.folder.graphs()});
   KernelInputs inputs = run.settings.kernel_inputs();
-  if (kernel.reads == GraphKernel::Reads::decoder) {
-    inputs.decoder = load_decoder(with_origin(run.settings).dictionary, read_manifest(parts_folder(run.activations())));
-  }
+  inputs.decoder = std::move(decoder);
   FeatureMap map = map_graphs(run.graphs, {0, run.graphs.size()}, kernel, inputs);
   for (Index row = 0; row < map.rows(); ++row) {
     std::ranges::sort(std::span(map.values).subspan(map.offsets[row], map.range(row).size()), {}, &MapEntry::key);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "features/pipeline/finished_run.hpp"
 #include "features/queries/graphml.hpp"
+#include "features/results/run_reader.hpp"
 
 namespace mechgraph {
 
@@ -17,11 +17,12 @@ struct GraphExport {
 };
 
 /// Writes feature-ID.graphml for each, and returns how many. Those of other graphs in the folder go only with `force`.
-Index export_graphs(const FinishedRun& run, const GraphExport& settings, const Destination& out);
+Index export_graphs(const RunReader& run, const GraphExport& settings, const Destination& out);
 
 /// Writes the kernel's feature map, before it is normalised, as scipy.sparse.save_npz would: a row for each of the
 /// run's features, and a column for each key that occurs. The file also has `feature_ids` and `keys`. Returns the
-/// columns.
-Index export_feature_map(const FinishedRun& run, const GraphKernel& kernel, const Destination& out);
+/// columns. `decoder` is for a kernel that reads it.
+Index export_feature_map(const RunReader& run, const GraphKernel& kernel, std::shared_ptr<const Decoder> decoder,
+                         const Destination& out);
 
 }  // namespace mechgraph

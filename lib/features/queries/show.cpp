@@ -7,10 +7,10 @@
 
 #include "base/progress.hpp"
 #include "base/strings.hpp"
-#include "base/table.hpp"
-#include "base/utf8.hpp"
 #include "features/activations/contexts.hpp"
 #include "features/kernels/role.hpp"
+#include "io/table.hpp"
+#include "io/utf8.hpp"
 
 namespace mechgraph {
 namespace {
@@ -32,7 +32,7 @@ Json describe_context(const Context& context, const Event& event, const Vocabula
 }
 
 /// A window that occurs again is shown once.
-Json strongest_contexts(const FinishedRun& run, const FeatureGraph& graph, Index count) {
+Json strongest_contexts(const RunReader& run, const FeatureGraph& graph, Index count) {
   std::vector<Event> events = graph.events;
   std::ranges::stable_sort(events, std::greater(), &Event::value);
   const ContextReader reader(run.activations());
@@ -59,7 +59,7 @@ Json describe_roles(const FeatureGraph& graph, const Vocabulary& vocabulary) {
 }
 
 /// The largest terms of the inner product, as parts of the similarity.
-Json explain(const FinishedRun& run, const GraphKernel& kernel, const FeatureGraph& graph, const Neighbor& neighbor) {
+Json explain(const RunReader& run, const GraphKernel& kernel, const FeatureGraph& graph, const Neighbor& neighbor) {
   Json entries = Json::array();
   // A dimension of the residual stream explains nothing.
   if (kernel.reads == GraphKernel::Reads::decoder) return entries;
@@ -122,7 +122,7 @@ Options ShowSettings::options() {
           integer_option("neighbors", neighbors, 0, neighbor_count, "neighbours to show")};
 }
 
-Json describe_feature(const FinishedRun& run, Index feature, const ShowSettings& settings) {
+Json describe_feature(const RunReader& run, Index feature, const ShowSettings& settings) {
   const GraphKernel& kernel = find_kernel(settings.kernel.empty() ? run.main_kernel() : settings.kernel);
   const Index row = run.row_of(feature);
   const FeatureGraph graph = run.graphs.read(row);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/json.hpp"
-#include "features/pipeline/finished_run.hpp"
+#include "features/results/run_reader.hpp"
 
 namespace mechgraph {
 
@@ -16,7 +16,7 @@ struct ShowSettings {
 
 /// A feature's strongest contexts, its roles, its family, and its neighbours with what makes each one similar. It reads
 /// only what it shows. Needs no MPI.
-Json describe_feature(const FinishedRun& run, Index feature, const ShowSettings& settings);
+Json describe_feature(const RunReader& run, Index feature, const ShowSettings& settings);
 
 /// The same for a terminal. The corpus's text is quoted, with escapes for all that is not printable.
 std::string format_feature(const Json& description);

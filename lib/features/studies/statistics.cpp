@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/table.hpp"
+#include "io/table.hpp"
 
 namespace mechgraph {
 

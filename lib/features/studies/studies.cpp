@@ -4,6 +4,7 @@
 
 #include "base/progress.hpp"
 #include "base/strings.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 namespace {
@@ -28,14 +29,6 @@ std::vector<std::string> checked_names(const std::vector<std::string>& operands)
   }
   if (names.empty()) bad_input("no study is named. They are {}", fmt::join(known, ", "));
   return names;
-}
-
-std::string study_fingerprint(const FinishedRun& run, StudySettings settings) {
-  // The release whose studies these are. Change it when a study's method changes.
-  constexpr const char* method_version = "0.1.0";
-  RunSettings of_run = run.settings;
-  return fingerprint_of(run.graphs.fingerprint() + method_version,
-                        join({settings.options(), of_run.analysis_options()}));
 }
 
 /// Null if it must be computed. What was left out once may be possible now.
@@ -84,12 +77,7 @@ std::vector<std::string> study_names() {
 
 void check_studies(const Path& run, const std::vector<std::string>& names) {
   checked_names(names);
-  const FinishedRun finished(run);
-}
-
-std::optional<bool> is_study_of(const FinishedRun& run, const Json& result) {
-  if (result.contains("run")) return result["run"] == run.fingerprint();
-  return result.value("fingerprint", Json()) == study_fingerprint(run, {}) ? std::optional(true) : std::nullopt;
+  const RunReader finished(run);
 }
 
 StudyResults run_studies(Output& out, const std::vector<std::string>& names, const StudySettings& settings,

@@ -21,7 +21,4 @@ void check_studies(const Path& run, const std::vector<std::string>& names);
 StudyResults run_studies(Output& out, const std::vector<std::string>& names, const StudySettings& settings,
                          const DeviceSource& device);
 
-/// Whether a study's result is of this run as it is now. One of release 0.1.0 that had options of its own cannot tell.
-std::optional<bool> is_study_of(const FinishedRun& run, const Json& result);
-
 }  // namespace mechgraph

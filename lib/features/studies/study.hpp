@@ -1,7 +1,8 @@
 #pragma once
 
-#include "base/table.hpp"
+#include "compute/device.hpp"
 #include "features/studies/subject.hpp"
+#include "io/table.hpp"
 
 namespace mechgraph {
 

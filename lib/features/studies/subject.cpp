@@ -7,19 +7,11 @@
 
 namespace mechgraph {
 
-Options StudySettings::options() {
-  return {choices_option("kernel.type", kernels, kernel_names(), "the kernels of baselines, bootstrap and stability"),
-          integer_option("bootstrap.resamples", resamples, 2, 100'000, "resamples of the features"),
-          integer_option("bootstrap.permutations", permutations, 1, 1'000'000, "permutations of the types"),
-          source_option("model.name", model, "the run's model, if it has moved"),
-          source_option("sae.name", dictionary, "the run's dictionary, if it has moved or is not known")};
-}
-
 Subject::Subject(Output& output, StudySettings study_settings)
     : out(&output),
       comm(output.comm()),
       settings(std::move(study_settings)),
-      run(FinishedRun::open(output.folder(), output)),
+      run(RunReader::open(output.folder(), output)),
       origin(comm.agreed([&] { return with_origin(run.settings); })),
       inputs(run.settings.kernel_inputs()) {
   if (!settings.model.empty()) origin.model = {settings.model};

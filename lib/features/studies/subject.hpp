@@ -1,19 +1,8 @@
 #pragma once
 
-#include "features/pipeline/finished_run.hpp"
+#include "features/results/study_settings.hpp"
 
 namespace mechgraph {
-
-struct StudySettings {
-  std::vector<std::string> kernels = kernel_names();
-  Index resamples = 200;
-  Index permutations = 999;
-  /// In place of the run's, when they have moved.
-  std::string model;
-  std::string dictionary;
-
-  Options options();
-};
 
 /// The paper's kernel, and then those of the named ones that read graphs.
 std::vector<const GraphKernel*> graph_kernels(const std::vector<std::string>& names);
@@ -48,7 +37,7 @@ class Subject {
   Output* out;
   Communicator comm;
   StudySettings settings;
-  FinishedRun run;
+  RunReader run;
   /// The run's settings, with the model and dictionary as far as they are known.
   RunSettings origin;
   KernelInputs inputs;

@@ -1,11 +1,12 @@
 #include "features/training/train.hpp"
 
-#include "base/ini.hpp"
 #include "base/progress.hpp"
-#include "base/published_paths.hpp"
 #include "base/version.hpp"
 #include "features/formats/saelens.hpp"
 #include "features/training/training_text.hpp"
+#include "io/ini.hpp"
+#include "io/json_parser.hpp"
+#include "io/published_paths.hpp"
 #include "text/plain_english.hpp"
 
 namespace mechgraph {

@@ -2,7 +2,7 @@
 
 #include "base/json.hpp"
 #include "corpus/corpus.hpp"
-#include "features/dictionary/trainer.hpp"
+#include "features/training/trainer.hpp"
 #include "storage/output.hpp"
 
 namespace mechgraph {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "corpus/token_stream.hpp"
-#include "features/formats/config.hpp"
+#include "features/recipe/config.hpp"
 
 namespace mechgraph {
 

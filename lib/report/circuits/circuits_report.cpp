@@ -1,7 +1,7 @@
 #include "report/circuits/circuits_report.hpp"
 
 #include "base/files.hpp"
-#include "circuits/studies/sets.hpp"
+#include "circuits/results/circuit_set.hpp"
 #include "report/circuits/set_page.hpp"
 #include "report/figures/chart.hpp"
 

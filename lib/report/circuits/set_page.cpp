@@ -1,7 +1,7 @@
 #include "report/circuits/set_page.hpp"
 
 #include "base/strings.hpp"
-#include "circuits/analysis/assessment.hpp"
+#include "circuits/results/score_text.hpp"
 #include "report/circuits/drawing.hpp"
 #include "report/circuits/set_charts.hpp"
 

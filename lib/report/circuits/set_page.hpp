@@ -1,6 +1,6 @@
 #pragma once
 
-#include "circuits/pipeline/given_circuits.hpp"
+#include "circuits/results/circuit_set.hpp"
 #include "report/site/report.hpp"
 
 namespace mechgraph {

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t tokens_in_a_label = 3;
 
-std::string atlas_fingerprint(const FinishedRun& run) {
+std::string atlas_fingerprint(const RunReader& run) {
   std::string inputs = Report::fingerprint() + run.graphs.fingerprint();
   for (const std::string& kernel : main_kernel_first(run.settings.kernel.types))
     inputs += Hdf5Reader(run.folder.map(kernel), map_format).text_attribute("fingerprint").value_or("");
@@ -21,7 +21,7 @@ std::string atlas_fingerprint(const FinishedRun& run) {
 }
 
 /// Collective. A run is often copied off a cluster without them.
-std::optional<Activations> open_activations(const Communicator& comm, const FinishedRun& run) {
+std::optional<Activations> open_activations(const Communicator& comm, const RunReader& run) {
   try {
     Activations activations(comm, run.activations());
     if (run.settings.graphs_fingerprint(activations.fingerprint()) == run.graphs.fingerprint()) return activations;
@@ -35,7 +35,7 @@ std::optional<Activations> open_activations(const Communicator& comm, const Fini
 
 /// "index" is what the first view needs of every feature. "search" has for each token the rows that fire on it, each
 /// with the token's share, in percent, of the row's scores in that role.
-void write_indexes(const FinishedRun& run, ReportFiles& files) {
+void write_indexes(const RunReader& run, ReportFiles& files) {
   Json index{{"ids", run.feature_ids}, {"chunk", features_per_chunk}, {"texts", Json::array()}};
   std::map<TokenId, Index> numbers;
   std::map<TokenId, std::vector<Index>> firing;
@@ -71,7 +71,7 @@ void write_indexes(const FinishedRun& run, ReportFiles& files) {
 
 }  // namespace
 
-void write_atlas(Output& out, const Path& folder, const FinishedRun& run) {
+void write_atlas(Output& out, const Path& folder, const RunReader& run) {
   const Communicator& comm = out.comm();
   std::optional<ReportFiles> files;
   const std::string fingerprint = comm.from_root([&] {

@@ -1,9 +1,9 @@
 #include "report/features/comparisons.hpp"
 
 #include <ranges>
-#include "base/csv.hpp"
 #include "base/files.hpp"
 #include "base/strings.hpp"
+#include "io/csv.hpp"
 #include "report/figures/chart.hpp"
 #include "similarity/matching.hpp"
 
@@ -20,7 +20,7 @@ std::size_t column_of(const Table& table, std::string_view name, const Path& fil
 }
 
 /// `table` is that of the families.
-bool names_the_families_of(const FinishedRun& run, const Table& table, const Path& file) {
+bool names_the_families_of(const RunReader& run, const Table& table, const Path& file) {
   const std::vector<std::string> names = run.map(run.main_kernel()).families.names;
   const std::size_t name = column_of(table, "name", file);
   const auto is_named = [&](const std::string& wanted, const std::vector<std::string>& row) {
@@ -29,7 +29,7 @@ bool names_the_families_of(const FinishedRun& run, const Table& table, const Pat
   return std::ranges::equal(names, table | std::views::drop(1), is_named);
 }
 
-void add_matches(Page& page, const FinishedRun& run, const Path& file) {
+void add_matches(Page& page, const RunReader& run, const Path& file) {
   const Table table = read_csv_table(file, "similarity");
   const std::size_t feature = column_of(table, "feature", file);
   const std::size_t similarity = column_of(table, "similarity", file);
@@ -66,7 +66,7 @@ void add_matches(Page& page, const FinishedRun& run, const Path& file) {
 
 }  // namespace
 
-void add_comparison_page(Report& report, const FinishedRun& run, std::vector<Path> given) {
+void add_comparison_page(Report& report, const RunReader& run, std::vector<Path> given) {
   std::ranges::copy(list_files(run.folder.comparisons(), ".csv"), std::back_inserter(given));
   std::erase_if(given, [](const Path& file) { return file.string().ends_with(".families.csv"); });
   if (given.empty()) return;

@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "base/progress.hpp"
-#include "base/utf8.hpp"
+#include "io/utf8.hpp"
 #include "parallel/partition.hpp"
 #include "report/features/profiles.hpp"
 #include "report/site/files.hpp"
@@ -70,7 +70,7 @@ Json describe_graph(const FeatureGraph& graph, const Vocabulary& vocabulary) {
 }
 
 /// For each of those rows the text of a JSON array: row, similarity and reasons of each neighbour.
-std::vector<std::string> describe_neighbors(const FinishedRun& run, const std::string& name, Range rows) {
+std::vector<std::string> describe_neighbors(const RunReader& run, const std::string& name, Range rows) {
   const GraphKernel& kernel = find_kernel(name);
   const NeighborLists neighbors = run.map(name).neighbors;
   const KernelInputs inputs = run.settings.kernel_inputs();
@@ -117,7 +117,7 @@ double rounded(double value) {
   return digits > 0 ? std::round(value * scale) / scale : std::round(value / scale) * scale;
 }
 
-std::vector<std::string> write_details(Output& out, const Path& folder, const FinishedRun& run,
+std::vector<std::string> write_details(Output& out, const Path& folder, const RunReader& run,
                                        const std::optional<Activations>& activations) {
   const Communicator& comm = out.comm();
   const BlockPartition partition{ceil_div(run.graphs.size(), features_per_chunk), comm.size()};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "features/pipeline/finished_run.hpp"
+#include "features/results/run_reader.hpp"
 
 namespace mechgraph {
 
@@ -9,7 +9,7 @@ inline constexpr Index features_per_chunk = 128;
 
 /// Collective. What the view of each feature shows; every rank writes its share of the files. Without activations there
 /// are no contexts, and a histogram is of the events alone. Returns the files, relative to the report's `folder`.
-std::vector<std::string> write_details(Output& out, const Path& folder, const FinishedRun& run,
+std::vector<std::string> write_details(Output& out, const Path& folder, const RunReader& run,
                                        const std::optional<Activations>& activations);
 
 /// To three significant digits, which then are all that JSON spells.

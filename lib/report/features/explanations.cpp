@@ -3,9 +3,10 @@
 #include <set>
 
 #include "base/files.hpp"
-#include "base/lines.hpp"
 #include "base/progress.hpp"
 #include "base/strings.hpp"
+#include "io/json_parser.hpp"
+#include "io/lines.hpp"
 #include "storage/hdf5_reader.hpp"
 
 namespace mechgraph {

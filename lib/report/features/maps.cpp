@@ -1,7 +1,7 @@
 #include "report/features/maps.hpp"
 
 #include "base/strings.hpp"
-#include "base/utf8.hpp"
+#include "io/utf8.hpp"
 #include "report/features/details.hpp"
 #include "report/figures/chart.hpp"
 #include "similarity/islands.hpp"
@@ -125,7 +125,7 @@ Figure draw_pca(const std::string& kernel, const Points& points, const Families&
 
 }  // namespace
 
-void write_map_view(const FinishedRun& run, const std::string& kernel, ReportFiles& files) {
+void write_map_view(const RunReader& run, const std::string& kernel, ReportFiles& files) {
   const DictionaryMap map = run.map(kernel);
   const Points& embedding = map.pca.embedding;
   Points plane = Points::Zero(embedding.rows(), 2);

@@ -1,7 +1,8 @@
 #include "report/features/run_report.hpp"
 
 #include "base/strings.hpp"
-#include "features/pipeline/summary.hpp"
+#include "features/results/caveats.hpp"
+#include "io/json_parser.hpp"
 #include "report/features/atlas.hpp"
 #include "report/features/comparisons.hpp"
 #include "report/features/study_pages.hpp"
@@ -22,7 +23,7 @@ void add_inputs(Page& page, const JsonFields& summary) {
 }
 
 /// Each card is a name, a figure and a remark.
-void add_health(Page& page, const FinishedRun& run, const JsonFields& summary) {
+void add_health(Page& page, const RunReader& run, const JsonFields& summary) {
   const std::string selection = describe_selection(run.graphs.verdicts());
   const std::size_t left_out = selection.find(", ");
   const std::string reading = describe_reading(summary.json());
@@ -52,7 +53,7 @@ Options RunReportSettings::options() {
 
 Path write_run_report(Output& out, const Path& run_folder, const RunReportSettings& settings) {
   const Communicator& comm = out.comm();
-  const FinishedRun run = FinishedRun::open(run_folder, out);
+  const RunReader run = RunReader::open(run_folder, out);
   const bool is_at_home = out.folder() == run_folder;
   const Path folder = is_at_home ? RunFolder::report_folder : "";
   std::optional<Report> report;

@@ -1,7 +1,7 @@
 #include "report/features/study_pages.hpp"
 
 #include "base/files.hpp"
-#include "features/studies/studies.hpp"
+#include "features/results/study_settings.hpp"
 #include "report/figures/chart.hpp"
 
 namespace mechgraph {
@@ -91,7 +91,7 @@ std::vector<Chart> study_charts(const std::string& study, const Json& result) {
 
 }  // namespace
 
-void add_study_page(Report& report, const FinishedRun& run) {
+void add_study_page(Report& report, const RunReader& run) {
   std::optional<Page> page;
   for (const std::string study : {"baselines", "bootstrap", "stability", "grid", "cutoffs", "code"}) {
     const Path file = run.folder.studies() / (study + ".json");

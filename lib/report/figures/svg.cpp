@@ -1,7 +1,7 @@
 #include "report/figures/svg.hpp"
 
 #include "base/strings.hpp"
-#include "base/utf8.hpp"
+#include "io/utf8.hpp"
 
 namespace mechgraph {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 

@@ -1,9 +1,10 @@
 #include "report/site/report.hpp"
 
-#include "base/hash.hpp"
 #include "base/strings.hpp"
-#include "base/utf8.hpp"
 #include "base/version.hpp"
+#include "io/hash.hpp"
+#include "io/json_parser.hpp"
+#include "io/utf8.hpp"
 
 namespace mechgraph {
 namespace {

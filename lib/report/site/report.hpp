@@ -3,8 +3,8 @@
 #include <functional>
 #include <optional>
 
-#include "base/published_paths.hpp"
-#include "base/table.hpp"
+#include "io/published_paths.hpp"
+#include "io/table.hpp"
 #include "report/figures/svg.hpp"
 #include "report/site/files.hpp"
 

@@ -47,7 +47,7 @@ Path write_wide_model(const Scratch& folder) {
 class Masked : public testing::TestWithParam<std::tuple<std::string, Ablation>> {
  protected:
   std::unique_ptr<MaskedModel> make_model(const Device& device) const {
-    auto model = std::make_unique<MaskedModel>(pretrained, device);
+    auto model = std::make_unique<MaskedModel>(checkpoint, device);
     std::vector<float> means = model->sum_outputs(mixed_prompts);
     for (float& mean : means) mean /= 16;  // the prompts' tokens
     model->set_ablation(ablation, means);
@@ -76,7 +76,7 @@ class Masked : public testing::TestWithParam<std::tuple<std::string, Ablation>> 
   const std::string name = std::get<0>(GetParam());
   const PretrainedModel pretrained = locate_model({name == "wide" ? write_wide_model(folder) : fixture(name)}, {});
   const Ablation ablation = std::get<1>(GetParam());
-  const Checkpoint checkpoint{pretrained.weights, pretrained.architecture};
+  const Checkpoint checkpoint = *pretrained.checkpoint();
   const EdgeGraph graph{shape_of(pretrained.architecture)};
   const Tensor ones = at::ones({graph.edges()});
 };

@@ -3,10 +3,11 @@
 #include <ATen/ops/zeros.h>
 
 #include <oneapi/dnnl/dnnl.hpp>
-#include "features/dictionary/encoder.hpp"
+#include "compute/sparsify.hpp"
 #include "features/dictionary/input_reader.hpp"
-#include "features/dictionary/sparsify.hpp"
 #include "features/dictionary/topk_learner.hpp"
+#include "features/formats/weight_files.hpp"
+#include "features/pipeline/encoder.hpp"
 #include "support/tensors.hpp"
 
 namespace mechgraph {
@@ -32,8 +33,7 @@ TEST(Dictionary, EveryKindAndLayoutEqualsSaeLens) {
     EXPECT_EQ(files.recipe.hook.name(), "blocks.1.hook_resid_pre");
     EXPECT_EQ(files.recipe.context_size, 32);
     for (const Device::Backend backend : backends) {
-      const Encoded found =
-          Dictionary(files.config, DictionaryWeights::read(files), {backend}).encode(stored(expected, "inputs"));
+      const Encoded found = Dictionary(files.config, read_weights(files), {backend}).encode(stored(expected, "inputs"));
       EXPECT_LT(relative_error(dense(found.codes, 600), stored(expected, name + ".codes")), 1e-4) << name;
       EXPECT_NEAR(
           found.reconstruction.explained_variance() / stored(expected, name + ".explained_variance").item<double>(), 1,
@@ -77,7 +77,7 @@ TEST(Dictionary, EveryPublishedFormatEqualsItsOwnLibrary) {
     const std::string name = key.substr(0, key.find(':'));
     const DictionaryFiles files = locate_dictionary_files({fixture("published"), name}, {});
     for (const Device::Backend backend : backends) {
-      const Encoded found = Dictionary(files.config, DictionaryWeights::read(files), {backend}).encode(inputs);
+      const Encoded found = Dictionary(files.config, read_weights(files), {backend}).encode(inputs);
       EXPECT_GT(found.codes.total(), 9) << name;
       EXPECT_LT(relative_error(dense(found.codes, 24), stored(expected.path(), key)), 1e-5) << name;
       EXPECT_NEAR(found.reconstruction.squared_error / stored(expected.path(), name + ":error").item<double>(), 1, 1e-4)
@@ -92,7 +92,7 @@ TEST(Dictionary, ADamagedArchiveIsRefusedWhereverItIsHit) {
     const Path original = fixture("published/" + name);
     const Scratch folder;
     const Path copy = folder.copy(original.parent_path(), "copy") / original.filename();
-    const auto read = [&] { return DictionaryWeights::read(locate_dictionary_files({copy}, {})).encoder; };
+    const auto read = [&] { return read_weights(locate_dictionary_files({copy}, {})).encoder; };
     const Tensor expected = read();
     const std::string bytes = read_file(original);
     for (std::size_t at = 0; at < bytes.size(); at += 61) {
@@ -156,7 +156,7 @@ TEST(TiledEncoder, ScreeningIsExactOnHugeDimensionsZerosAndTies) {
 
 TEST(InputReader, CutsRowsAndBatchesWithoutChangingAToken) {
   const PretrainedModel model = locate_model({fixture("tiny-gpt2")}, {});
-  const Checkpoint checkpoint(model.weights, model.architecture);
+  const Checkpoint checkpoint = *model.checkpoint();
   Ragged<TokenId> documents;
   Random random(0, "tokens");
   for (const Index length : {1, 15, 16, 4500, 31}) {
@@ -185,7 +185,7 @@ TEST(InputReader, CutsRowsAndBatchesWithoutChangingAToken) {
 
 TEST(InputReader, TheModelSeesMaskedTokensAndNoSecondBos) {
   const PretrainedModel model = locate_model({fixture("tiny-gpt2")}, {});
-  const Checkpoint checkpoint(model.weights, model.architecture);
+  const Checkpoint checkpoint = *model.checkpoint();
   const InputRecipe recipe{{1, Hook::Point::resid_post}, 8, true, false, {{.stop = -1}, {7}}};
   const Ragged<TokenId> documents{{0, 8, 10}, {0, 3, 7, 4, 0, 5, 6, 8, 7, 9}};
   const Tensor whole = Transformer(checkpoint, recipe.hook, {Device::Backend::plain})
@@ -218,7 +218,7 @@ TEST(Dictionary, AnOutlierHasCodesButIsLeftOutOfTheExplainedVariance) {
 TEST(InputReader, KeepsNoKernelsOfEarlierBatches) {
   const PretrainedModel model = locate_model({fixture("tiny-gpt2")}, {});
   dnnl::set_primitive_cache_capacity(1024);
-  const InputReader reader(Checkpoint(model.weights, model.architecture), {{1, Hook::Point::resid_post}, 16}, {});
+  const InputReader reader(*model.checkpoint(), {{1, Hook::Point::resid_post}, 16}, {});
   EXPECT_LE(dnnl::get_primitive_cache_capacity(), 32);
 }
 

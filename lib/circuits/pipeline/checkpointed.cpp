@@ -1,0 +1,88 @@
+#include "circuits/pipeline/checkpointed.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/progress.hpp"
+#include "base/stop.hpp"
+#include "io/safetensors.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// The standings of a search, in a fixed number of stretches, so that a checkpoint can hold them.
+class Curve {
+ public:
+  explicit Curve(Index steps) : stretch_(std::max<Index>(ceil_div(steps, points), 1)), steps_(steps) {}
+
+  void add(Index step, const Standing& standing) {
+    losses_[step / stretch_] += static_cast<float>(standing.loss);
+    counts_[step / stretch_] += 1;
+    edges_[step / stretch_] = static_cast<float>(standing.edges);
+  }
+
+  std::vector<CurvePoint> result() const {
+    std::vector<CurvePoint> curve;
+    for (Index i = 0; i < points; ++i) {
+      if (counts_[i] == 0) continue;
+      curve.push_back({std::min((i + 1) * stretch_, steps_), losses_[i] / counts_[i], static_cast<Index>(edges_[i])});
+    }
+    return curve;
+  }
+
+  std::vector<std::span<float>> state() { return {losses_, counts_, edges_}; }
+
+ private:
+  static constexpr Index points = 100;
+  Index stretch_, steps_;
+  std::array<float, points> losses_{}, counts_{}, edges_{};
+};
+
+}  // namespace
+
+Discovery run_checkpointed(Method& method, const CheckpointPlan& plan, const std::string& label) {
+  // No method has more steps than a float counts exactly.
+  float steps_done = 0;
+  std::vector<std::span<float>> arrays = method.state();
+  Curve curve(method.steps());
+  std::ranges::copy(curve.state(), std::back_inserter(arrays));
+  arrays.emplace_back(&steps_done, 1);
+  std::vector<NamedFloats> tensors;
+  tensors.reserve(arrays.size());
+  for (const std::span<float> array : arrays)
+    tensors.push_back({std::to_string(tensors.size()), {std::ssize(array)}, array});
+
+  plan.team.on_root([&] {
+    if (!std::filesystem::exists(plan.file.path)) return;
+    const SafetensorsFile file(plan.file.path);
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+      file.require_shape(tensors[i].name, tensors[i].shape);
+      file.read(tensors[i].name, std::as_writable_bytes(arrays[i]));
+    }
+    note(fmt::format("{}: resuming after step {}", label, steps_done));
+  });
+  for (const std::span<float> array : arrays) plan.team.broadcast(array);
+
+  Progress progress(label, "steps", method.steps(), static_cast<Index>(steps_done));
+  Stopwatch since_checkpoint;
+  for (auto step = static_cast<Index>(steps_done); step < method.steps(); ++step) {
+    const std::optional<Standing> standing = method.step(step);
+    if (standing) curve.add(step, *standing);
+    progress.advance(1, standing ? fmt::format("loss {:.3f}, {} edges", standing->loss, standing->edges) : "");
+    steps_done = static_cast<float>(step + 1);
+    // Whether any rank is asked to stop, and whether a minute has passed on any.
+    std::array<float, 2> votes{stop_requested() ? 1.0F : 0.0F, since_checkpoint.seconds() > 60 ? 1.0F : 0.0F};
+    plan.team.sum(votes);
+    const auto [stopping, overdue] = votes;
+    if (stopping > 0 || overdue > 0 || (step + 1) % plan.every_steps == 0) {
+      plan.team.on_root([&] { write_safetensors(plan.file, tensors); });
+      since_checkpoint = {};
+    }
+    if (stopping > 0) throw Stopped();
+  }
+  Discovery found = method.result();
+  found.curve = curve.result();
+  return found;
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+
+#include "circuits/results/circuit_file.hpp"
+
+namespace mechgraph {
+
+/// Circuit files on their own.
+struct CircuitSet {
+  std::vector<Path> paths;
+  EdgeGraph graph;
+  std::vector<Circuit> circuits;
+  /// What mechgraph recorded in each file.
+  std::vector<Json> records;
+
+  /// As `describe_overlap` gives it, with each circuit's `file`.
+  Json overlap() const;
+};
+
+/// The graph is that of the first file that records one. If none does, `fallback` gives it, and without that it is
+/// GPT-2 small's.
+CircuitSet read_circuits(const std::vector<Path>& paths, const std::function<GraphShape()>& fallback = {});
+
+/// Whether the circuits that a study's file describes are still those of its searches. A later study in the folder
+/// may have replaced them.
+bool has_its_circuits(const Path& study_file);
+
+}  // namespace mechgraph

@@ -1,0 +1,90 @@
+#include "features/pipeline/health.hpp"
+
+#include <fmt/ranges.h>
+#include <algorithm>
+#include <cmath>
+
+namespace mechgraph {
+
+namespace {
+
+constexpr Index least_telling_tokens = 32;
+/// The most variance that may stay unexplained, as a multiple of the usual. docs/measurements.md has the evidence.
+constexpr double most_excess_error = 1.15;
+
+bool names_its_hook(const std::string& name, const PretrainedDictionary& dictionary) try {
+  return Hook::parse(name, dictionary.model.architecture).name() == dictionary.recipe.hook.name();
+} catch (const InputError&) {
+  return false;
+}
+
+}  // namespace
+
+HealthSample::HealthSample(const Encoded& encoded, const DictionaryConfig& config, std::optional<double> usual)
+    : tokens(encoded.codes.rows() - encoded.masked),
+      l0(static_cast<double>(encoded.codes.total()) / std::max<Index>(tokens, 1)),
+      explained_variance(encoded.reconstruction.explained_variance()),
+      usual_explained_variance(usual),
+      input_length(std::sqrt(encoded.reconstruction.squared_norm / std::max(encoded.reconstruction.tokens, 1.0))),
+      is_dense(l0 > config.d_in && !config.top_k) {}
+
+bool HealthSample::is_telling() const {
+  return tokens >= least_telling_tokens && !std::isnan(explained_variance);
+}
+
+std::string HealthSample::fault(double least_explained) const {
+  if (explained_variance < least_explained) return fmt::format("it explains less than {:.2g}", least_explained);
+  if (is_dense) return "its codes are not sparse";
+  // The small term is for rounding, where nearly all is explained.
+  if (usual_explained_variance &&
+      1 - explained_variance > most_excess_error * (1 - *usual_explained_variance) + 0.005) {
+    return fmt::format("it is known to explain {:.3f}", *usual_explained_variance);
+  }
+  return "";
+}
+
+Json HealthSample::to_json() const {
+  return {{"tokens", tokens},
+          {"l0", l0},
+          {"explained_variance", std::isnan(explained_variance) ? Json() : Json(explained_variance)}};
+}
+
+std::string HealthSample::figures() const {
+  return fmt::format("L0 {:.1f} and explained variance {:.3f}", l0, explained_variance);
+}
+
+std::string describe_overrides(const PretrainedDictionary& dictionary) {
+  InputSettings of_files;
+  for (auto claim = dictionary.claims.begin() + 1; claim + 1 != dictionary.claims.end(); ++claim)
+    of_files = of_files.or_else(claim->input);
+  InputSettings given = dictionary.claims.front().input;
+  if (names_its_hook(of_files.hook, dictionary)) given.hook = of_files.hook;
+  std::string text;
+  const Json theirs = values_of(of_files.options());
+  const Json ours = values_of(given.options());
+  for (const auto& [name, value] : ours.items()) {
+    if (theirs.value(name, value) == value || value == "auto" || theirs[name] == "auto") continue;
+    text += fmt::format("{}{} is {}, where its files say {}", text.empty() ? "" : "; ", name, value.get<std::string>(),
+                        theirs[name].get<std::string>());
+  }
+  return text;
+}
+
+std::string describe_input(const PretrainedDictionary& dictionary, const HealthSample& sample) {
+  const InputRecipe& recipe = dictionary.recipe;
+  const auto origin = [&](auto setting) { return dictionary.claim_of(setting).origin; };
+  return fmt::format(
+      "  --model.name        {} (from {})\n"
+      "  --sae.hook          {} (from {})\n"
+      "  --sae.center        {} (from {})\n"
+      "  --sae.scale         {:.4g} (from {}); the inputs' root mean square length is {:.4g}\n"
+      "  --sae.context-size  {} (from {})\n"
+      "  --sae.prepend-bos   {} (from {})",
+      dictionary.model.resolved.name, dictionary.claim_of_model().origin, recipe.hook.name(),
+      origin(&InputSettings::hook), recipe.center, origin(&InputSettings::center),
+      dictionary.weights.input_scale.value_or(1), dictionary.weights.scale_origin, sample.input_length,
+      recipe.context_size, origin(&InputSettings::context_size), recipe.prepend_bos,
+      origin(&InputSettings::prepend_bos));
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,71 @@
+#include "features/results/run_reader.hpp"
+
+#include <fmt/ranges.h>
+
+#include "base/strings.hpp"
+#include "features/kernels/map_file.hpp"
+#include "io/json_parser.hpp"
+
+namespace mechgraph {
+namespace {
+
+RunFolder checked_folder(const Path& root) {
+  const RunFolder folder{root};
+  if (!std::filesystem::is_directory(root)) bad_input("there is no run folder {}", root.string());
+  if (folder.summary_format() != run_format) {
+    bad_input("{} is not a finished run: it has no summary.json of `mechgraph run`", root.string());
+  }
+  if (!read_json(folder.summary()).contains("kernels")) {
+    bad_input("{} has no maps yet. `mechgraph run` makes them", root.string());
+  }
+  return {root};
+}
+
+}  // namespace
+
+RunReader::RunReader(const Path& root)
+    : folder(checked_folder(root)),
+      settings(RunSettings::read(folder.config())),
+      graphs(folder.graphs()),
+      feature_ids(graphs.feature_ids()),
+      vocabulary(graphs.vocabulary()) {}
+
+RunReader RunReader::open(const Path& root, Output& out) {
+  out.comm().on_root([&] { checked_folder(root); });
+  out.open({RunFolder{root}.graphs()});
+  return out.comm().agreed([&] { return RunReader(root); });
+}
+
+std::string RunReader::fingerprint() const {
+  RunSettings copy = settings;
+  return fingerprint_of(graphs.fingerprint(), copy.analysis_options());
+}
+
+Index RunReader::row_of(Index feature) const {
+  const auto found = std::ranges::lower_bound(feature_ids, feature);
+  if (found != feature_ids.end() && *found == feature) return found - feature_ids.begin();
+  const std::vector<Verdict> verdicts = graphs.verdicts();
+  if (feature < 0 || feature >= std::ssize(verdicts)) {
+    bad_input("there is no feature {}: the dictionary's go from 0 to {}", feature, verdicts.size() - 1);
+  }
+  bad_input("feature {} has no graph in {}: it is one of those {}. features.csv lists those that have one", feature,
+            folder.root.string(), verdict_phrase(verdicts[feature]));
+}
+
+DictionaryMap RunReader::map(const std::string& kernel) const {
+  if (!has_map(kernel)) {
+    bad_input("{} has no {} map, only {}. Run it again with --kernel.type {}", folder.root.string(), kernel,
+              fmt::join(settings.kernel.types, ", "), kernel);
+  }
+  const MapRecipe recipe = settings.map_recipe(kernel);
+  // The decoder's fingerprint would need the dictionary's files.
+  if (recipe.kernel->reads != GraphKernel::Reads::decoder &&
+      Hdf5Reader(folder.map(kernel), map_format).text_attribute("fingerprint") !=
+          recipe.fingerprint(graphs.fingerprint())) {
+    bad_input("{} was made with other options than those in {}. Run it again", folder.map(kernel).string(),
+              folder.config().string());
+  }
+  return read_map(folder.map(kernel), graphs);
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "features/graphs/vocabulary.hpp"
+#include "features/kernels/dictionary_map.hpp"
+#include "features/results/settings.hpp"
+#include "storage/output.hpp"
+
+namespace mechgraph {
+
+/// A folder in which `run` has ended. Opening it reads little. Needs no MPI.
+struct RunReader {
+  /// Refuses any other folder, and says what it lacks.
+  explicit RunReader(const Path& root);
+
+  /// Collective. First opens `out`, so that the run cannot change if that is its folder.
+  static RunReader open(const Path& root, Output& out);
+
+  /// Its own, or those that it was given.
+  Path activations() const { return settings.activations.empty() ? folder.activations() : settings.activations; }
+  /// The row in the graphs and maps. Refuses a feature that is in none, and says why it was left out.
+  Index row_of(Index feature) const;
+  bool has_map(const std::string& kernel) const { return std::ranges::count(settings.kernel.types, kernel) > 0; }
+  std::string main_kernel() const { return mechgraph::main_kernel(settings.kernel.types); }
+  /// Refuses a map that was not made from these graphs with these settings.
+  DictionaryMap map(const std::string& kernel) const;
+
+  /// Of the graphs, and of all options that act on them.
+  std::string fingerprint() const;
+
+  RunFolder folder;
+  RunSettings settings;
+  GraphFile graphs;
+  std::vector<FeatureId> feature_ids;
+  Vocabulary vocabulary;
+};
+
+}  // namespace mechgraph

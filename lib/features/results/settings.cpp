@@ -1,0 +1,90 @@
+#include "features/results/settings.hpp"
+#include "corpus/corpus_files.hpp"
+#include "features/activations/activations.hpp"
+#include "storage/output.hpp"
+
+namespace mechgraph {
+namespace {
+
+Option activations_option(RunSettings& run) {
+  return path_option("activations", run.activations,
+                     "a folder of activation parts, in place of model, dictionary and corpus");
+}
+
+Option health_option(RunSettings& run) {
+  return flag_option("sae.check", run.health_check, "false goes on when the dictionary fails the health check");
+}
+
+Options input_options(RunSettings& run) {
+  return join({run.model.options(), run.dictionary.options(), run.corpus.options()});
+}
+
+}  // namespace
+
+RunSettings RunSettings::read(const Path& config) {
+  RunSettings run;
+  const Options options = run.options();
+  const std::vector<Assignment> assignments = read_ini(config);
+  assign(assignments, options);
+  for (const Assignment& value : assignments) {
+    if (value.is_resolved)
+      run.origins[value.name] = value.name.starts_with("corpus.") ? "the corpus" : "the dictionary";
+  }
+  return run;
+}
+
+Options RunSettings::source_options() {
+  return join({{compute.precision_option()}, input_options(*this)});
+}
+
+Options RunSettings::analysis_options() {
+  return join(
+      {{seed_option(seed)}, select.options(), graph.options(), kernel.options(), cluster.options(), family.options()});
+}
+
+Options RunSettings::options() {
+  return join({compute.options(),
+               {activations_option(*this)},
+               input_options(*this),
+               {health_option(*this),
+                integer_option("collect.round-tokens", round_tokens, 1, 1 << 24,
+                               "tokens that a rank encodes between two parts: the most that a kill loses")},
+               analysis_options()});
+}
+
+void RunSettings::check() const {
+  select.check();
+  graph.check();
+  kernel.check();
+  if (activations.empty()) corpus.check();
+  if (!activations.empty() && corpus.is_given()) bad_input("give --activations or a corpus, not both");
+}
+
+std::string RunSettings::as_config() const {
+  RunSettings run = *this;
+  const Options source = activations.empty()
+                             ? join({run.source_options(), {health_option(run)}})
+                             : join({{activations_option(run)}, run.model.options(), run.dictionary.options()});
+  return format_config("run", "run", join({source, run.analysis_options()}), origins);
+}
+
+std::string RunSettings::graphs_fingerprint(const std::string& activations_fingerprint) const {
+  RunSettings run = *this;
+  return fingerprint_of(activations_fingerprint, join({run.select.options(), run.graph.options()}));
+}
+
+std::vector<Path> RunSettings::input_files() const {
+  return activations.empty() ? list_corpus_files(corpus.paths).texts : activation_files(activations);
+}
+
+void RunSettings::take_source_from(const RunSettings& other) {
+  compute.precision = other.compute.precision;
+  model = other.model;
+  dictionary = other.dictionary;
+  corpus = other.corpus;
+  health_check = other.health_check;
+  activations = other.activations;
+  origins = other.origins;
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "architecture/model_settings.hpp"
+#include "base/compute_settings.hpp"
+#include "corpus/corpus.hpp"
+#include "features/graphs/settings.hpp"
+#include "features/kernels/dictionary_map.hpp"
+#include "features/recipe/dictionary_settings.hpp"
+#include "io/ini.hpp"
+
+namespace mechgraph {
+
+/// All that decides the results of `run` and `collect`.
+struct RunSettings {
+  Index seed = 42;
+  ComputeSettings compute;
+  ModelSettings model;
+  DictionarySettings dictionary;
+  CorpusSettings corpus;
+  /// Whether a failed health check stops the run. Unset means that it does.
+  std::optional<bool> health_check;
+  /// In place of model, dictionary and corpus.
+  Path activations;
+  /// It changes where the parts are cut, and nothing else.
+  Index round_tokens = 65'536;
+  SelectSettings select;
+  GraphSettings graph;
+  KernelSettings kernel;
+  ClusterSettings cluster;
+  FamilySettings family;
+  Origins origins;
+
+  /// From a config.ini that `as_config` wrote.
+  static RunSettings read(const Path& config);
+
+  Options options();
+  /// Those that decide the activations.
+  Options source_options();
+  /// Those that act on finished activations.
+  Options analysis_options();
+  /// All that decides the activations, from another run.
+  void take_source_from(const RunSettings& other);
+
+  /// Refuses options that contradict each other.
+  void check() const;
+  /// The text of config.ini. Device and threads are left out, so that it runs anywhere.
+  std::string as_config() const;
+  std::string graphs_fingerprint(const std::string& activations_fingerprint) const;
+  /// The files of the corpus or of the activations.
+  std::vector<Path> input_files() const;
+
+  MapRecipe map_recipe(const std::string& kernel_name, std::shared_ptr<const Decoder> decoder = {}) const {
+    return {&find_kernel(kernel_name), {graph, kernel, seed, std::move(decoder)}, cluster, family};
+  }
+
+  /// Without a decoder.
+  KernelInputs kernel_inputs() const { return {graph, kernel, seed}; }
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,26 @@
+#include "features/results/study_settings.hpp"
+
+namespace mechgraph {
+
+Options StudySettings::options() {
+  return {choices_option("kernel.type", kernels, kernel_names(), "the kernels of baselines, bootstrap and stability"),
+          integer_option("bootstrap.resamples", resamples, 2, 100'000, "resamples of the features"),
+          integer_option("bootstrap.permutations", permutations, 1, 1'000'000, "permutations of the types"),
+          source_option("model.name", model, "the run's model, if it has moved"),
+          source_option("sae.name", dictionary, "the run's dictionary, if it has moved or is not known")};
+}
+
+std::string study_fingerprint(const RunReader& run, StudySettings settings) {
+  // The release whose studies these are. Change it when a study's method changes.
+  constexpr const char* method_version = "0.1.0";
+  RunSettings of_run = run.settings;
+  return fingerprint_of(run.graphs.fingerprint() + method_version,
+                        join({settings.options(), of_run.analysis_options()}));
+}
+
+std::optional<bool> is_study_of(const RunReader& run, const Json& result) {
+  if (result.contains("run")) return result["run"] == run.fingerprint();
+  return result.value("fingerprint", Json()) == study_fingerprint(run, {}) ? std::optional(true) : std::nullopt;
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "features/results/run_reader.hpp"
+
+namespace mechgraph {
+
+struct StudySettings {
+  std::vector<std::string> kernels = kernel_names();
+  Index resamples = 200;
+  Index permutations = 999;
+  /// In place of the run's, when they have moved.
+  std::string model;
+  std::string dictionary;
+
+  Options options();
+};
+
+/// Of all that a study of this run depends on.
+std::string study_fingerprint(const RunReader& run, StudySettings settings);
+
+/// Whether a study's result is of this run as it is now. One of release 0.1.0 that had options of its own cannot tell.
+std::optional<bool> is_study_of(const RunReader& run, const Json& result);
+
+}  // namespace mechgraph

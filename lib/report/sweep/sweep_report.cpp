@@ -1,0 +1,123 @@
+#include "report/sweep/sweep_report.hpp"
+
+#include "base/strings.hpp"
+#include "io/csv.hpp"
+#include "io/utf8.hpp"
+#include "report/figures/chart.hpp"
+#include "report/site/report.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// Past this, a matrix of all points cannot be read.
+constexpr Index most_points_in_a_matrix = 100;
+
+/// A result, or each kernel's, against one varied option. Each dot is a row.
+Chart option_chart(const Table& table, std::size_t option, const std::string& result) {
+  const std::vector<std::string>& header = table.front();
+  Chart chart{fmt::format("{} against {}", result, header[option]), {header[option]}, {result}};
+  std::vector<std::string>& values = chart.x.categories;
+  for (std::size_t column = 0; column < header.size(); ++column) {
+    const bool is_of_a_kernel = header[column].ends_with("." + result);
+    if (column == option || (header[column] != result && !is_of_a_kernel)) continue;
+    Series& series = chart.series.emplace_back(
+        is_of_a_kernel ? header[column].substr(0, header[column].rfind('.')) : "", Series::Mark::dots);
+    for (auto row = table.begin() + 1; row != table.end(); ++row) {
+      const std::string value = shortened((*row)[option], 40);
+      if (std::ranges::count(values, value) == 0) values.push_back(value);
+      if (const std::optional<double> y = parse_number((*row)[column]))
+        series.points.push_back({1.0 * (std::ranges::find(values, value) - values.begin()), *y});
+    }
+  }
+  return chart;
+}
+
+void add_agreement(Page& page, const Json& summary) {
+  const Index points = summary.at("tasks");
+  if (points > most_points_in_a_matrix || summary.at("pairs").empty()) return;
+  const Axis axis{.label = "point", .categories = numerals(points)};
+  std::map<std::string, Heatmap> maps;
+  for (const Json& pair : summary.at("pairs")) {
+    const std::string kernel = pair.at("kernel");
+    const Heatmap blank{"ARI between the clusters of " + kernel, axis, axis,
+                        std::vector(points, std::vector(points, plotted(nullptr))), 2};
+    auto& values = maps.try_emplace(kernel, blank).first->second.values;
+    values.at(pair.at("a")).at(pair.at("b")) = values.at(pair.at("b")).at(pair.at("a")) = plotted(pair.at("ari"));
+  }
+  page.heading("Agreement");
+  for (const auto& [kernel, map] : maps) page.figure("ari-" + kernel, map.draw());
+}
+
+/// Cuts the paths of each varied option down to what lies below the folder that they share.
+void hide_folders(Table& table, std::size_t folder_column) {
+  for (std::size_t option = 2; option < folder_column; ++option) {
+    std::optional<Path> shared;
+    for (const std::vector<std::string>& row : table) {
+      if (!row[option].starts_with('/')) continue;
+      if (!shared) shared = Path(row[option]).parent_path();
+      while (Path(row[option]).parent_path().lexically_relative(*shared).string().starts_with(".."))
+        shared = shared->parent_path();
+    }
+    for (std::vector<std::string>& row : table) {
+      if (!shared || !row[option].starts_with('/')) continue;
+      row[option] = *shared == "/" ? Path(row[option]).filename() : Path(row[option]).lexically_relative(*shared);
+    }
+  }
+}
+
+/// With short numbers, and each finished point's folder as a link to its report.
+Json shown_table(const Table& table, std::size_t folder_column, const Path& way_to_the_sweep) {
+  Json rows = table;
+  for (std::size_t row = 1; row < table.size(); ++row) {
+    for (std::size_t column = folder_column + 1; column < table[row].size(); ++column) {
+      const std::string& cell = table[row][column];
+      if (const std::optional<double> number = parse_number(cell); number && !parse_integer(cell))
+        rows[row][column] = fmt::format("{:.3f}", *number);
+    }
+    std::string address = ".";
+    for (const std::string part : way_to_the_sweep / table[row][folder_column]) {
+      address += '/';
+      for (const unsigned char c : part) address += c == '.' ? "." : fmt::format("%{:02X}", c);
+    }
+    rows[row][folder_column] = table[row][1] == "done" ? link_cell("open", address + "/report/index.html") : Json("");
+  }
+  rows[0][folder_column] = "report";
+  return rows;
+}
+
+}  // namespace
+
+Path write_sweep_report(const RunFolder& folder, OwnFiles& out, const Path& place) {
+  const Path file = folder.root / "sweep.csv";
+  Table table = read_csv_table(file, "folder");
+  if (table.empty()) bad_input("{} has no column folder. `mechgraph sweep merge` writes it again", file.string());
+  const std::size_t folder_column = std::ranges::find(table[0], "folder") - table[0].begin();
+  if (folder_column < 2 || folder_column == table[0].size())
+    bad_input("{} has other columns than `mechgraph sweep merge` writes", file.string());
+
+  hide_folders(table, folder_column);
+  Report report(out, place);
+  Page page(report, "sweep", "Sweep");
+  reading_result(folder.summary(), [&](const Json& summary) {
+    for (const Json& task : summary.at("unfinished")) {
+      if (task.at("state") == "failed")
+        page.warning(fmt::format("Point {} failed: {}", task.at("task").dump(), task.at("error").get<std::string>()));
+    }
+    page.text(fmt::format("{} of {} points are done.",
+                          summary.at("tasks").get<Index>() - std::ssize(summary.at("unfinished")),
+                          summary.at("tasks").dump()));
+    page.table(shown_table(table, folder_column, std::filesystem::relative(folder.root, report.files().folder())));
+    // The varied options stand between the state and the folder.
+    for (std::size_t option = 2; option < folder_column; ++option) {
+      page.heading(table[0][option]);
+      for (const char* result : {"purity", "families", "accuracy", "edges"})
+        page.figure(fmt::format("{}-by-{}", result, table[0][option]), option_chart(table, option, result).draw());
+    }
+    add_agreement(page, summary);
+  });
+  page.finish();
+  report.link("Sweep", page.route());
+  return report.finish();
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "io/safetensors.hpp"
+
+namespace at {
+class Tensor;
+}
+
+namespace mechgraph {
+
+/// A file's tensor as fp32. Refuses values that are not finite.
+at::Tensor checked_floats(const at::Tensor& tensor, const Path& file, const std::string& name);
+/// The same on the CPU. Refuses another shape too.
+at::Tensor load_tensor(const SafetensorsFile& file, const std::string& name, const Shape& shape);
+
+/// A file of named tensors, by its extension: .safetensors, numpy's .npz, or else a dictionary that torch.save wrote.
+/// Opening reads no values. Names are without the `_orig_mod.` that torch.compile puts in.
+class TensorFile {
+ public:
+  explicit TensorFile(Path path);
+
+  const Path& path() const { return path_; }
+  const std::map<std::string, Shape>& shapes() const { return shapes_; }
+  /// As fp32 on the CPU. Refuses another shape, and values that are not finite.
+  at::Tensor load(const std::string& name, const Shape& shape) const;
+  std::map<std::string, at::Tensor> load_all() const;
+
+ private:
+  Path path_;
+  std::map<std::string, Shape> shapes_;
+  std::map<std::string, std::string> stored_names_;
+  /// By stored name.
+  std::function<at::Tensor(const std::string&)> read_;
+};
+
+}  // namespace mechgraph
