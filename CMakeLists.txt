@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.28)
+cmake_minimum_required(VERSION 3.22...3.28)
 project(mechgraph VERSION 0.1.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -29,12 +29,15 @@ if(MECHGRAPH_SANITIZE)
   add_link_options(${sanitizers})
 endif()
 
+option(MECHGRAPH_CORE_ONLY "Only the mathematics, with its tests and its benchmark: see cmake/core.sh")
+include(CTest)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 add_subdirectory(lib)
-add_subdirectory(apps/mechgraph)
+if(NOT MECHGRAPH_CORE_ONLY)
+  add_subdirectory(apps/mechgraph)
+endif()
 
-include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()

@@ -1,4 +1,4 @@
-# What `./dev build --cuda` needs: environment.yml with another libtorch, and without the tests and linters.
+# What `./dev build --cuda` needs: environment.yml with another libtorch, and without the linters and the tests in Python.
 channels: [conda-forge]
 dependencies:
   - gxx_linux-64=15
@@ -31,3 +31,5 @@ dependencies:
   - openssl=3
   - d3=5.15
   - esbuild=0.28
+  - gtest=1.17
+  - gmock=1.17

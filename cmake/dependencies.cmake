@@ -1,3 +1,35 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+# libtorch's CMake package asks a CUDA build for nvcc, although mechgraph compiles no CUDA.
+find_path(TORCH_INCLUDE_DIR ATen/core/Tensor.h REQUIRED)
+find_library(TORCH_CPU_LIBRARY torch_cpu REQUIRED)
+find_library(TORCH_C10_LIBRARY c10 REQUIRED)
+find_library(TORCH_CUDA_LIBRARY torch_cuda)
+add_library(libtorch INTERFACE IMPORTED)
+target_include_directories(libtorch INTERFACE ${TORCH_INCLUDE_DIR})
+target_link_libraries(libtorch INTERFACE ${TORCH_CPU_LIBRARY} ${TORCH_C10_LIBRARY})
+if(TORCH_CUDA_LIBRARY)
+  # No symbol of it is named: it registers its kernels when loaded.
+  target_link_libraries(libtorch INTERFACE "-Wl,--push-state,--no-as-needed,${TORCH_CUDA_LIBRARY},--pop-state")
+endif()
+
+if(MECHGRAPH_CORE_ONLY)
+  # MECHGRAPH_CORE_KIT is a folder of copies that cmake/core.sh has made, so that nothing need be installed.
+  foreach(library fmt::fmt nlohmann_json::nlohmann_json)
+    add_library(${library} INTERFACE IMPORTED)
+    target_include_directories(${library} INTERFACE ${MECHGRAPH_CORE_KIT}/include)
+  endforeach()
+  target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
+  add_subdirectory(${MECHGRAPH_CORE_KIT}/googletest googletest EXCLUDE_FROM_ALL)
+  set_target_properties(gtest gmock PROPERTIES UNITY_BUILD OFF)
+  return()
+endif()
+
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+if(BUILD_TESTING)
+  find_package(GTest REQUIRED CONFIG)
+endif()
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS C CXX)
 set(HDF5_PREFER_PARALLEL ON)
@@ -12,8 +44,6 @@ find_package(Boost REQUIRED CONFIG COMPONENTS json program_options)
 find_package(Arrow REQUIRED CONFIG)
 find_package(Parquet REQUIRED CONFIG)
 find_package(yaml-cpp REQUIRED CONFIG)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
 find_package(PCRE2 REQUIRED CONFIG COMPONENTS 8BIT)
 find_package(utf8proc REQUIRED CONFIG)
 find_package(libzip REQUIRED CONFIG)
@@ -22,7 +52,6 @@ find_package(zstd REQUIRED CONFIG)
 find_package(CURL REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(dnnl REQUIRED CONFIG)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 
 # ARPACK's own CMake package asks for a Fortran compiler, which its C interface does not need.
@@ -31,19 +60,6 @@ find_path(ARPACK_INCLUDE_DIR arpack/arpack.hpp REQUIRED)
 add_library(arpack INTERFACE IMPORTED)
 target_include_directories(arpack INTERFACE ${ARPACK_INCLUDE_DIR})
 target_link_libraries(arpack INTERFACE ${ARPACK_LIBRARY})
-
-# Likewise libtorch's package asks a CUDA build for nvcc, although mechgraph compiles no CUDA.
-find_path(TORCH_INCLUDE_DIR ATen/core/Tensor.h REQUIRED)
-find_library(TORCH_CPU_LIBRARY torch_cpu REQUIRED)
-find_library(TORCH_C10_LIBRARY c10 REQUIRED)
-find_library(TORCH_CUDA_LIBRARY torch_cuda)
-add_library(libtorch INTERFACE IMPORTED)
-target_include_directories(libtorch INTERFACE ${TORCH_INCLUDE_DIR})
-target_link_libraries(libtorch INTERFACE ${TORCH_CPU_LIBRARY} ${TORCH_C10_LIBRARY})
-if(TORCH_CUDA_LIBRARY)
-  # No symbol of it is named: it registers its kernels when loaded.
-  target_link_libraries(libtorch INTERFACE "-Wl,--push-state,--no-as-needed,${TORCH_CUDA_LIBRARY},--pop-state")
-endif()
 
 # For the report's page.
 find_program(ESBUILD esbuild REQUIRED)

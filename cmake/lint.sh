@@ -20,7 +20,7 @@ if [[ -n $twice ]]; then
   echo "two headers define: $twice" >&2
   exit 1
 fi
-shellcheck dev .ci/run cmake/lint.sh slurm/job.sbatch apps/mechgraph/completion.bash tests/*/*.sh
+shellcheck dev .ci/run cmake/*.sh slurm/job.sbatch apps/mechgraph/completion.bash tests/*/*.sh
 ruff check --quiet cmake tests
 ruff format --quiet --check cmake tests
 mypy

@@ -1,11 +1,14 @@
-find_package(GTest REQUIRED CONFIG)
-
 add_library(test_support STATIC support/files.cpp)
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC io GTest::gmock)
+target_link_libraries(test_support PUBLIC base GTest::gmock)
 target_compile_definitions(test_support PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-add_library(mpi_main STATIC support/mpi_main.cpp)
-target_link_libraries(mpi_main PUBLIC test_support parallel)
+
+# Shared, so that the tests of the commands can preload it into the program.
+add_library(stand_in SHARED stand_in/device.cpp stand_in/kernels.cpp)
+target_include_directories(stand_in PUBLIC .)
+target_link_libraries(stand_in PUBLIC libtorch)
+add_library(torch_main STATIC support/torch_main.cpp)
+target_link_libraries(torch_main PUBLIC test_support compute stand_in)
 
 # One node and more ranks than cores, also as root. Naming the transports saves a second at each start. Tests run
 # side by side, so none may keep a core to itself, or spin while it waits.
@@ -14,33 +17,34 @@ set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OM
                     PRTE_MCA_hwloc_default_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMP_WAIT_POLICY=passive)
 
 add_custom_target(sanitized_tests)
-add_library(cap_at_avx2 OBJECT support/cap_at_avx2.cpp)
-target_link_libraries(cap_at_avx2 PUBLIC test_support)
-target_link_options(cap_at_avx2 INTERFACE LINKER:--wrap=__cpu_indicator_init)
 
-# mechgraph_test(FOLDER [SANITIZED] [AVX2] USES library... [RANKS count... | SHARDS count])
+# mechgraph_test(FOLDER [SANITIZED] [TORCH] USES library... [RANKS count... | SHARDS count] [ISAS name... ISA_CASES filter])
 #
 # One program for the folder, and one test for each number of ranks: a program that links libtorch takes a second to
-# start, which is too long to pay for each case. Those with SANITIZED run under the sanitizers too. Those with AVX2 run
-# once more, as on a processor without AVX-512, VNNI or bf16. SHARDS deals the cases out to tests that run side by side.
+# start, which is too long to pay for each case. Those with SANITIZED run under the sanitizers too. Those with TORCH can
+# use the stand-in accelerator. SHARDS deals the cases out to tests that run side by side. For each of the ISAS, the
+# ISA_CASES run once more under that MECHGRAPH_MAX_ISA.
 function(mechgraph_test folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "SANITIZED;AVX2" "SHARDS" "USES;RANKS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SANITIZED;TORCH" "SHARDS;ISA_CASES" "USES;RANKS;ISAS")
   string(REPLACE "/" "_" name ${folder}_test)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  add_library(${name}_cases OBJECT ${sources})
-  target_link_libraries(${name}_cases PUBLIC ${arg_USES} test_support $<IF:$<BOOL:${arg_RANKS}>,mpi_main,GTest::gtest_main>)
-  add_executable(${name})
-  target_link_libraries(${name} PRIVATE ${name}_cases)
+  add_executable(${name} ${sources})
+  set(main GTest::gtest_main)
+  if(arg_RANKS)
+    set(main mpi_main)
+  elseif(arg_TORCH)
+    set(main torch_main)
+  endif()
+  target_link_libraries(${name} PRIVATE ${arg_USES} test_support ${main})
   if(arg_SANITIZED)
     add_dependencies(sanitized_tests ${name})
     set(label sanitized)
   endif()
-  if(arg_AVX2)
-    add_executable(${name}_avx2)
-    target_link_libraries(${name}_avx2 PRIVATE ${name}_cases cap_at_avx2)
-    add_test(NAME ${folder}/avx2 COMMAND ${name}_avx2 --gtest_brief=1)
-    set_tests_properties(${folder}/avx2 PROPERTIES ENVIRONMENT "${mpi_environment};ONEDNN_MAX_CPU_ISA=AVX2")
-  endif()
+  foreach(isa IN LISTS arg_ISAS)
+    add_test(NAME ${folder}/${isa} COMMAND ${name} --gtest_brief=1 --gtest_filter=${arg_ISA_CASES})
+    set_tests_properties(${folder}/${isa} PROPERTIES TIMEOUT 900 LABELS "${label}"
+                         ENVIRONMENT "${mpi_environment};MECHGRAPH_MAX_ISA=${isa}")
+  endforeach()
   if(arg_SHARDS)
     foreach(number RANGE 1 ${arg_SHARDS})
       math(EXPR shard "${number} - 1")
@@ -61,37 +65,49 @@ function(mechgraph_test folder)
   endforeach()
 endfunction()
 
+mechgraph_test(core SANITIZED TORCH USES self_check ISAS avx2 sse2 ISA_CASES -Accelerator.*:SelfCheck.*)
+mechgraph_test(stand_in/checks TORCH USES self_check)
+add_executable(bench_core bench/core.cpp)
+target_link_libraries(bench_core PRIVATE self_check stand_in)
+if(MECHGRAPH_CORE_ONLY)
+  return()
+endif()
+
+target_link_libraries(test_support PUBLIC io)
+add_library(mpi_main STATIC support/mpi_main.cpp)
+target_link_libraries(mpi_main PUBLIC test_support parallel)
+
 mechgraph_test(base SANITIZED USES base OpenMP::OpenMP_CXX)
 mechgraph_test(parallel SANITIZED USES parallel RANKS 1 2 3 4)
 mechgraph_test(storage SANITIZED USES storage RANKS 1 3)
 mechgraph_test(hub SANITIZED USES hub)
 mechgraph_test(text SANITIZED USES text hub)
 mechgraph_test(corpus SANITIZED USES corpus ZLIB::ZLIB zstd::libzstd_shared RANKS 1 3)
-mechgraph_test(model SANITIZED AVX2 USES sources)
-mechgraph_test(similarity SANITIZED AVX2 USES similarity RANKS 1 2 3 4)
+mechgraph_test(model SANITIZED TORCH USES sources ISAS avx2 ISA_CASES Transformer.Every*)
+mechgraph_test(similarity SANITIZED USES similarity RANKS 1 2 3 4 ISAS avx2 sse2 ISA_CASES *)
 mechgraph_test(features/formats USES features_formats)
-mechgraph_test(features/dictionary SANITIZED AVX2 USES features_pipeline DNNL::dnnl)
+mechgraph_test(features/dictionary SANITIZED TORCH USES features_pipeline DNNL::dnnl ISAS avx2 sse2 ISA_CASES TiledEncoder.*)
 mechgraph_test(features/activations USES features_importing RANKS 1 2 3 4)
 mechgraph_test(features/graphs SANITIZED USES features_kernels RANKS 1 2 3 4)
 mechgraph_test(features/kernels SANITIZED USES features_kernels)
 mechgraph_test(features/studies USES features_studies)
-mechgraph_test(circuits USES circuits_studies)
-mechgraph_test(circuits/masked SANITIZED AVX2 USES circuits_masked sources SHARDS 2)
-mechgraph_test(circuits/analysis USES circuits_analysis sources RANKS 1 3)
+mechgraph_test(circuits TORCH USES circuits_studies)
+mechgraph_test(circuits/masked SANITIZED TORCH USES circuits_masked sources SHARDS 2 ISAS avx2 sse2 ISA_CASES Wide/*)
+mechgraph_test(circuits/analysis USES circuits_analysis sources stand_in RANKS 1 3)
 mechgraph_test(sweep USES sweep)
 mechgraph_test(slurm USES slurm)
 add_library(parsers STATIC fuzz/parsers.cpp)
 target_link_libraries(parsers PUBLIC test_support PRIVATE sweep slurm report_features)
 mechgraph_test(parsers USES parsers)
 mechgraph_test(cli USES storage hub circuits_results Boost::headers SHARDS 4)
-add_dependencies(cli_test mechgraph)
-target_compile_definitions(cli_test_cases PRIVATE PROGRAM="$<TARGET_FILE:mechgraph>" MPIEXEC="${MPIEXEC_EXECUTABLE}"
+add_dependencies(cli_test mechgraph stand_in)
+target_compile_definitions(cli_test PRIVATE STAND_IN="$<TARGET_FILE:stand_in>"
+                                                  PROGRAM="$<TARGET_FILE:mechgraph>" MPIEXEC="${MPIEXEC_EXECUTABLE}"
                                                   CONFIGS="${PROJECT_SOURCE_DIR}/configs")
 
 
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
 foreach(name as_a_user columnar_files docs hub_data_sets statistics tokens)
-  add_test(NAME python/${name} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${name}.py
+  add_test(NAME python/${name} COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${name}.py
                                        $<TARGET_FILE:mechgraph>)
   set_tests_properties(python/${name} PROPERTIES ENVIRONMENT "${mpi_environment}")
 endforeach()
@@ -114,4 +130,4 @@ add_executable(bench_documents bench/documents.cpp)
 target_link_libraries(bench_documents PRIVATE documents)
 add_executable(bench_map bench/map.cpp)
 target_link_libraries(bench_map PRIVATE features_kernels)
-add_custom_target(benchmarks DEPENDS mechgraph bench_gemm bench_circuits bench_tokenizer bench_documents bench_map)
+add_custom_target(benchmarks DEPENDS mechgraph bench_core bench_gemm bench_circuits bench_tokenizer bench_documents bench_map)

@@ -1,6 +1,19 @@
 #include "command.hpp"
 
+#include "base/progress.hpp"
+#include "compute/accelerator.hpp"
+#include "self_check/self_check.hpp"
+
 namespace mechgraph {
+namespace {
+
+/// Collective. With this rank's GPU, itself included.
+int ranks_sharing(const Communicator& comm, const Device& device) {
+  const std::size_t mine = std::hash<std::string>()(comm.agreed([&] { return accelerator_identity(device); }));
+  return static_cast<int>(std::ranges::count(comm.all_gather_value(mine), mine));
+}
+
+}  // namespace
 
 void Job::use_threads(const ComputeSettings& settings) const {
   set_threads(static_cast<int>(settings.threads.value_or(session->core_share())));
@@ -9,7 +22,19 @@ void Job::use_threads(const ComputeSettings& settings) const {
 
 Device Job::use_device(const ComputeSettings& settings) const {
   use_threads(settings);
-  return comm.agreed([&] { return choose_device(settings, session->local_rank()); });
+  Device device = comm.agreed([&] { return choose_device(settings, session->local_rank()); });
+  const bool is_accelerator = device.traits().is_accelerator;
+  // The ranks must cut their work alike.
+  if (comm.any(is_accelerator) && comm.any(!is_accelerator))
+    throw AgreedError("some ranks have a GPU and others have none. Give every rank one, or pass --device cpu");
+  const int sharers = is_accelerator ? ranks_sharing(comm, device) : session->local_ranks();
+  device.budget = comm.agreed([&] { return budget_of(device, settings, sharers); });
+  device.budget.bytes = -comm.max(-device.budget.bytes);
+  if (!is_accelerator) return device;
+  const Stopwatch stopwatch;
+  comm.agree([&] { require_agreement_with_cpu(device); });
+  note(fmt::format("device: {} agrees with the CPU (checked in {:.1f} s)", device.torch_name, stopwatch.seconds()));
+  return device;
 }
 
 Submission Command::plan(const Job& /*job*/, const Site& /*site*/, const BatchJob& whole) {

@@ -30,7 +30,7 @@ struct Job {
 
   /// Sets this rank's threads.
   void use_threads(const ComputeSettings& settings) const;
-  /// Collective. The same, and picks this rank's device.
+  /// Collective. The same, and picks this rank's device with its budget. A GPU is checked against the CPU.
   Device use_device(const ComputeSettings& settings) const;
 };
 

@@ -17,6 +17,7 @@ Submission plan_sweep(const Communicator& comm, const Sweep& sweep, const Site& 
 
   // Many tasks have the same inputs, which are checked once.
   std::map<std::string, RunCost> costs;
+  CheckedTexts texts;
   bool must_collect = false;
   // Those of the finished tasks too, which are refused here if their content has changed.
   for (const Index task : sweep.all_tasks()) {
@@ -31,7 +32,7 @@ Submission plan_sweep(const Communicator& comm, const Sweep& sweep, const Site& 
     const Path shared = sweep.collection(task);
     const auto [cost, is_new] = costs.try_emplace(shared.string() + settings.activations.string());
     if (is_new) {
-      cost->second = check_run(comm, settings, {shared, sweep.out().force});
+      cost->second = check_run(comm, settings, {shared, sweep.out().force}, texts);
       plan.bytes += cost->second.activation_bytes;
     }
     if (!is_due) continue;

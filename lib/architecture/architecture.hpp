@@ -51,6 +51,8 @@ struct Architecture {
 
   /// Of queries, keys and values together.
   Index qkv_heads() const { return heads + 2 * kv_heads; }
+  /// In its linear layers.
+  Index weights_per_block() const { return d_model * ((qkv_heads() + heads) * d_head + (gated_mlp ? 3 : 2) * d_mlp); }
 };
 
 }  // namespace mechgraph

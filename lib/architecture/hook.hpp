@@ -22,6 +22,7 @@ struct Hook {
   std::string name() const;
   /// The number of blocks that must run, wholly or in part.
   Index blocks_needed() const { return point == Point::resid_pre ? layer : layer + 1; }
+  bool operator==(const Hook&) const = default;
 };
 
 }  // namespace mechgraph

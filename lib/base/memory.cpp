@@ -7,6 +7,7 @@
 #include <fstream>
 #include <limits>
 
+#include "base/error.hpp"
 #include "base/strings.hpp"
 
 namespace mechgraph {
@@ -19,6 +20,22 @@ Index limit_of(int resource) {
   ::getrlimit(resource, &limit);
   return static_cast<Index>(std::min<rlim_t>(limit.rlim_cur, unlimited));
 }
+
+Index shared_limit() {
+  return std::min(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE), cgroup_memory_limit());
+}
+
+/// This process's, in bytes.
+struct Usage {
+  Usage() {
+    Index unused = 0;
+    std::ifstream("/proc/self/statm") >> mapped >> resident >> unused >> unused >> unused >> data;
+    for (Index* pages : {&mapped, &resident, &data}) *pages *= ::sysconf(_SC_PAGESIZE);
+  }
+  Index left_by_rlimits() const { return std::min(limit_of(RLIMIT_AS) - mapped, limit_of(RLIMIT_DATA) - data); }
+
+  Index mapped = 0, resident = 0, data = 0;
+};
 
 }  // namespace
 
@@ -40,16 +57,37 @@ Index cgroup_memory_limit(const Path& membership, const Path& root) {
 }
 
 Index memory_left() {
-  const Index page = ::sysconf(_SC_PAGESIZE);
-  Index mapped = 0;
-  Index resident = 0;
-  Index data = 0;
-  Index unused = 0;
-  std::ifstream("/proc/self/statm") >> mapped >> resident >> unused >> unused >> unused >> data;
-  const Index physical = std::min(::sysconf(_SC_PHYS_PAGES) * page, cgroup_memory_limit());
-  return std::max<Index>(
-      std::min({physical - resident * page, limit_of(RLIMIT_AS) - mapped * page, limit_of(RLIMIT_DATA) - data * page}),
-      0);
+  const Usage usage;
+  return std::max<Index>(std::min(shared_limit() - usage.resident, usage.left_by_rlimits()), 0);
+}
+
+Budget Budget::less(Index held, std::string_view what) const {
+  if (held <= bytes) return {bytes - held, origin};
+  bad_input(
+      "there is no room for {}: that takes {}, and {} is left of {}. Give the job more memory, or fewer ranks that "
+      "share it",
+      what, describe_bytes(held), describe_bytes(bytes), origin);
+}
+
+Index Budget::rows(Index bytes_per_row, Index most) const {
+  while (most > 1 && most > bytes / bytes_per_row) most = ceil_div(most, 2);
+  return most;
+}
+
+Budget host_budget(int ranks) {
+  // The libraries, the tokenizer and the threads' stacks.
+  constexpr Index program_bytes = 400'000'000;
+  // What is mapped differs a little from run to run, and the budget should not.
+  constexpr Index step = Index{1} << 26;
+  const Index share = shared_limit() / ranks;
+  const Index own = Usage().left_by_rlimits();
+  const Index bytes = std::max(std::min(share - program_bytes, own / step * step), step);
+  if (own < share - program_bytes) return {bytes, fmt::format("the {} that ulimit leaves", describe_bytes(own))};
+  return {bytes, fmt::format("the {} that {}", describe_bytes(share), ranks == 1 ? "this job has" : "each rank has")};
+}
+
+std::string describe_bytes(Index bytes) {
+  return bytes < 1'000'000'000 ? fmt::format("{:.3g} MB", bytes / 1e6) : fmt::format("{:.1f} GB", bytes / 1e9);
 }
 
 }  // namespace mechgraph

@@ -61,7 +61,12 @@ Values unless_empty(const std::string& text) {
 
 bool is_path(Option::Place place, const Path& path) {
   if (is_hub_address(path)) return false;
-  if (place == Option::Place::path_or_hub_id) return std::filesystem::exists(path);
+  if (place == Option::Place::path_or_hub_id) {
+    // Of a pattern, the folder in which it looks.
+    const std::size_t star = path.native().find('*');
+    return std::filesystem::exists(star == std::string::npos ? path
+                                                             : Path(path.native().substr(0, star)).parent_path() / ".");
+  }
   return place == Option::Place::file_or_name ? std::filesystem::is_regular_file(path) : place == Option::Place::path;
 }
 
@@ -69,6 +74,11 @@ Options join(std::initializer_list<Options> groups) {
   Options all;
   for (const Options& group : groups) all.insert(all.end(), group.begin(), group.end());
   return all;
+}
+
+Options replaced(Options options, const Options& substitutes) {
+  for (const Option& substitute : substitutes) *std::ranges::find(options, substitute.name, &Option::name) = substitute;
+  return options;
 }
 
 Option required(Option option) {

@@ -46,6 +46,8 @@ inline bool is_hub_address(const Path& path) {
 using Options = std::vector<Option>;
 
 Options join(std::initializer_list<Options> groups);
+/// Each substitute takes the place of the option of its name.
+Options replaced(Options options, const Options& substitutes);
 Option required(Option option);
 
 Option integer_option(std::string name, Index& target, Index min, Index max, std::string help);

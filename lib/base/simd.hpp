@@ -3,19 +3,48 @@
 #include <bit>
 #include <cstdint>
 #include <numbers>
+#include <type_traits>
 
-/// Compiles a hot loop once per instruction set and picks one at start-up, since the nodes of a cluster differ.
-#if defined(__x86_64__) && !defined(__clang__)
-#define MECHGRAPH_SIMD __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
-#define MECHGRAPH_SIMD
-#endif
+#include "base/types.hpp"
 
 namespace mechgraph {
 
-inline constexpr std::int64_t simd_lanes = 16;
-/// One AVX-512 register, or several narrower ones. Pass it by reference: by value its ABI differs between the clones.
-using Floats = float __attribute__((vector_size(4 * simd_lanes)));
+inline constexpr Index max_lanes = 16;
+
+/// The floats in the widest register that this process uses: 16 with AVX-512, 8 with AVX2, and else 4. It is found at
+/// run time, since the nodes of a cluster differ, and MECHGRAPH_MAX_ISA can lower it.
+Index simd_lanes();
+
+template <typename Element, Index Lanes>
+struct RegisterOf {
+  using Type [[gnu::vector_size(sizeof(Element) * Lanes)]] = Element;
+};
+/// One register. Pass it by reference: by value its ABI differs between the instruction sets.
+template <Index Lanes>
+using Floats = typename RegisterOf<float, Lanes>::Type;
+
+template <typename Loop>
+[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,avx512cd,avx2,fma,bmi,bmi2"), gnu::flatten]] auto on_avx512(
+    Loop loop) {
+  return loop(std::integral_constant<Index, 16>());
+}
+template <typename Loop>
+[[gnu::target("avx2,fma,bmi,bmi2"), gnu::flatten]] auto on_avx2(Loop loop) {
+  return loop(std::integral_constant<Index, 8>());
+}
+template <typename Loop>
+[[gnu::flatten]] auto on_sse2(Loop loop) {
+  return loop(std::integral_constant<Index, 4>());
+}
+
+/// Compiles a hot loop, with all that it calls, once for each instruction set, and runs that of `simd_lanes`. The loop
+/// gets the lanes as a constant. It should capture numbers and pointers by value, so that they stay in registers.
+template <typename Loop>
+auto vectorized(Loop loop) {
+  const Index lanes = simd_lanes();
+  if (lanes == 16) return on_avx512(loop);
+  return lanes == 8 ? on_avx2(loop) : on_sse2(loop);
+}
 
 /// Inlined, so that it takes the instruction set of its caller. The order of the sum depends on that.
 [[gnu::always_inline]] inline float simd_dot(const float* a, const float* b, std::int64_t size) {

@@ -1,5 +1,7 @@
 #include "compute/onednn.hpp"
 
+#include <fmt/format.h>
+
 #include <oneapi/dnnl/dnnl.hpp>
 
 namespace mechgraph {
@@ -75,6 +77,11 @@ bool onednn_supports(at::ScalarType type) {
 
 void keep_few_onednn_kernels() {
   dnnl::set_primitive_cache_capacity(32);
+}
+
+std::string onednn_version() {
+  const dnnl_version_t* version = dnnl_version();
+  return fmt::format("{}.{}.{}", version->major, version->minor, version->patch);
 }
 
 PackedMatrix::PackedMatrix(const Tensor& matrix) {

@@ -2,16 +2,13 @@
 
 #include <memory>
 
-#include "compute/tensors.hpp"
+#include "compute/ops.hpp"
 
 namespace dnnl {
 struct memory;  // NOLINT(readability-identifier-naming)
 }
 
 namespace mechgraph {
-
-/// What becomes of a product before it is stored, while it is still in registers.
-enum class Epilogue { none, add_to_output, gelu_tanh, gelu_erf, silu };
 
 /// Whether oneDNN has fast kernels for operands of this type on this CPU.
 bool onednn_supports(at::ScalarType type);

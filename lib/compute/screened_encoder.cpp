@@ -34,19 +34,23 @@ struct FeatureTerms {
   const float *steps, *lengths, *errors, *biases;
 };
 
-MECHGRAPH_SIMD void bound_int8_products(std::span<float> values, TokenTerms token, FeatureTerms features) {
+void bound_int8_products(std::span<float> values, TokenTerms token, FeatureTerms features) {
+  vectorized([=](auto /*lanes*/) {
 #pragma omp simd
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const float margin = token.error * features.lengths[i] + token.length * features.errors[i];
-    values[i] = (values[i] * features.steps[i] * token.step + margin) + features.biases[i];
-  }
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const float margin = token.error * features.lengths[i] + token.length * features.errors[i];
+      values[i] = (values[i] * features.steps[i] * token.step + margin) + features.biases[i];
+    }
+  });
 }
 
-MECHGRAPH_SIMD void bound_fp32_products(std::span<float> values, float rounding, FeatureTerms features) {
+void bound_fp32_products(std::span<float> values, float rounding, FeatureTerms features) {
+  vectorized([=](auto /*lanes*/) {
 #pragma omp simd
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    values[i] = (values[i] + rounding * features.lengths[i]) + features.biases[i];
-  }
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] = (values[i] + rounding * features.lengths[i]) + features.biases[i];
+    }
+  });
 }
 
 /// What gives a token's exact pre-activations.
@@ -55,14 +59,16 @@ struct ExactTerms {
   Index d_in;
 };
 
-MECHGRAPH_SIMD void compute_values(std::span<Activation> features, ExactTerms terms) {
-  for (std::size_t i = 0; i < features.size(); ++i) {
-    // The rows lie anywhere in memory.
-    const float* const next = terms.rows + features[std::min(i + 1, features.size() - 1)].feature * terms.d_in;
-    for (Index at = 0; at < terms.d_in; at += simd_lanes) __builtin_prefetch(next + at);
-    const FeatureId id = features[i].feature;
-    features[i].value = simd_dot(terms.input, terms.rows + id * terms.d_in, terms.d_in) + terms.biases[id];
-  }
+void compute_values(std::span<Activation> features, ExactTerms terms) {
+  vectorized([=](auto /*lanes*/) {
+    for (std::size_t i = 0; i < features.size(); ++i) {
+      // The rows lie anywhere in memory.
+      const float* const next = terms.rows + features[std::min(i + 1, features.size() - 1)].feature * terms.d_in;
+      for (Index at = 0; at < terms.d_in; at += max_lanes) __builtin_prefetch(next + at);
+      const FeatureId id = features[i].feature;
+      features[i].value = simd_dot(terms.input, terms.rows + id * terms.d_in, terms.d_in) + terms.biases[id];
+    }
+  });
 }
 
 /// Finds a token's code from upper bounds that arrive a tile at a time.
@@ -111,7 +117,8 @@ class ScreenedToken {
 
 bool ScreenedEncoder::pays(Index d_in, Index d_sae, std::optional<Index> top_k, Precision precision) {
   // TopK computes about 20 k features, however wide it is. Against bf16, int8 saves only a third as much time.
-  const Index least = precision == Precision::fp32 ? 512 * top_k.value_or(1) : 2048 * top_k.value_or(32);
+  const Index least = precision != Precision::bf16 || !onednn_supports(at::kBFloat16) ? 512 * top_k.value_or(1)
+                                                                                      : 2048 * top_k.value_or(32);
   // Past that length, a sum could overflow 32 bits.
   return onednn_supports(at::kChar) && d_in <= 1 << 16 && d_sae >= least;
 }

@@ -1,8 +1,5 @@
 #include "compute/sparsify.hpp"
 
-#include <ATen/ops/embedding_bag.h>
-#include <ATen/ops/zeros_like.h>
-
 #include <array>
 
 #include "base/simd.hpp"
@@ -10,7 +7,7 @@
 namespace mechgraph {
 namespace {
 
-constexpr Index lanes = 64;
+constexpr Index stretch = 64;
 
 /// Bit i says whether values[i] exceeds the threshold.
 [[gnu::always_inline]] inline std::uint64_t exceeding(const float* values, float threshold) {
@@ -24,36 +21,22 @@ constexpr Index lanes = 64;
   return halves[0] | std::uint64_t{halves[1]} << 32;
 }
 
-SparseCodes sparsify_on_device(const Tensor& preactivations, std::optional<Index> top_k) {
-  Tensor dense = preactivations;
-  if (top_k) {
-    const auto [values, features] = preactivations.topk(*top_k, 1);
-    dense = at::zeros_like(preactivations).scatter_(1, features, values);
-  }
-  const Tensor active = dense.gt(0);
-  const auto features = to_vector<FeatureId>(active.nonzero().select(1, 1));
-  const auto values = to_vector<float>(dense.masked_select(active));
-  SparseCodes codes;
-  for (std::size_t i = 0; i < values.size(); ++i) codes.values.push_back({features[i], values[i]});
-  for (const Index end : to_vector<Index>(active.sum(1).cumsum(0))) codes.offsets.push_back(end);
-  return codes;
-}
-
 }  // namespace
 
 // Nearly all values fail, so they are tested many at a time.
-MECHGRAPH_SIMD void add_exceeding(std::span<const float> values, FeatureId first, float threshold,
-                                  std::vector<Activation>& found) {
-  const auto add = [&](Index i) { found.push_back({static_cast<FeatureId>(first + i), values[i]}); };
-  Index at = 0;
-  for (; at + lanes <= std::ssize(values); at += lanes) {
-    for (std::uint64_t bits = exceeding(&values[at], threshold); bits != 0; bits &= bits - 1) {
-      add(at + std::countr_zero(bits));
+void add_exceeding(std::span<const float> values, FeatureId first, float threshold, std::vector<Activation>& found) {
+  vectorized([=, &found](auto /*lanes*/) {
+    const auto add = [&](Index i) { found.push_back({static_cast<FeatureId>(first + i), values[i]}); };
+    Index at = 0;
+    for (; at + stretch <= std::ssize(values); at += stretch) {
+      for (std::uint64_t bits = exceeding(&values[at], threshold); bits != 0; bits &= bits - 1) {
+        add(at + std::countr_zero(bits));
+      }
     }
-  }
-  for (; at < std::ssize(values); ++at) {
-    if (values[at] > threshold) add(at);
-  }
+    for (; at < std::ssize(values); ++at) {
+      if (values[at] > threshold) add(at);
+    }
+  });
 }
 
 void TokenSparsifier::add(std::span<const float> tile, FeatureId first) {
@@ -82,8 +65,7 @@ void TokenSparsifier::finish(SparseCodes& codes) {
   codes.push_back(candidates_);
 }
 
-SparseCodes sparsify(const Tensor& preactivations, std::optional<Index> top_k, const Device& device) {
-  if (!device.is_tuned()) return sparsify_on_device(preactivations, top_k);
+SparseCodes sparsify_rows(const Tensor& preactivations, std::optional<Index> top_k) {
   constexpr Index tile = 256;
   const Index width = preactivations.size(1);
   const std::span<const float> all = elements<float>(preactivations);
@@ -99,21 +81,6 @@ SparseCodes sparsify(const Tensor& preactivations, std::optional<Index> top_k, c
   SparseCodes codes;
   for (const SparseCodes& row : rows) codes.append(row);
   return codes;
-}
-
-CodeMatrix::CodeMatrix(const SparseCodes& codes, const Device& device)
-    : offsets(to_tensor(codes.offsets, device)), values(to_tensor(column(codes.values, &Activation::value), device)) {
-  const std::vector<FeatureId> ids = column(codes.values, &Activation::feature);
-  features = to_tensor(std::vector<Index>(ids.begin(), ids.end()), device);
-}
-
-Tensor CodeMatrix::times(const Tensor& rows) const {
-  return sum_rows(rows, features, offsets, values);
-}
-
-Tensor sum_rows(const Tensor& rows, const Tensor& indices, const Tensor& offsets, const Tensor& weights) {
-  return std::get<0>(at::embedding_bag(rows, indices, offsets, /*scale_grad_by_freq=*/false, /*mode=*/0,
-                                       /*sparse=*/false, weights, /*include_last_offset=*/true));
 }
 
 }  // namespace mechgraph

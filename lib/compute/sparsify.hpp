@@ -33,23 +33,7 @@ class TokenSparsifier {
   std::vector<Activation> candidates_;
 };
 
-/// The same for whole rows, [tokens, d_sae] in fp32. Off the tuned path it runs on the device, and a tie may go either
-/// way.
-SparseCodes sparsify(const Tensor& preactivations, std::optional<Index> top_k, const Device& device);
-
-/// Codes as a sparse matrix [tokens, d_sae] on a device.
-struct CodeMatrix {
-  CodeMatrix(const SparseCodes& codes, const Device& device);
-
-  /// This times `rows` [d_sae, n].
-  Tensor times(const Tensor& rows) const;
-
-  Tensor offsets;   ///< [tokens + 1]
-  Tensor features;  ///< [nonzeros]
-  Tensor values;    ///< [nonzeros]
-};
-
-/// Row i of the result is the sum of weights[j] x rows[indices[j]] over j in [offsets[i], offsets[i + 1]).
-Tensor sum_rows(const Tensor& rows, const Tensor& indices, const Tensor& offsets, const Tensor& weights);
+/// The same for whole rows, [tokens, d_sae] in fp32.
+SparseCodes sparsify_rows(const Tensor& preactivations, std::optional<Index> top_k);
 
 }  // namespace mechgraph

@@ -1,5 +1,6 @@
 #include "compute/tensors.hpp"
 
+#include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/tensor.h>
 #include <c10/util/accumulate.h>
@@ -8,8 +9,7 @@
 namespace mechgraph {
 
 at::Device torch_device(const Device& device) {
-  if (device.backend != Device::Backend::cuda) return at::kCPU;
-  return {at::kCUDA, static_cast<at::DeviceIndex>(device.gpu)};
+  return device.torch_name.empty() ? at::Device(at::kCPU) : at::Device(device.torch_name);
 }
 
 at::ScalarType operand_type(const Device& device) {
@@ -22,6 +22,18 @@ Tensor to_tensor(const std::vector<Index>& values, const Device& device) {
 
 Tensor to_tensor(const std::vector<float>& values, const Device& device) {
   return at::tensor(at::ArrayRef(values), at::kFloat).to(torch_device(device));
+}
+
+std::vector<Tensor> copy_to_host(at::TensorList tensors) {
+  std::vector<Tensor> parts;
+  Shape sizes;
+  for (const Tensor& tensor : tensors) {
+    parts.push_back(tensor.contiguous().as_strided({tensor.numel()}, {1}).view(at::kByte));
+    sizes.push_back(parts.back().numel());
+  }
+  parts = at::cat(parts).cpu().split_with_sizes(sizes);
+  for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = parts[i].view(tensors[i].scalar_type());
+  return parts;
 }
 
 Tensor normal_tensor(const Shape& shape, Random random) {

@@ -12,6 +12,12 @@ namespace mechgraph {
 
 using at::Tensor;
 
+/// Of a linear layer, weight [in, out] and bias [out]. Of a norm, gain and bias. A model without a bias gets zeros.
+struct Affine {
+  Tensor weight;
+  Tensor bias;
+};
+
 at::Device torch_device(const Device& device);
 /// What the linear layers take as input.
 at::ScalarType operand_type(const Device& device);
@@ -32,6 +38,10 @@ std::vector<T> to_vector(const Tensor& tensor) {
   const Tensor host = tensor.to(at::kCPU, c10::CppTypeToScalarType<T>()).contiguous();
   return {host.data_ptr<T>(), host.data_ptr<T>() + host.numel()};
 }
+
+/// The tensors on the CPU, flattened, through one copy and so with one wait for their device. Those with the widest
+/// elements must come first.
+std::vector<Tensor> copy_to_host(at::TensorList tensors);
 
 /// Standard normal entries, fp32 on the CPU.
 Tensor normal_tensor(const Shape& shape, Random random);

@@ -8,11 +8,6 @@
 #include "parallel/partition.hpp"
 
 namespace mechgraph {
-namespace {
-
-constexpr Index segment_tokens = 16'384;
-
-}  // namespace
 
 TokenStream::TokenStream(const Communicator& comm, const Corpus& corpus, StreamCursor start, std::vector<Index> order)
     : comm_(comm),
@@ -75,22 +70,43 @@ void TokenStream::enqueue(Index shard, const Ragged<TokenId>& documents, Range r
   }
 }
 
-Round TokenStream::next_round(Index tokens_per_rank) {
-  const Index target = tokens_per_rank * comm_.size();
-  while (tokens_read_ - cursor().position < target && next_shard_ < shard_count() && tokens_wanted() > 0) {
-    tokenize_more();
+std::optional<Segment> TokenStream::take_segment(const RoundShape& shape) {
+  // A shard that is one long document has many segments, so those are cut into runs too.
+  const auto run_of = [&](const StreamCursor& start) {
+    return std::pair{start.shard / shape.joined_shards, start.segment / shape.joined_shards};
+  };
+  std::optional<Segment> taken;
+  while (!taken || shape.joined_shards > 0) {
+    while (pending_.empty() && has_unread_shards()) tokenize_more();
+    if (pending_.empty()) break;
+    Segment& next = pending_.front();
+    if (next.start.position >= shape.end || (taken && run_of(next.start) != run_of(taken->start))) break;
+    shards_used_ = next.start.shard + 1;
+    if (taken) {
+      taken->documents.append(next.documents);
+    } else {
+      taken = std::move(next);
+    }
+    pending_.pop_front();
   }
+  return taken;
+}
 
+Round TokenStream::next_round(const RoundShape& shape) {
   Round round;
+  std::vector<Segment> segments;
   std::vector<Index> lengths;
-  while (lengths.size() < pending_.size() && round.tokens < target) {
-    shards_used_ = pending_[lengths.size()].start.shard + 1;
-    lengths.push_back(pending_[lengths.size()].documents.total());
+  // A joined segment may be longer than a rank's share, and yet every rank should get one.
+  while (round.tokens < shape.tokens_per_rank * comm_.size() ||
+         (shape.joined_shards > 0 && std::ssize(segments) % comm_.size() != 0)) {
+    std::optional<Segment> segment = take_segment(shape);
+    if (!segment) break;
+    lengths.push_back(segment->documents.total());
     round.tokens += lengths.back();
+    segments.push_back(std::move(*segment));
   }
   const Range mine = weighted_range(lengths, comm_.rank(), comm_.size());
-  std::move(pending_.begin() + mine.begin, pending_.begin() + mine.end, std::back_inserter(round.mine));
-  pending_.erase(pending_.begin(), pending_.begin() + std::ssize(lengths));
+  std::move(segments.begin() + mine.begin, segments.begin() + mine.end, std::back_inserter(round.mine));
   return round;
 }
 

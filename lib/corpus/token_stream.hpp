@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <limits>
 #include <vector>
 
 #include "corpus/corpus.hpp"
@@ -15,7 +16,9 @@ struct StreamCursor {
   Index position = 0;  ///< tokens before it
 };
 
-/// The unit of work: whole documents of one shard, about 16,384 tokens at most unless one document is longer. Batches
+inline constexpr Index segment_tokens = 16'384;
+
+/// The unit of work: whole documents of one shard, `segment_tokens` at most unless one document is longer. Batches
 /// never cross segments, which is why the number of ranks cannot change a result.
 struct Segment {
   StreamCursor start;
@@ -28,6 +31,15 @@ struct Round {
   Index tokens = 0;  ///< over all ranks; 0 at the end of the corpus
 };
 
+struct RoundShape {
+  Index tokens_per_rank;
+  /// For a device that wants large batches: the segments of each run of this many shards, counted from the corpus's
+  /// start, come as one. With 0, none are joined.
+  Index joined_shards = 0;
+  /// The round ends before the segment that starts at this position.
+  Index end = std::numeric_limits<Index>::max();
+};
+
 /// The corpus as tokens, a round at a time. Each rank tokenises its own shards; the tokens are then shared, so that one
 /// long document or a cut at max_tokens leaves no rank idle.
 class TokenStream {
@@ -36,7 +48,7 @@ class TokenStream {
   TokenStream(const Communicator& comm, const Corpus& corpus, StreamCursor start = {}, std::vector<Index> order = {});
 
   /// Collective.
-  Round next_round(Index tokens_per_rank);
+  Round next_round(const RoundShape& shape);
 
   /// Where the next round starts. A new stream that is given it continues there, on any number of ranks.
   StreamCursor cursor() const;
@@ -50,7 +62,10 @@ class TokenStream {
   Index tokens_wanted() const;
   /// This rank's next one, by its place in the order.
   Ragged<TokenId> read_shard(Index place);
+  bool has_unread_shards() const { return next_shard_ < shard_count() && tokens_wanted() > 0; }
   void tokenize_more();
+  /// Collective. Takes the next segment, with those that are joined to it. None at the end.
+  std::optional<Segment> take_segment(const RoundShape& shape);
   void enqueue(Index shard, const Ragged<TokenId>& documents, Range rows);
 
   Communicator comm_;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/files.hpp"
 #include "base/strings.hpp"
@@ -117,10 +118,11 @@ void Repository::require_network(std::string_view wanted) const {
 
 std::vector<std::string> Repository::list() {
   if (!fs::exists(listing(commit_))) require_network("the list of files");
-  const std::string commit = commit_.empty() ? look_up_commit(hub_, name_in_urls(), revision_) : commit_;
+  const std::string in_api = (kind_ == Kind::data_set ? "datasets/" : "models/") + name_;
+  const std::string commit = commit_.empty() ? look_up_commit(hub_, in_api, revision_) : commit_;
   const Path file = listing(commit);
   if (!fs::exists(file)) {
-    const Json files = look_up_files(hub_, name_in_urls(), commit);
+    const Json files = look_up_files(hub_, in_api, commit);
     make_folder(file.parent_path());
     write_json(file, {{"format_version", 1}, {"files", files}});
   }
@@ -165,7 +167,13 @@ std::string Repository::sha256(const std::string& relative) {
   const Path path = fs::canonical(file(relative));
   const bool named_by_hash =
       !local_ && path.parent_path().filename() == "blobs" && path.filename().string().size() == 64;
-  return named_by_hash ? path.filename().string() : sha256_of_file(path);
+  if (named_by_hash) return path.filename();
+  // Each dictionary of a set asks for its model's hash. A small file may change twice within one tick of the clock.
+  static std::map<std::tuple<Path, std::uintmax_t, fs::file_time_type>, std::string> known;
+  if (fs::file_size(path) < 1 << 24) return sha256_of_file(path);
+  std::string& hash = known[{path, fs::file_size(path), fs::last_write_time(path)}];
+  if (hash.empty()) hash = sha256_of_file(path);
+  return hash;
 }
 
 }  // namespace mechgraph

@@ -26,7 +26,7 @@ class Repository {
   /// Known after the first file; empty for a folder.
   const std::string& commit() const { return commit_; }
 
-  /// All files of a data set, sorted.
+  /// All files of a repository of the hub, sorted.
   std::vector<std::string> list();
   /// Downloads the file if need be. `relative` may have folders.
   Path file(const std::string& relative);
@@ -35,7 +35,7 @@ class Repository {
   /// A sentence to append where `first_of` found nothing; empty if it could ask the hub.
   std::string advice_if_offline() const;
 
-  /// Free for a large file in the cache, which is named by it.
+  /// Free for a large file in the cache, which is named by it. Any other is read once, while it stays the same.
   std::string sha256(const std::string& relative);
 
  private:

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <functional>
+#include <span>
 #include <vector>
 
 #include "architecture/hook.hpp"
-#include "compute/attention.hpp"
 #include "compute/linear.hpp"
 #include "model/embedding.hpp"
 #include "model/norm.hpp"
@@ -11,13 +12,25 @@
 
 namespace mechgraph {
 
-/// A model up to one hook. Later blocks are neither read nor run.
+/// Sees the activations at a hook, [tokens, d_model] in fp32, during its call only. What it writes there is what the
+/// model goes on with.
+struct Tap {
+  Hook hook;
+  std::function<void(const Tensor&)> visit;
+};
+
+/// A model's embedding and its first blocks. Later blocks are not read.
 class Transformer {
  public:
-  Transformer(const Checkpoint& checkpoint, const Hook& hook, const Device& device);
+  Transformer(const Checkpoint& checkpoint, Index blocks, const Device& device);
 
-  /// The activations at the hook, [tokens, d_model] in fp32, valid until the next call. No padding is computed.
-  Tensor run(const Ragged<TokenId>& sequences);
+  /// What such a transformer holds on the device, and what a batch needs for each token.
+  static Index weight_bytes(const Architecture& model, Index blocks, const Device& device);
+  static Index bytes_per_token(const Architecture& model, Index context_size, const Device& device);
+
+  /// Runs until every tap has been visited, and no further. No padding is computed. A tap that only reads changes no
+  /// bit of what the others see.
+  void forward(const Ragged<TokenId>& sequences, std::span<const Tap> taps);
 
  private:
   struct Output {
@@ -35,18 +48,19 @@ class Transformer {
     Output mlp_out;
   };
 
+  class Taps;
+
   /// The inputs of the block's two output projections.
-  Tensor attend(const Block& block, const Tensor& residual, const PackedAttention& attention, const Rotary& rotary);
+  Tensor attend(const Block& block, const Tensor& residual, const Attention& attention, const Rotary& rotary);
   Tensor expand(const Block& block, const Tensor& residual);
-  /// Adds to the stream. A hook on that output wants it `alone`, and then it replaces the stream.
-  void write(const Output& output, const Tensor& x, bool alone, const Tensor& residual) const;
+  /// What joins the stream. The hooks lie before and after the output's norm.
+  Tensor project(const Output& output, const Tensor& x, Hook unnormed, Hook normed, Taps& taps);
 
   Architecture architecture_;
-  Hook hook_;
   Device device_;
   Embedding embedding_;
   std::vector<Block> blocks_;
-  Buffer residual_, normed_, qkv_, heads_, hidden_, up_;
+  Buffer residual_, projected_, qkv_, heads_, hidden_, up_;
 };
 
 }  // namespace mechgraph

@@ -7,12 +7,6 @@
 
 namespace mechgraph {
 
-/// Of a linear layer, weight [in, out] and bias [out]. Of a norm, gain and bias. A model without a bias gets zeros.
-struct Affine {
-  Tensor weight;
-  Tensor bias;
-};
-
 struct BlockWeights {
   Affine attention_norm;
   Affine qkv;  ///< outputs ordered [heads + 2 kv_heads, d_head]: queries, keys, values

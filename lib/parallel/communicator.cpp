@@ -34,7 +34,10 @@ Communicator Communicator::self() {
 
 Team Communicator::as_team() const {
   const Communicator comm = *this;
-  return {rank_, size_, [comm](std::span<float> values) { comm.sum_in_place(values); },
+  return {rank_,
+          size_,
+          [comm](std::span<float> values) { comm.sum_in_place(values); },
+          [comm](Index mine) { return comm.sum(mine); },
           [comm](std::span<float> values) { comm.broadcast_bytes(std::as_writable_bytes(values), 0); },
           [comm](const std::function<void()>& work) { comm.on_root(work); }};
 }

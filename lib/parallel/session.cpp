@@ -85,6 +85,7 @@ Session::Session() {
   MPI_Comm node = MPI_COMM_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
   MPI_Comm_rank(node, &local_rank_);
+  MPI_Comm_size(node, &local_ranks_);
   core_share_ = share_of_cores(node);
   MPI_Comm_free(&node);
 }

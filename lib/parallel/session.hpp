@@ -26,6 +26,7 @@ class Session {
 
   /// The rank among those on this node, which picks the GPU.
   int local_rank() const { return local_rank_; }
+  int local_ranks() const { return local_ranks_; }
   /// The cores that this rank may run on, divided among the ranks that may run there too.
   int core_share() const { return core_share_; }
 
@@ -35,6 +36,7 @@ class Session {
 
  private:
   int local_rank_ = 0;
+  int local_ranks_ = 1;
   int core_share_ = 1;
 };
 

@@ -32,22 +32,26 @@ KeyNumbers number_keys(const FeatureMap& columns) {
 }
 
 template <typename Entry>
-MECHGRAPH_SIMD void multiply_tile(const float* tile, std::span<const Entry> row, double* out) {
-  std::array<double, tile_width> sums{};
-  for (const Entry& entry : row) {
-    const float* values = tile + entry.index * tile_width;
-    const double weight = entry.value;
-    // Unrolled, so that the sums stay in registers.
+void multiply_tile(const float* tile, std::span<const Entry> row, double* out) {
+  vectorized([=](auto /*lanes*/) {
+    std::array<double, tile_width> sums{};
+    for (const Entry& entry : row) {
+      const float* values = tile + entry.index * tile_width;
+      const double weight = entry.value;
+      // Unrolled, so that the sums stay in registers.
 #pragma GCC unroll 32
-    for (Index i = 0; i < tile_width; ++i) sums[i] += weight * values[i];
-  }
+      for (Index i = 0; i < tile_width; ++i) sums[i] += weight * values[i];
+    }
 #pragma GCC unroll 32
-  for (Index i = 0; i < tile_width; ++i) out[i] = sums[i];
+    for (Index i = 0; i < tile_width; ++i) out[i] = sums[i];
+  });
 }
 
-MECHGRAPH_SIMD void scale(const double* sums, double factor, const double* factors, std::span<float> out) {
+void scale(const double* sums, double factor, const double* factors, std::span<float> out) {
+  vectorized([=](auto /*lanes*/) {
 #pragma omp simd
-  for (std::size_t i = 0; i < out.size(); ++i) out[i] = static_cast<float>(sums[i] * (factor * factors[i]));
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] = static_cast<float>(sums[i] * (factor * factors[i]));
+  });
 }
 
 }  // namespace

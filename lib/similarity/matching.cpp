@@ -32,26 +32,29 @@ FeatureMap facet_map(const FeatureMap& map, const std::vector<Index>& order, std
 }
 
 /// Whether, at any place below n, the facets add up to at least `level`.
-MECHGRAPH_SIMD bool any_reaches(std::span<const float* const> facets, Index n, float level) {
-  Index i = 0;
-  Floats highest{};
-  for (; i + simd_lanes <= n; i += simd_lanes) {
-    Floats sum{};
-    for (const float* facet : facets) {
-      Floats values;
-      std::memcpy(&values, facet + i, sizeof values);
-      sum += values;
+bool any_reaches(std::span<const float* const> facets, Index n, float level) {
+  return vectorized([=](auto lanes) {
+    Index i = 0;
+    std::array<float, lanes> highest{};
+    for (; i + lanes <= n; i += lanes) {
+      Floats<lanes> sum{};
+      for (const float* facet : facets) {
+        Floats<lanes> values;
+        std::memcpy(&values, facet + i, sizeof values);
+        sum += values;
+      }
+#pragma omp simd
+      for (Index lane = 0; lane < Index{lanes}; ++lane)
+        highest[lane] = sum[lane] > highest[lane] ? sum[lane] : highest[lane];
     }
-    highest = sum > highest ? sum : highest;
-  }
-  bool reaches = false;
-  for (int lane = 0; lane < simd_lanes; ++lane) reaches |= highest[lane] >= level;
-  for (; i < n; ++i) {
-    float sum = 0;
-    for (const float* facet : facets) sum += facet[i];
-    reaches |= sum >= level;
-  }
-  return reaches;
+    bool reaches = std::ranges::max(highest) >= level;
+    for (; i < n; ++i) {
+      float sum = 0;
+      for (const float* facet : facets) sum += facet[i];
+      reaches |= sum >= level;
+    }
+    return reaches;
+  });
 }
 
 /// The candidates are shuffled once. A list of decoys then rotates each facet by its own amount, so that an item's

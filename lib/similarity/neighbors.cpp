@@ -7,16 +7,18 @@ namespace mechgraph {
 namespace {
 
 /// The first place from `from` on whose value exceeds the threshold, or the end. Few do, so many are tested at a time.
-MECHGRAPH_SIMD Index next_above(std::span<const float> values, Index from, float threshold) {
-  constexpr Index stretch = 64;
-  for (; from + stretch <= std::ssize(values); from += stretch) {
-    int above = 0;
+Index next_above(std::span<const float> values, Index from, float threshold) {
+  return vectorized([=](auto /*lanes*/) mutable {
+    constexpr Index stretch = 64;
+    for (; from + stretch <= std::ssize(values); from += stretch) {
+      int above = 0;
 #pragma omp simd reduction(| : above)
-    for (Index i = 0; i < stretch; ++i) above |= values[from + i] > threshold ? 1 : 0;
-    if (above != 0) break;
-  }
-  while (from < std::ssize(values) && values[from] <= threshold) ++from;
-  return from;
+      for (Index i = 0; i < stretch; ++i) above |= values[from + i] > threshold ? 1 : 0;
+      if (above != 0) break;
+    }
+    while (from < std::ssize(values) && values[from] <= threshold) ++from;
+    return from;
+  });
 }
 
 }  // namespace

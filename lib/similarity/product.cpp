@@ -9,28 +9,32 @@
 namespace mechgraph {
 namespace {
 
-MECHGRAPH_SIMD double lane_dot(const float* row, const double* vector, Index n) {
-  constexpr Index lanes = 16;
-  std::array<double, lanes> sums{};
-  Index i = 0;
-  for (; i + lanes <= n; i += lanes) {
+double lane_dot(const float* row, const double* vector, Index n) {
+  return vectorized([=](auto /*lanes*/) {
+    constexpr Index lanes = 16;
+    std::array<double, lanes> sums{};
+    Index i = 0;
+    for (; i + lanes <= n; i += lanes) {
 #pragma GCC unroll 16
-    for (Index lane = 0; lane < lanes; ++lane) sums[lane] += row[i + lane] * vector[i + lane];
-  }
-  double total = std::accumulate(sums.begin(), sums.end(), 0.0);
-  for (; i < n; ++i) total += row[i] * vector[i];
-  return total;
+      for (Index lane = 0; lane < lanes; ++lane) sums[lane] += row[i + lane] * vector[i + lane];
+    }
+    double total = std::accumulate(sums.begin(), sums.end(), 0.0);
+    for (; i < n; ++i) total += row[i] * vector[i];
+    return total;
+  });
 }
 
 /// The row's dot product, while it adds `weight` times the row to `sums`.
-MECHGRAPH_SIMD double dot_and_add(const float* row, const double* vector, Index n, double weight, double* sums) {
-  double total = 0;
+double dot_and_add(const float* row, const double* vector, Index n, double weight, double* sums) {
+  return vectorized([=](auto /*lanes*/) {
+    double total = 0;
 #pragma omp simd reduction(+ : total)
-  for (Index i = 0; i < n; ++i) {
-    total += row[i] * vector[i];
-    sums[i] += weight * row[i];
-  }
-  return total;
+    for (Index i = 0; i < n; ++i) {
+      total += row[i] * vector[i];
+      sums[i] += weight * row[i];
+    }
+    return total;
+  });
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/ragged.hpp"
+#include "base/version.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 namespace HighFive {
@@ -13,9 +14,6 @@ class File;
 }
 
 namespace mechgraph {
-
-/// The `version` attribute that this build writes, and the newest that it reads.
-inline constexpr Index format_version = 1;
 
 /// Reads a finished file; no call is collective. Whatever is wrong with the file is an InputError that names it.
 class Hdf5Reader {

@@ -39,6 +39,7 @@ class Output {
       : comm_(comm), out_(std::move(out)), format_(std::move(format)), locking_(locking) {}
 
   const Communicator& comm() const { return comm_; }
+  const Destination& destination() const { return out_; }
   const Path& folder() const { return out_.folder; }
   bool is_forced() const { return out_.force; }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "io/set_file.hpp"
 #include "storage/privacy.hpp"
 #include "storage/recognition.hpp"
 #include "storage/run_folder.hpp"
@@ -61,7 +62,7 @@ OwnFiles::OwnFiles(Destination out, const std::string& format, const std::vector
       bad_input("{} holds the results of another command. Choose another --out, or write there with --force",
                 out_.folder.string());
     }
-    for (const char* name : {RunFolder::summary_file, RunFolder::report_folder}) retire(name);
+    for (const char* name : {RunFolder::summary_file, set_file, RunFolder::report_folder}) retire(name);
   }
   if (!format.empty()) ledger_.format = format;
   if (!lock_) return;

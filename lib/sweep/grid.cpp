@@ -94,7 +94,6 @@ std::vector<std::vector<std::string>> Grid::axes() const {
 }
 
 std::vector<GridPoint> Grid::points() const {
-  if (varied_.empty()) bad_input("nothing varies. List an option's values under [vary], such as graph.window = 5, 10");
   std::vector<GridPoint> all(1);
   for (const std::vector<std::string>& axis : axes()) {
     const std::size_t steps = varied_.at(axis.front()).size();

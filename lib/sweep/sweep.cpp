@@ -6,8 +6,10 @@
 #include "base/files.hpp"
 #include "base/strings.hpp"
 #include "features/activations/activations.hpp"
+#include "features/pipeline/run_request.hpp"
 #include "io/hash.hpp"
 #include "io/json_parser.hpp"
+#include "sweep/set_points.hpp"
 
 namespace mechgraph {
 namespace {
@@ -31,7 +33,7 @@ Json activations_checksum(const Path& folder) {
 
 Options SweepSettings::options() {
   // Only the names and kinds of these options are kept.
-  RunSettings run;
+  RunRequest run;
   DiscoverSettings discover;
   Options targets = run.options();
   for (const Option& option : discover.options()) {
@@ -43,6 +45,9 @@ Options SweepSettings::options() {
 }
 
 Sweep::Sweep(SweepSettings settings) : settings_(std::move(settings)), points_(settings_.grid.points()) {
+  if (is_of_runs()) points_ = with_sets_expanded(points_);
+  if (points_.front().varied.empty())
+    bad_input("nothing varies. List an option's values under [vary], such as graph.window = 5, 10");
   for (Index task = 0; task < size(); ++task) {
     try {
       is_of_runs() ? run_settings(task).check() : discover_settings(task).check();
@@ -81,8 +86,7 @@ std::vector<Index> Sweep::collectors(const std::vector<Index>& tasks) const {
 std::string Sweep::fingerprint(Index task) const {
   Hasher hasher;
   for (const Assignment& option : points_[task].all) {
-    if (option.name != "device" && option.name != "threads")
-      hasher.add(fmt::format("{}={}\n", option.name, option.value));
+    if (!is_machine_option(option.name)) hasher.add(fmt::format("{}={}\n", option.name, option.value));
   }
   return hasher.finish();
 }

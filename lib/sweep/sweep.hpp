@@ -26,7 +26,7 @@ class Sweep {
     std::string error;
   };
 
-  /// Checks every point's options. It reads no input and writes nothing.
+  /// Checks every point's options. Of the inputs it reads only which members a set has, and it writes nothing.
   explicit Sweep(SweepSettings settings);
 
   Index size() const { return std::ssize(points_); }

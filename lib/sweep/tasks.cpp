@@ -1,10 +1,12 @@
 #include "sweep/tasks.hpp"
 
+#include <deque>
 #include <set>
 
 #include "base/progress.hpp"
 #include "features/pipeline/cost.hpp"
 #include "features/pipeline/run.hpp"
+#include "io/set_file.hpp"
 
 namespace mechgraph {
 
@@ -31,12 +33,16 @@ class TaskRunner {
   TaskRunner(const Communicator& comm, const Sweep& sweep, const TaskHost& host)
       : comm_(comm), sweep_(&sweep), host_(&host) {}
 
+  /// Collects for these tasks in shared passes of their models. What fails is left to `collect`, which tells whose
+  /// fault that is.
+  void collect_together(const std::vector<Index>& tasks);
   /// Tasks of other jobs read the same activations, so the folder is locked only if there is work in it.
   void collect(Index task);
   /// Returns whether it succeeded.
   bool run(Index task);
 
  private:
+  bool is_collected(Index task) const;
   void run_in(Output& out, Index task);
   /// The merged table goes before a result that is in it is replaced.
   void drop_table_if_outdated(Index task) const;
@@ -47,14 +53,43 @@ class TaskRunner {
   std::set<Path> collected_;
 };
 
+void TaskRunner::collect_together(const std::vector<Index>& tasks) {
+  std::map<std::string, std::vector<Index>> by_device;
+  for (const Index task : sweep_->collectors(tasks)) {
+    if (is_collected(task)) continue;
+    std::vector<Index>& alike = by_device[format_ini(sweep_->run_settings(task).compute.options())];
+    if (std::ssize(alike) < max_set_members) alike.push_back(task);
+  }
+  for (const auto& entry : by_device) {
+    if (entry.second.size() < 2) continue;
+    std::deque<Output> outputs;
+    std::vector<RunJob> jobs;
+    for (const Index task : entry.second) {
+      jobs.push_back(
+          {&outputs.emplace_back(comm_, Destination{sweep_->collection(task), sweep_->out().force}, run_format),
+           sweep_->run_settings(task)});
+    }
+    const auto work = [&] { run_jobs(jobs, RunDepth::activations, host_->use_device(jobs.front().settings.compute)); };
+    try {
+      if (failure_of(comm_, work)) continue;
+    } catch (const FolderBusy&) {
+      continue;
+    }
+    for (const Output& out : outputs) collected_.insert(out.folder());
+  }
+}
+
+bool TaskRunner::is_collected(Index task) const {
+  return comm_.from_root([&] { return std::filesystem::exists(RunFolder{sweep_->collection(task)}.summary()); });
+}
+
 void TaskRunner::collect(Index task) {
   const Destination shared{sweep_->collection(task), sweep_->out().force};
   if (shared.folder.empty() || collected_.contains(shared.folder)) return;
   const RunSettings settings = sweep_->run_settings(task);
-  const bool is_finished = comm_.from_root([&] { return std::filesystem::exists(RunFolder{shared.folder}.summary()); });
-  if (!is_finished || check_run(comm_, settings, shared).must_collect) {
+  if (CheckedTexts texts; !is_collected(task) || check_run(comm_, settings, shared, texts).must_collect) {
     Output out(comm_, shared, run_format);
-    collect_run(out, host_->use_device(settings.compute), settings);
+    run_jobs({{&out, settings}}, RunDepth::activations, host_->use_device(settings.compute));
   }
   collected_.insert(shared.folder);
 }
@@ -83,7 +118,7 @@ void TaskRunner::run_in(Output& out, Index task) {
   RunSettings settings = sweep_->run_settings(task);
   if (const Path shared = sweep_->collection(task); !shared.empty()) settings.take_source_from({.activations = shared});
   host_->use_threads(settings.compute);
-  full_run(out, {}, settings);
+  run_jobs({{&out, settings}}, RunDepth::maps, {});
   host_->report_run(out);
 }
 
@@ -104,6 +139,7 @@ bool TaskRunner::run(Index task) {
 std::vector<Index> collect_for_tasks(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks,
                                      const TaskHost& host) {
   TaskRunner runner(comm, sweep, host);
+  runner.collect_together(tasks);
   std::vector<Index> failed;
   for (const Index task : sweep.collectors(tasks)) {
     comm.stop_if_requested();
@@ -118,6 +154,7 @@ std::vector<Index> collect_for_tasks(const Communicator& comm, const Sweep& swee
 TaskOutcomes run_tasks(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks,
                        const TaskHost& host) {
   TaskRunner runner(comm, sweep, host);
+  runner.collect_together(tasks);
   TaskOutcomes outcomes;
   for (const Index task : tasks) {
     comm.stop_if_requested();

@@ -8,6 +8,7 @@
 #include "io/csv.hpp"
 #include "io/hash.hpp"
 #include "io/ini.hpp"
+#include "io/json_parser.hpp"
 #include "io/published_paths.hpp"
 #include "io/table.hpp"
 #include "io/utf8.hpp"

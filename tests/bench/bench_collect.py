@@ -113,11 +113,10 @@ def compare(bench: Bench, texts: list[str], precision: str) -> None:
     )
 
 
-def run(bench: Bench) -> None:
+def run(bench: Bench, precision: str) -> None:
     corpus = bench.scratch / "corpus.jsonl"
     bench.run("mechgraph", "corpus", "--json", "--out", corpus)
     with corpus.open() as lines:
         texts = [json.loads(line)["text"] for line in lines]
     random_dictionary(texts).save_model(bench.scratch / "sae")
-    for precision in ("fp32", "bf16"):
-        compare(bench, texts, precision)
+    compare(bench, texts, precision)

@@ -56,14 +56,15 @@ Json time_evaluation(const Problem& problem, const PretrainedModel& pretrained, 
   }
   Ragged<TokenId> sequences;
   for (const Prompt& prompt : problem.training) sequences.push_back(prompt.tokens);
-  Transformer plain(*pretrained.checkpoint(), {11, Hook::Point::resid_post}, device);
+  Transformer plain(*pretrained.checkpoint(), 12, device);
+  const Tap last{{11, Hook::Point::resid_post}, [](const Tensor& /*stream*/) {}};
   Json seconds;
   for (int round = 0; round < 2; ++round) {  // the first warms up
     const Stopwatch masked_time;
     problem.model->evaluate(problem.training, {sheaf.gates()}, false);
     seconds["sheaf"] = masked_time.seconds();
     const Stopwatch plain_time;
-    plain.run(sequences);
+    plain.forward(sequences, {&last, 1});
     seconds["plain"] = plain_time.seconds();
   }
   return seconds;

@@ -3,20 +3,29 @@
 import argparse
 import os
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+import bench_avx2
 import bench_circuits
 import bench_collect
+import bench_core
 import bench_kernels
 import bench_report
 import bench_scale
 import bench_screening
+import bench_sets
 import bench_text
 import torch
 from harness import Bench, keep_freed_memory
 
-BENCHMARKS = {
-    "collect": bench_collect.run,
+BENCHMARKS: dict[str, Callable[[Bench], None]] = {
+    "collect-fp32": partial(bench_collect.run, precision="fp32"),
+    "collect-bf16": partial(bench_collect.run, precision="bf16"),
+    "sets": bench_sets.run,
+    "avx2": bench_avx2.run,
+    "core": bench_core.run,
     "screening": bench_screening.run,
     "kernels": bench_kernels.run,
     "circuits": bench_circuits.run,
@@ -31,14 +40,14 @@ BENCHMARKS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", type=Path)
-    parser.add_argument("name", nargs="?", choices=BENCHMARKS)
+    parser.add_argument("name", nargs="?", choices=[*BENCHMARKS, "collect"], help="collect is both precisions")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     arguments = parser.parse_args()
 
     keep_freed_memory()
     torch.set_num_threads(arguments.threads)
-    for name in [arguments.name] if arguments.name else BENCHMARKS:
+    for name in (name for name in BENCHMARKS if name.startswith(arguments.name or "")):
         with tempfile.TemporaryDirectory() as scratch:
             BENCHMARKS[name](Bench(arguments.programs, Path(scratch), arguments.rounds, arguments.threads))
 

@@ -4,6 +4,7 @@
 #include "circuits/analysis/ioi_heads.hpp"
 #include "circuits/results/circuit_file.hpp"
 #include "circuits/results/overlap.hpp"
+#include "io/json_parser.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "circuits/masked/masked_model.hpp"
+#include "io/json_parser.hpp"
 #include "io/safetensors.hpp"
 #include "support/tensors.hpp"
 

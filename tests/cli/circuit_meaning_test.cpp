@@ -3,6 +3,7 @@
 #include <set>
 #include "circuits/results/circuit_file.hpp"
 #include "cli/program.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 namespace {

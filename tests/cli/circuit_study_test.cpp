@@ -1,4 +1,5 @@
 #include "cli/program.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "circuits/graph/edge_graph.hpp"
 #include "cli/program.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 namespace {

@@ -3,6 +3,7 @@
 #include "base/strings.hpp"
 #include "cli/program.hpp"
 #include "io/csv.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 namespace {

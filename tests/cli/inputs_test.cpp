@@ -3,6 +3,7 @@
 #include "base/strings.hpp"
 #include "cli/program.hpp"
 #include "io/hash.hpp"
+#include "io/json_parser.hpp"
 #include "support/mock_server.hpp"
 
 namespace mechgraph {

@@ -4,6 +4,7 @@
 
 #include "base/strings.hpp"
 #include "io/hash.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 

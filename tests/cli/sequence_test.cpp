@@ -3,6 +3,7 @@
 #include <set>
 #include "base/random.hpp"
 #include "cli/program.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,5 +1,6 @@
 #include "cli/program.hpp"
 #include "io/csv.hpp"
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,5 +1,6 @@
 #include "base/strings.hpp"
 #include "cli/program.hpp"
+#include "io/json_parser.hpp"
 #include "io/safetensors.hpp"
 
 namespace mechgraph {

@@ -124,7 +124,7 @@ TEST_F(Corpora, ACompressedOneIsReadInAnyOrder) {
     EXPECT_GT(corpus.shard_count(), 8);
     TokenStream stream(comm, corpus, {}, Random(0, "order").permutation(corpus.shard_count()));
     Ragged<TokenId> mine;
-    for (const Segment& segment : stream.next_round(1 << 30).mine) mine.append(segment.documents);
+    for (const Segment& segment : stream.next_round({1 << 30}).mine) mine.append(segment.documents);
     return comm.all_gather(mine);
   };
   const Ragged<TokenId> expected = shuffled(write("a.csv", table));
@@ -160,7 +160,7 @@ TEST_F(Corpora, AStreamGivesEachDocumentOnceAndResumes) {
   const Corpus corpus(comm, {.paths = {write("long.jsonl", lines)}, .max_tokens = limit}, model);
   const auto next_documents = [&](TokenStream& stream, Index tokens) {
     Ragged<TokenId> mine;
-    for (const Segment& segment : stream.next_round(tokens).mine) mine.append(segment.documents);
+    for (const Segment& segment : stream.next_round({tokens}).mine) mine.append(segment.documents);
     return comm.all_gather(mine);
   };
   Ragged<TokenId> found;
@@ -174,7 +174,7 @@ TEST_F(Corpora, AStreamGivesEachDocumentOnceAndResumes) {
   EXPECT_EQ(found, expected);
   TokenStream whole(comm, corpus);
   EXPECT_EQ(next_documents(whole, limit), expected);
-  EXPECT_EQ(whole.next_round(limit).tokens, 0);
+  EXPECT_EQ(whole.next_round({limit}).tokens, 0);
 }
 
 }  // namespace

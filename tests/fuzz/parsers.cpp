@@ -12,8 +12,10 @@
 #include "features/formats/locate.hpp"
 #include "features/results/settings.hpp"
 #include "io/csv.hpp"
+#include "io/json_parser.hpp"
 #include "io/npz.hpp"
 #include "io/safetensors.hpp"
+#include "io/set_file.hpp"
 #include "io/utf8.hpp"
 #include "report/features/explanations.hpp"
 #include "slurm/site.hpp"
@@ -202,6 +204,10 @@ const std::vector<Parser>& parsers() {
        {R"({"format": "f", "version": 1})"
         "\n"
         R"({"file": "a/b", "marks": ["1-2"], "fingerprint": ""})"}},
+      {"set",
+       "set.json",
+       [](const Path& file) { read_set(file.parent_path(), run_set_format); },
+       {describe_set(run_set_format, {{"a", "blocks.0.hook_mlp_out"}, {"b/c", ""}}).dump()}},
       {"manifest",
        "a.json",
        read_manifest_file,

@@ -1,3 +1,4 @@
+#include "io/json_parser.hpp"
 #include "model/transformer.hpp"
 #include "sources/pretrained.hpp"
 #include "support/tensors.hpp"
@@ -13,13 +14,14 @@ void expect_reference(const std::string& name, const Path& reference, const std:
   const HubSettings hub = HubSettings::from_environment();
   const Hook place = Hook::parse(hook, locate_architecture({name}, hub));
   const PretrainedModel model = locate_model({name}, hub, place.blocks_needed());
-  for (const Device::Backend backend : backends) {
-    for (const Precision precision : {Precision::fp32, Precision::bf16}) {
-      Transformer transformer(*model.checkpoint(), place, {backend, precision});
-      transformer.run({{0, 3}, {1, 2, 3}});  // must leave nothing behind in the buffers
-      EXPECT_LT(relative_error(transformer.run(stored_sequences(reference)), stored(reference, hook)),
-                precision == Precision::fp32 ? fp32_tolerance : bf16_tolerance)
-          << name << " at " << hook << ", backend " << static_cast<int>(backend);
+  for (const Precision precision : {Precision::fp32, Precision::bf16}) {
+    for (const Device& device : devices(precision)) {
+      Transformer transformer(*model.checkpoint(), place.blocks_needed(), device);
+      activations_at(transformer, {{0, 3}, {1, 2, 3}}, place);  // must leave nothing behind in the buffers
+      EXPECT_LT(
+          relative_error(activations_at(transformer, stored_sequences(reference), place), stored(reference, hook)),
+          precision == Precision::fp32 ? fp32_tolerance : bf16_tolerance)
+          << name << " at " << hook << " " << device.torch_name;
     }
   }
 }
@@ -52,8 +54,7 @@ TEST(Pretrained, OnlyTheShardsUpToTheHookAreNeeded) {
     const std::string name = fmt::format("model-0000{}-of-00003.safetensors", shard);
     std::filesystem::remove(model / name);
     const PretrainedModel found = locate_model({model}, {}, blocks);
-    const Hook hook = blocks == 0 ? Hook{} : Hook{1, Hook::Point::resid_post};
-    EXPECT_NO_THROW(Transformer(*found.checkpoint(), hook, {}));
+    EXPECT_NO_THROW(Transformer(*found.checkpoint(), blocks, {}));
     EXPECT_THAT(refusal([&] { locate_model({model}, {}); }), HasSubstr(name));
   }
 }
@@ -91,28 +92,6 @@ TEST(Architecture, ReadsTheKeysOfOlderConfigs) {
   config = read_json(fixture("tiny-mistral/config.json"));
   config["sliding_window"] = 20;
   EXPECT_EQ(read_architecture(Scratch().write("config.json", config.dump())).max_positions, 20);
-}
-
-TEST(Linear, TheTunedPathEqualsThePlainOne) {
-  const Tensor weight = normal_tensor({37, 70}, Random(0, "weight"));
-  const Tensor bias = normal_tensor({70}, Random(0, "bias"));
-  for (const Precision precision : {Precision::fp32, Precision::bf16}) {
-    const Device device{Device::Backend::onednn, precision};
-    const Linear tuned(weight, bias, device);
-    const Linear plain(weight, bias, {Device::Backend::plain, precision});
-    for (const Index rows : {1, 5, 131}) {
-      for (const Epilogue epilogue :
-           {Epilogue::none, Epilogue::add_to_output, Epilogue::gelu_tanh, Epilogue::gelu_erf, Epilogue::silu}) {
-        // Both are views into wider rows.
-        const Tensor x = normal_tensor({rows, 50}, Random(1, "x")).to(operand_type(device)).narrow(1, 3, 37);
-        const Tensor found = normal_tensor({rows, 90}, Random(1, "y"));
-        const Tensor expected = found.clone();
-        tuned.apply(x, found.narrow(1, 7, 70), epilogue);
-        plain.apply(x, expected.narrow(1, 7, 70), epilogue);
-        EXPECT_LT(relative_error(found, expected), 1e-5) << rows << " rows, epilogue " << static_cast<int>(epilogue);
-      }
-    }
-  }
 }
 
 TEST(Architecture, WhatWouldBeComputedWronglyIsRefusedByName) {

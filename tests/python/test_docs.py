@@ -87,7 +87,7 @@ class Docs(unittest.TestCase):
             "circuit e": "edges evaluate",
             "circuit study u": "uniqueness",
             "run --graph.w": "--graph.window",
-            "run --precision ": "bf16 fp32",
+            "run --precision ": "bf16 fp32 tf32",
             "run --precision = b": "bf16",
             "run --out ": "",
             "study ": "",

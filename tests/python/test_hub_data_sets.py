@@ -55,6 +55,18 @@ class HubDataSets(Collecting):
             self.assertEqual(Path("cache/datasets--a--b/snapshots", self.commit, name).read_bytes(), content)
         self.assertEqual(Path("cache/datasets--a--b/refs/main").read_text(), self.commit)
 
+    def test_a_pattern_chooses_among_a_repositorys_dictionaries_and_then_works_offline(self):
+        folders = ("layer_10/wide", "layer_2/wide", "layer_2/narrow")
+        self.hub.push("a/saes", {f"{f}/{p.name}": p.read_bytes() for f in folders for p in Path("sae").iterdir()})
+        options = (*TINY[:2], "--sae.name", "a/saes/layer_*/wide")
+        fetched = self.result("fetch", *options)["members"]
+        self.assertEqual([member["name"] for member in fetched], ["layer_2/wide", "layer_10/wide"])
+        self.assertFalse(any("narrow" in name for name in self.hub.downloads))
+        self.environment["HF_HUB_OFFLINE"], self.hub.requests = "1", 0
+        Path("a.txt").write_text("Some text.")
+        self.collect("a.txt", source=(*options, "--sae.check", "false"))
+        self.assertEqual((stored("out/layer_10/wide"), self.hub.requests), (stored("out/layer_2/wide"), 0))
+
     def test_two_ranks_fetch_each_file_once_and_give_the_same_run(self):
         budget = ("--corpus.max-tokens", 2500)
         two = self.collect("hf://datasets/a/b", *budget, before=("mpirun", "-n", "2"))

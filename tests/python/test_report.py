@@ -222,5 +222,21 @@ class Circuits(BrowserTest):
         self.assert_pictures_show(7)
 
 
+class Sets(BrowserTest):
+    def test_a_set_opens_on_its_members_and_each_leads_to_its_own_map(self):
+        text = ("--corpus.synthetic", "mixed", "--corpus.max-tokens", 20_000, "--threads", 1)
+        model = ("--model.name", ROOT / "tests/fixtures/tiny-gpt2", "--sae.context-size", 32, "--sae.hook", "h.{0..1}")
+        mechgraph("train", *model, *text, "--train.latents", 64, "--train.k", 6, "--train.batch", 128, "--out", "saes")
+        Path("saes/blocks.1.hook_resid_post").rename("saes/<b> #1?")
+        mechgraph("run", "--sae.name", "saes/*", *text, "--family.resamples", 2, "--out", "set")
+        self.open("set/report")
+        self.assertEqual(self.texts("tbody a"), ["<b> #1?", "blocks.0.hook_resid_post"])
+        self.assert_pictures_show(2)
+        self.click("tbody a")
+        self.settle()
+        self.assertEqual(self.find("h1").text, "A map of the dictionary")
+        self.assertIn("blocks.1.hook_resid_post", self.find("dl").text)
+
+
 if __name__ == "__main__":
     unittest.main()

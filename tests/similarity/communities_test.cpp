@@ -1,3 +1,4 @@
+#include "io/json_parser.hpp"
 #include "similarity/consensus.hpp"
 #include "similarity/scores.hpp"
 #include "support/files.hpp"

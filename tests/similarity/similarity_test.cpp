@@ -1,6 +1,7 @@
 #include <Eigen/Core>
 
 #include "base/random.hpp"
+#include "io/json_parser.hpp"
 #include "parallel/partition.hpp"
 #include "similarity/distributed_kernel.hpp"
 #include "similarity/gathered_kernel.hpp"

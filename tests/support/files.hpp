@@ -7,7 +7,6 @@
 
 #include "base/files.hpp"
 #include "base/json.hpp"
-#include "io/json_parser.hpp"
 
 namespace mechgraph {
 

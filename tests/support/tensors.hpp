@@ -1,26 +1,25 @@
 #pragma once
 
-#include <array>
-
 #include "base/ragged.hpp"
-#include "compute/tensors.hpp"
+#include "model/transformer.hpp"
 #include "sources/pretrained.hpp"
 #include "sources/tensor_files.hpp"
+#include "support/devices.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {
-
-/// The tuned path, and the code that runs on a GPU.
-inline constexpr std::array backends{Device::Backend::onednn, Device::Backend::plain};
 
 inline Tensor stored(const Path& file, const std::string& name) {
   const SafetensorsFile tensors(file);
   return load_tensor(tensors, name, tensors.info(name).shape);
 }
 
-/// Of the worst row.
-inline double relative_error(const Tensor& found, const Tensor& expected) {
-  return found.to(at::kFloat).sub(expected).norm(2, -1).div(expected.norm(2, -1).add(1e-20)).max().item<double>();
+/// A copy of the activations at a hook.
+inline Tensor activations_at(Transformer& model, const Ragged<TokenId>& sequences, const Hook& hook) {
+  Tensor found;
+  const Tap tap{hook, [&](const Tensor& activations) { found = activations.clone().cpu(); }};
+  model.forward(sequences, {&tap, 1});
+  return found;
 }
 
 /// The input that a file of expected activations was made from.

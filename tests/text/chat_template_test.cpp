@@ -1,6 +1,7 @@
 #include "text/chat_template.hpp"
 
 #include "base/strings.hpp"
+#include "io/json_parser.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {

@@ -3,6 +3,7 @@
 #include "base/random.hpp"
 #include "hub/repository.hpp"
 #include "io/hash.hpp"
+#include "io/json_parser.hpp"
 #include "support/files.hpp"
 #include "support/random_text.hpp"
 #include "text/synthetic.hpp"

@@ -1,8 +1,8 @@
 #include "base/strings.hpp"
 #include "commands/commands.hpp"
-#include "features/pipeline/cost.hpp"
-#include "features/pipeline/run.hpp"
+#include "features/pipeline/run_set.hpp"
 #include "features/results/caveats.hpp"
+#include "members.hpp"
 
 namespace mechgraph {
 namespace {
@@ -10,22 +10,25 @@ namespace {
 class CollectCommand : public Command {
  public:
   /// All those of `run`, so that one config serves both.
-  Options options() override { return join({destination_options(out_), settings_.options()}); }
+  Options options() override { return join({destination_options(out_), request_.options()}); }
 
   Result run(const Job& job) override {
-    Output out(job.comm, out_, run_format);
-    const Json summary = collect_run(out, job.use_device(settings_.compute), settings_);
-    return job.comm.is_root() ? Result{summary, describe_activations(summary)} : Result{};
+    const Device device = job.use_device(request_.common.compute);
+    RunSet runs(job.comm, out_, request_);
+    const Json result = runs.output().result(runs.run(RunDepth::activations, device));
+    if (!job.comm.is_root()) return {};
+    return {result, runs.output().is_set() ? describe_members(result["members"]) : describe_activations(result)};
   }
 
   bool resumes() const override { return true; }
   Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
-    return {out_, check_run(job.comm, settings_, out_).activation_bytes, {whole}, settings_.input_files()};
+    RunSet runs(job.comm, out_, request_, Locking::none);
+    return {out_, runs.check(RunDepth::activations), {whole}, runs.input_files()};
   }
 
  private:
   Destination out_;
-  RunSettings settings_;
+  RunRequest request_;
 };
 
 }  // namespace

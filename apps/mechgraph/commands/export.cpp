@@ -4,6 +4,7 @@
 #include "commands/commands.hpp"
 #include "features/activations/activations.hpp"
 #include "features/pipeline/origin.hpp"
+#include "members.hpp"
 
 namespace mechgraph {
 namespace {
@@ -13,9 +14,15 @@ class ExportGraphsCommand : public LocalCommand {
   Options options() override { return join({destination_options(out_), settings_.options()}); }
 
   Result run_alone(const std::vector<std::string>& operands) override {
-    const Index graphs = export_graphs(RunReader(operands[0]), settings_, out_);
-    return {{{"graphs", graphs}, {"folder", out_.folder}},
-            fmt::format("wrote {} graphs to {}\n", with_commas(graphs), out_.folder.string())};
+    Result result;
+    for (const std::string& name : run_names(operands[0])) {
+      const Destination out{member_folder(out_.folder, name), out_.force, out_.config};
+      const Index graphs = export_graphs(RunReader(member_folder(operands[0], name)), settings_, out);
+      add_member(result, name,
+                 {{{"graphs", graphs}, {"folder", out.folder}},
+                  fmt::format("wrote {} graphs to {}\n", with_commas(graphs), out.folder.string())});
+    }
+    return result;
   }
 
  private:
@@ -27,23 +34,31 @@ class ExportMapCommand : public LocalCommand {
  public:
   Options options() override {
     return join(
-        {destination_options(out_, "the .npz file to write"),
+        {destination_options(out_, "the .npz file to write; for a set, a folder"),
          {choice_option("kernel.type", kernel_, kernel_names(), "any kernel, whether or not the run used it")}});
   }
 
   Result run_alone(const std::vector<std::string>& operands) override {
-    const RunReader run(operands[0]);
+    Result result;
+    for (const std::string& name : run_names(operands[0])) {
+      const Destination out{name.empty() ? out_.folder : out_.folder / (name + ".npz"), out_.force, out_.config};
+      add_member(result, name, export_one(RunReader(member_folder(operands[0], name)), out));
+    }
+    return result;
+  }
+
+ private:
+  Result export_one(const RunReader& run, const Destination& out) const {
     const GraphKernel& kernel = find_kernel(kernel_);
     std::shared_ptr<const Decoder> decoder;
     if (kernel.reads == GraphKernel::Reads::decoder)
       decoder = load_decoder(with_origin(run.settings).dictionary, read_manifest(parts_folder(run.activations())));
-    const Index columns = export_feature_map(run, kernel, decoder, out_);
-    return {{{"rows", run.graphs.size()}, {"columns", columns}, {"file", out_.folder}},
+    const Index columns = export_feature_map(run, kernel, decoder, out);
+    return {{{"rows", run.graphs.size()}, {"columns", columns}, {"file", out.folder}},
             fmt::format("wrote a sparse matrix of {} features and {} keys to {}\n", with_commas(run.graphs.size()),
-                        with_commas(columns), out_.folder.string())};
+                        with_commas(columns), out.folder.string())};
   }
 
- private:
   Destination out_;
   std::string kernel_ = role_kernel;
 };

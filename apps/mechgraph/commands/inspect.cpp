@@ -1,6 +1,7 @@
 #include "commands/commands.hpp"
 #include "features/formats/locate.hpp"
-#include "features/results/settings.hpp"
+#include "features/pipeline/run_request.hpp"
+#include "members.hpp"
 
 namespace mechgraph {
 namespace {
@@ -38,11 +39,34 @@ std::vector<Fact> facts_of(const DictionaryFiles& files) {
       {"masked_tokens", files.filter.masks_special ? Json("special") : Json(files.filter.masked_ids), files.origin}};
 }
 
+Result inspect_dictionary(const RunSettings& settings, const HubSettings& hub) {
+  DictionaryFiles files = locate_dictionary_files(settings.dictionary, hub, settings.model.name);
+  Result result{{{"dictionary", files.description()}, {"problem", nullptr}}};
+  std::string verdict;
+  try {
+    const Hook hook = files.fit_to(locate_architecture({files.model_name(), settings.model.revision}, hub)).hook;
+    result.json["reads"] = hook.name();
+    verdict = fmt::format("It fits the model, and reads {}.", hook.name());
+  } catch (const InputError& error) {
+    result.json["problem"] = error.what();
+    result.exit_code = 2;
+    verdict = fmt::format("It cannot be run: {}", error.what());
+  }
+  Table table{{"setting", "value", "from"}};
+  for (const auto& [key, value, origin] : facts_of(files)) {
+    result.json["settings"][key] = {{"value", value}, {"from", origin}};
+    const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+    table.push_back({key, value.is_null() ? "unknown" : text, origin});
+  }
+  result.text = fmt::format("{}\n\n{}\n{}\n", files.description(), format_table(table), verdict);
+  return result;
+}
+
 class InspectCommand : public LocalCommand {
  public:
   /// All those of `run`, so that one config serves both.
   Options options() override {
-    Options all = join({settings_.options(), destination_options(unused_)});
+    Options all = join({request_.options(), destination_options(unused_)});
     for (Option& option : all) {
       option.is_required = false;
       if (!option.name.starts_with("sae.") && !option.name.starts_with("model.")) option.help.clear();
@@ -52,30 +76,14 @@ class InspectCommand : public LocalCommand {
 
   Result run_alone(const std::vector<std::string>& /*operands*/) override {
     const HubSettings hub = HubSettings::from_environment();
-    DictionaryFiles files = locate_dictionary_files(settings_.dictionary, hub, settings_.model.name);
-    Result result{{{"dictionary", files.description()}, {"problem", nullptr}}};
-    std::string verdict;
-    try {
-      const Hook hook = files.fit_to(locate_architecture({files.model_name(), settings_.model.revision}, hub)).hook;
-      result.json["reads"] = hook.name();
-      verdict = fmt::format("It fits the model, and reads {}.", hook.name());
-    } catch (const InputError& error) {
-      result.json["problem"] = error.what();
-      result.exit_code = 2;
-      verdict = fmt::format("It cannot be run: {}", error.what());
-    }
-    Table table{{"setting", "value", "from"}};
-    for (const auto& [key, value, origin] : facts_of(files)) {
-      result.json["settings"][key] = {{"value", value}, {"from", origin}};
-      const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
-      table.push_back({key, value.is_null() ? "unknown" : text, origin});
-    }
-    result.text = fmt::format("{}\n\n{}\n{}\n", files.description(), format_table(table), verdict);
+    Result result;
+    for (const RunMember& member : request_.members(hub))
+      add_member(result, member.name, inspect_dictionary(member.settings, hub));
     return result;
   }
 
  private:
-  RunSettings settings_;
+  RunRequest request_;
   Destination unused_;
 };
 

@@ -1,6 +1,10 @@
 #include "commands/commands.hpp"
+#include "features/results/run_reader.hpp"
+#include "io/set_file.hpp"
+#include "members.hpp"
 #include "report/circuits/circuits_report.hpp"
 #include "report/features/run_report.hpp"
+#include "report/features/set_report.hpp"
 #include "report/sweep/sweep_report.hpp"
 
 namespace mechgraph {
@@ -26,6 +30,8 @@ class ReportCommand : public Command {
     Path page;
     if (format == run_format) {
       page = write_run_report(out, paths.front(), settings_);
+    } else if (format == run_set_format) {
+      page = write_set(out, paths.front());
     } else {
       out.open(format.empty() ? paths : std::vector{RunFolder{paths.front()}.summary()});
       job.comm.on_root(
@@ -40,13 +46,32 @@ class ReportCommand : public Command {
     namespace fs = std::filesystem;
     const bool is_folder = paths.size() == 1 && !fs::is_regular_file(paths.front());
     std::string format = is_folder ? RunFolder{paths.front()}.summary_format() : "";
+    if (is_folder && format_of_set(paths.front()) == run_set_format) format = run_set_format;
     if (!is_folder && out_.folder.empty())
       bad_input("a report on circuit files needs --out, the folder to write it to");
-    if (is_folder && format != sweep_format && format != circuit_studies_format && format != circuits_format)
+    if (is_folder && format != sweep_format && format != circuit_studies_format && format != circuits_format &&
+        format != run_set_format)
       return run_format;  // which says what such a folder lacks
     if (settings_.is_given())
       bad_input("--neuronpedia, --explanations and --comparison are only for a run of features");
     return format;
+  }
+
+  /// Collective. The members' reports, and then the page that leads to them.
+  static Path write_set(Output& out, const Path& set) {
+    const Communicator& comm = out.comm();
+    const std::vector<std::string> names = comm.agreed([&] { return run_names(set); });
+    comm.on_root([&] {
+      for (const std::string& name : names) const RunReader finished(set / name);
+    });
+    out.open({RunFolder{set / names.front()}.graphs()});
+    for (const std::string& name : names) {
+      Output member(comm, {out.folder() / name, out.is_forced()}, out.folder() == set ? run_format : "");
+      write_run_report(member, set / name);
+    }
+    Path page;
+    comm.on_root([&] { page = write_set_report(set, out.files()); });
+    return page;
   }
 
   static bool is_same(const Path& a, const Path& b) {
@@ -69,7 +94,8 @@ class ReportCommand : public Command {
 }  // namespace
 
 CommandInfo report_info() {
-  return {"report", "PATH...", "draw the report of a run, a sweep, a folder of circuits or studies, or circuit files",
+  return {"report", "PATH...",
+          "draw the report of a run, a set, a sweep, a folder of circuits or studies, or circuit files",
           "mechgraph report runs/first --explanations export/", make_command<ReportCommand>};
 }
 

@@ -3,6 +3,7 @@
 #include "base/progress.hpp"
 #include "commands/commands.hpp"
 #include "features/studies/studies.hpp"
+#include "members.hpp"
 #include "report/features/run_report.hpp"
 
 namespace mechgraph {
@@ -22,20 +23,30 @@ class StudyCommand : public Command {
 
   Result run(const Job& job) override {
     job.use_threads(compute_);
-    Output out(job.comm, {job.operands.front(), force_}, run_format);
-    StudyResults results = run_studies(out, {job.operands.begin() + 1, job.operands.end()}, settings_,
-                                       [&] { return job.use_device(compute_); });
-    note("report: " + write_run_report(out, out.folder()).string());
-    return {std::move(results.json), std::move(results.tables)};
+    const Path folder = job.operands.front();
+    const auto device = [&](Precision precision) {
+      compute_.precision = precision;
+      return job.use_device(compute_);
+    };
+    Result result;
+    for (const std::string& name : job.comm.agreed([&] { return run_names(folder); })) {
+      Output out(job.comm, {member_folder(folder, name), force_}, run_format);
+      StudyResults results = run_studies(out, {job.operands.begin() + 1, job.operands.end()}, settings_, device);
+      note("report: " + write_run_report(out, out.folder()).string());
+      add_member(result, name, {std::move(results.json), std::move(results.tables)});
+    }
+    return result;
   }
 
   bool resumes() const override { return true; }
   Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
-    check_studies(job.operands.front(), {job.operands.begin() + 1, job.operands.end()});
-    return {{job.operands.front(), force_},
-            0,
-            {{whole.name, whole.arguments, false}},
-            {RunFolder{job.operands.front()}.graphs()}};
+    const Path folder = job.operands.front();
+    Submission plan{{folder, force_}, 0, {{whole.name, whole.arguments, false}}};
+    for (const std::string& name : run_names(folder)) {
+      check_studies(member_folder(folder, name), {job.operands.begin() + 1, job.operands.end()});
+      plan.inputs.push_back(RunFolder{member_folder(folder, name)}.graphs());
+    }
+    return plan;
   }
 
  private:

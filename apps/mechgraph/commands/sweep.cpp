@@ -27,7 +27,7 @@ class SweepCommand : public Command {
  protected:
   /// Collective.
   Sweep open(const Job& job) const {
-    return job.comm.agreed([&] { return Sweep(settings_); });
+    return job.comm.root_first([&] { return Sweep(settings_); });
   }
 
   static TaskHost host_of(const Job& job) {

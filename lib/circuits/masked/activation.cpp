@@ -10,58 +10,64 @@
 namespace mechgraph {
 namespace {
 
-using Activation = Architecture::Activation;
+using Nonlinearity = Architecture::Activation;
 
 /// x (1 + tanh u) / 2 is x sigmoid(2u), so one exponential gives both value and slope.
-MECHGRAPH_SIMD void tanh_gelu(float* x, float* out, Index size) {
-  constexpr float linear = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
-  constexpr float cubic = 0.044715F * linear;
+void tanh_gelu(float* x, float* out, Index size) {
+  vectorized([=](auto /*lanes*/) {
+    constexpr float linear = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
+    constexpr float cubic = 0.044715F * linear;
 #pragma omp simd
-  for (Index i = 0; i < size; ++i) {
-    const float value = x[i];
-    // The limit keeps what follows away from denormal numbers, which are slow.
-    const float exponent = -value * (linear + cubic * value * value);
-    const float gate = 1 / (1 + simd_exp(exponent > 30 ? 30 : exponent));
-    out[i] = value * gate;
-    x[i] = gate + value * gate * (1 - gate) * (linear + 3 * cubic * value * value);
-  }
+    for (Index i = 0; i < size; ++i) {
+      const float value = x[i];
+      // The limit keeps what follows away from denormal numbers, which are slow.
+      const float exponent = -value * (linear + cubic * value * value);
+      const float gate = 1 / (1 + simd_exp(exponent > 30 ? 30 : exponent));
+      out[i] = value * gate;
+      x[i] = gate + value * gate * (1 - gate) * (linear + 3 * cubic * value * value);
+    }
+  });
 }
 
-MECHGRAPH_SIMD void silu(float* x, float* out, Index size) {
+void silu(float* x, float* out, Index size) {
+  vectorized([=](auto /*lanes*/) {
 #pragma omp simd
-  for (Index i = 0; i < size; ++i) {
-    const float value = x[i];
-    const float gate = 1 / (1 + simd_exp(value < -30 ? 30 : -value));
-    out[i] = value * gate;
-    x[i] = gate + value * gate * (1 - gate);
-  }
+    for (Index i = 0; i < size; ++i) {
+      const float value = x[i];
+      const float gate = 1 / (1 + simd_exp(value < -30 ? 30 : -value));
+      out[i] = value * gate;
+      x[i] = gate + value * gate * (1 - gate);
+    }
+  });
 }
 
 /// `x` holds the activation's slopes and then the second projection.
-MECHGRAPH_SIMD void multiply_by_up(float* x, float* out, Index size) {
+void multiply_by_up(float* x, float* out, Index size) {
+  vectorized([=](auto /*lanes*/) {
 #pragma omp simd
-  for (Index i = 0; i < size; ++i) {
-    const float up = x[size + i];
-    x[size + i] = out[i];
-    x[i] *= up;
-    out[i] *= up;
-  }
+    for (Index i = 0; i < size; ++i) {
+      const float up = x[size + i];
+      x[size + i] = out[i];
+      x[i] *= up;
+      out[i] *= up;
+    }
+  });
 }
 
 }  // namespace
 
 Tensor activated(const Tensor& x, const Architecture& model) {
   const Tensor first = x.narrow(-1, 0, model.d_mlp);
-  const Tensor hidden = model.activation == Activation::silu
+  const Tensor hidden = model.activation == Nonlinearity::silu
                             ? at::silu(first)
-                            : at::gelu(first, model.activation == Activation::gelu_tanh ? "tanh" : "none");
+                            : at::gelu(first, model.activation == Nonlinearity::gelu_tanh ? "tanh" : "none");
   return model.gated_mlp ? hidden.mul(x.slice(-1, model.d_mlp)) : hidden;
 }
 
 void activate_with_slopes(const Tensor& x, const Tensor& out, const Architecture& model) {
   const Tensor wide = out.scalar_type() == at::kFloat ? out : x.new_empty(out.sizes());
   const Index width = model.d_mlp;
-  if (model.activation == Activation::gelu_erf) {
+  if (model.activation == Nonlinearity::gelu_erf) {
     const Tensor first = x.narrow(1, 0, width);
     wide.copy_(at::gelu(first));
     first.copy_(at::gelu_backward(at::ones_like(first), first));
@@ -71,8 +77,8 @@ void activate_with_slopes(const Tensor& x, const Tensor& out, const Architecture
 #pragma omp parallel for
   for (Index row = 0; row < x.size(0); ++row) {
     float* const input = inputs + row * x.size(1);
-    if (model.activation == Activation::gelu_tanh) tanh_gelu(input, outputs + row * width, width);
-    if (model.activation == Activation::silu) silu(input, outputs + row * width, width);
+    if (model.activation == Nonlinearity::gelu_tanh) tanh_gelu(input, outputs + row * width, width);
+    if (model.activation == Nonlinearity::silu) silu(input, outputs + row * width, width);
     if (model.gated_mlp) multiply_by_up(input, outputs + row * width, width);
   }
   out.copy_(wide);

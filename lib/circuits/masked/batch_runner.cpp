@@ -2,26 +2,54 @@
 
 #include <ATen/ops/empty.h>
 
+#include "base/error.hpp"
 #include "circuits/masked/folded.hpp"
 #include "circuits/masked/table.hpp"
 
 namespace mechgraph {
 namespace {
 
-/// What a batch's tables may take: 700 rows of GPT-2 small.
-constexpr Index batch_bytes = 1'300'000'000;
+/// Attention over a tree of prompts takes memory by the square of this.
+constexpr Index max_batch_rows = 2048;
+
+/// The tuned engine's kernels read the host's memory.
+bool suits_tuned_engine(const Architecture& model, const Device& device) {
+  return torch_device(device).is_cpu() && model.d_model % max_lanes == 0 && !model.qk_norm;
+}
+
+Budget left_beside_weights(const Architecture& model, const Device& device) {
+  // The tuned engine holds each layer's transpose too, and the readout holds the unembedding both ways.
+  const Index copies = suits_tuned_engine(model, device) ? 2 : 1;
+  const Index unshared_heads = 2 * (model.heads - model.kv_heads) * model.d_head * model.d_model;
+  const Index words = model.vocabulary * model.d_model;
+  const Index weights = copies * model.layers * (model.weights_per_block() + unshared_heads) + 2 * words;
+  const Index tables = (device.traits().is_accelerator ? 1 : 2) * words * Index{sizeof(float)};
+  return device.budget.less(weights * device.traits().weight_bytes + tables,
+                            "the model's weights, in the form that edges need");
+}
 
 }  // namespace
 
 BatchRunner::BatchRunner(const Checkpoint& checkpoint, const Device& device)
     : graph_(shape_of(checkpoint.architecture())),
       architecture_(checkpoint.architecture()),
-      device_(device),
+      device_(device.with(left_beside_weights(architecture_, device))),
       embedding_(checkpoint, device),
       readout_(checkpoint, device),
-      engine_(device.is_tuned() && graph_.shape().d_model % simd_lanes == 0 && !architecture_.qk_norm
-                  ? make_tuned_engine(checkpoint, graph_, device)
-                  : make_batched_engine(checkpoint, graph_, device)) {}
+      engine_(suits_tuned_engine(architecture_, device) ? make_tuned_engine(checkpoint, graph_, device)
+                                                        : make_batched_engine(checkpoint, graph_, device)) {}
+
+Index BatchRunner::bytes_per_row() const {
+  const Architecture& model = architecture_;
+  // Beside the engine's own sources, there may be their replacements and EAP-IG's differences.
+  const Index tables = (graph_.destinations() + 3 * graph_.sources()) * model.d_model;
+  const Index inner = model.layers * (3 * model.heads * model.d_head + (model.gated_mlp ? 2 : 1) * model.d_mlp);
+  // Autograd keeps more of each step, and whole patterns of attention.
+  const Index floats = suits_tuned_engine(model, device_)
+                           ? tables + inner
+                           : 2 * tables + 4 * inner + (model.layers + 3) * model.heads * max_batch_rows;
+  return floats * Index{sizeof(float)};
+}
 
 void BatchRunner::set_ablation(Ablation ablation, const std::vector<float>& means) {
   ablation_ = ablation;
@@ -31,8 +59,15 @@ void BatchRunner::set_ablation(Ablation ablation, const std::vector<float>& mean
 std::vector<Range> BatchRunner::cut(Prompts prompts) const {
   const bool with_corrupt = ablation_ == Ablation::interchange;
   const Index entries = graph_.destinations() + graph_.sources() * (with_corrupt ? 2 : 1);
-  const Index rows = batch_bytes / (entries * graph_.shape().d_model * Index{sizeof(float)});
-  return cut_into_batches(prompts, with_corrupt, std::clamp<Index>(rows, 1, 2048));
+  const Index rows = device_.traits().table_bytes / (entries * graph_.shape().d_model * Index{sizeof(float)});
+  return cut_into_batches(prompts, with_corrupt,
+                          device_.budget.rows(bytes_per_row(), std::clamp<Index>(rows, 1, max_batch_rows)));
+}
+
+void BatchRunner::start_batch(Prompts prompts, bool with_corrupt) {
+  batch_ = std::make_unique<Batch>(prompts, with_corrupt);
+  device_.budget.less(batch_->rows() * bytes_per_row(),
+                      fmt::format("the edges of {} tokens in one batch", batch_->rows()));
 }
 
 Tensor BatchRunner::embed(const std::vector<TokenId>& tokens) const {
@@ -48,7 +83,7 @@ Tensor BatchRunner::full_outputs(const Tensor& embedding) {
 }
 
 Tensor BatchRunner::sum_outputs(Prompts prompts) {
-  batch_ = std::make_unique<Batch>(prompts, false);
+  start_batch(prompts, false);
   batch_->final_rows = batch_->rows();
   // A shared row counts once for each prompt that has it.
   std::vector<float> uses(batch_->rows());
@@ -60,7 +95,7 @@ Tensor BatchRunner::sum_outputs(Prompts prompts) {
 
 void BatchRunner::load(Prompts prompts, bool with_kl) {
   prompts_.assign(prompts.begin(), prompts.end());
-  batch_ = std::make_unique<Batch>(prompts, ablation_ == Ablation::interchange);
+  start_batch(prompts, ablation_ == Ablation::interchange);
   ends_ = to_tensor(batch_->ends, device_);
   embedded_ = embed(batch_->tokens);
   target_.reset();

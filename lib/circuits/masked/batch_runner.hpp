@@ -27,6 +27,9 @@ class BatchRunner {
   void add_integrated_gradient(const Gates& gates, Loss loss, Index steps, Gradient& sum);
 
  private:
+  Index bytes_per_row() const;
+  /// Refuses one that cannot fit, such as a single long prompt.
+  void start_batch(Prompts prompts, bool with_corrupt);
   Tensor embed(const std::vector<TokenId>& tokens) const;
   /// Every source's output with all gates on.
   Tensor full_outputs(const Tensor& embedding);
@@ -36,6 +39,7 @@ class BatchRunner {
 
   EdgeGraph graph_;
   Architecture architecture_;
+  /// With the budget that the weights leave.
   Device device_;
   Embedding embedding_;
   Readout readout_;

@@ -1,10 +1,12 @@
-#include <ATen/ops/cat.h>
+#include <ATen/ops/mm.h>
+#include <ATen/ops/zeros_like.h>
 
 #include <limits>
 
 #include "circuits/masked/activation.hpp"
 #include "circuits/masked/engine.hpp"
 #include "circuits/masked/folded.hpp"
+#include "compute/torch_attention.hpp"
 #include "model/norm.hpp"
 #include "model/rotary.hpp"
 
@@ -17,20 +19,25 @@ class BatchedEngine : public Engine {
 
   void load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) override;
   Tensor forward(const Gates& gates, bool complete) override;
-  Tensor differences() override { return at::cat(differences_).detach(); }
+  Tensor differences() override { return sources_.clone(); }
   std::vector<float> backward(const Tensor& d_final, const Tensor& differences) override;
 
  private:
-  /// Destinations that read the same sources, and their summed inputs [destinations, rows, d_model].
-  struct Group {
+  /// A layer's heads, its MLP, or the last norm. Autograd knows only the way from its inputs to its outputs. The edges
+  /// are differentiated by hand, so that the sources are multiplied where they lie, and never copied.
+  struct Node {
     Range destinations;
-    Tensor inputs;
+    Tensor inputs;  ///< [destinations, rows, d_model], summed
+    Index first_source = 0;
+    Tensor outputs;  ///< [sources, rows, d_model]
   };
 
-  /// The normalised inputs of a group.
+  /// Of one number for each edge, those into the destinations: [destinations, the sources that they read].
+  Tensor edges_into(const Tensor& edges, Range destinations) const;
+  /// Starts a node, and returns its normalised inputs.
   Tensor read(Range destinations);
-  /// Adds the next sources.
-  void write(const Tensor& outputs);
+  /// Ends it.
+  void write(Index first_source, const Tensor& outputs);
   Tensor attention(const FoldedBlock& block, const Tensor& inputs) const;
   Tensor mlp(const FoldedBlock& block, const Tensor& input) const;
 
@@ -40,13 +47,14 @@ class BatchedEngine : public Engine {
   std::vector<FoldedBlock> blocks_;
 
   Index final_rows_ = 0;
-  Tensor embedding_, replacement_, positions_;
+  Tensor replacement_, positions_;
   /// [rows, rows]: 0 where a row attends to another, and -infinity elsewhere.
   Tensor attention_bias_;
-  Tensor gates_, final_;
-  std::vector<Tensor> differences_;
-  Index sources_written_ = 0;
-  std::vector<Group> groups_;
+  Tensor gates_;
+  bool is_complete_ = false;
+  /// [sources, rows, d_model]: o - r.
+  Tensor sources_;
+  std::vector<Node> nodes_;
 };
 
 /// With fp32 in and out, and the operands in the weights' type.
@@ -66,8 +74,11 @@ BatchedEngine::BatchedEngine(const Checkpoint& checkpoint, EdgeGraph graph, cons
 }
 
 void BatchedEngine::load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) {
+  nodes_.clear();
+  sources_.reset();  // so that two are never held at once
+  sources_ = embedding.new_empty({graph_.sources(), batch.rows(), architecture_.d_model});
+  sources_[0].copy_(replacement.defined() ? embedding.sub(replacement[0]) : embedding);
   final_rows_ = batch.final_rows;
-  embedding_ = embedding;
   replacement_ = replacement;
   positions_ = to_tensor(batch.positions, device_);
   std::vector<float> bias(batch.rows() * batch.rows(), -std::numeric_limits<float>::infinity());
@@ -77,22 +88,27 @@ void BatchedEngine::load(const Batch& batch, const Tensor& embedding, const Tens
   attention_bias_ = to_tensor(bias, device_).view({batch.rows(), batch.rows()});
 }
 
+Tensor BatchedEngine::edges_into(const Tensor& edges, Range destinations) const {
+  const Range first = graph_.edges_into(destinations.begin);
+  return edges.narrow(0, first.begin, destinations.size() * first.size()).view({destinations.size(), first.size()});
+}
+
 Tensor BatchedEngine::read(Range destinations) {
-  const Range edges = graph_.edges_into(destinations.begin);
-  const Tensor gates =
-      gates_.narrow(0, edges.begin, destinations.size() * edges.size()).view({destinations.size(), -1});
-  Tensor inputs = gates.mm(at::cat(differences_).flatten(1)).unflatten(1, embedding_.sizes());
-  if (replacement_.defined()) inputs = inputs.add(replacement_.narrow(0, 0, edges.size()).sum(0));
-  if (inputs.requires_grad()) inputs.retain_grad();
-  groups_.push_back({destinations, inputs});
+  const Tensor gates = edges_into(gates_, destinations);
+  const Tensor inputs = sources_.new_empty({destinations.size(), sources_.size(1), sources_.size(2)});
+  Tensor flat = inputs.flatten(1);
+  at::mm_out(flat, gates, sources_.narrow(0, 0, gates.size(1)).flatten(1));
+  if (replacement_.defined()) inputs.add_(replacement_.narrow(0, 0, gates.size(1)).sum(0));
+  if (is_complete_) nodes_.push_back({destinations, inputs.requires_grad_()});
   return rms_normalized(inputs, architecture_.norm_epsilon);
 }
 
-void BatchedEngine::write(const Tensor& outputs) {
-  const Index count = outputs.size(0);
-  differences_.push_back(replacement_.defined() ? outputs.sub(replacement_.narrow(0, sources_written_, count))
-                                                : outputs);
-  sources_written_ += count;
+void BatchedEngine::write(Index first_source, const Tensor& outputs) {
+  const Tensor target = sources_.narrow(0, first_source, outputs.size(0)).copy_(outputs.detach());
+  if (replacement_.defined()) target.sub_(replacement_.narrow(0, first_source, outputs.size(0)));
+  if (!is_complete_) return;
+  nodes_.back().first_source = first_source;
+  nodes_.back().outputs = outputs;
 }
 
 Tensor BatchedEngine::attention(const FoldedBlock& block, const Tensor& inputs) const {
@@ -102,7 +118,7 @@ Tensor BatchedEngine::attention(const FoldedBlock& block, const Tensor& inputs) 
   }
   const Rotary rotary(architecture_, positions_);
   const auto rotated = [&](const Tensor& x) { return rotary.rotated(x.transpose(0, 1)).transpose(0, 1); };
-  const Tensor weights = attention_bias_.baddbmm(rotated(qkv[0]), rotated(qkv[1]).mT()).softmax(-1);
+  const Tensor weights = attention_pattern(rotated(qkv[0]), rotated(qkv[1]), attention_bias_);
   return product(weights.bmm(qkv[2]), block.out.weight).add(block.out.bias);
 }
 
@@ -112,28 +128,31 @@ Tensor BatchedEngine::mlp(const FoldedBlock& block, const Tensor& input) const {
 }
 
 Tensor BatchedEngine::forward(const Gates& gates, bool complete) {
-  gates_ = to_tensor(gates, device_).requires_grad_(complete);
-  differences_.clear();
-  groups_.clear();
-  sources_written_ = 0;
-  write(embedding_.unsqueeze(0));
+  gates_ = to_tensor(gates, device_);
+  is_complete_ = complete;
+  nodes_.clear();
   for (Index layer = 0; layer < architecture_.layers; ++layer) {
-    const Range mlp_input{graph_.mlp_destination(layer), graph_.mlp_destination(layer) + 1};
-    const Tensor early = architecture_.parallel_mlp ? read(mlp_input) : Tensor();
-    write(attention(blocks_[layer], read({graph_.head_destination(layer, HeadInput::q, 0), mlp_input.begin})));
-    write(mlp(blocks_[layer], early.defined() ? early : read(mlp_input)));
+    const Index mlp_input = graph_.mlp_destination(layer);
+    write(graph_.head_source(layer, 0),
+          attention(blocks_[layer], read({graph_.head_destination(layer, HeadInput::q, 0), mlp_input})));
+    write(graph_.mlp_source(layer), mlp(blocks_[layer], read({mlp_input, mlp_input + 1})));
   }
-  final_ = read({graph_.logits(), graph_.logits() + 1})[0].narrow(0, 0, final_rows_);
-  return final_.detach();
+  const Tensor final_states = read({graph_.logits(), graph_.logits() + 1})[0].narrow(0, 0, final_rows_);
+  if (complete) nodes_.back().outputs = final_states;
+  return final_states.detach();
 }
 
 std::vector<float> BatchedEngine::backward(const Tensor& d_final, const Tensor& differences) {
-  final_.backward(d_final);
-  const Tensor gradient = gates_.grad();
-  for (const Group& group : differences.defined() ? groups_ : std::vector<Group>()) {
-    const Range edges = graph_.edges_into(group.destinations.begin);
-    const Tensor block = group.inputs.grad().flatten(1).mm(differences.narrow(0, 0, edges.size()).flatten(1).t());
-    gradient.narrow(0, edges.begin, block.numel()).copy_(block.flatten());
+  const Tensor gradient = at::zeros_like(gates_);
+  const Tensor d_sources = at::zeros_like(sources_);
+  const Tensor factors = differences.defined() ? differences : sources_;
+  for (bool is_last = true; !nodes_.empty(); nodes_.pop_back(), is_last = false) {
+    const Node& node = nodes_.back();
+    node.outputs.backward(is_last ? d_final : d_sources.narrow(0, node.first_source, node.outputs.size(0)));
+    const Tensor d_inputs = node.inputs.grad().flatten(1);
+    const Tensor gates = edges_into(gates_, node.destinations);
+    edges_into(gradient, node.destinations).copy_(d_inputs.mm(factors.narrow(0, 0, gates.size(1)).flatten(1).t()));
+    d_sources.narrow(0, 0, gates.size(1)).flatten(1).addmm_(gates.t(), d_inputs);
   }
   return to_vector<float>(gradient);
 }

@@ -4,42 +4,57 @@
 #include <array>
 
 #include "circuits/masked/table_rows.hpp"
-#include "compute/onednn.hpp"
 
 namespace mechgraph {
 namespace {
 
-using TileSums = std::array<Floats, table_tile * table_tile>;
 using TileRows = std::array<std::byte*, table_tile>;
 
-[[gnu::always_inline]] inline void add_totals(const TileSums& sums, float* out, Index stride) {
+/// `sums` is [table_tile, any number of columns].
+template <typename Vector, std::size_t Count>
+[[gnu::always_inline]] inline void add_totals(const std::array<Vector, Count>& sums, float* out, Index stride) {
+  constexpr Index columns = Count / table_tile;
 #pragma GCC unroll 16
-  for (Index i = 0; i < table_tile * table_tile; ++i) out[i / table_tile * stride + i % table_tile] += total(sums[i]);
+  for (Index i = 0; i < table_tile * columns; ++i) out[i / columns * stride + i % columns] += total(sums[i]);
+}
+
+template <Index Lanes, bool IsBf16>
+[[gnu::always_inline]] inline void add_tile(const TileRows& a, const TileRows& b, Index width, float* out,
+                                            Index stride) {
+  // With 16 registers, half of a tile's sums fit beside the operands.
+  constexpr Index columns = Lanes == 16 ? table_tile : table_tile / 2;
+  for (Index first = 0; first < table_tile; first += columns) {
+    std::array<Floats<Lanes>, table_tile * columns> sums{};
+    for (Index at = 0; at < width; at += Lanes) {
+      std::array<Floats<Lanes>, table_tile> x;
+      std::array<Floats<Lanes>, columns> y;
+#pragma GCC unroll 4
+      for (Index i = 0; i < table_tile; ++i) TableRow{a[i], IsBf16}.load(at, x[i]);
+#pragma GCC unroll 4
+      for (Index i = 0; i < columns; ++i) TableRow{b[first + i], IsBf16}.load(at, y[i]);
+#pragma GCC unroll 16
+      for (Index i = 0; i < table_tile * columns; ++i) sums[i] += x[i / columns] * y[i % columns];
+    }
+    add_totals(sums, out + first, stride);
+  }
 }
 
 /// out[i][j] += a[i] . b[j].
-MECHGRAPH_SIMD void add_products(const TileRows& a, const TileRows& b, bool is_bf16, Index width, float* out,
-                                 Index stride) {
-  TileSums sums{};
-  for (Index at = 0; at < width; at += simd_lanes) {
-    std::array<Floats, table_tile> x;
-    std::array<Floats, table_tile> y;
-#pragma GCC unroll 4
-    for (Index i = 0; i < table_tile; ++i) {
-      TableRow{a[i], is_bf16}.load(at, x[i]);
-      TableRow{b[i], is_bf16}.load(at, y[i]);
+void add_products(const TileRows& a, const TileRows& b, bool is_bf16, Index width, float* out, Index stride) {
+  vectorized([=, &a, &b](auto lanes) {
+    if (is_bf16) {
+      add_tile<lanes, true>(a, b, width, out, stride);
+    } else {
+      add_tile<lanes, false>(a, b, width, out, stride);
     }
-#pragma GCC unroll 16
-    for (Index i = 0; i < table_tile * table_tile; ++i) sums[i] += x[i / table_tile] * y[i % table_tile];
-  }
-  add_totals(sums, out, stride);
+  });
 }
 
 /// The same for bf16, two elements to a lane. `width` is a multiple of 32.
 [[gnu::target("avx512f,avx512bf16")]] void add_products_paired(const TileRows& a, const TileRows& b, bool /*is_bf16*/,
                                                                Index width, float* out, Index stride) {
-  TileSums sums{};
-  for (Index byte = 0; byte < 2 * width; byte += sizeof(Floats)) {
+  std::array<Floats<16>, table_tile * table_tile> sums{};
+  for (Index byte = 0; byte < 2 * width; byte += sizeof(Floats<16>)) {
 #pragma GCC unroll 16
     for (Index i = 0; i < table_tile * table_tile; ++i) {
       sums[i] = _mm512_dpbf16_ps(sums[i], reinterpret_cast<__m512bh>(_mm512_loadu_si512(a[i / table_tile] + byte)),
@@ -59,7 +74,8 @@ std::vector<float> edge_products(const Tensor& sources, const Tensor& destinatio
   const TableRows source_rows(sources);
   const TableRows destination_rows(destinations);
   const bool is_bf16 = sources.scalar_type() == at::kBFloat16;
-  const auto add = is_bf16 && width % 32 == 0 && onednn_supports(at::kBFloat16) ? add_products_paired : add_products;
+  const bool has_pairs = simd_lanes() == 16 && __builtin_cpu_supports("avx512bf16");
+  const auto add = is_bf16 && width % 32 == 0 && has_pairs ? add_products_paired : add_products;
   const ScratchRows zero_row(1, width);
   std::byte* const zeros = TableRow::of(zero_row[0]).data;
 

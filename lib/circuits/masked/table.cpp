@@ -51,12 +51,12 @@ std::vector<Tile> cut_into_tiles(std::span<const Sum> sums, std::span<const Inde
 }
 
 /// Elements [at, at + Vectors x lanes) of a tile's first `Sums` sums, held in registers while the entries go by.
-template <Index Sums, Index Vectors, bool IsBf16>
+template <Index Lanes, Index Sums, Index Vectors, bool IsBf16>
 [[gnu::always_inline]] inline void sum_elements(const Tile& tile, const TableRows& table, Index row, Index at,
                                                 const ScratchRows& out) {
   constexpr Index element_bytes = IsBf16 ? 2 : 4;
-  constexpr Index bytes = Vectors * simd_lanes * element_bytes;
-  std::array<Floats, Sums * Vectors> sums{};
+  constexpr Index bytes = Vectors * Lanes * element_bytes;
+  std::array<Floats<Lanes>, Sums * Vectors> sums{};
   // The tiles each fetch a share of the next row, so that memory is busy while they compute.
   const Index ahead = table.row_bytes() + tile.number * 64 % bytes;
   for (const Tile::Column& column : tile.columns) {
@@ -68,69 +68,77 @@ template <Index Sums, Index Vectors, bool IsBf16>
     for (Index line = 0; line < bytes; line += 64) __builtin_prefetch(from.data + 2 * bytes + line, 0, 2);
 #pragma GCC unroll 4
     for (Index v = 0; v < Vectors; ++v) {
-      Floats values;
-      from.load(v * simd_lanes, values);
+      Floats<Lanes> values;
+      from.load(v * Lanes, values);
 #pragma GCC unroll 4
       for (Index i = 0; i < Sums; ++i) sums[i * Vectors + v] += column.weights[i] * values;
     }
   }
 #pragma GCC unroll 16
-  for (Index i = 0; i < Sums * Vectors; ++i)
-    TableRow::of(out[i / Vectors]).store(at + i % Vectors * simd_lanes, sums[i]);
+  for (Index i = 0; i < Sums * Vectors; ++i) TableRow::of(out[i / Vectors]).store(at + i % Vectors * Lanes, sums[i]);
 }
 
-template <bool IsBf16>
+template <Index Lanes, bool IsBf16>
 [[gnu::always_inline]] inline void sum_all_elements(const Tile& tile, const TableRows& table, Index row, Index width,
                                                     const ScratchRows& out) {
-  constexpr Index wide = 4;
+  // The sums and the values must fit the registers, of which AVX-512 has 32 and the others 16.
+  constexpr Index wide = Lanes == 16 ? 4 : 3;
   Index at = 0;
-  for (; at + wide * simd_lanes <= width; at += wide * simd_lanes) {
+  for (; at + wide * Lanes <= width; at += wide * Lanes) {
     if (tile.sums.size() == 1) {  // as for an MLP
-      sum_elements<1, wide, IsBf16>(tile, table, row, at, out);
+      sum_elements<Lanes, 1, wide, IsBf16>(tile, table, row, at, out);
     } else {
-      sum_elements<table_tile, wide, IsBf16>(tile, table, row, at, out);
+      sum_elements<Lanes, table_tile, wide, IsBf16>(tile, table, row, at, out);
     }
   }
-  for (; at < width; at += simd_lanes) sum_elements<table_tile, 1, IsBf16>(tile, table, row, at, out);
+  for (; at < width; at += Lanes) sum_elements<Lanes, table_tile, 1, IsBf16>(tile, table, row, at, out);
 }
 
-MECHGRAPH_SIMD void sum_tile(const Tile& tile, const TableRows& table, Index row, Index width, const ScratchRows& out) {
-  if (table(0, 0).is_bf16) {
-    sum_all_elements<true>(tile, table, row, width, out);
-  } else {
-    sum_all_elements<false>(tile, table, row, width, out);
-  }
+void sum_tile(const Tile& tile, const TableRows& table, Index row, Index width, const ScratchRows& out) {
+  vectorized([=, &tile, &table, &out](auto lanes) {
+    if (table(0, 0).is_bf16) {
+      sum_all_elements<lanes, true>(tile, table, row, width, out);
+    } else {
+      sum_all_elements<lanes, false>(tile, table, row, width, out);
+    }
+  });
 }
 
-MECHGRAPH_SIMD float dot(TableRow a, TableRow b, Index width) {
-  Floats sum{};
-  for (Index at = 0; at < width; at += simd_lanes) {
-    Floats x;
-    Floats y;
-    a.load(at, x);
-    b.load(at, y);
-    sum += x * y;
-  }
-  return total(sum);
+float dot(TableRow a, TableRow b, Index width) {
+  return vectorized([=](auto lanes) {
+    Floats<lanes> sum{};
+    for (Index at = 0; at < width; at += lanes) {
+      Floats<lanes> x;
+      Floats<lanes> y;
+      a.load(at, x);
+      b.load(at, y);
+      sum += x * y;
+    }
+    return total(sum);
+  });
 }
 
-MECHGRAPH_SIMD void scale_row(TableRow from, float factor, Index width, TableRow to) {
-  for (Index at = 0; at < width; at += simd_lanes) {
-    Floats values;
-    from.load(at, values);
-    to.store(at, factor * values);
-  }
+void scale_row(TableRow from, float factor, Index width, TableRow to) {
+  vectorized([=](auto lanes) {
+    for (Index at = 0; at < width; at += lanes) {
+      Floats<lanes> values;
+      from.load(at, values);
+      to.store(at, factor * values);
+    }
+  });
 }
 
 /// y = a x + b y
-MECHGRAPH_SIMD void combine(float a, TableRow x, float b, TableRow y, Index width) {
-  for (Index at = 0; at < width; at += simd_lanes) {
-    Floats first;
-    Floats second;
-    x.load(at, first);
-    y.load(at, second);
-    y.store(at, a * first + b * second);
-  }
+void combine(float a, TableRow x, float b, TableRow y, Index width) {
+  vectorized([=](auto lanes) {
+    for (Index at = 0; at < width; at += lanes) {
+      Floats<lanes> first;
+      Floats<lanes> second;
+      x.load(at, first);
+      y.load(at, second);
+      y.store(at, a * first + b * second);
+    }
+  });
 }
 
 /// Computes each row of each sum in fp32, adds that row of `base` if it is defined, and hands it to

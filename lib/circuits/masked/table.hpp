@@ -10,7 +10,7 @@ namespace mechgraph {
 
 // The tuned engine's kernels. A table is a tensor [entries, rows, d_model] on the CPU, in fp32 or bf16, with an entry
 // for each source or destination. The kernels go through the tables a row at a time, since one row of all entries fits
-// the level 2 cache, and they sum in fp32. d_model is a multiple of `simd_lanes`.
+// the level 2 cache, and they sum in fp32. d_model is a multiple of `max_lanes`.
 
 struct Term {
   Index entry;

@@ -11,8 +11,12 @@
 
 namespace mechgraph {
 
-using Words = std::uint32_t __attribute__((vector_size(4 * simd_lanes)));
-using Halves = std::uint16_t __attribute__((vector_size(2 * simd_lanes)));
+template <typename Vector>
+inline constexpr Index lanes_of = sizeof(Vector) / sizeof(float);
+template <typename Vector>
+using Words = typename RegisterOf<std::uint32_t, lanes_of<Vector>>::Type;
+template <typename Vector>
+using Halves = typename RegisterOf<std::uint16_t, lanes_of<Vector>>::Type;
 
 /// A row of a table.
 struct TableRow {
@@ -21,26 +25,28 @@ struct TableRow {
 
   static TableRow of(float* values) { return {reinterpret_cast<std::byte*>(values), false}; }
 
-  [[gnu::always_inline]] void load(Index at, Floats& values) const {
+  template <typename Vector>
+  [[gnu::always_inline]] void load(Index at, Vector& values) const {
     if (!is_bf16) {
       std::memcpy(&values, data + 4 * at, sizeof values);
       return;
     }
-    Halves halves;
+    Halves<Vector> halves;
     std::memcpy(&halves, data + 2 * at, sizeof halves);
-    const Words bits = __builtin_convertvector(halves, Words) << 16;
+    const Words<Vector> bits = __builtin_convertvector(halves, Words<Vector>) << 16;
     std::memcpy(&values, &bits, sizeof values);
   }
 
-  [[gnu::always_inline]] void store(Index at, const Floats& values) const {
+  template <typename Vector>
+  [[gnu::always_inline]] void store(Index at, const Vector& values) const {
     if (!is_bf16) {
       std::memcpy(data + 4 * at, &values, sizeof values);
       return;
     }
-    Words bits;
+    Words<Vector> bits;
     std::memcpy(&bits, &values, sizeof bits);
     // To nearest, and to even on a tie.
-    const auto halves = __builtin_convertvector((bits + 0x7FFF + ((bits >> 16) & 1)) >> 16, Halves);
+    const auto halves = __builtin_convertvector((bits + 0x7FFF + ((bits >> 16) & 1)) >> 16, Halves<Vector>);
     std::memcpy(data + 2 * at, &halves, sizeof halves);
   }
 };
@@ -64,12 +70,18 @@ class TableRows {
   Index row_bytes_;
 };
 
-[[gnu::always_inline]] inline float total(const Floats& values) {
-  const auto eight = __builtin_shufflevector(values, values, 0, 1, 2, 3, 4, 5, 6, 7) +
-                     __builtin_shufflevector(values, values, 8, 9, 10, 11, 12, 13, 14, 15);
-  const auto four =
-      __builtin_shufflevector(eight, eight, 0, 1, 2, 3) + __builtin_shufflevector(eight, eight, 4, 5, 6, 7);
-  return (four[0] + four[2]) + (four[1] + four[3]);
+/// Adds the upper half to the lower, until one number is left.
+template <typename Vector>
+[[gnu::always_inline]] inline float total(const Vector& values) {
+  if constexpr (lanes_of<Vector> == 4) {
+    return (values[0] + values[2]) + (values[1] + values[3]);
+  } else if constexpr (lanes_of<Vector> == 8) {
+    return total(__builtin_shufflevector(values, values, 0, 1, 2, 3) +
+                 __builtin_shufflevector(values, values, 4, 5, 6, 7));
+  } else {
+    return total(__builtin_shufflevector(values, values, 0, 1, 2, 3, 4, 5, 6, 7) +
+                 __builtin_shufflevector(values, values, 8, 9, 10, 11, 12, 13, 14, 15));
+  }
 }
 
 /// fp32 rows for one thread, aligned for the widest loads.

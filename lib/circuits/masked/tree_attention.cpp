@@ -1,7 +1,7 @@
 #include "circuits/masked/tree_attention.hpp"
 
 #include "base/simd.hpp"
-#include "compute/attention.hpp"
+#include "compute/cpu_attention.hpp"
 
 namespace mechgraph {
 namespace {
@@ -20,18 +20,24 @@ struct Vectors {
 }
 
 /// products[i] = x . matrix[rows[i]]
-MECHGRAPH_SIMD void products_with(const float* x, Vectors matrix, std::span<const Index> rows, float* products) {
-  for (std::size_t i = 0; i < rows.size(); ++i) products[i] = simd_dot(x, matrix[rows[i]], matrix.size);
+void products_with(const float* x, Vectors matrix, std::span<const Index> rows, float* products) {
+  vectorized([=](auto /*lanes*/) {
+    for (std::size_t i = 0; i < rows.size(); ++i) products[i] = simd_dot(x, matrix[rows[i]], matrix.size);
+  });
 }
 
 /// x += the sum of factors[i] x matrix[rows[i]]
-MECHGRAPH_SIMD void gather(const float* factors, Vectors matrix, std::span<const Index> rows, float* x) {
-  for (std::size_t i = 0; i < rows.size(); ++i) add_scaled(factors[i], matrix[rows[i]], x, matrix.size);
+void gather(const float* factors, Vectors matrix, std::span<const Index> rows, float* x) {
+  vectorized([=](auto /*lanes*/) {
+    for (std::size_t i = 0; i < rows.size(); ++i) add_scaled(factors[i], matrix[rows[i]], x, matrix.size);
+  });
 }
 
 /// matrix[rows[i]] += factors[i] x
-MECHGRAPH_SIMD void scatter(const float* factors, const float* x, std::span<const Index> rows, Vectors matrix) {
-  for (std::size_t i = 0; i < rows.size(); ++i) add_scaled(factors[i], x, matrix[rows[i]], matrix.size);
+void scatter(const float* factors, const float* x, std::span<const Index> rows, Vectors matrix) {
+  vectorized([=](auto /*lanes*/) {
+    for (std::size_t i = 0; i < rows.size(); ++i) add_scaled(factors[i], x, matrix[rows[i]], matrix.size);
+  });
 }
 
 }  // namespace

@@ -122,7 +122,7 @@ Options DiscoverSettings::options() {
 }
 
 Options DiscoverSettings::resolved_options() {
-  return join({search_options(*this), without(experiment.options(), {"device", "threads"}), method.options_in_use()});
+  return join({search_options(*this), without_machine_options(experiment.options()), method.options_in_use()});
 }
 
 void DiscoverSettings::check() const {

@@ -19,6 +19,7 @@ const std::set<std::string> not_passed_on{"runs",
                                           "device",
                                           "precision",
                                           "threads",
+                                          "memory",
                                           "acdc.shuffle-heads",
                                           "edge-pruning.loss"};
 

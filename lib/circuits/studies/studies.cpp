@@ -39,7 +39,7 @@ void require_distinct_folders(const StudyPlan& plan) {
 
 /// Those that affect results.
 Options resolved_options(CircuitStudySettings& settings) {
-  return without(settings.options(), {"device", "threads", "checkpoint-steps", "study.rediscover"});
+  return without(without_machine_options(settings.options()), {"checkpoint-steps", "study.rediscover"});
 }
 
 /// Those whose files are there. One whose circuits have been replaced goes.

@@ -21,8 +21,16 @@ std::vector<std::string> own_parts(const OwnFiles& files, const Path& folder) {
   return parts;
 }
 
-/// This rank's share of a round, encoded.
+/// A round, and the plans that still need it.
+struct DueRound {
+  Round round;
+  StreamCursor next;
+  std::vector<Index> plans;
+};
+
+/// This rank's share of a round, encoded for one plan.
 struct EncodedRound {
+  Index plan;
   Slice slice;
   /// A flattened Reconstruction for each segment.
   Ragged<double> sums;
@@ -32,28 +40,61 @@ struct EncodedRound {
   Index masked = 0;
 };
 
-EncodedRound encode_round(const Round& round, const StreamCursor& next, const Markers& markers,
-                          const EncodeFunction& encode, Progress& progress) {
-  EncodedRound done{.slice = {.first_position = round.mine.empty() ? 0 : round.mine.front().start.position},
-                    .tokens = round.tokens,
-                    .next = next};
-  Slice& slice = done.slice;
-  for (const Segment& segment : round.mine) slice.add_documents(segment.documents, markers);
-  for (const Segment& segment : round.mine) {
-    const Encoded encoded = encode(segment.documents);
-    slice.codes.append(encoded.codes);
-    done.masked += encoded.masked;
-    done.sums.push_back(encoded.reconstruction.flatten());
-    progress.update(next.position - round.tokens + round.tokens * slice.codes.rows() / std::ssize(slice.tokens));
+std::vector<EncodedRound> encode_round(const DueRound& due, const std::vector<CollectionPlan>& plans,
+                                       const Markers& markers, const EncodeFunction& encode, Progress& progress) {
+  const Round& round = due.round;
+  Slice text{.first_position = round.mine.empty() ? 0 : round.mine.front().start.position};
+  for (const Segment& segment : round.mine) text.add_documents(segment.documents, markers);
+  std::vector<EncodedRound> all;
+  std::vector<Index> members;
+  for (const Index plan : due.plans) {
+    all.push_back({.plan = plan, .slice = text, .tokens = round.tokens, .next = due.next});
+    members.push_back(plans[plan].member);
   }
-  return done;
+  for (const Segment& segment : round.mine) {
+    const std::vector<Encoded> encoded = encode(segment.documents, members);
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      all[i].slice.codes.append(encoded[i].codes);
+      all[i].masked += encoded[i].masked;
+      all[i].sums.push_back(encoded[i].reconstruction.flatten());
+    }
+    progress.update(due.next.position - round.tokens +
+                    round.tokens * all.front().slice.codes.rows() / std::ssize(text.tokens));
+  }
+  return all;
+}
+
+/// Collective. The plans may have stopped at different places, so a round ends where another of them joins in.
+DueRound next_due_round(TokenStream& stream, const std::vector<StreamCursor>& starts, RoundShape shape) {
+  DueRound due;
+  for (Index plan = 0; plan < std::ssize(starts); ++plan) {
+    if (starts[plan].position <= stream.cursor().position) {
+      due.plans.push_back(plan);
+    } else {
+      shape.end = std::min(shape.end, starts[plan].position);
+    }
+  }
+  due.round = stream.next_round(shape);
+  due.next = stream.cursor();
+  return due;
+}
+
+/// Collective. The least that any rank asks for.
+Index paced_tokens(const Communicator& comm, const Pace& pace, const std::vector<EncodedRound>& encoded,
+                   double seconds) {
+  const Index tokens = encoded.front().tokens;
+  // Every rank holds the ids of a whole round.
+  Index bytes = tokens * Index{sizeof(TokenId)};
+  for (const EncodedRound& each : encoded)
+    bytes += each.slice.codes.total() * Index{sizeof(Activation)} + each.slice.codes.rows() * 16;
+  return -comm.max(-pace.next_round_tokens(ceil_div(tokens, comm.size()), seconds, bytes));
 }
 
 class Collector {
  public:
-  Collector(Output& out, const CollectionPlan& plan, Index vocabulary_size)
-      : out_(&out),
-        comm_(out.comm()),
+  Collector(const CollectionPlan& plan, Index vocabulary_size)
+      : out_(plan.out),
+        comm_(plan.out->comm()),
         plan_(plan),
         manifest_{plan.fingerprint, plan.d_sae, {}, std::vector<Index>(vocabulary_size)} {}
 
@@ -181,30 +222,37 @@ void retire_collection(OwnFiles& files, const Path& folder) {
   files.retire(folder);
 }
 
-void collect(Output& out, const CollectionPlan& plan, const Corpus& corpus, const Tokenizer& tokenizer,
-             const EncodeFunction& encode) {
-  const Communicator& comm = out.comm();
-  Collector collector(out, plan, tokenizer.size());
-  const StreamCursor start = collector.resume();
+void collect(const std::vector<CollectionPlan>& plans, const Corpus& corpus, const Tokenizer& tokenizer,
+             const EncodeFunction& encode, const Pace& pace) {
+  const Communicator& comm = plans.front().out->comm();
+  std::vector<Collector> collectors;
+  std::vector<StreamCursor> starts;
+  starts.reserve(plans.size());
+  for (const CollectionPlan& plan : plans) starts.push_back(collectors.emplace_back(plan, tokenizer.size()).resume());
+  const StreamCursor start = std::ranges::min(starts, {}, &StreamCursor::position);
   if (start.position > 0) note(fmt::format("collect: resuming after {} tokens", with_commas(start.position)));
   TokenStream stream(comm, corpus, start);
   Progress progress("collect", "tokens", 0, start.position);
-  std::optional<EncodedRound> unwritten;
-  while (true) {
-    const bool stopping = comm.any(stop_requested());
-    const Round round = stream.next_round(plan.round_tokens);
-    const StreamCursor next = stream.cursor();
+  std::vector<EncodedRound> unwritten;
+  const auto write = [&] {
+    for (const EncodedRound& round : std::exchange(unwritten, {})) collectors[round.plan].add_part(round);
+  };
+  RoundShape shape{pace.first_round_tokens(), pace.joined_shards};
+  DueRound due = next_due_round(stream, starts, shape);
+  while (due.round.tokens > 0 && !comm.any(stop_requested())) {
     progress.set_total(stream.estimated_tokens());
-    std::future<EncodedRound> encoding =
-        std::async(plan.overlap && !stopping ? std::launch::async : std::launch::deferred,
-                   [&] { return encode_round(round, next, corpus.markers(), encode, progress); });
-    if (unwritten) collector.add_part(*unwritten);
-    unwritten.reset();
-    if (round.tokens == 0) break;
-    if (stopping) throw Stopped();
+    const Stopwatch stopwatch;
+    auto encoding = std::async(pace.overlaps ? std::launch::async : std::launch::deferred,
+                               [&] { return encode_round(due, plans, corpus.markers(), encode, progress); });
+    write();
+    DueRound following = next_due_round(stream, starts, shape);
     unwritten = comm.agreed([&] { return encoding.get(); });
+    shape.tokens_per_rank = paced_tokens(comm, pace, unwritten, stopwatch.seconds());
+    due = std::move(following);
   }
-  collector.finish(tokenizer);
+  write();
+  if (due.round.tokens > 0) throw Stopped();
+  for (Collector& collector : collectors) collector.finish(tokenizer);
 }
 
 }  // namespace mechgraph

@@ -4,6 +4,7 @@
 
 #include "corpus/corpus.hpp"
 #include "features/activations/manifest.hpp"
+#include "features/activations/pace.hpp"
 #include "features/codes/codes.hpp"
 #include "storage/output.hpp"
 
@@ -21,7 +22,9 @@ CollectionState inspect_collection(const OwnFiles& files, const Path& folder, co
 /// The manifest, and then the parts and the vocabulary.
 void retire_collection(OwnFiles& files, const Path& folder);
 
+/// One dictionary's activations.
 struct CollectionPlan {
+  Output* out;
   /// Within the output.
   Path folder;
   std::string fingerprint;
@@ -29,16 +32,14 @@ struct CollectionPlan {
   /// Both go into the manifest.
   Json inputs = Json::object();
   Json health;
-  /// What each rank encodes between two parts, and so the most that an interruption loses.
-  Index round_tokens = 65'536;
-  /// Encode a round on another thread while the one before it is written. For a GPU.
-  bool overlap = false;
+  /// Its number for the EncodeFunction.
+  Index member = 0;
 };
 
-/// Collective. Encodes the corpus into parts, continuing after those that an earlier attempt finished on any number
-/// of ranks. The output is open, and what was foreign in the folder is retired. Asked to stop, it ends and writes the
-/// round first.
-void collect(Output& out, const CollectionPlan& plan, const Corpus& corpus, const Tokenizer& tokenizer,
-             const EncodeFunction& encode);
+/// Collective. Encodes the corpus once for all plans. Each continues after the parts that an earlier attempt finished,
+/// on any number of ranks and among any other dictionaries. The outputs are open, and what was foreign in their folders
+/// is retired. Asked to stop, it ends and writes the round first.
+void collect(const std::vector<CollectionPlan>& plans, const Corpus& corpus, const Tokenizer& tokenizer,
+             const EncodeFunction& encode, const Pace& pace);
 
 }  // namespace mechgraph

@@ -33,10 +33,4 @@ Reconstruction Reconstruction::unflatten(std::span<const double> flat) {
   return {flat[0], flat[1], flat[2], {flat.begin() + 3, flat.end()}};
 }
 
-void Encoded::append(const Encoded& other) {
-  codes.append(other.codes);
-  reconstruction.add(other.reconstruction);
-  masked += other.masked;
-}
-
 }  // namespace mechgraph

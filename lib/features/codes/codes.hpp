@@ -45,11 +45,11 @@ struct Encoded {
   Reconstruction reconstruction;
   /// The tokens at which the dictionary was not read. Their rows of `codes` are empty.
   Index masked = 0;
-
-  void append(const Encoded& other);
 };
 
-/// Model and dictionary together: from documents to the codes of their tokens.
-using EncodeFunction = std::function<Encoded(const Ragged<TokenId>& documents)>;
+/// A model and its dictionaries together: from documents to the codes of their tokens, in one pass. `members` are
+/// places among the dictionaries, and the result has an entry for each.
+using EncodeFunction =
+    std::function<std::vector<Encoded>(const Ragged<TokenId>& documents, const std::vector<Index>& members)>;
 
 }  // namespace mechgraph

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "compute/sparsify.hpp"
 #include "features/dictionary/outliers.hpp"
 
 namespace mechgraph {
@@ -31,73 +30,76 @@ Normalized normalize(const Tensor& x, DictionaryConfig::Normalization kind) {
   return {x, {}};
 }
 
-/// The others are emptied. `kept` is rising.
-SparseCodes only_rows(const SparseCodes& codes, const std::vector<Index>& kept) {
-  SparseCodes result;
-  for (Index row = 0; row < codes.rows(); ++row) {
-    result.push_back(std::ranges::binary_search(kept, row) ? codes[row] : std::span<const Activation>());
-  }
-  return result;
-}
+/// A batch's results, on the host.
+struct BatchResults {
+  BatchResults(const CodeMatrix& codes, const Tensor& lengths, const Tensor& errors, const Tensor& sum,
+               const Tensor& is_ordinary)
+      : parts(copy_to_host(
+            {codes.offsets, codes.features.to(at::kInt), codes.values, lengths, errors, sum, is_ordinary})) {}
 
-/// Rows are summed in fp32, and their sums in fp64.
-double sum_of_squares(const Tensor& rows) {
-  return at::linalg_vector_norm(rows, 2, 1).to(at::kDouble).square().sum().item<double>();
-}
+  /// Without zeros. With `skips_outliers`, their rows are empty.
+  SparseCodes codes(bool skips_outliers) const {
+    const auto offsets = elements<Index>(parts[0]);
+    const auto features = elements<FeatureId>(parts[1]);
+    const auto values = elements<float>(parts[2]);
+    const auto is_ordinary = elements<bool>(parts[6]);
+    SparseCodes rows;
+    rows.values.reserve(values.size());
+    for (std::size_t row = 0; row < is_ordinary.size(); ++row) {
+      for (Index i = offsets[row]; i < offsets[row + 1] && (is_ordinary[row] || !skips_outliers); ++i) {
+        if (values[i] > 0) rows.values.push_back({features[i], values[i]});
+      }
+      rows.end_row();
+    }
+    return rows;
+  }
+
+  /// Rows were summed in fp32, and their sums are in fp64.
+  Reconstruction reconstruction() const {
+    const auto lengths = elements<float>(parts[3]);
+    const auto errors = elements<float>(parts[4]);
+    const auto is_ordinary = elements<bool>(parts[6]);
+    Reconstruction sums{.sum = to_vector<double>(parts[5])};
+    for (std::size_t row = 0; row < is_ordinary.size(); ++row) {
+      if (!is_ordinary[row]) continue;
+      sums.tokens += 1;
+      sums.squared_norm += double{lengths[row]} * lengths[row];
+      sums.squared_error += double{errors[row]} * errors[row];
+    }
+    return sums;
+  }
+
+  std::vector<Tensor> parts;
+};
 
 }  // namespace
 
-Dictionary::Dictionary(const DictionaryConfig& config, DictionaryWeights weights, const Device& device)
-    : config_(config), device_(device) {
-  if (weights.threshold.defined()) {
-    thresholds_ = to_vector<float>(weights.threshold);
-    weights.encoder_bias = weights.encoder_bias.sub(weights.threshold);
-  }
-  if (device.is_tuned() && config.kind != DictionaryConfig::Kind::groupmax) {
-    tiled_encoder_.emplace(weights.encoder, weights.encoder_bias, config.top_k, device.precision);
-  } else {
-    plain_encoder_.emplace(weights.encoder, weights.encoder_bias, device);
-  }
-  decoder_ = weights.decoder.to(torch_device(device)).contiguous();
-  decoder_bias_ = weights.decoder_bias.to(torch_device(device));
-}
-
-SparseCodes Dictionary::codes_of(const Tensor& operand) const {
-  SparseCodes codes;
-  if (tiled_encoder_) codes = tiled_encoder_->encode(operand);
-  if (plain_encoder_) {
-    const Tensor preactivations = operand.new_empty({operand.size(0), config_.d_sae});
-    plain_encoder_->apply(operand.to(operand_type(device_)), preactivations);
-    if (config_.kind == DictionaryConfig::Kind::groupmax) {
-      const Tensor groups = preactivations.view({operand.size(0), config_.top_k.value_or(1), -1});
-      const auto [values, places] = groups.max(2, /*keepdim=*/true);
-      groups.zero_().scatter_(2, places, values);
-    }
-    codes = sparsify(preactivations, config_.top_k, device_);
-  }
-  if (!thresholds_.empty()) {
-    for (Activation& activation : codes.values) activation.value += thresholds_[activation.feature];
-  }
-  return codes;
-}
+Dictionary::Dictionary(const DictionaryConfig& config, const DictionaryWeights& weights, const Device& device)
+    : config_(config),
+      encoder_(device.ops()->encoder(
+          {weights.encoder,
+           weights.threshold.defined() ? weights.encoder_bias.sub(weights.threshold) : weights.encoder_bias},
+          sparsity_of(config))),
+      thresholds_(weights.threshold.defined() ? weights.threshold.to(torch_device(device)) : Tensor()),
+      decoder_(weights.decoder.contiguous().to(torch_device(device))),
+      decoder_bias_(weights.decoder_bias.to(torch_device(device))) {}
 
 Encoded Dictionary::encode(const Tensor& inputs) const {
   const Normalized normalized = normalize(inputs, config_.normalization);
   const Tensor offset = normalized.inputs.sub(decoder_bias_);
-  const Tensor operand = (config_.subtract_decoder_bias ? offset : normalized.inputs).contiguous();
-  Encoded encoded{codes_of(operand)};
+  CodeMatrix codes = encoder_((config_.subtract_decoder_bias ? offset : normalized.inputs).contiguous());
+  if (thresholds_.defined()) codes.values.addcmul_(thresholds_.index_select(0, codes.features), codes.values.sign());
 
-  Tensor error = CodeMatrix(encoded.codes, device_).times(decoder_).sub_(offset);
+  Tensor error = codes.times(decoder_).sub_(offset);
   if (normalized.scale.defined()) error *= normalized.scale;
-  const std::optional<Tensor> rows = ordinary_rows(inputs);
-  const auto ordinary = [&](const Tensor& all) { return rows ? all.index_select(0, *rows) : all; };
-  const Tensor counted = ordinary(inputs);
-  encoded.reconstruction = {static_cast<double>(counted.size(0)), sum_of_squares(ordinary(error)),
-                            sum_of_squares(counted), to_vector<double>(counted.sum(0))};
+  const Tensor lengths = at::linalg_vector_norm(inputs, 2, 1);
+  const Tensor is_ordinary = are_ordinary(lengths);
+  const BatchResults results(codes, lengths, at::linalg_vector_norm(error, 2, 1),
+                             inputs.mul(is_ordinary.to(at::kFloat).unsqueeze(1)).sum(0), is_ordinary);
+  Encoded encoded{results.codes(config_.skips_outliers), results.reconstruction()};
   if (!std::isfinite(encoded.reconstruction.squared_error)) {
     bad_input("the model or the dictionary gave values that are NaN or infinite. Check their weights");
   }
-  if (rows && config_.skips_outliers) encoded.codes = only_rows(encoded.codes, to_vector<Index>(*rows));
   return encoded;
 }
 

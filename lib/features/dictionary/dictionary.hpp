@@ -1,31 +1,31 @@
 #pragma once
 
-#include <optional>
-
-#include "compute/tiled_encoder.hpp"
+#include "compute/ops.hpp"
 #include "features/codes/codes.hpp"
 #include "features/dictionary/weights.hpp"
 #include "features/recipe/config.hpp"
 
 namespace mechgraph {
 
+inline Sparsity sparsity_of(const DictionaryConfig& config) {
+  return {config.top_k, config.kind == DictionaryConfig::Kind::groupmax};
+}
+
 /// A sparse autoencoder, ready to encode.
 class Dictionary {
  public:
-  Dictionary(const DictionaryConfig& config, DictionaryWeights weights, const Device& device);
+  /// The device's budget is what is left for the work of a batch.
+  Dictionary(const DictionaryConfig& config, const DictionaryWeights& weights, const Device& device);
 
-  /// `inputs` is [tokens, d_in] in fp32.
+  /// `inputs` is [tokens, d_in] in fp32. All results reach the host in one copy.
   Encoded encode(const Tensor& inputs) const;
 
  private:
-  SparseCodes codes_of(const Tensor& operand) const;
-
   DictionaryConfig config_;
-  Device device_;
-  /// One of the two, by the device. Their bias is less the thresholds, so that a feature is on where it is positive.
-  std::optional<TiledEncoder> tiled_encoder_;
-  std::optional<Linear> plain_encoder_;
-  std::vector<float> thresholds_;
+  /// Its bias is less the thresholds, so that a feature is on where it is positive.
+  Encoder encoder_;
+  /// Undefined for 0.
+  Tensor thresholds_;
   Tensor decoder_;
   Tensor decoder_bias_;
 };

@@ -4,9 +4,13 @@
 
 namespace mechgraph {
 
-/// The numbers of the rows [tokens, d_in] of a batch that are no outliers; none if all are ordinary. An outlier is over
-/// 8 times as long as the batch's median, as the token on which a model rests its attention is, most often the first of
-/// a row without BOS. A few of those hold nearly all of the variance.
-std::optional<Tensor> ordinary_rows(const Tensor& inputs);
+/// Which of a batch's tokens, by the lengths [tokens] of their activations, are no outliers. An outlier is over 8 times
+/// as long as the batch's median, as the token on which a model rests its attention is, most often the first of a row
+/// without BOS. A few of those hold nearly all of the variance.
+inline Tensor are_ordinary(const Tensor& lengths) {
+  constexpr double longest_ordinary = 8;
+  // A length that is not finite stays in, to be refused.
+  return lengths.gt(lengths.median().mul(longest_ordinary)).logical_and(lengths.isfinite()).logical_not();
+}
 
 }  // namespace mechgraph

@@ -7,7 +7,7 @@
 #include <ATen/ops/repeat_interleave.h>
 #include <ATen/ops/zeros_like.h>
 
-#include "compute/sparsify.hpp"
+#include "compute/torch_encoder.hpp"
 
 namespace mechgraph {
 namespace {
@@ -42,8 +42,7 @@ TopKLearner::TopKLearner(const Tensor& mean, Index d_sae, Index k, Index seed, c
       gradient_(at::zeros_like(parameters_)),
       first_moment_(at::zeros_like(parameters_)),
       second_moment_(at::zeros_like(parameters_)),
-      steps_(mean.new_zeros({})),
-      preactivations_(device, at::kFloat) {
+      steps_(mean.new_zeros({})) {
   const DictionaryWeights start = weights();
   start.decoder.copy_(normal_tensor({d_sae, d_in_}, Random(seed, "decoder")));
   normalize_rows(start.decoder);
@@ -60,6 +59,20 @@ DictionaryWeights TopKLearner::unpack(const Tensor& flat) const {
           .decoder_bias = parts[3]};
 }
 
+CodeMatrix TopKLearner::encode(const Tensor& offset) const {
+  const std::unique_ptr<const Ops> ops = device_.ops();
+  const Tensor encoder = weights().encoder.to(operand_type(device_));
+  const Index rows = tokens_per_tile(offset.size(0), d_sae_, device_);
+  const Tensor memory = offset.new_empty({rows, d_sae_});
+  std::vector<CodeMatrix> tiles;
+  for (const Tensor& operand : offset.to(operand_type(device_)).split(rows)) {
+    const Tensor preactivations = memory.narrow(0, 0, operand.size(0));
+    ops->multiply(operand, encoder, weights().encoder_bias, preactivations);
+    tiles.push_back(ops->sparsify(preactivations, {k_}));
+  }
+  return CodeMatrix::joined(tiles);
+}
+
 double TopKLearner::backward(const Tensor& inputs, Index batch) {
   if (inputs.size(0) == 0) {
     gradient_.zero_();
@@ -67,19 +80,16 @@ double TopKLearner::backward(const Tensor& inputs, Index batch) {
   }
   const DictionaryWeights w = weights();
   const Tensor offset = inputs.sub(w.decoder_bias);
-  const Tensor preactivations = preactivations_.view({inputs.size(0), d_sae_});
-  preactivations.copy_(w.encoder_bias);
-  const at::ScalarType type = operand_type(device_);
-  multiply(device_, offset.to(type), w.encoder.to(type), preactivations, Epilogue::add_to_output);
-  const CodeMatrix codes(sparsify(preactivations, k_, device_), device_);
+  const CodeMatrix codes = encode(offset);
   const Tensor error = codes.times(w.decoder).sub_(offset);
   const auto squared_error = error.square().sum().item<double>();
 
   const Tensor d_output = error.mul_(2.0 / batch);
   const Tensor tokens = at::repeat_interleave(codes.offsets.diff());
-  // For each nonzero, its token's row of d_output times its feature's decoder row.
+  // For each entry, its token's row of d_output times its feature's decoder row. A zero has none.
   const Tensor d_values = at::_embedding_bag_per_sample_weights_backward(d_output, w.decoder, codes.features,
-                                                                         codes.offsets, tokens, /*mode=*/0);
+                                                                         codes.offsets, tokens, /*mode=*/0)
+                              .mul_(codes.values.sign());
   const ByFeature by_feature(codes, tokens, d_sae_);
   const DictionaryWeights d = gradients();
   d.decoder.copy_(by_feature.times(codes.values, d_output));

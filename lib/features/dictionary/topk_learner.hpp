@@ -28,6 +28,7 @@ class TopKLearner {
   DictionaryWeights gradients() const { return unpack(gradient_); }
 
  private:
+  CodeMatrix encode(const Tensor& offset) const;
   DictionaryWeights unpack(const Tensor& flat) const;
 
   Index d_in_;
@@ -35,7 +36,6 @@ class TopKLearner {
   Index k_;
   Device device_;
   Tensor parameters_, gradient_, first_moment_, second_moment_, steps_;
-  Buffer preactivations_;
 };
 
 }  // namespace mechgraph

@@ -20,7 +20,7 @@ constexpr std::string_view formats =
 /// The files that mark a folder as a dictionary.
 const std::vector<std::string> marks{"cfg.json", "params.npz", "ae.pt"};
 
-/// A file stands for its folder, a hub id may run on into the subfolder, and slashes around that mean nothing.
+/// A file stands for its folder.
 DictionarySettings normalized(DictionarySettings settings) {
   std::string& name = settings.name;
   std::string& subfolder = settings.subfolder;
@@ -28,19 +28,13 @@ DictionarySettings normalized(DictionarySettings settings) {
     bad_input("no dictionary is given. Use --sae.name with a hub id or a folder; `mechgraph train` makes one");
   if (fs::is_regular_file(name)) {
     const Path file = fs::absolute(name);
-    if (std::ranges::count(marks, file.filename().string()) == 0 && file.filename() != "config.json" &&
-        file.filename() != "sae_weights.safetensors" && file.filename() != "sae.safetensors") {
+    if (!marks_a_dictionary(file) && file.filename() != "config.json" && file.filename() != "sae_weights.safetensors" &&
+        file.filename() != "sae.safetensors") {
       bad_input("{} is not a dictionary, which is a folder that has {}", name, formats);
     }
     name = file.parent_path().string();
   }
-  if (const std::size_t first = name.find('/'); !fs::exists(name.substr(0, first)) && name.find_first_of("./~") != 0) {
-    const std::size_t end = first == std::string::npos ? first : name.find('/', first + 1);
-    if (end != std::string::npos) subfolder = name.substr(end) + "/" + subfolder;
-    name = name.substr(0, end);
-  }
-  subfolder.erase(subfolder.find_last_not_of('/') + 1);
-  subfolder.erase(0, subfolder.find_first_not_of('/'));
+  split_off_subfolder(name, subfolder);
   if (!fs::exists(name)) resolve_release(name, subfolder);
 
   if (!subfolder.empty() && !fs::exists(Path(name) / subfolder) && is_dictionary(name)) {
@@ -61,9 +55,11 @@ DictionarySettings normalized(DictionarySettings settings) {
   }
   std::ranges::sort(below, natural_less);
   below.resize(std::min<std::size_t>(below.size(), 5));
-  bad_input("{} is not a dictionary, which has {}. If it holds several, choose one with --sae.subfolder{}{}{}",
-            location.string(), formats, below.empty() ? "" : ", such as ", fmt::join(below, " or "),
-            repository.advice_if_offline());
+  bad_input(
+      "{} is not a dictionary, which has {}. If it holds several, take all with a pattern such as '*', or choose one "
+      "with --sae.subfolder{}{}{}",
+      location.string(), formats, below.empty() ? "" : ", such as ", fmt::join(below, " or "),
+      repository.advice_if_offline());
 }
 
 DictionaryDescription read_folder(DictionaryFolder& folder, const Repository& repository) {
@@ -108,6 +104,20 @@ void check_shapes(const DictionaryConfig& config, const StoredWeights& weights) 
 }
 
 }  // namespace
+
+void split_off_subfolder(std::string& name, std::string& subfolder) {
+  if (const std::size_t first = name.find('/'); !fs::exists(name.substr(0, first)) && name.find_first_of("./~") != 0) {
+    const std::size_t end = first == std::string::npos ? first : name.find('/', first + 1);
+    if (end != std::string::npos) subfolder = name.substr(end) + "/" + subfolder;
+    name = name.substr(0, end);
+  }
+  subfolder.erase(subfolder.find_last_not_of('/') + 1);
+  subfolder.erase(0, subfolder.find_first_not_of('/'));
+}
+
+bool marks_a_dictionary(const Path& file) {
+  return std::ranges::count(marks, file.filename().string()) > 0;
+}
 
 bool is_dictionary(const Path& folder) {
   return std::ranges::any_of(marks, [&](const std::string& name) { return fs::exists(folder / name); });

@@ -8,6 +8,11 @@
 
 namespace mechgraph {
 
+/// A hub id may run on into the subfolder, and slashes around a subfolder mean nothing.
+void split_off_subfolder(std::string& name, std::string& subfolder);
+
+/// By its name.
+bool marks_a_dictionary(const Path& file);
 /// Whether a local folder has the files that mark a dictionary.
 bool is_dictionary(const Path& folder);
 

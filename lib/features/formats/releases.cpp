@@ -14,18 +14,25 @@ const Json& releases() {
 
 }  // namespace
 
+std::optional<Release> find_release(const std::string& name) {
+  if (!releases().contains(lower_case(name))) return std::nullopt;
+  const Json& entry = releases().at(lower_case(name));
+  Release release{entry.at("repository")};
+  const Json folders = entry.value("folders", Json::object());
+  for (const auto& item : folders.items()) release.ids.push_back(item.key());
+  return release;
+}
+
 void resolve_release(std::string& name, std::string& id) {
-  if (!releases().contains(lower_case(name))) return;
-  const Json& release = releases().at(lower_case(name));
-  const Json folders = release.value("folders", Json::object());
-  if (id.empty() || (!folders.empty() && !folders.contains(id))) {
-    std::vector<std::string> ids;
-    for (const auto& item : folders.items()) ids.push_back(item.key());
+  const std::optional<Release> release = find_release(name);
+  if (!release) return;
+  const Json& entry = releases().at(lower_case(name));
+  if (id.empty() || (!release->ids.empty() && std::ranges::count(release->ids, id) == 0)) {
     bad_input("the release {} has no dictionary \"{}\".{} Give an id such as {} with --sae.subfolder", name, id,
-              suggestion(id, ids), release.at("example").get<std::string>());
+              suggestion(id, release->ids), entry.at("example").get<std::string>());
   }
-  name = release.at("repository");
-  id = folders.value(id, id);
+  name = release->repository;
+  id = entry.value("folders", Json::object()).value(id, id);
 }
 
 void apply_registry(const Path& location, DictionaryDescription& description) {

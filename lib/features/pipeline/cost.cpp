@@ -2,7 +2,6 @@
 
 #include "features/activations/activations.hpp"
 #include "features/pipeline/run.hpp"
-#include "features/pipeline/source.hpp"
 
 namespace mechgraph {
 
@@ -15,7 +14,7 @@ double RunCost::analysis_bytes(const RunSettings& settings) const {
   return features * (per_graph + std::ssize(settings.kernel.types) * per_map);
 }
 
-RunCost check_run(const Communicator& comm, const RunSettings& settings, const Destination& out) {
+RunCost check_run(const Communicator& comm, const RunSettings& settings, const Destination& out, CheckedTexts& texts) {
   comm.agree([&] { settings.check(); });
   Output preview(comm, out, run_format, Locking::none);
   if (!out.folder.empty()) {
@@ -25,7 +24,7 @@ RunCost check_run(const Communicator& comm, const RunSettings& settings, const D
   if (!settings.activations.empty()) {
     return {.d_sae = comm.from_root([&] { return read_manifest(parts_folder(settings.activations)).d_sae; })};
   }
-  const ActivationSource source(comm, settings);
+  const ActivationSource source(comm, settings, texts);
   const Path folder = RunFolder{}.activations();
   const bool finished = source.inspect(preview, folder, out.force) == CollectionState::finished;
   return {!finished || source.needs_check(preview, folder), finished ? 0 : source.estimated_bytes(), source.d_sae()};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "features/results/settings.hpp"
+#include "features/pipeline/source.hpp"
 #include "storage/output.hpp"
 
 namespace mechgraph {
@@ -16,6 +16,6 @@ struct RunCost {
 
 /// Collective. Fetches and checks what `run` would, without loading weights or writing. Without a folder in `out`, it
 /// checks only the inputs.
-RunCost check_run(const Communicator& comm, const RunSettings& settings, const Destination& out);
+RunCost check_run(const Communicator& comm, const RunSettings& settings, const Destination& out, CheckedTexts& texts);
 
 }  // namespace mechgraph

@@ -18,11 +18,9 @@ std::optional<double> recorded_figure(const Json& training, const char* key) {
 
 }  // namespace
 
-HealthCheck::HealthCheck(const PretrainedDictionary& dictionary, const Tokenizer& tokenizer, const Corpus& corpus,
-                         const Device& device)
+HealthCheck::HealthCheck(const PretrainedDictionary& dictionary, const ModelText& text, const Device& device)
     : dictionary_(&dictionary),
-      corpus_(&corpus),
-      english_(plain_english(tokenizer)),
+      text_(&text),
       usual_on_english_(recorded_figure(dictionary.training, "english_explained_variance")),
       usual_on_corpus_(recorded_figure(dictionary.training, "explained_variance")) {
   if (dictionary.resolved.scale || !dictionary.claims.front().input.hook.empty()) measure_as_its_files_say(device);
@@ -39,14 +37,15 @@ void HealthCheck::measure_as_its_files_say(const Device& device) try {
   if (own.recipe.hook.name() == dictionary_->recipe.hook.name() &&
       own.weights.input_scale == dictionary_->weights.input_scale)
     return;
-  const EncodeFunction encode = load_encoder(own, device);
-  usual_on_english_ = encode(english_).reconstruction.explained_variance();
-  usual_on_corpus_ = encode(corpus_->sample(health_sample_tokens)).reconstruction.explained_variance();
+  const EncodeFunction encode = load_encoder({&own}, device);
+  usual_on_english_ = encode(plain_english(text_->tokenizer), {0})[0].reconstruction.explained_variance();
+  usual_on_corpus_ = encode(text_->corpus.sample(health_sample_tokens), {0})[0].reconstruction.explained_variance();
 } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the options give what the files lack, so there is
                                // nothing to compare with
 }
 
-Json HealthCheck::judge(const EncodeFunction& encode, bool is_binding) const {
+Json HealthCheck::judge(const Encoded& on_english, const std::function<Encoded(const Ragged<TokenId>&)>& encode,
+                        bool is_binding) const {
   // A weak dictionary that does as well as when it was trained is fed rightly.
   const auto least_for = [&](const char* key) {
     const double recorded = recorded_figure(dictionary_->training, key).value_or(1);
@@ -54,15 +53,16 @@ Json HealthCheck::judge(const EncodeFunction& encode, bool is_binding) const {
   };
   const double least_on_english = least_for("english_explained_variance");
   const double least_on_corpus = least_for("explained_variance");
-  const HealthSample english(encode(english_), dictionary_->config, usual_on_english_);
+  const HealthSample english(on_english, dictionary_->config, usual_on_english_);
   Json health{{"passed", true}, {"english", english.to_json()}};
   const std::string overrides = describe_overrides(*dictionary_);
   if (!overrides.empty()) health["overrides"] = overrides;
-  note(fmt::format("health: {} on plain English{}{}", english.figures(), overrides.empty() ? "" : "; ", overrides));
+  note(fmt::format("health: {} on plain English at {}{}{}", english.figures(), dictionary_->recipe.hook.name(),
+                   overrides.empty() ? "" : "; ", overrides));
   if (english.fault(least_on_english).empty()) return health;
 
   // A dictionary of code, or of another language, may fail there and be right.
-  const HealthSample corpus(encode(corpus_->sample(health_sample_tokens)), dictionary_->config, usual_on_corpus_);
+  const HealthSample corpus(encode(text_->corpus.sample(health_sample_tokens)), dictionary_->config, usual_on_corpus_);
   health["corpus"] = corpus.to_json();
   if (corpus.is_telling())
     note(fmt::format("health: {} on the first {} tokens", corpus.figures(), with_commas(corpus.tokens)));

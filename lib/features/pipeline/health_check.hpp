@@ -1,6 +1,7 @@
 #pragma once
 
-#include "corpus/corpus.hpp"
+#include "compute/device.hpp"
+#include "features/inputs/model_text.hpp"
 #include "features/pipeline/health.hpp"
 
 namespace mechgraph {
@@ -11,18 +12,18 @@ class HealthCheck {
  public:
   /// Finds out how the dictionary usually does. Where an option replaces the hook or the scale of its files, that
   /// loads it as the files say, so call this before the weights are loaded for the job. The arguments must outlive it.
-  HealthCheck(const PretrainedDictionary& dictionary, const Tokenizer& tokenizer, const Corpus& corpus,
-              const Device& device);
+  HealthCheck(const PretrainedDictionary& dictionary, const ModelText& text, const Device& device);
 
-  /// Returns `health` of summary.json. A failure is refused if `is_binding`, and else only told.
-  Json judge(const EncodeFunction& encode, bool is_binding) const;
+  /// Returns `health` of summary.json. `on_english` are the dictionary's codes on `plain_english`, and `encode` gives
+  /// them on other text. A failure is refused if `is_binding`, and else only told.
+  Json judge(const Encoded& on_english, const std::function<Encoded(const Ragged<TokenId>&)>& encode,
+             bool is_binding) const;
 
  private:
   void measure_as_its_files_say(const Device& device);
 
   const PretrainedDictionary* dictionary_;
-  const Corpus* corpus_;
-  Ragged<TokenId> english_;
+  const ModelText* text_;
   std::optional<double> usual_on_english_, usual_on_corpus_;
 };
 

@@ -2,14 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 
 #include "base/progress.hpp"
 #include "features/kernels/map_file.hpp"
 #include "features/pipeline/origin.hpp"
-#include "features/pipeline/source.hpp"
+#include "features/pipeline/pass.hpp"
 #include "features/pipeline/summary.hpp"
 #include "features/pipeline/tables.hpp"
 #include "io/json_parser.hpp"
+#include "storage/set_output.hpp"
 
 namespace mechgraph {
 
@@ -20,9 +22,17 @@ namespace fs = std::filesystem;
 /// A run folder while this job is its writer. The public members are collective.
 class Run {
  public:
-  Run(Output& out, RunSettings settings);
+  /// Refuses a folder that holds other activations.
+  Run(const RunJob& job, CheckedTexts& texts);
 
-  void collect(const Device& device);
+  const std::string& name() const { return name_; }
+  std::string hook() const;
+  /// Null unless the weights must be loaded: to collect, or to check the health of activations that are there.
+  const ActivationSource* due_source() const { return is_due_ ? &source_.value() : nullptr; }
+  /// Makes room for the activations, if it needs any, and adds them to the pass.
+  void join(CollectionPass& pass, Index member);
+  /// `seconds` is what the pass took.
+  void end_collection(double seconds);
   void make_graphs();
   void make_maps();
   /// Writes config.ini and summary.json, and with `analysed` the tables too.
@@ -43,12 +53,15 @@ class Run {
   void write_config() { out_->files().write_exactly(RunFolder::config_file, settings_.as_config()); }
 
   Output* out_;
+  std::string name_;
   Communicator comm_;
   RunSettings settings_;
   RunFolder folder_;
   /// Gives the names within the folder.
   RunFolder names_;
   std::optional<ActivationSource> source_;
+  CollectionState state_ = CollectionState::finished;
+  bool is_due_ = false;
   std::optional<Activations> activations_;
   std::shared_ptr<const Decoder> decoder_;
   /// On the root: summary.json as this job found it, or an empty object.
@@ -57,12 +70,13 @@ class Run {
   Json seconds_ = Json::object();
 };
 
-Run::Run(Output& out, RunSettings settings)
-    : out_(&out), comm_(out.comm()), settings_(std::move(settings)), folder_{out.folder()} {
+Run::Run(const RunJob& job, CheckedTexts& texts)
+    : out_(job.out), name_(job.name), comm_(out_->comm()), settings_(job.settings), folder_{out_->folder()} {
+  Output& out = *out_;
   comm_.agree([&] { settings_.check(); });
   if (settings_.activations.empty()) {
-    source_.emplace(comm_, settings_).resolve(settings_);
-    out.open(source_->corpus_files());
+    source_.emplace(comm_, settings_, texts).resolve(settings_);
+    out.open(source_->text().corpus.files());
   } else {
     take_given_activations();
   }
@@ -72,6 +86,14 @@ Run::Run(Output& out, RunSettings settings)
       earlier_ = JsonFields(read_json(folder_.summary()), folder_.summary()).json();
     seconds_ = earlier_.value("seconds", seconds_);
   });
+  if (!source_) return;
+  state_ = source_->inspect(out, names_.activations(), out.is_forced());
+  is_due_ = state_ != CollectionState::finished || source_->needs_check(out, names_.activations());
+  if (!is_due_) end_collection(0);
+}
+
+std::string Run::hook() const {
+  return source_ ? source_->dictionary().recipe.hook.name() : activations_.value().manifest().inputs.value("hook", "");
 }
 
 void Run::take_given_activations() {
@@ -128,22 +150,20 @@ void Run::prepare_collection(CollectionState state) {
   write_config();
 }
 
-void Run::collect(const Device& device) {
-  if (!source_) return;
-  const CollectionState state = source_->inspect(*out_, names_.activations(), out_->is_forced());
-  if (state == CollectionState::finished) {
-    if (source_->needs_check(*out_, names_.activations())) source_->load(device);
+void Run::join(CollectionPass& pass, Index member) {
+  if (state_ == CollectionState::finished) return;
+  comm_.on_root([&] { prepare_collection(state_); });
+  pass.add(member, *out_, names_.activations());
+}
+
+void Run::end_collection(double seconds) {
+  if (state_ == CollectionState::finished) {
     note("collect: already done");
   } else {
-    const Stopwatch stopwatch;
-    // This comes first, so that nothing is removed or written for a dictionary that turns out to be bad.
-    source_->load(device);
-    comm_.on_root([&] { prepare_collection(state); });
-    source_->collect(*out_, names_.activations());
-    seconds_["collect"] = std::round(stopwatch.seconds() * 1000) / 1000;
-    note(fmt::format("collect: done in {:.1f} s", stopwatch.seconds()));
+    seconds_["collect"] = std::round(seconds * 1000) / 1000;
   }
   source_.reset();
+  is_due_ = false;
   activations_.emplace(comm_, folder_.activations());
 }
 
@@ -227,6 +247,34 @@ Json Run::finish(bool analysed) {
   return summary;
 }
 
+void collect_together(const Communicator& comm, std::deque<Run>& runs, const Device& device,
+                      const std::function<void()>& before_writing) {
+  std::vector<Run*> due;
+  std::vector<const ActivationSource*> sources;
+  for (Run& run : runs) {
+    if (run.due_source() == nullptr) continue;
+    due.push_back(&run);
+    sources.push_back(run.due_source());
+  }
+  if (due.empty()) before_writing();
+  const Ragged<Index> passes = group_into_passes(comm, sources, device);
+  for (Index number = 0; number < passes.rows(); ++number) {
+    const Stopwatch stopwatch;
+    const std::span<const Index> places = passes[number];
+    std::vector<const ActivationSource*> together(places.size());
+    std::ranges::transform(places, together.begin(), [&](Index place) { return sources[place]; });
+    CollectionPass pass(comm, together, device);
+    // This comes first, so that nothing is removed or written for a dictionary that turns out to be bad.
+    for (Index i = 0; i < std::ssize(places); ++i) about_member(due[places[i]]->name(), [&] { pass.check_health(i); });
+    if (number == 0) before_writing();
+    for (Index i = 0; i < std::ssize(places); ++i) due[places[i]]->join(pass, i);
+    pass.collect();
+    const double seconds = stopwatch.seconds();
+    if (pass.collects()) note(fmt::format("collect: done in {:.1f} s", seconds));
+    for (const Index place : places) due[place]->end_collection(seconds);
+  }
+}
+
 }  // namespace
 
 void claim_run_files(OwnFiles& files, const RunSettings& settings) {
@@ -237,22 +285,32 @@ void claim_run_files(OwnFiles& files, const RunSettings& settings) {
   for (const std::string& kernel : settings.kernel.types) files.claim(names.map(kernel));
 }
 
-Json collect_run(Output& out, const Device& device, const RunSettings& settings) {
-  out.comm().agree([&] {
-    if (!settings.activations.empty())
-      bad_input("--activations leaves nothing to collect. Use it with `mechgraph run`");
+std::vector<Json> run_jobs(const std::vector<RunJob>& jobs, RunDepth depth, const Device& device,
+                           const std::function<void(const std::vector<std::string>&)>& before_writing) {
+  const Communicator& comm = jobs.front().out->comm();
+  if (depth == RunDepth::activations && !jobs.front().settings.activations.empty())
+    throw AgreedError("--activations leaves nothing to collect. Use it with `mechgraph run`");
+  CheckedTexts texts;
+  std::deque<Run> runs;
+  std::vector<std::string> hooks;
+  for (const RunJob& job : jobs) about_member(job.name, [&] { hooks.push_back(runs.emplace_back(job, texts).hook()); });
+  texts.clear();
+  collect_together(comm, runs, device, [&] {
+    if (before_writing) before_writing(hooks);
   });
-  Run run(out, settings);
-  run.collect(device);
-  return run.finish(false);
-}
-
-Json full_run(Output& out, const Device& device, const RunSettings& settings) {
-  Run run(out, settings);
-  run.collect(device);
-  run.make_graphs();
-  run.make_maps();
-  return run.finish(true);
+  std::vector<Json> summaries;
+  for (; !runs.empty(); runs.pop_front()) {
+    Run& run = runs.front();
+    about_member(run.name(), [&] {
+      if (depth == RunDepth::maps) {
+        if (!run.name().empty()) note(fmt::format("{}, {} of {}:", run.name(), summaries.size() + 1, jobs.size()));
+        run.make_graphs();
+        run.make_maps();
+      }
+      summaries.push_back(run.finish(depth == RunDepth::maps));
+    });
+  }
+  return summaries;
 }
 
 }  // namespace mechgraph

@@ -7,14 +7,24 @@
 
 namespace mechgraph {
 
-// Both are collective, skip the stages whose outputs match, and return the content of summary.json on the root.
-// Nothing is written until the inputs have been checked.
+/// One dictionary's run.
+struct RunJob {
+  Output* out;
+  RunSettings settings;
+  /// Within a set, for messages.
+  std::string name;
+};
 
-/// Activations only.
-Json collect_run(Output& out, const Device& device, const RunSettings& settings);
+enum class RunDepth {
+  activations,
+  maps,  ///< and the graphs before them, and the tables
+};
 
-/// Activations, graphs, maps and tables.
-Json full_run(Output& out, const Device& device, const RunSettings& settings);
+/// Collective. Skips the stages whose outputs match, and collects for all jobs in as few passes of a model as it can.
+/// Nothing is written until the inputs have been checked; `before_writing` is called then, with each job's hook.
+/// Returns the content of each summary.json, on the root.
+std::vector<Json> run_jobs(const std::vector<RunJob>& jobs, RunDepth depth, const Device& device,
+                           const std::function<void(const std::vector<std::string>&)>& before_writing = {});
 
 /// Refuses a file of the user's that a run would replace, before the work starts.
 void claim_run_files(OwnFiles& files, const RunSettings& settings);

@@ -3,47 +3,50 @@
 #include <fmt/ranges.h>
 #include "base/progress.hpp"
 #include "features/activations/activations.hpp"
-#include "features/pipeline/encoder.hpp"
-#include "features/pipeline/health_check.hpp"
 
 namespace mechgraph {
+namespace {
 
-CorpusModel corpus_model(const PretrainedDictionary& dictionary, const Tokenizer& tokenizer) {
-  const PretrainedModel& model = dictionary.model;
-  return {&tokenizer, model.architecture.bos, dictionary.recipe.prepend_bos, model.resolved.name,
-          model.resolved.revision};
+/// Collective.
+std::shared_ptr<const ModelText> text_for(const Communicator& comm, const PretrainedDictionary& dictionary,
+                                          CorpusSettings corpus, CheckedTexts& texts) {
+  const ModelSettings& model = dictionary.model.resolved;
+  auto& text =
+      texts[Json{model.name, model.revision, dictionary.recipe.prepend_bos, values_of(corpus.options())}.dump()];
+  if (!text) text = std::make_shared<const ModelText>(comm, dictionary.model, dictionary.recipe.prepend_bos, corpus);
+  return text;
 }
 
-ActivationSource::ActivationSource(const Communicator& comm, const RunSettings& settings)
+}  // namespace
+
+ActivationSource::ActivationSource(const Communicator& comm, const RunSettings& settings, CheckedTexts& texts)
     : comm_(comm),
       dictionary_(comm.root_first(
           [&] { return locate_dictionary(settings.dictionary, settings.model, HubSettings::for_rank(comm.rank())); })),
-      tokenizer_(comm.agreed(
-          [&] { return Tokenizer(dictionary_.model.tokenizer, dictionary_.model.architecture.vocabulary); })),
-      corpus_(comm, settings.corpus, corpus_model(dictionary_, tokenizer_)),
+      text_(text_for(comm, dictionary_, settings.corpus, texts)),
       round_tokens_(settings.round_tokens),
       is_check_binding_(settings.health_check != false) {
   comm.broadcast(dictionary_.sha256);
   comm.broadcast(dictionary_.model.sha256);
   TokenFilter& filter = dictionary_.recipe.filter;
-  if (filter.masks_special)
-    filter.masked_ids.merge(comm.root_first([&] { return corpus_model(dictionary_, tokenizer_).named_special_ids(); }));
+  if (filter.masks_special) filter.masked_ids.merge(comm.root_first([&] { return text_->reader.named_special_ids(); }));
   const std::string filter_text =
       filter == TokenFilter() ? "" : fmt::format(" {} {}", filter.positions.text(), filter.masked_ids);
-  filter.masked_ids.merge(corpus_.masked_tokens());
+  filter.masked_ids.merge(text_->corpus.masked_tokens());
   RunSettings resolved = settings;
   resolve(resolved);
   const Option precision = resolved.compute.precision_option();
   inputs_ = {{"model", {{"name", resolved.model.name}, {"sha256", dictionary_.model.sha256}}},
              {"dictionary", {{"name", dictionary_.description()}, {"sha256", dictionary_.sha256}}},
-             {"corpus", {{"name", settings.corpus.description()}, {"sha256", corpus_.fingerprint()}}},
+             {"corpus", {{"name", settings.corpus.description()}, {"sha256", text_->corpus.fingerprint()}}},
              {"hook", dictionary_.recipe.hook.name()},
              {"precision", precision.values().front()}};
-  inputs_["corpus"].update(corpus_.counts().to_json());
+  inputs_["corpus"].update(text_->corpus.counts().to_json());
   if (!dictionary_.neuronpedia.empty()) inputs_["dictionary"]["neuronpedia"] = dictionary_.neuronpedia;
-  fingerprint_ = fingerprint_of(fmt::format("{} {} {} {}{}", dictionary_.model.sha256, dictionary_.sha256,
-                                            corpus_.fingerprint(), corpus_.max_tokens().value_or(0), filter_text),
-                                join({{precision}, resolved.dictionary.input_options()}));
+  fingerprint_ =
+      fingerprint_of(fmt::format("{} {} {} {}{}", dictionary_.model.sha256, dictionary_.sha256,
+                                 text_->corpus.fingerprint(), text_->corpus.max_tokens().value_or(0), filter_text),
+                     join({{precision}, resolved.dictionary.input_options()}));
   note(fmt::format("dictionary: {}", dictionary_.description()));
 }
 
@@ -56,15 +59,15 @@ void ActivationSource::resolve(RunSettings& settings) const {
                                        {"sae.center", input.center.has_value()}}) {
     if (!is_given) settings.origins[name] = "the dictionary";
   }
-  if (settings.corpus.max_tokens != corpus_.max_tokens()) settings.origins["corpus.max-tokens"] = "the corpus";
+  if (settings.corpus.max_tokens != text_->corpus.max_tokens()) settings.origins["corpus.max-tokens"] = "the corpus";
   settings.model = dictionary_.model.resolved;
   settings.dictionary = dictionary_.resolved;
-  settings.corpus.max_tokens = corpus_.max_tokens();
-  settings.corpus.paths = corpus_.pinned_paths();
+  settings.corpus.max_tokens = text_->corpus.max_tokens();
+  settings.corpus.paths = text_->corpus.pinned_paths();
 }
 
 double ActivationSource::estimated_bytes() const {
-  return corpus_.estimated_tokens() * (12.0 + 8.0 * dictionary_.config.top_k.value_or(100));
+  return text_->corpus.estimated_tokens() * (12.0 + 8.0 * dictionary_.config.top_k.value_or(100));
 }
 
 bool ActivationSource::has_inputs(const Json& inputs) const {
@@ -90,19 +93,6 @@ CollectionState ActivationSource::inspect(Output& out, const Path& folder, bool 
 
 bool ActivationSource::needs_check(Output& out, const Path& folder) const {
   return is_check_binding_ && comm_.from_root([&] { return read_manifest(out.folder() / folder).is_doubtful(); });
-}
-
-void ActivationSource::load(const Device& device) {
-  std::optional<HealthCheck> check;
-  comm_.on_root([&] { check.emplace(dictionary_, tokenizer_, corpus_, device); });
-  comm_.agree([&] { encode_ = load_encoder(dictionary_, device); });
-  comm_.on_root([&] { health_ = check.value().judge(encode_, is_check_binding_); });
-  overlaps_ = !device.is_tuned();
-}
-
-void ActivationSource::collect(Output& out, const Path& folder) const {
-  mechgraph::collect(out, {folder, fingerprint_, d_sae(), inputs_, health_, round_tokens_, overlaps_}, corpus_,
-                     tokenizer_, encode_);
 }
 
 }  // namespace mechgraph

@@ -5,6 +5,7 @@
 #include "base/strings.hpp"
 #include "features/kernels/map_file.hpp"
 #include "io/json_parser.hpp"
+#include "io/set_file.hpp"
 
 namespace mechgraph {
 namespace {
@@ -12,6 +13,10 @@ namespace {
 RunFolder checked_folder(const Path& root) {
   const RunFolder folder{root};
   if (!std::filesystem::is_directory(root)) bad_input("there is no run folder {}", root.string());
+  if (const std::vector<SetMember> members = read_set(root, run_set_format); !members.empty()) {
+    bad_input("{} is a set of runs, and this takes one of them, such as {}", root.string(),
+              (root / members.front().name).string());
+  }
   if (folder.summary_format() != run_format) {
     bad_input("{} is not a finished run: it has no summary.json of `mechgraph run`", root.string());
   }

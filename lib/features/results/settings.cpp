@@ -46,9 +46,9 @@ Options RunSettings::options() {
   return join({compute.options(),
                {activations_option(*this)},
                input_options(*this),
-               {health_option(*this),
-                integer_option("collect.round-tokens", round_tokens, 1, 1 << 24,
-                               "tokens that a rank encodes between two parts: the most that a kill loses")},
+               {health_option(*this), integer_option("collect.round-tokens", round_tokens, 1, 1 << 24, "auto",
+                                                     "tokens that a rank encodes between two parts, and the most that "
+                                                     "a kill loses; auto is 65,536, or a minute's on a GPU")},
                analysis_options()});
 }
 

@@ -22,7 +22,7 @@ struct RunSettings {
   /// In place of model, dictionary and corpus.
   Path activations;
   /// It changes where the parts are cut, and nothing else.
-  Index round_tokens = 65'536;
+  std::optional<Index> round_tokens;
   SelectSettings select;
   GraphSettings graph;
   KernelSettings kernel;
@@ -43,7 +43,7 @@ struct RunSettings {
 
   /// Refuses options that contradict each other.
   void check() const;
-  /// The text of config.ini. Device and threads are left out, so that it runs anywhere.
+  /// The text of config.ini. Device, threads and memory are left out, so that it runs anywhere.
   std::string as_config() const;
   std::string graphs_fingerprint(const std::string& activations_fingerprint) const;
   /// The files of the corpus or of the activations.

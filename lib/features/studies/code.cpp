@@ -1,7 +1,7 @@
 // The paper's Tables 6 and 7: code tokens in each cluster, and the clusters on a corpus of Python.
 
 #include "base/strings.hpp"
-#include "features/pipeline/source.hpp"
+#include "features/pipeline/pass.hpp"
 #include "features/studies/code_tokens.hpp"
 #include "features/studies/other_corpus.hpp"
 #include "features/studies/study.hpp"
@@ -42,24 +42,25 @@ Json code_ratios(const std::vector<CodeCounts>& counts, const Labels& clusters) 
 }
 
 /// Collective. They are kept, so that they are collected once.
-Activations python_activations(const Subject& subject, const Device& device) {
+Activations python_activations(const Subject& subject, const DeviceSource& device) {
   RunSettings settings = subject.origin;
   settings.activations.clear();
   settings.corpus = {.synthetic = "python"};
   // The run has had its check, on text that suits the dictionary.
   settings.health_check = false;
   const Path folder = RunFolder{RunFolder{}.studies() / "python"}.activations();
-  Device as_the_run = device;
-  as_the_run.precision = settings.compute.precision;
   Output& out = *subject.out;
-  ActivationSource source(subject.comm, settings);
+  CheckedTexts texts;
+  const ActivationSource source(subject.comm, settings, texts);
   const CollectionState state = source.inspect(out, folder, true);
   if (state != CollectionState::finished) {
-    source.load(as_the_run);
+    CollectionPass pass(subject.comm, {&source}, device(settings.compute.precision));
+    pass.check_health(0);
     subject.comm.on_root([&] {
       if (state == CollectionState::foreign) retire_collection(out.files(), folder);
     });
-    source.collect(out, folder);
+    pass.add(0, out, folder);
+    pass.collect();
   }
   return {subject.comm, out.folder() / folder};
 }
@@ -85,7 +86,7 @@ Json compute_code(Subject& subject, const DeviceSource& device) {
   Json result{{"python", Json()}};
   OnPython python;
   if (subject.find_dictionary(result)) {
-    const OtherCorpus corpus(subject, python_activations(subject, device()));
+    const OtherCorpus corpus(subject, python_activations(subject, device));
     subject.comm.agree([&] {
       if (corpus.activations().vocabulary() == subject.run.graphs.vocabulary()) return;
       bad_input("the tokens of the model {} are not those of the run's vocabulary.json", subject.origin.model.name);

@@ -7,7 +7,7 @@
 namespace mechgraph {
 
 /// Collective. Called only when there is text to run the model on.
-using DeviceSource = std::function<Device()>;
+using DeviceSource = std::function<Device(Precision)>;
 
 /// docs/studies.md describes each.
 struct Study {

@@ -4,37 +4,23 @@
 #include <memory>
 
 #include "base/team.hpp"
-#include "compute/device.hpp"
-#include "features/codes/codes.hpp"
-#include "features/recipe/config.hpp"
+#include "features/dictionary/topk_learner.hpp"
+#include "features/training/settings.hpp"
 #include "sources/pretrained.hpp"
 
 namespace mechgraph {
-
-struct TrainerSettings {
-  Index latents = 4096;
-  Index k = 32;
-  Index batch = 1024;
-  double learning_rate = 1.5e-3;
-  Index passes = 2;
-  Index buffer_tokens = 262'144;
-
-  Options options();
-};
 
 /// Trains a TopK dictionary from a buffer of activations, which each rank fills with its own text.
 class Trainer {
  public:
   /// `scheduled_tokens`, over all ranks and passes, sets the course of the learning rate.
-  Trainer(const PretrainedModel& model, const InputRecipe& recipe, const TrainerSettings& settings, Index seed,
+  Trainer(const PretrainedModel& model, const Hook& hook, const TrainerSettings& settings, Index seed,
           Index scheduled_tokens, const Device& device, Team team);
-  ~Trainer();
-  Trainer(const Trainer&) = delete;
-  Trainer& operator=(const Trainer&) = delete;
 
-  /// Runs the model, and replaces the buffer with the activations, but for outliers. `on_batch` gets the size of each
-  /// batch.
-  void fill(const Ragged<TokenId>& documents, const std::function<void(Index)>& on_batch);
+  /// Empties the buffer, and makes room for that many tokens.
+  void clear(Index tokens);
+  /// Adds activations [tokens, d_in] to it, but for outliers.
+  void add(const Tensor& inputs);
 
   /// Collective. One pass over all ranks' buffers, which were filled from `tokens` together, in a new random order.
   /// `on_step` gets the size of each batch and the share of its variance that was explained.
@@ -43,24 +29,24 @@ class Trainer {
   /// Nothing is saved before the first step.
   void save_checkpoint(const Target& safetensors) const;
   /// Collective; the root reads it. After this, the same calls of `learn` as from the start pass over the steps that
-  /// the
-  /// checkpoint has taken.
+  /// the checkpoint has taken.
   void resume(const Path& safetensors);
   /// Whether it will pass over all of the next so many tokens, so that the buffer need not be filled for them.
   bool has_learnt(Index tokens) const { return tokens_seen_ + tokens <= resumed_at_; }
 
-  /// Ends the training. The two calls below need that.
-  void finish();
-  Encoded encode(const Ragged<TokenId>& documents);
-  void save_weights(const Target& safetensors) const;
+  /// Ends the training, and frees the buffer. The weights are on the CPU.
+  DictionaryWeights finish();
   DictionaryConfig config() const;
 
  private:
-  struct State;
   void start(Index tokens);
   double rate() const;
 
-  std::unique_ptr<State> state_;
+  Index d_in_;
+  /// [tokens, d_in], of which the first `held_` are filled.
+  Tensor buffer_;
+  Index held_ = 0;
+  std::unique_ptr<TopKLearner> learner_;
   TrainerSettings settings_;
   Index seed_;
   /// Of the first weights. Dictionaries that start alike keep many features under the same ids, which would pass for a

@@ -23,8 +23,8 @@ TrainingText::TrainingText(const Communicator& comm, const Corpus& corpus, Input
   std::vector<Index> tokens_in(buckets);
   TokenStream counting(comm, corpus);
   Progress progress("counting", "tokens", 0);
-  for (Round round = counting.next_round(max_document_tokens); round.tokens > 0;
-       round = counting.next_round(max_document_tokens)) {
+  for (Round round = counting.next_round({max_document_tokens}); round.tokens > 0;
+       round = counting.next_round({max_document_tokens})) {
     const Ragged<TokenId> rows = rows_of(round);
     for (Index i = 0; i < rows.rows(); ++i) tokens_in[bucket_of(rows[i])] += rows.range(i).size();
     tokens_ += round.tokens;

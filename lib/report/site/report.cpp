@@ -98,6 +98,16 @@ void Page::finish() {
   report_->files().write_data("page-" + id_, {{"title", title_}, {"blocks", blocks_}});
 }
 
+std::string address_of(const Path& relative) {
+  std::string address = ".";
+  for (const std::string part : relative) {
+    address += '/';
+    for (const unsigned char c : part)
+      address += c == '.' || std::isalnum(c) != 0 ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
+  }
+  return address;
+}
+
 void reading_result(const Path& file, const std::function<void(const Json&)>& use) {
   try {
     use(read_json(file));

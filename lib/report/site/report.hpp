@@ -67,6 +67,9 @@ inline Json link_cell(const std::string& text, const std::string& address) {
   return {{"text", text}, {"href", address}};
 }
 
+/// For a link to a file, by its path from the report's folder.
+std::string address_of(const Path& relative);
+
 /// Gives `use` a JSON file of results. What that finds missing in it is bad input.
 void reading_result(const Path& file, const std::function<void(const Json&)>& use);
 

@@ -74,12 +74,10 @@ Json shown_table(const Table& table, std::size_t folder_column, const Path& way_
       if (const std::optional<double> number = parse_number(cell); number && !parse_integer(cell))
         rows[row][column] = fmt::format("{:.3f}", *number);
     }
-    std::string address = ".";
-    for (const std::string part : way_to_the_sweep / table[row][folder_column]) {
-      address += '/';
-      for (const unsigned char c : part) address += c == '.' ? "." : fmt::format("%{:02X}", c);
-    }
-    rows[row][folder_column] = table[row][1] == "done" ? link_cell("open", address + "/report/index.html") : Json("");
+    rows[row][folder_column] =
+        table[row][1] == "done"
+            ? link_cell("open", address_of(way_to_the_sweep / table[row][folder_column] / RunFolder{}.report_page()))
+            : Json("");
   }
   rows[0][folder_column] = "report";
   return rows;

@@ -2,6 +2,7 @@
 #include <ATen/ops/ones.h>
 
 #include "circuits/masked/oracle.hpp"
+#include "io/json_parser.hpp"
 #include "support/tensors.hpp"
 
 namespace mechgraph {
@@ -23,8 +24,8 @@ Gates random_gates(const EdgeGraph& graph, double density, Index seed) {
   return gates;
 }
 
-/// tiny-gpt2 with random weights of width 80. The kernels take 64 elements in their wide loop, and 16 in the narrow
-/// one.
+/// tiny-gpt2 with random weights of width 80. The kernels' wide loops leave a remainder of that at every number of
+/// lanes.
 Path write_wide_model(const Scratch& folder) {
   folder.copy(fixture("tiny-gpt2/tokenizer.json"), "tokenizer.json");
   Json config = read_json(fixture("tiny-gpt2/config.json"));
@@ -82,8 +83,8 @@ class Masked : public testing::TestWithParam<std::tuple<std::string, Ablation>> 
 };
 
 TEST_P(Masked, ABatchEqualsTheOracleOnItsPromptsOneByOne) {
-  for (const Device::Backend backend : backends) {
-    const std::unique_ptr<MaskedModel> model = make_model({backend});
+  for (const Device& device : devices()) {
+    const std::unique_ptr<MaskedModel> model = make_model(device);
     Index seed = 0;
     for (const Loss loss : {Loss::task, Loss::kl, Loss::indifference, Loss::logit_diff}) {
       const Gates gates = random_gates(graph, seed % 2 == 0 ? 0.9 : 0.45, seed);
@@ -101,8 +102,7 @@ TEST_P(Masked, ABatchEqualsTheOracleOnItsPromptsOneByOne) {
       }
       const Gradient found = model->gradient(mixed_prompts, gates, loss);
       EXPECT_NEAR(found.loss, total, 1e-4);
-      EXPECT_LT(relative_error(to_tensor(found.gates, {}), leaf.grad()), 1e-4)
-          << seed << " " << static_cast<int>(backend);
+      EXPECT_LT(relative_error(to_tensor(found.gates, {}), leaf.grad()), 1e-4) << seed << " " << device.torch_name;
     }
   }
 }
@@ -110,8 +110,8 @@ TEST_P(Masked, ABatchEqualsTheOracleOnItsPromptsOneByOne) {
 TEST_P(Masked, Bf16StaysNearFp32) {
   const Gates gates = random_gates(graph, 0.9, 0);
   const Tensor exact = to_tensor(make_model({})->gradient(mixed_prompts, gates, Loss::task).gates, {});
-  for (const Device::Backend backend : backends) {
-    const Gradient found = make_model({backend, Precision::bf16})->gradient(mixed_prompts, gates, Loss::task);
+  for (const Device& device : devices(Precision::bf16)) {
+    const Gradient found = make_model(device)->gradient(mixed_prompts, gates, Loss::task);
     EXPECT_LT(relative_error(to_tensor(found.gates, {}), exact), pretrained.architecture.qk_norm ? 0.1 : 0.05);
   }
 }
@@ -150,9 +150,9 @@ TEST_P(Masked, IntegratedGradientsFollowTheirDefinition) {
           steps;
     }
   }
-  for (const Device::Backend backend : backends) {
+  for (const Device& device : devices()) {
     const Gradient found =
-        make_model({backend})->integrated_gradient({&prompt, 1}, Gates(graph.edges(), 1), Loss::task, steps);
+        make_model(device)->integrated_gradient({&prompt, 1}, Gates(graph.edges(), 1), Loss::task, steps);
     EXPECT_LT(relative_error(to_tensor(found.gates, {}), to_tensor(expected, {})), 1e-4);
   }
 }
@@ -197,7 +197,10 @@ TEST(MaskedModel, RefusesAModelWhoseHeadsDoNotAddUp) {
 
 INSTANTIATE_TEST_SUITE_P(Tiny, Masked,
                          testing::Combine(testing::Values("tiny-gpt2", "tiny-neox", "tiny-llama", "tiny-qwen2",
-                                                          "tiny-qwen3", "wide"),
+                                                          "tiny-qwen3"),
+                                          testing::Values(Ablation::zero, Ablation::interchange, Ablation::mean)));
+INSTANTIATE_TEST_SUITE_P(Wide, Masked,
+                         testing::Combine(testing::Values("wide"),
                                           testing::Values(Ablation::zero, Ablation::interchange, Ablation::mean)));
 INSTANTIATE_TEST_SUITE_P(Tiny, MaskedFixture,
                          testing::Combine(testing::Values("tiny-gpt2", "tiny-neox", "tiny-llama", "tiny-qwen2",

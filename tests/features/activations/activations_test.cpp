@@ -1,7 +1,9 @@
 #include "features/activations/activations.hpp"
 
+#include "corpus/token_stream.hpp"
 #include "features/activations/collect.hpp"
 #include "features/activations/part.hpp"
+#include "io/json_parser.hpp"
 #include "support/ranks.hpp"
 
 namespace mechgraph {
@@ -20,14 +22,28 @@ Encoded encode(const Ragged<TokenId>& documents) {
 
 class Collection : public OnAllRanks {
  protected:
-  void collect_into(const Communicator& ranks, const Path& folder, const EncodeFunction& function = encode,
-                    bool overlap = false) const {
+  using Encode = std::function<Encoded(const Ragged<TokenId>&)>;
+
+  /// Into each of the folders, which lie side by side.
+  void collect_all(const Communicator& ranks, const std::vector<Path>& folders, const Encode& function,
+                   const Pace& pace) const {
     const Corpus corpus(ranks, {.synthetic = "mixed", .max_tokens = 150'000}, {&tokenizer});
-    Output out(ranks, {folder.parent_path()}, "");
+    Output out(ranks, {folders.front().parent_path()}, "");
     out.open({});
-    collect(out,
-            {.folder = folder.filename(), .fingerprint = "a", .d_sae = 7, .round_tokens = 10'000, .overlap = overlap},
-            corpus, tokenizer, function);
+    std::vector<CollectionPlan> plans;
+    plans.reserve(folders.size());
+    for (const Path& folder : folders)
+      plans.push_back({.out = &out, .folder = folder.filename(), .fingerprint = "a", .d_sae = 7});
+    collect(
+        plans, corpus, tokenizer,
+        [&](const Ragged<TokenId>& documents, const std::vector<Index>& members) {
+          return std::vector(members.size(), function(documents));
+        },
+        pace);
+  }
+  void collect_into(const Communicator& ranks, const Path& folder, const Encode& function = encode,
+                    bool overlap = false) const {
+    collect_all(ranks, {folder}, function, {.round_tokens = 10'000, .overlaps = overlap});
   }
   CollectionState state_of(const Path& folder, const std::string& fingerprint) const {
     return comm.from_root(
@@ -73,6 +89,57 @@ TEST_F(Collection, ResumesOnOtherRanksToTheSameContent) {
     tokens += std::ssize(slice.tokens);
   });
   EXPECT_EQ(comm.sum(tokens), 150'000);
+}
+
+TEST_F(Collection, DictionariesThatStoppedAtDifferentPlacesShareOnePass) {
+  comm.on_root([&] {
+    for (int last : {3, 7}) {
+      const Path folder = shared / std::to_string(last);
+      const auto failing = [&](const Ragged<TokenId>& documents) {
+        if (--last == 0) bad_input("interrupted");
+        return encode(documents);
+      };
+      refusal([&] { collect_into(Communicator::self(), folder, failing); });
+    }
+  });
+  collect_into(comm, shared / "alone");
+  Index encoded = 0;
+  const auto counting = [&](const Ragged<TokenId>& documents) {
+    encoded += documents.total();
+    return encode(documents);
+  };
+  // With the large batches of a GPU, which span the places where they stopped.
+  collect_all(comm, {shared / "7", shared / "new", shared / "3"}, counting, {.joined_shards = 4, .overlaps = true});
+  EXPECT_EQ(comm.sum(encoded), 150'000);
+  for (const char* name : {"7", "new", "3"})
+    EXPECT_EQ(Activations(comm, shared / name).fingerprint(), Activations(comm, shared / "alone").fingerprint())
+        << name;
+}
+
+TEST_F(Collection, JoinedSegmentsAreTheSameOnAnyRanksAndInAnyRounds) {
+  const auto lengths_on = [&](const Communicator& ranks, const std::string& name, Index round_tokens) {
+    std::vector<Index> lengths;
+    const auto noting = [&](const Ragged<TokenId>& documents) {
+      lengths.push_back(documents.total());
+      return encode(documents);
+    };
+    collect_all(ranks, {shared / name}, noting, {.round_tokens = round_tokens, .joined_shards = 2});
+    lengths = ranks.all_gather(lengths);
+    std::ranges::sort(lengths);
+    return lengths;
+  };
+  const std::vector<Index> alone = comm.from_root([&] { return lengths_on(Communicator::self(), "one", 1 << 20); });
+  EXPECT_GT(alone.back(), segment_tokens);
+  EXPECT_EQ(lengths_on(comm, "all", 1), alone);
+}
+
+TEST(Pace, AGpusRoundsGrowToAMinuteOrAGigabyteAndACpusStay) {
+  const Pace gpu{.overlaps = true};
+  EXPECT_EQ(gpu.next_round_tokens(100'000, 0.1, 1000), 800'000);
+  EXPECT_EQ(gpu.next_round_tokens(100'000, 30, 1000), 200'000);
+  EXPECT_EQ(gpu.next_round_tokens(1'000'000, 30, 2'000'000'000), 500'000);
+  EXPECT_EQ(Pace().next_round_tokens(100'000, 0.1, 1000), 65'536);
+  EXPECT_EQ((Pace{.round_tokens = 5, .overlaps = true}).next_round_tokens(100'000, 0.1, 1000), 5);
 }
 
 TEST_F(Collection, EncodingBesideTheWritingChangesNothing) {

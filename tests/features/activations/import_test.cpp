@@ -2,6 +2,7 @@
 
 #include "features/activations/part.hpp"
 #include "features/importing/delphi_cache.hpp"
+#include "io/json_parser.hpp"
 #include "support/ranks.hpp"
 
 namespace mechgraph {

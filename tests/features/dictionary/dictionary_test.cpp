@@ -4,8 +4,8 @@
 
 #include <oneapi/dnnl/dnnl.hpp>
 #include "compute/sparsify.hpp"
+#include "compute/tiled_encoder.hpp"
 #include "features/dictionary/input_reader.hpp"
-#include "features/dictionary/topk_learner.hpp"
 #include "features/formats/weight_files.hpp"
 #include "features/pipeline/encoder.hpp"
 #include "support/tensors.hpp"
@@ -32,8 +32,9 @@ TEST(Dictionary, EveryKindAndLayoutEqualsSaeLens) {
     const PretrainedDictionary files = locate_dictionary({folder.path()}, {fixture("tiny-gpt2")}, {});
     EXPECT_EQ(files.recipe.hook.name(), "blocks.1.hook_resid_pre");
     EXPECT_EQ(files.recipe.context_size, 32);
-    for (const Device::Backend backend : backends) {
-      const Encoded found = Dictionary(files.config, read_weights(files), {backend}).encode(stored(expected, "inputs"));
+    for (const Device& device : devices()) {
+      const Encoded found = Dictionary(files.config, read_weights(files), device)
+                                .encode(stored(expected, "inputs").to(torch_device(device)));
       EXPECT_LT(relative_error(dense(found.codes, 600), stored(expected, name + ".codes")), 1e-4) << name;
       EXPECT_NEAR(
           found.reconstruction.explained_variance() / stored(expected, name + ".explained_variance").item<double>(), 1,
@@ -57,14 +58,13 @@ TEST(Dictionary, ThePapersReleaseIsCentredAndEqualsSaeLensOnRealGpt2) {
   document.push_back(std::span(with_bos).subspan(1));
   const Tensor expected = stored(fixture("gpt2-sae/expected.safetensors"), "codes").flatten();
   for (const Precision precision : {Precision::fp32, Precision::bf16}) {
-    const Encoded found = load_encoder(dictionary, {.precision = precision})(document);
+    const Encoded found = load_encoder({&dictionary}, {.precision = precision})(document, {0})[0];
     EXPECT_LT(relative_error(dense(found.codes, 48).flatten(), expected), precision == Precision::fp32 ? 1e-4 : 2e-2);
   }
 
-  // The code for GPUs, with enough documents for one batch to be encoded beside the next.
   Ragged<TokenId> documents;
-  while (documents.total() <= 2048) documents.push_back(document[0]);
-  const Encoded found = load_encoder(dictionary, {.backend = Device::Backend::plain})(documents);
+  while (documents.rows() < 3) documents.push_back(document[0]);
+  const Encoded found = load_encoder({&dictionary}, accelerator())(documents, {0})[0];
   EXPECT_LT(relative_error(dense(found.codes, 48).flatten(), expected.repeat(documents.rows())), 1e-4);
 }
 
@@ -76,8 +76,9 @@ TEST(Dictionary, EveryPublishedFormatEqualsItsOwnLibrary) {
     if (!key.ends_with(":codes")) continue;
     const std::string name = key.substr(0, key.find(':'));
     const DictionaryFiles files = locate_dictionary_files({fixture("published"), name}, {});
-    for (const Device::Backend backend : backends) {
-      const Encoded found = Dictionary(files.config, read_weights(files), {backend}).encode(inputs);
+    for (const Device& device : devices()) {
+      const Encoded found =
+          Dictionary(files.config, read_weights(files), device).encode(inputs.to(torch_device(device)));
       EXPECT_GT(found.codes.total(), 9) << name;
       EXPECT_LT(relative_error(dense(found.codes, 24), stored(expected.path(), key)), 1e-5) << name;
       EXPECT_NEAR(found.reconstruction.squared_error / stored(expected.path(), name + ":error").item<double>(), 1, 1e-4)
@@ -108,17 +109,9 @@ TEST(Dictionary, ADamagedArchiveIsRefusedWhereverItIsHit) {
   }
 }
 
-TEST(Sparsify, TheTunedPathEqualsThePlainOne) {
-  const Tensor values = normal_tensor({20, 1111}, Random(0, "values")).sub(1);
-  for (const std::optional<Index> k : {std::optional<Index>(), {1}, {40}, {1111}}) {
-    EXPECT_EQ(sparsify(values, k, {}), sparsify(values, k, {Device::Backend::plain}));
-  }
-  EXPECT_THAT(sparsify(values.new_ones({1, 700}), 2, {}).values, ElementsAre(Activation{0, 1}, Activation{1, 1}));
-}
-
 /// Of the screened encoder, which the tiled one uses only where it pays. Both are checked against a plain product.
 SparseCodes checked_codes(const Tensor& weight, const Tensor& bias, const Tensor& inputs, std::optional<Index> k) {
-  const SparseCodes expected = sparsify(inputs.mm(weight).add(bias).contiguous(), k, {});
+  const SparseCodes expected = sparsify_rows(inputs.mm(weight).add(bias).contiguous(), k);
   SparseCodes screened = ScreenedEncoder(weight, bias, k).encode(inputs);
   for (const SparseCodes& found : {screened, TiledEncoder(weight, bias, k, Precision::fp32).encode(inputs)}) {
     EXPECT_EQ(column(found.values, &Activation::feature), column(expected.values, &Activation::feature));
@@ -167,16 +160,17 @@ TEST(InputReader, CutsRowsAndBatchesWithoutChangingAToken) {
     const InputRecipe recipe{{1, Hook::Point::resid_post}, 16, bos == 1, true};
     const Tensor found = at::zeros({documents.total(), 32});
     Index filled = 0;
-    InputReader(checkpoint, recipe, {}).read(documents, [&](const Tensor& batch) {
-      found.narrow(0, std::exchange(filled, filled + batch.size(0)), batch.size(0)).copy_(batch);
-    });
-    Transformer plain(checkpoint, recipe.hook, {Device::Backend::plain});
+    InputReader(checkpoint, {recipe}, {})
+        .read(documents, std::array<Index, 1>{0}, [&](Index /*member*/, const Tensor& batch, auto /*places*/) {
+          found.narrow(0, std::exchange(filled, filled + batch.size(0)), batch.size(0)).copy_(batch);
+        });
+    Transformer plain(checkpoint, 2, {.torch_name = "cpu"});
     for (Index d = 0; d < documents.rows(); ++d) {
       for (Index at = documents.offsets[d]; at < documents.offsets[d + 1]; at += 16 - bos) {
         const Index length = std::min(16 - bos, documents.offsets[d + 1] - at);
         Ragged<TokenId> row{.values = std::vector<TokenId>(bos, 0)};
         row.push_back(std::span(documents.values).subspan(at, length));
-        const Tensor raw = plain.run(row).slice(0, bos);
+        const Tensor raw = activations_at(plain, row, recipe.hook).slice(0, bos);
         ASSERT_LT(relative_error(found.narrow(0, at, length), raw.sub(raw.mean(1, true))), 1e-5) << at;
       }
     }
@@ -188,16 +182,18 @@ TEST(InputReader, TheModelSeesMaskedTokensAndNoSecondBos) {
   const Checkpoint checkpoint = *model.checkpoint();
   const InputRecipe recipe{{1, Hook::Point::resid_post}, 8, true, false, {{.stop = -1}, {7}}};
   const Ragged<TokenId> documents{{0, 8, 10}, {0, 3, 7, 4, 0, 5, 6, 8, 7, 9}};
-  const Tensor whole = Transformer(checkpoint, recipe.hook, {Device::Backend::plain})
-                           .run({{0, 8, 11}, {0, 3, 7, 4, 0, 5, 6, 8, 0, 7, 9}});
-  InputReader reader(checkpoint, recipe, {});
-  Encoded encoded;
-  reader.read(documents, [&](const Tensor& inputs) {
+  Transformer plain(checkpoint, 2, {.torch_name = "cpu"});
+  const Tensor whole = activations_at(plain, {{0, 8, 11}, {0, 3, 7, 4, 0, 5, 6, 8, 0, 7, 9}}, recipe.hook);
+  InputReader reader(checkpoint, {recipe}, {});
+  const std::array<Index, 1> member{0};
+  reader.read(documents, member, [&](Index /*member*/, const Tensor& inputs, std::span<const Index> places) {
     EXPECT_LT(relative_error(inputs, whole.index_select(0, to_tensor(std::vector<Index>{1, 3, 4, 5, 6, 10}, {}))),
               1e-5);
-    for (Index i = 0; i < inputs.size(0); ++i) encoded.codes.push_back(std::array{Activation{0, 1}});
+    EXPECT_THAT(places, ElementsAre(1, 3, 4, 5, 6, 9));
   });
-  encoded = reader.with_masked_rows(encoded, documents);
+  const Dictionary always_on({.d_in = 32, .d_sae = 1},
+                             {at::zeros({32, 1}), at::ones({1}), at::zeros({1, 32}), at::zeros({32})}, {});
+  const Encoded encoded = reader.encode(documents, member, {&always_on, 1})[0];
   EXPECT_THAT(encoded.codes.offsets, ElementsAre(0, 0, 1, 1, 2, 3, 4, 5, 5, 5, 6));
   EXPECT_EQ(encoded.masked, 4);
 }
@@ -215,37 +211,12 @@ TEST(Dictionary, AnOutlierHasCodesButIsLeftOutOfTheExplainedVariance) {
               dictionary.encode(inputs.slice(0, 1)).reconstruction.explained_variance(), 1e-4);
 }
 
-TEST(InputReader, KeepsNoKernelsOfEarlierBatches) {
+TEST(Transformer, KeepsNoKernelsOfEarlierBatches) {
   const PretrainedModel model = locate_model({fixture("tiny-gpt2")}, {});
   dnnl::set_primitive_cache_capacity(1024);
-  const InputReader reader(*model.checkpoint(), {{1, Hook::Point::resid_post}, 16}, {});
+  Transformer transformer(*model.checkpoint(), 1, {});
+  activations_at(transformer, {{0, 3}, {1, 2, 3}}, {0, Hook::Point::resid_post});
   EXPECT_LE(dnnl::get_primitive_cache_capacity(), 32);
-}
-
-TEST(TopKLearner, GradientsEqualAutograd) {
-  const Tensor x = normal_tensor({50, 12}, Random(0, "inputs"));
-  for (const Device::Backend backend : backends) {
-    TopKLearner learner(x.mean(0), 30, 14, 0, {backend});
-    for (int step = 0; step < 3; ++step) {
-      learner.backward(x, 50);
-      learner.step(0.05);
-    }
-    const DictionaryWeights now = learner.weights();
-    EXPECT_LT(now.decoder.norm(2, 1).sub(1).abs().max().item<double>(), 1e-6);
-    const auto leaf = [](const Tensor& tensor) { return tensor.clone().requires_grad_(); };
-    const DictionaryWeights w{leaf(now.encoder), leaf(now.encoder_bias), leaf(now.decoder), leaf(now.decoder_bias)};
-    const Tensor pre = x.sub(w.decoder_bias).mm(w.encoder).add(w.encoder_bias);
-    const auto [values, features] = pre.topk(14, 1);
-    const Tensor codes = at::zeros({50, 30}).scatter(1, features, values.relu());
-    const Tensor loss = codes.mm(w.decoder).add(w.decoder_bias).sub(x).square().sum();
-    loss.div(80).backward();
-
-    EXPECT_NEAR(learner.backward(x, 80) / loss.item<double>(), 1, 1e-5);
-    for (const auto member : {&DictionaryWeights::encoder, &DictionaryWeights::encoder_bias,
-                              &DictionaryWeights::decoder, &DictionaryWeights::decoder_bias}) {
-      EXPECT_LT(relative_error((learner.gradients().*member).flatten(), (w.*member).grad().flatten()), 1e-5);
-    }
-  }
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
+#include "features/formats/dictionary_set.hpp"
 #include "features/formats/locate.hpp"
 #include "features/formats/releases.hpp"
+#include "io/json_parser.hpp"
+#include "io/set_file.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {
@@ -123,6 +126,21 @@ TEST_F(Formats, ThePapersDictionaryHasItsIdOnNeuronpedia) {
   DictionaryDescription description;
   apply_registry("jbloom/GPT2-Small-SAEs-Reformatted/blocks.6.hook_resid_pre", description);
   EXPECT_EQ(description.neuronpedia, "gpt2-small/6-res-jb");
+}
+
+TEST(DictionarySet, APatternChoosesAmongAReleasesIdsWithoutTheHub) {
+  const std::vector<ChosenDictionary> found =
+      find_dictionaries({"gemma-scope-2b-pt-res-canonical"}, {"layer_*/width_16k/canonical"}, "", {.offline = true});
+  ASSERT_EQ(found.size(), 26);
+  EXPECT_EQ(found[10].subfolder, "layer_10/width_16k/canonical");
+  EXPECT_EQ(found[10].member, "layer_10/width_16k/canonical");
+}
+
+TEST(DictionarySet, MembersAreNamedApartFromEachOtherAndFromTheSetsOwnFiles) {
+  EXPECT_THAT(member_names({"/x/a/", "/y/b"}), ElementsAre("a", "b"));
+  EXPECT_THAT(member_names({"/x/a", "/y/A"}), ElementsAre("x/a", "y/A"));
+  EXPECT_THAT(member_names({"/x/report", "/x/b"}), ElementsAre("x/report", "x/b"));
+  EXPECT_THAT(refusal([] { member_names({"/a", "/a/a"}); }), HasSubstr("a folder of its own"));
 }
 
 }  // namespace

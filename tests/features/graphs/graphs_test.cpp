@@ -6,6 +6,7 @@
 #include "features/graphs/oracle.hpp"
 #include "features/graphs/vocabulary.hpp"
 #include "features/kernels/map_file.hpp"
+#include "io/json_parser.hpp"
 #include "support/ranks.hpp"
 
 namespace mechgraph {

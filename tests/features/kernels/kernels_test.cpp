@@ -3,6 +3,7 @@
 
 #include "base/random.hpp"
 #include "features/kernels/kernels.hpp"
+#include "io/json_parser.hpp"
 #include "similarity/labels.hpp"
 #include "support/files.hpp"
 

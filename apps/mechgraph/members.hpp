@@ -1,0 +1,19 @@
+#pragma once
+
+#include "command.hpp"
+
+namespace mechgraph {
+
+/// Adds what a command gives for one member of a set: its JSON under `members`, and its text under its name. An empty
+/// name means no set, and then that is the whole result.
+void add_member(Result& all, const std::string& name, Result member);
+
+/// The names of the runs in a set's folder, or one empty name for any other folder. Not collective.
+std::vector<std::string> run_names(const Path& folder);
+/// The folder of such a name.
+Path member_folder(const Path& folder, const std::string& name);
+
+/// A row for each member's summary.json.
+std::string describe_members(const Json& members);
+
+}  // namespace mechgraph

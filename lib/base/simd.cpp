@@ -1,0 +1,32 @@
+#include "base/simd.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/strings.hpp"
+
+namespace mechgraph {
+namespace {
+
+Index lanes_of_processor() {
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2")) return 4;
+  // Every processor that has these two has the other parts of AVX-512 that the loops use.
+  return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") ? 16 : 8;
+}
+
+Index lanes_allowed() {
+  const std::string cap = lower_case(environment("MECHGRAPH_MAX_ISA").value_or("avx512"));
+  if (cap == "sse2") return 4;
+  if (cap == "avx2") return 8;
+  if (cap != "avx512") bad_input("MECHGRAPH_MAX_ISA is \"{}\", but it must be sse2, avx2 or avx512", cap);
+  return max_lanes;
+}
+
+}  // namespace
+
+Index simd_lanes() {
+  static const Index lanes = std::min(lanes_of_processor(), lanes_allowed());
+  return lanes;
+}
+
+}  // namespace mechgraph

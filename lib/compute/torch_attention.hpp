@@ -1,0 +1,15 @@
+#pragma once
+
+#include "compute/ops.hpp"
+
+namespace mechgraph {
+
+/// As `Ops::attention`. Sequences of like length are padded to a rectangle, for libtorch's fused kernels.
+Attention torch_attention(const AttentionSpec& spec, const std::vector<Index>& offsets, const Device& device);
+
+/// The weights [..., queries, keys] of explicit attention, in fp32. `bias` is 0 where a query sees a key, and -infinity
+/// elsewhere.
+Tensor attention_pattern(const Tensor& queries, const Tensor& keys, const Tensor& bias, double scale = 1,
+                         std::optional<double> cap = {});
+
+}  // namespace mechgraph

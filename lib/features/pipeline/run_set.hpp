@@ -1,0 +1,33 @@
+#pragma once
+
+#include "features/pipeline/run.hpp"
+#include "features/pipeline/run_request.hpp"
+#include "storage/set_output.hpp"
+
+namespace mechgraph {
+
+/// The run, or the set of runs, that a request asks for. All calls are collective.
+class RunSet {
+ public:
+  RunSet(const Communicator& comm, const Destination& out, RunRequest request, Locking locking = Locking::at_once);
+
+  const std::vector<RunMember>& members() const { return members_; }
+  SetOutput& output() { return output_; }
+
+  /// As `run_jobs`.
+  std::vector<Json> run(RunDepth depth, const Device& device);
+  /// As `check_run`. Returns about how many bytes `run` would write.
+  double check(RunDepth depth);
+  /// Of all members. Not collective.
+  std::vector<Path> input_files() const;
+
+ private:
+  void open();
+
+  Communicator comm_;
+  RunRequest request_;
+  std::vector<RunMember> members_;
+  SetOutput output_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "architecture/model_settings.hpp"
+#include "base/compute_settings.hpp"
+#include "corpus/corpus_settings.hpp"
+#include "features/recipe/config.hpp"
+
+namespace mechgraph {
+
+struct TrainerSettings {
+  Index latents = 4096;
+  Index k = 32;
+  Index batch = 1024;
+  double learning_rate = 1.5e-3;
+  Index passes = 2;
+  Index buffer_tokens = 262'144;
+
+  Options options();
+};
+
+struct TrainSettings {
+  Index seed = 42;
+  ComputeSettings compute;
+  ModelSettings model;
+  InputSettings input{.context_size = 128, .prepend_bos = true};
+  /// Each gives a dictionary, and may have a range, as in blocks.{0..11}.hook_resid_post. `input` has none.
+  std::vector<std::string> hooks;
+  CorpusSettings corpus;
+  TrainerSettings trainer;
+  Index checkpoint_steps = 500;
+
+  Options options();
+  /// Those that say how to train one dictionary, not on what.
+  Options method_options();
+  /// With the ranges written out.
+  std::vector<std::string> each_hook() const;
+  bool asks_for_a_set() const { return hooks.size() > 1 || each_hook() != hooks; }
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "compute/device.hpp"
+#include "features/training/trainee.hpp"
+#include "features/training/training_text.hpp"
+
+namespace mechgraph {
+
+/// Collective. Trains the dictionaries, which share a model and a text, in as few passes of the model as memory allows,
+/// and writes each. A dictionary comes out as it would alone. `before_writing` is called once all are known to fit.
+/// Returns their records, on the root.
+std::vector<Json> train_in_passes(const std::vector<const Trainee*>& trainees, const TrainingText& text,
+                                  const Tokenizer& tokenizer, const Device& device,
+                                  const std::function<void()>& before_writing);
+
+}  // namespace mechgraph

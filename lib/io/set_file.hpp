@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+
+namespace mechgraph {
+
+/// Marks a folder whose subfolders are the dictionaries, or the runs, of a set. docs/files.md describes it.
+inline constexpr const char* set_file = "set.json";
+inline constexpr const char* dictionary_set_format = "mechgraph.dictionary-set";
+inline constexpr const char* run_set_format = "mechgraph.run-set";
+/// A job holds a lock for each.
+inline constexpr Index max_set_members = 512;
+
+struct SetMember {
+  /// Its folder, within the set's.
+  std::string name;
+  std::string hook;
+};
+
+/// Empty if the folder is no set.
+std::string format_of_set(const Path& folder);
+/// None if the folder is no set. Refuses a set of another format.
+std::vector<SetMember> read_set(const Path& folder, std::string_view format);
+Json describe_set(std::string_view format, const std::vector<SetMember>& members);
+
+/// Refuses more than `max_set_members`.
+void require_set_size(Index members);
+
+/// A name for each of these paths or ids, which differ: its last part, or as many last parts as tell all apart.
+std::vector<std::string> member_names(const std::vector<Path>& places);
+
+}  // namespace mechgraph

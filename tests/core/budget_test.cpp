@@ -1,0 +1,111 @@
+#include <ATen/ops/full.h>
+#include <ATen/ops/randn.h>
+#include <ATen/ops/zeros.h>
+
+#include "circuits/masked/masked_model.hpp"
+#include "features/dictionary/input_reader.hpp"
+#include "features/dictionary/pass_plan.hpp"
+#include "self_check/random_model.hpp"
+#include "support/devices.hpp"
+#include "support/files.hpp"
+
+namespace mechgraph {
+namespace {
+
+using Family = Architecture::Family;
+
+constexpr Index megabyte = 1'000'000;
+
+TEST(Budget, HalvesRowsUntilTheyFitAndRefusesByName) {
+  const Budget budget{1000 * megabyte, "the job's gigabyte"};
+  EXPECT_EQ(budget.rows(megabyte, 600), 600);
+  EXPECT_EQ(budget.less(500 * megabyte, "a").rows(megabyte, 2048), 256);
+  EXPECT_EQ(budget.rows(2000 * megabyte, 8), 1);
+  EXPECT_THAT(refusal([&] { budget.less(400 * megabyte, "a").less(6400 * megabyte, "the table"); }),
+              AllOf(HasSubstr("the table"), HasSubstr("6.4 GB"), HasSubstr("600 MB is left of the job's gigabyte")));
+  EXPECT_LT(host_budget(2).bytes, host_budget(1).bytes / 2);
+}
+
+TEST(Passes, TakeAsManyDictionariesAsLeaveTheBatchesWhole) {
+  const Architecture model = small_architecture(Family::gpt2, 80);
+  std::vector<PassMember> members;
+  for (const Index layer : {1, 0, 1, 0, 1})
+    members.push_back({{{layer, Hook::Point::resid_post}}, "a wide one", 100 * megabyte});
+  const auto passes = [&](Index bytes) { return plan_passes(model, members, {.budget = {bytes}}); };
+  EXPECT_EQ(passes(1000 * megabyte), (Ragged<Index>{{0, 5}, {1, 3, 0, 2, 4}}));
+  EXPECT_EQ(passes(310 * megabyte), (Ragged<Index>{{0, 2, 4, 5}, {1, 3, 0, 2, 4}}));
+  // Alone, a dictionary makes do with smaller batches.
+  EXPECT_EQ(passes(110 * megabyte).rows(), 5);
+  EXPECT_LT(tokens_per_batch(model, 128, left_for_batches(model, {members[0]}, {.budget = {110 * megabyte}})), 2048);
+  EXPECT_THAT(refusal([&] { passes(90 * megabyte); }), HasSubstr("a wide one"));
+  EXPECT_THAT(refusal([&] { passes(101 * megabyte); }), HasSubstr("rows of 128 tokens"));
+  EXPECT_THAT(refusal([&] { passes(1000); }), HasSubstr("the model's embedding"));
+}
+
+TEST(Accelerator, EncodesAMillionLatentsWithinItsBudget) {
+  constexpr Index d_in = 8;
+  constexpr Index d_sae = 1 << 20;
+  const Tensor weight = at::randn({d_in, d_sae});
+  // All of their pre-activations would take 400 MB.
+  const Tensor inputs = at::randn({96, d_in}).renorm(2, 0, 1e-3).mul(1e3);
+  const Device device = accelerator().with({100 * megabyte});
+  for (const std::optional<Index> top_k : {std::optional<Index>(), {32}}) {
+    const Dictionary dictionary({.d_in = d_in, .d_sae = d_sae, .top_k = top_k},
+                                {weight, at::full({d_sae}, -3.8), weight.t(), at::zeros({d_in})}, device);
+    const Tensor there = inputs.to(torch_device(device));
+    const stand_in::Traffic before = stand_in::traffic();
+    EXPECT_LT(peak_bytes([&] { EXPECT_GT(dictionary.encode(there).codes.total(), 20 * 96); }), device.budget.bytes / 2);
+    // A real GPU has no such counters.
+    const Index counted = is_stand_in(device) ? 1 : 0;
+    EXPECT_EQ(stand_in::traffic().copies_to_host - before.copies_to_host, counted);
+    EXPECT_EQ(stand_in::traffic().counts_read - before.counts_read, top_k ? 0 : counted * 2 * 96 / 4);
+  }
+}
+
+TEST(Accelerator, APassOfAnyFamilyStaysWithinItsBudget) {
+  for (const Family family : {Family::gpt2, Family::llama, Family::gemma2}) {
+    const Architecture model = small_architecture(family, 80);
+    const DictionaryConfig config{.d_in = 80, .d_sae = 4096, .top_k = 8};
+    const Tensor weight = at::randn({80, 4096});
+    const InputRecipe recipe{{1, Hook::Point::resid_post}, 200, true, true};
+    const Device whole = accelerator().with({20 * megabyte});
+    const auto encode = [&] {
+      const Device left = left_for_batches(model, {PassMember::encoding(recipe, "", config, whole)}, whole);
+      const Dictionary dictionary(config, {weight, at::zeros({4096}), weight.t(), at::zeros({80})}, left);
+      InputReader(random_checkpoint(model), {recipe}, left)
+          .encode(random_sequences(model, {3000, 50}), std::array<Index, 1>{0}, {&dictionary, 1});
+    };
+    encode();  // cuBLAS takes its workspace once
+    const Index peak = peak_bytes(encode);
+    EXPECT_LT(peak, whole.budget.bytes);
+    EXPECT_GT(peak, whole.budget.bytes / 4);
+  }
+}
+
+TEST(Accelerator, TheEdgeEngineKeepsNoCopiesOfItsSourcesAndFollowsTheBudget) {
+  Architecture architecture = small_architecture(Family::gpt2, 80);
+  architecture.layers = 12;
+  std::vector<Prompt> prompts;
+  for (TokenId first = 1; first <= 8; ++first)
+    prompts.push_back({std::vector(8, first), std::vector(8, first + 9), {1}, {2}});
+  std::vector<Index> peaks;
+  std::vector<Tensor> gradients;
+  for (const Index bytes : {Index{1} << 40, 25 * megabyte}) {
+    MaskedModel model(random_checkpoint(architecture), accelerator().with({bytes}));
+    model.set_ablation(Ablation::interchange);
+    const auto work = [&] {
+      gradients.push_back(to_tensor(model.gradient(prompts, Gates(model.graph().edges(), 0.9F), Loss::task).gates, {}));
+    };
+    work();
+    peaks.push_back(peak_bytes(work));
+  }
+  // A copy of the sources for each of the 25 reads would alone take 12 times their table of 61 x 64 rows.
+  EXPECT_LT(peaks[0], 12 * 61 * 64 * 80 * 4);
+  EXPECT_LT(peaks[1], peaks[0] / 3);
+  EXPECT_LT(relative_error(gradients.back(), gradients.front()), 1e-4);
+  MaskedModel cramped(random_checkpoint(architecture), accelerator().with({25 * megabyte}));
+  EXPECT_THAT(refusal([&] { cramped.hold(prompts, Loss::task); }), HasSubstr("the edges of 64 tokens"));
+}
+
+}  // namespace
+}  // namespace mechgraph

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace mechgraph::stand_in {
+
+inline const at::Device the_device(at::kPrivateUse1, 0);
+
+c10::Allocator* allocator();
+
+}  // namespace mechgraph::stand_in
