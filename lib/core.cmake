@@ -15,8 +15,8 @@ if(TARGET DNNL::dnnl)
   target_compile_definitions(compute PRIVATE MECHGRAPH_HAS_ONEDNN)
 else()
   # The CPU then runs libtorch's kernels too.
-  set_source_files_properties(compute/cpu_ops.cpp compute/onednn.cpp compute/screened_encoder.cpp compute/tiled_encoder.cpp
-                              PROPERTIES HEADER_FILE_ONLY ON)
+  set_source_files_properties(compute/cpu_ops.cpp compute/onednn.cpp compute/screened_encoder.cpp
+                              compute/seven_bit_matrix.cpp compute/tiled_encoder.cpp PROPERTIES HEADER_FILE_ONLY ON)
 endif()
 mechgraph_layer(model USES architecture compute)
 mechgraph_layer(features/dictionary USES features_recipe model)

@@ -78,11 +78,13 @@ class HeadAttention {
   template <typename Operand>
   void apply(const float* qkv, Index tokens, Index head, Operand* out) {
     const auto scale = static_cast<float>(spec_.scale);
+    const Index stride = (spec_.heads + 2 * spec_.kv_heads) * d_head_;
     const Index key = spec_.heads + head * spec_.kv_heads / spec_.heads;
     for (Index first = 0; first < tokens; first += block_rows) {
       const Index end = std::min(first + block_rows, tokens);
       for (Index token = first; token < end; ++token) {
-        const float* const row = qkv + token * (spec_.heads + 2 * spec_.kv_heads) * d_head_;
+        const float* const row = qkv + token * stride;
+        if (token + 2 * block_rows < tokens) prefetch(row + 2 * block_rows * stride, {head, key, key + spec_.kv_heads});
         std::copy_n(row + head * d_head_, d_head_, &queries_[(token - first) * d_head_]);
         for (Index i = 0; i < d_head_; ++i) keys_[i * length_ + token] = scale * row[key * d_head_ + i];
         std::copy_n(row + (key + spec_.kv_heads) * d_head_, d_head_, &values_[token * width_]);
@@ -100,6 +102,13 @@ class HeadAttention {
   }
 
  private:
+  /// A head's parts of consecutive rows lie too far apart for the hardware to fetch them ahead.
+  void prefetch(const float* row, const std::array<Index, 3>& heads) const {
+    for (const Index head : heads) {
+      for (Index i = 0; i < d_head_; i += max_lanes) __builtin_prefetch(row + head * d_head_ + i);
+    }
+  }
+
   AttentionSpec spec_;
   Index d_head_, width_, length_;
   /// The keys are transposed. What lies past the current block is stale, and reaches no output.

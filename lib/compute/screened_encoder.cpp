@@ -119,8 +119,9 @@ bool ScreenedEncoder::pays(Index d_in, Index d_sae, std::optional<Index> top_k, 
   // TopK computes about 20 k features, however wide it is. Against bf16, int8 saves only a third as much time.
   const Index least = precision != Precision::bf16 || !onednn_supports(at::kBFloat16) ? 512 * top_k.value_or(1)
                                                                                       : 2048 * top_k.value_or(32);
-  // Past that length, a sum could overflow 32 bits.
-  return onednn_supports(at::kChar) && d_in <= 1 << 16 && d_sae >= least;
+  // Without VNNI the bound is looser, and the product saves less. Past that length, a sum could overflow 32 bits.
+  return (onednn_supports(at::kChar) || simd_lanes() == 8) && d_in <= 1 << 16 &&
+         d_sae >= least * (onednn_supports(at::kChar) ? 1 : 4);
 }
 
 ScreenedEncoder::ScreenedEncoder(const Tensor& weight, const Tensor& bias, std::optional<Index> top_k)
@@ -132,9 +133,12 @@ ScreenedEncoder::ScreenedEncoder(const Tensor& weight, const Tensor& bias, std::
   for (Index first = 0; first < weight.size(1); first += screened_features) {
     const Tensor rows = rows_.slice(0, first, first + screened_features);
     rows.copy_(weight.slice(1, first, first + screened_features).contiguous().t());
-    // Without VNNI, two products with a byte are added in 16 bits, which hold 2 x 255 x 63.
-    const Quantized tile(rows, onednn_supports(at::kChar) ? 127 : 63);
-    tiles_.emplace_back(tile.values.t());
+    const Quantized tile(rows, onednn_supports(at::kChar) ? 127 : SevenBitMatrix::largest_weight);
+    if (onednn_supports(at::kChar) || simd_lanes() != 8) {
+      tiles_.emplace_back(tile.values.t());
+    } else {
+      narrow_tiles_.emplace_back(tile.values);
+    }
     append(steps_, tile.steps);
     append(lengths_, tile.lengths);
     append(errors_, tile.errors);
@@ -145,6 +149,7 @@ SparseCodes ScreenedEncoder::encode(const Tensor& inputs) const {
   const Index tokens = inputs.size(0);
   const Index d_in = inputs.size(1);
   const Quantized rounded(inputs, 127);
+  const Tensor narrow_operand = tiles_.empty() ? SevenBitMatrix::operand_of(rounded.values) : Tensor();
   // Times |x| |w|, this covers all rounding in fp32: of two sums of d_in terms, and of the bound itself.
   const auto rounding = static_cast<float>((2 * d_in + 32) * 0x1p-24);
 
@@ -161,7 +166,9 @@ SparseCodes ScreenedEncoder::encode(const Tensor& inputs) const {
     const Tensor products = buffer.view({tokens, width});
     // Inputs with a few huge dimensions round so badly that little is ruled out. Then fp32 is the cheaper screen.
     const bool in_int8 = computed <= tokens * (first / 8 + 16 * top_k_.value_or(8));
-    if (in_int8) {
+    if (in_int8 && tiles_.empty()) {
+      narrow_tiles_[first / screened_features].multiply(narrow_operand, products);
+    } else if (in_int8) {
       tiles_[first / screened_features].multiply(rounded.values, {}, products, Epilogue::none);
     } else {
       onednn_multiply(inputs, rows_.narrow(0, first, width).t(), products, Epilogue::none);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "compute/onednn.hpp"
+#include "compute/seven_bit_matrix.hpp"
 #include "features/codes/codes.hpp"
 
 namespace mechgraph {
@@ -15,7 +16,7 @@ namespace mechgraph {
 ///     x . w - x' . w' = e . w + x' . f <= |e| |w| + |x'| |f|.
 class ScreenedEncoder {
  public:
-  /// Whether this CPU has the VNNI instructions for int8, and the dictionary is wide enough to gain on a dense product
+  /// Whether this CPU multiplies bytes faster than floats, and the dictionary is wide enough to gain on a dense product
   /// of that precision.
   static bool pays(Index d_in, Index d_sae, std::optional<Index> top_k, Precision precision);
 
@@ -28,8 +29,9 @@ class ScreenedEncoder {
 
  private:
   std::optional<Index> top_k_;
-  /// w' in int8, a tile of features each.
+  /// w' in int8, a tile of features each: one of the two, by the CPU.
   std::vector<PackedMatrix> tiles_;
+  std::vector<SevenBitMatrix> narrow_tiles_;
   /// w: [d_sae, d_in].
   Tensor rows_;
   /// By feature: the bias, the step of its grid, |w| and |f|.

@@ -47,11 +47,10 @@ Tensor capped_attention(const AttentionSpec& spec, const Tensor& queries, const 
   std::vector<Tensor> parts;
   for (Index first = 0; first < queries.size(2); first += block) {
     const Index end = std::min(first + block, queries.size(2));
-    const Tensor future =
-        queries.new_full({end - first, end}, -std::numeric_limits<float>::infinity(), at::kFloat).triu(first + 1);
+    const Tensor future = queries.new_full({end - first, end}, -std::numeric_limits<float>::infinity()).triu(first + 1);
     const Tensor pattern =
         attention_pattern(queries.slice(2, first, end), keys.slice(2, 0, end), future, spec.scale, spec.cap);
-    parts.push_back(pattern.to(values.scalar_type()).matmul(values.slice(2, 0, end)));
+    parts.push_back(pattern.matmul(values.slice(2, 0, end)));
   }
   return at::cat(parts, 2);
 }
@@ -72,7 +71,7 @@ Tensor attend_rectangle(const AttentionSpec& spec, const Tensor& qkv) {
 
 Tensor attention_pattern(const Tensor& queries, const Tensor& keys, const Tensor& bias, double scale,
                          std::optional<double> cap) {
-  const Tensor products = queries.to(at::kFloat).matmul(keys.to(at::kFloat).mT());
+  const Tensor products = queries.matmul(keys.mT());
   return (cap ? bias.add(products.mul(scale / *cap).tanh(), *cap) : bias.add(products, scale)).softmax(-1);
 }
 
@@ -80,12 +79,11 @@ Attention torch_attention(const AttentionSpec& spec, const std::vector<Index>& o
   const PaddedLayout layout(offsets);
   return [spec, rectangles = layout.rectangles, tokens = to_tensor(layout.token_of_slot, device),
           slots = to_tensor(layout.slot_of_token, device)](const Tensor& qkv, const Tensor& out) {
-    const Tensor operands = qkv.to(out.scalar_type());
     std::vector<Tensor> mixed;
     Index first = 0;
     for (const auto [sequences, length] : rectangles) {
-      const Tensor rows = operands.index_select(0, tokens.narrow(0, first, sequences * length));
-      mixed.push_back(attend_rectangle(spec, rows.unflatten(0, {sequences, length})));
+      const Tensor rows = qkv.index_select(0, tokens.narrow(0, first, sequences * length));
+      mixed.push_back(attend_rectangle(spec, rows.unflatten(0, {sequences, length})).to(out.scalar_type()));
       first += sequences * length;
     }
     Tensor target = out;

@@ -108,7 +108,7 @@ TEST_F(Sets, NamesPatternsAndSubfoldersChooseTheMembers) {
 TEST_F(Sets, OnlyWhatIsMissingIsCollectedAndAFaultNamesItsMemberBeforeAnyIsWritten) {
   EXPECT_THAT(error_of("collect --sae.name layers sae --sae.scale 0.01 --out a" + set_text, 2),
               HasSubstr(first_layer + ": the dictionary fails the health"));
-  EXPECT_THAT(error_of("collect --sae.name layers --memory 1MB --out a" + set_text),
+  EXPECT_THAT(error_of("collect --sae.name layers --sae.context-size 64 --memory 1MB --out a" + set_text),
               AllOf(HasSubstr("no room for"), HasSubstr("--memory")));
   result_of("collect --sae.name layers --memory 8MB --out a" + set_text);
   const auto before = snapshot("a/" + first_layer);

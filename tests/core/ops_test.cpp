@@ -82,7 +82,7 @@ TEST_P(Operations, AttentionEqualsThatOfOneTokenAtATime) {
     for (const Device& device : devices(precision)) {
       const Tensor out = at::zeros_like(expected, operand_type(device)).to(torch_device(device));
       device.ops()->attention(spec, offsets)(qkv.to(torch_device(device)), out);
-      EXPECT_LT(relative_error(out, expected), precision == Precision::fp32 ? 1e-5 : 2e-2) << device.torch_name;
+      EXPECT_LT(relative_error(out, expected), precision == Precision::fp32 ? 1e-5 : 4e-3) << device.torch_name;
     }
   }
 }

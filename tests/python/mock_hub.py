@@ -33,7 +33,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, url = self.server, urlsplit(self.path)
         hub.requests += 1
-        parts = re.fullmatch(r"(?:/api/models|(?:/api)?/datasets)?/([^/]+/[^/]+)/(revision|tree|resolve)/([^/]+)/?(.*)", url.path)
+        parts = re.fullmatch(
+            r"(?:/api/models|(?:/api)?/datasets)?/([^/]+/[^/]+)/(revision|tree|resolve)/([^/]+)/?(.*)", url.path
+        )
         if not parts or parts[1] not in hub.branches:
             return self.answer(401, X_Error_Code="RepoNotFound")
         name, endpoint, revision, path = map(unquote, parts.groups())

@@ -9,8 +9,6 @@ namespace mechgraph {
 
 namespace {
 
-constexpr Index health_sample_tokens = 2048;
-
 std::optional<double> recorded_figure(const Json& training, const char* key) {
   return training.contains(key) && training[key].is_number() ? std::optional(training[key].get<double>())
                                                              : std::nullopt;
@@ -44,8 +42,7 @@ void HealthCheck::measure_as_its_files_say(const Device& device) try {
                                // nothing to compare with
 }
 
-Json HealthCheck::judge(const Encoded& on_english, const std::function<Encoded(const Ragged<TokenId>&)>& encode,
-                        bool is_binding) const {
+Json HealthCheck::judge(const Encoded& on_english, const std::function<Encoded()>& on_corpus, bool is_binding) const {
   // A weak dictionary that does as well as when it was trained is fed rightly.
   const auto least_for = [&](const char* key) {
     const double recorded = recorded_figure(dictionary_->training, key).value_or(1);
@@ -62,7 +59,7 @@ Json HealthCheck::judge(const Encoded& on_english, const std::function<Encoded(c
   if (english.fault(least_on_english).empty()) return health;
 
   // A dictionary of code, or of another language, may fail there and be right.
-  const HealthSample corpus(encode(text_->corpus.sample(health_sample_tokens)), dictionary_->config, usual_on_corpus_);
+  const HealthSample corpus(on_corpus(), dictionary_->config, usual_on_corpus_);
   health["corpus"] = corpus.to_json();
   if (corpus.is_telling())
     note(fmt::format("health: {} on the first {} tokens", corpus.figures(), with_commas(corpus.tokens)));

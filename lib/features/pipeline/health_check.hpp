@@ -6,6 +6,8 @@
 
 namespace mechgraph {
 
+inline constexpr Index health_sample_tokens = 2048;
+
 /// Tells a dictionary that is fed wrongly from one that only meets unusual text. The first fails on plain English and
 /// on the corpus alike. Not collective.
 class HealthCheck {
@@ -14,10 +16,9 @@ class HealthCheck {
   /// loads it as the files say, so call this before the weights are loaded for the job. The arguments must outlive it.
   HealthCheck(const PretrainedDictionary& dictionary, const ModelText& text, const Device& device);
 
-  /// Returns `health` of summary.json. `on_english` are the dictionary's codes on `plain_english`, and `encode` gives
-  /// them on other text. A failure is refused if `is_binding`, and else only told.
-  Json judge(const Encoded& on_english, const std::function<Encoded(const Ragged<TokenId>&)>& encode,
-             bool is_binding) const;
+  /// Returns `health` of summary.json. `on_english` are the dictionary's codes on `plain_english`, and `on_corpus`
+  /// gives them on the corpus's first `health_sample_tokens`. A failure is refused if `is_binding`, and else only told.
+  Json judge(const Encoded& on_english, const std::function<Encoded()>& on_corpus, bool is_binding) const;
 
  private:
   void measure_as_its_files_say(const Device& device);

@@ -53,15 +53,23 @@ CollectionPass::CollectionPass(const Communicator& comm, std::vector<const Activ
     for (const PretrainedDictionary* dictionary : dictionaries) checks_.emplace_back(*dictionary, text, device);
   });
   comm.agree([&] { encode_ = load_encoder(dictionaries, device); });
+  comm.on_root([&] { on_english_ = encode_all(plain_english(text.tokenizer)); });
+}
+
+std::vector<Encoded> CollectionPass::encode_all(const Ragged<TokenId>& documents) const {
   std::vector<Index> all(sources_.size());
   std::iota(all.begin(), all.end(), 0);
-  comm.on_root([&] { on_english_ = encode_(plain_english(text.tokenizer), all); });
+  return encode_(documents, all);
 }
 
 void CollectionPass::check_health(Index member) {
+  // Where one member needs the sample, as a dictionary of code does, the others most likely do too.
+  const auto on_corpus = [&] {
+    if (on_corpus_.empty()) on_corpus_ = encode_all(sources_.front()->text().corpus.sample(health_sample_tokens));
+    return on_corpus_[member];
+  };
   comm_.on_root([&] {
-    const auto alone = [&](const Ragged<TokenId>& documents) { return encode_(documents, {member}).front(); };
-    health_[member] = checks_[member].judge(on_english_[member], alone, sources_[member]->is_check_binding());
+    health_[member] = checks_[member].judge(on_english_[member], on_corpus, sources_[member]->is_check_binding());
   });
 }
 

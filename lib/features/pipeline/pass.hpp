@@ -24,6 +24,8 @@ class CollectionPass {
   void collect() const;
 
  private:
+  std::vector<Encoded> encode_all(const Ragged<TokenId>& documents) const;
+
   Communicator comm_;
   std::vector<const ActivationSource*> sources_;
   Pace pace_;
@@ -31,7 +33,7 @@ class CollectionPass {
   std::vector<CollectionPlan> plans_;
   // By member, on the root.
   std::vector<HealthCheck> checks_;
-  std::vector<Encoded> on_english_;
+  std::vector<Encoded> on_english_, on_corpus_;
   std::vector<Json> health_;
 };
 

@@ -134,6 +134,13 @@ TEST(TiledEncoder, ScreeningLosesNoFeatureEvenWhenEveryRoundingGoesTheSameWay) {
   EXPECT_EQ(checked_codes(weight, bias, inputs, 4)[0].size(), 4);
 }
 
+TEST(TiledEncoder, ScreeningTakesSizesThatFillNoRegister) {
+  const Tensor weight = normal_tensor({77, 2103}, Random(2, "weight"));
+  EXPECT_GT(
+      checked_codes(weight, at::full({2103}, -20.0), normal_tensor({7, 77}, Random(2, "inputs")), std::nullopt).total(),
+      70);
+}
+
 TEST(TiledEncoder, ScreeningIsExactOnHugeDimensionsZerosAndTies) {
   const Tensor weight = normal_tensor({64, 4100}, Random(1, "weight"));
   const Tensor inputs = normal_tensor({40, 64}, Random(1, "inputs"));
