@@ -86,7 +86,7 @@ mechgraph_test(corpus SANITIZED USES corpus ZLIB::ZLIB zstd::libzstd_shared RANK
 mechgraph_test(model SANITIZED TORCH USES sources ISAS avx2 ISA_CASES Transformer.Every*)
 mechgraph_test(similarity SANITIZED USES similarity RANKS 1 2 3 4 ISAS avx2 sse2 ISA_CASES *)
 mechgraph_test(features/formats USES features_formats)
-mechgraph_test(features/dictionary SANITIZED TORCH USES features_pipeline DNNL::dnnl ISAS avx2 sse2 ISA_CASES TiledEncoder.*)
+mechgraph_test(features/dictionary SANITIZED TORCH USES features_formats DNNL::dnnl ISAS avx2 sse2 ISA_CASES TiledEncoder.*)
 mechgraph_test(features/activations USES features_importing RANKS 1 2 3 4)
 mechgraph_test(features/graphs SANITIZED USES features_kernels RANKS 1 2 3 4)
 mechgraph_test(features/kernels SANITIZED USES features_kernels)

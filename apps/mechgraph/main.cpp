@@ -64,12 +64,19 @@ int run_program(const Arguments& arguments) {
   return call.print(dynamic_cast<LocalCommand&>(*call.command).run_alone(call.operands));
 }
 
+int exit_code_after(const Arguments& arguments) try {
+  return run_program(arguments);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "error: %s\n", cause_of(error).c_str());
+  return exit_code_of(error);
+}
+
 }  // namespace
 }  // namespace mechgraph
 
-int main(int argc, char** argv) try {
-  return mechgraph::run_program({argv + 1, argv + argc});
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "error: %s\n", mechgraph::cause_of(error).c_str());
-  return mechgraph::exit_code_of(error);
+int main(int argc, char** argv) {
+  const int code = mechgraph::exit_code_after({argv + 1, argv + argc});
+  // All files are closed by now, and libtorch would take a fifth of a second to unregister its operators.
+  std::fflush(nullptr);
+  std::_Exit(code);
 }

@@ -17,7 +17,7 @@ Index memory_left();
 struct Budget {
   Index bytes = std::numeric_limits<Index>::max();
   /// For people, such as "the 8.0 GB of --memory".
-  std::string origin = "this job's memory";
+  std::string origin;
 
   /// What is left beside `held` bytes. Refuses what cannot fit, under the name `what`.
   Budget less(Index held, std::string_view what) const;

@@ -21,7 +21,7 @@ struct RegisterOf {
 };
 /// One register. Pass it by reference: by value its ABI differs between the instruction sets.
 template <Index Lanes>
-using Floats = typename RegisterOf<float, Lanes>::Type;
+using Floats = RegisterOf<float, Lanes>::Type;
 
 template <typename Loop>
 [[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,avx512cd,avx2,fma,bmi,bmi2"), gnu::flatten]] auto on_avx512(

@@ -1,5 +1,6 @@
 #include "compute/torch_attention.hpp"
 
+#include <ATen/Context.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/index_select.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
@@ -71,6 +72,7 @@ Tensor attend_rectangle(const AttentionSpec& spec, const Tensor& qkv) {
 
 Tensor attention_pattern(const Tensor& queries, const Tensor& keys, const Tensor& bias, double scale,
                          std::optional<double> cap) {
+  const at::NoTF32Guard in_fp32;
   const Tensor products = queries.matmul(keys.mT());
   return (cap ? bias.add(products.mul(scale / *cap).tanh(), *cap) : bias.add(products, scale)).softmax(-1);
 }

@@ -11,17 +11,16 @@
 namespace mechgraph {
 namespace {
 
-/// y = a b + bias. The bias is fp32 or undefined.
+/// y = a b + bias, where y and the bias are fp32. The bias may be undefined.
 void torch_multiply(const Tensor& a, const Tensor& b, const Tensor& bias, Tensor y) {
-  // The CPU does not multiply bf16 into fp32. Widening first gives the same sums.
-  const bool widens = a.scalar_type() != y.scalar_type() && a.is_cpu();
-  if (a.scalar_type() != y.scalar_type() && !widens) {
+  // Only a GPU multiplies bf16 into fp32. Widening first gives the same sums.
+  if (a.scalar_type() != at::kFloat && !a.is_cpu()) {
     at::mm_out(y, a, b, at::kFloat);
     if (bias.defined()) y.add_(bias);
   } else if (bias.defined()) {
-    at::addmm_out(y, bias.to(y.scalar_type()), a.to(y.scalar_type()), b.to(y.scalar_type()));
+    at::addmm_out(y, bias, a.to(at::kFloat), b.to(at::kFloat));
   } else {
-    at::mm_out(y, a.to(y.scalar_type()), b.to(y.scalar_type()));
+    at::mm_out(y, a.to(at::kFloat), b.to(at::kFloat));
   }
 }
 
@@ -46,7 +45,8 @@ class TorchOps : public Ops {
             bias = weights.bias.defined() ? weights.bias.to(torch_device(device_)) : Tensor()](
                const Tensor& x, const Tensor& y, Epilogue epilogue) {
       const bool adds = epilogue == Epilogue::add_to_output;
-      Tensor product = adds || !y.is_contiguous() ? y.new_empty(y.sizes()) : y;
+      Tensor product =
+          adds || !y.is_contiguous() || y.scalar_type() != at::kFloat ? y.new_empty(y.sizes(), at::kFloat) : y;
       torch_multiply(x, weight, bias, product);
       if (epilogue == Epilogue::gelu_tanh) at::gelu_(product, "tanh");
       if (epilogue == Epilogue::gelu_erf) at::gelu_(product, "none");

@@ -24,6 +24,13 @@ void SetOutput::open(const std::function<std::vector<Path>()>& inputs) {
   });
 }
 
+bool SetOutput::lists_its_members() const {
+  return set_.comm().from_root([&] {
+    return format_of_set(set_.folder()) == format_ &&
+           column(read_set(set_.folder(), format_), &SetMember::name) == names_;
+  });
+}
+
 void SetOutput::start(const std::vector<std::string>& hooks, const std::string& config) {
   if (!is_set()) return;
   set_.comm().on_root([&] {

@@ -22,6 +22,8 @@ class SetOutput {
 
   /// Takes the set's folder. Call it before a member is opened.
   void open(const std::function<std::vector<Path>()>& inputs);
+  /// Whether the set's folder lists these members already, and no others.
+  bool lists_its_members() const;
   /// Lists the members, before the first of them changes. The set's report is removed, since it shows their figures.
   void start(const std::vector<std::string>& hooks, const std::string& config);
 

@@ -64,6 +64,7 @@ void TaskRunner::collect_together(const std::vector<Index>& tasks) {
     if (entry.second.size() < 2) continue;
     std::deque<Output> outputs;
     std::vector<RunJob> jobs;
+    jobs.reserve(entry.second.size());
     for (const Index task : entry.second) {
       jobs.push_back(
           {&outputs.emplace_back(comm_, Destination{sweep_->collection(task), sweep_->out().force}, run_format),

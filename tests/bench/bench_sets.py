@@ -42,6 +42,5 @@ def run(bench: Bench) -> None:
             "the same FLOPs as one GEMM": lambda: TOKENS * FLOP_PER_TOKEN / bench.gemm_gflops("fp32") / 1e9,
         }
     ).values()
-    print(
-        f"  {apart / together:.2f}x, {limit / together:.0%} of the GEMM's speed; same codes: {checksums['*'] == checksums['0']}"
-    )
+    same = checksums["*"] == checksums["0"]
+    print(f"  {apart / together:.2f}x, {limit / together:.0%} of the GEMM's speed; same codes: {same}")

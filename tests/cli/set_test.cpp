@@ -72,6 +72,7 @@ TEST_F(Sets, OnTwoRanksEachRunIsThatOfItsDictionaryAloneAndTheFolderStandsForAll
   const Ending repeated = run("run --config set/config.ini --threads 1 --out set");
   EXPECT_THAT(repeated.out, AllOf(HasSubstr(first_layer), HasSubstr("set/report/index.html")));
   EXPECT_THAT(repeated.err, Not(HasSubstr("done in")));
+  result_of("collect --sae.name layers --out set" + set_text);
   EXPECT_EQ(snapshot("set").at("report/data/page-members.js"), before.at("report/data/page-members.js"));
 
   const std::string table = content("set/" + first_layer + "/features.csv");

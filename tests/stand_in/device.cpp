@@ -106,6 +106,7 @@ void install(std::int64_t bytes) {
   c10::SetAllocator(at::kPrivateUse1, allocator());
   static const c10::impl::DeviceGuardImplRegistrar guard(at::kPrivateUse1, new Guard);
   at::RegisterPrivateUse1HooksInterface(new Hooks);
+  register_kernels();
 }
 
 }  // namespace mechgraph::stand_in

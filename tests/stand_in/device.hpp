@@ -7,5 +7,7 @@ namespace mechgraph::stand_in {
 inline const at::Device the_device(at::kPrivateUse1, 0);
 
 c10::Allocator* allocator();
+/// Once.
+void register_kernels();
 
 }  // namespace mechgraph::stand_in

@@ -77,7 +77,7 @@ c10::IValue host_argument(const c10::IValue& argument, const std::string& operat
     return seen_from_host(tensor);
   }
   if (argument.isTensorList() || argument.isOptionalTensorList()) {
-    c10::impl::GenericList list = argument.toList().copy();
+    const c10::impl::GenericList list = argument.toList().copy();
     for (std::size_t i = 0; i < list.size(); ++i) list.set(i, host_argument(list.get(i), operation));
     return list;
   }
@@ -132,7 +132,8 @@ void spoil(const std::string& operation) {
   spoiled_operation() = operation;
 }
 
-TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
+void register_kernels() {
+  static torch::Library library(torch::Library::IMPL, "aten", c10::DispatchKey::PrivateUse1, __FILE__, __LINE__);
   library.impl("empty.memory_format", make_empty);
   library.impl("empty_strided", make_strided);
   library.impl("_copy_from", copy_between);
@@ -143,9 +144,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("view", at::native::view);
   library.impl("_reshape_alias", at::native::_reshape_alias);
   library.impl("resize_", at::native::resize_);
-}
-
-TORCH_LIBRARY_IMPL(_, PrivateUse1, fallbacks) {
+  static torch::Library fallbacks(torch::Library::IMPL, "_", c10::DispatchKey::PrivateUse1, __FILE__, __LINE__);
   fallbacks.fallback(torch::CppFunction::makeFromBoxedFunction<&run_with_cpu_kernel>());
 }
 

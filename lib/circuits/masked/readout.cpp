@@ -8,8 +8,8 @@
 
 namespace mechgraph {
 
-Readout::Readout(const Checkpoint& checkpoint, const Device& device)
-    : device_(device), unembedding_(fold_norm(checkpoint.final_norm(), {checkpoint.unembedding().t()})) {
+Readout::Readout(const Checkpoint& checkpoint, Device device)
+    : device_(std::move(device)), unembedding_(fold_norm(checkpoint.final_norm(), {checkpoint.unembedding().t()})) {
   // A shift of all logits changes nothing. GPT-2's lie near -100, where bf16 would be coarse.
   unembedding_.weight = unembedding_.weight.sub_(unembedding_.weight.mean(1, /*keepdim=*/true)).t().contiguous();
 }

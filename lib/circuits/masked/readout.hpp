@@ -17,7 +17,7 @@ class Readout {
     Tensor d_states;  ///< the gradient of their sum, if it was asked for
   };
 
-  Readout(const Checkpoint& checkpoint, const Device& device);
+  Readout(const Checkpoint& checkpoint, Device device);
 
   /// Good minus bad, [prompts]. Only the answers are unembedded.
   Tensor logit_differences(Prompts prompts, const Tensor& states) const;

@@ -14,9 +14,9 @@ namespace mechgraph {
 template <typename Vector>
 inline constexpr Index lanes_of = sizeof(Vector) / sizeof(float);
 template <typename Vector>
-using Words = typename RegisterOf<std::uint32_t, lanes_of<Vector>>::Type;
+using Words = RegisterOf<std::uint32_t, lanes_of<Vector>>::Type;
 template <typename Vector>
-using Halves = typename RegisterOf<std::uint16_t, lanes_of<Vector>>::Type;
+using Halves = RegisterOf<std::uint16_t, lanes_of<Vector>>::Type;
 
 /// A row of a table.
 struct TableRow {

@@ -27,9 +27,9 @@ std::vector<Path> ExperimentSettings::input_files() const {
   return files;
 }
 
-Experiment::Experiment(const Communicator& comm, const Device& device, ExperimentSettings settings)
+Experiment::Experiment(const Communicator& comm, Device device, ExperimentSettings settings)
     : comm_(comm),
-      device_(device),
+      device_(std::move(device)),
       settings_(std::move(settings)),
       ablation_(static_cast<Ablation>(comm.agreed([&] { return find_choice(settings_.ablation, ablation_names); }))),
       pretrained_(comm.root_first([&] { return locate_model(settings_.model, HubSettings::for_rank(comm.rank())); })),

@@ -32,7 +32,7 @@ struct ExperimentSettings {
 class Experiment {
  public:
   /// Finds and checks the inputs, but does not load the weights yet. `settings.ablation` is set.
-  Experiment(const Communicator& comm, const Device& device, ExperimentSettings settings);
+  Experiment(const Communicator& comm, Device device, ExperimentSettings settings);
 
   /// As resolved: these find the same model and prompts again.
   const ExperimentSettings& settings() const { return settings_; }

@@ -66,7 +66,7 @@ std::vector<std::string> circuit_study_names() {
 PreparedStudy::PreparedStudy(const Communicator& comm, const std::string& name, const CircuitStudySettings& settings,
                              const Destination& out)
     : study_(comm.agreed([&] { return find_study(name); })),
-      context_{comm, {}, &settings, out, comm.agreed([&] { return study_.plan(settings, out.folder); })} {
+      context_{comm, Device(), &settings, out, comm.agreed([&] { return study_.plan(settings, out.folder); })} {
   const StudyPlan& plan = context_.plan;
   std::vector<Path> given = settings.circuits;
   if (!settings.core.given.empty()) given.push_back(settings.core.given);

@@ -87,7 +87,7 @@ Dictionary::Dictionary(const DictionaryConfig& config, const DictionaryWeights& 
 Encoded Dictionary::encode(const Tensor& inputs) const {
   const Normalized normalized = normalize(inputs, config_.normalization);
   const Tensor offset = normalized.inputs.sub(decoder_bias_);
-  CodeMatrix codes = encoder_((config_.subtract_decoder_bias ? offset : normalized.inputs).contiguous());
+  const CodeMatrix codes = encoder_((config_.subtract_decoder_bias ? offset : normalized.inputs).contiguous());
   if (thresholds_.defined()) codes.values.addcmul_(thresholds_.index_select(0, codes.features), codes.values.sign());
 
   Tensor error = codes.times(decoder_).sub_(offset);

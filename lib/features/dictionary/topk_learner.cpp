@@ -33,11 +33,11 @@ struct ByFeature {
 
 }  // namespace
 
-TopKLearner::TopKLearner(const Tensor& mean, Index d_sae, Index k, Index seed, const Device& device)
+TopKLearner::TopKLearner(const Tensor& mean, Index d_sae, Index k, Index seed, Device device)
     : d_in_(mean.size(0)),
       d_sae_(d_sae),
       k_(k),
-      device_(device),
+      device_(std::move(device)),
       parameters_(mean.new_zeros({2 * d_sae * d_in_ + d_sae + d_in_})),
       gradient_(at::zeros_like(parameters_)),
       first_moment_(at::zeros_like(parameters_)),

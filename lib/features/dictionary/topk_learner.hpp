@@ -10,7 +10,7 @@ class TopKLearner {
  public:
   /// Decoder rows start as random unit vectors, the encoder as their transpose, and the decoder's bias as `mean`
   /// [d_in].
-  TopKLearner(const Tensor& mean, Index d_sae, Index k, Index seed, const Device& device);
+  TopKLearner(const Tensor& mean, Index d_sae, Index k, Index seed, Device device);
 
   /// Sets the gradient of (squared error of `inputs` [tokens, d_in]) / `batch`, and returns that squared error.
   /// `inputs` is this rank's part of a batch of that size, and may be empty.

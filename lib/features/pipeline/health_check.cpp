@@ -2,7 +2,7 @@
 
 #include "base/progress.hpp"
 #include "base/strings.hpp"
-#include "features/pipeline/encoder.hpp"
+#include "features/formats/encoder.hpp"
 #include "text/plain_english.hpp"
 
 namespace mechgraph {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "base/progress.hpp"
-#include "features/pipeline/encoder.hpp"
+#include "features/formats/encoder.hpp"
 #include "text/plain_english.hpp"
 
 namespace mechgraph {
@@ -26,9 +26,11 @@ Ragged<Index> group_into_passes(const Communicator& comm, const std::vector<cons
   }
   Ragged<Index> passes;
   for (const std::vector<Index>& group : alike) {
-    std::vector<PassMember> members(group.size());
-    std::ranges::transform(group, members.begin(),
-                           [&](Index place) { return pass_member(sources[place]->dictionary(), device); });
+    std::vector<PassMember> members;
+    for (const Index place : group) {
+      PassMember& member = members.emplace_back(pass_member(sources[place]->dictionary(), device));
+      if (!device.traits().is_accelerator) member.held_bytes += sources[place]->round_bytes();
+    }
     Ragged<Index> planned =
         comm.agreed([&] { return plan_passes(sources[group[0]]->dictionary().model.architecture, members, device); });
     if (planned.rows() > 1)

@@ -286,7 +286,7 @@ void claim_run_files(OwnFiles& files, const RunSettings& settings) {
 }
 
 std::vector<Json> run_jobs(const std::vector<RunJob>& jobs, RunDepth depth, const Device& device,
-                           const std::function<void(const std::vector<std::string>&)>& before_writing) {
+                           const BeforeWriting& before_writing) {
   const Communicator& comm = jobs.front().out->comm();
   if (depth == RunDepth::activations && !jobs.front().settings.activations.empty())
     throw AgreedError("--activations leaves nothing to collect. Use it with `mechgraph run`");
@@ -295,8 +295,10 @@ std::vector<Json> run_jobs(const std::vector<RunJob>& jobs, RunDepth depth, cons
   std::vector<std::string> hooks;
   for (const RunJob& job : jobs) about_member(job.name, [&] { hooks.push_back(runs.emplace_back(job, texts).hook()); });
   texts.clear();
+  const bool may_change =
+      depth == RunDepth::maps || std::ranges::any_of(runs, [](const Run& run) { return run.due_source() != nullptr; });
   collect_together(comm, runs, device, [&] {
-    if (before_writing) before_writing(hooks);
+    if (before_writing) before_writing(hooks, may_change);
   });
   std::vector<Json> summaries;
   for (; !runs.empty(); runs.pop_front()) {

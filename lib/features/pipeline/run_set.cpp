@@ -32,8 +32,8 @@ std::vector<Json> RunSet::run(RunDepth depth, const Device& device) {
   jobs.reserve(members_.size());
   for (const RunMember& member : members_)
     jobs.push_back({&output_.member(std::ssize(jobs)), member.settings, member.name});
-  return run_jobs(jobs, depth, device, [&](const std::vector<std::string>& hooks) {
-    if (output_.is_set()) output_.start(hooks, request_.as_config());
+  return run_jobs(jobs, depth, device, [&](const std::vector<std::string>& hooks, bool may_change) {
+    if (output_.is_set() && (may_change || !output_.lists_its_members())) output_.start(hooks, request_.as_config());
   });
 }
 

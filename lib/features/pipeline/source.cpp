@@ -70,6 +70,12 @@ double ActivationSource::estimated_bytes() const {
   return text_->corpus.estimated_tokens() * (12.0 + 8.0 * dictionary_.config.top_k.value_or(100));
 }
 
+Index ActivationSource::round_bytes() const {
+  const double rounds =
+      static_cast<double>(text_->corpus.estimated_tokens()) / Pace{round_tokens_}.first_round_tokens();
+  return static_cast<Index>(estimated_bytes() / std::max(rounds, 1.0));
+}
+
 bool ActivationSource::has_inputs(const Json& inputs) const {
   return std::ranges::all_of(std::array{"/model/sha256", "/dictionary/sha256", "/corpus/sha256", "/hook"},
                              [&](const char* key) {

@@ -31,6 +31,8 @@ class ActivationSource {
   Index d_sae() const { return dictionary_.config.d_sae; }
   /// Of all parts. Where the dictionary does not fix L0, it is taken as 100.
   double estimated_bytes() const;
+  /// Of those, what a rank on a CPU holds until it writes them.
+  Index round_bytes() const;
 
   /// Whether the `inputs` of a summary.json are this model, dictionary and corpus.
   bool has_inputs(const Json& inputs) const;

@@ -30,13 +30,13 @@ void sum_over_team(const Team& team, const Tensor& values) {
 }  // namespace
 
 Trainer::Trainer(const PretrainedModel& model, const Hook& hook, const TrainerSettings& settings, Index seed,
-                 Index scheduled_tokens, const Device& device, Team team)
+                 Index scheduled_tokens, Device device, Team team)
     : d_in_(model.architecture.d_model),
       settings_(settings),
       seed_(seed),
       weights_seed_(static_cast<Index>(Random(seed, model.sha256 + hook.name()).bits())),
       scheduled_tokens_(scheduled_tokens),
-      device_(device),
+      device_(std::move(device)),
       team_(std::move(team)) {}
 
 DictionaryConfig Trainer::config() const {

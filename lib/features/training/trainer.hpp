@@ -15,7 +15,7 @@ class Trainer {
  public:
   /// `scheduled_tokens`, over all ranks and passes, sets the course of the learning rate.
   Trainer(const PretrainedModel& model, const Hook& hook, const TrainerSettings& settings, Index seed,
-          Index scheduled_tokens, const Device& device, Team team);
+          Index scheduled_tokens, Device device, Team team);
 
   /// Empties the buffer, and makes room for that many tokens.
   void clear(Index tokens);

@@ -176,6 +176,7 @@ std::vector<Json> TrainingPass::finish(const Tokenizer& tokenizer) {
   const DictionaryConfig config = trainers_.front().config();
   std::vector<DictionaryWeights> weights;
   std::vector<Dictionary> dictionaries;
+  dictionaries.reserve(trainers_.size());
   for (Trainer& trainer : trainers_) dictionaries.emplace_back(config, weights.emplace_back(trainer.finish()), device_);
   std::vector<Index> all(trainers_.size());
   std::iota(all.begin(), all.end(), 0);

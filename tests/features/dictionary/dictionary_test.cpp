@@ -6,8 +6,8 @@
 #include "compute/sparsify.hpp"
 #include "compute/tiled_encoder.hpp"
 #include "features/dictionary/input_reader.hpp"
+#include "features/formats/encoder.hpp"
 #include "features/formats/weight_files.hpp"
-#include "features/pipeline/encoder.hpp"
 #include "support/tensors.hpp"
 
 namespace mechgraph {

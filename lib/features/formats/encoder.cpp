@@ -1,4 +1,4 @@
-#include "features/pipeline/encoder.hpp"
+#include "features/formats/encoder.hpp"
 
 #include "features/dictionary/input_reader.hpp"
 #include "features/formats/weight_files.hpp"
