@@ -1,10 +1,26 @@
 #include "compute/cpu_attention.hpp"
+#include "compute/share_out.hpp"
 #include "compute/sparsify.hpp"
 #include "compute/tiled_encoder.hpp"
 #include "compute/torch_encoder.hpp"
 
 namespace mechgraph {
 namespace {
+
+/// oneDNN gives each thread an equal share, and all wait for the slowest. So where there are enough rows, the threads
+/// take chunks of them as they come.
+void multiply_in_chunks(const PackedMatrix& packed, const Tensor& x, const Tensor& bias, const Tensor& y,
+                        Epilogue epilogue) {
+  constexpr Index chunk = 128;
+  const Index threads = at::get_num_threads();
+  if (threads == 1 || at::in_parallel_region() || x.size(0) < 4 * chunk * threads) {
+    packed.multiply(x, bias, y, epilogue);
+    return;
+  }
+  share_out(ceil_div(x.size(0), chunk), [&](Index i) {
+    packed.multiply(x.slice(0, i * chunk, (i + 1) * chunk), bias, y.slice(0, i * chunk, (i + 1) * chunk), epilogue);
+  });
+}
 
 class CpuOps : public Ops {
  public:
@@ -19,11 +35,11 @@ class CpuOps : public Ops {
     const Tensor bias = weights.bias.defined() ? weights.bias.contiguous() : Tensor();
     if (native_type_ == operand_type(device_))
       return [packed, bias](const Tensor& x, const Tensor& y, Epilogue epilogue) {
-        packed.multiply(x, bias, y, epilogue);
+        multiply_in_chunks(packed, x, bias, y, epilogue);
       };
     return [packed, bias](const Tensor& x, const Tensor& y, Epilogue epilogue) {
       const Tensor wide = y.to(at::kFloat);
-      packed.multiply(x.to(at::kFloat), bias, wide, epilogue);
+      multiply_in_chunks(packed, x.to(at::kFloat), bias, wide, epilogue);
       if (!wide.is_same(y)) y.copy_(wide);
     };
   }

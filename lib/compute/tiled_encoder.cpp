@@ -1,9 +1,6 @@
 #include "compute/tiled_encoder.hpp"
 
-#include <ATen/Parallel.h>
-
-#include <atomic>
-
+#include "compute/share_out.hpp"
 #include "compute/sparsify.hpp"
 
 namespace mechgraph {
@@ -32,13 +29,9 @@ SparseCodes TiledEncoder::encode(const Tensor& inputs) const {
   const Index threads = at::get_num_threads();
   const Index block = ceil_div(inputs.size(0), threads * ceil_div(inputs.size(0), threads * tile_tokens));
   std::vector<SparseCodes> blocks(ceil_div(inputs.size(0), block));
-  // Threads take blocks as they come, since the cores of a shared machine differ in speed.
-  std::atomic<Index> next = 0;
-  at::parallel_for(0, threads, 1, [&](Index /*begin*/, Index /*end*/) {
-    for (Index i = next++; i < std::ssize(blocks); i = next++) {
-      const Tensor rows = inputs.slice(0, i * block, (i + 1) * block);
-      blocks[i] = screened_ ? screened_->encode(rows) : encode_densely(rows);
-    }
+  share_out(std::ssize(blocks), [&](Index i) {
+    const Tensor rows = inputs.slice(0, i * block, (i + 1) * block);
+    blocks[i] = screened_ ? screened_->encode(rows) : encode_densely(rows);
   });
   SparseCodes codes;
   for (const SparseCodes& part : blocks) codes.append(part);
