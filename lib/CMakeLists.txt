@@ -24,7 +24,7 @@ mechgraph_layer(similarity USES parallel PUBLIC Eigen3::Eigen OpenMP::OpenMP_CXX
 # Eigen's own threads would make sums depend on their number.
 target_compile_definitions(similarity PUBLIC EIGEN_DONT_PARALLELIZE)
 
-mechgraph_layer(features/formats USES features_dictionary sources)
+mechgraph_layer(features/formats USES features_dictionary sources text PRIVATE yaml-cpp::yaml-cpp)
 mechgraph_embed(features_formats releases ${CMAKE_CURRENT_SOURCE_DIR}/features/formats/releases.json)
 mechgraph_layer(features/activations USES features_codes corpus)
 mechgraph_layer(features/importing USES features_activations sources)

@@ -1,5 +1,7 @@
 #include "command.hpp"
 
+#include <set>
+
 #include "base/progress.hpp"
 #include "compute/accelerator.hpp"
 #include "self_check/self_check.hpp"
@@ -29,10 +31,13 @@ Device Job::use_device(const ComputeSettings& settings) const {
     throw AgreedError("some ranks have a GPU and others have none. Give every rank one, or pass --device cpu");
   const int sharers = is_accelerator ? ranks_sharing(comm, device) : session->local_ranks();
   device.budget = comm.agreed([&] { return budget_of(device, settings, sharers); });
-  device.budget.bytes = -comm.max(-device.budget.bytes);
-  if (!is_accelerator) return device;
+  device.budget.bytes = comm.min(device.budget.bytes);
+  // A sweep asks once for each of its tasks.
+  static std::set<std::pair<std::string, Precision>> checked;
+  if (!is_accelerator || !comm.any(!checked.contains({device.torch_name, device.precision}))) return device;
   const Stopwatch stopwatch;
   comm.agree([&] { require_agreement_with_cpu(device); });
+  checked.emplace(device.torch_name, device.precision);
   note(fmt::format("device: {} agrees with the CPU (checked in {:.1f} s)", device.torch_name, stopwatch.seconds()));
   return device;
 }

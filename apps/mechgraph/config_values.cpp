@@ -7,7 +7,7 @@
 #include "base/files.hpp"
 #include "base/progress.hpp"
 #include "base/strings.hpp"
-#include "features/formats/locate.hpp"
+#include "features/formats/layouts.hpp"
 #include "io/set_file.hpp"
 
 namespace mechgraph {
@@ -134,7 +134,7 @@ void ConfigValues::follow_dictionary() {
   const bool has_other_name = is_replaced("sae.name");
   if (!has_other_name && !is_replaced("sae.subfolder") && !is_replaced("sae.revision")) return;
   const auto is_whole = [](const Path& name) { return is_dictionary(name) || !format_of_set(name).empty(); };
-  Words names{"sae.hook", "sae.scale", "sae.center", "sae.check"};
+  Words names{"sae.hook", "sae.output-hook", "sae.scale", "sae.center", "sae.check"};
   if (has_other_name) names.emplace_back("sae.revision");
   if (has_other_name && std::ranges::all_of(values_in(given_, "sae.name"), is_whole))
     names.emplace_back("sae.subfolder");

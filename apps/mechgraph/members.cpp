@@ -47,4 +47,14 @@ std::string describe_members(const Json& members) {
   return format_table(table) + remarks;
 }
 
+Options run_options_for(RunRequest& request, Destination& unused, std::initializer_list<std::string_view> listed) {
+  Options all = join({request.options(), destination_options(unused)});
+  for (Option& option : all) {
+    option.is_required = false;
+    if (std::ranges::none_of(listed, [&](std::string_view start) { return option.name.starts_with(start); }))
+      option.help.clear();
+  }
+  return all;
+}
+
 }  // namespace mechgraph

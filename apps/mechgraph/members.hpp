@@ -1,6 +1,7 @@
 #pragma once
 
 #include "command.hpp"
+#include "features/pipeline/run_request.hpp"
 
 namespace mechgraph {
 
@@ -15,5 +16,9 @@ Path member_folder(const Path& folder, const std::string& name);
 
 /// A row for each member's summary.json.
 std::string describe_members(const Json& members);
+
+/// All the options of `run`, so that one config serves both, for a command that writes nothing. Only those that start
+/// with one of `listed` are in its help.
+Options run_options_for(RunRequest& request, Destination& unused, std::initializer_list<std::string_view> listed);
 
 }  // namespace mechgraph

@@ -233,4 +233,9 @@ Json values_of(const Options& options) {
   return all;
 }
 
+std::string anchored(std::string_view value, Option::Place place) {
+  return is_path(place, value) && !value.empty() ? std::filesystem::absolute(value).lexically_normal().string()
+                                                 : std::string(value);
+}
+
 }  // namespace mechgraph

@@ -38,6 +38,9 @@ struct Option {
 /// Whether a value, which would be at `path` if it were one, is a path and not a name.
 bool is_path(Option::Place place, const Path& path);
 
+/// A path as an absolute one, for a job that may start in another folder. A name stays as it is.
+std::string anchored(std::string_view value, Option::Place place);
+
 /// Whether a corpus's path is an address on the hub, such as hf://datasets/OWNER/NAME.
 inline bool is_hub_address(const Path& path) {
   return path.native().starts_with("hf://");

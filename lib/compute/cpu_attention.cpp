@@ -89,13 +89,16 @@ class HeadAttention {
         for (Index i = 0; i < d_head_; ++i) keys_[i * length_ + token] = scale * row[key * d_head_ + i];
         std::copy_n(row + (key + spec_.kv_heads) * d_head_, d_head_, &values_[token * width_]);
       }
-      multiply_block(queries_.data(), d_head_, keys_.data(), length_, d_head_, end, scores_.data());
+      const Index start = spec_.first_seen(first) / (2 * max_lanes) * (2 * max_lanes);
+      multiply_block(queries_.data(), d_head_, &keys_[start], length_, d_head_, end - start, &scores_[start]);
       for (Index token = first; token < end; ++token) {
-        float* const scores = &scores_[(token - first) * length_];
-        if (const std::optional<double> cap = spec_.cap) cap_scores(scores, token + 1, static_cast<float>(*cap));
-        causal_softmax(scores, token + 1, end);
+        const Index seen = spec_.first_seen(token);
+        float* const scores = &scores_[(token - first) * length_ + seen];
+        std::fill(scores - (seen - start), scores, 0.0F);
+        if (const std::optional<double> cap = spec_.cap) cap_scores(scores, token + 1 - seen, static_cast<float>(*cap));
+        causal_softmax(scores, token + 1 - seen, end - seen);
       }
-      multiply_block(scores_.data(), length_, values_.data(), width_, end, d_head_, mixed_.data());
+      multiply_block(&scores_[start], length_, &values_[start * width_], width_, end - start, d_head_, mixed_.data());
       for (Index token = first; token < end; ++token)
         store_row(&mixed_[(token - first) * width_], d_head_, out + (token * spec_.heads + head) * d_head_);
     }

@@ -48,9 +48,9 @@ class CpuOps : public Ops {
     onednn_multiply(a.to(native_type_), b.to(native_type_), y.copy_(bias), Epilogue::add_to_output);
   }
 
+  void expect_varying_rows() const override { keep_few_onednn_kernels(); }
+
   Attention attention(const AttentionSpec& spec, const std::vector<Index>& offsets) const override {
-    // Only a plain model asks for this, and each of its batches has another number of rows.
-    keep_few_onednn_kernels();
     return cpu_attention(spec, offsets);
   }
 

@@ -15,6 +15,11 @@ struct AttentionSpec {
   double scale;
   /// Scores s become cap x tanh(s / cap).
   std::optional<double> cap;
+  /// A token sees only this many tokens, itself included.
+  std::optional<Index> window;
+
+  /// The position of the first token that a position sees.
+  Index first_seen(Index position) const { return window ? std::max<Index>(position + 1 - *window, 0) : 0; }
 };
 
 /// Which of a token's positive pre-activations make its code. By default, all.
@@ -43,6 +48,9 @@ class Ops {
   virtual Product linear(const Affine& weights) const = 0;
   /// y = a b + bias in fp32, for matrices that both change. a and b have the operand type, and may be transposed views.
   virtual void multiply(const Tensor& a, const Tensor& b, const Tensor& bias, const Tensor& y) const = 0;
+
+  /// Says that each batch will have another number of rows, so that nothing need be kept for the next.
+  virtual void expect_varying_rows() const {}
 
   /// Causal, over sequences that lie end to end: sequence s is the tokens [offsets[s], offsets[s + 1]).
   virtual Attention attention(const AttentionSpec& spec, const std::vector<Index>& offsets) const = 0;

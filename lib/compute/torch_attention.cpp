@@ -42,16 +42,20 @@ struct PaddedLayout {
   std::vector<Index> token_of_slot, slot_of_token;
 };
 
-/// The fused kernels cannot cap scores. A block of queries at a time, so that memory grows only with the tokens.
-Tensor capped_attention(const AttentionSpec& spec, const Tensor& queries, const Tensor& keys, const Tensor& values) {
+/// The fused kernels cannot cap scores, and would need a whole mask for a window. A block of queries at a time, so that
+/// memory grows only with the tokens.
+Tensor explicit_attention(const AttentionSpec& spec, const Tensor& queries, const Tensor& keys, const Tensor& values) {
   constexpr Index block = 128;
   std::vector<Tensor> parts;
   for (Index first = 0; first < queries.size(2); first += block) {
     const Index end = std::min(first + block, queries.size(2));
-    const Tensor future = queries.new_full({end - first, end}, -std::numeric_limits<float>::infinity()).triu(first + 1);
+    const Index start = spec.first_seen(first);
+    const Tensor barred = queries.new_full({end - first, end - start}, -std::numeric_limits<float>::infinity());
+    const Tensor unseen = barred.triu(first - start + 1);
+    if (spec.window) unseen.add_(barred.tril(first - start - *spec.window));
     const Tensor pattern =
-        attention_pattern(queries.slice(2, first, end), keys.slice(2, 0, end), future, spec.scale, spec.cap);
-    parts.push_back(pattern.matmul(values.slice(2, 0, end)));
+        attention_pattern(queries.slice(2, first, end), keys.slice(2, start, end), unseen, spec.scale, spec.cap);
+    parts.push_back(pattern.matmul(values.slice(2, start, end)));
   }
   return at::cat(parts, 2);
 }
@@ -63,8 +67,9 @@ Tensor attend_rectangle(const AttentionSpec& spec, const Tensor& qkv) {
   for (Index i = 1; i < 3 && spec.kv_heads < spec.heads; ++i)
     parts[i] = parts[i].repeat_interleave(spec.heads / spec.kv_heads, 1);
   const Tensor mixed =
-      spec.cap ? capped_attention(spec, parts[0], parts[1], parts[2])
-               : at::scaled_dot_product_attention(parts[0], parts[1], parts[2], {}, 0, /*is_causal=*/true, spec.scale);
+      spec.cap || spec.first_seen(qkv.size(1) - 1) > 0
+          ? explicit_attention(spec, parts[0], parts[1], parts[2])
+          : at::scaled_dot_product_attention(parts[0], parts[1], parts[2], {}, 0, /*is_causal=*/true, spec.scale);
   return mixed.transpose(1, 2).flatten(0, 1);
 }
 

@@ -60,23 +60,25 @@ CodeMatrix torch_sparsify(const Tensor& preactivations, const Sparsity& sparsity
   return sparsity.top_k ? largest_of(runs, *sparsity.top_k, d_sae) : positive_of(runs);
 }
 
-Index tokens_per_tile(Index tokens, Index d_sae, const Device& device) {
+CodeMatrix encode_in_tiles(
+    const Tensor& inputs, Index d_sae, const Device& device,
+    const std::function<CodeMatrix(const Tensor& operand, const Tensor& preactivations)>& encode) {
   // Sparsifying may copy the tile once, and the other half of the budget is the model's.
   const Budget tile{std::min(device.traits().tile_bytes, device.budget.share(4).bytes)};
-  return std::min(tokens, tile.rows(d_sae * Index{sizeof(float)}, Index{1} << 20));
+  const Index rows = std::min(inputs.size(0), tile.rows(d_sae * Index{sizeof(float)}, Index{1} << 20));
+  const Tensor memory = inputs.new_empty({rows, d_sae});
+  std::vector<CodeMatrix> tiles;
+  for (const Tensor& operand : inputs.to(operand_type(device)).split(rows))
+    tiles.push_back(encode(operand, memory.narrow(0, 0, operand.size(0))));
+  return CodeMatrix::joined(tiles);
 }
 
 Encoder torch_encoder(const Affine& weights, const Sparsity& sparsity, const Device& device) {
   return [layer = Linear(weights.weight, weights.bias, device), sparsity, device](const Tensor& inputs) {
-    const Index rows = tokens_per_tile(inputs.size(0), layer.outputs(), device);
-    const Tensor memory = inputs.new_empty({rows, layer.outputs()});
-    std::vector<CodeMatrix> tiles;
-    for (const Tensor& operand : inputs.to(operand_type(device)).split(rows)) {
-      const Tensor preactivations = memory.narrow(0, 0, operand.size(0));
+    return encode_in_tiles(inputs, layer.outputs(), device, [&](const Tensor& operand, const Tensor& preactivations) {
       layer.apply(operand, preactivations);
-      tiles.push_back(torch_sparsify(preactivations, sparsity));
-    }
-    return CodeMatrix::joined(tiles);
+      return torch_sparsify(preactivations, sparsity);
+    });
   };
 }
 

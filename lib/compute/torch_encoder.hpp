@@ -7,8 +7,11 @@ namespace mechgraph {
 /// As `Ops::sparsify`, on the tensor's device. TopK never waits for the device; without it, two counts are read back.
 CodeMatrix torch_sparsify(const Tensor& preactivations, const Sparsity& sparsity);
 
-/// Of a batch of `tokens`, how many have their pre-activations in memory at once.
-Index tokens_per_tile(Index tokens, Index d_sae, const Device& device);
+/// Takes `inputs` [tokens, d_in] as many at a time as the budget allows. `encode` gets those in the operand type, and
+/// memory for their pre-activations, [those tokens, d_sae].
+CodeMatrix encode_in_tiles(
+    const Tensor& inputs, Index d_sae, const Device& device,
+    const std::function<CodeMatrix(const Tensor& operand, const Tensor& preactivations)>& encode);
 
 /// As `Ops::encoder`, a tile of tokens at a time.
 Encoder torch_encoder(const Affine& weights, const Sparsity& sparsity, const Device& device);

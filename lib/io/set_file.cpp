@@ -11,6 +11,11 @@
 namespace mechgraph {
 namespace {
 
+bool has_set_file(const Path& folder) {
+  std::error_code absent;
+  return std::filesystem::is_regular_file(folder / set_file, absent);
+}
+
 std::string last_parts(const Path& place, Index count) {
   std::vector<Path> parts;
   std::ranges::copy_if(place.relative_path(), std::back_inserter(parts),
@@ -38,15 +43,15 @@ bool can_be_folders(const std::vector<std::string>& names) {
 }  // namespace
 
 std::string format_of_set(const Path& folder) {
-  if (std::error_code absent; !std::filesystem::is_regular_file(folder / set_file, absent)) return "";
+  if (!has_set_file(folder)) return "";
   return JsonFields(read_json(folder / set_file), folder / set_file).get<std::string>("format");
 }
 
 std::vector<SetMember> read_set(const Path& folder, std::string_view format) {
-  const std::string found = format_of_set(folder);
-  if (found.empty()) return {};
+  if (!has_set_file(folder)) return {};
   const Json json = read_json(folder / set_file);
   const JsonFields set(json, folder / set_file);
+  const auto found = set.get<std::string>("format");
   if (found != dictionary_set_format && found != run_set_format)
     set.wrong_value("format", "that is no set of mechgraph's");
   if (found != format) {

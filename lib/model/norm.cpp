@@ -20,4 +20,8 @@ Tensor Norm::operator()(const Tensor& x) const {
   return at::layer_norm(x, {x.size(-1)}, weights_.weight, weights_.bias, epsilon_);
 }
 
+Tensor Norm::normalized(const Tensor& x) const {
+  return is_rms_ ? rms_normalized(x, epsilon_) : at::layer_norm(x, {x.size(-1)}, {}, {}, epsilon_);
+}
+
 }  // namespace mechgraph

@@ -15,6 +15,9 @@ class Norm {
 
   /// Over the last dimension of x, which is fp32.
   Tensor operator()(const Tensor& x) const;
+  /// The same without gain and bias.
+  Tensor normalized(const Tensor& x) const;
+  const Tensor& gain() const { return weights_.weight; }
 
  private:
   Affine weights_;

@@ -4,10 +4,9 @@
 
 namespace mechgraph {
 
-Rotary::Rotary(const Architecture& architecture, const Tensor& positions) {
-  if (architecture.rotary_frequencies.empty()) return;
-  const Tensor angles =
-      positions.view({-1, 1, 1}).mul(to_tensor(architecture.rotary_frequencies, {}).to(positions.device()));
+Rotary::Rotary(const std::vector<float>& frequencies, const Tensor& positions) {
+  if (frequencies.empty()) return;
+  const Tensor angles = positions.view({-1, 1, 1}).mul(to_tensor(frequencies, {}).to(positions.device()));
   cos_ = angles.cos();
   sin_ = angles.sin();
 }

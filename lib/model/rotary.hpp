@@ -1,6 +1,5 @@
 #pragma once
 
-#include "architecture/architecture.hpp"
 #include "compute/tensors.hpp"
 
 namespace mechgraph {
@@ -8,8 +7,8 @@ namespace mechgraph {
 /// Rotary position embedding for the tokens of one batch. With n frequencies, dimension i pairs with i + n.
 class Rotary {
  public:
-  /// `positions` [tokens], integers. For a model with learned positions, rotating does nothing.
-  Rotary(const Architecture& architecture, const Tensor& positions);
+  /// `positions` [tokens], integers. Without frequencies, rotating does nothing.
+  Rotary(const std::vector<float>& frequencies, const Tensor& positions);
 
   /// `x` is [the first so many tokens, any number of heads, d_head].
   Tensor rotated(const Tensor& x) const { return turned(x, 1); }

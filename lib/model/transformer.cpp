@@ -7,11 +7,6 @@ namespace {
 
 using Point = Hook::Point;
 
-Epilogue epilogue_of(Architecture::Activation activation) {
-  if (activation == Architecture::Activation::silu) return Epilogue::silu;
-  return activation == Architecture::Activation::gelu_tanh ? Epilogue::gelu_tanh : Epilogue::gelu_erf;
-}
-
 }  // namespace
 
 /// Those of one pass.
@@ -26,6 +21,7 @@ class Transformer::Taps {
       --left_;
     }
   }
+  bool want(Hook hook) const { return std::ranges::count(taps_, hook, &Tap::hook) > 0; }
   bool are_done() const { return left_ == 0; }
 
  private:
@@ -41,21 +37,15 @@ Transformer::Transformer(const Checkpoint& checkpoint, Index blocks, const Devic
       projected_(device, at::kFloat),
       qkv_(device, at::kFloat),
       heads_(device, operand_type(device)),
-      hidden_(device, operand_type(device)),
-      up_(device, operand_type(device)) {
+      mlp_memory_{{device, operand_type(device)}, {device, operand_type(device)}} {
+  device.ops()->expect_varying_rows();
   const auto norm = [&](const Affine& weights) { return Norm(weights, architecture_, device); };
   const auto linear = [&](const Affine& weights) { return Linear(weights.weight, weights.bias, device); };
   for (Index layer = 0; layer < blocks; ++layer) {
     const BlockWeights block = checkpoint.block(layer);
-    blocks_.push_back({norm(block.attention_norm),
-                       linear(block.qkv),
-                       norm(block.query_norm),
-                       norm(block.key_norm),
-                       {linear(block.attention_out), norm(block.attention_out_norm)},
-                       norm(block.mlp_norm),
-                       linear(block.mlp_in),
-                       architecture_.gated_mlp ? std::optional(linear(block.mlp_up)) : std::nullopt,
-                       {linear(block.mlp_out), norm(block.mlp_out_norm)}});
+    blocks_.push_back({norm(block.attention_norm), linear(block.qkv), norm(block.query_norm), norm(block.key_norm),
+                       linear(block.attention_out), norm(block.attention_out_norm), norm(block.mlp_norm),
+                       Mlp(checkpoint, layer, block, device), norm(block.mlp_out_norm)});
   }
 }
 
@@ -71,16 +61,22 @@ Index Transformer::bytes_per_token(const Architecture& model, Index context_size
       6 * model.d_model + 4 * model.qkv_heads() * model.d_head + (model.gated_mlp ? 3 : 2) * model.d_mlp;
   // Explicit attention holds a few blocks of scores.
   const Index scores =
-      device.traits().is_accelerator && model.attention_cap ? 4 * model.heads * std::min<Index>(context_size, 128) : 0;
+      device.traits().is_accelerator && (model.attention_cap || model.positions_within_window() < context_size)
+          ? 4 * model.heads * std::min<Index>(context_size, 128)
+          : 0;
   return (floats + scores) * Index{sizeof(float)};
 }
 
 void Transformer::forward(const Ragged<TokenId>& sequences, std::span<const Tap> taps) {
   const Architecture& model = architecture_;
   const Tensor positions = positions_of(sequences, device_);
-  const Attention attention = device_.ops()->attention(
-      {model.heads, model.kv_heads, model.d_head, model.attention_scale, model.attention_cap}, sequences.offsets);
-  const Rotary rotary(model, positions);
+  const auto sight_of = [&](std::optional<Index> window, const std::vector<float>& frequencies) {
+    const AttentionSpec spec{model.heads,           model.kv_heads,      model.d_head,
+                             model.attention_scale, model.attention_cap, window};
+    return Sight{device_.ops()->attention(spec, sequences.offsets), Rotary(frequencies, positions)};
+  };
+  const Sight full = sight_of(std::nullopt, model.rotary_frequencies);
+  const Sight sliding = model.sliding_blocks.empty() ? full : sight_of(model.window, model.sliding_frequencies);
   const Tensor residual = residual_.view({sequences.total(), model.d_model});
   embedding_.apply(sequences.values, positions, residual);
 
@@ -89,22 +85,24 @@ void Transformer::forward(const Ragged<TokenId>& sequences, std::span<const Tap>
     pending.visit({layer, Point::resid_pre}, residual);
     if (pending.are_done()) return;
     if (layer == std::ssize(blocks_)) fail("a tap lies past the {} blocks that are loaded", layer);
-    const Block& block = blocks_[layer];
-    const Tensor attended = project(block.attention_out, attend(block, residual, attention, rotary),
-                                    {layer, Point::attn_unnormed}, {layer, Point::attn_out}, pending);
+    const Tensor attended = attend(layer, residual, model.slides(layer) ? sliding : full, pending);
     if (pending.are_done()) return;
-    Tensor hidden = model.parallel_mlp ? expand(block, residual) : Tensor();
+    Tensor mlp_input = model.parallel_mlp ? prepare_mlp(layer, residual, pending) : Tensor();
+    // The sums with the stream are not folded into the products, since their rounding could then depend on the taps.
     pending.visit({layer, Point::resid_mid}, residual.add_(attended));
+    if (!model.parallel_mlp && !pending.are_done()) mlp_input = prepare_mlp(layer, residual, pending);
     if (pending.are_done()) return;
-    if (!model.parallel_mlp) hidden = expand(block, residual);
-    residual.add_(project(block.mlp_out, hidden, {layer, Point::mlp_unnormed}, {layer, Point::mlp_out}, pending));
+    const Block& block = blocks_[layer];
+    const Tensor output = projected_.view(residual.sizes());
+    block.mlp.apply(mlp_input, output, mlp_memory_);
+    residual.add_(finish(block.mlp_out_norm, output, {layer, Point::mlp_unnormed}, {layer, Point::mlp_out}, pending));
     pending.visit({layer, Point::resid_post}, residual);
   }
 }
 
-Tensor Transformer::attend(const Block& block, const Tensor& residual, const Attention& attention,
-                           const Rotary& rotary) {
+Tensor Transformer::attend(Index layer, const Tensor& residual, const Sight& sight, Taps& taps) {
   const Architecture& model = architecture_;
+  const Block& block = blocks_[layer];
   const Index tokens = residual.size(0);
   const Tensor qkv = qkv_.view({tokens, model.qkv_heads(), model.d_head});
   const Tensor heads = heads_.view({tokens, model.heads, model.d_head});
@@ -115,33 +113,42 @@ Tensor Transformer::attend(const Block& block, const Tensor& residual, const Att
     queries.copy_(block.query_norm(queries));
     keys.copy_(block.key_norm(keys));
   }
-  rotary.rotate(qkv.narrow(1, 0, model.heads + model.kv_heads));
-  attention(qkv, heads);
-  return heads.flatten(1);
-}
-
-Tensor Transformer::expand(const Block& block, const Tensor& residual) {
-  const Tensor normed = block.mlp_norm(residual).to(operand_type(device_));
-  Tensor hidden = hidden_.view({residual.size(0), architecture_.d_mlp});
-  block.mlp_in.apply(normed, hidden, epilogue_of(architecture_.activation));
-  if (block.mlp_up) {
-    const Tensor up = up_.view(hidden.sizes());
-    block.mlp_up->apply(normed, up);
-    hidden.mul_(up);
+  sight.rotary.rotate(qkv.narrow(1, 0, model.heads + model.kv_heads));
+  sight.attention(qkv, heads);
+  Tensor z = heads.flatten(1);
+  if (taps.want({layer, Point::z})) {
+    z = z.to(at::kFloat);
+    taps.visit({layer, Point::z}, z);
+    if (taps.are_done()) return {};
   }
-  return hidden;
+  const Tensor output = projected_.view(residual.sizes());
+  block.attention_out.apply(z.to(operand_type(device_)), output);
+  return finish(block.attention_out_norm, output, {layer, Point::attn_unnormed}, {layer, Point::attn_out}, taps);
 }
 
-// The sum with the stream is not folded into the product, since its rounding could then depend on the taps.
-Tensor Transformer::project(const Output& output, const Tensor& x, Hook unnormed, Hook normed, Taps& taps) {
-  Tensor projected = projected_.view({x.size(0), architecture_.d_model});
-  output.projection.apply(x, projected);
+Tensor Transformer::prepare_mlp(Index layer, const Tensor& residual, Taps& taps) const {
+  const Norm& norm = blocks_[layer].mlp_norm;
+  const Tensor stream = taps.want({layer, Point::mlp_stream}) ? residual.clone() : residual;
+  taps.visit({layer, Point::mlp_stream}, stream);
+  const Tensor input = norm(stream);
+  if (taps.want({layer, Point::mlp_normalized})) {
+    // Only a tap's change is passed on, so that one that only reads leaves the fused norm's bits.
+    const Tensor normalized = norm.normalized(stream);
+    const Tensor tapped = normalized.clone();
+    taps.visit({layer, Point::mlp_normalized}, tapped);
+    input.addcmul_(tapped.sub_(normalized), norm.gain());
+  }
+  taps.visit({layer, Point::mlp_in}, input);
+  return input.to(operand_type(device_));
+}
+
+Tensor Transformer::finish(const Norm& norm, Tensor output, Hook unnormed, Hook normed, Taps& taps) const {
   if (architecture_.output_norms) {
-    taps.visit(unnormed, projected);
-    projected = output.norm(projected);
+    taps.visit(unnormed, output);
+    output = norm(output);
   }
-  taps.visit(normed, projected);
-  return projected;
+  taps.visit(normed, output);
+  return output;
 }
 
 }  // namespace mechgraph

@@ -7,12 +7,13 @@
 #include "architecture/hook.hpp"
 #include "compute/linear.hpp"
 #include "model/embedding.hpp"
+#include "model/mlp.hpp"
 #include "model/norm.hpp"
 #include "model/rotary.hpp"
 
 namespace mechgraph {
 
-/// Sees the activations at a hook, [tokens, d_model] in fp32, during its call only. What it writes there is what the
+/// Sees the activations at a hook, [tokens, its width] in fp32, during its call only. What it writes there is what the
 /// model goes on with.
 struct Tap {
   Hook hook;
@@ -33,34 +34,36 @@ class Transformer {
   void forward(const Ragged<TokenId>& sequences, std::span<const Tap> taps);
 
  private:
-  struct Output {
-    Linear projection;
-    Norm norm;
-  };
   struct Block {
     Norm attention_norm;
     Linear qkv;
     Norm query_norm, key_norm;
-    Output attention_out;
-    Norm mlp_norm;
-    Linear mlp_in;
-    std::optional<Linear> mlp_up;
-    Output mlp_out;
+    Linear attention_out;
+    Norm attention_out_norm, mlp_norm;
+    Mlp mlp;
+    Norm mlp_out_norm;
+  };
+  /// How the tokens of a batch see each other, in the blocks with a window or in those without.
+  struct Sight {
+    Attention attention;
+    Rotary rotary;
   };
 
   class Taps;
 
-  /// The inputs of the block's two output projections.
-  Tensor attend(const Block& block, const Tensor& residual, const Attention& attention, const Rotary& rotary);
-  Tensor expand(const Block& block, const Tensor& residual);
-  /// What joins the stream. The hooks lie before and after the output's norm.
-  Tensor project(const Output& output, const Tensor& x, Hook unnormed, Hook normed, Taps& taps);
+  /// What attention adds to the stream. Undefined if the last tap came before that.
+  Tensor attend(Index layer, const Tensor& residual, const Sight& sight, Taps& taps);
+  /// The MLP's input, in the operand type.
+  Tensor prepare_mlp(Index layer, const Tensor& residual, Taps& taps) const;
+  /// What joins the stream, from a sublayer's output. The hooks lie before and after the output's norm.
+  Tensor finish(const Norm& norm, Tensor output, Hook unnormed, Hook normed, Taps& taps) const;
 
   Architecture architecture_;
   Device device_;
   Embedding embedding_;
   std::vector<Block> blocks_;
-  Buffer residual_, projected_, qkv_, heads_, hidden_, up_;
+  Buffer residual_, projected_, qkv_, heads_;
+  Mlp::Memory mlp_memory_;
 };
 
 }  // namespace mechgraph

@@ -19,13 +19,13 @@ const Checkpoint::Names& Checkpoint::names() const {
   // clang-format off
   static const std::array<Names, 4> by_family{{
       {"transformer.", "wte", "ln_f", "lm_head",
-       "h", "ln_1", "attn.c_proj", "ln_2", "mlp.c_fc", "mlp.c_proj"},
+       "h", "ln_1", "attn.c_proj", "ln_2", "c_fc", "c_proj"},
       {"gpt_neox.", "embed_in", "final_layer_norm", "embed_out",
-       "layers", "input_layernorm", "attention.dense", "post_attention_layernorm", "mlp.dense_h_to_4h", "mlp.dense_4h_to_h"},
+       "layers", "input_layernorm", "attention.dense", "post_attention_layernorm", "dense_h_to_4h", "dense_4h_to_h"},
       {"model.", "embed_tokens", "norm", "lm_head",
-       "layers", "input_layernorm", "self_attn.o_proj", "post_attention_layernorm", "mlp.gate_proj", "mlp.down_proj"},
+       "layers", "input_layernorm", "self_attn.o_proj", "post_attention_layernorm", "gate_proj", "down_proj"},
       {"model.", "embed_tokens", "norm", "lm_head",
-       "layers", "input_layernorm", "self_attn.o_proj", "pre_feedforward_layernorm", "mlp.gate_proj", "mlp.down_proj"}}};
+       "layers", "input_layernorm", "self_attn.o_proj", "pre_feedforward_layernorm", "gate_proj", "down_proj"}}};
   // clang-format on
   return by_family[static_cast<std::size_t>(architecture_.family)];
 }
@@ -47,8 +47,7 @@ Tensor Checkpoint::position_embedding() const {
 }
 
 Affine Checkpoint::norm(const std::string& name, Index width) const {
-  // Gemma stores a gain less 1.
-  const Tensor gain = load(name + ".weight", {width}).add_(architecture_.family == Family::gemma2 ? 1 : 0);
+  const Tensor gain = load(name + ".weight", {width}).add_(architecture_.gains_less_one ? 1 : 0);
   return {gain, architecture_.rms_norm ? gain.new_zeros({width}) : load(name + ".bias", {width})};
 }
 
@@ -78,18 +77,46 @@ Affine Checkpoint::qkv(const std::string& block) const {
   return {at::cat({q.weight, k.weight, v.weight}, 1), at::cat({q.bias, k.bias, v.bias})};
 }
 
+MlpWeights Checkpoint::mlp(const std::string& prefix) const {
+  const Architecture& model = architecture_;
+  return {linear(prefix + names().mlp_in, model.d_model, model.d_mlp, model.mlp_bias),
+          linear(prefix + names().mlp_out, model.d_mlp, model.d_model, model.mlp_bias),
+          model.gated_mlp ? linear(prefix + "up_proj", model.d_model, model.d_mlp, model.mlp_bias) : Affine()};
+}
+
+std::string Checkpoint::name_of_block(Index layer) const {
+  return fmt::format("{}.{}.", names().blocks, layer);
+}
+
+MlpWeights Checkpoint::expert(Index layer, Index number) const {
+  return mlp(fmt::format("{}mlp.experts.{}.", name_of_block(layer), number));
+}
+
+Tensor Checkpoint::value_bias(Index layer, bool of_norm_too) const {
+  const Architecture& model = architecture_;
+  auto [weight, bias] = qkv(name_of_block(layer));
+  if (of_norm_too)
+    bias = bias.add(norm(name_of_block(layer) + names().attention_norm, model.d_model).bias.matmul(weight));
+  return bias.view({-1, model.d_head})
+      .slice(0, -model.kv_heads)
+      .repeat_interleave(model.heads / model.kv_heads, 0)
+      .flatten();
+}
+
 BlockWeights Checkpoint::block(Index layer) const {
-  const std::string block = fmt::format("{}.{}.", names().blocks, layer);
+  const std::string block = name_of_block(layer);
   const Architecture& model = architecture_;
   const Index d = model.d_model;
   BlockWeights weights{
       .attention_norm = norm(block + names().attention_norm, d),
       .qkv = qkv(block),
       .attention_out = linear(block + names().attention_out, model.heads * model.d_head, d, model.attention_out_bias),
-      .mlp_norm = norm(block + names().mlp_norm, d),
-      .mlp_in = linear(block + names().mlp_in, d, model.d_mlp, model.mlp_bias),
-      .mlp_out = linear(block + names().mlp_out, model.d_mlp, d, model.mlp_bias)};
-  if (model.gated_mlp) weights.mlp_up = linear(block + "mlp.up_proj", d, model.d_mlp, model.mlp_bias);
+      .mlp_norm = norm(block + names().mlp_norm, d)};
+  if (model.experts > 0) {
+    weights.router = linear(block + "mlp.gate", d, model.experts, false);
+  } else {
+    weights.mlp = mlp(block + "mlp.");
+  }
   if (model.qk_norm) {
     weights.query_norm = norm(block + "self_attn.q_norm", model.d_head);
     weights.key_norm = norm(block + "self_attn.k_norm", model.d_head);

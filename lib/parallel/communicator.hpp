@@ -142,6 +142,7 @@ class Communicator {
 
   Index sum(Index value) const;
   Index max(Index value) const;
+  Index min(Index value) const { return -max(-value); }
   bool any(bool value) const { return max(value ? 1 : 0) == 1; }
   /// Element by element. The rounding of floating-point sums depends on the number of ranks.
   void sum_in_place(std::span<Index> values) const;

@@ -21,12 +21,17 @@ Architecture small_architecture(Architecture::Family family, Index d_model) {
   model.qkv_bias = model.attention_out_bias = model.mlp_bias = !is_modern;
   model.parallel_mlp = family == gpt_neox;
   model.qk_norm = family == llama;
-  model.output_norms = family == gemma2;
+  model.output_norms = model.gains_less_one = family == gemma2;
   if (family == gpt_neox) model.activation = Architecture::Activation::gelu_erf;
   if (family == llama) model.activation = Architecture::Activation::silu;
   if (family == gemma2) model.attention_cap = 3;
   for (Index i = 0; family != gpt2 && i < model.d_head / 2; ++i)
     model.rotary_frequencies.push_back(static_cast<float>(std::pow(1e4, -2.0 * i / model.d_head)));
+  if (family == gemma2) {
+    model.sliding_blocks = {true, false};
+    model.window = 37;
+    model.sliding_frequencies = model.rotary_frequencies;
+  }
   return model;
 }
 
@@ -34,8 +39,7 @@ Checkpoint random_checkpoint(const Architecture& architecture) {
   const auto draw = [architecture](const std::string& name, const std::string& /*prefixed*/, const Shape& shape) {
     const Tensor normal = normal_tensor(shape, Random(0, name));
     if (shape.size() == 2) return normal.div(std::sqrt(shape[0] == architecture.vocabulary ? 4 : architecture.d_model));
-    // Gemma stores a gain less 1.
-    return normal.mul(0.1).add(name.ends_with("weight") && architecture.family != Architecture::Family::gemma2 ? 1 : 0);
+    return normal.mul(0.1).add(name.ends_with("weight") && !architecture.gains_less_one ? 1 : 0);
   };
   return {draw, architecture};
 }

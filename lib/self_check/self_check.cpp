@@ -48,10 +48,10 @@ Tensor dense_codes(const DictionaryConfig& config, const Device& device) {
 Tensor training_step(const Device& device) {
   const Tensor inputs = normal_tensor({200, checked_width}, Random(0, "inputs")).to(torch_device(device));
   // With k as large as the dictionary, rounding cannot change which features are chosen.
-  TopKLearner learner(inputs.mean(0), 96, 96, 0, device);
-  learner.backward(inputs, inputs.size(0));
+  TopKLearner learner({checked_width, 96, 96}, inputs.mean(0), 0, device);
+  learner.backward({inputs, {}, inputs.size(0)});
   learner.step(1e-3);
-  learner.backward(inputs, inputs.size(0));
+  learner.backward({inputs, {}, inputs.size(0)});
   return learner.gradient().cpu();
 }
 

@@ -37,9 +37,14 @@ Repository open_repository(const ModelSettings& settings, const HubSettings& hub
 }
 
 /// A tensor's block is the number in its name. Of the others, the last norm and the unembedding come after all blocks.
-bool is_needed(std::string_view tensor, Index blocks) {
+/// Of a multimodal model, only the language model is read.
+bool is_needed(std::string_view tensor, std::optional<Index> blocks) {
   for (const std::string_view part : split(tensor, '.')) {
-    if (const std::optional<Index> layer = parse_integer(part)) return *layer < blocks;
+    if (part == "vision_tower" || part == "multi_modal_projector") return false;
+  }
+  if (!blocks) return true;
+  for (const std::string_view part : split(tensor, '.')) {
+    if (const std::optional<Index> layer = parse_integer(part)) return *layer < *blocks;
     if (part == "wte" || part == "wpe" || part == "embed_in" || part == "embed_tokens") return true;
   }
   return false;
@@ -62,7 +67,7 @@ std::set<std::string> weight_files(Repository& repository, std::optional<Index> 
        JsonFields(index, path.string()).get<std::map<std::string, std::string>>("weight_map")) {
     if (!stays_inside(file))
       bad_input("{} names {}, which is not a path inside the model's folder", path.string(), file);
-    if (!blocks || is_needed(tensor, *blocks)) files.insert(file);
+    if (is_needed(tensor, blocks)) files.insert(file);
   }
   if (files.empty()) bad_input("{} lists no weights", path.string());
   return files;
@@ -74,7 +79,8 @@ std::shared_ptr<const Checkpoint> PretrainedModel::checkpoint() const {
   const auto load = [files = std::vector<TensorFile>(weights.begin(), weights.end())](
                         const std::string& name, const std::string& prefixed, const Shape& shape) {
     for (const TensorFile& file : files) {
-      for (const std::string& full : {prefixed, name}) {
+      for (const std::string& full :
+           {prefixed, name, "language_model." + prefixed, "language_model." + name, "model.language_model." + name}) {
         if (file.shapes().contains(full)) return file.load(full, shape);
       }
     }

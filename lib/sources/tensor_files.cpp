@@ -11,6 +11,9 @@
 namespace mechgraph {
 namespace {
 
+/// Such a chunk is converted and checked while it is still in cache.
+constexpr Index chunk_bytes = Index{1} << 22;
+
 class NpzFile {
  public:
   explicit NpzFile(const Path& file) : archive_(file) {
@@ -59,17 +62,35 @@ Tensor checked_floats(const Tensor& tensor, const Path& file, const std::string&
   return floats;
 }
 
-Tensor load_tensor(const SafetensorsFile& file, const std::string& name, const Shape& shape) {
+void read_in_chunks(const SafetensorsFile& file, const std::string& name,
+                    const std::function<void(Index, const Tensor&)>& visit) {
   static const std::map<std::string, at::ScalarType> types{
       {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}, {"F64", at::kDouble}};
-  file.require_shape(name, shape);
-  const std::string& stored = file.info(name).dtype;
-  if (!types.contains(stored)) {
-    bad_input("{}: {} has the type {}, but F32, F16, BF16 or F64 is needed", file.path().string(), name, stored);
+  const TensorInfo& info = file.info(name);
+  if (!types.contains(info.dtype)) {
+    bad_input("{}: {} has the type {}, but F32, F16, BF16 or F64 is needed", file.path().string(), name, info.dtype);
   }
-  const Tensor tensor = at::empty(shape, types.at(stored));
-  file.read(name, {static_cast<std::byte*>(tensor.data_ptr()), tensor.nbytes()});
-  return checked_floats(tensor, file.path(), name);
+  if (info.bytes.size() == 0) return;
+  Shape shape = info.shape.empty() ? Shape{1} : info.shape;
+  const Index rows = shape.front();
+  const Index row_bytes = info.bytes.size() / rows;
+  shape.front() = std::clamp<Index>(chunk_bytes / row_bytes, 1, rows);
+  const Tensor memory = at::empty(shape, types.at(info.dtype));
+  for (Index first = 0; first < rows; first += shape.front()) {
+    const Tensor chunk = memory.slice(0, 0, rows - first);
+    file.read(name, {static_cast<std::byte*>(chunk.data_ptr()), chunk.nbytes()}, first * row_bytes);
+    visit(first, checked_floats(chunk, file.path(), name));
+  }
+}
+
+Tensor load_tensor(const SafetensorsFile& file, const std::string& name, const Shape& shape) {
+  file.require_shape(name, shape);
+  Tensor tensor = at::empty(shape, at::kFloat);
+  prefer_huge_pages(tensor.data_ptr(), tensor.nbytes());
+  read_in_chunks(file, name, [rows = shape.empty() ? tensor.view({1}) : tensor](Index first, const Tensor& chunk) {
+    rows.narrow(0, first, chunk.size(0)).copy_(chunk);
+  });
+  return tensor;
 }
 
 TensorFile::TensorFile(Path path) : path_(std::move(path)) {
@@ -94,16 +115,18 @@ TensorFile::TensorFile(Path path) : path_(std::move(path)) {
   }
 }
 
+const Shape& TensorFile::shape_of(const std::string& name) const {
+  if (!has(name)) bad_input("{} has no tensor named {}", path_.string(), name);
+  return shapes_.at(name);
+}
+
 Tensor TensorFile::load(const std::string& name, const Shape& shape) const {
-  if (!shapes_.contains(name)) bad_input("{} has no tensor named {}", path_.string(), name);
-  require_tensor_shape(path_, name, shapes_.at(name), shape);
+  require_tensor_shape(path_, name, shape_of(name), shape);
   return read_(stored_names_.at(name));
 }
 
-std::map<std::string, Tensor> TensorFile::load_all() const {
-  std::map<std::string, Tensor> tensors;
-  for (const auto& [name, shape] : shapes_) tensors[name] = load(name, shape);
-  return tensors;
+Tensor TensorFile::load(const std::string& name) const {
+  return load(name, shape_of(name));
 }
 
 }  // namespace mechgraph

@@ -14,7 +14,10 @@ namespace mechgraph {
 
 /// A file's tensor as fp32. Refuses values that are not finite.
 at::Tensor checked_floats(const at::Tensor& tensor, const Path& file, const std::string& name);
-/// The same on the CPU. Refuses another shape too.
+/// The same for some rows at a time, on the CPU. `visit` gets the number of the first, and their memory is reused.
+void read_in_chunks(const SafetensorsFile& file, const std::string& name,
+                    const std::function<void(Index, const at::Tensor&)>& visit);
+/// The whole of it. Refuses another shape too.
 at::Tensor load_tensor(const SafetensorsFile& file, const std::string& name, const Shape& shape);
 
 /// A file of named tensors, by its extension: .safetensors, numpy's .npz, or else a dictionary that torch.save wrote.
@@ -27,7 +30,10 @@ class TensorFile {
   const std::map<std::string, Shape>& shapes() const { return shapes_; }
   /// As fp32 on the CPU. Refuses another shape, and values that are not finite.
   at::Tensor load(const std::string& name, const Shape& shape) const;
-  std::map<std::string, at::Tensor> load_all() const;
+  at::Tensor load(const std::string& name) const;
+  bool has(const std::string& name) const { return shapes_.contains(name); }
+  /// Refuses a tensor that is missing.
+  const Shape& shape_of(const std::string& name) const;
 
  private:
   Path path_;

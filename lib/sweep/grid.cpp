@@ -12,12 +12,6 @@
 namespace mechgraph {
 namespace {
 
-/// Jobs may start in another folder.
-std::string anchored(std::string_view value, Option::Place place) {
-  return is_path(place, value) && !value.empty() ? std::filesystem::absolute(value).lexically_normal().string()
-                                                 : std::string(value);
-}
-
 /// Values parted by commas, of which 2..5 stands for those whole numbers.
 void append_list(std::string_view list, Option::Place place, std::vector<std::string>& values) {
   for (const std::string_view item : split(list, ',')) {

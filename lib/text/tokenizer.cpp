@@ -73,7 +73,7 @@ Tokenizer::Tokenizer(const Path& tokenizer_json, Index model_vocabulary) {
   if (file.has("pre_tokenizer")) pre_tokenizer_ = PreTokenizer(file.object("pre_tokenizer"));
   read_model(file.object("model"));
   read_merges(file.object("model"));
-  read_added_tokens(file);
+  read_added_tokens(file, model_vocabulary);
   adds_bos_ = file.has("post_processor") && starts_with_special_token(file.at("post_processor"));
   if (size() > model_vocabulary)
     bad_input("{} has {} tokens, but the model has only {}", file.where(), size(), model_vocabulary);
@@ -127,11 +127,13 @@ void Tokenizer::read_merges(const JsonFields& model) {
   }
 }
 
-void Tokenizer::read_added_tokens(const JsonFields& file) {
+void Tokenizer::read_added_tokens(const JsonFields& file, Index model_vocabulary) {
   for (const Json& entry : file.get<Json>("added_tokens", Json::array())) {
     const JsonFields token(entry, file.where() + ", added_tokens");
     const auto content = token.get<std::string>("content");
     const auto id = token.get<Index>("id");
+    // The tokenizer of Gemma 3 has one for images, for which its text models have no embedding.
+    if (id == model_vocabulary && token.get("special", false)) continue;
     set_token(id, pre_tokenizer_.is_byte_level() ? content : replace_all(content, space_mark, " "), token);
     require_unset(token, {"single_word"});
     const AddedToken added{static_cast<TokenId>(id), token.get("special", false), token.get("lstrip", false),

@@ -53,7 +53,7 @@ class Tokenizer {
 
   void read_model(const JsonFields& model);
   void read_merges(const JsonFields& model);
-  void read_added_tokens(const JsonFields& file);
+  void read_added_tokens(const JsonFields& file, Index model_vocabulary);
   void set_token(Index id, std::string bytes, const JsonFields& source);
   TokenId id_of(const std::string& word) const;
 

@@ -17,6 +17,9 @@ import bench_scale
 import bench_screening
 import bench_sets
 import bench_text
+import bench_train
+import check_evaluation
+import check_registry
 import torch
 from harness import Bench, keep_freed_memory
 
@@ -24,6 +27,9 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "collect-fp32": partial(bench_collect.run, precision="fp32"),
     "collect-bf16": partial(bench_collect.run, precision="bf16"),
     "sets": bench_sets.run,
+    "train": bench_train.run,
+    "registry": check_registry.run,
+    "evaluation": check_evaluation.run,
     "avx2": bench_avx2.run,
     "core": bench_core.run,
     "screening": bench_screening.run,

@@ -61,7 +61,8 @@ Tensor plain_attention(const AttentionSpec& spec, const std::vector<Index>& offs
   Tensor out = at::zeros_like(qkv.narrow(1, 0, spec.heads));
   for (std::size_t sequence = 1; sequence < offsets.size(); ++sequence) {
     for (Index token = offsets[sequence - 1]; token < offsets[sequence]; ++token) {
-      const Tensor seen = qkv.slice(0, offsets[sequence - 1], token + 1);
+      const Tensor seen =
+          qkv.slice(0, std::max(offsets[sequence - 1], token + 1 - spec.window.value_or(token + 1)), token + 1);
       for (Index head = 0; head < spec.heads; ++head) {
         const Index key = spec.heads + head / (spec.heads / spec.kv_heads);
         Tensor scores = seen.select(1, key).mv(qkv[token][head]).mul(spec.scale);
@@ -76,7 +77,8 @@ Tensor plain_attention(const AttentionSpec& spec, const std::vector<Index>& offs
 TEST_P(Operations, AttentionEqualsThatOfOneTokenAtATime) {
   // Of like and unlike lengths, one of them longer than a block of queries.
   const std::vector<Index> offsets{0, 1, 141, 160, 163, 200, 230};
-  for (const AttentionSpec spec : {AttentionSpec{4, 4, width / 4, 0.1}, AttentionSpec{4, 2, width / 4, 0.2, 1.5}}) {
+  for (const AttentionSpec spec : {AttentionSpec{4, 4, width / 4, 0.1}, AttentionSpec{4, 2, width / 4, 0.2, 1.5},
+                                   AttentionSpec{4, 1, width / 4, 0.1, {}, 21}}) {
     const Tensor qkv = normal_tensor({offsets.back(), spec.heads + 2 * spec.kv_heads, spec.d_head}, Random(0, "qkv"));
     const Tensor expected = plain_attention(spec, offsets, qkv.to(at::kDouble));
     for (const Device& device : devices(precision)) {

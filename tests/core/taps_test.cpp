@@ -1,7 +1,6 @@
 #include <ATen/ops/zeros.h>
 
 #include "features/dictionary/input_reader.hpp"
-#include "features/dictionary/topk_learner.hpp"
 #include "self_check/random_model.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
@@ -13,7 +12,8 @@ using Family = Architecture::Family;
 using Point = Hook::Point;
 
 std::vector<Hook> hooks_of(const Architecture& model) {
-  std::vector<Point> points{Point::resid_post, Point::attn_out, Point::mlp_out, Point::resid_pre};
+  std::vector<Point> points{Point::resid_post, Point::attn_out,   Point::mlp_out,        Point::resid_pre,
+                            Point::z,          Point::mlp_stream, Point::mlp_normalized, Point::mlp_in};
   if (!model.parallel_mlp) points.push_back(Point::resid_mid);
   if (model.output_norms) points.insert(points.end(), {Point::attn_unnormed, Point::mlp_unnormed});
   std::vector<Hook> hooks;
@@ -63,6 +63,25 @@ TEST(Taps, TheModelGoesOnWithWhatOneWrites) {
   EXPECT_THROW(tapped(model, random_sequences(architecture, {5}), {{1, Point::attn_out}}), std::runtime_error);
 }
 
+TEST(Taps, WhatIsWrittenIntoTheMlpsInputReachesOnlyTheMlp) {
+  for (const Family family : {Family::gpt2, Family::gpt_neox, Family::llama}) {
+    const Architecture architecture = small_architecture(family, 80);
+    const Checkpoint checkpoint = random_checkpoint(architecture);
+    Transformer model(checkpoint, 1, {});
+    const auto end_after = [&](Point point, const Tensor& written) {
+      Tensor end;
+      const std::vector<Tap> taps{{{0, point}, [&](const Tensor& x) { x.copy_(written); }},
+                                  {{0, Point::resid_post}, [&](const Tensor& x) { end = x.clone(); }}};
+      model.forward(random_sequences(architecture, {5}), taps);
+      return end;
+    };
+    // The norm of a stream of zeros is its bias.
+    const Tensor expected = end_after(Point::mlp_in, checkpoint.block(0).mlp_norm.bias);
+    for (const Point point : {Point::mlp_stream, Point::mlp_normalized})
+      EXPECT_LT(relative_error(end_after(point, at::zeros({80})), expected), 1e-5);
+  }
+}
+
 TEST(InputReader, ADictionaryHasTheSameCodesAloneAndAmongOthers) {
   const Architecture architecture = small_architecture(Family::gpt2, 80);
   const Ragged<TokenId> documents = random_sequences(architecture, {2500, 3, 70});
@@ -86,32 +105,6 @@ TEST(InputReader, ADictionaryHasTheSameCodesAloneAndAmongOthers) {
     EXPECT_TRUE(together[i].codes == alone.codes) << i;
     EXPECT_EQ(together[i].reconstruction.flatten(), alone.reconstruction.flatten());
     EXPECT_EQ(together[i].masked > 0, members[i] == 1);
-  }
-}
-
-TEST(TopKLearner, GradientsEqualAutograd) {
-  for (const Device& device : devices()) {
-    const Tensor x = normal_tensor({50, 12}, Random(0, "inputs")).to(torch_device(device));
-    TopKLearner learner(x.mean(0), 30, 14, 0, device.with({4 * 16 * 30 * Index{4}}));  // tiles of 16 tokens
-    for (int step = 0; step < 3; ++step) {
-      learner.backward(x, 50);
-      learner.step(0.05);
-    }
-    const DictionaryWeights now = learner.weights();
-    EXPECT_LT(now.decoder.norm(2, 1).sub(1).abs().max().item<double>(), 1e-6);
-    const auto leaf = [](const Tensor& tensor) { return tensor.clone().requires_grad_(); };
-    const DictionaryWeights w{leaf(now.encoder), leaf(now.encoder_bias), leaf(now.decoder), leaf(now.decoder_bias)};
-    const Tensor pre = x.sub(w.decoder_bias).mm(w.encoder).add(w.encoder_bias);
-    const auto [values, features] = pre.topk(14, 1);
-    const Tensor codes = x.new_zeros({50, 30}).scatter(1, features, values.relu());
-    const Tensor loss = codes.mm(w.decoder).add(w.decoder_bias).sub(x).square().sum();
-    loss.div(80).backward();
-
-    EXPECT_NEAR(learner.backward(x, 80) / loss.item<double>(), 1, 1e-5);
-    for (const auto member : {&DictionaryWeights::encoder, &DictionaryWeights::encoder_bias,
-                              &DictionaryWeights::decoder, &DictionaryWeights::decoder_bias}) {
-      EXPECT_LT(relative_error((learner.gradients().*member).flatten(), (w.*member).grad().flatten()), 1e-5);
-    }
   }
 }
 

@@ -7,6 +7,7 @@ namespace mechgraph {
 CommandInfo run_info();
 CommandInfo collect_info();
 CommandInfo train_info();
+CommandInfo evaluate_info();
 CommandInfo fetch_info();
 CommandInfo inspect_info();
 CommandInfo import_delphi_info();
@@ -35,6 +36,7 @@ inline std::vector<CommandInfo> commands() {
   std::vector<CommandInfo> all{run_info(),
                                collect_info(),
                                train_info(),
+                               evaluate_info(),
                                fetch_info(),
                                inspect_info(),
                                import_delphi_info(),
@@ -60,6 +62,8 @@ inline std::vector<CommandInfo> commands() {
 
 /// The lines on a run's activations that `run` and `collect` both print.
 std::string describe_activations(const Json& summary);
+/// Likewise for `train` and `evaluate`, on the loss with a dictionary spliced in.
+std::string describe_spliced(const Json& spliced);
 /// Likewise for the circuit commands.
 std::string describe_intersection(const Json& overlap);
 

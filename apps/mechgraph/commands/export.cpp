@@ -49,11 +49,10 @@ class ExportMapCommand : public LocalCommand {
 
  private:
   Result export_one(const RunReader& run, const Destination& out) const {
-    const GraphKernel& kernel = find_kernel(kernel_);
-    std::shared_ptr<const Decoder> decoder;
-    if (kernel.reads == GraphKernel::Reads::decoder)
-      decoder = load_decoder(with_origin(run.settings).dictionary, read_manifest(parts_folder(run.activations())));
-    const Index columns = export_feature_map(run, kernel, decoder, out);
+    const auto decoder = [&] {
+      return load_decoder(with_origin(run.settings).dictionary, read_manifest(parts_folder(run.activations())));
+    };
+    const Index columns = export_feature_map(run, find_kernel(kernel_), decoder, out);
     return {{{"rows", run.graphs.size()}, {"columns", columns}, {"file", out.folder}},
             fmt::format("wrote a sparse matrix of {} features and {} keys to {}\n", with_commas(run.graphs.size()),
                         with_commas(columns), out.folder.string())};

@@ -1,5 +1,6 @@
 #include "circuits/pipeline/discover.hpp"
 #include "commands/commands.hpp"
+#include "features/formats/decoder.hpp"
 #include "features/formats/locate.hpp"
 #include "features/inputs/model_text.hpp"
 #include "features/pipeline/run_request.hpp"
@@ -9,7 +10,7 @@
 namespace mechgraph {
 namespace {
 
-Result fetch_inputs(const RunSettings& run, const HubSettings& hub) {
+Result fetch_inputs(const RunSettings& run, bool is_whole, const HubSettings& hub) {
   Result result;
   const auto add = [&](const std::string& what, const std::string& name, const std::string& commit,
                        const Path& weights) {
@@ -23,7 +24,8 @@ Result fetch_inputs(const RunSettings& run, const HubSettings& hub) {
   } else {
     const PretrainedDictionary dictionary = locate_dictionary(run.dictionary, run.model, hub);
     add("dictionary", dictionary.resolved.name, dictionary.resolved.revision, dictionary.weights.file);
-    model = dictionary.model;
+    if (dictionary.config.is_cross_layer && run.reads_decoder()) read_decoder(dictionary, hub);
+    model = is_whole ? locate_model(dictionary.model.resolved, hub) : dictionary.model;
     prepends_bos = dictionary.recipe.prepend_bos;
   }
   add("model", model.resolved.name, model.resolved.revision, model.weights.front());
@@ -50,6 +52,8 @@ class FetchCommand : public Command {
       option.is_required = false;
       if (std::ranges::count(all, option.name, &Option::name) == 0) all.push_back(option);
     }
+    all.push_back(
+        flag_option("whole-model", is_whole_, "the blocks after the dictionary's hook too, which evaluate needs"));
     return all;
   }
 
@@ -60,7 +64,7 @@ class FetchCommand : public Command {
       hub.refresh = true;
       if (train_.hooks.size() == 1) request_.common.dictionary.input.hook = train_.hooks.front();
       for (const RunMember& member : request_.members(hub))
-        add_member(result, member.name, fetch_inputs(member.settings, hub));
+        add_member(result, member.name, fetch_inputs(member.settings, is_whole_, hub));
     });
     return result;
   }
@@ -70,6 +74,7 @@ class FetchCommand : public Command {
   TrainSettings train_;
   DiscoverSettings discover_;
   Destination unused_;
+  bool is_whole_ = false;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include "features/formats/locate.hpp"
 #include "features/pipeline/run_request.hpp"
 #include "members.hpp"
+#include "release_list.hpp"
 
 namespace mechgraph {
 namespace {
@@ -20,7 +21,7 @@ std::vector<Fact> facts_of(const DictionaryFiles& files) {
   const DictionaryConfig& config = files.config;
   const StoredWeights& weights = files.weights;
   const Claim& model = files.claim_of_model();
-  return {
+  std::vector<Fact> facts{
       {"format", files.format, weights.file},
       {"kind", config.kind_name(), files.origin},
       {"d_in", config.d_in, files.origin},
@@ -37,16 +38,30 @@ std::vector<Fact> facts_of(const DictionaryFiles& files) {
       of_input("center", &InputSettings::center),
       {"positions", files.filter.positions == PositionSlice() ? "all" : files.filter.positions.text(), files.origin},
       {"masked_tokens", files.filter.masks_special ? Json("special") : Json(files.filter.masked_ids), files.origin}};
+  if (config.d_out) {
+    facts.insert(facts.end(), {of_input("output_hook", &InputSettings::output_hook),
+                               {"d_out", *config.d_out, files.origin},
+                               {"skip", !weights.skip.empty(), files.origin}});
+  }
+  if (files.folding.value_biases && files.claimed_input().hook.ends_with("hook_z"))
+    facts.push_back({"value_biases_folded", true, files.origin});
+  return facts;
 }
 
 Result inspect_dictionary(const RunSettings& settings, const HubSettings& hub) {
   DictionaryFiles files = locate_dictionary_files(settings.dictionary, hub, settings.model.name);
   Result result{{{"dictionary", files.description()}, {"problem", nullptr}}};
+  // What the files say, even where an option replaces it.
+  const auto named = std::find_if(files.claims.begin() + 1, files.claims.end() - 1,
+                                  [](const Claim& claim) { return !claim.model.empty(); });
+  result.json["named_model"] = named->model.empty() ? Json() : Json(named->model);
   std::string verdict;
   try {
-    const Hook hook = files.fit_to(locate_architecture({files.model_name(), settings.model.revision}, hub)).hook;
-    result.json["reads"] = hook.name();
-    verdict = fmt::format("It fits the model, and reads {}.", hook.name());
+    const InputRecipe recipe = files.fit_to({files.model_name(), settings.model.revision}, hub);
+    result.json["reads"] = recipe.hook.name();
+    result.json["predicts"] = recipe.predicted().name();
+    verdict = fmt::format("It fits the model, and reads {}{}.", recipe.hook.name(),
+                          recipe.output ? " to predict " + recipe.output->name() : "");
   } catch (const InputError& error) {
     result.json["problem"] = error.what();
     result.exit_code = 2;
@@ -64,17 +79,16 @@ Result inspect_dictionary(const RunSettings& settings, const HubSettings& hub) {
 
 class InspectCommand : public LocalCommand {
  public:
-  /// All those of `run`, so that one config serves both.
   Options options() override {
-    Options all = join({request_.options(), destination_options(unused_)});
-    for (Option& option : all) {
-      option.is_required = false;
-      if (!option.name.starts_with("sae.") && !option.name.starts_with("model.")) option.help.clear();
-    }
-    return all;
+    return join(
+        {run_options_for(request_, unused_, {"sae.", "model."}),
+         {flag_option("releases", lists_releases_, "list the releases of SAELens's registry instead"),
+          text_option("search", words_,
+                      "list the released dictionaries that have all these words in their release, model or id")}});
   }
 
   Result run_alone(const std::vector<std::string>& /*operands*/) override {
+    if (lists_releases_ || !words_.empty()) return list_releases(words_);
     const HubSettings hub = HubSettings::from_environment();
     Result result;
     for (const RunMember& member : request_.members(hub))
@@ -85,12 +99,14 @@ class InspectCommand : public LocalCommand {
  private:
   RunRequest request_;
   Destination unused_;
+  bool lists_releases_ = false;
+  std::string words_;
 };
 
 }  // namespace
 
 CommandInfo inspect_info() {
-  return {"inspect", "", "what is understood of a dictionary's files, and from where",
+  return {"inspect", "", "what is understood of a dictionary's files, and from where; or which releases there are",
           "mechgraph inspect --sae.name gpt2-small-res-jb --sae.subfolder blocks.6.hook_resid_pre",
           make_command<InspectCommand>};
 }

@@ -11,20 +11,24 @@ std::string describe_training(const Json& record, const Path& folder) {
   const Index outliers = record.value("held_out_outliers", Index{0});
   return fmt::format(
       "{:<12}{}: {} latents, on {} tokens\n"
-      "{:<12}{} tokens: L0 {}, explained variance {}, {} dead latents\n{}",
+      "{:<12}{} tokens: L0 {}, explained variance {}, {} dead latents\n{}{}",
       "trained", folder.string(), with_commas(record["latents"]), with_commas(record["training_tokens"]), "held out",
       with_commas(record["held_out_tokens"]), figure(record["l0"], 1), figure(record["explained_variance"], 3),
       with_commas(record["dead_latents"]),
       outliers == 0 ? ""
                     : fmt::format("{:<12}{} of those are far above the median norm. Such "
                                   "tokens are neither trained on nor scored\n",
-                                  "", with_commas(outliers)));
+                                  "", with_commas(outliers)),
+      record.contains("spliced") ? describe_spliced(record["spliced"]) : "");
 }
 
 std::string describe_trainings(const Json& records, const Path& folder) {
-  Table table{{"on held-out text", "L0", "explained variance", "dead latents", "outlier tokens"}};
+  Table table{
+      {"on held-out text", "L0", "explained variance", "loss recovered", "KL", "dead latents", "outlier tokens"}};
   for (const Json& record : records) {
+    const Json spliced = record.value("spliced", Json::object());
     table.push_back({record["name"], figure(record["l0"], 1), figure(record["explained_variance"], 3),
+                     figure(spliced.value("loss_recovered", Json())), figure(spliced.value("spliced_kl", Json())),
                      with_commas(record["dead_latents"]), with_commas(record.value("held_out_outliers", Index{0}))});
   }
   return fmt::format("{:<12}{}: {} dictionaries of {} latents, on {} tokens\n{}", "trained", folder.string(),
@@ -56,7 +60,7 @@ class TrainCommand : public Command {
 }  // namespace
 
 CommandInfo train_info() {
-  return {"train", "", "train a TopK dictionary, and write it in SAELens format",
+  return {"train", "", "train a TopK dictionary or a transcoder, and write it in SAELens format",
           "mechgraph train --sae.hook blocks.6.hook_resid_pre --corpus.path texts/ --out my-dictionary",
           make_command<TrainCommand>};
 }

@@ -116,7 +116,7 @@ Tensor BatchedEngine::attention(const FoldedBlock& block, const Tensor& inputs) 
   for (Index i = 0; architecture_.qk_norm && i < 2; ++i) {
     qkv[i] = rms_normalized(qkv[i], architecture_.norm_epsilon).mul(block.qk_gains[i]);
   }
-  const Rotary rotary(architecture_, positions_);
+  const Rotary rotary(architecture_.rotary_frequencies, positions_);
   const auto rotated = [&](const Tensor& x) { return rotary.rotated(x.transpose(0, 1)).transpose(0, 1); };
   const Tensor weights = attention_pattern(rotated(qkv[0]), rotated(qkv[1]), attention_bias_);
   return product(weights.bmm(qkv[2]), block.out.weight).add(block.out.bias);

@@ -15,10 +15,10 @@ Tensor centered(const Tensor& tensor, const Architecture& model) {
 }
 
 FoldedBlock::FoldedBlock(const BlockWeights& block, const Architecture& model)
-    : mlp_in(fold_norm(block.mlp_norm, block.mlp_in)),
-      mlp_out{centered(block.mlp_out.weight, model), centered(block.mlp_out.bias, model)} {
+    : mlp_in(fold_norm(block.mlp_norm, block.mlp.in)),
+      mlp_out{centered(block.mlp.out.weight, model), centered(block.mlp.out.bias, model)} {
   if (model.gated_mlp) {
-    const Affine up = fold_norm(block.mlp_norm, block.mlp_up);
+    const Affine up = fold_norm(block.mlp_norm, block.mlp.up);
     mlp_in = {at::cat({mlp_in.weight, up.weight}, 1), at::cat({mlp_in.bias, up.bias})};
   }
   const Index heads = model.heads;

@@ -21,8 +21,10 @@ std::vector<Index> sorted_order(Prompts prompts) {
 GraphShape shape_of(const Architecture& architecture) {
   if (architecture.output_norms) {
     bad_input(
-        "this model normalises the sum of its heads' outputs, as Gemma 2 does, so it has no edges from single heads");
+        "this model normalises the sum of its heads' outputs, as Gemma 2 and 3 do, so it has no edges from single "
+        "heads");
   }
+  if (architecture.experts > 0) bad_input("this model routes its tokens to experts, which circuits do not support");
   return {architecture.layers, architecture.heads, architecture.parallel_mlp, architecture.d_model};
 }
 

@@ -134,7 +134,7 @@ TunedEngine::TunedEngine(const Checkpoint& checkpoint, EdgeGraph graph, const De
 void TunedEngine::load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) {
   batch_ = &batch;
   replacement_ = replacement;
-  rotary_.emplace(architecture_, to_tensor(batch.positions, device_));
+  rotary_.emplace(architecture_.rotary_frequencies, to_tensor(batch.positions, device_));
   plan_.forget();
 
   const Index rows = batch.rows();

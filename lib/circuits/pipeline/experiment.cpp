@@ -36,7 +36,8 @@ Experiment::Experiment(const Communicator& comm, Device device, ExperimentSettin
       graph_(comm.agreed([&] { return EdgeGraph(shape_of(pretrained_.architecture)); })),
       tokenizer_(comm.agreed([&] { return Tokenizer(pretrained_.tokenizer, pretrained_.architecture.vocabulary); })),
       task_(comm.agreed([&] {
-        return Task(settings_.task, tokenizer_, pretrained_.architecture.bos, pretrained_.architecture.max_positions);
+        return Task(settings_.task, tokenizer_, pretrained_.architecture.bos,
+                    pretrained_.architecture.positions_within_window());
       })),
       allowed_(comm.agreed([&] { return ~read_union(settings_.exclude, graph_); })) {
   comm.broadcast(pretrained_.sha256);

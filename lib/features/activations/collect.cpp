@@ -87,7 +87,7 @@ Index paced_tokens(const Communicator& comm, const Pace& pace, const std::vector
   Index bytes = tokens * Index{sizeof(TokenId)};
   for (const EncodedRound& each : encoded)
     bytes += each.slice.codes.total() * Index{sizeof(Activation)} + each.slice.codes.rows() * 16;
-  return -comm.max(-pace.next_round_tokens(ceil_div(tokens, comm.size()), seconds, bytes));
+  return comm.min(pace.next_round_tokens(ceil_div(tokens, comm.size()), seconds, bytes));
 }
 
 class Collector {

@@ -74,33 +74,51 @@ struct BatchResults {
 
 }  // namespace
 
-Dictionary::Dictionary(const DictionaryConfig& config, const DictionaryWeights& weights, const Device& device)
-    : config_(config),
-      encoder_(device.ops()->encoder(
-          {weights.encoder,
-           weights.threshold.defined() ? weights.encoder_bias.sub(weights.threshold) : weights.encoder_bias},
-          sparsity_of(config))),
-      thresholds_(weights.threshold.defined() ? weights.threshold.to(torch_device(device)) : Tensor()),
-      decoder_(weights.decoder.contiguous().to(torch_device(device))),
-      decoder_bias_(weights.decoder_bias.to(torch_device(device))) {}
+Dictionary::Dictionary(const DictionaryConfig& config, const std::function<DictionaryWeights(DictionarySide)>& read,
+                       const Device& device)
+    : config_(config) {
+  take_encoder(read(DictionarySide::encoder), device);
+  if (config.is_cross_layer) return;
+  const DictionaryWeights weights = read(DictionarySide::decoder);
+  decoder_ = weights.decoder.contiguous().to(torch_device(device));
+  decoder_bias_ = weights.decoder_bias.to(torch_device(device));
+  if (weights.skip.defined()) skip_ = weights.skip.to(torch_device(device));
+}
 
-Encoded Dictionary::encode(const Tensor& inputs) const {
+void Dictionary::take_encoder(const DictionaryWeights& weights, const Device& device) {
+  const bool has_thresholds = weights.threshold.defined();
+  encoder_ = device.ops()->encoder(
+      {weights.encoder, has_thresholds ? weights.encoder_bias.sub(weights.threshold) : weights.encoder_bias},
+      sparsity_of(config_));
+  if (has_thresholds) thresholds_ = weights.threshold.to(torch_device(device));
+}
+
+Dictionary::Reconstructed Dictionary::reconstruct(const Tensor& inputs, const Tensor& targets) const {
   const Normalized normalized = normalize(inputs, config_.normalization);
-  const Tensor offset = normalized.inputs.sub(decoder_bias_);
-  const CodeMatrix codes = encoder_((config_.subtract_decoder_bias ? offset : normalized.inputs).contiguous());
+  const Tensor offset = config_.subtract_decoder_bias ? normalized.inputs.sub(decoder_bias_) : normalized.inputs;
+  const CodeMatrix codes = encoder_(offset.contiguous());
   if (thresholds_.defined()) codes.values.addcmul_(thresholds_.index_select(0, codes.features), codes.values.sign());
 
-  Tensor error = codes.times(decoder_).sub_(offset);
-  if (normalized.scale.defined()) error *= normalized.scale;
-  const Tensor lengths = at::linalg_vector_norm(inputs, 2, 1);
-  const Tensor is_ordinary = are_ordinary(lengths);
-  const BatchResults results(codes, lengths, at::linalg_vector_norm(error, 2, 1),
-                             inputs.mul(is_ordinary.to(at::kFloat).unsqueeze(1)).sum(0), is_ordinary);
+  const Tensor& wanted = targets.defined() ? targets : inputs;
+  const Tensor lengths = at::linalg_vector_norm(wanted, 2, 1);
+  const Tensor is_ordinary = targets.defined() ? are_ordinary(inputs, targets) : are_ordinary(lengths);
+  const Tensor counts = is_ordinary.to(at::kFloat).unsqueeze(1);
+  Tensor error;
+  if (!config_.is_cross_layer) {
+    // A transcoder's normalisation is only of the encoder's input.
+    error = codes.times(decoder_).sub_((targets.defined() ? targets : normalized.inputs).sub(decoder_bias_));
+    if (normalized.scale.defined() && !targets.defined()) error *= normalized.scale;
+    if (skip_.defined()) error.addmm_(inputs, skip_);
+  }
+  const BatchResults results(codes, lengths, error.defined() ? at::linalg_vector_norm(error, 2, 1) : lengths,
+                             wanted.mul(counts).sum(0), is_ordinary);
   Encoded encoded{results.codes(config_.skips_outliers), results.reconstruction()};
   if (!std::isfinite(encoded.reconstruction.squared_error)) {
     bad_input("the model or the dictionary gave values that are NaN or infinite. Check their weights");
   }
-  return encoded;
+  // Without sums, the explained variance is unknown.
+  if (!error.defined()) return {{encoded.codes, {.tokens = encoded.reconstruction.tokens}}};
+  return {encoded, config_.skips_outliers ? error.mul_(counts) : error};
 }
 
 }  // namespace mechgraph

@@ -11,16 +11,34 @@ inline Sparsity sparsity_of(const DictionaryConfig& config) {
   return {config.top_k, config.kind == DictionaryConfig::Kind::groupmax};
 }
 
-/// A sparse autoencoder, ready to encode.
+/// A sparse autoencoder or a transcoder, ready to encode.
 class Dictionary {
  public:
-  /// The device's budget is what is left for the work of a batch.
-  Dictionary(const DictionaryConfig& config, const DictionaryWeights& weights, const Device& device);
+  struct Reconstructed {
+    Encoded encoded;
+    /// The prediction less its target, [tokens, d_out]. It is 0 for an outlier that the dictionary skips, and undefined
+    /// for one layer of a cross-layer transcoder.
+    Tensor error;
+  };
 
-  /// `inputs` is [tokens, d_in] in fp32. All results reach the host in one copy.
-  Encoded encode(const Tensor& inputs) const;
+  /// The device's budget is what is left for the work of a batch.
+  Dictionary(const DictionaryConfig& config, const DictionaryWeights& weights, const Device& device)
+      : Dictionary(config, [&](DictionarySide /*side*/) { return weights; }, device) {}
+  /// The decoder's side is read once the encoder has been packed and freed, so that the host holds two matrices at
+  /// most.
+  Dictionary(const DictionaryConfig& config, const std::function<DictionaryWeights(DictionarySide)>& read,
+             const Device& device);
+
+  /// `inputs` is [tokens, d_in] in fp32, and `targets` what a transcoder should predict from them. All of `encoded`
+  /// reaches the host in one copy.
+  Reconstructed reconstruct(const Tensor& inputs, const Tensor& targets = {}) const;
+  Encoded encode(const Tensor& inputs, const Tensor& targets = {}) const {
+    return reconstruct(inputs, targets).encoded;
+  }
 
  private:
+  void take_encoder(const DictionaryWeights& weights, const Device& device);
+
   DictionaryConfig config_;
   /// Its bias is less the thresholds, so that a feature is on where it is positive.
   Encoder encoder_;
@@ -28,6 +46,7 @@ class Dictionary {
   Tensor thresholds_;
   Tensor decoder_;
   Tensor decoder_bias_;
+  Tensor skip_;
 };
 
 }  // namespace mechgraph

@@ -26,15 +26,17 @@ bool fit_with_whole_batches(const Architecture& model, const std::vector<PassMem
 
 PassMember PassMember::encoding(const InputRecipe& recipe, std::string name, const DictionaryConfig& config,
                                 const Device& device) {
-  const Index matrix = config.d_in * config.d_sae * Index{sizeof(float)};
-  // The host holds the file's encoder while it packs it.
-  return {recipe, std::move(name), device.ops()->encoder_bytes(config.d_in, config.d_sae, sparsity_of(config)) + matrix,
-          device.traits().is_accelerator ? 0 : matrix};
+  const Index decoder = config.is_cross_layer ? 0 : config.output_width() * config.d_sae * Index{sizeof(float)};
+  const Index skip = config.is_cross_layer ? 0 : config.d_out.value_or(0) * config.d_in * Index{sizeof(float)};
+  // The host holds the file's encoder while it packs it, where the decoder will be.
+  const Index unpacked = device.traits().is_accelerator ? 0 : config.d_in * config.d_sae * Index{sizeof(float)};
+  return {recipe, std::move(name),
+          device.ops()->encoder_bytes(config.d_in, config.d_sae, sparsity_of(config)) + decoder + skip,
+          std::max<Index>(unpacked - decoder, 0)};
 }
 
 Device left_for_batches(const Architecture& model, const std::vector<PassMember>& members, const Device& device) {
-  Index blocks = 0;
-  for (const PassMember& member : members) blocks = std::max(blocks, member.recipe.hook.blocks_needed());
+  const Index blocks = blocks_needed(column(members, &PassMember::recipe));
   Budget left = device.budget.less(Transformer::weight_bytes(model, blocks, device),
                                    fmt::format("the model's embedding and {} of its blocks", blocks));
   for (const PassMember& member : members) left = left.less(member.held_bytes, member.name);
@@ -53,7 +55,7 @@ Index tokens_per_batch(const Architecture& model, Index context_size, const Devi
 Ragged<Index> plan_passes(const Architecture& model, const std::vector<PassMember>& members, const Device& device) {
   std::vector<Index> order(members.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](Index place) { return members[place].recipe.hook.blocks_needed(); });
+  std::ranges::stable_sort(order, {}, [&](Index place) { return members[place].recipe.blocks_needed(); });
   Ragged<Index> passes;
   std::vector<PassMember> together;
   for (const Index place : order) {

@@ -5,12 +5,20 @@
 #include <ATen/ops/linalg_vecdot.h>
 #include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/repeat_interleave.h>
+#include <ATen/ops/searchsorted.h>
 #include <ATen/ops/zeros_like.h>
+#include <array>
+#include <cmath>
 
 #include "compute/torch_encoder.hpp"
 
 namespace mechgraph {
 namespace {
+
+/// Of the encoder's rows. At 1, the first reconstructions are far too long, and learning that costs explained variance.
+constexpr double first_encoder_length = 0.3;
+/// A silent latent's bias rises by this times the learning rate. Faster, it overshoots and is pushed far down again.
+constexpr double revival_pace = 0.5;
 
 void normalize_rows(const Tensor& matrix) {
   matrix.div_(at::linalg_vector_norm(matrix, 2, 1, /*keepdim=*/true));
@@ -33,79 +41,114 @@ struct ByFeature {
 
 }  // namespace
 
-TopKLearner::TopKLearner(const Tensor& mean, Index d_sae, Index k, Index seed, Device device)
-    : d_in_(mean.size(0)),
-      d_sae_(d_sae),
-      k_(k),
+TopKLearner::TopKLearner(const LearnerShape& shape, const Tensor& mean, Index seed, Device device)
+    : shape_(shape),
       device_(std::move(device)),
-      parameters_(mean.new_zeros({2 * d_sae * d_in_ + d_sae + d_in_})),
-      gradient_(at::zeros_like(parameters_)),
+      parameters_(mean.new_zeros({shape.parameters()})),
+      gradient_(mean.new_zeros({shape.parameters() + 2})),
       first_moment_(at::zeros_like(parameters_)),
       second_moment_(at::zeros_like(parameters_)),
-      steps_(mean.new_zeros({})) {
+      steps_(mean.new_zeros({})),
+      silences_(mean.new_zeros({shape.d_sae})),
+      threshold_(mean.new_zeros({})) {
   const DictionaryWeights start = weights();
-  start.decoder.copy_(normal_tensor({d_sae, d_in_}, Random(seed, "decoder")));
+  start.decoder.copy_(normal_tensor(start.decoder.sizes().vec(), Random(seed, "decoder")));
   normalize_rows(start.decoder);
-  start.encoder.copy_(start.decoder.t());
+  if (shape.d_out) {
+    start.encoder.t().copy_(
+        normal_tensor({shape.d_sae, shape.d_in}, Random(seed, "encoder")).div_(std::sqrt(shape.d_in)));
+  } else {
+    start.encoder.copy_(start.decoder.t());
+  }
+  start.encoder.mul_(first_encoder_length);
   start.decoder_bias.copy_(mean);
 }
 
 DictionaryWeights TopKLearner::unpack(const Tensor& flat) const {
-  const std::vector<Tensor> parts = flat.split_with_sizes({d_sae_ * d_in_, d_sae_ * d_in_, d_sae_, d_in_});
+  const auto [d_in, d_sae, d_out] = std::array{shape_.d_in, shape_.d_sae, shape_.output_width()};
+  const std::vector<Tensor> parts =
+      flat.narrow(0, 0, shape_.parameters())
+          .split_with_sizes({d_sae * d_in, d_sae * d_out, d_sae, d_out, shape_.has_skip ? d_in * d_out : 0});
   // The encoder is stored a feature to a row, as its gradient is.
-  return {.encoder = parts[0].view({d_sae_, d_in_}).t(),
+  return {.encoder = parts[0].view({d_sae, d_in}).t(),
           .encoder_bias = parts[2],
-          .decoder = parts[1].view({d_sae_, d_in_}),
-          .decoder_bias = parts[3]};
+          .decoder = parts[1].view({d_sae, d_out}),
+          .decoder_bias = parts[3],
+          .skip = shape_.has_skip ? parts[4].view({d_in, d_out}) : Tensor()};
 }
 
-CodeMatrix TopKLearner::encode(const Tensor& offset) const {
+DictionaryWeights TopKLearner::weights() const {
+  DictionaryWeights all = unpack(parameters_);
+  if (shape_.d_out) all.threshold = threshold_.expand({shape_.d_sae});
+  return all;
+}
+
+CodeMatrix TopKLearner::encode(const Tensor& offset, const Tensor& bias, const Sparsity& sparsity) const {
   const std::unique_ptr<const Ops> ops = device_.ops();
   const Tensor encoder = weights().encoder.to(operand_type(device_));
-  const Index rows = tokens_per_tile(offset.size(0), d_sae_, device_);
-  const Tensor memory = offset.new_empty({rows, d_sae_});
-  std::vector<CodeMatrix> tiles;
-  for (const Tensor& operand : offset.to(operand_type(device_)).split(rows)) {
-    const Tensor preactivations = memory.narrow(0, 0, operand.size(0));
-    ops->multiply(operand, encoder, weights().encoder_bias, preactivations);
-    tiles.push_back(ops->sparsify(preactivations, {k_}));
-  }
-  return CodeMatrix::joined(tiles);
+  return encode_in_tiles(offset, shape_.d_sae, device_, [&](const Tensor& operand, const Tensor& preactivations) {
+    ops->multiply(operand, encoder, bias, preactivations);
+    return ops->sparsify(preactivations, sparsity);
+  });
 }
 
-double TopKLearner::backward(const Tensor& inputs, Index batch) {
+CodeMatrix TopKLearner::encode_by_batch(const Tensor& inputs) const {
+  // The candidates are what comes near the threshold so far; in the first step, twice as many as needed of each token.
+  const double floor = 0.8 * threshold_.item<double>();
+  const CodeMatrix candidates = encode(inputs, weights().encoder_bias.sub(floor),
+                                       floor > 0 ? Sparsity() : Sparsity{std::min(2 * shape_.k, shape_.d_sae)});
+  const Index spare = candidates.values.numel() - shape_.k * inputs.size(0);
+  const double cut = spare > 0 ? std::get<0>(candidates.values.kthvalue(spare)).item<double>() : 0;
+  const auto tokens = static_cast<float>(inputs.size(0));
+  cut_sums().copy_(to_tensor(std::vector{static_cast<float>(cut + floor) * tokens, tokens}, device_));
+  const Tensor kept = candidates.values.gt(cut).nonzero().flatten();
+  return {at::searchsorted(kept, candidates.offsets), candidates.features.index_select(0, kept),
+          candidates.values.index_select(0, kept).add_(floor)};
+}
+
+double TopKLearner::backward(const LearnerBatch& batch) {
+  const Tensor& inputs = batch.inputs;
+  batch_tokens_ = batch.tokens;
   if (inputs.size(0) == 0) {
     gradient_.zero_();
     return 0;
   }
   const DictionaryWeights w = weights();
-  const Tensor offset = inputs.sub(w.decoder_bias);
-  const CodeMatrix codes = encode(offset);
-  const Tensor error = codes.times(w.decoder).sub_(offset);
-  const auto squared_error = error.square().sum().item<double>();
+  const Tensor wanted = (shape_.d_out ? batch.targets : inputs).sub(w.decoder_bias);
+  const Tensor& offset = shape_.d_out ? inputs : wanted;
+  const CodeMatrix codes = shape_.d_out ? encode_by_batch(inputs) : encode(offset, w.encoder_bias, {shape_.k});
+  const Tensor error = codes.times(w.decoder).sub_(wanted);
+  if (shape_.has_skip) error.addmm_(inputs, w.skip);
 
-  const Tensor d_output = error.mul_(2.0 / batch);
+  const Tensor d_output = error.mul(2.0 / batch.tokens);
   const Tensor tokens = at::repeat_interleave(codes.offsets.diff());
   // For each entry, its token's row of d_output times its feature's decoder row. A zero has none.
   const Tensor d_values = at::_embedding_bag_per_sample_weights_backward(d_output, w.decoder, codes.features,
                                                                          codes.offsets, tokens, /*mode=*/0)
                               .mul_(codes.values.sign());
-  const ByFeature by_feature(codes, tokens, d_sae_);
+  const ByFeature by_feature(codes, tokens, shape_.d_sae);
   const DictionaryWeights d = gradients();
   d.decoder.copy_(by_feature.times(codes.values, d_output));
   d.encoder.t().copy_(by_feature.times(d_values, offset));
   d.encoder_bias.copy_(by_feature.times(d_values, inputs.new_ones({inputs.size(0), 1})).squeeze(1));
-  d.decoder_bias.copy_(d_output.sum(0).sub_(w.encoder.mv(d.encoder_bias)));
-  return squared_error;
+  d.decoder_bias.copy_(d_output.sum(0));
+  if (!shape_.d_out) d.decoder_bias.sub_(w.encoder.mv(d.encoder_bias));
+  if (shape_.has_skip) d.skip.copy_(inputs.t().mm(d_output));
+  return error.square().sum().item<double>();
 }
 
-void TopKLearner::step(double rate) {
+void TopKLearner::step(double rate, double patience) {
+  silences_.add_(batch_tokens_).mul_(gradients().encoder_bias.eq(0));
+  weights().encoder_bias.add_(silences_.gt(patience), revival_pace * rate);
+  if (shape_.d_out)
+    threshold_.lerp_(cut_sums()[0].div(cut_sums()[1].clamp_min(1)), threshold_.item<double>() > 0 ? 0.2 : 1);
   const Tensor decoder = weights().decoder;
   const Tensor d_decoder = gradients().decoder;
   // Normalising would undo the part of the gradient along a row, so Adam should not see it.
   d_decoder.addcmul_(at::linalg_vecdot(d_decoder, decoder).unsqueeze(1), decoder, -1);
   steps_ += 1;
-  at::_fused_adam_(parameters_, gradient_, first_moment_, second_moment_, {}, steps_, rate, /*beta1=*/0.9,
+  at::_fused_adam_(parameters_, gradient_.narrow(0, 0, shape_.parameters()), first_moment_, second_moment_, {}, steps_,
+                   rate, /*beta1=*/0.9,
                    /*beta2=*/0.999, /*weight_decay=*/0, /*eps=*/1e-10, /*amsgrad=*/false, /*maximize=*/false);
   normalize_rows(decoder);
 }

@@ -6,7 +6,6 @@
 
 #include "base/json.hpp"
 #include "features/recipe/config.hpp"
-#include "hub/repository.hpp"
 
 namespace mechgraph {
 
@@ -15,12 +14,28 @@ struct StoredWeights {
   /// Fine-tuned dictionaries of SAELens's old layout scale each feature by one of these before decoding it.
   static constexpr std::array decoder_scales{"scaling_factor", "finetuning_scaling_factor"};
 
+  /// Under the names and in the layout that two of torch's Linear modules give them.
+  static StoredWeights of_linear_layers(const Path& file, const std::string& encoder, const std::string& decoder) {
+    return {file, encoder + ".weight", encoder + ".bias", decoder + ".weight", decoder + ".bias", true, true};
+  }
+
   Path file;
   std::string encoder = "W_enc", encoder_bias = "b_enc", decoder = "W_dec", decoder_bias = "b_dec";
   /// Stored [d_sae, d_in] and [d_in, d_sae], as torch's Linear has them.
   bool is_encoder_transposed = false, is_decoder_transposed = false;
   /// Of JumpReLU: one for each feature, or one for all.
   std::string threshold;
+  bool is_threshold_logarithm = false;
+  /// One for all, where the config has it and not the weights.
+  std::optional<double> fixed_threshold;
+  /// The threshold is for the pre-activation times its decoder row's norm.
+  bool threshold_includes_decoder_norm = false;
+  /// Of a transcoder. Transposed, it is stored [d_out, d_in].
+  std::string skip;
+  bool is_skip_transposed = true;
+  /// A cross-layer transcoder's decoder [d_sae, later layers, d_out] is in this file of the repository, which is large
+  /// and is fetched only by what reads the decoder.
+  std::string decoder_file;
   /// Of a gated dictionary, whose `encoder_bias` is that of the magnitudes. It has r_mag too.
   std::string gate_bias;
   /// May be there, and do not matter. Any other tensor is refused.
@@ -31,6 +46,8 @@ struct StoredWeights {
   /// The dictionary was trained on inputs times this. Unknown where it needs a factor that its files lack.
   std::optional<double> input_scale = 1;
   std::string scale_origin = "the default";
+  /// The weights have that factor folded in already, but for the decoder's bias.
+  bool scales_only_decoder_bias = false;
   /// SAELens's file of the whitening that it was trained on, if any.
   Path whitening;
 };
@@ -56,35 +73,11 @@ struct DictionaryDescription {
   /// Such as gpt2-small/6-res-jb, if Neuronpedia hosts it.
   std::string neuronpedia;
   TokenFilter filter;
+  Folding folding;
+  /// Rows start with BOS only if the model's tokenizer adds one, unless a claim says otherwise.
+  bool starts_as_its_tokenizer = false;
+  /// TransformerLens 2 and 3 put a layer norm's `hook_normalized` after and before its gain, unless that was folded.
+  bool is_normalized_hook_ambiguous = false;
 };
-
-/// A dictionary's folder in a repository. It remembers which files were read.
-class DictionaryFolder {
- public:
-  DictionaryFolder(Repository& repository, Path subfolder)
-      : repository_(&repository), subfolder_(std::move(subfolder)) {}
-
-  /// The repository's name, then the subfolder. Some formats say much only there.
-  Path location() const { return subfolder_.empty() ? Path(repository_->name()) : repository_->name() / subfolder_; }
-  Path file(const std::string& name);
-  /// The first of these that is there. A name may start with "../".
-  std::optional<Path> find(const std::vector<std::string>& names);
-  /// Of those files.
-  std::string sha256() const;
-
- private:
-  Repository* repository_;
-  Path subfolder_;
-  std::vector<std::string> read_;
-};
-
-// Each refuses, by name, whatever would be encoded wrongly.
-
-/// The layout of version 6, and the flat one before it.
-DictionaryDescription read_saelens(DictionaryFolder& folder, const JsonFields& config);
-/// EleutherAI's sparsify.
-DictionaryDescription read_sparsify(DictionaryFolder& folder, const JsonFields& config);
-DictionaryDescription read_gemma_scope(DictionaryFolder& folder);
-DictionaryDescription read_dictionary_learning(DictionaryFolder& folder);
 
 }  // namespace mechgraph

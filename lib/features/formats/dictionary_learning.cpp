@@ -1,6 +1,6 @@
 #include "base/strings.hpp"
 #include "features/codes/codes.hpp"
-#include "features/formats/description.hpp"
+#include "features/formats/readers.hpp"
 #include "io/json_parser.hpp"
 
 namespace mechgraph {
@@ -58,18 +58,20 @@ DictionaryDescription read_dictionary_learning(DictionaryFolder& folder) {
   const JsonFields trainer(config.at("trainer"), config.where() + ", trainer");
   const JsonFields buffer = config.object("buffer");
   const auto io = buffer.get<std::string>("io", "out");
-  if (io != "in" && io != "out") buffer.wrong_value("io", "transcoders are not supported");
+  if (io != "in" && io != "out") buffer.wrong_value("io", "this library's transcoders are not supported");
   DictionaryDescription found{.format = "dictionary_learning",
                               .origin = file,
                               .config = {.d_in = trainer.integer("activation_dim", 1, max_features),
                                          .d_sae = trainer.integer("dict_size", 1, max_features)}};
+  found.starts_as_its_tokenizer = true;
   read_class(trainer, found.config, found.weights);
   found.weights.file = folder.file("ae.pt");
 
   found.claims = {{file, {.center = false}, trainer.get<std::string>("lm_name", "")}, {"the names of its folders"}};
   if (buffer.has("ctx_len")) found.claims[0].input.context_size = buffer.integer("ctx_len", 1, max_context_size);
-  if (trainer.json().value("layer", Json()).is_number_integer()) {
-    const auto layer = trainer.get<Index>("layer");
+  const Json given = trainer.json().value("layer", Json());
+  if (const std::optional<Index> number = parse_integer(given.is_string() ? given.get<std::string>() : given.dump())) {
+    const Index layer = *number;
     const Path location = folder.location();
     found.claims[0].input.hook = hook_of(trainer.get<std::string>("submodule_name", ""), layer, io == "in");
     found.claims[1].input.hook = hook_of(location.parent_path().filename() / location.filename(), layer, io == "in");

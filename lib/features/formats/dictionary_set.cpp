@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/strings.hpp"
+#include "features/formats/layouts.hpp"
 #include "features/formats/locate.hpp"
 #include "features/formats/releases.hpp"
 #include "io/set_file.hpp"
@@ -28,14 +29,14 @@ std::vector<std::string> matching_paths(const Path& pattern) {
   return paths;
 }
 
-/// A release's ids, or the folders of a repository that hold a dictionary.
+/// A release's ids, or the folders and files of a repository that are a dictionary.
 std::vector<std::string> ids_on_the_hub(const std::string& name, const std::string& revision, const HubSettings& hub) {
-  const Release release = find_release(name).value_or(Release{name});
-  std::vector<std::string> ids = release.ids;
-  if (ids.empty()) {
-    for (const Path file : Repository(release.repository, revision, hub).list()) {
-      if (marks_a_dictionary(file)) ids.push_back(file.parent_path());
-    }
+  if (const std::optional<Release> release = find_release(name))
+    return column(release->dictionaries, &ReleasedDictionary::id);
+  if (name.find('/') == std::string::npos) refuse_unknown_release(name);
+  std::vector<std::string> ids;
+  for (const Path file : Repository(name, revision, hub).list()) {
+    if (const std::optional<Path> place = dictionary_marked_by(file)) ids.push_back(*place);
   }
   std::ranges::sort(ids, natural_less);
   return ids;
@@ -69,8 +70,9 @@ class DictionarySearch {
   void add_one(const std::string& name, const std::string& subfolder) {
     Path place = name + "/" + subfolder;
     if (std::filesystem::exists(name)) {
-      place = std::filesystem::is_regular_file(name) ? std::filesystem::absolute(name).parent_path()
-                                                     : std::filesystem::absolute(place);
+      place = std::filesystem::is_regular_file(name) && !is_dictionary(name)
+                  ? std::filesystem::absolute(name).parent_path()
+                  : std::filesystem::absolute(place);
     }
     place = (place / "").lexically_normal();
     if (!seen_.insert(place).second) return;

@@ -15,10 +15,10 @@ EncodeFunction load_encoder(const std::vector<const PretrainedDictionary*>& dict
   std::ranges::transform(dictionaries, members.begin(), [&](const auto* each) { return pass_member(*each, device); });
   // Of a sharded model, only this one is sure to have all the files.
   const PretrainedModel& model =
-      std::ranges::max(dictionaries, {}, [](const auto* each) { return each->recipe.hook.blocks_needed(); })->model;
+      std::ranges::max(dictionaries, {}, [](const auto* each) { return each->recipe.blocks_needed(); })->model;
   const Device left = left_for_batches(model.architecture, members, device);
   const auto loaded = std::make_shared<std::vector<Dictionary>>();
-  for (const PretrainedDictionary* each : dictionaries) loaded->emplace_back(each->config, read_weights(*each), left);
+  for (const PretrainedDictionary* each : dictionaries) loaded->push_back(load_dictionary(*each, left));
   const auto reader = std::make_shared<InputReader>(*model.checkpoint(), column(members, &PassMember::recipe), left);
   return [loaded, reader](const Ragged<TokenId>& documents, const std::vector<Index>& wanted) {
     return reader->encode(documents, wanted, *loaded);

@@ -1,26 +1,26 @@
 #include "features/formats/locate.hpp"
 
-#include <fmt/ranges.h>
-
+#include <map>
 #include <ranges>
+
 #include "base/strings.hpp"
+#include "features/formats/layouts.hpp"
 #include "features/formats/releases.hpp"
-#include "io/json_parser.hpp"
-#include "sources/tensor_files.hpp"
+#include "features/formats/weight_files.hpp"
+#include "text/tokenizer.hpp"
 
 namespace mechgraph {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view formats =
-    "cfg.json with sae_weights.safetensors (SAELens) or sae.safetensors (sparsify), params.npz (Gemma Scope), or "
-    "config.json with ae.pt (dictionary_learning)";
+/// Whether the last part of a dictionary's place is a file. On the hub only its name can tell: some folders end in .pt.
+bool ends_in_a_file(const Path& place) {
+  const bool is_pickle = (place.extension() == ".pt" || place.extension() == ".pth") && place.filename() != "ae.pt";
+  return is_one_file_dictionary(place) || (is_pickle && fs::is_regular_file(place));
+}
 
-/// The files that mark a folder as a dictionary.
-const std::vector<std::string> marks{"cfg.json", "params.npz", "ae.pt"};
-
-/// A file stands for its folder.
+/// A part of a dictionary stands for its folder.
 DictionarySettings normalized(DictionarySettings settings) {
   std::string& name = settings.name;
   std::string& subfolder = settings.subfolder;
@@ -28,11 +28,8 @@ DictionarySettings normalized(DictionarySettings settings) {
     bad_input("no dictionary is given. Use --sae.name with a hub id or a folder; `mechgraph train` makes one");
   if (fs::is_regular_file(name)) {
     const Path file = fs::absolute(name);
-    if (!marks_a_dictionary(file) && file.filename() != "config.json" && file.filename() != "sae_weights.safetensors" &&
-        file.filename() != "sae.safetensors") {
-      bad_input("{} is not a dictionary, which is a folder that has {}", name, formats);
-    }
-    name = file.parent_path().string();
+    name = ends_in_a_file(file) ? file.parent_path() : folder_of_file(file);
+    if (ends_in_a_file(file) && subfolder.empty()) subfolder = file.filename();
   }
   split_off_subfolder(name, subfolder);
   if (!fs::exists(name)) resolve_release(name, subfolder);
@@ -44,83 +41,57 @@ DictionarySettings normalized(DictionarySettings settings) {
   return settings;
 }
 
-[[noreturn]] void refuse_folder(const Repository& repository, const Path& location) {
-  std::vector<std::string> below;
-  std::error_code error;
-  for (auto entry = fs::recursive_directory_iterator(repository.name(), error); entry != fs::end(entry);
-       entry.increment(error)) {
-    if (entry.depth() >= 3) entry.disable_recursion_pending();
-    if (entry->is_directory() && is_dictionary(*entry))
-      below.push_back(entry->path().lexically_relative(repository.name()));
-  }
-  std::ranges::sort(below, natural_less);
-  below.resize(std::min<std::size_t>(below.size(), 5));
-  bad_input(
-      "{} is not a dictionary, which has {}. If it holds several, take all with a pattern such as '*', or choose one "
-      "with --sae.subfolder{}{}{}",
-      location.string(), formats, below.empty() ? "" : ", such as ", fmt::join(below, " or "),
-      repository.advice_if_offline());
+/// Each member of a set asks, and a tokenizer takes up to a second to read.
+bool tokenizer_adds_bos(const Path& file) {
+  static std::map<std::pair<Path, fs::file_time_type>, bool> known;
+  const std::pair key(file, fs::last_write_time(file));
+  if (!known.contains(key)) known[key] = Tokenizer(file).adds_bos();
+  return known[key];
 }
 
-DictionaryDescription read_folder(DictionaryFolder& folder, const Repository& repository) {
-  const std::optional<Path> mark = folder.find(marks);
-  if (!mark) refuse_folder(repository, folder.location());
-  if (mark->extension() == ".npz") return read_gemma_scope(folder);
-  if (mark->extension() == ".pt") return read_dictionary_learning(folder);
-  const Json json = read_json(*mark);
-  const JsonFields config(json, *mark);
-  if (config.has("d_sae")) return read_saelens(folder, config);
-  if (!config.has("d_in")) refuse_folder(repository, folder.location());
-  return read_sparsify(folder, config);
+void require_fitting_widths(const DictionaryFiles& files, const InputRecipe& recipe, const Architecture& model) {
+  for (const auto& [width, hook, verb] : {std::tuple{files.config.d_in, recipe.hook, "takes inputs"},
+                                          {files.config.output_width(), recipe.predicted(), "gives outputs"}}) {
+    if (width == hook.width(model)) continue;
+    bad_input("the dictionary {} {} of width {}, but the model {} has width {} at {}", files.resolved.name, verb, width,
+              files.model_name(), hook.width(model), hook.name());
+  }
 }
 
-void check_shapes(const DictionaryConfig& config, const StoredWeights& weights) {
-  std::map<std::string, Shape> shapes = TensorFile(weights.file).shapes();
-  const auto take = [&](const std::string& name, const Shape& shape) {
-    if (!shapes.contains(name)) bad_input("{} has no tensor named {}", weights.file.string(), name);
-    if (shapes[name] != shape && (name != weights.threshold || !shapes[name].empty())) {
-      bad_input("{}: {} has the shape {}, but the config beside it implies {}", weights.file.string(), name,
-                shapes[name], shape);
-    }
-    shapes.erase(name);
-  };
-  const Shape wide{config.d_in, config.d_sae};
-  const Shape tall{config.d_sae, config.d_in};
-  take(weights.encoder, weights.is_encoder_transposed ? tall : wide);
-  take(weights.decoder, weights.is_decoder_transposed ? wide : tall);
-  take(weights.decoder_bias, {config.d_in});
-  for (const std::string& name : {weights.encoder_bias, weights.threshold, weights.gate_bias}) {
-    if (!name.empty()) take(name, {config.d_sae});
+/// Without the claims of the user and of the defaults.
+DictionaryFiles read_files(DictionarySettings resolved, const HubSettings& hub, bool follows_lists = true) {
+  Repository repository(resolved.name, resolved.revision, hub);
+  const Path place = resolved.subfolder;
+  const std::string file = ends_in_a_file(repository.name() / place) ? place.filename() : "";
+  DictionaryFolder folder(repository, file.empty() ? place : place.parent_path());
+  if (const std::optional<ListedTranscoder> listed =
+          follows_lists ? find_listed_transcoder(folder, file) : std::nullopt) {
+    resolved.name = listed->repository;
+    resolved.subfolder = dictionary_marked_by(listed->file).value_or(listed->file);
+    resolved.revision = listed->revision;
+    DictionaryFiles files = read_files(resolved, hub, false);
+    files.claims.insert(files.claims.begin(), listed->claim);
+    return files;
   }
-  if (!weights.gate_bias.empty()) take("r_mag", {config.d_sae});
-  for (const char* name : StoredWeights::decoder_scales) {
-    if (shapes.contains(name)) take(name, {config.d_sae});
-  }
-  for (const std::string& name : weights.unused) shapes.erase(name);
-  if (!shapes.empty()) {
-    bad_input("{} has a tensor {}, which its config does not account for", weights.file.string(),
-              shapes.begin()->first);
-  }
+  DictionaryDescription found = read_dictionary(folder, file, repository);
+  check_shapes(found);
+  apply_registry(file.empty() ? folder.location() : folder.location() / file, found);
+  resolved.name = repository.name();
+  resolved.revision = repository.commit();
+  return {found, resolved, folder.sha256()};
 }
 
 }  // namespace
 
 void split_off_subfolder(std::string& name, std::string& subfolder) {
   if (const std::size_t first = name.find('/'); !fs::exists(name.substr(0, first)) && name.find_first_of("./~") != 0) {
-    const std::size_t end = first == std::string::npos ? first : name.find('/', first + 1);
+    const bool is_release = first == std::string::npos || find_release(name.substr(0, first));
+    const std::size_t end = is_release ? first : name.find('/', first + 1);
     if (end != std::string::npos) subfolder = name.substr(end) + "/" + subfolder;
     name = name.substr(0, end);
   }
   subfolder.erase(subfolder.find_last_not_of('/') + 1);
   subfolder.erase(0, subfolder.find_first_not_of('/'));
-}
-
-bool marks_a_dictionary(const Path& file) {
-  return std::ranges::count(marks, file.filename().string()) > 0;
-}
-
-bool is_dictionary(const Path& folder) {
-  return std::ranges::any_of(marks, [&](const std::string& name) { return fs::exists(folder / name); });
 }
 
 const Claim& DictionaryFiles::claim_of_model() const {
@@ -132,26 +103,47 @@ const std::string& DictionaryFiles::model_name() const {
   return claim_of_model().model;
 }
 
-InputRecipe DictionaryFiles::fit_to(const Architecture& architecture) {
+InputSettings DictionaryFiles::claimed_input() const {
+  InputSettings input;
+  for (const Claim& claim : claims) input = input.or_else(claim.input);
+  return input;
+}
+
+InputRecipe DictionaryFiles::fit_to(const ModelSettings& model, const HubSettings& hub) {
+  const Architecture architecture = locate_architecture(model, hub);
   if (!weights.input_scale) {
     bad_input(
         "{}: the dictionary was trained on scaled inputs, but its scaling factor is not in its folder. Give it with "
         "--sae.scale",
         origin);
   }
-  if (architecture.rms_norm && claim_of(&InputSettings::center).input.center == true) {
-    claims.insert(claims.begin() + 1, {"TransformerLens centres no model with RMS norms", {.center = false}});
+  const InputSettings claimed = claimed_input();
+  const InputRecipe hooks = claimed.hooks(architecture);
+  if (config.d_out && !hooks.output)
+    bad_input("what the transcoder predicts is not known. Give it, as in --sae.output-hook hook_mlp_out");
+  if (hooks.output) config.d_out = config.output_width();
+  if (is_normalized_hook_ambiguous && !architecture.rms_norm && hooks.hook.point == Hook::Point::mlp_normalized &&
+      claims.front().input.hook.empty()) {
+    bad_input(
+        "{}: its hook is {}, which TransformerLens 3 puts before the norm's gain and TransformerLens 2 after it. Give "
+        "that "
+        "name as --sae.hook for the first, or blocks.{}.mlp.hook_in for the second",
+        origin, hooks.hook.name(), hooks.hook.layer);
   }
-  if (claim_of(&InputSettings::context_size).input.context_size > architecture.max_positions) {
-    claims.insert(claims.begin() + 1, {"the model's limit", {.context_size = architecture.max_positions}});
-  }
-  InputSettings input;
-  for (const Claim& claim : claims) input = input.or_else(claim.input);
-  if (config.d_in != architecture.d_model) {
-    bad_input("the dictionary {} takes inputs of width {}, but the model {} has width {}", resolved.name, config.d_in,
-              model_name(), architecture.d_model);
-  }
-  InputRecipe recipe = input.recipe(architecture);
+  const auto overrule = [&](const Claim& claim) { claims.insert(claims.begin() + 1, claim); };
+  if (claimed.center == true && architecture.rms_norm)
+    overrule({"TransformerLens centres no model with RMS norms", {.center = false}});
+  if (claimed.center == true && !hooks.has_centrable_hook())
+    overrule({"centring changes only the stream", {.center = false}});
+  if (claimed.context_size > architecture.max_positions)
+    overrule({"the model's limit", {.context_size = architecture.max_positions}});
+  if (folding.norms && hooks.hook.point == Hook::Point::mlp_in)
+    overrule({"its model's norms were folded", {.hook = Hook{hooks.hook.layer, Hook::Point::mlp_normalized}.name()}});
+  if (starts_as_its_tokenizer && !claims.front().input.prepend_bos)
+    overrule({"the model's tokenizer", {.prepend_bos = tokenizer_adds_bos(locate_tokenizer(model, hub))}});
+  InputRecipe recipe = claimed_input().recipe(architecture);
+  require_fitting_widths(*this, recipe, architecture);
+  recipe.folding = folding;
   recipe.filter = filter;
   const auto is_read = [&](Index position) { return filter.positions.contains(position, recipe.context_size); };
   if (std::ranges::none_of(std::views::iota(Index{recipe.prepend_bos ? 1 : 0}, recipe.context_size), is_read)) {
@@ -169,21 +161,14 @@ std::string DictionaryFiles::description() const {
 
 DictionaryFiles locate_dictionary_files(const DictionarySettings& settings, const HubSettings& hub,
                                         const std::string& model) try {
-  DictionarySettings resolved = normalized(settings);
-  Repository repository(resolved.name, resolved.revision, hub);
-  DictionaryFolder folder(repository, resolved.subfolder);
-  DictionaryDescription found = read_folder(folder, repository);
-  check_shapes(found.config, found.weights);
-  apply_registry(folder.location(), found);
+  DictionaryFiles found = read_files(normalized(settings), hub);
   found.claims.insert(found.claims.begin(), {"an option", settings.input, model});
   found.claims.push_back({"the default", {.prepend_bos = true, .center = false}});
   if (settings.scale) {
     found.weights.input_scale = settings.scale;
     found.weights.scale_origin = "an option";
   }
-  resolved.name = repository.name();
-  resolved.revision = repository.commit();
-  return {found, resolved, folder.sha256()};
+  return found;
 } catch (const HubRefusal& refusal) {
   bad_input("{}. Without that dictionary, make one with `mechgraph train` and give its folder as --sae.name",
             refusal.what());
@@ -193,9 +178,9 @@ PretrainedDictionary locate_dictionary(const DictionarySettings& settings, const
                                        const HubSettings& hub) {
   PretrainedDictionary found{locate_dictionary_files(settings, hub, model.name)};
   const ModelSettings chosen{found.model_name(), model.revision};
-  found.recipe = found.fit_to(locate_architecture(chosen, hub));
+  found.recipe = found.fit_to(chosen, hub);
   found.resolved.input = InputSettings::of(found.recipe);
-  found.model = locate_model(chosen, hub, found.recipe.hook.blocks_needed());
+  found.model = locate_model(chosen, hub, found.recipe.blocks_needed());
   return found;
 }
 

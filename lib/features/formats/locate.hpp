@@ -8,13 +8,8 @@
 
 namespace mechgraph {
 
-/// A hub id may run on into the subfolder, and slashes around a subfolder mean nothing.
+/// A hub id or a release may run on into the subfolder, and slashes around a subfolder mean nothing.
 void split_off_subfolder(std::string& name, std::string& subfolder);
-
-/// By its name.
-bool marks_a_dictionary(const Path& file);
-/// Whether a local folder has the files that mark a dictionary.
-bool is_dictionary(const Path& folder);
 
 /// A dictionary's files on this machine. The first of its claims is the user's, and the last the defaults.
 struct DictionaryFiles : DictionaryDescription {
@@ -32,8 +27,10 @@ struct DictionaryFiles : DictionaryDescription {
   const Claim& claim_of_model() const;
   /// Refuses to go without.
   const std::string& model_name() const;
-  /// Adds a claim for what this model cannot do as the files say. Refuses a model that does not fit.
-  InputRecipe fit_to(const Architecture& architecture);
+  /// Adds claims for what follows from the model, whose weights it does not need. Refuses a model that does not fit.
+  InputRecipe fit_to(const ModelSettings& model, const HubSettings& hub);
+  /// What all claims come to.
+  InputSettings claimed_input() const;
 
   /// For people: where it came from, and its kind.
   std::string description() const;

@@ -1,7 +1,9 @@
 #include "features/formats/saelens.hpp"
 
+#include "base/strings.hpp"
+#include "compute/tensors.hpp"
 #include "features/codes/codes.hpp"
-#include "features/formats/description.hpp"
+#include "features/formats/readers.hpp"
 #include "io/json_parser.hpp"
 #include "io/published_paths.hpp"
 
@@ -16,8 +18,48 @@ std::string_view key_in(const JsonFields& fields, std::string_view key, std::str
   return fields.has(alias) ? alias : key;
 }
 
+using Version = std::array<Index, 3>;
+
+/// Of the SAELens that trained it. The first ones recorded none, and saved the whole config of the training. None for a
+/// dictionary that was converted from another library.
+std::optional<Version> training_version(const JsonFields& metadata) {
+  if (!metadata.has("sae_lens_training_version"))
+    return metadata.has("l1_coefficient") ? std::optional(Version{}) : std::nullopt;
+  const auto text = metadata.get<std::string>("sae_lens_training_version");
+  const std::vector<std::string_view> parts = split(text, '.');
+  Version version{};
+  for (std::size_t i = 0; i < std::min(parts.size(), version.size()); ++i) {
+    const std::optional<Index> number = parse_integer(parts[i].substr(0, parts[i].find_first_not_of("0123456789")));
+    if (!number) metadata.wrong_value("sae_lens_training_version", "that is no version");
+    version[i] = *number;
+  }
+  return version;
+}
+
+/// From 3.12.4 until 6, a training folded its factor into the final weights, and then wrote a config that still asks
+/// for it.
+void read_input_scale(DictionaryFolder& folder, Version version, StoredWeights& weights) {
+  const bool is_stale = version >= Version{3, 12, 4} && version[0] < 6;
+  weights.input_scale.reset();
+  const auto take = [&](double scale, const std::string& origin) {
+    weights.input_scale = scale;
+    weights.scale_origin = origin;
+  };
+  if (const std::optional<Path> file = folder.find({"activation_scaler.json"})) {
+    take(JsonFields(read_json(*file), *file).get<double>("scaling_factor"), *file);
+  } else if (is_stale && folder.location().filename().string().starts_with("final_")) {
+    weights.scales_only_decoder_bias = version < Version{4, 0, 10};
+    if (!weights.scales_only_decoder_bias) take(1, "the folder's name: a final checkpoint has its factor folded in");
+  } else if (const auto store = is_stale ? folder.find({"activations_store_state.safetensors"}) : std::nullopt) {
+    const TensorFile state(*store);
+    const std::string name = "estimated_norm_scaling_factor";
+    take(state.has(name) ? state.load(name).mean().item<double>() : 1, *store);
+  }
+}
+
 /// A finished training folds the last two into the weights. A checkpoint has them in files of their own.
-void read_normalization(DictionaryFolder& folder, const JsonFields& config, DictionaryDescription& found) {
+void read_normalization(DictionaryFolder& folder, const JsonFields& config, Version version,
+                        DictionaryDescription& found) {
   constexpr std::string_view key = "normalize_activations";
   const Json value = config.has(key) ? config.at(key) : Json("none");
   if (value == "constant_norm_rescale") {
@@ -25,11 +67,7 @@ void read_normalization(DictionaryFolder& folder, const JsonFields& config, Dict
   } else if (value == "layer_norm") {
     found.config.normalization = Normalization::layer_norm;
   } else if (value == "expected_average_only_in" || value == true) {
-    found.weights.input_scale.reset();
-    if (const std::optional<Path> file = folder.find({"activation_scaler.json"})) {
-      found.weights.input_scale = JsonFields(read_json(*file), *file).get<double>("scaling_factor");
-      found.weights.scale_origin = *file;
-    }
+    read_input_scale(folder, version, found.weights);
   } else if (value == "covariance_whitening") {
     found.weights.whitening = folder.find({"activation_whitening.safetensors"}).value_or("");
     if (found.weights.whitening.empty()) config.wrong_value(key, "the folder has no activation_whitening.safetensors");
@@ -39,11 +77,18 @@ void read_normalization(DictionaryFolder& folder, const JsonFields& config, Dict
 }
 
 void read_kind(const JsonFields& config, DictionaryDescription& found) {
-  const auto architecture = config.get<std::string>("architecture", "standard");
+  auto architecture = config.get<std::string>("architecture", "standard");
+  if (const auto parts = find_in_name(architecture.substr(0, 64), "^(jumprelu_)?(skip_)?transcoder$"); !parts.empty()) {
+    architecture = parts[0].empty() ? "standard" : "jumprelu";
+    if (!parts[1].empty()) found.weights.skip = "W_skip";
+    found.config.d_out = config.integer("d_out", 1, max_features);
+    found.config.subtract_decoder_bias = false;
+  }
   const std::string_view key = key_in(config, "activation_fn", "activation_fn_str");
   const auto activation = config.get<std::string>(key, "relu");
   if (activation != "relu" && activation != "topk") config.wrong_value(key, "only relu and topk are supported");
-  if (config.get("is_transcoder", false)) config.wrong_value("is_transcoder", "transcoders are not supported");
+  if (config.get("is_transcoder", false))
+    config.wrong_value("is_transcoder", "the transcoders of that fork of SAELens are not supported");
   const bool is_batch_topk = architecture == "batchtopk" || architecture == "matryoshka_batchtopk";
   // Old TopK dictionaries call their architecture standard.
   if (architecture == "topk" || (architecture == "standard" && activation == "topk")) {
@@ -58,22 +103,38 @@ void read_kind(const JsonFields& config, DictionaryDescription& found) {
     found.weights.encoder_bias = "b_mag";
     found.weights.gate_bias = "b_gate";
   } else if (architecture != "standard") {
-    config.wrong_value("architecture",
-                       "only standard, gated, jumprelu, topk, batchtopk and matryoshka_batchtopk are supported");
+    config.wrong_value(
+        "architecture",
+        "only standard, gated, jumprelu, topk, batchtopk, matryoshka_batchtopk and the four transcoders are supported");
   }
   found.weights.rescale_by_decoder_norm =
       (is_batch_topk || found.config.top_k) && config.get("rescale_acts_by_decoder_norm", is_batch_topk);
 }
 
-InputSettings read_input(const JsonFields& metadata) {
-  const std::string_view head = key_in(metadata, "hook_head_index", "hook_point_head_index");
-  if (metadata.has(head)) metadata.wrong_value(head, "dictionaries of a single head are not supported");
-  InputSettings input{.hook = metadata.get<std::string>(key_in(metadata, "hook_name", "hook_point"), "")};
+InputSettings read_input(const JsonFields& metadata, bool is_transcoder) {
+  for (const char* head : {"hook_head_index", "hook_point_head_index", "hook_head_index_out"}) {
+    if (metadata.has(head)) metadata.wrong_value(head, "dictionaries of a single head are not supported");
+  }
+  // Where both are given, the module is exact: SAELens calls the input of Gemma Scope 2's transcoders hook_mlp_in.
+  InputSettings input{.hook = metadata.get<std::string>(
+                          key_in(metadata, key_in(metadata, "hook_name", "hook_point"), "hf_hook_name"), "")};
+  if (is_transcoder)
+    input.output_hook = metadata.get<std::string>(key_in(metadata, "hook_name_out", "hf_hook_name_out"), "");
   if (metadata.has("context_size")) input.context_size = metadata.integer("context_size", 1, max_context_size);
   if (metadata.has("prepend_bos")) input.prepend_bos = metadata.get<bool>("prepend_bos");
-  const JsonFields loading = metadata.object("model_from_pretrained_kwargs");
-  if (loading.has("center_writing_weights")) input.center = loading.get<bool>("center_writing_weights");
   return input;
+}
+
+/// Up to 3.19.1, SAELens let TransformerLens centre and fold the model's weights unless it was told not to.
+void read_processing(const JsonFields& metadata, std::optional<Version> version, DictionaryDescription& found) {
+  const bool is_processed = version && *version <= Version{3, 19, 1} &&
+                            metadata.get<std::string>("model_class_name", "HookedTransformer") == "HookedTransformer";
+  const JsonFields loading = metadata.object("model_from_pretrained_kwargs");
+  if (loading.has("center_writing_weights"))
+    found.claims.front().input.center = loading.get<bool>("center_writing_weights");
+  if (is_processed) found.claims.push_back({"the default of SAELens up to 3.19.1", {.center = true}});
+  found.folding = {loading.get("fold_ln", is_processed), loading.get("fold_value_biases", is_processed)};
+  found.is_normalized_hook_ambiguous = !found.folding.norms && found.training.is_null();
 }
 
 /// Its list has the arguments of Python's slice(), so a lone number is the stop.
@@ -114,7 +175,7 @@ DictionaryDescription read_saelens(DictionaryFolder& folder, const JsonFields& c
       .config = {.d_in = config.integer("d_in", 1, max_features),
                  .d_sae = config.integer("d_sae", 1, max_features),
                  .subtract_decoder_bias = config.get("apply_b_dec_to_input", true)},
-      .claims = {{config.where(), read_input(metadata), metadata.get<std::string>("model_name", "")}},
+      .claims = {{config.where(), InputSettings(), metadata.get<std::string>("model_name", "")}},
       .training = metadata.json().value("mechgraph", Json()),
       .neuronpedia = metadata.get<std::string>("neuronpedia_id", ""),
       .filter = read_filter(metadata)};
@@ -122,12 +183,15 @@ DictionaryDescription read_saelens(DictionaryFolder& folder, const JsonFields& c
   if (!found.training.is_null()) model = located_name(model, Path(config.where()).parent_path(), "model.name");
   found.config.skips_outliers = found.training.contains("held_out_outliers");
   read_kind(config, found);
-  read_normalization(folder, config, found);
+  found.claims.front().input = read_input(metadata, found.config.d_out.has_value());
+  const std::optional<Version> version = training_version(metadata);
+  read_processing(metadata, version, found);
+  read_normalization(folder, config, version.value_or(Version{}), found);
   found.weights.file = folder.file(saelens_weights_file);
   return found;
 }
 
-void write_saelens_config(const Target& file, const DictionaryConfig& config, const InputRecipe& recipe,
+void write_saelens_config(const Target& file, const DictionaryConfig& config, const InputRecipe& recipe, bool has_skip,
                           const std::string& model, const Json& training) {
   // SAELens takes a config without a version for one in the old layout.
   Json metadata{{"sae_lens_version", "6.0.0"},
@@ -138,17 +202,24 @@ void write_saelens_config(const Target& file, const DictionaryConfig& config, co
                 {"model_from_pretrained_kwargs", {{"center_writing_weights", recipe.center}}},
                 {"mechgraph", training}};
   if (!recipe.filter.masked_ids.empty()) metadata["exclude_special_tokens"] = recipe.filter.masked_ids;
-  write_json(file, {{"architecture", "topk"},
-                    {"k", config.top_k.value_or(config.d_sae)},
-                    {"d_in", config.d_in},
-                    {"d_sae", config.d_sae},
-                    {"dtype", "float32"},
-                    {"device", "cpu"},
-                    {"apply_b_dec_to_input", true},
-                    {"normalize_activations", "none"},
-                    {"reshape_activations", "none"},
-                    {"rescale_acts_by_decoder_norm", false},
-                    {"metadata", metadata}});
+  if (recipe.output) metadata["hook_name_out"] = recipe.output->name();
+  Json json{{"d_in", config.d_in},
+            {"d_sae", config.d_sae},
+            {"dtype", "float32"},
+            {"device", "cpu"},
+            {"apply_b_dec_to_input", config.subtract_decoder_bias},
+            {"normalize_activations", "none"},
+            {"reshape_activations", recipe.hook.point == Hook::Point::z && !recipe.output ? "hook_z" : "none"},
+            {"metadata", metadata}};
+  if (config.d_out) {
+    json.update(
+        {{"architecture", has_skip ? "jumprelu_skip_transcoder" : "jumprelu_transcoder"}, {"d_out", *config.d_out}});
+  } else {
+    json.update({{"architecture", "topk"},
+                 {"k", config.top_k.value_or(config.d_sae)},
+                 {"rescale_acts_by_decoder_norm", false}});
+  }
+  write_json(file, json);
 }
 
 }  // namespace mechgraph

@@ -1,13 +1,10 @@
 #include "features/codes/codes.hpp"
-#include "features/formats/description.hpp"
+#include "features/formats/readers.hpp"
 #include "io/json_parser.hpp"
 
 namespace mechgraph {
 
 DictionaryDescription read_sparsify(DictionaryFolder& folder, const JsonFields& config) {
-  for (const char* key : {"transcode", "skip_connection"}) {
-    if (config.get(key, false)) config.wrong_value(key, "transcoders are not supported");
-  }
   if (config.get("signed", false)) config.wrong_value("signed", "negative activations are not supported");
   const auto activation = config.get<std::string>("activation", "topk");
   if (activation != "topk" && activation != "groupmax")
@@ -35,17 +32,26 @@ DictionaryDescription read_sparsify(DictionaryFolder& folder, const JsonFields& 
   const Path location = folder.location();
   const bool is_seed = location.filename().string().starts_with("seed");
   const std::string module = (is_seed ? location.parent_path() : location).filename();
-  if (module.find_first_of('.') != std::string::npos || module.starts_with("embed")) {
-    found.claims.push_back({"the folder's name", {.hook = module}});
-  }
+  bool transcodes = config.get("transcode", false);
+  found.config.subtract_decoder_bias = !transcodes;
   const std::string above = is_seed ? "../../" : "../";
   if (const std::optional<Path> file = folder.find({above + "config.json", above + "cfg.json"})) {
     const Json json = read_json(*file);
     const JsonFields training(json, *file);
     Claim& claim = found.claims.emplace_back(*file, InputSettings{}, training.get<std::string>("model", ""));
     if (training.has("ctx_len")) claim.input.context_size = training.integer("ctx_len", 1, max_context_size);
+    // Until February 2025 only this file said so, and a transcoder subtracted its decoder's bias too.
+    if (!config.has("transcode")) transcodes = training.get("transcode", false);
+  }
+  if (config.get("skip_connection", false)) found.weights.skip = "W_skip";
+  if (transcodes || !found.weights.skip.empty()) found.config.d_out = d_in;
+  if (module.find_first_of('.') != std::string::npos || module.starts_with("embed")) {
+    found.claims.push_back({"the folder's name", found.config.d_out
+                                                     ? InputSettings{.hook = module + ".input", .output_hook = module}
+                                                     : InputSettings{.hook = module}});
   }
   found.claims.push_back({"sparsify's defaults", {.context_size = 2048, .center = false}});
+  found.starts_as_its_tokenizer = true;
   return found;
 }
 

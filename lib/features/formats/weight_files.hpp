@@ -1,12 +1,16 @@
 #pragma once
 
-#include "features/dictionary/weights.hpp"
+#include "features/dictionary/dictionary.hpp"
 #include "features/formats/description.hpp"
 
 namespace mechgraph {
 
-/// With gates and all fixed changes of the input folded in. The shapes have been checked.
-DictionaryWeights read_weights(const DictionaryDescription& description);
+/// Refuses tensors that are missing, that have other shapes than the config implies, or that it does not account for.
+void check_shapes(const DictionaryDescription& description);
+
+/// One side, with gates and all fixed changes of the input folded in. The shapes have been checked.
+DictionaryWeights read_weights(const DictionaryDescription& description, DictionarySide side);
+Dictionary load_dictionary(const DictionaryDescription& description, const Device& device);
 
 /// Under SAELens's names.
 void write_weights(const Target& safetensors, const DictionaryWeights& weights);

@@ -12,10 +12,12 @@ constexpr Index least_telling_tokens = 32;
 /// The most variance that may stay unexplained, as a multiple of the usual. docs/measurements.md has the evidence.
 constexpr double most_excess_error = 1.15;
 
-bool names_its_hook(const std::string& name, const PretrainedDictionary& dictionary) try {
-  return Hook::parse(name, dictionary.model.architecture).name() == dictionary.recipe.hook.name();
-} catch (const InputError&) {
-  return false;
+/// Gives the hooks of `input` the names that a resolved config has.
+void respell_hooks(InputSettings& input, const Architecture& model) try {
+  const InputSettings named = InputSettings::of(input.hooks(model));
+  input.hook = named.hook;
+  input.output_hook = named.output_hook;
+} catch (const InputError&) {  // NOLINT(bugprone-empty-catch): a name that the model lacks is shown as it is
 }
 
 }  // namespace
@@ -50,6 +52,7 @@ Json HealthSample::to_json() const {
 }
 
 std::string HealthSample::figures() const {
+  if (std::isnan(explained_variance)) return fmt::format("L0 {:.1f}", l0);
   return fmt::format("L0 {:.1f} and explained variance {:.3f}", l0, explained_variance);
 }
 
@@ -58,7 +61,10 @@ std::string describe_overrides(const PretrainedDictionary& dictionary) {
   for (auto claim = dictionary.claims.begin() + 1; claim + 1 != dictionary.claims.end(); ++claim)
     of_files = of_files.or_else(claim->input);
   InputSettings given = dictionary.claims.front().input;
-  if (names_its_hook(of_files.hook, dictionary)) given.hook = of_files.hook;
+  respell_hooks(of_files, dictionary.model.architecture);
+  const InputSettings used = InputSettings::of(dictionary.recipe);
+  if (!given.hook.empty()) given.hook = used.hook;
+  if (!given.output_hook.empty()) given.output_hook = used.output_hook;
   std::string text;
   const Json theirs = values_of(of_files.options());
   const Json ours = values_of(given.options());
@@ -75,16 +81,19 @@ std::string describe_input(const PretrainedDictionary& dictionary, const HealthS
   const auto origin = [&](auto setting) { return dictionary.claim_of(setting).origin; };
   return fmt::format(
       "  --model.name        {} (from {})\n"
-      "  --sae.hook          {} (from {})\n"
+      "  --sae.hook          {} (from {})\n{}"
       "  --sae.center        {} (from {})\n"
-      "  --sae.scale         {:.4g} (from {}); the inputs' root mean square length is {:.4g}\n"
+      "  --sae.scale         {:.4g} (from {}); the {}' root mean square length is {:.4g}\n"
       "  --sae.context-size  {} (from {})\n"
       "  --sae.prepend-bos   {} (from {})",
       dictionary.model.resolved.name, dictionary.claim_of_model().origin, recipe.hook.name(),
-      origin(&InputSettings::hook), recipe.center, origin(&InputSettings::center),
-      dictionary.weights.input_scale.value_or(1), dictionary.weights.scale_origin, sample.input_length,
-      recipe.context_size, origin(&InputSettings::context_size), recipe.prepend_bos,
-      origin(&InputSettings::prepend_bos));
+      origin(&InputSettings::hook),
+      recipe.output ? fmt::format("  --sae.output-hook   {} (from {})\n", recipe.output->name(),
+                                  origin(&InputSettings::output_hook))
+                    : "",
+      recipe.center, origin(&InputSettings::center), dictionary.weights.input_scale.value_or(1),
+      dictionary.weights.scale_origin, recipe.output ? "outputs" : "inputs", sample.input_length, recipe.context_size,
+      origin(&InputSettings::context_size), recipe.prepend_bos, origin(&InputSettings::prepend_bos));
 }
 
 }  // namespace mechgraph

@@ -24,7 +24,7 @@ struct HealthSample {
   double l0;
   double explained_variance;
   std::optional<double> usual_explained_variance;
-  /// The root mean square length of the inputs.
+  /// The root mean square length of what the dictionary predicts.
   double input_length;
   /// Enough active features can reconstruct anything.
   bool is_dense;

@@ -27,6 +27,7 @@ HealthCheck::HealthCheck(const PretrainedDictionary& dictionary, const ModelText
 void HealthCheck::measure_as_its_files_say(const Device& device) try {
   DictionarySettings settings = dictionary_->resolved;
   settings.input.hook.clear();
+  settings.input.output_hook.clear();
   settings.scale.reset();
   HubSettings hub = HubSettings::from_environment();
   hub.hashes = false;
@@ -46,7 +47,9 @@ Json HealthCheck::judge(const Encoded& on_english, const std::function<Encoded()
   // A weak dictionary that does as well as when it was trained is fed rightly.
   const auto least_for = [&](const char* key) {
     const double recorded = recorded_figure(dictionary_->training, key).value_or(1);
-    return recorded > 0 ? std::min(least_explained_variance, 0.8 * recorded) : least_explained_variance;
+    // A transcoder does not see what it predicts, and good ones explain less.
+    const double least = least_explained_variance / (dictionary_->recipe.output ? 2 : 1);
+    return recorded > 0 ? std::min(least, 0.8 * recorded) : least;
   };
   const double least_on_english = least_for("english_explained_variance");
   const double least_on_corpus = least_for("explained_variance");

@@ -42,7 +42,8 @@ std::shared_ptr<const Decoder> load_decoder(const DictionarySettings& dictionary
   }
   const DictionaryFiles files = locate_dictionary_files(dictionary, hub);
   if (hub.hashes) require_dictionary_of(manifest, files);
-  return std::make_shared<const Decoder>(read_decoder(files), files.sha256);
+  DecoderRows decoder = read_decoder(files, hub);
+  return std::make_shared<const Decoder>(std::move(decoder.rows), decoder.sha256);
 }
 
 void check_dictionary_if_here(const DictionarySettings& dictionary, const Manifest& manifest) {

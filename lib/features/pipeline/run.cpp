@@ -28,7 +28,7 @@ class Run {
   const std::string& name() const { return name_; }
   std::string hook() const;
   /// Null unless the weights must be loaded: to collect, or to check the health of activations that are there.
-  const ActivationSource* due_source() const { return is_due_ ? &source_.value() : nullptr; }
+  const ActivationSource* due_source() const { return source_ ? &*source_ : nullptr; }
   /// Makes room for the activations, if it needs any, and adds them to the pass.
   void join(CollectionPass& pass, Index member);
   /// `seconds` is what the pass took.
@@ -61,7 +61,6 @@ class Run {
   RunFolder names_;
   std::optional<ActivationSource> source_;
   CollectionState state_ = CollectionState::finished;
-  bool is_due_ = false;
   std::optional<Activations> activations_;
   std::shared_ptr<const Decoder> decoder_;
   /// On the root: summary.json as this job found it, or an empty object.
@@ -88,8 +87,7 @@ Run::Run(const RunJob& job, CheckedTexts& texts)
   });
   if (!source_) return;
   state_ = source_->inspect(out, names_.activations(), out.is_forced());
-  is_due_ = state_ != CollectionState::finished || source_->needs_check(out, names_.activations());
-  if (!is_due_) end_collection(0);
+  if (state_ == CollectionState::finished && !source_->needs_check(out, names_.activations())) end_collection(0);
 }
 
 std::string Run::hook() const {
@@ -127,8 +125,7 @@ void Run::take_given_activations() {
 }
 
 void Run::find_decoder() {
-  const auto reads_it = [](const std::string& name) { return find_kernel(name).reads == GraphKernel::Reads::decoder; };
-  if (decoder_ || std::ranges::none_of(settings_.kernel.types, reads_it)) return;
+  if (decoder_ || !settings_.reads_decoder()) return;
   decoder_ = comm_.root_first([&] {
     return load_decoder(with_origin(settings_).dictionary, activations_.value().manifest(),
                         HubSettings::for_rank(comm_.rank()));
@@ -163,7 +160,6 @@ void Run::end_collection(double seconds) {
     seconds_["collect"] = std::round(seconds * 1000) / 1000;
   }
   source_.reset();
-  is_due_ = false;
   activations_.emplace(comm_, folder_.activations());
 }
 

@@ -37,12 +37,8 @@ std::vector<RunMember> RunRequest::members(const HubSettings& hub) const {
 
 std::string RunRequest::as_config() const {
   RunRequest request = *this;
-  const auto anchor = [](std::string& name) {
-    if (!name.empty() && is_path(Option::Place::path_or_hub_id, name))
-      name = std::filesystem::absolute(name).lexically_normal();
-  };
-  std::ranges::for_each(request.names, anchor);
-  anchor(request.common.model.name);
+  for (std::string& name : request.names) name = anchored(name, Option::Place::path_or_hub_id);
+  request.common.model.name = anchored(common.model.name, Option::Place::path_or_hub_id);
   return format_config("set of runs", "run", without_machine_options(request.options()), {});
 }
 

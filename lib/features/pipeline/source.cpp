@@ -42,6 +42,7 @@ ActivationSource::ActivationSource(const Communicator& comm, const RunSettings& 
              {"hook", dictionary_.recipe.hook.name()},
              {"precision", precision.values().front()}};
   inputs_["corpus"].update(text_->corpus.counts().to_json());
+  if (dictionary_.recipe.output) inputs_["output_hook"] = dictionary_.recipe.predicted().name();
   if (!dictionary_.neuronpedia.empty()) inputs_["dictionary"]["neuronpedia"] = dictionary_.neuronpedia;
   fingerprint_ =
       fingerprint_of(fmt::format("{} {} {} {}{}", dictionary_.model.sha256, dictionary_.sha256,
@@ -54,6 +55,7 @@ void ActivationSource::resolve(RunSettings& settings) const {
   const InputSettings& input = settings.dictionary.input;
   for (const auto& [name, is_given] : {std::pair{"model.name", !settings.model.name.empty()},
                                        {"sae.hook", !input.hook.empty()},
+                                       {"sae.output-hook", !input.output_hook.empty()},
                                        {"sae.context-size", input.context_size.has_value()},
                                        {"sae.prepend-bos", input.prepend_bos.has_value()},
                                        {"sae.center", input.center.has_value()}}) {

@@ -56,11 +56,11 @@ Index export_graphs(const RunReader& run, const GraphExport& settings, const Des
   return std::ssize(rows);
 }
 
-Index export_feature_map(const RunReader& run, const GraphKernel& kernel, std::shared_ptr<const Decoder> decoder,
-                         const Destination& out) {
+Index export_feature_map(const RunReader& run, const GraphKernel& kernel,
+                         const std::function<std::shared_ptr<const Decoder>()>& load_decoder, const Destination& out) {
   OwnFile file(out, "mechgraph.feature-map", {run.folder.graphs()});
   KernelInputs inputs = run.settings.kernel_inputs();
-  inputs.decoder = std::move(decoder);
+  if (kernel.reads == GraphKernel::Reads::decoder) inputs.decoder = load_decoder();
   FeatureMap map = map_graphs(run.graphs, {0, run.graphs.size()}, kernel, inputs);
   for (Index row = 0; row < map.rows(); ++row) {
     std::ranges::sort(std::span(map.values).subspan(map.offsets[row], map.range(row).size()), {}, &MapEntry::key);

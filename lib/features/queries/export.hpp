@@ -21,8 +21,8 @@ Index export_graphs(const RunReader& run, const GraphExport& settings, const Des
 
 /// Writes the kernel's feature map, before it is normalised, as scipy.sparse.save_npz would: a row for each of the
 /// run's features, and a column for each key that occurs. The file also has `feature_ids` and `keys`. Returns the
-/// columns. `decoder` is for a kernel that reads it.
-Index export_feature_map(const RunReader& run, const GraphKernel& kernel, std::shared_ptr<const Decoder> decoder,
-                         const Destination& out);
+/// columns. `load_decoder` is called for a kernel that reads it, once `out` has been checked.
+Index export_feature_map(const RunReader& run, const GraphKernel& kernel,
+                         const std::function<std::shared_ptr<const Decoder>()>& load_decoder, const Destination& out);
 
 }  // namespace mechgraph

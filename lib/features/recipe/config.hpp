@@ -33,6 +33,14 @@ struct TokenFilter {
   bool operator==(const TokenFilter&) const = default;
 };
 
+/// What TransformerLens had done to the weights of the model on which a dictionary was trained, beside centring them.
+struct Folding {
+  /// Gains and biases of norms were moved into the layers that follow.
+  bool norms = false;
+  /// The values' biases were moved into attention's output, and so are not in `hook_z`.
+  bool value_biases = false;
+};
+
 /// How a dictionary's input is made from text.
 struct InputRecipe {
   Hook hook;
@@ -42,7 +50,14 @@ struct InputRecipe {
   /// Subtract from each token its own mean, which is what TransformerLens's center_writing_weights comes to.
   bool center = false;
   TokenFilter filter;
+  /// What a transcoder predicts. An autoencoder predicts its input.
+  std::optional<Hook> output;
+  Folding folding;
 
+  Hook predicted() const { return output.value_or(hook); }
+  Index blocks_needed() const { return predicted().blocks_needed(); }
+  /// Whether centring would change anything.
+  bool has_centrable_hook() const { return hook.is_of_the_stream() || predicted().is_of_the_stream(); }
   /// Cuts documents to fit the context, with room for BOS before a piece that lacks it.
   Ragged<TokenId> pieces(const Ragged<TokenId>& documents, TokenId bos) const;
   bool needs_bos(std::span<const TokenId> piece, TokenId bos) const { return prepend_bos && piece.front() != bos; }
@@ -54,6 +69,7 @@ struct InputSettings {
   std::optional<Index> context_size;
   std::optional<bool> prepend_bos;
   std::optional<bool> center;
+  std::string output_hook;
 
   static InputSettings of(const InputRecipe& recipe);
   Options options();
@@ -61,6 +77,8 @@ struct InputSettings {
   InputSettings or_else(const InputSettings& fallback) const;
   /// Refuses a missing hook or context size, and what the model cannot follow.
   InputRecipe recipe(const Architecture& architecture) const;
+  /// Only its hooks.
+  InputRecipe hooks(const Architecture& architecture) const;
 };
 
 struct DictionaryConfig {
@@ -77,11 +95,19 @@ struct DictionaryConfig {
   bool subtract_decoder_bias = true;
   /// It was not trained on outliers, so its codes there would mean nothing, and yet be the largest of all.
   bool skips_outliers = false;
+  /// The width of what a transcoder predicts. None for an autoencoder.
+  std::optional<Index> d_out;
+  /// One layer of a cross-layer transcoder. That predicts nothing alone, since earlier layers add to the same output.
+  bool is_cross_layer = false;
 
+  Index output_width() const { return d_out.value_or(d_in); }
   /// For people.
   std::string kind_name() const;
   /// SAELens's.
   std::string normalization_name() const;
 };
+
+/// Of recipes that share a pass of the model.
+Index blocks_needed(const std::vector<InputRecipe>& recipes);
 
 }  // namespace mechgraph

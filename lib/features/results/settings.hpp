@@ -53,6 +53,10 @@ struct RunSettings {
     return {&find_kernel(kernel_name), {graph, kernel, seed, std::move(decoder)}, cluster, family};
   }
 
+  bool reads_decoder() const {
+    return std::ranges::any_of(kernel.types,
+                               [](const auto& name) { return find_kernel(name).reads == GraphKernel::Reads::decoder; });
+  }
   /// Without a decoder.
   KernelInputs kernel_inputs() const { return {graph, kernel, seed}; }
 };

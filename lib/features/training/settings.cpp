@@ -13,7 +13,8 @@ Options TrainerSettings::options() {
           number_option("train.learning-rate", learning_rate, 0, 1, "Adam's peak rate"),
           integer_option("train.passes", passes, 1, 10'000, "passes over the corpus"),
           integer_option("train.buffer-tokens", buffer_tokens, 1, Index{1} << 32,
-                         "activations that a rank holds and shuffles; a corpus that fits is run only once")};
+                         "activations that a rank holds and shuffles; a corpus that fits is run only once"),
+          flag_option("train.skip", skip, "give a transcoder a linear map from its input to its output too")};
 }
 
 Options TrainSettings::options() {
@@ -26,7 +27,9 @@ Options TrainSettings::options() {
                replaced(input.options(), {hook}),
                corpus.options(),
                trainer.options(),
-               {integer_option("checkpoint-steps", checkpoint_steps, 1, 1 << 30, "save this often")}});
+               {integer_option("train.loss-tokens", loss_tokens, 0, 100'000,
+                               "held-out tokens on which the whole model runs, for the loss recovered; 0 for none"),
+                integer_option("checkpoint-steps", checkpoint_steps, 1, 1 << 30, "save this often")}});
 }
 
 Options TrainSettings::method_options() {

@@ -14,6 +14,8 @@ struct TrainerSettings {
   double learning_rate = 1.5e-3;
   Index passes = 2;
   Index buffer_tokens = 262'144;
+  /// Unset means none.
+  std::optional<bool> skip;
 
   Options options();
 };
@@ -28,6 +30,7 @@ struct TrainSettings {
   CorpusSettings corpus;
   TrainerSettings trainer;
   Index checkpoint_steps = 500;
+  Index loss_tokens = 4096;
 
   Options options();
   /// Those that say how to train one dictionary, not on what.

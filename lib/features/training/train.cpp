@@ -29,6 +29,17 @@ std::vector<std::string> hook_names(const std::vector<InputRecipe>& recipes) {
   return names;
 }
 
+/// A training can do without the blocks after its hook.
+std::optional<PretrainedModel> locate_whole_model(const ModelSettings& model, int rank) try {
+  HubSettings hub = HubSettings::for_rank(rank);
+  hub.hashes = false;
+  return locate_model(model, hub);
+} catch (const InputError& error) {
+  if (rank == 0)
+    note(fmt::format("train: the loss recovered is left out, since it needs the whole model: {}", error.what()));
+  return std::nullopt;
+}
+
 /// A job's inputs, found and checked, and its folders, opened.
 struct TrainingJob {
   /// Collective.
@@ -38,9 +49,8 @@ struct TrainingJob {
                settings.asks_for_a_set() ? hook_names(recipes) : std::vector<std::string>(1), locking),
         records(recipes.size()) {
     for (const InputRecipe& recipe : recipes) {
-      const PretrainedModel model = comm.root_first([&] {
-        return locate_model(settings.model, HubSettings::for_rank(comm.rank()), recipe.hook.blocks_needed());
-      });
+      const PretrainedModel model = comm.root_first(
+          [&] { return locate_model(settings.model, HubSettings::for_rank(comm.rank()), recipe.blocks_needed()); });
       if (!text) {
         text = std::make_unique<ModelText>(comm, model, recipe.prepend_bos, settings.corpus);
         output.open([&] { return text->corpus.files(); });
@@ -49,14 +59,17 @@ struct TrainingJob {
       trainees.emplace_back(output.member(place), settings, recipe, model, text->corpus);
       comm.on_root([&] { records[place] = trainees.back().finished_record(); });
     }
+    if (settings.loss_tokens > 0 && comm.any(std::ranges::count(records, Json()) > 0 && comm.is_root()))
+      whole_model = comm.root_first([&] { return locate_whole_model(trainees.front().model.resolved, comm.rank()); });
   }
 
-  /// Collective.
-  void start_set() {
+  /// Collective. `given` are the user's settings.
+  void start_set(const TrainSettings& given) {
     TrainSettings settings = trainees.front().resolved;
     settings.hooks = hook_names(recipes);
     // A range of one layer is a set too.
-    if (recipes.size() == 1) settings.hooks.push_back(settings.hooks.front());
+    if (recipes.size() == 1) settings.hooks = given.hooks;
+    settings.input.output_hook = given.input.output_hook;
     output.start(hook_names(recipes), format_config("training", "train", without_machine_options(settings.options()),
                                                     trainees.front().origins));
   }
@@ -65,6 +78,7 @@ struct TrainingJob {
   SetOutput output;
   std::unique_ptr<ModelText> text;
   std::vector<Trainee> trainees;
+  std::optional<PretrainedModel> whole_model;
   /// On the root. Null for a dictionary that is yet to be trained.
   std::vector<Json> records;
 };
@@ -87,13 +101,14 @@ Json train_dictionaries(const Communicator& comm, const Destination& out, const 
     if (!comm.any(!job.records[i].is_null())) due.push_back(&job.trainees[i]);
   }
   if (due.empty()) {
-    job.start_set();
+    job.start_set(settings);
     note("train: already done");
     return job.output.result(job.records);
   }
   const TrainingText text(comm, job.text->corpus, due.front()->recipe, due.front()->model.architecture.bos,
                           settings.seed);
-  const std::vector<Json> made = train_in_passes(due, text, job.text->tokenizer, device, [&] { job.start_set(); });
+  const std::vector<Json> made =
+      train_in_passes(due, {&text, &job.text->tokenizer, job.whole_model}, device, [&] { job.start_set(settings); });
   for (std::size_t i = 0; i < due.size(); ++i) job.records[due[i] - job.trainees.data()] = made[i];
   note(fmt::format("train: done in {:.1f} s", stopwatch.seconds()));
   return job.output.result(job.records);

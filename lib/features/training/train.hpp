@@ -9,7 +9,7 @@ namespace mechgraph {
 /// Collective. Fetches and checks what `train_dictionaries` would. Returns about how many bytes that will write.
 double check_training(const Communicator& comm, const Destination& out, const TrainSettings& settings);
 
-/// Collective. Trains a TopK dictionary for each hook into a folder that SAELens loads, unless that very dictionary is
+/// Collective. Trains a dictionary for each hook into a folder that SAELens loads, unless that very dictionary is
 /// there already. One that was interrupted resumes. Returns, on the root, the record of the training with its scores on
 /// held-out text; for a set, `members`.
 Json train_dictionaries(const Communicator& comm, const Destination& out, const Device& device,

@@ -11,7 +11,11 @@ InputRecipe checked_recipe(const TrainSettings& settings, const std::string& hoo
   if (model.rms_norm && settings.input.center == true) {
     bad_input("SAELens would not centre the inputs of this model, which has RMS norms. Leave out --sae.center");
   }
-  return settings.input.or_else({.hook = hook, .center = !model.rms_norm}).recipe(model);
+  const InputSettings input = settings.input.or_else({.hook = hook});
+  const InputRecipe hooks = input.hooks(model);
+  if (settings.trainer.skip == true && !hooks.output)
+    bad_input("train.skip is for a transcoder. Say what that predicts, as in --sae.output-hook hook_mlp_out");
+  return input.or_else({.center = !model.rms_norm && hooks.hook.is_of_the_stream()}).recipe(model);
 }
 
 Trainee::Trainee(Output& output, const TrainSettings& settings, InputRecipe input, PretrainedModel pretrained,
@@ -67,7 +71,7 @@ void Trainee::write(const DictionaryConfig& config, const DictionaryWeights& wei
   InputRecipe stored = recipe;
   // BOS goes without saying.
   if (settings.corpus.mask_tokens.empty()) stored.filter = {};
-  write_saelens_config(files.target(saelens_config_file, fingerprint), config, stored,
+  write_saelens_config(files.target(saelens_config_file, fingerprint), config, stored, weights.skip.defined(),
                        transformer_lens_name(settings.model.name), record);
   files.remove(checkpoint());
 }

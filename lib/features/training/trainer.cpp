@@ -1,7 +1,6 @@
 #include "features/training/trainer.hpp"
 
 #include <ATen/ops/cat.h>
-#include <ATen/ops/empty.h>
 #include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/zeros.h>
 
@@ -19,6 +18,8 @@ namespace {
 /// Shares of the training over which the learning rate rises from 0, and falls to 0.
 constexpr double warm_up = 0.03;
 constexpr double cool_down = 0.3;
+/// The arrays of state in every checkpoint.
+constexpr Index first_arrays = 4;
 
 void sum_over_team(const Team& team, const Tensor& values) {
   if (team.size == 1) return;
@@ -29,50 +30,88 @@ void sum_over_team(const Team& team, const Tensor& values) {
 
 }  // namespace
 
-Trainer::Trainer(const PretrainedModel& model, const Hook& hook, const TrainerSettings& settings, Index seed,
+LearnerShape learner_shape(const Architecture& model, const InputRecipe& recipe, const TrainerSettings& settings) {
+  return {recipe.hook.width(model), settings.latents, settings.k,
+          recipe.output ? std::optional(recipe.output->width(model)) : std::nullopt, settings.skip == true};
+}
+
+Trainer::Trainer(const PretrainedModel& model, const InputRecipe& recipe, const TrainerSettings& settings, Index seed,
                  Index scheduled_tokens, Device device, Team team)
-    : d_in_(model.architecture.d_model),
+    : shape_(learner_shape(model.architecture, recipe, settings)),
       settings_(settings),
       seed_(seed),
-      weights_seed_(static_cast<Index>(Random(seed, model.sha256 + hook.name()).bits())),
+      weights_seed_(static_cast<Index>(Random(seed, model.sha256 + recipe.hook.name()).bits())),
       scheduled_tokens_(scheduled_tokens),
       device_(std::move(device)),
-      team_(std::move(team)) {}
+      team_(std::move(team)),
+      input_scaling_(to_tensor(std::vector<float>(shape_.d_in + 1), device_)) {}
 
 DictionaryConfig Trainer::config() const {
-  return {.kind = DictionaryConfig::Kind::topk,
-          .d_in = d_in_,
-          .d_sae = settings_.latents,
-          .top_k = settings_.k,
-          .skips_outliers = true};
+  return {.kind = shape_.d_out ? DictionaryConfig::Kind::jumprelu : DictionaryConfig::Kind::topk,
+          .d_in = shape_.d_in,
+          .d_sae = shape_.d_sae,
+          .top_k = shape_.d_out ? std::nullopt : std::optional(shape_.k),
+          .subtract_decoder_bias = !shape_.d_out,
+          .skips_outliers = true,
+          .d_out = shape_.d_out};
 }
 
 void Trainer::clear(Index tokens) {
   buffer_.reset();  // so that two are never held at once
-  buffer_ = at::empty({tokens, d_in_}, at::TensorOptions(torch_device(device_)).dtype(at::kFloat));
+  buffer_ = input_scaling_.new_empty({tokens, shape_.d_in + shape_.d_out.value_or(0)});
   if (buffer_.is_cpu()) prefer_huge_pages(buffer_.data_ptr(), buffer_.nbytes());
   held_ = 0;
 }
 
-void Trainer::add(const Tensor& inputs) {
-  const Tensor rows = are_ordinary(at::linalg_vector_norm(inputs, 2, 1)).nonzero().flatten();
-  buffer_.narrow(0, held_, rows.size(0)).copy_(inputs.index_select(0, rows));
+void Trainer::add(const Tensor& inputs, const Tensor& targets) {
+  const Tensor is_ordinary = targets.defined() ? are_ordinary(inputs, targets) : are_ordinary(inputs.norm(2, 1));
+  const Tensor rows = is_ordinary.nonzero().flatten();
+  buffer_.narrow(0, held_, rows.size(0))
+      .copy_((targets.defined() ? at::cat({inputs, targets}, 1) : inputs).index_select(0, rows));
   held_ += rows.size(0);
 }
 
 void Trainer::start(Index tokens) {
-  const Tensor inputs = buffer_.narrow(0, 0, held_);
-  const Tensor moments = at::cat({at::linalg_vector_norm(inputs, 2, 1).square().sum().view({1}), inputs.sum(0)});
-  sum_over_team(team_, moments);
-  scale_ = 1 / std::sqrt(moments[0].item<double>() / tokens);
-  const Tensor mean = moments.slice(0, 1).mul(scale_ / tokens);
-  variance_ = 1 - mean.square().sum().item<double>();
-  learner_ = std::make_unique<TopKLearner>(mean, settings_.latents, settings_.k, weights_seed_, device_);
+  // The mean, and the mean squared norm.
+  const auto moments_of = [&](const Tensor& rows) {
+    const Tensor sums = at::cat({rows.sum(0), at::linalg_vector_norm(rows, 2, 1).square().sum().view({1})});
+    sum_over_team(team_, sums);
+    return std::pair{sums.slice(0, 0, -1).div(tokens), sums[-1].item<double>() / tokens};
+  };
+  const Tensor held = buffer_.narrow(0, 0, held_);
+  const auto [mean, squared_norm] = moments_of(held.slice(1, -shape_.output_width()));
+  scale_ = 1 / std::sqrt(squared_norm);
+  variance_ = 1 - mean.mul(scale_).square().sum().item<double>();
+  if (shape_.d_out) {
+    const auto [input_mean, input_norm] = moments_of(held.narrow(1, 0, shape_.d_in));
+    input_scaling_ = at::cat({input_mean, input_mean.square().sum().neg().add(input_norm).rsqrt().view({1})});
+  }
+  learner_ = std::make_unique<TopKLearner>(shape_, mean.mul(scale_), weights_seed_, device_);
 }
 
 double Trainer::rate() const {
   const double done = (static_cast<double>(tokens_seen_) + 0.5 * settings_.batch) / scheduled_tokens_;
   return settings_.learning_rate * std::clamp(std::min(done / warm_up, (1 - done) / cool_down), 0.01, 1.0);
+}
+
+double Trainer::patience() const {
+  // An average latent fires once in d_sae / k tokens. A long training can afford far rarer features.
+  return std::max(40.0 * shape_.d_sae / shape_.k, 0.015 * scheduled_tokens_);
+}
+
+LearnerBatch Trainer::batch_of(const Tensor& rows, Index tokens) const {
+  const Tensor chosen = buffer_.index_select(0, rows);
+  LearnerBatch batch{chosen.slice(1, -shape_.output_width()).mul(scale_), {}, tokens};
+  if (shape_.d_out)
+    batch.targets = std::exchange(
+        batch.inputs, chosen.narrow(1, 0, shape_.d_in).sub(input_scaling_.slice(0, 0, -1)).mul_(input_scaling_[-1]));
+  return batch;
+}
+
+std::vector<Tensor> Trainer::state() const {
+  std::vector<Tensor> all = learner_->state();
+  all.push_back(input_scaling_);
+  return all;
 }
 
 void Trainer::learn(Index tokens, const std::function<void(Index, double)>& on_step) {
@@ -95,12 +134,12 @@ void Trainer::learn(Index tokens, const std::function<void(Index, double)>& on_s
       tokens_seen_ += batch;
       continue;
     }
-    auto squared_error = static_cast<float>(learner.backward(buffer_.index_select(0, rows).mul_(scale_), batch));
+    auto squared_error = static_cast<float>(learner.backward(batch_of(rows, batch)));
     team_.sum({&squared_error, 1});
     if (!std::isfinite(squared_error))
       throw AgreedFailure("the training loss is not finite. Lower --train.learning-rate");
     sum_over_team(team_, learner.gradient());
-    learner.step(rate());
+    learner.step(rate(), patience());
     tokens_seen_ += batch;
     on_step(batch, 1 - squared_error / (batch * variance_) * tokens / all_held);
   }
@@ -112,7 +151,7 @@ void Trainer::save_checkpoint(const Target& safetensors) const {
   const auto counters = std::bit_cast<std::array<float, 6>>(
       std::array{static_cast<double>(std::max(tokens_seen_, resumed_at_)), scale_, variance_});
   std::vector<NamedFloats> arrays{{"counters", {6}, counters}};
-  std::vector<Tensor> on_host = learner_->state();
+  std::vector<Tensor> on_host = state();
   for (Tensor& tensor : on_host) {
     tensor = tensor.cpu();
     arrays.push_back({std::to_string(arrays.size()), {tensor.numel()}, elements<float>(tensor)});
@@ -132,12 +171,16 @@ void Trainer::resume(const Path& safetensors) {
   resumed_at_ = static_cast<Index>(counters[0]);
   scale_ = counters[1];
   variance_ = counters[2];
-  const Tensor mean = at::zeros({d_in_}, at::TensorOptions(torch_device(device_)).dtype(at::kFloat));
-  learner_ = std::make_unique<TopKLearner>(mean, settings_.latents, settings_.k, weights_seed_, device_);
+  learner_ =
+      std::make_unique<TopKLearner>(shape_, input_scaling_.new_zeros({shape_.output_width()}), weights_seed_, device_);
   Index number = 0;
-  for (const Tensor& tensor : learner_->state()) {
-    Tensor stored = at::empty({tensor.numel()}, at::kFloat);
-    team_.on_root([&] { stored = load_tensor(file.value(), std::to_string(++number), {tensor.numel()}); });
+  for (const Tensor& tensor : state()) {
+    Tensor stored = at::zeros({tensor.numel()}, at::kFloat);
+    team_.on_root([&] {
+      const std::string name = std::to_string(++number);
+      if (number <= first_arrays || file.value().tensors().contains(name))
+        stored = load_tensor(file.value(), name, {tensor.numel()});
+    });
     team_.broadcast(elements<float>(stored));
     tensor.copy_(stored.view(tensor.sizes()));
   }
@@ -146,10 +189,25 @@ void Trainer::resume(const Path& safetensors) {
 DictionaryWeights Trainer::finish() {
   if (!learner_) throw AgreedError("every token of the corpus is masked. Check --corpus.mask-token");
   buffer_.reset();
-  // Scaling a TopK dictionary's input and biases alike scales its codes, and selects the same features.
-  const DictionaryWeights learned = std::exchange(learner_, nullptr)->weights();
-  return {learned.encoder.cpu().contiguous(), learned.encoder_bias.div(scale_).cpu(), learned.decoder.cpu().clone(),
-          learned.decoder_bias.div(scale_).cpu()};
+  DictionaryWeights weights = std::exchange(learner_, nullptr)->weights();
+  if (shape_.d_out) {
+    // These then take inputs times `scale_`, as an autoencoder's do.
+    const Tensor mean = input_scaling_.slice(0, 0, -1).mul(input_scaling_[-1]);
+    weights.encoder_bias -= mean.matmul(weights.encoder);
+    weights.encoder *= input_scaling_[-1].div(scale_);
+    weights.threshold = weights.threshold.div(scale_).cpu();
+    if (shape_.has_skip) {
+      weights.decoder_bias -= mean.matmul(weights.skip);
+      weights.skip = weights.skip.mul(input_scaling_[-1].div(scale_)).cpu();
+    }
+  }
+  // Scaling a dictionary's input, biases and thresholds alike scales its codes, and selects the same features.
+  return {weights.encoder.cpu().contiguous(),
+          weights.encoder_bias.div(scale_).cpu(),
+          weights.decoder.cpu().clone(),
+          weights.decoder_bias.div(scale_).cpu(),
+          weights.threshold,
+          weights.skip};
 }
 
 }  // namespace mechgraph

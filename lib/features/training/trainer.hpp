@@ -10,17 +10,19 @@
 
 namespace mechgraph {
 
-/// Trains a TopK dictionary from a buffer of activations, which each rank fills with its own text.
+LearnerShape learner_shape(const Architecture& model, const InputRecipe& recipe, const TrainerSettings& settings);
+
+/// Trains a dictionary from a buffer of activations, which each rank fills with its own text.
 class Trainer {
  public:
   /// `scheduled_tokens`, over all ranks and passes, sets the course of the learning rate.
-  Trainer(const PretrainedModel& model, const Hook& hook, const TrainerSettings& settings, Index seed,
+  Trainer(const PretrainedModel& model, const InputRecipe& recipe, const TrainerSettings& settings, Index seed,
           Index scheduled_tokens, Device device, Team team);
 
   /// Empties the buffer, and makes room for that many tokens.
   void clear(Index tokens);
-  /// Adds activations [tokens, d_in] to it, but for outliers.
-  void add(const Tensor& inputs);
+  /// Adds activations [tokens, d_in] to it, with a transcoder's targets, but for outliers.
+  void add(const Tensor& inputs, const Tensor& targets);
 
   /// Collective. One pass over all ranks' buffers, which were filled from `tokens` together, in a new random order.
   /// `on_step` gets the size of each batch and the share of its variance that was explained.
@@ -41,9 +43,14 @@ class Trainer {
  private:
   void start(Index tokens);
   double rate() const;
+  /// The tokens for which a latent may be silent before it is revived.
+  double patience() const;
+  LearnerBatch batch_of(const Tensor& rows, Index tokens) const;
+  /// The learner's, and then a transcoder's own.
+  std::vector<Tensor> state() const;
 
-  Index d_in_;
-  /// [tokens, d_in], of which the first `held_` are filled.
+  LearnerShape shape_;
+  /// A row has a token's input, and then a transcoder's target. Of its rows, the first `held_` are filled.
   Tensor buffer_;
   Index held_ = 0;
   std::unique_ptr<TopKLearner> learner_;
@@ -57,9 +64,12 @@ class Trainer {
   Team team_;
   Index tokens_seen_ = 0;
   Index resumed_at_ = 0;
-  /// Inputs are multiplied by this, for a mean squared norm of 1. The saved weights have it folded in.
+  /// What is predicted is multiplied by this, for a mean squared norm of 1. The saved weights have it folded in.
   double scale_ = 1;
-  /// Of a scaled input, summed over its dimensions.
+  /// [d_in + 1]: the mean that is subtracted from a transcoder's inputs, and the factor that then gives them a variance
+  /// of 1.
+  Tensor input_scaling_;
+  /// Of what is predicted, once scaled, and summed over its dimensions.
   double variance_ = 1;
 };
 

@@ -7,6 +7,8 @@
 #include "base/version.hpp"
 #include "features/dictionary/input_reader.hpp"
 #include "features/dictionary/pass_plan.hpp"
+#include "features/inputs/scores.hpp"
+#include "features/training/held_out_loss.hpp"
 #include "features/training/trainer.hpp"
 #include "text/plain_english.hpp"
 
@@ -30,33 +32,24 @@ struct Readings {
 
 PassMember training_member(const Trainee& trainee, const TrainingText& text) {
   const TrainerSettings& settings = trainee.resolved.trainer;
-  const Index row = trainee.model.architecture.d_model * Index{sizeof(float)};
+  const LearnerShape shape = learner_shape(trainee.model.architecture, trainee.recipe, settings);
+  const Index row = (shape.d_in + shape.d_out.value_or(0)) * Index{sizeof(float)};
   // A round ends with a whole segment.
   const Index tokens = std::min(Readings(text, settings, trainee.out->comm().size()).round_tokens + segment_tokens,
                                 text.training_tokens());
-  // Encoder and decoder, each with its gradient and Adam's two moments.
+  // Each parameter has its gradient and Adam's two moments.
   return {
       trainee.recipe,
       fmt::format("the training at {}, with its --train.latents and --train.buffer-tokens", trainee.recipe.hook.name()),
-      (tokens + 8 * settings.latents) * row, (settings.latents + 4 * settings.batch) * row};
+      tokens * row + 4 * shape.parameters() * Index{sizeof(float)}, (settings.latents + 4 * settings.batch) * row};
 }
 
-/// Collective.
-Json score(const Communicator& comm, const Encoded& encoded, const DictionaryConfig& config) {
-  std::vector<Index> fired(config.d_sae);
-  for (const Activation& activation : encoded.codes.values) ++fired[activation.feature];
-  comm.sum_in_place(fired);
-  std::vector<double> sums = encoded.reconstruction.flatten();
-  sums.resize(comm.max(std::ssize(sums)));
-  comm.sum_in_place(sums);
-  const Index tokens = comm.sum(encoded.codes.rows() - encoded.masked);
-  const Reconstruction reconstruction = Reconstruction::unflatten(sums);
-  const double explained = reconstruction.explained_variance();
-  return {{"held_out_tokens", tokens},
-          {"held_out_outliers", tokens - static_cast<Index>(reconstruction.tokens)},
-          {"l0", static_cast<double>(comm.sum(encoded.codes.total())) / std::max<Index>(tokens, 1)},
-          {"dead_latents", std::ranges::count(fired, 0)},
-          {"explained_variance", std::isnan(explained) ? Json() : Json(explained)}};
+Json held_out_record(Json scores) {
+  for (const auto& [key, name] : {std::pair{"tokens", "held_out_tokens"}, {"outlier_tokens", "held_out_outliers"}}) {
+    scores[name] = scores[key];
+    scores.erase(key);
+  }
+  return scores;
 }
 
 /// Every member function is collective.
@@ -67,8 +60,8 @@ class TrainingPass {
 
   /// From the checkpoints if there are any, and saving them from time to time and when asked to stop.
   void train();
-  /// Scores and writes the dictionaries, and returns their records on the root.
-  std::vector<Json> finish(const Tokenizer& tokenizer);
+  /// Scores and writes the dictionaries, and returns their records on the root. `whole_device` has all the budget.
+  std::vector<Json> finish(const TrainingInputs& inputs, const Device& whole_device);
 
  private:
   void read_all();
@@ -97,7 +90,7 @@ TrainingPass::TrainingPass(std::vector<const Trainee*> trainees, const TrainingT
   std::vector<InputRecipe> recipes;
   for (const Trainee* trainee : trainees_) {
     recipes.push_back(trainee->recipe);
-    trainers_.emplace_back(trainee->model, trainee->recipe.hook, settings_->trainer, settings_->seed,
+    trainers_.emplace_back(trainee->model, trainee->recipe, settings_->trainer, settings_->seed,
                            text.training_tokens() * settings_->trainer.passes, device, comm_.as_team());
   }
   // The last has the deepest hook, and so all the files of a sharded model.
@@ -155,11 +148,13 @@ void TrainingPass::learn(const Ragged<TokenId>& rows, Index passes, Progress& pr
   if (due.empty()) progress.advance(tokens);
   comm_.agree([&] {
     for (const Index member : due) trainers_[member].clear(rows.total());
-    reader_->read(rows, due, [&](Index member, const Tensor& inputs, std::span<const Index> /*places*/) {
-      if (stop_requested()) throw Stopped();
-      trainers_[member].add(inputs);
-      if (member == due.back()) progress.advance(inputs.size(0) * tokens / rows.total(), "running the model");
-    });
+    reader_->read(rows, due,
+                  [&](Index member, const Tensor& inputs, const Tensor& targets, std::span<const Index> /*places*/) {
+                    if (stop_requested()) throw Stopped();
+                    trainers_[member].add(inputs, targets);
+                    if (member == due.back())
+                      progress.advance(inputs.size(0) * tokens / rows.total(), "running the model");
+                  });
   });
   for (Index member = 0; member < std::ssize(trainers_); ++member) {
     for (Index pass = 0; pass < passes; ++pass) {
@@ -172,37 +167,52 @@ void TrainingPass::learn(const Ragged<TokenId>& rows, Index passes, Progress& pr
   }
 }
 
-std::vector<Json> TrainingPass::finish(const Tokenizer& tokenizer) {
-  const DictionaryConfig config = trainers_.front().config();
+std::vector<Json> TrainingPass::finish(const TrainingInputs& inputs, const Device& whole_device) {
   std::vector<DictionaryWeights> weights;
   std::vector<Dictionary> dictionaries;
-  dictionaries.reserve(trainers_.size());
-  for (Trainer& trainer : trainers_) dictionaries.emplace_back(config, weights.emplace_back(trainer.finish()), device_);
+  std::vector<PassMember> members;
+  for (std::size_t i = 0; i < trainers_.size(); ++i) {
+    dictionaries.emplace_back(trainers_[i].config(), weights.emplace_back(trainers_[i].finish()), device_);
+    members.push_back(
+        PassMember::encoding(trainees_[i]->recipe, "a trained dictionary", trainers_[i].config(), device_));
+  }
   std::vector<Index> all(trainers_.size());
   std::iota(all.begin(), all.end(), 0);
   std::vector<Json> records;
-  for (const Encoded& encoded : comm_.agreed([&] { return reader_->encode(held_out_, all, dictionaries); }))
-    records.push_back(score(comm_, encoded, config));
+  for (const Encoded& encoded : comm_.agreed([&] { return reader_->encode(held_out_, all, dictionaries); })) {
+    CodeTally tally(settings_->trainer.latents);
+    tally.add(encoded);
+    records.push_back(held_out_record(tally.scores(comm_)));
+  }
   comm_.on_root([&] {
-    const std::vector<Encoded> on_english = reader_->encode(plain_english(tokenizer), all, dictionaries);
+    const std::vector<Encoded> on_english = reader_->encode(plain_english(*inputs.tokenizer), all, dictionaries);
     for (const Index member : all) {
       records[member].update({{"version", version()},
                               {"fingerprint", trainees_[member]->fingerprint},
                               {"corpus", trainees_[member]->corpus_name},
-                              {"latents", config.d_sae},
+                              {"latents", settings_->trainer.latents},
                               {"training_tokens", text_->training_tokens()},
                               {"english_explained_variance", on_english[member].reconstruction.explained_variance()}});
-      trainees_[member]->write(config, weights[member], records[member]);
     }
+  });
+  reader_.reset();
+  if (inputs.whole_model) {
+    const std::vector<Json> losses = held_out_losses(comm_, *inputs.whole_model, members, dictionaries, held_out_,
+                                                     settings_->loss_tokens, whole_device);
+    for (std::size_t i = 0; i < losses.size(); ++i) records[i]["spliced"] = losses[i];
+  }
+  comm_.on_root([&] {
+    for (const Index member : all)
+      trainees_[member]->write(trainers_[member].config(), weights[member], records[member]);
   });
   return records;
 }
 
 }  // namespace
 
-std::vector<Json> train_in_passes(const std::vector<const Trainee*>& trainees, const TrainingText& text,
-                                  const Tokenizer& tokenizer, const Device& device,
-                                  const std::function<void()>& before_writing) {
+std::vector<Json> train_in_passes(const std::vector<const Trainee*>& trainees, const TrainingInputs& inputs,
+                                  const Device& device, const std::function<void()>& before_writing) {
+  const TrainingText& text = *inputs.text;
   const Architecture& model = trainees.front()->model.architecture;
   std::vector<PassMember> members(trainees.size());
   std::ranges::transform(trainees, members.begin(),
@@ -228,7 +238,7 @@ std::vector<Json> train_in_passes(const std::vector<const Trainee*>& trainees, c
     }
     TrainingPass pass(together, text, left_for_batches(model, needs, device));
     pass.train();
-    const std::vector<Json> made = pass.finish(tokenizer);
+    const std::vector<Json> made = pass.finish(inputs, device);
     for (std::size_t i = 0; i < made.size(); ++i) records[passes[number][i]] = made[i];
   }
   return records;

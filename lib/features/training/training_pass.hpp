@@ -6,11 +6,18 @@
 
 namespace mechgraph {
 
+/// What the dictionaries of one job share.
+struct TrainingInputs {
+  const TrainingText* text;
+  const Tokenizer* tokenizer;
+  /// For the loss recovered, if that is wanted and can be had.
+  std::optional<PretrainedModel> whole_model;
+};
+
 /// Collective. Trains the dictionaries, which share a model and a text, in as few passes of the model as memory allows,
 /// and writes each. A dictionary comes out as it would alone. `before_writing` is called once all are known to fit.
 /// Returns their records, on the root.
-std::vector<Json> train_in_passes(const std::vector<const Trainee*>& trainees, const TrainingText& text,
-                                  const Tokenizer& tokenizer, const Device& device,
-                                  const std::function<void()>& before_writing);
+std::vector<Json> train_in_passes(const std::vector<const Trainee*>& trainees, const TrainingInputs& inputs,
+                                  const Device& device, const std::function<void()>& before_writing);
 
 }  // namespace mechgraph

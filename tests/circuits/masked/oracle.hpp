@@ -24,12 +24,12 @@ inline Tensor normalized(const Tensor& x, const Affine& norm, const Architecture
 }
 
 inline Tensor mlp(const Tensor& x, const BlockWeights& block, const Architecture& model) {
-  const Tensor first = x.mm(block.mlp_in.weight).add(block.mlp_in.bias);
+  const Tensor first = x.mm(block.mlp.in.weight).add(block.mlp.in.bias);
   Tensor hidden = model.activation == Architecture::Activation::silu
                       ? first.mul(first.sigmoid())
                       : at::gelu(first, model.activation == Architecture::Activation::gelu_tanh ? "tanh" : "none");
-  if (model.gated_mlp) hidden = hidden.mul(x.mm(block.mlp_up.weight).add(block.mlp_up.bias));
-  return hidden.mm(block.mlp_out.weight).add(block.mlp_out.bias);
+  if (model.gated_mlp) hidden = hidden.mul(x.mm(block.mlp.up.weight).add(block.mlp.up.bias));
+  return hidden.mm(block.mlp.out.weight).add(block.mlp.out.bias);
 }
 
 /// A head's columns of the outputs of `qkv`.
@@ -71,7 +71,7 @@ inline Pass run(const Checkpoint& checkpoint, const std::vector<TokenId>& tokens
     pass.inputs[destination] = sum;
     return normalized(sum, norm, model);
   };
-  const Rotary rotary(model, positions);
+  const Rotary rotary(model.rotary_frequencies, positions);
   for (Index layer = 0; layer < model.layers; ++layer) {
     const BlockWeights block = checkpoint.block(layer);
     const std::vector<Tensor> value_biases = value_biases_of(block, model);

@@ -6,8 +6,11 @@
 #include "compute/sparsify.hpp"
 #include "compute/tiled_encoder.hpp"
 #include "features/dictionary/input_reader.hpp"
+#include "features/dictionary/splicer.hpp"
+#include "features/formats/decoder.hpp"
 #include "features/formats/encoder.hpp"
 #include "features/formats/weight_files.hpp"
+#include "io/json_parser.hpp"
 #include "support/tensors.hpp"
 
 namespace mechgraph {
@@ -33,8 +36,7 @@ TEST(Dictionary, EveryKindAndLayoutEqualsSaeLens) {
     EXPECT_EQ(files.recipe.hook.name(), "blocks.1.hook_resid_pre");
     EXPECT_EQ(files.recipe.context_size, 32);
     for (const Device& device : devices()) {
-      const Encoded found = Dictionary(files.config, read_weights(files), device)
-                                .encode(stored(expected, "inputs").to(torch_device(device)));
+      const Encoded found = load_dictionary(files, device).encode(stored(expected, "inputs").to(torch_device(device)));
       EXPECT_LT(relative_error(dense(found.codes, 600), stored(expected, name + ".codes")), 1e-4) << name;
       EXPECT_NEAR(
           found.reconstruction.explained_variance() / stored(expected, name + ".explained_variance").item<double>(), 1,
@@ -51,7 +53,7 @@ TEST(Dictionary, ThePapersReleaseIsCentredAndEqualsSaeLensOnRealGpt2) {
   const PretrainedDictionary dictionary =
       locate_dictionary({folder / "GPT2-Small-SAEs-Reformatted", "blocks.6.hook_resid_pre/"}, {}, hub);
   EXPECT_TRUE(dictionary.recipe.center);
-  EXPECT_FALSE(locate_dictionary({fixture("gpt2-sae/cfg.json")}, {}, hub).recipe.center);
+  EXPECT_TRUE(locate_dictionary({fixture("gpt2-sae/cfg.json")}, {}, hub).recipe.center);
 
   const std::vector<TokenId> with_bos = stored_sequences(fixture("gpt2-expected.safetensors")).values;
   Ragged<TokenId> document;
@@ -77,8 +79,7 @@ TEST(Dictionary, EveryPublishedFormatEqualsItsOwnLibrary) {
     const std::string name = key.substr(0, key.find(':'));
     const DictionaryFiles files = locate_dictionary_files({fixture("published"), name}, {});
     for (const Device& device : devices()) {
-      const Encoded found =
-          Dictionary(files.config, read_weights(files), device).encode(inputs.to(torch_device(device)));
+      const Encoded found = load_dictionary(files, device).encode(inputs.to(torch_device(device)));
       EXPECT_GT(found.codes.total(), 9) << name;
       EXPECT_LT(relative_error(dense(found.codes, 24), stored(expected.path(), key)), 1e-5) << name;
       EXPECT_NEAR(found.reconstruction.squared_error / stored(expected.path(), name + ":error").item<double>(), 1, 1e-4)
@@ -87,13 +88,18 @@ TEST(Dictionary, EveryPublishedFormatEqualsItsOwnLibrary) {
   }
 }
 
+Tensor load_both_sides(const DictionaryFiles& files) {
+  return read_weights(files, DictionarySide::encoder)
+      .encoder.add(read_weights(files, DictionarySide::decoder).decoder.t());
+}
+
 TEST(Dictionary, ADamagedArchiveIsRefusedWhereverItIsHit) {
   for (const std::string name :
        {"dictionary-learning/AutoEncoder/ae.pt", "gemma-scope-2b-pt-mlp/layer_1/width_16k/plain/params.npz"}) {
     const Path original = fixture("published/" + name);
     const Scratch folder;
     const Path copy = folder.copy(original.parent_path(), "copy") / original.filename();
-    const auto read = [&] { return read_weights(locate_dictionary_files({copy}, {})).encoder; };
+    const auto read = [&] { return load_both_sides(locate_dictionary_files({copy}, {})); };
     const Tensor expected = read();
     const std::string bytes = read_file(original);
     for (std::size_t at = 0; at < bytes.size(); at += 61) {
@@ -105,6 +111,105 @@ TEST(Dictionary, ADamagedArchiveIsRefusedWhereverItIsHit) {
       } catch (const InputError& error) {
         EXPECT_THAT(error.what(), HasSubstr(copy.filename().string()));
       }
+    }
+  }
+}
+
+TEST(Dictionary, EveryReleaseAndTranscoderEqualsItsOwnLibrary) {
+  const SafetensorsFile expected(fixture("current/expected.safetensors"));
+  Index dictionaries = 0;
+  for (const auto& [key, info] : expected.tensors()) {
+    if (!key.ends_with(":outputs")) continue;
+    const std::string name = key.substr(0, key.find(':'));
+    const DictionaryFiles files = locate_dictionary_files({fixture("current/" + name)}, {});
+    const Tensor inputs = stored(expected.path(), "inputs").narrow(1, 0, files.config.d_in);
+    const Tensor wanted = files.config.d_out ? stored(expected.path(), "targets") : inputs;
+    for (const Device& device : devices()) {
+      const auto [encoded, error] = load_dictionary(files, device)
+                                        .reconstruct(inputs.contiguous().to(torch_device(device)),
+                                                     files.config.d_out ? wanted.to(torch_device(device)) : Tensor());
+      EXPECT_GT(encoded.codes.total(), 5) << name;
+      EXPECT_LT(relative_error(dense(encoded.codes, files.config.d_sae).flatten(),
+                               stored(expected.path(), name + ":codes").flatten()),
+                1e-5)
+          << name;
+      const Tensor outputs = stored(expected.path(), key);
+      EXPECT_LT(relative_error(error.cpu().add(wanted), outputs), 1e-5) << name;
+      const Tensor unexplained = outputs.sub(wanted).square().sum().div(wanted.sub(wanted.mean(0)).square().sum());
+      EXPECT_NEAR((1 - encoded.reconstruction.explained_variance()) / unexplained.item<double>(), 1, 1e-4) << name;
+    }
+    ++dictionaries;
+  }
+  EXPECT_EQ(dictionaries, 22);
+}
+
+TEST(Dictionary, ALayerOfACrossLayerTranscoderEncodesWithoutItsDecodersFile) {
+  const Path expected = fixture("current/expected.safetensors");
+  const Scratch folder;
+  const DictionaryFiles files =
+      locate_dictionary_files({folder.copy(fixture("current/cross-layer"), "clt"), "W_enc_0.safetensors"}, {});
+  EXPECT_LT(relative_error(to_tensor(read_decoder(files, {}).rows.values, {}),
+                           stored(expected, "cross-layer:decoder").flatten()),
+            1e-6);
+  std::filesystem::remove(folder / "clt/W_dec_0.safetensors");
+  const Encoded found = load_dictionary(files, {}).encode(stored(expected, "inputs").narrow(1, 0, 32).contiguous(),
+                                                          stored(expected, "targets"));
+  EXPECT_LT(relative_error(dense(found.codes, 24), stored(expected, "cross-layer:codes")), 1e-5);
+  EXPECT_TRUE(std::isnan(found.reconstruction.explained_variance()));
+}
+
+TEST(Dictionary, AFinalCheckpointOfSaeLens4LacksItsFactorOnlyInTheDecodersBias) {
+  const Scratch folder;
+  const Path copy = folder.copy(fixture("published/saelens/jumprelu"), "final_1000");
+  Json config = read_json(copy / "cfg.json");
+  config["normalize_activations"] = "expected_average_only_in";
+  config["metadata"]["sae_lens_training_version"] = "4.0.9";
+  folder.write("final_1000/cfg.json", config.dump());
+  const DictionaryFiles plain = locate_dictionary_files({fixture("published/saelens/jumprelu")}, {});
+  const DictionaryFiles scaled = locate_dictionary_files({.name = copy, .scale = 4}, {});
+  EXPECT_TRUE(load_both_sides(scaled).equal(load_both_sides(plain)));
+  EXPECT_TRUE(read_weights(scaled, DictionarySide::decoder)
+                  .decoder_bias.mul(4)
+                  .equal(read_weights(plain, DictionarySide::decoder).decoder_bias));
+}
+
+TEST(InputReader, FoldedHooksOfRealGpt2EqualTransformerLens) {
+  const Checkpoint checkpoint = *locate_model({"gpt2"}, HubSettings::from_environment()).checkpoint();
+  Ragged<TokenId> document;
+  const Ragged<TokenId> text = stored_sequences(fixture("gpt2-expected.safetensors"));
+  document.push_back(text[0].first(7));
+  const std::vector<InputRecipe> recipes{
+      {.hook = {2, Hook::Point::z}, .center = true, .folding = {true, true}},
+      {.hook = {2, Hook::Point::mlp_normalized}, .center = true, .folding = {true, true}}};
+  Index visits = 0;
+  InputReader(checkpoint, recipes, {})
+      .read(document, std::array<Index, 2>{0, 1},
+            [&](Index member, const Tensor& inputs, const Tensor& /*targets*/, auto /*places*/) {
+              EXPECT_LT(relative_error(inputs, stored(fixture("gpt2-folded.safetensors"), recipes[member].hook.name())),
+                        1e-4)
+                  << member;
+              ++visits;
+            });
+  EXPECT_EQ(visits, 2);
+}
+
+TEST(Splicer, EqualsSaeLensOnRealGpt2AndTransformersAtEverySiteOfGemma3) {
+  const Json expected = read_json(fixture("spliced.json"));
+  ASSERT_EQ(expected["figures"].size(), 6);
+  for (const auto& [name, figures] : expected["figures"].items()) {
+    const bool is_real = name == "gpt2-sae";
+    const PretrainedDictionary found = locate_dictionary(
+        {fixture(name)}, {is_real ? "" : fixture("tiny-gemma3").string()}, HubSettings::from_environment());
+    Ragged<TokenId> document;
+    document.push_back(is_real ? stored_sequences(fixture("gpt2-expected.safetensors")).values
+                               : expected["tiny_tokens"].get<std::vector<TokenId>>());
+    for (const Device& device : is_real ? std::vector<Device>(1) : devices()) {
+      const Dictionary dictionary = load_dictionary(found, device);
+      const Json loss = Splicer(*found.model.checkpoint(), {found.recipe}, device)
+                            .measure(document, {&dictionary, 1})[0]
+                            .loss.to_json();
+      for (const auto& [key, value] : figures.items())
+        EXPECT_NEAR(loss[key].get<double>() / value.get<double>(), 1, 1e-3) << name << " " << key;
     }
   }
 }
@@ -168,9 +273,10 @@ TEST(InputReader, CutsRowsAndBatchesWithoutChangingAToken) {
     const Tensor found = at::zeros({documents.total(), 32});
     Index filled = 0;
     InputReader(checkpoint, {recipe}, {})
-        .read(documents, std::array<Index, 1>{0}, [&](Index /*member*/, const Tensor& batch, auto /*places*/) {
-          found.narrow(0, std::exchange(filled, filled + batch.size(0)), batch.size(0)).copy_(batch);
-        });
+        .read(documents, std::array<Index, 1>{0},
+              [&](Index /*member*/, const Tensor& batch, const Tensor& /*targets*/, auto /*places*/) {
+                found.narrow(0, std::exchange(filled, filled + batch.size(0)), batch.size(0)).copy_(batch);
+              });
     Transformer plain(checkpoint, 2, {.torch_name = "cpu"});
     for (Index d = 0; d < documents.rows(); ++d) {
       for (Index at = documents.offsets[d]; at < documents.offsets[d + 1]; at += 16 - bos) {
@@ -193,11 +299,13 @@ TEST(InputReader, TheModelSeesMaskedTokensAndNoSecondBos) {
   const Tensor whole = activations_at(plain, {{0, 8, 11}, {0, 3, 7, 4, 0, 5, 6, 8, 0, 7, 9}}, recipe.hook);
   InputReader reader(checkpoint, {recipe}, {});
   const std::array<Index, 1> member{0};
-  reader.read(documents, member, [&](Index /*member*/, const Tensor& inputs, std::span<const Index> places) {
-    EXPECT_LT(relative_error(inputs, whole.index_select(0, to_tensor(std::vector<Index>{1, 3, 4, 5, 6, 10}, {}))),
-              1e-5);
-    EXPECT_THAT(places, ElementsAre(1, 3, 4, 5, 6, 9));
-  });
+  reader.read(documents, member,
+              [&](Index /*member*/, const Tensor& inputs, const Tensor& /*targets*/, std::span<const Index> places) {
+                EXPECT_LT(
+                    relative_error(inputs, whole.index_select(0, to_tensor(std::vector<Index>{1, 3, 4, 5, 6, 10}, {}))),
+                    1e-5);
+                EXPECT_THAT(places, ElementsAre(1, 3, 4, 5, 6, 9));
+              });
   const Dictionary always_on({.d_in = 32, .d_sae = 1},
                              {at::zeros({32, 1}), at::ones({1}), at::zeros({1, 32}), at::zeros({32})}, {});
   const Encoded encoded = reader.encode(documents, member, {&always_on, 1})[0];

@@ -1,4 +1,4 @@
-#include "features/formats/description.hpp"
+#include "features/formats/dictionary_folder.hpp"
 
 #include "io/hash.hpp"
 
@@ -11,8 +11,7 @@ Path DictionaryFolder::file(const std::string& name) {
 std::optional<Path> DictionaryFolder::find(const std::vector<std::string>& names) {
   std::vector<std::string> relatives;
   for (const std::string& name : names) {
-    const std::string relative = (subfolder_ / name).lexically_normal();
-    if (repository_->is_local() || !relative.starts_with("../")) relatives.push_back(relative);
+    if (repository_->is_local() || !relative(name).starts_with("../")) relatives.push_back(relative(name));
   }
   const std::optional<std::string> found = repository_->first_of(relatives);
   if (!found) return std::nullopt;

@@ -1,0 +1,33 @@
+#include "features/training/held_out_loss.hpp"
+
+#include "base/progress.hpp"
+#include "features/dictionary/splicer.hpp"
+#include "features/inputs/scores.hpp"
+
+namespace mechgraph {
+
+std::vector<Json> held_out_losses(const Communicator& comm, const PretrainedModel& model,
+                                  const std::vector<PassMember>& members, std::span<const Dictionary> dictionaries,
+                                  const Ragged<TokenId>& held_out, Index tokens, const Device& device) {
+  std::optional<Splicer> splicer;
+  try {
+    comm.agree([&] {
+      splicer.emplace(*model.checkpoint(), column(members, &PassMember::recipe),
+                      Splicer::left_by(model.architecture, members, device));
+    });
+  } catch (const AgreedError& error) {
+    note(fmt::format("train: the loss recovered is left out, since it needs the whole model: {}", error.what()));
+    return {};
+  }
+  // Evenly from all the rows, since neighbours come from one document.
+  const Index stride = std::max<Index>(comm.sum(held_out.total()) / tokens, 1);
+  Ragged<TokenId> sample;
+  for (Index row = 0; row < held_out.rows(); row += stride) sample.push_back(held_out[row]);
+  note("train: running the whole model with the result spliced in");
+  std::vector<Json> losses;
+  for (const Splicer::Result& result : comm.agreed([&] { return splicer.value().measure(sample, dictionaries); }))
+    losses.push_back(score_loss(comm, result.loss));
+  return losses;
+}
+
+}  // namespace mechgraph

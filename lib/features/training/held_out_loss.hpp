@@ -1,0 +1,16 @@
+#pragma once
+
+#include "features/dictionary/dictionary.hpp"
+#include "features/dictionary/pass_plan.hpp"
+#include "parallel/communicator.hpp"
+#include "sources/pretrained.hpp"
+
+namespace mechgraph {
+
+/// Collective. For each dictionary, the model's loss with that spliced in, on about `tokens` of all ranks' held-out
+/// rows. None if the whole model does not fit the device, which must not cost a finished training.
+std::vector<Json> held_out_losses(const Communicator& comm, const PretrainedModel& model,
+                                  const std::vector<PassMember>& members, std::span<const Dictionary> dictionaries,
+                                  const Ragged<TokenId>& held_out, Index tokens, const Device& device);
+
+}  // namespace mechgraph

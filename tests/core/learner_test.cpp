@@ -1,0 +1,74 @@
+#include <ATen/ops/zeros.h>
+
+#include "features/dictionary/topk_learner.hpp"
+#include "support/devices.hpp"
+#include "support/files.hpp"
+
+namespace mechgraph {
+namespace {
+
+Tensor leaf(const Tensor& tensor) {
+  return tensor.defined() ? tensor.cpu().clone().requires_grad_() : tensor;
+}
+
+/// Each token's k largest, or for a transcoder the batch's k a token.
+Tensor plain_loss(const LearnerShape& shape, const DictionaryWeights& w, const Tensor& x, const Tensor& y) {
+  const Tensor pre = (shape.d_out ? x : x.sub(w.decoder_bias)).mm(w.encoder).add(w.encoder_bias);
+  const Tensor rows = shape.d_out ? pre.view({1, -1}) : pre;
+  const auto [values, places] = rows.topk(shape.k * (shape.d_out ? x.size(0) : 1), 1);
+  const Tensor output = rows.new_zeros(rows.sizes())
+                            .scatter(1, places, values.relu())
+                            .view(pre.sizes())
+                            .mm(w.decoder)
+                            .add(w.decoder_bias);
+  return (shape.has_skip ? output.add(x.mm(w.skip)) : output).sub(y).square().sum();
+}
+
+TEST(TopKLearner, GradientsEqualAutograd) {
+  for (const LearnerShape& shape : {LearnerShape{12, 30, 14}, {12, 30, 4, 9}, {12, 30, 4, 9, true}}) {
+    for (const Device& device : devices()) {
+      const Tensor x = normal_tensor({50, 12}, Random(0, "inputs"));
+      const Tensor y = shape.d_out ? normal_tensor({50, 9}, Random(0, "targets")) : x;
+      const LearnerBatch batch{x.to(torch_device(device)), shape.d_out ? y.to(torch_device(device)) : Tensor(), 80};
+      TopKLearner learner(shape, y.mean(0).to(torch_device(device)), 0,
+                          device.with({4 * 16 * 30 * Index{4}}));  // tiles of 16 tokens
+      for (int step = 0; step < 3; ++step) {
+        learner.backward(batch);
+        learner.step(0.003);
+      }
+      const DictionaryWeights now = learner.weights();
+      EXPECT_LT(now.decoder.norm(2, 1).sub(1).abs().max().item<double>(), 1e-6);
+      const DictionaryWeights w{
+          leaf(now.encoder), leaf(now.encoder_bias), leaf(now.decoder), leaf(now.decoder_bias), {}, leaf(now.skip)};
+      const Tensor loss = plain_loss(shape, w, x, y);
+      loss.div(80).backward();
+
+      EXPECT_NEAR(learner.backward(batch) / loss.item<double>(), 1, 1e-5);
+      for (const auto member :
+           {&DictionaryWeights::encoder, &DictionaryWeights::encoder_bias, &DictionaryWeights::decoder,
+            &DictionaryWeights::decoder_bias, &DictionaryWeights::skip}) {
+        if (!(w.*member).defined()) continue;
+        EXPECT_LT(relative_error((learner.gradients().*member).flatten(), (w.*member).grad().flatten()), 1e-5)
+            << shape.has_skip;
+      }
+    }
+  }
+}
+
+TEST(TopKLearner, SilentLatentsFireAgainOnceThePatienceIsOver) {
+  const Tensor x = normal_tensor({256, 12}, Random(0, "inputs")).div(std::sqrt(12));
+  for (const auto& [patience, living] : {std::pair{1e9, 20}, {1000, 40}}) {
+    TopKLearner learner({12, 40, 2}, at::zeros({12}), 0, {});
+    learner.weights().encoder_bias.narrow(0, 0, 20).fill_(-0.5);
+    const Tensor has_learnt = at::zeros({40}, at::kBool);
+    for (int step = 0; step < 300; ++step) {
+      learner.backward({x, {}, 256});
+      has_learnt.logical_or_(learner.gradients().decoder.ne(0).any(1));
+      learner.step(0.01, patience);
+    }
+    EXPECT_EQ(has_learnt.sum().item<Index>(), living);
+  }
+}
+
+}  // namespace
+}  // namespace mechgraph
