@@ -67,6 +67,7 @@ CodeMatrix encode_in_tiles(
   const Budget tile{std::min(device.traits().tile_bytes, device.budget.share(4).bytes)};
   const Index rows = std::min(inputs.size(0), tile.rows(d_sae * Index{sizeof(float)}, Index{1} << 20));
   const Tensor memory = inputs.new_empty({rows, d_sae});
+  if (memory.is_cpu()) prefer_huge_pages(memory.data_ptr(), memory.nbytes());
   std::vector<CodeMatrix> tiles;
   for (const Tensor& operand : inputs.to(operand_type(device)).split(rows))
     tiles.push_back(encode(operand, memory.narrow(0, 0, operand.size(0))));

@@ -98,6 +98,23 @@ TEST_F(DictionaryChoice, UnusualTextAndADictionaryOfUnusualTextBothPass) {
   EXPECT_EQ(health["passed"], true);
 }
 
+TEST_F(DictionaryChoice, InspectListsAndSearchesTheReleases) {
+  EXPECT_EQ(result_of("inspect --releases")["releases"].size(), 170);
+  EXPECT_THAT(run("inspect --search 'GPT2 hook_z blocks.3'").out,
+              HasSubstr("| gpt2-small-hook-z-kk | blocks.3.hook_z |"));
+  EXPECT_THAT(error_of("inspect --search gpt2-smal-res-jb"), HasSubstr("Did you mean gpt2-small-res-jb?"));
+}
+
+TEST_F(DictionaryChoice, TheFilesOfACrossLayerTranscoderMakeASetThatCannotBeSplicedIn) {
+  folder.copy(fixture("current/cross-layer"), "clt");
+  const std::string inputs =
+      "--sae.name 'clt/W_enc_*' --model.name model --corpus.synthetic mixed --corpus.max-tokens 3000";
+  const Json members = result_of("run --kernel.type decoder --out a " + inputs, 2)["members"];
+  EXPECT_EQ(members.at(1)["inputs"]["hook"], "blocks.1.hook_resid_mid");
+  EXPECT_TRUE(members.at(1)["explained_variance"].is_null());
+  EXPECT_THAT(error_of("evaluate " + inputs), HasSubstr("cannot be spliced in"));
+}
+
 TEST_F(DictionaryChoice, ASubfolderThatIsNotThereIsRefused) {
   EXPECT_THAT(error_of("collect --sae.name sae --sae.subfolder layers.9 --out a" + text), HasSubstr("layers.9"));
 }

@@ -138,5 +138,17 @@ TEST_F(Faults, TrainingResumesToTheSameWeights) {
   EXPECT_EQ(files_under(folder / "a"), files_under(folder / "unbroken"));
 }
 
+TEST_F(Faults, ATranscodersTrainingResumesToTheSameWeights) {
+  const std::string train =
+      "train --model.name model --sae.hook blocks.1.mlp.hook_in --sae.output-hook hook_mlp_out --train.skip "
+      "--sae.context-size 16 "
+      "--corpus.path text.jsonl --corpus.max-tokens 60000 --train.latents 64 --train.k 4 --train.batch 64 "
+      "--checkpoint-steps 70 --threads 1 --out ";
+  result_of(train + "unbroken");
+  EXPECT_EQ(interrupted(train + "a", "ls a/*.safetensors", "kill -9 $!").code, killed);
+  EXPECT_THAT(run(train + "a").err, HasSubstr("resuming"));
+  EXPECT_TRUE(content("a/sae_weights.safetensors") == content("unbroken/sae_weights.safetensors"));
+}
+
 }  // namespace
 }  // namespace mechgraph

@@ -25,13 +25,13 @@ Tensor plain_loss(const LearnerShape& shape, const DictionaryWeights& w, const T
 }
 
 TEST(TopKLearner, GradientsEqualAutograd) {
-  for (const LearnerShape& shape : {LearnerShape{12, 30, 14}, {12, 30, 4, 9}, {12, 30, 4, 9, true}}) {
+  for (const LearnerShape& shape : {LearnerShape{12, 30, 14}, {12, 30, 4, 9}, {12, 30, 4, 9, true}, {70, 40'000, 3}}) {
     for (const Device& device : devices()) {
-      const Tensor x = normal_tensor({50, 12}, Random(0, "inputs"));
+      const Tensor x = normal_tensor({50, shape.d_in}, Random(0, "inputs"));
       const Tensor y = shape.d_out ? normal_tensor({50, 9}, Random(0, "targets")) : x;
       const LearnerBatch batch{x.to(torch_device(device)), shape.d_out ? y.to(torch_device(device)) : Tensor(), 80};
       TopKLearner learner(shape, y.mean(0).to(torch_device(device)), 0,
-                          device.with({4 * 16 * 30 * Index{4}}));  // tiles of 16 tokens
+                          device.with({shape.d_sae * 4 * 16 * 4}));  // tiles of 16 tokens
       for (int step = 0; step < 3; ++step) {
         learner.backward(batch);
         learner.step(0.003);

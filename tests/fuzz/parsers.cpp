@@ -97,10 +97,13 @@ void read_circuit(const Path& path) {
   if (file.shape()) file.scores(graph);
 }
 
+void fit_dictionary(const Path& place) {
+  locate_dictionary_files({.name = place, .input = {.context_size = 16}}, {.offline = true})
+      .fit_to({fixture("tiny-gpt2")}, {});
+}
+
 void read_dictionary(const Path& file) {
-  static const Architecture architecture = read_architecture(fixture("tiny-gpt2/config.json"));
-  locate_dictionary_files({.name = file.parent_path(), .input = {.context_size = 16}}, {.offline = true})
-      .fit_to(architecture);
+  fit_dictionary(file.parent_path());
 }
 
 void read_hook(const Path& file) {
@@ -194,6 +197,15 @@ const std::vector<Parser>& parsers() {
       {"dictionary-learning", "AutoEncoderTopK/config.json", read_dictionary,
        contents({"published/dictionary-learning/AutoEncoderTopK/config.json"}),
        "published/dictionary-learning/AutoEncoderTopK"},
+      {"llama-scope", "Llama3_1-8B-Base-L1M-8x/hyperparams.json", read_dictionary,
+       contents({"current/fnlp/Llama3_1-8B-Base-LXM-8x/Llama3_1-8B-Base-L1M-8x/hyperparams.json"}),
+       "current/fnlp/Llama3_1-8B-Base-LXM-8x/Llama3_1-8B-Base-L1M-8x"},
+      {"circuit-tracer",
+       "tracer/config.yaml",
+       [](const Path& file) { fit_dictionary(file.parent_path() / "layer_1.safetensors"); },
+       {"model_name: a\nmodel_kind: transcoder_set\nfeature_input_hook: mlp.hook_in\nfeature_output_hook: "
+        "hook_mlp_out\n"},
+       "current/tracer"},
       {"explanations",
        "a.jsonl",
        read_explanations,

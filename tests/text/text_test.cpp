@@ -107,6 +107,15 @@ TEST_F(Text, AMegabyteOfOneCharacterLosesNothing) {
   }
 }
 
+TEST_F(Text, ASpecialTokenJustPastTheModelsVocabularyIsPlainText) {
+  Json file = read_json(fixture("tiny-gemma2/tokenizer.json"));
+  const Tokenizer plain(fixture("tiny-gemma2/tokenizer.json"));
+  file["added_tokens"].push_back({{"id", plain.size()}, {"content", "<image_soft_token>"}, {"special", true}});
+  const Path path = own.write("tokenizer.json", file.dump());
+  EXPECT_EQ(Tokenizer(path, plain.size()).encode("<image_soft_token>"), plain.encode("<image_soft_token>"));
+  EXPECT_THAT(Tokenizer(path).encode("<image_soft_token>"), ElementsAre(plain.size()));
+}
+
 TEST_F(Text, AnUnknownTokenizerIsRefusedByName) {
   const auto with = [&](const std::string& pointer, const Json& value) {
     Json file = read_json(fixture("tiny-qwen3/tokenizer.json"));

@@ -31,9 +31,14 @@ struct ByFeature {
         tokens(token_of_nonzero.index_select(0, order)),
         offsets(codes.features.add(1).bincount({}, d_sae + 1).cumsum(0)) {}
 
-  /// The transpose of the code matrix, with `values` in place of its own, times `rows` [tokens, n].
-  Tensor times(const Tensor& values, const Tensor& rows) const {
-    return sum_rows(rows, tokens, offsets, values.index_select(0, order));
+  /// `out` becomes the transpose of the code matrix, with `values` in place of its own, times `rows` [tokens, n].
+  void multiply(const Tensor& values, const Tensor& rows, const Tensor& out) const {
+    const Tensor ordered = values.index_select(0, order);
+    // Some columns at a time, since a CPU would fault in the pages of a large temporary in every step.
+    const Index columns = std::max<Index>((Index{1} << 16) / out.size(0), 1) * 64;
+    for (Index first = 0; first < rows.size(1); first += columns)
+      out.slice(1, first, first + columns)
+          .copy_(sum_rows(rows.slice(1, first, first + columns).contiguous(), tokens, offsets, ordered));
   }
 
   Tensor order, tokens, offsets;
@@ -128,9 +133,9 @@ double TopKLearner::backward(const LearnerBatch& batch) {
                               .mul_(codes.values.sign());
   const ByFeature by_feature(codes, tokens, shape_.d_sae);
   const DictionaryWeights d = gradients();
-  d.decoder.copy_(by_feature.times(codes.values, d_output));
-  d.encoder.t().copy_(by_feature.times(d_values, offset));
-  d.encoder_bias.copy_(by_feature.times(d_values, inputs.new_ones({inputs.size(0), 1})).squeeze(1));
+  by_feature.multiply(codes.values, d_output, d.decoder);
+  by_feature.multiply(d_values, offset, d.encoder.t());
+  by_feature.multiply(d_values, inputs.new_ones({inputs.size(0), 1}), d.encoder_bias.unsqueeze(1));
   d.decoder_bias.copy_(d_output.sum(0));
   if (!shape_.d_out) d.decoder_bias.sub_(w.encoder.mv(d.encoder_bias));
   if (shape_.has_skip) d.skip.copy_(inputs.t().mm(d_output));

@@ -164,6 +164,10 @@ DictionaryFiles locate_dictionary_files(const DictionarySettings& settings, cons
   DictionaryFiles found = read_files(normalized(settings), hub);
   found.claims.insert(found.claims.begin(), {"an option", settings.input, model});
   found.claims.push_back({"the default", {.prepend_bos = true, .center = false}});
+  if (settings.scale.value_or(1) != 1 && found.weights.already_scaled == StoredWeights::Scaled::all) {
+    bad_input("{} asks for a factor, but its training has folded that into the weights already. Leave out --sae.scale",
+              found.origin);
+  }
   if (settings.scale) {
     found.weights.input_scale = settings.scale;
     found.weights.scale_origin = "an option";

@@ -45,15 +45,26 @@ void read_input_scale(DictionaryFolder& folder, Version version, StoredWeights& 
     weights.input_scale = scale;
     weights.scale_origin = origin;
   };
+  const auto take_none = [&](const std::string& origin) {
+    take(1, origin);
+    weights.already_scaled = StoredWeights::Scaled::all;
+  };
   if (const std::optional<Path> file = folder.find({"activation_scaler.json"})) {
     take(JsonFields(read_json(*file), *file).get<double>("scaling_factor"), *file);
   } else if (is_stale && folder.location().filename().string().starts_with("final_")) {
-    weights.scales_only_decoder_bias = version < Version{4, 0, 10};
-    if (!weights.scales_only_decoder_bias) take(1, "the folder's name: a final checkpoint has its factor folded in");
+    if (version >= Version{4, 0, 10}) {
+      take_none("the folder's name: a final checkpoint has its factor folded in");
+    } else {
+      weights.already_scaled = StoredWeights::Scaled::all_but_decoder_bias;
+    }
   } else if (const auto store = is_stale ? folder.find({"activations_store_state.safetensors"}) : std::nullopt) {
     const TensorFile state(*store);
     const std::string name = "estimated_norm_scaling_factor";
-    take(state.has(name) ? state.load(name).mean().item<double>() : 1, *store);
+    if (state.has(name)) {
+      take(state.load(name).mean().item<double>(), *store);
+    } else {
+      take_none(*store);
+    }
   }
 }
 

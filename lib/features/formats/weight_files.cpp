@@ -84,7 +84,8 @@ DictionaryWeights WeightReader::encoder_side() const {
     if (!config_.subtract_decoder_bias)
       weights.encoder_bias -= whitening("mean", {config_.d_in}).matmul(weights.encoder);
   }
-  if (stored.input_scale != 1 && !stored.scales_only_decoder_bias) weights.encoder *= stored.input_scale.value_or(1);
+  if (stored.input_scale != 1 && stored.already_scaled == StoredWeights::Scaled::none)
+    weights.encoder *= stored.input_scale.value_or(1);
   return weights;
 }
 
@@ -102,7 +103,7 @@ DictionaryWeights WeightReader::decoder_side() const {
     weights.decoder_bias = weights.decoder_bias.matmul(inverse).add(whitening("mean", {config_.d_in}));
   }
   if (const double scale = stored.input_scale.value_or(1); scale != 1) {
-    if (!stored.scales_only_decoder_bias) weights.decoder /= scale;
+    if (stored.already_scaled == StoredWeights::Scaled::none) weights.decoder /= scale;
     weights.decoder_bias /= scale;
   }
   return weights;

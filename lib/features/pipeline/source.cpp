@@ -30,8 +30,10 @@ ActivationSource::ActivationSource(const Communicator& comm, const RunSettings& 
   comm.broadcast(dictionary_.model.sha256);
   TokenFilter& filter = dictionary_.recipe.filter;
   if (filter.masks_special) filter.masked_ids.merge(comm.root_first([&] { return text_->reader.named_special_ids(); }));
-  const std::string filter_text =
+  std::string of_its_files =
       filter == TokenFilter() ? "" : fmt::format(" {} {}", filter.positions.text(), filter.masked_ids);
+  // Release 0.1.0 scaled all of such a dictionary's weights, and those codes must not pass for these.
+  if (dictionary_.weights.already_scaled == StoredWeights::Scaled::all_but_decoder_bias) of_its_files += " scaled bias";
   filter.masked_ids.merge(text_->corpus.masked_tokens());
   RunSettings resolved = settings;
   resolve(resolved);
@@ -46,7 +48,7 @@ ActivationSource::ActivationSource(const Communicator& comm, const RunSettings& 
   if (!dictionary_.neuronpedia.empty()) inputs_["dictionary"]["neuronpedia"] = dictionary_.neuronpedia;
   fingerprint_ =
       fingerprint_of(fmt::format("{} {} {} {}{}", dictionary_.model.sha256, dictionary_.sha256,
-                                 text_->corpus.fingerprint(), text_->corpus.max_tokens().value_or(0), filter_text),
+                                 text_->corpus.fingerprint(), text_->corpus.max_tokens().value_or(0), of_its_files),
                      join({{precision}, resolved.dictionary.input_options()}));
   note(fmt::format("dictionary: {}", dictionary_.description()));
 }

@@ -15,11 +15,13 @@ void add_inputs(Page& page, const JsonFields& summary) {
   const auto name_of = [&](std::string_view input) {
     return inputs.object(input).get<std::string>("name", "not known: the activations were made elsewhere");
   };
-  page.facts({{"Dictionary", name_of("dictionary")},
-              {"Model", name_of("model") + (inputs.has("hook") ? " at " + inputs.get<std::string>("hook") : "")},
-              {"Corpus",
-               fmt::format("{}; {} tokens in {} documents", name_of("corpus"),
-                           with_commas(summary.get<Index>("tokens")), with_commas(summary.get<Index>("documents")))}});
+  page.facts(
+      {{"Dictionary", name_of("dictionary")},
+       {"Model", name_of("model") + (inputs.has("hook") ? " at " + inputs.get<std::string>("hook") : "") +
+                     (inputs.has("output_hook") ? ", predicting " + inputs.get<std::string>("output_hook") : "")},
+       {"Corpus",
+        fmt::format("{}; {} tokens in {} documents", name_of("corpus"), with_commas(summary.get<Index>("tokens")),
+                    with_commas(summary.get<Index>("documents")))}});
 }
 
 /// Each card is a name, a figure and a remark.

@@ -135,6 +135,8 @@ TEST_F(Formats, AFactorThatATrainingFoldedInIsNotAskedForAgain) {
   };
   EXPECT_EQ(scale_of("5.11.0", "final_1000"), 1);
   EXPECT_EQ(scale_of("4.0.10", "final_1000"), 1);
+  EXPECT_THAT(refusal([&] { located({.name = folder / "final_1000", .scale = 2}); }),
+              HasSubstr("Leave out --sae.scale"));
   EXPECT_EQ(scale_of("4.0.9", "final_1000"), std::nullopt);
   EXPECT_EQ(scale_of("3.12.3", "final_1000"), std::nullopt);
   EXPECT_EQ(scale_of("3.0.0", "Mistral-7B-Residual-Stream-SAEs/mistral_7b_layer_8"), 1);
