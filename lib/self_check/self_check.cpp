@@ -49,9 +49,9 @@ Tensor training_step(const Device& device) {
   const Tensor inputs = normal_tensor({200, checked_width}, Random(0, "inputs")).to(torch_device(device));
   // With k as large as the dictionary, rounding cannot change which features are chosen.
   TopKLearner learner({checked_width, 96, 96}, inputs.mean(0), 0, device);
-  learner.backward({inputs, {}, inputs.size(0)});
+  learner.backward({inputs, inputs, inputs.size(0)});
   learner.step(1e-3);
-  learner.backward({inputs, {}, inputs.size(0)});
+  learner.backward({inputs, inputs, inputs.size(0)});
   return learner.gradient().cpu();
 }
 

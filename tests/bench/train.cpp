@@ -21,7 +21,7 @@ int main(int argc, char** argv) try {
   for (Index step = 0; step < number(4); ++step) {
     const Tensor inputs = normal_tensor({number(3), width}, Random(step, "inputs"));
     const Stopwatch stopwatch;
-    learner.backward({inputs, {}, number(3)});
+    learner.backward({inputs, inputs, number(3)});
     learner.step(1e-4, 30'000);
     seconds.push_back(stopwatch.seconds());
   }

@@ -13,7 +13,7 @@ Tensor leaf(const Tensor& tensor) {
 
 /// Each token's k largest, or for a transcoder the batch's k a token.
 Tensor plain_loss(const LearnerShape& shape, const DictionaryWeights& w, const Tensor& x, const Tensor& y) {
-  const Tensor pre = (shape.d_out ? x : x.sub(w.decoder_bias)).mm(w.encoder).add(w.encoder_bias);
+  const Tensor pre = x.mm(w.encoder).add(w.encoder_bias);
   const Tensor rows = shape.d_out ? pre.view({1, -1}) : pre;
   const auto [values, places] = rows.topk(shape.k * (shape.d_out ? x.size(0) : 1), 1);
   const Tensor output = rows.new_zeros(rows.sizes())
@@ -29,7 +29,7 @@ TEST(TopKLearner, GradientsEqualAutograd) {
     for (const Device& device : devices()) {
       const Tensor x = normal_tensor({50, shape.d_in}, Random(0, "inputs"));
       const Tensor y = shape.d_out ? normal_tensor({50, 9}, Random(0, "targets")) : x;
-      const LearnerBatch batch{x.to(torch_device(device)), shape.d_out ? y.to(torch_device(device)) : Tensor(), 80};
+      const LearnerBatch batch{x.to(torch_device(device)), y.to(torch_device(device)), 80};
       TopKLearner learner(shape, y.mean(0).to(torch_device(device)), 0,
                           device.with({shape.d_sae * 4 * 16 * 4}));  // tiles of 16 tokens
       for (int step = 0; step < 3; ++step) {
@@ -62,7 +62,7 @@ TEST(TopKLearner, SilentLatentsFireAgainOnceThePatienceIsOver) {
     learner.weights().encoder_bias.narrow(0, 0, 20).fill_(-0.5);
     const Tensor has_learnt = at::zeros({40}, at::kBool);
     for (int step = 0; step < 300; ++step) {
-      learner.backward({x, {}, 256});
+      learner.backward({x, x, 256});
       has_learnt.logical_or_(learner.gradients().decoder.ne(0).any(1));
       learner.step(0.01, patience);
     }

@@ -15,10 +15,8 @@
 namespace mechgraph {
 namespace {
 
-/// Of the encoder's rows. At 1, the first reconstructions are far too long, and learning that costs explained variance.
-constexpr double first_encoder_length = 0.3;
-/// A silent latent's bias rises by this times the learning rate. Faster, it overshoots and is pushed far down again.
-constexpr double revival_pace = 0.5;
+/// Of the encoder's rows. Longer ones cost explained variance, and with shorter ones a few latents take over early.
+constexpr double first_encoder_length = 0.6;
 
 void normalize_rows(const Tensor& matrix) {
   matrix.div_(at::linalg_vector_norm(matrix, 2, 1, /*keepdim=*/true));
@@ -88,10 +86,10 @@ DictionaryWeights TopKLearner::weights() const {
   return all;
 }
 
-CodeMatrix TopKLearner::encode(const Tensor& offset, const Tensor& bias, const Sparsity& sparsity) const {
+CodeMatrix TopKLearner::encode(const Tensor& inputs, const Tensor& bias, const Sparsity& sparsity) const {
   const std::unique_ptr<const Ops> ops = device_.ops();
   const Tensor encoder = weights().encoder.to(operand_type(device_));
-  return encode_in_tiles(offset, shape_.d_sae, device_, [&](const Tensor& operand, const Tensor& preactivations) {
+  return encode_in_tiles(inputs, shape_.d_sae, device_, [&](const Tensor& operand, const Tensor& preactivations) {
     ops->multiply(operand, encoder, bias, preactivations);
     return ops->sparsify(preactivations, sparsity);
   });
@@ -119,10 +117,8 @@ double TopKLearner::backward(const LearnerBatch& batch) {
     return 0;
   }
   const DictionaryWeights w = weights();
-  const Tensor wanted = (shape_.d_out ? batch.targets : inputs).sub(w.decoder_bias);
-  const Tensor& offset = shape_.d_out ? inputs : wanted;
-  const CodeMatrix codes = shape_.d_out ? encode_by_batch(inputs) : encode(offset, w.encoder_bias, {shape_.k});
-  const Tensor error = codes.times(w.decoder).sub_(wanted);
+  const CodeMatrix codes = shape_.d_out ? encode_by_batch(inputs) : encode(inputs, w.encoder_bias, {shape_.k});
+  const Tensor error = codes.times(w.decoder).add_(w.decoder_bias).sub_(batch.targets);
   if (shape_.has_skip) error.addmm_(inputs, w.skip);
 
   const Tensor d_output = error.mul(2.0 / batch.tokens);
@@ -134,17 +130,16 @@ double TopKLearner::backward(const LearnerBatch& batch) {
   const ByFeature by_feature(codes, tokens, shape_.d_sae);
   const DictionaryWeights d = gradients();
   by_feature.multiply(codes.values, d_output, d.decoder);
-  by_feature.multiply(d_values, offset, d.encoder.t());
+  by_feature.multiply(d_values, inputs, d.encoder.t());
   by_feature.multiply(d_values, inputs.new_ones({inputs.size(0), 1}), d.encoder_bias.unsqueeze(1));
   d.decoder_bias.copy_(d_output.sum(0));
-  if (!shape_.d_out) d.decoder_bias.sub_(w.encoder.mv(d.encoder_bias));
   if (shape_.has_skip) d.skip.copy_(inputs.t().mm(d_output));
   return error.square().sum().item<double>();
 }
 
 void TopKLearner::step(double rate, double patience) {
   silences_.add_(batch_tokens_).mul_(gradients().encoder_bias.eq(0));
-  weights().encoder_bias.add_(silences_.gt(patience), revival_pace * rate);
+  weights().encoder_bias.add_(silences_.gt(patience), rate);
   if (shape_.d_out)
     threshold_.lerp_(cut_sums()[0].div(cut_sums()[1].clamp_min(1)), threshold_.item<double>() > 0 ? 0.2 : 1);
   const Tensor decoder = weights().decoder;

@@ -18,8 +18,10 @@ struct LearnerShape {
 
 /// One rank's part of a batch, which may be empty.
 struct LearnerBatch {
-  Tensor inputs;   ///< [tokens, d_in]
-  Tensor targets;  ///< [tokens, d_out]; undefined for an autoencoder
+  /// [tokens, d_in], less the mean of all inputs. Subtracting the decoder's bias instead would let that drift, and
+  /// every encoder row that points against the drift would be off for all tokens.
+  Tensor inputs;
+  Tensor targets;  ///< [tokens, d_out]
   /// In the whole batch.
   Index tokens;
 };
@@ -31,8 +33,7 @@ struct LearnerBatch {
 /// largest of the whole batch, k a token on average, and ends as JumpReLU with the least that it usually kept.
 class TopKLearner {
  public:
-  /// Decoder rows start as random unit vectors, and the decoder's bias as `mean` [d_out]. A transcoder's inputs must
-  /// have a mean of 0.
+  /// Decoder rows start as random unit vectors, and the decoder's bias as `mean` [d_out].
   TopKLearner(const LearnerShape& shape, const Tensor& mean, Index seed, Device device);
 
   /// Sets the gradient of the squared error over `batch.tokens`, and returns this rank's squared error.
@@ -56,7 +57,7 @@ class TopKLearner {
   DictionaryWeights unpack(const Tensor& flat) const;
   /// After the gradients: a transcoder's least kept activation times this rank's tokens, and those tokens.
   Tensor cut_sums() const { return gradient_.slice(0, shape_.parameters()); }
-  CodeMatrix encode(const Tensor& offset, const Tensor& bias, const Sparsity& sparsity) const;
+  CodeMatrix encode(const Tensor& inputs, const Tensor& bias, const Sparsity& sparsity) const;
   CodeMatrix encode_by_batch(const Tensor& inputs) const;
 
   LearnerShape shape_;

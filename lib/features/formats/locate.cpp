@@ -118,6 +118,11 @@ InputRecipe DictionaryFiles::fit_to(const ModelSettings& model, const HubSetting
         origin);
   }
   const InputSettings claimed = claimed_input();
+  // This comes first, since another model is the likeliest cause of a hook that is not there.
+  if (config.d_in != architecture.d_model && config.d_in != Hook{0, Hook::Point::z}.width(architecture)) {
+    bad_input("the dictionary {} takes inputs of width {}, but the model {} has width {}", resolved.name, config.d_in,
+              model_name(), architecture.d_model);
+  }
   const InputRecipe hooks = claimed.hooks(architecture);
   if (config.d_out && !hooks.output)
     bad_input("what the transcoder predicts is not known. Give it, as in --sae.output-hook hook_mlp_out");
@@ -126,8 +131,7 @@ InputRecipe DictionaryFiles::fit_to(const ModelSettings& model, const HubSetting
       claims.front().input.hook.empty()) {
     bad_input(
         "{}: its hook is {}, which TransformerLens 3 puts before the norm's gain and TransformerLens 2 after it. Give "
-        "that "
-        "name as --sae.hook for the first, or blocks.{}.mlp.hook_in for the second",
+        "that name as --sae.hook for the first, or blocks.{}.mlp.hook_in for the second",
         origin, hooks.hook.name(), hooks.hook.layer);
   }
   const auto overrule = [&](const Claim& claim) { claims.insert(claims.begin() + 1, claim); };

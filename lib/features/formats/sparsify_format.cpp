@@ -44,6 +44,8 @@ DictionaryDescription read_sparsify(DictionaryFolder& folder, const JsonFields& 
     if (!config.has("transcode")) transcodes = training.get("transcode", false);
   }
   if (config.get("skip_connection", false)) found.weights.skip = "W_skip";
+  if (!found.weights.skip.empty() && !config.get("transcode", true))
+    config.wrong_value("skip_connection", "only a transcoder can have one");
   if (transcodes || !found.weights.skip.empty()) found.config.d_out = d_in;
   if (module.find_first_of('.') != std::string::npos || module.starts_with("embed")) {
     found.claims.push_back({"the folder's name", found.config.d_out

@@ -61,6 +61,7 @@ struct TrainingJob {
     }
     if (settings.loss_tokens > 0 && comm.any(std::ranges::count(records, Json()) > 0 && comm.is_root()))
       whole_model = comm.root_first([&] { return locate_whole_model(trainees.front().model.resolved, comm.rank()); });
+    if (comm.any(!whole_model)) whole_model.reset();
   }
 
   /// Collective. `given` are the user's settings.

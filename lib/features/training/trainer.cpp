@@ -82,10 +82,10 @@ void Trainer::start(Index tokens) {
   const auto [mean, squared_norm] = moments_of(held.slice(1, -shape_.output_width()));
   scale_ = 1 / std::sqrt(squared_norm);
   variance_ = 1 - mean.mul(scale_).square().sum().item<double>();
-  if (shape_.d_out) {
-    const auto [input_mean, input_norm] = moments_of(held.narrow(1, 0, shape_.d_in));
-    input_scaling_ = at::cat({input_mean, input_mean.square().sum().neg().add(input_norm).rsqrt().view({1})});
-  }
+  const auto [input_mean, input_norm] = moments_of(held.narrow(1, 0, shape_.d_in));
+  // An autoencoder's encoder starts as its decoder, so both sides need one scale.
+  const double factor = shape_.d_out ? 1 / std::sqrt(input_norm - input_mean.square().sum().item<double>()) : scale_;
+  input_scaling_ = at::cat({input_mean, input_mean.new_full({1}, factor)});
   learner_ = std::make_unique<TopKLearner>(shape_, mean.mul(scale_), weights_seed_, device_);
 }
 
@@ -96,16 +96,13 @@ double Trainer::rate() const {
 
 double Trainer::patience() const {
   // An average latent fires once in d_sae / k tokens. A long training can afford far rarer features.
-  return std::max(40.0 * shape_.d_sae / shape_.k, 0.015 * scheduled_tokens_);
+  return std::max(30.0 * shape_.d_sae / shape_.k, 0.01 * scheduled_tokens_);
 }
 
 LearnerBatch Trainer::batch_of(const Tensor& rows, Index tokens) const {
   const Tensor chosen = buffer_.index_select(0, rows);
-  LearnerBatch batch{chosen.slice(1, -shape_.output_width()).mul(scale_), {}, tokens};
-  if (shape_.d_out)
-    batch.targets = std::exchange(
-        batch.inputs, chosen.narrow(1, 0, shape_.d_in).sub(input_scaling_.slice(0, 0, -1)).mul_(input_scaling_[-1]));
-  return batch;
+  return {chosen.narrow(1, 0, shape_.d_in).sub(input_scaling_.slice(0, 0, -1)).mul_(input_scaling_[-1]),
+          chosen.slice(1, -shape_.output_width()).mul(scale_), tokens};
 }
 
 std::vector<Tensor> Trainer::state() const {
@@ -184,22 +181,25 @@ void Trainer::resume(const Path& safetensors) {
     team_.broadcast(elements<float>(stored));
     tensor.copy_(stored.view(tensor.sizes()));
   }
+  // Release 0.1.0 kept no scaling, and subtracted the decoder's bias.
+  if (input_scaling_[-1].item<double>() == 0)
+    input_scaling_ = at::cat({learner_->weights().decoder_bias.div(scale_), input_scaling_.new_full({1}, scale_)});
 }
 
 DictionaryWeights Trainer::finish() {
   if (!learner_) throw AgreedError("every token of the corpus is masked. Check --corpus.mask-token");
   buffer_.reset();
   DictionaryWeights weights = std::exchange(learner_, nullptr)->weights();
-  if (shape_.d_out) {
-    // These then take inputs times `scale_`, as an autoencoder's do.
-    const Tensor mean = input_scaling_.slice(0, 0, -1).mul(input_scaling_[-1]);
-    weights.encoder_bias -= mean.matmul(weights.encoder);
-    weights.encoder *= input_scaling_[-1].div(scale_);
-    weights.threshold = weights.threshold.div(scale_).cpu();
-    if (shape_.has_skip) {
-      weights.decoder_bias -= mean.matmul(weights.skip);
-      weights.skip = weights.skip.mul(input_scaling_[-1].div(scale_)).cpu();
-    }
+  // First they are made to take the inputs times `scale_`.
+  const Tensor mean = input_scaling_.slice(0, 0, -1).mul(input_scaling_[-1]);
+  const Tensor factor = input_scaling_[-1].div(scale_);
+  // In its files, an autoencoder subtracts its decoder's bias.
+  weights.encoder_bias -= (shape_.d_out ? mean : mean.sub(weights.decoder_bias)).matmul(weights.encoder);
+  weights.encoder *= factor;
+  if (shape_.d_out) weights.threshold = weights.threshold.div(scale_).cpu();
+  if (shape_.has_skip) {
+    weights.decoder_bias -= mean.matmul(weights.skip);
+    weights.skip = weights.skip.mul(factor).cpu();
   }
   // Scaling a dictionary's input, biases and thresholds alike scales its codes, and selects the same features.
   return {weights.encoder.cpu().contiguous(),

@@ -46,7 +46,7 @@ class Trainer {
   /// The tokens for which a latent may be silent before it is revived.
   double patience() const;
   LearnerBatch batch_of(const Tensor& rows, Index tokens) const;
-  /// The learner's, and then a transcoder's own.
+  /// The learner's, and then `input_scaling_`.
   std::vector<Tensor> state() const;
 
   LearnerShape shape_;
@@ -66,8 +66,7 @@ class Trainer {
   Index resumed_at_ = 0;
   /// What is predicted is multiplied by this, for a mean squared norm of 1. The saved weights have it folded in.
   double scale_ = 1;
-  /// [d_in + 1]: the mean that is subtracted from a transcoder's inputs, and the factor that then gives them a variance
-  /// of 1.
+  /// [d_in + 1]: the mean that is subtracted from the inputs, and the factor that they are then multiplied with.
   Tensor input_scaling_;
   /// Of what is predicted, once scaled, and summed over its dimensions.
   double variance_ = 1;

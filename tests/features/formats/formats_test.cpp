@@ -211,7 +211,7 @@ TEST_F(Formats, WhatWouldBeEncodedWronglyIsRefusedByName) {
   EXPECT_THAT(with("saelens/jumprelu", "/metadata/hook_head_index", 3), HasSubstr("single head"));
   EXPECT_THAT(with("saelens/scaled", "/activation_fn_str", "tanh-relu"), HasSubstr("tanh-relu"));
   EXPECT_THAT(with("saelens/scaled", "/activation_fn", "topk"), HasSubstr("\"k\" is missing"));
-  EXPECT_THAT(with("sparsify/layers.1", "/skip_connection", true), HasSubstr("no tensor named W_skip"));
+  EXPECT_THAT(with("sparsify/layers.1", "/skip_connection", true), HasSubstr("only a transcoder"));
   EXPECT_THAT(with("dictionary-learning/AutoEncoder", "/trainer/dict_class", "CrossCoder"), HasSubstr("CrossCoder"));
   EXPECT_THAT(fault(folder.copy(fixture("published/gemma-scope-2b-pt-mlp/layer_1/width_16k/plain"),
                                 "gemma-scope-2b-pt-transcoders")),
