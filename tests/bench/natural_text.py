@@ -1,7 +1,7 @@
 """Cuts the text of six Debian 12 packages into the corpora of docs/measurements.md: natural_text.py UNPACKED OUT
 
-No source file gives text to two of `train`, `tune` and `measure`. `held-out` is as large as `train`, from the files of the
-other two. Each corpus has the same mix, in a seeded random order.
+No source file gives text to two of `train`, `tune` and `measure`. `held-out` is as large as `train`, from the files
+of the other two. Each corpus has the same mix, in a seeded random order.
 """
 
 import gzip

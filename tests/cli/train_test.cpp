@@ -81,6 +81,16 @@ TEST_F(Training, GoesWithoutTheLossWhereLaterBlocksAreMissing) {
   EXPECT_FALSE(Json::parse(ending.out).contains("spliced"));
 }
 
+TEST_F(Training, ResumesFromACheckpointOfTheFirstRelease) {
+  folder.copy(fixture("version-1-checkpoint"), "d");
+  const Ending ending =
+      run("train --model.name model --sae.hook blocks.1.hook_resid_pre --sae.context-size 16 --corpus.synthetic mixed "
+          "--train.latents 64 --train.k 4 --train.batch 64 --train.passes 4 --threads 1 --out d --json");
+  EXPECT_THAT(ending.err, HasSubstr("resuming"));
+  // What that release reached without a break.
+  EXPECT_NEAR(Json::parse(ending.out)["explained_variance"], 0.795, 0.002);
+}
+
 TEST_F(Training, RefusesWhatCannotWork) {
   EXPECT_THAT(error_of(tiny_training("--out a --corpus.max-tokens 5"), 2), HasSubstr("too few to train"));
   EXPECT_THAT(error_of(tiny_training("--out a --train.skip")), HasSubstr("--sae.output-hook"));

@@ -32,9 +32,9 @@ bool has_word(std::string_view text, std::string_view word) {
   const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
   for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
     const std::size_t end = at + word.size();
-    if (!(at > 0 && is_digit(text[at - 1]) && is_digit(word.front())) &&
-        !(end < text.size() && is_digit(text[end]) && is_digit(word.back())))
-      return true;
+    const bool splits_a_number = (at > 0 && is_digit(text[at - 1]) && is_digit(word.front())) ||
+                                 (end < text.size() && is_digit(text[end]) && is_digit(word.back()));
+    if (!splits_a_number) return true;
   }
   return false;
 }

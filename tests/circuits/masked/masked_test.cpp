@@ -197,14 +197,14 @@ TEST(MaskedModel, RefusesAModelWhoseHeadsDoNotAddUp) {
 
 INSTANTIATE_TEST_SUITE_P(Tiny, Masked,
                          testing::Combine(testing::Values("tiny-gpt2", "tiny-neox", "tiny-llama", "tiny-qwen2",
-                                                          "tiny-qwen3"),
+                                                          "tiny-qwen3", "tiny-gemma"),
                                           testing::Values(Ablation::zero, Ablation::interchange, Ablation::mean)));
 INSTANTIATE_TEST_SUITE_P(Wide, Masked,
                          testing::Combine(testing::Values("wide"),
                                           testing::Values(Ablation::zero, Ablation::interchange, Ablation::mean)));
 INSTANTIATE_TEST_SUITE_P(Tiny, MaskedFixture,
                          testing::Combine(testing::Values("tiny-gpt2", "tiny-neox", "tiny-llama", "tiny-qwen2",
-                                                          "tiny-qwen3"),
+                                                          "tiny-qwen3", "tiny-gemma"),
                                           testing::Values(Ablation::zero, Ablation::interchange, Ablation::mean)));
 
 }  // namespace
