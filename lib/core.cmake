@@ -10,6 +10,8 @@ mechgraph_layer(circuits/graph USES base)
 mechgraph_layer(circuits/prompts USES base)
 
 mechgraph_layer(compute USES features_codes PUBLIC libtorch OpenMP::OpenMP_CXX PRIVATE ${CMAKE_DL_LIBS})
+# A square root that may set errno is not vectorised.
+set_source_files_properties(compute/row_updates.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno)
 if(TARGET DNNL::dnnl)
   target_link_libraries(compute PRIVATE DNNL::dnnl)
   target_compile_definitions(compute PRIVATE MECHGRAPH_HAS_ONEDNN)

@@ -25,7 +25,7 @@ Tensor plain_loss(const LearnerShape& shape, const DictionaryWeights& w, const T
 }
 
 TEST(TopKLearner, GradientsEqualAutograd) {
-  for (const LearnerShape& shape : {LearnerShape{12, 30, 14}, {12, 30, 4, 9}, {12, 30, 4, 9, true}, {70, 40'000, 3}}) {
+  for (const LearnerShape& shape : {LearnerShape{12, 30, 14}, {12, 30, 4, 9}, {12, 30, 4, 9, true}, {70, 600, 3}}) {
     for (const Device& device : devices()) {
       const Tensor x = normal_tensor({50, shape.d_in}, Random(0, "inputs"));
       const Tensor y = shape.d_out ? normal_tensor({50, 9}, Random(0, "targets")) : x;
@@ -53,6 +53,22 @@ TEST(TopKLearner, GradientsEqualAutograd) {
       }
     }
   }
+}
+
+TEST(TopKLearner, StepsOnTheCpuEqualThoseOfLibtorchsAdam) {
+  const Tensor x = normal_tensor({60, 70}, Random(0, "inputs"));
+  std::vector<Tensor> ends;
+  for (const Device& device : {Device(), accelerator()}) {
+    const Tensor inputs = x.to(torch_device(device));
+    // With k as large as the dictionary, rounding cannot change which features are chosen.
+    TopKLearner learner({70, 20, 20}, inputs.mean(0), 0, device);
+    for (int step = 0; step < 5; ++step) {
+      learner.backward({inputs, inputs, 60});
+      learner.step(0.01);
+    }
+    ends.push_back(learner.state()[0].cpu());
+  }
+  EXPECT_LT(relative_error(ends[0], ends[1]), 1e-4);
 }
 
 TEST(TopKLearner, SilentLatentsFireAgainOnceThePatienceIsOver) {

@@ -1,8 +1,6 @@
 #include "features/dictionary/topk_learner.hpp"
 
 #include <ATen/ops/_embedding_bag_per_sample_weights_backward.h>
-#include <ATen/ops/_fused_adam.h>
-#include <ATen/ops/linalg_vecdot.h>
 #include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/repeat_interleave.h>
 #include <ATen/ops/searchsorted.h>
@@ -10,6 +8,7 @@
 #include <array>
 #include <cmath>
 
+#include "compute/row_updates.hpp"
 #include "compute/torch_encoder.hpp"
 
 namespace mechgraph {
@@ -17,10 +16,6 @@ namespace {
 
 /// Of the encoder's rows. Longer ones cost explained variance, and with shorter ones a few latents take over early.
 constexpr double first_encoder_length = 0.6;
-
-void normalize_rows(const Tensor& matrix) {
-  matrix.div_(at::linalg_vector_norm(matrix, 2, 1, /*keepdim=*/true));
-}
 
 /// The nonzeros of a code matrix, grouped by feature.
 struct ByFeature {
@@ -31,12 +26,7 @@ struct ByFeature {
 
   /// `out` becomes the transpose of the code matrix, with `values` in place of its own, times `rows` [tokens, n].
   void multiply(const Tensor& values, const Tensor& rows, const Tensor& out) const {
-    const Tensor ordered = values.index_select(0, order);
-    // Some columns at a time, since a CPU would fault in the pages of a large temporary in every step.
-    const Index columns = std::max<Index>((Index{1} << 16) / out.size(0), 1) * 64;
-    for (Index first = 0; first < rows.size(1); first += columns)
-      out.slice(1, first, first + columns)
-          .copy_(sum_rows(rows.slice(1, first, first + columns).contiguous(), tokens, offsets, ordered));
+    sum_rows_into(rows.contiguous(), tokens, offsets, values.index_select(0, order), out);
   }
 
   Tensor order, tokens, offsets;
@@ -56,7 +46,7 @@ TopKLearner::TopKLearner(const LearnerShape& shape, const Tensor& mean, Index se
       threshold_(mean.new_zeros({})) {
   const DictionaryWeights start = weights();
   start.decoder.copy_(normal_tensor(start.decoder.sizes().vec(), Random(seed, "decoder")));
-  normalize_rows(start.decoder);
+  start.decoder.div_(at::linalg_vector_norm(start.decoder, 2, 1, /*keepdim=*/true));
   if (shape.d_out) {
     start.encoder.t().copy_(
         normal_tensor({shape.d_sae, shape.d_in}, Random(seed, "encoder")).div_(std::sqrt(shape.d_in)));
@@ -142,15 +132,17 @@ void TopKLearner::step(double rate, double patience) {
   weights().encoder_bias.add_(silences_.gt(patience), rate);
   if (shape_.d_out)
     threshold_.lerp_(cut_sums()[0].div(cut_sums()[1].clamp_min(1)), threshold_.item<double>() > 0 ? 0.2 : 1);
-  const Tensor decoder = weights().decoder;
-  const Tensor d_decoder = gradients().decoder;
-  // Normalising would undo the part of the gradient along a row, so Adam should not see it.
-  d_decoder.addcmul_(at::linalg_vecdot(d_decoder, decoder).unsqueeze(1), decoder, -1);
   steps_ += 1;
-  at::_fused_adam_(parameters_, gradient_.narrow(0, 0, shape_.parameters()), first_moment_, second_moment_, {}, steps_,
-                   rate, /*beta1=*/0.9,
-                   /*beta2=*/0.999, /*weight_decay=*/0, /*eps=*/1e-10, /*amsgrad=*/false, /*maximize=*/false);
-  normalize_rows(decoder);
+  // The encoder, the decoder, and all that follows them.
+  const Index encoder = shape_.d_sae * shape_.d_in;
+  const Index decoder = shape_.d_sae * shape_.output_width();
+  for (const auto& [range, rows] : {std::pair{Range{0, encoder}, shape_.d_sae},
+                                    {{encoder, encoder + decoder}, shape_.d_sae},
+                                    {{encoder + decoder, shape_.parameters()}, 1}}) {
+    const auto part = [&](const Tensor& flat) { return flat.slice(0, range.begin, range.end).view({rows, -1}); };
+    adam_step({part(parameters_), part(gradient_), part(first_moment_), part(second_moment_)}, steps_, rate,
+              range.begin == encoder);
+  }
 }
 
 }  // namespace mechgraph
