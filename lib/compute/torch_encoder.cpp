@@ -61,13 +61,14 @@ CodeMatrix torch_sparsify(const Tensor& preactivations, const Sparsity& sparsity
 }
 
 CodeMatrix encode_in_tiles(
-    const Tensor& inputs, Index d_sae, const Device& device,
+    const Tensor& inputs, Index d_sae, const Device& device, const Tensor& scratch,
     const std::function<CodeMatrix(const Tensor& operand, const Tensor& preactivations)>& encode) {
   // Sparsifying may copy the tile once, and the other half of the budget is the model's.
   const Budget tile{std::min(device.traits().tile_bytes, device.budget.share(4).bytes)};
-  const Index rows = std::min(inputs.size(0), tile.rows(d_sae * Index{sizeof(float)}, Index{1} << 20));
-  const Tensor memory = inputs.new_empty({rows, d_sae});
-  if (memory.is_cpu()) prefer_huge_pages(memory.data_ptr(), memory.nbytes());
+  const Index most = scratch.defined() ? scratch.numel() / d_sae : Index{1} << 20;
+  const Index rows = std::min({inputs.size(0), most, tile.rows(d_sae * Index{sizeof(float)}, Index{1} << 20)});
+  const Tensor memory =
+      scratch.defined() ? scratch.narrow(0, 0, rows * d_sae).view({rows, d_sae}) : inputs.new_empty({rows, d_sae});
   std::vector<CodeMatrix> tiles;
   for (const Tensor& operand : inputs.to(operand_type(device)).split(rows))
     tiles.push_back(encode(operand, memory.narrow(0, 0, operand.size(0))));
@@ -76,10 +77,11 @@ CodeMatrix encode_in_tiles(
 
 Encoder torch_encoder(const Affine& weights, const Sparsity& sparsity, const Device& device) {
   return [layer = Linear(weights.weight, weights.bias, device), sparsity, device](const Tensor& inputs) {
-    return encode_in_tiles(inputs, layer.outputs(), device, [&](const Tensor& operand, const Tensor& preactivations) {
-      layer.apply(operand, preactivations);
-      return torch_sparsify(preactivations, sparsity);
-    });
+    return encode_in_tiles(inputs, layer.outputs(), device, {},
+                           [&](const Tensor& operand, const Tensor& preactivations) {
+                             layer.apply(operand, preactivations);
+                             return torch_sparsify(preactivations, sparsity);
+                           });
   };
 }
 

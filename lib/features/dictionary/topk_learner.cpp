@@ -79,10 +79,12 @@ DictionaryWeights TopKLearner::weights() const {
 CodeMatrix TopKLearner::encode(const Tensor& inputs, const Tensor& bias, const Sparsity& sparsity) const {
   const std::unique_ptr<const Ops> ops = device_.ops();
   const Tensor encoder = weights().encoder.to(operand_type(device_));
-  return encode_in_tiles(inputs, shape_.d_sae, device_, [&](const Tensor& operand, const Tensor& preactivations) {
-    ops->multiply(operand, encoder, bias, preactivations);
-    return ops->sparsify(preactivations, sparsity);
-  });
+  // The gradients are not written until afterwards.
+  return encode_in_tiles(inputs, shape_.d_sae, device_, gradient_,
+                         [&](const Tensor& operand, const Tensor& preactivations) {
+                           ops->multiply(operand, encoder, bias, preactivations);
+                           return ops->sparsify(preactivations, sparsity);
+                         });
 }
 
 CodeMatrix TopKLearner::encode_by_batch(const Tensor& inputs) const {
