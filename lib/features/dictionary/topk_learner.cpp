@@ -135,16 +135,16 @@ void TopKLearner::step(double rate, double patience) {
   if (shape_.d_out)
     threshold_.lerp_(cut_sums()[0].div(cut_sums()[1].clamp_min(1)), threshold_.item<double>() > 0 ? 0.2 : 1);
   steps_ += 1;
-  // The encoder, the decoder, and all that follows them.
-  const Index encoder = shape_.d_sae * shape_.d_in;
-  const Index decoder = shape_.d_sae * shape_.output_width();
-  for (const auto& [range, rows] : {std::pair{Range{0, encoder}, shape_.d_sae},
-                                    {{encoder, encoder + decoder}, shape_.d_sae},
-                                    {{encoder + decoder, shape_.parameters()}, 1}}) {
+  const auto update = [&](Range range, Index rows, bool keeps_unit_rows) {
     const auto part = [&](const Tensor& flat) { return flat.slice(0, range.begin, range.end).view({rows, -1}); };
     adam_step({part(parameters_), part(gradient_), part(first_moment_), part(second_moment_)}, steps_, rate,
-              range.begin == encoder);
-  }
+              keeps_unit_rows);
+  };
+  const Index encoder_end = shape_.d_sae * shape_.d_in;
+  const Index decoder_end = encoder_end + shape_.d_sae * shape_.output_width();
+  update({0, encoder_end}, shape_.d_sae, false);
+  update({encoder_end, decoder_end}, shape_.d_sae, true);
+  update({decoder_end, shape_.parameters()}, 1, false);
 }
 
 }  // namespace mechgraph
