@@ -106,7 +106,9 @@ Dictionary::Reconstructed Dictionary::reconstruct(const Tensor& inputs, const Te
   Tensor error;
   if (!config_.is_cross_layer) {
     // A transcoder's normalisation is only of the encoder's input.
-    error = codes.times(decoder_).sub_((targets.defined() ? targets : normalized.inputs).sub(decoder_bias_));
+    const Tensor& predicted = targets.defined() ? targets : normalized.inputs;
+    const bool is_offset = config_.subtract_decoder_bias && !targets.defined();
+    error = codes.times(decoder_).sub_(is_offset ? offset : predicted.sub(decoder_bias_));
     if (normalized.scale.defined() && !targets.defined()) error *= normalized.scale;
     if (skip_.defined()) error.addmm_(inputs, skip_);
   }
@@ -117,8 +119,8 @@ Dictionary::Reconstructed Dictionary::reconstruct(const Tensor& inputs, const Te
     bad_input("the model or the dictionary gave values that are NaN or infinite. Check their weights");
   }
   // Without sums, the explained variance is unknown.
-  if (!error.defined()) return {{encoded.codes, {.tokens = encoded.reconstruction.tokens}}};
-  return {encoded, config_.skips_outliers ? error.mul_(counts) : error};
+  if (!error.defined()) return {{std::move(encoded.codes), {.tokens = encoded.reconstruction.tokens}}};
+  return {std::move(encoded), config_.skips_outliers ? error.mul_(counts) : error};
 }
 
 }  // namespace mechgraph
