@@ -20,6 +20,8 @@ CircuitSet read_circuits(const std::vector<Path>& paths, const std::function<Gra
   for (const CircuitFile& file : files) {
     set.circuits.push_back(file.circuit(set.graph));
     set.records.push_back(file.record().json());
+    std::vector<float>& scores = set.scores.emplace_back(file.all_scores(set.graph));
+    if (std::ranges::min(scores) == std::ranges::max(scores)) scores.clear();
   }
   return set;
 }

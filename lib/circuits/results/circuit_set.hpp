@@ -13,6 +13,8 @@ struct CircuitSet {
   std::vector<Circuit> circuits;
   /// What mechgraph recorded in each file.
   std::vector<Json> records;
+  /// Of each file, for every edge. Empty for a file that has none.
+  std::vector<std::vector<float>> scores;
 
   /// As `describe_overlap` gives it, with each circuit's `file`.
   Json overlap() const;

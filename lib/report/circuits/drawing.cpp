@@ -31,18 +31,39 @@ std::set<Index> nodes_of(const EdgeGraph& graph, const Circuit& circuit) {
   return nodes;
 }
 
-/// What colours an edge: with two circuits, 0 and 1 for those of one alone and 2 for both; else its port, or 3.
+/// What colours an edge: with two circuits, 0 and 1 for those of one alone and 2 for both; else its port, or 3;
+/// else whether its score is negative.
 struct Kinds {
   std::vector<std::string> names;
   std::vector<const char*> colors;
 };
 
-Kinds kinds_of(const std::vector<NamedCircuit>& circuits, bool ports) {
+/// How a circuit's edges show their scores, as in web/circuit.js.
+class ScoreScale {
+ public:
+  explicit ScoreScale(const NamedCircuit& named) : scores_(named.scores) {
+    for (const Index edge : named.circuit->edges()) highest_ = std::max(highest_, std::abs(score(edge)));
+  }
+
+  bool is_scored() const { return highest_ > 0; }
+  float score(Index edge) const { return scores_.empty() ? 0 : scores_[edge]; }
+  /// From 0.5 to 6 in steps of a half. 0 without scores.
+  double width(Index edge) const {
+    return is_scored() ? (1 + std::round(11 * std::abs(score(edge)) / highest_)) / 2 : 0;
+  }
+
+ private:
+  std::span<const float> scores_;
+  float highest_ = 0;
+};
+
+Kinds kinds_of(const std::vector<NamedCircuit>& circuits, bool ports, bool is_scored) {
   if (circuits.size() == 2)
     return {{"only " + circuits[0].name, "only " + circuits[1].name, "shared"}, {palette[0], palette[1], ink}};
   if (ports)
     return {{"into q", "into k", "into v", "into an MLP or the logits"},
             {palette[0], palette[1], palette[2], palette[9]}};
+  if (is_scored) return {{"a positive score", "a negative score"}, {palette[0], palette[5]}};
   return {{}, {palette[0]}};
 }
 
@@ -105,23 +126,26 @@ Figure CircuitLayout::draw(const std::string& title, const std::vector<NamedCirc
   const Circuit& a = *circuits.front().circuit;
   const Circuit& b = *circuits.back().circuit;
   const Circuit both = a | b;
-  const Kinds kinds = kinds_of(circuits, ports);
-  // By kind and target. Edges that fall together are drawn once.
-  std::map<std::pair<Index, Index>, std::set<std::string>> curves;
+  const ScoreScale scale(circuits.size() == 1 ? circuits.front() : NamedCircuit{"", &both});
+  const Kinds kinds = kinds_of(circuits, ports, scale.is_scored());
+  // By width, kind, sign and target. Edges that fall together are drawn once.
+  std::map<std::tuple<double, Index, bool, Index>, std::set<std::string>> curves;
   for (const Index edge : both.edges()) {
     const auto [source, target, port] = ends_of(*graph_, edge);
     const Index owner = static_cast<Index>(a.has(edge)) + 2 * static_cast<Index>(b.has(edge)) - 1;
-    const Index by_port = ports ? (port + 4) % 4 : 0;
-    curves[{circuits.size() == 2 ? owner : by_port, target}].insert(
+    const bool is_negative = scale.score(edge) < 0;
+    const Index alone = ports ? (port + 4) % 4 : static_cast<Index>(is_negative);
+    curves[{scale.width(edge), circuits.size() == 2 ? owner : alone, is_negative, target}].insert(
         curve(source, target, ports ? static_cast<int>(port) : -1));
   }
   Svg svg;
   const double opacity = std::clamp(9 / std::sqrt(both.size() + 1), 0.05, 1.0);
   for (const auto& [key, paths] : curves) {
-    const bool stands_out = circuits.size() == 2 && key.first == 2;
-    svg.add("<path d=\"{}\" fill=\"none\" stroke=\"{}\" stroke-opacity=\"{:.2f}\" stroke-width=\"{:.1f}\"/>\n",
-            fmt::join(paths, ""), kinds.colors[key.first], std::min(stands_out ? 2.5 * opacity : opacity, 1.0),
-            0.8 + opacity);
+    const auto [width, kind, is_negative, target] = key;
+    const double emphasis = circuits.size() == 2 && kind == 2 ? 2.5 : std::max(width, 1.0);
+    svg.add("<path d=\"{}\" fill=\"none\" stroke=\"{}\" stroke-opacity=\"{:.2f}\" stroke-width=\"{:.1f}\"{}/>\n",
+            fmt::join(paths, ""), kinds.colors[kind], std::min(emphasis * opacity, 1.0),
+            width > 0 ? width : 0.8 + opacity, is_negative ? " stroke-dasharray=\"6 3\"" : "");
   }
   for (const Index node : nodes_of(*graph_, both)) {
     const auto [x, y] = places_.at(node);
@@ -141,7 +165,9 @@ Figure CircuitLayout::draw(const std::string& title, const std::vector<NamedCirc
   return svg.finish(std::max(width_, x), height_ + (kinds.names.empty() ? 0 : legend_height), title);
 }
 
-std::string as_dot(const EdgeGraph& graph, const Circuit& circuit) {
+std::string as_dot(const EdgeGraph& graph, const NamedCircuit& named) {
+  const Circuit& circuit = *named.circuit;
+  const ScoreScale scale(named);
   std::map<Index, std::string> levels;
   for (const Index node : nodes_of(graph, circuit))
     levels[level_of(graph, node)] += fmt::format(" \"{}\";", graph.node_name(node));
@@ -149,8 +175,13 @@ std::string as_dot(const EdgeGraph& graph, const Circuit& circuit) {
   for (const auto& [level, nodes] : levels) dot += fmt::format("  {{ rank=same;{} }}\n", nodes);
   for (const Index edge : circuit.edges()) {
     const auto [source, target, port] = ends_of(graph, edge);
+    std::vector<std::string> looks;
+    if (port >= 0) looks.push_back(fmt::format("label=\"{}\"", port_names.at(port)));
+    if (scale.is_scored())
+      looks.push_back(fmt::format("tooltip=\"{}\", penwidth={}, style={}", scale.score(edge), scale.width(edge),
+                                  scale.score(edge) < 0 ? "dashed" : "solid"));
     dot += fmt::format("  \"{}\" -> \"{}\"{};\n", graph.node_name(source), graph.node_name(target),
-                       port < 0 ? "" : fmt::format(" [label=\"{}\"]", port_names.at(port)));
+                       looks.empty() ? "" : fmt::format(" [{}]", fmt::join(looks, ", ")));
   }
   return dot + "}\n";
 }

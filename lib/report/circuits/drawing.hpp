@@ -11,6 +11,8 @@ namespace mechgraph {
 struct NamedCircuit {
   std::string name;
   const Circuit* circuit;
+  /// For every edge, or empty.
+  std::span<const float> scores;
 };
 
 /// Where the nodes of a circuit stand: the input at the bottom, a row for each layer with its MLP on the right, and the
@@ -22,7 +24,7 @@ class CircuitLayout {
   /// For web/circuit.js, which draws as `draw` does.
   Json to_json() const;
   /// With a second circuit, the edges of each and the shared ones have their own colours. With `ports`, an edge ends at
-  /// its head's q, k or v.
+  /// its head's q, k or v. The scores of a lone circuit give its edges their width, and a negative one is dashed.
   Figure draw(const std::string& title, const std::vector<NamedCircuit>& circuits, bool ports) const;
 
  private:
@@ -42,6 +44,6 @@ class CircuitLayout {
 std::array<Index, 3> ends_of(const EdgeGraph& graph, Index edge);
 
 /// For Graphviz.
-std::string as_dot(const EdgeGraph& graph, const Circuit& circuit);
+std::string as_dot(const EdgeGraph& graph, const NamedCircuit& named);
 
 }  // namespace mechgraph

@@ -74,14 +74,17 @@ void add_drawings(Report& report, Page& page, const std::vector<std::string>& na
   for (std::size_t i = 0; i < names.size(); ++i) {
     const Circuit& circuit = set.circuits[i];
     const std::string stem = "figures/" + report.unique_slug(page.id() + "-" + names[i]);
+    const NamedCircuit named{names[i], &circuit, set.scores[i]};
     const CircuitLayout layout(set.graph, circuit);
-    report.files().write(stem + ".svg", layout.draw(names[i], {{names[i], &circuit}}, false).svg);
-    report.files().write(stem + ".qkv.svg", layout.draw(names[i], {{names[i], &circuit}}, true).svg);
-    report.files().write(stem + ".dot", as_dot(set.graph, circuit));
+    report.files().write(stem + ".svg", layout.draw(names[i], {named}, false).svg);
+    report.files().write(stem + ".qkv.svg", layout.draw(names[i], {named}, true).svg);
+    report.files().write(stem + ".dot", as_dot(set.graph, named));
     const std::vector<Index> numbers = circuit.edges();
     std::vector<std::array<Index, 3>> edges(numbers.size());
     std::ranges::transform(numbers, edges.begin(), [&](Index edge) { return ends_of(set.graph, edge); });
     data["circuits"].push_back({{"name", names[i]}, {"stem", stem}, {"edges", edges}, {"layout", layout.to_json()}});
+    for (const Index edge : named.scores.empty() ? std::vector<Index>() : numbers)
+      data["circuits"].back()["scores"].push_back(named.scores[edge]);
     all = all | circuit;
   }
   if (names.size() > 1) {

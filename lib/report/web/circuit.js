@@ -1,22 +1,37 @@
 // One circuit, or two overlaid. lib/report/circuits/drawing.cpp places the nodes, and draws the same for the files.
 
-import { chosen, menu, toggle } from "./address.js";
+import { changed, chosen, menu, toggle } from "./address.js";
 import { color, load } from "./data.js";
-import { add, button, count, h, ink, link, note, percent, printable, saveSvg, svg } from "./dom.js";
+import { add, button, count, h, ink, link, note, percent, printable, saveCsv, saveSvg, svg, table } from "./dom.js";
 
 const ports = ["q", "k", "v"];
 
-/** Each edge with its `kind`, which counts in the `legend` of [colour, text]. */
+/** Each edge with its `kind`, which counts in the `legend` of [colour, text]. A lone circuit's scores give widths. */
 function classify(a, b, showsPorts) {
   const edges = new Map();
+  const highest = !b && a.scores ? d3.max(a.scores, Math.abs) : 0;
   (b ? [a, b] : [a]).forEach((circuit, owner) => {
-    for (const ends of circuit.edges) {
+    for (const [i, ends] of circuit.edges.entries()) {
       const [source, target, port] = ends;
-      const alone = showsPorts ? (port + 4) % 4 : 0;
-      edges.set(ends.join(), { source, target, port, kind: b ? (edges.has(ends.join()) ? 2 : owner) : alone });
+      const score = highest > 0 ? a.scores[i] : undefined;
+      const width = highest > 0 ? (1 + Math.round((11 * Math.abs(score)) / highest)) / 2 : 0;
+      const alone = showsPorts ? (port + 4) % 4 : Number(score < 0);
+      edges.set(ends.join(), {
+        source,
+        target,
+        port,
+        score,
+        width,
+        kind: b ? (edges.has(ends.join()) ? 2 : owner) : alone,
+      });
     }
   });
   let legend = [[color(0), "all"]];
+  if (highest > 0)
+    legend = [
+      [color(0), "a positive score"],
+      [color(5), "a negative score"],
+    ];
   if (showsPorts)
     legend = [...ports.map((port, i) => [color(i), `into ${port}`]), [color(9), "into an MLP or the logits"]];
   if (b)
@@ -25,7 +40,7 @@ function classify(a, b, showsPorts) {
       [color(1), `only ${printable(b.name)}`],
       [ink, "shared"],
     ];
-  return { edges: [...edges.values()], legend };
+  return { edges: [...edges.values()], legend, isScored: highest > 0 };
 }
 
 class Drawing {
@@ -65,17 +80,25 @@ class Drawing {
   drawEdges(parent, edges) {
     const opacity = Math.min(Math.max(9 / Math.sqrt(edges.length + 1), 0.05), 1);
     parent.selectAll("*").remove();
-    this.legend.forEach(([stroke], kind) => {
-      const byTarget = d3
-        .nest()
-        .key((edge) => edge.target)
-        .entries(edges.filter((edge) => edge.kind === kind));
-      for (const { values } of byTarget) {
-        const d = [...new Set(values.map((edge) => this.curve(edge)))].join("");
-        const strength = Math.min(stroke === ink ? 2.5 * opacity : opacity, 1);
-        add(parent, "path", { d, stroke, "stroke-opacity": strength, "stroke-width": 0.8 + opacity });
-      }
-    });
+    const alike = d3
+      .nest()
+      .key(({ width, kind, score, target }) => [width, kind, score < 0, target])
+      .entries(edges.toSorted((a, b) => a.width - b.width || a.kind - b.kind));
+    for (const { values } of alike) {
+      const { width, kind, score } = values[0];
+      const [stroke] = this.legend[kind];
+      add(parent, "path", {
+        d: [...new Set(values.map((edge) => this.curve(edge)))].join(""),
+        stroke,
+        "stroke-opacity": Math.min((stroke === ink ? 2.5 : Math.max(width, 1)) * opacity, 1),
+        "stroke-width": width || 0.8 + opacity,
+        "stroke-dasharray": score < 0 ? "6 3" : null,
+      });
+    }
+  }
+
+  nameOf({ source, target, port }) {
+    return `${this.nodes.get(source).name}→${this.nodes.get(target).name}${port < 0 ? "" : `<${ports[port]}>`}`;
   }
 
   drawNode(node) {
@@ -117,14 +140,12 @@ class Drawing {
     this.all.attr("opacity", node ? 0.12 : 1);
     this.drawEdges(this.lit, own);
     for (const [{ id }, box] of this.boxes) box.attr("opacity", !node || touched.has(id) ? 1 : 0.3);
-    const name = ({ source, target, port }) =>
-      `${this.nodes.get(source).name}→${this.nodes.get(target).name}${port < 0 ? "" : `<${ports[port]}>`}`;
     const item = (edge) =>
       h(
         "li",
         { title: this.legend[edge.kind][1] },
         h("span", { class: "swatch", style: { background: this.legend[edge.kind][0] } }),
-        name(edge),
+        this.nameOf(edge),
       );
     const list = (words, edges) =>
       edges.length > 0 && [h("b", {}, `${edges.length} ${words} ${node.name}`), h("ul", {}, edges.map(item))];
@@ -144,6 +165,28 @@ class Drawing {
   }
 }
 
+function threshold(least) {
+  const onchange = (event) => {
+    location.hash = changed({ least: event.target.value || undefined });
+  };
+  const input = h("input", { id: "least", type: "number", min: 0, step: "any", value: least, onchange });
+  return h("label", {}, "Least score, of either sign", input);
+}
+
+function rankedEdges(drawing) {
+  const ranked = drawing.edges.toSorted((a, b) => Math.abs(b.score) - Math.abs(a.score));
+  const save = () =>
+    saveCsv("edges.csv", [
+      ["edge", "score"],
+      ...ranked.map((edge) => [drawing.nameOf(edge).replace("→", "->"), edge.score]),
+    ]);
+  const cells = ([rank, edge]) => [rank + 1, drawing.nameOf(edge), d3.format("+.3~g")(edge.score)];
+  return [
+    h("h2", {}, "Edges by score ", button("Save CSV", save)),
+    h("div", { id: "ranked" }, table(["rank", "edge", "score"], [...ranked.entries()], cells, 15)),
+  ];
+}
+
 export async function circuitViewer(name, query) {
   const { circuits, layout } = await load(`circuits-${name}`);
   const choices = circuits.map((circuit, i) => [`${i}`, printable(circuit.name)]);
@@ -154,22 +197,26 @@ export async function circuitViewer(name, query) {
   const showsPorts = query.qkv === "true";
   const classes = classify(a, b, showsPorts);
   const shared = classes.edges.filter(({ kind }) => kind === 2);
-  const edges = b && query.shared === "true" ? shared : classes.edges;
+  const least = (classes.isScored && Number(query.least)) || 0;
+  const strong = classes.edges.filter(({ score }) => !(Math.abs(score) < least));
+  const edges = b && query.shared === "true" ? shared : strong;
   const drawing = new Drawing(b ? layout : a.layout, { ...classes, edges }, showsPorts);
   const controls = [
-    menu("Circuit", "a", first, choices),
+    menu("Circuit", "a", first, choices, ["least"]),
     circuits.length > 1 && menu("Overlay", "b", second, others),
     b && toggle("Only shared", "shared", query),
     toggle("Q, K and V", "qkv", query),
+    classes.isScored && threshold(least),
     button("Save SVG", () => saveSvg("circuit", drawing.svg)),
     link(`${a.stem}.dot`, "DOT"),
   ];
   const summary = b
     ? `${count(shared.length)} of ${count(classes.edges.length)} edges are shared: an IoU of ${percent(shared.length / classes.edges.length || 0)}.`
-    : `${count(a.edges.length)} edges, from the input at the bottom to the logits at the top.`;
+    : `${least ? `${count(edges.length)} of ` : ""}${count(a.edges.length)} edges, from the input at the bottom to the logits at the top.`;
   return [
     h("div", { class: "controls" }, controls),
     h("p", { id: "summary" }, summary),
     h("div", { class: "circuit" }, drawing.svg.node(), drawing.panel),
+    ...(classes.isScored ? rankedEdges(drawing) : []),
   ];
 }
