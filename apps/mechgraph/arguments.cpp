@@ -91,8 +91,12 @@ std::vector<std::string> parse_arguments(const std::vector<std::string>& argumen
   const Options with_config = join({without(options, {"config"}), {path_option("config", config, "")}});
   const std::size_t wanted = command.operands.empty() ? 0 : split(command.operands, ' ').size();
   Parsed parsed = parse(arguments, command, with_config, true);
+  const std::size_t needed = wanted - std::ranges::count(command.operands, '[');
   // In `show RUN --json 1`, the 1 is the feature.
-  if (parsed.operands.size() < wanted) parsed = parse(arguments, command, with_config, false);
+  if (parsed.operands.size() < wanted) {
+    Parsed other = parse(arguments, command, with_config, false);
+    if (parsed.operands.size() < needed || parse_integer(other.operands.back())) parsed = std::move(other);
+  }
   const auto& [assignments, operands] = parsed;
   assign(assignments, with_config);
   if (!config.empty()) {
@@ -102,7 +106,7 @@ std::vector<std::string> parse_arguments(const std::vector<std::string>& argumen
   if (operands.size() > wanted && !command.operands.ends_with("...")) {
     bad_input("{}: \"{}\" is not an option. Options start with --", where, operands[wanted]);
   }
-  if (operands.size() < wanted) bad_input("{} needs {}", where, command.operands);
+  if (operands.size() < needed) bad_input("{} needs {}", where, command.operands);
   for (const Option& option : options) {
     if (option.is_required && option.values().empty()) bad_input("{} needs --{}: {}", where, option.name, option.help);
     for (const std::string& value : option.values())

@@ -57,7 +57,7 @@ class LocalCommand : public Command {
 
 struct CommandInfo {
   std::string name;
-  /// Such as "DIR" or "FILE...". Empty for a command that takes none.
+  /// Such as "DIR", "FILE..." or "RUN [FEATURE]". Empty for a command that takes none.
   std::string operands;
   std::string purpose;
   std::string example;

@@ -84,6 +84,11 @@ ConfigValues::ConfigValues(const Path& config, const Options& options, std::vect
   is_generated_ = (first.starts_with("# Repeat this ") && !first.starts_with("# Repeat this sweep")) ||
                   (first.starts_with("runs = ") && second.starts_with("repel = "));
   is_unmarked_ = is_generated_ && trim(second) != resolved_values_note;
+  // The graphs of format version 1 are not weighted.
+  const bool takes_power = std::ranges::count(options, "graph.weight-power", &Option::name) > 0;
+  if (first.starts_with("# Repeat this run") && takes_power && values_in(values_, "graph.weight-power").empty() &&
+      !is_given("graph.weight-power"))
+    values_.push_back({"graph.weight-power", "0", config.string()});
   // Lists that were added to a run's config to make a sweep of it.
   for (const Assignment& line : values_) {
     if (is_generated_ && line.name.starts_with("vary.") && !is_given(line.name.substr(5)))
@@ -124,6 +129,7 @@ void ConfigValues::follow_inputs() {
     std::erase_if(values_,
                   [](const Assignment& line) { return line.name == "corpus.text-field" && line.value == "text"; });
   if (has_corpus) set_aside({"activations", "corpus.path", "corpus.synthetic"}, "another corpus");
+  if (is_given("corpus.synthetic") && is_generated_) set_aside({"corpus.label-field"}, "another corpus");
   if (!is_given("activations")) return;
   // A config without a source of its own may name the dictionary of any activations.
   const bool has_source = !values_in(values_, "corpus.path").empty() || !values_in(values_, "corpus.synthetic").empty();

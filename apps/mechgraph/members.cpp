@@ -57,4 +57,9 @@ Options run_options_for(RunRequest& request, Destination& unused, std::initializ
   return all;
 }
 
+bool is_same_folder(const Path& a, const Path& b) {
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(a / ".")) / "" ==
+         std::filesystem::weakly_canonical(std::filesystem::absolute(b / ".")) / "";
+}
+
 }  // namespace mechgraph

@@ -14,6 +14,9 @@ std::vector<std::string> run_names(const Path& folder);
 /// The folder of such a name.
 Path member_folder(const Path& folder, const std::string& name);
 
+/// However they are spelled. Neither need exist.
+bool is_same_folder(const Path& a, const Path& b);
+
 /// A row for each member's summary.json.
 std::string describe_members(const Json& members);
 

@@ -7,6 +7,7 @@
 #include "base/random.hpp"
 #include "base/strings.hpp"
 #include "corpus/file_queue.hpp"
+#include "corpus/source_census.hpp"
 #include "io/hash.hpp"
 
 namespace mechgraph {
@@ -42,6 +43,7 @@ Corpus::Corpus(const Communicator& comm, const CorpusSettings& settings, const C
     const SyntheticText& text = synthetic_.emplace(settings.synthetic, settings.seed);
     max_tokens_ = max_tokens_.value_or(text.default_tokens(*model.tokenizer));
     fingerprint_ = text.fingerprint();
+    label_fields_ = {register_field};
   }
   if (!masked_.empty()) fingerprint_ = sha256(fmt::format("{} masks {}", fingerprint_, masked_));
 }
@@ -60,6 +62,7 @@ void Corpus::read_files(const Communicator& comm, const CorpusSettings& settings
   const Index byte_budget = wanted * std::max<Index>(model.tokenizer->max_token_bytes(), 64);
   Index tokens = 0;
   Hasher hasher;
+  SourceCensus census(settings.label_fields);
   Survey survey;
   survey.ahead_bytes = std::min(counts_tokens ? 4 * wanted : byte_budget, survey.ahead_bytes);
   survey.examine = [&](const Document& document, DocumentRecord& record) {
@@ -70,7 +73,8 @@ void Corpus::read_files(const Communicator& comm, const CorpusSettings& settings
   };
   survey.visit = [&](const DocumentRecord& record) {
     counts_.add(record, files_);
-    if (record.kind == DocumentRecord::Kind::document) add_document(record, hasher);
+    const Index number = census.add(record);
+    if (record.kind == DocumentRecord::Kind::document) add_document(record, number, hasher);
     tokens += record.tokens;
     return text_bytes_ < byte_budget && tokens < wanted;
   };
@@ -81,9 +85,16 @@ void Corpus::read_files(const Communicator& comm, const CorpusSettings& settings
   }
   if (bytes_in_last_shard_ > 0) shards_.end_row();
   fingerprint_ = hasher.finish();
+
+  if (shards_.rows() > 0) comm.agree([&] { census.check(); });
+  file_names_ = short_file_names(files_);
+  sources_fingerprint_ = census.fingerprint(file_names_);
+  label_fields_ = {"file"};
+  for (const std::string& field : settings.label_fields)
+    label_fields_.push_back(field == "file" ? "field.file" : field);
 }
 
-void Corpus::add_document(const DocumentRecord& document, Hasher& hasher) {
+void Corpus::add_document(const DocumentRecord& document, Index number, Hasher& hasher) {
   hasher.add({document.digest.data(), document.digest.size()});
   // The same content then gives other tokens in each form.
   if (document.has_markers)
@@ -92,6 +103,7 @@ void Corpus::add_document(const DocumentRecord& document, Hasher& hasher) {
     shards_.values.back().positions.end = document.extent.positions.end;
   } else {
     shards_.values.push_back(document.extent);
+    first_numbers_.push_back(number);
   }
   shard_hashes_.resize(shards_.rows() + 1);
   shard_hashes_.back() = mix_bits(shard_hashes_.back() + document.hash);
@@ -135,27 +147,51 @@ Index Corpus::shard_count() const {
   return synthetic_ ? ceil_div(max_tokens_.value_or(0), documents_per_synthetic_shard) : shards_.rows();
 }
 
-Ragged<TokenId> Corpus::read_shard(Index shard) const {
-  Ragged<TokenId> documents;
+void Corpus::visit_shard(Index shard,
+                         const std::function<void(const Document&, Index, const std::string&)>& visit) const {
   if (synthetic_) {
     for (Index i = 0; i < documents_per_synthetic_shard; ++i) {
-      tokenize_({synthetic_->document(shard * documents_per_synthetic_shard + i).text}, documents);
+      const Index number = shard * documents_per_synthetic_shard + i;
+      const SyntheticText::Document document = synthetic_->document(number);
+      visit({document.text}, number, document.register_name);
     }
-    return documents;
+    return;
   }
   std::size_t hash = 0;
-  for (const Extent& extent : shards_[shard]) {
+  for (Index i = shards_.range(shard).begin; i < shards_.range(shard).end; ++i) {
+    const Extent& extent = shards_.values[i];
     DocumentFile& file = last_file_.open(files_, extent, tokenize_.options());
-    while (const std::optional<Document> document = file.next(extent.positions.end)) {
+    for (Index number = first_numbers_[i]; const std::optional<Document> document = file.next(extent.positions.end);
+         ++number) {
       if (document->is_empty()) continue;
       hash = mix_bits(hash + quick_hash(*document));
-      tokenize_(*document, documents);
+      visit(*document, number, file_names_[extent.file]);
     }
   }
   if (hash != shard_hashes_[shard]) {
     bad_input("{} was changed while this job was reading it", files_[shards_[shard].front().file].string());
   }
+}
+
+Ragged<TokenId> Corpus::read_shard(Index shard) const {
+  Ragged<TokenId> documents;
+  visit_shard(shard, [&](const Document& document, Index /*number*/, const std::string& /*label*/) {
+    tokenize_(document, documents);
+  });
   return documents;
+}
+
+std::vector<DocumentSource> Corpus::read_sources(Index shard) const {
+  std::vector<DocumentSource> sources;
+  visit_shard(shard, [&](const Document& document, Index number, const std::string& label) {
+    Ragged<TokenId> pieces;
+    tokenize_(document, pieces);
+    std::vector<std::string> labels{label};
+    labels.insert(labels.end(), document.labels.begin(), document.labels.end());
+    labels.resize(label_fields_.size());
+    if (pieces.total() > 0) sources.push_back({pieces.total(), number, std::move(labels)});
+  });
+  return sources;
 }
 
 Ragged<TokenId> Corpus::sample(Index tokens) const {

@@ -8,6 +8,15 @@ namespace mechgraph {
 
 class Hasher;
 
+/// Where a document of the corpus came from.
+struct DocumentSource {
+  Index tokens;
+  /// Within its file, from 0. Empty documents count too.
+  Index number;
+  /// A value for each of `Corpus::label_fields`, which may be empty.
+  std::vector<std::string> labels;
+};
+
 /// Text, cut at document boundaries into shards that do not depend on the number of ranks. Replicated: any rank can
 /// read any shard.
 class Corpus {
@@ -20,6 +29,12 @@ class Corpus {
   Index shard_count() const;
   /// Its documents. In a packed corpus, only rising numbers are fast.
   Ragged<TokenId> read_shard(Index shard) const;
+  /// The same documents, before markers or their length have parted them.
+  std::vector<DocumentSource> read_sources(Index shard) const;
+  /// The first is the file's name, or a synthetic document's register.
+  const std::vector<std::string>& label_fields() const { return label_fields_; }
+  /// Of what `read_sources` gives beside the tokens.
+  const std::string& sources_fingerprint() const { return sources_fingerprint_; }
   /// Its first documents, cut to that many tokens in all.
   Ragged<TokenId> sample(Index tokens) const;
 
@@ -41,7 +56,9 @@ class Corpus {
 
  private:
   void read_files(const Communicator& comm, const CorpusSettings& settings, const CorpusModel& model);
-  void add_document(const DocumentRecord& document, Hasher& hasher);
+  void add_document(const DocumentRecord& document, Index number, Hasher& hasher);
+  /// The visitor also gets the document's number, and its first label.
+  void visit_shard(Index shard, const std::function<void(const Document&, Index, const std::string&)>& visit) const;
   void report(const CorpusSettings& settings) const;
 
   DocumentTokenizer tokenize_;
@@ -49,7 +66,11 @@ class Corpus {
   std::optional<SyntheticText> synthetic_;
   std::vector<Path> pinned_paths_;
   std::vector<Path> files_;
+  std::vector<std::string> file_names_;
+  std::vector<std::string> label_fields_;
   Ragged<Extent> shards_;
+  /// For each of those extents, the number of its first document.
+  std::vector<Index> first_numbers_;
   /// Of each shard's text, to notice a file that is edited during the job.
   std::vector<std::size_t> shard_hashes_;
   mutable LastFile last_file_;
@@ -59,7 +80,7 @@ class Corpus {
   std::optional<Index> max_tokens_;
   Index text_bytes_ = 0;
   Index bytes_in_last_shard_ = 0;
-  std::string fingerprint_;
+  std::string fingerprint_, sources_fingerprint_;
 };
 
 }  // namespace mechgraph

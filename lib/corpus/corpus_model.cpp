@@ -13,8 +13,8 @@ DocumentOptions document_options(const CorpusModel& model, const CorpusSettings&
     if (!*loaded) *loaded = model.tokenizer_config().chat_template(where);
     return loaded->value();
   };
-  return {
-      settings.text_field, model.tokenizer->size(), settings.token_type, {*model.tokenizer, model.bos}, chat_template};
+  return {settings.text_field,           model.tokenizer->size(), settings.token_type,
+          {*model.tokenizer, model.bos}, chat_template,           settings.label_fields};
 }
 
 /// In the chats of Llama 2, Mistral and Zephyr, </s> ends only a turn.

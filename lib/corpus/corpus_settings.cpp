@@ -20,6 +20,8 @@ Options CorpusSettings::options() {
       text_option(
           "corpus.text-field", text_field,
           "the field or column with the documents, such as page.body; auto is text, input_ids, tokens or messages"),
+      texts_option("corpus.label-field", label_fields,
+                   "a field or column that labels each document, such as source or lang; the file's name always does"),
       choice_option("corpus.token-type", token_type, {"uint16", "uint32", "int32", "int64", "text"},
                     "how files of bare ids store them: uint16, uint32, int32 or int64 in a .bin, or text"),
       choice_option("corpus.special-tokens", special_tokens, {"parse", "literal"},
@@ -35,6 +37,12 @@ Options CorpusSettings::options() {
 void CorpusSettings::check() const {
   if (!is_given()) bad_input("no corpus is given. Use --corpus.path FILE, or --corpus.synthetic mixed");
   if (!paths.empty() && !synthetic.empty()) bad_input("give --corpus.path or --corpus.synthetic, not both");
+  if (std::ssize(label_fields) > max_label_fields)
+    bad_input("corpus.label-field is given {} times, and the limit is {}", label_fields.size(), max_label_fields);
+  if (std::set(label_fields.begin(), label_fields.end()).size() < label_fields.size())
+    bad_input("corpus.label-field names a field twice: {}", label_fields);
+  if (!synthetic.empty() && !label_fields.empty() && label_fields != std::vector<std::string>{register_field})
+    bad_input("a synthetic corpus has one label, {}. Leave out --corpus.label-field", register_field);
 }
 
 std::string CorpusSettings::description() const {
@@ -71,7 +79,7 @@ Index write_synthetic_corpus(const CorpusSettings& settings, const Tokenizer& to
   for (Index tokens = 0; tokens < wanted && stream; ++count) {
     const SyntheticText::Document document = corpus.document(count);
     stream << Json{{settings.text_field == automatic_field ? "text" : settings.text_field, document.text},
-                   {"register", document.register_name}}
+                   {register_field, document.register_name}}
            << '\n';
     tokens += std::ssize(tokenizer.encode(document.text));
     progress.update(tokens);

@@ -7,6 +7,9 @@ namespace mechgraph {
 
 inline constexpr Index max_corpus_tokens = Index{1} << 40;
 
+/// The label of a synthetic corpus's documents.
+inline constexpr const char* register_field = "register";
+
 struct CorpusSettings {
   std::vector<Path> paths;
   std::string synthetic;
@@ -18,6 +21,7 @@ struct CorpusSettings {
   std::string special_tokens;
   /// Each is an id, a token's text, or all-special.
   std::vector<std::string> mask_tokens;
+  std::vector<std::string> label_fields;
 
   Options options();
   bool is_given() const { return !paths.empty() || !synthetic.empty(); }

@@ -90,6 +90,10 @@ class BlockReader {
                           .bytes = std::ssize(content),
                           .hash = quick_hash(*document)};
     sha256(content).copy(record.digest.data(), record.digest.size());
+    for (std::size_t field = 0; field < document->labels.size(); ++field) {
+      const std::string& value = document->labels[field];
+      if (!value.empty()) record.label_hashes.at(field) = std::hash<std::string>()(value) | 1;
+    }
     survey_->examine(*document, record);
     return record;
   }

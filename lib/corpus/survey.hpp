@@ -43,6 +43,8 @@ struct DocumentRecord {
   /// Half of its SHA-256, and `quick_hash`.
   std::array<char, 32> digest;
   std::size_t hash;
+  /// Of each label's value; 0 where it has none.
+  std::array<std::uint32_t, max_label_fields> label_hashes;
 };
 
 /// Cheap enough to check at each reading.

@@ -19,8 +19,8 @@ class ColumnarFile : public DocumentFile {
       : name_(path), options_(&options), source_(RowGroups::open(path, format)) {
     const Json record = record_like(source_->schema(), name_);
     fields_ = {require_document_field(record, options, name_)};
-    std::ranges::copy(companion_fields(record, fields_.front()), std::back_inserter(fields_));
-    is_plain_text_ = holds_plain_text(fields_.front());
+    std::ranges::copy(companion_fields(record, fields_.front(), options), std::back_inserter(fields_));
+    is_plain_text_ = holds_plain_text(fields_.front()) && options.label_fields.empty();
     source_->select(fields_);
     groups_ = source_->groups();
   }

@@ -11,6 +11,9 @@ namespace mechgraph {
 
 /// The most bytes that a line or an item of JSON, a row of a table, or a cell of Parquet or Arrow may have.
 inline constexpr Index max_record_bytes = Index{1} << 28;
+inline constexpr Index max_label_fields = 8;
+inline constexpr Index max_label_bytes = 1024;
+
 /// As the name of the field with the documents, it stands for the first of the usual ones.
 inline constexpr std::string_view automatic_field = "auto";
 
@@ -28,6 +31,8 @@ struct Document {
   /// Whether half of a surrogate pair was replaced.
   bool was_mended = false;
   bool is_from_field = false;
+  /// The value of each of the options' `label_fields`, empty where it has none. A document without fields has no list.
+  std::vector<std::string> labels;
 
   bool is_empty() const;
 };
@@ -41,6 +46,7 @@ struct DocumentOptions {
   Markers markers;
   /// Called for each chat, whose place it gets.
   std::function<const ChatTemplate&(std::string_view where)> chat_template;
+  std::vector<std::string> label_fields;
 };
 
 /// Refuses one that the tokenizer does not have.

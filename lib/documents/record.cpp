@@ -140,6 +140,22 @@ Document document_of(Json& record, const FieldPath& field, const DocumentOptions
       where, field.empty() ? "" : fmt::format("{} ", fmt::join(field, ".")), shortened(format_json_line(value), 100));
 }
 
+std::string label_in(const Json& record, const std::string& name, std::string_view where) {
+  const std::optional<FieldPath> field = find_field(record, name);
+  if (!field) return "";
+  const Json& value = value_at(&record, *field);
+  if (value.is_null()) return "";
+  const std::string text = value.is_string() ? value.get<std::string>()
+                           : is_whole(value) ? std::to_string(value.get<Index>())
+                                             : format_json_line(value);
+  if (value.is_structured() || std::ssize(text) > max_label_bytes || !is_utf8(text)) {
+    bad_input(
+        "{}: a label must be one number, or UTF-8 text of at most {} bytes, but {} is {}. Check --corpus.label-field",
+        where, with_commas(max_label_bytes), name, shortened(printable(text), 60));
+  }
+  return std::string(trim(text));
+}
+
 }  // namespace
 
 std::optional<FieldPath> find_document_field(const Json& record, const DocumentOptions& options) {
@@ -160,10 +176,13 @@ FieldPath require_document_field(const Json& record, const DocumentOptions& opti
             names);
 }
 
-std::vector<FieldPath> companion_fields(const Json& record, const FieldPath& field) {
+std::vector<FieldPath> companion_fields(const Json& record, const FieldPath& field, const DocumentOptions& options) {
   std::vector<FieldPath> fields;
   if (const std::optional<FieldPath> mask = mask_field(record, field)) fields.push_back(*mask);
   if (record.contains("tools")) fields.push_back({"tools"});
+  for (const std::string& name : options.label_fields) {
+    if (const std::optional<FieldPath> label = find_field(record, name)) fields.push_back(*label);
+  }
   return fields;
 }
 
@@ -173,7 +192,11 @@ bool holds_plain_text(const FieldPath& field) {
 }
 
 Document document_in(Json& record, const FieldPath& field, const DocumentOptions& options, std::string_view where) {
+  std::vector<std::string> labels;
+  labels.reserve(options.label_fields.size());
+  for (const std::string& name : options.label_fields) labels.push_back(label_in(record, name, where));
   Document document = document_of(record, field, options, where);
+  document.labels = std::move(labels);
   document.is_from_field = !field.empty();
   return document;
 }

@@ -14,8 +14,8 @@ using FieldPath = std::vector<std::string>;
 std::optional<FieldPath> find_document_field(const Json& record, const DocumentOptions& options);
 /// The same, but refuses a record that lacks it.
 FieldPath require_document_field(const Json& record, const DocumentOptions& options, std::string_view where);
-/// The other fields that `document_in` reads: the attention mask, and a chat's tools.
-std::vector<FieldPath> companion_fields(const Json& record, const FieldPath& field);
+/// The other fields that `document_in` reads: the attention mask, a chat's tools, and the labels.
+std::vector<FieldPath> companion_fields(const Json& record, const FieldPath& field, const DocumentOptions& options);
 /// Whether a string there is the document's text, and not ids or a chat that were written out.
 bool holds_plain_text(const FieldPath& field);
 

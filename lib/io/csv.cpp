@@ -21,19 +21,19 @@ bool is_blank_cell(const std::string& cell) {
   return trim(cell).empty();
 }
 
-std::string csv_cell(std::string cell) {
+std::string csv_cell(std::string cell, char separator) {
   if (cell.find_first_of("=+-@\t\r") == 0 && !parse_number(cell)) cell.insert(0, "'");
-  if (cell.find_first_of(",\"\r\n") == std::string::npos) return cell;
+  if (cell.find_first_of({separator, '"', '\r', '\n'}) == std::string::npos) return cell;
   return fmt::format("\"{}\"", replace_all(cell, "\"", "\"\""));
 }
 
 }  // namespace
 
-std::string csv_row(const std::vector<std::string>& cells) {
+std::string csv_row(const std::vector<std::string>& cells, char separator) {
   std::vector<std::string> escaped;
   escaped.reserve(cells.size());
-  for (const std::string& cell : cells) escaped.push_back(csv_cell(cell));
-  return fmt::format("{}\n", fmt::join(escaped, ","));
+  for (const std::string& cell : cells) escaped.push_back(csv_cell(cell, separator));
+  return fmt::format("{}\n", fmt::join(escaped, std::string(1, separator)));
 }
 
 bool CsvRow::is_blank() const {

@@ -12,7 +12,7 @@
 namespace mechgraph {
 
 /// One line of RFC 4180 CSV. A cell that a spreadsheet would run as a formula gets a leading apostrophe.
-std::string csv_row(const std::vector<std::string>& cells);
+std::string csv_row(const std::vector<std::string>& cells, char separator = ',');
 
 struct CsvRow {
   std::vector<std::string> cells;

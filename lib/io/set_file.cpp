@@ -27,7 +27,8 @@ std::string last_parts(const Path& place, Index count) {
 
 /// No folder is another's or lies within another's, and none takes a name that the set's own folder needs.
 bool can_be_folders(const std::vector<std::string>& names) {
-  std::set<std::string> taken{set_file, "config.ini", "report", "slurm", "assets", "data", "figures", "index.html"};
+  std::set<std::string> taken{set_file, "config.ini", "report",     "slurm",      "assets",
+                              "data",   "figures",    "index.html", "comparisons"};
   // File systems of laptops ignore letter case.
   for (const std::string& name : names) {
     if (!stays_inside(name) || !taken.insert(lower_case(name)).second) return false;

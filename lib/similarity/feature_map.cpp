@@ -58,6 +58,22 @@ double cosine(std::span<const MapEntry> a, std::span<const MapEntry> b) {
   return sum == 0 ? 0 : sum / (length_of(a) * length_of(b));
 }
 
+double sorted_cosine(std::span<const MapEntry> a, std::span<const MapEntry> b) {
+  double sum = 0;
+  auto other = b.begin();
+  for (const MapEntry& entry : a) {
+    while (other != b.end() && other->key < entry.key) ++other;
+    if (other != b.end() && other->key == entry.key) sum += entry.value * other->value;
+  }
+  return sum == 0 ? 0 : sum / (length_of(a) * length_of(b));
+}
+
+void sort_rows_by_key(FeatureMap& map) {
+#pragma omp parallel for
+  for (Index row = 0; row < map.rows(); ++row)
+    std::ranges::sort(std::span(map.values).subspan(map.offsets[row], map.range(row).size()), {}, &MapEntry::key);
+}
+
 FeatureMap subset(const FeatureMap& map, const std::vector<Index>& rows) {
   FeatureMap chosen;
   for (const Index row : rows) chosen.push_back(map[row]);

@@ -31,6 +31,10 @@ void sort_by_value(std::vector<MapEntry>& entries);
 std::vector<MapEntry> leading_terms(std::span<const MapEntry> a, std::span<const MapEntry> b, double similarity,
                                     Index count);
 double cosine(std::span<const MapEntry> a, std::span<const MapEntry> b);
+/// The same, faster, for two that are sorted by key.
+double sorted_cosine(std::span<const MapEntry> a, std::span<const MapEntry> b);
+
+void sort_rows_by_key(FeatureMap& map);
 
 FeatureMap subset(const FeatureMap& map, const std::vector<Index>& rows);
 /// For each group, the mean of its rows as unit vectors.

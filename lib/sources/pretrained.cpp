@@ -38,7 +38,7 @@ Repository open_repository(const ModelSettings& settings, const HubSettings& hub
 
 /// A tensor's block is the number in its name. Of the others, the last norm and the unembedding come after all blocks.
 /// Of a multimodal model, only the language model is read.
-bool is_needed(std::string_view tensor, std::optional<Index> blocks) {
+bool is_needed(std::string_view tensor, std::optional<Index> blocks, bool unembeds) {
   for (const std::string_view part : split(tensor, '.')) {
     if (part == "vision_tower" || part == "multi_modal_projector") return false;
   }
@@ -47,10 +47,10 @@ bool is_needed(std::string_view tensor, std::optional<Index> blocks) {
     if (const std::optional<Index> layer = parse_integer(part)) return *layer < *blocks;
     if (part == "wte" || part == "wpe" || part == "embed_in" || part == "embed_tokens") return true;
   }
-  return false;
+  return unembeds;
 }
 
-std::set<std::string> weight_files(Repository& repository, std::optional<Index> blocks) {
+std::set<std::string> weight_files(Repository& repository, std::optional<Index> blocks, bool unembeds) {
   const std::optional<std::string> found = repository.first_of(
       {"model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json"});
   if (!found) {
@@ -67,7 +67,7 @@ std::set<std::string> weight_files(Repository& repository, std::optional<Index> 
        JsonFields(index, path.string()).get<std::map<std::string, std::string>>("weight_map")) {
     if (!stays_inside(file))
       bad_input("{} names {}, which is not a path inside the model's folder", path.string(), file);
-    if (is_needed(tensor, blocks)) files.insert(file);
+    if (is_needed(tensor, blocks, unembeds)) files.insert(file);
   }
   if (files.empty()) bad_input("{} lists no weights", path.string());
   return files;
@@ -89,7 +89,8 @@ std::shared_ptr<const Checkpoint> PretrainedModel::checkpoint() const {
   return std::make_shared<const Checkpoint>(load, architecture);
 }
 
-PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& hub, std::optional<Index> blocks) {
+PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& hub, std::optional<Index> blocks,
+                             bool unembeds) {
   Repository repository = open_repository(settings, hub);
   // The config comes first, so that an unsupported model is refused before its weights are downloaded.
   PretrainedModel model{.architecture = read_architecture(repository.file("config.json")),
@@ -97,7 +98,7 @@ PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& h
   model.resolved = {repository.name(), repository.commit()};
   Hasher hasher;
   hasher.add(repository.sha256("config.json"));
-  for (const std::string& file : weight_files(repository, blocks)) {
+  for (const std::string& file : weight_files(repository, blocks, unembeds)) {
     model.weights.push_back(TensorFile(repository.file(file)).path());
     hasher.add(repository.sha256(file));
   }

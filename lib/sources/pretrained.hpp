@@ -27,8 +27,9 @@ struct PretrainedModel {
 };
 
 /// Downloads what is missing. The name is a folder, a hub id, or TransformerLens's name for one.
-/// With `blocks`, only the embedding and so many are needed.
-PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& hub, std::optional<Index> blocks = {});
+/// With `blocks`, only the embedding and so many are needed, and with `unembeds` the last norm and the unembedding too.
+PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& hub, std::optional<Index> blocks = {},
+                             bool unembeds = false);
 /// These two do not need the weights.
 Architecture locate_architecture(const ModelSettings& settings, const HubSettings& hub);
 Path locate_tokenizer(const ModelSettings& settings, const HubSettings& hub);

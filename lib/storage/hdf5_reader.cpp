@@ -128,14 +128,18 @@ std::vector<Index> Hdf5Reader::read_offsets(const std::string& dataset, Range ro
   return offsets;
 }
 
-std::vector<std::string> Hdf5Reader::read_texts(const std::string& dataset) const {
-  const std::vector<Index> offsets = read_offsets(dataset + "_offsets", {0, length(dataset + "_offsets") - 1});
+std::vector<std::string> Hdf5Reader::read_texts(const std::string& dataset, Range rows) const {
+  const std::vector<Index> offsets = read_offsets(dataset + "_offsets", rows);
   const std::vector<char> bytes = read<char>(dataset, {offsets.front(), offsets.back()});
   std::vector<std::string> texts;
   for (std::size_t i = 0; i + 1 < offsets.size(); ++i) {
     texts.emplace_back(bytes.data() + offsets[i] - offsets.front(), offsets[i + 1] - offsets[i]);
   }
   return texts;
+}
+
+void Hdf5Reader::refuse_as_damaged() const {
+  bad_input("{} is damaged. Delete it and run again", path_.string());
 }
 
 std::string hdf5_version() {

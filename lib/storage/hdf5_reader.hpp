@@ -44,7 +44,12 @@ class Hdf5Reader {
   /// The offsets that bound `rows`, checked not to fall.
   std::vector<Index> read_offsets(const std::string& dataset, Range rows) const;
   /// As `Hdf5Writer::write_texts` left them.
-  std::vector<std::string> read_texts(const std::string& dataset) const;
+  std::vector<std::string> read_texts(const std::string& dataset, Range rows) const;
+  std::vector<std::string> read_texts(const std::string& dataset) const {
+    return read_texts(dataset, {0, length(dataset + "_offsets") - 1});
+  }
+
+  [[noreturn]] void refuse_as_damaged() const;
 
  private:
   Path path_;

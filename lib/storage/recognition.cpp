@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The names in here are those of format version 1, and do not follow later releases.
+/// A name in here stays, whatever later releases call the file.
 class Recognizer {
  public:
   explicit Recognizer(Path folder) : folder_(std::move(folder)) {}
@@ -123,6 +123,9 @@ bool Recognizer::find_run(const std::string& prefix) {
     collected |= add_hdf5(part, "mechgraph.activations");
   add_if(collected, parts + "vocabulary.json");
   bool any = add_hdf5(prefix + "graphs.h5", "mechgraph.graphs") || collected;
+  for (const std::string kind : {"sources", "profiles", "logits", "neighbors"})
+    add_hdf5(prefix + kind + ".h5", ("mechgraph." + kind).c_str());
+  add_if(text_in(object_in(prefix + "names.json"), "/format") == "mechgraph.names", prefix + "names.json");
   const char* const maps =
       R"((role|decoder|histogram|cooccurrence|jaccard|wl-(binned|no-edges|shuffled|triangular|directed|subtree))\.h5)";
   for (const std::string& map : names_like(prefix + "maps/", maps)) any |= add_hdf5(map, "mechgraph.map");
@@ -186,7 +189,7 @@ bool Recognizer::find_sweep() {
 }
 
 void Recognizer::find_report(const std::string& prefix) {
-  for (const char* list : {"assets/pages.json", "assets/atlas.json"}) {
+  for (const char* list : {"assets/pages.json", "assets/atlas.json", "assets/maps.json"}) {
     const Json record = object_in(prefix + list);
     const Json files = record.value("files", Json());
     if (!add_if(files.is_array() && record.contains("fingerprint"), prefix + list)) continue;

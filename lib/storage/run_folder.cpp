@@ -7,7 +7,7 @@ namespace mechgraph {
 
 std::vector<std::string> RunFolder::made_from_activations() const {
   std::vector<std::string> names = made_from_maps();
-  names.insert(names.end(), {maps(), graphs()});
+  names.insert(names.end(), {maps(), logits(), profiles(), graphs()});
   return names;
 }
 

@@ -26,13 +26,20 @@ struct RunFolder {
   static constexpr std::array written_folders{
       ".",      "activations", "importing",     "maps",        "studies",        "studies/python/activations",
       "pieces", "report",      "report/assets", "report/data", "report/figures", "assets",
-      "data",   "figures"};
+      "data",   "figures",     "comparisons"};
 
   Path root;
 
   Path config() const { return root / config_file; }
   Path activations() const { return root / "activations"; }
   Path graphs() const { return root / "graphs.h5"; }
+  Path sources() const { return root / "sources.h5"; }
+  Path profiles() const { return root / "profiles.h5"; }
+  Path logits() const { return root / "logits.h5"; }
+  Path neighbors() const { return root / "neighbors.h5"; }
+  /// The user's, and what mechgraph remembers of them.
+  Path given_names() const { return root / "names.csv"; }
+  Path name_record() const { return root / "names.json"; }
   Path maps() const { return root / "maps"; }
   Path map(const std::string& kernel) const { return maps() / (kernel + ".h5"); }
   Path features() const { return root / "features.csv"; }
@@ -44,11 +51,13 @@ struct RunFolder {
   Path report() const { return root / report_folder; }
   Path report_page() const { return report() / "index.html"; }
 
+  /// The HDF5 files that lie in the folder itself.
+  std::vector<Path> data_files() const { return {sources(), graphs(), profiles(), logits(), neighbors()}; }
   /// What is made from the maps, in the order in which it is to go.
   std::vector<std::string> made_from_maps() const {
-    return {summary(), report_page(), report(), features(), families(), studies()};
+    return {summary(), report_page(), report(), features(), families(), studies(), neighbors()};
   }
-  /// The same, and the maps and graphs.
+  /// The same, and the maps, the graphs and all else that is made from the graphs.
   std::vector<std::string> made_from_activations() const;
 
   /// The `format` in summary.json, which tells what command wrote the folder. Empty if there is none.

@@ -11,12 +11,6 @@
 namespace mechgraph {
 namespace {
 
-std::string error_text(int code) {
-  std::array<PCRE2_UCHAR, 256> text{};
-  pcre2_get_error_message(code, text.data(), text.size());
-  return reinterpret_cast<const char*>(text.data());
-}
-
 /// PCRE2's \s would also take U+180E. And x{1,3}+ would be possessive there, where it repeats in Oniguruma.
 std::string for_pcre2(const std::string& expression) {
   std::string result;
@@ -37,6 +31,12 @@ std::string for_pcre2(const std::string& expression) {
 
 }  // namespace
 
+std::string describe_pcre2_error(int code) {
+  std::array<PCRE2_UCHAR, 256> text{};
+  pcre2_get_error_message(code, text.data(), text.size());
+  return reinterpret_cast<const char*>(text.data());
+}
+
 Pattern Pattern::literal(std::string_view text) {
   return Pattern("\\Q" + replace_all(text, "\\", R"(\E\\\Q)") + "\\E");
 }
@@ -48,7 +48,7 @@ Pattern::Pattern(const std::string& expression) {
   code_.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(own.data()), own.size(),
                             PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE, &error, &offset, nullptr),
               pcre2_code_free);
-  if (!code_) bad_input("the tokenizer's pattern {} is not understood: {}", expression, error_text(error));
+  if (!code_) bad_input("the tokenizer's pattern {} is not understood: {}", expression, describe_pcre2_error(error));
   pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);
 }
 
@@ -67,7 +67,7 @@ void Pattern::split(std::string_view text, const std::function<void(std::string_
     const int result = pcre2_match(code_.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), at,
                                    PCRE2_NO_UTF_CHECK | PCRE2_NOTEMPTY, match.get(), unlimited.get());
     if (result == PCRE2_ERROR_NOMATCH) break;
-    if (result < 0) fail("cannot cut the text into words: {}", error_text(result));
+    if (result < 0) fail("cannot cut the text into words: {}", describe_pcre2_error(result));
     const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(match.get());
     if (bounds[0] > at) visit(text.substr(at, bounds[0] - at), false);
     visit(text.substr(bounds[0], bounds[1] - bounds[0]), true);

@@ -9,6 +9,8 @@ struct pcre2_real_code_8;
 
 namespace mechgraph {
 
+std::string describe_pcre2_error(int code);
+
 /// A Unicode regular expression, as tokenizers use to cut text into words.
 class Pattern {
  public:

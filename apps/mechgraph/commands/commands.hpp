@@ -14,6 +14,9 @@ CommandInfo import_delphi_info();
 CommandInfo corpus_info();
 CommandInfo study_info();
 CommandInfo show_info();
+CommandInfo probe_info();
+CommandInfo search_info();
+CommandInfo rename_info();
 CommandInfo compare_info();
 CommandInfo export_graphs_info();
 CommandInfo export_map_info();
@@ -43,6 +46,9 @@ inline std::vector<CommandInfo> commands() {
                                corpus_info(),
                                study_info(),
                                show_info(),
+                               probe_info(),
+                               search_info(),
+                               rename_info(),
                                compare_info(),
                                export_graphs_info(),
                                export_map_info(),

@@ -3,6 +3,7 @@
 #include "features/formats/decoder.hpp"
 #include "features/formats/locate.hpp"
 #include "features/inputs/model_text.hpp"
+#include "features/pipeline/origin.hpp"
 #include "features/pipeline/run_request.hpp"
 #include "features/training/train.hpp"
 #include "members.hpp"
@@ -24,8 +25,8 @@ Result fetch_inputs(const RunSettings& run, bool is_whole, const HubSettings& hu
   } else {
     const PretrainedDictionary dictionary = locate_dictionary(run.dictionary, run.model, hub);
     add("dictionary", dictionary.resolved.name, dictionary.resolved.revision, dictionary.weights.file);
-    if (dictionary.config.is_cross_layer && run.reads_decoder()) read_decoder(dictionary, hub);
-    model = is_whole ? locate_model(dictionary.model.resolved, hub) : dictionary.model;
+    if (dictionary.config.is_cross_layer && (is_whole || run.reads_decoder())) read_decoder(dictionary, hub);
+    model = is_whole ? locate_model(dictionary.model.resolved, hub) : locate_readout(dictionary, hub);
     prepends_bos = dictionary.recipe.prepend_bos;
   }
   add("model", model.resolved.name, model.resolved.revision, model.weights.front());
@@ -52,8 +53,9 @@ class FetchCommand : public Command {
       option.is_required = false;
       if (std::ranges::count(all, option.name, &Option::name) == 0) all.push_back(option);
     }
-    all.push_back(
-        flag_option("whole-model", is_whole_, "the blocks after the dictionary's hook too, which evaluate needs"));
+    all.push_back(flag_option(
+        "whole-model", is_whole_,
+        "the blocks after the dictionary's hook too, which evaluate needs, and a cross-layer transcoder's decoder"));
     return all;
   }
 

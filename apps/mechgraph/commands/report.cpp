@@ -1,4 +1,5 @@
 #include "commands/commands.hpp"
+#include "features/pipeline/results.hpp"
 #include "features/results/run_reader.hpp"
 #include "io/set_file.hpp"
 #include "members.hpp"
@@ -24,11 +25,12 @@ class ReportCommand : public Command {
     job.use_threads(compute_);
     const std::vector<Path> paths(job.operands.begin(), job.operands.end());
     const std::string format = job.comm.agreed([&] { return checked_format(paths); });
-    const bool is_at_home = !format.empty() && (out_.folder.empty() || is_same(out_.folder, paths.front()) ||
-                                                is_same(out_.folder, RunFolder{paths.front()}.report()));
+    const bool is_at_home = !format.empty() && (out_.folder.empty() || is_same_folder(out_.folder, paths.front()) ||
+                                                is_same_folder(out_.folder, RunFolder{paths.front()}.report()));
     Output out(job.comm, is_at_home ? Destination{paths.front(), out_.force} : out_, is_at_home ? format : "");
     Path page;
     if (format == run_format) {
+      if (is_at_home) take_up_names(out);
       page = write_run_report(out, paths.front(), settings_);
     } else if (format == run_set_format) {
       page = write_set(out, paths.front());
@@ -67,16 +69,12 @@ class ReportCommand : public Command {
     out.open({RunFolder{set / names.front()}.graphs()});
     for (const std::string& name : names) {
       Output member(comm, {out.folder() / name, out.is_forced()}, out.folder() == set ? run_format : "");
+      if (out.folder() == set) take_up_names(member);
       write_run_report(member, set / name);
     }
     Path page;
     comm.on_root([&] { page = write_set_report(set, out.files()); });
     return page;
-  }
-
-  static bool is_same(const Path& a, const Path& b) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(a / ".")) / "" ==
-           std::filesystem::weakly_canonical(std::filesystem::absolute(b / ".")) / "";
   }
 
   static Path write_other(const std::string& format, const std::vector<Path>& paths, OwnFiles& out, const Path& place) {

@@ -2,6 +2,7 @@
 
 #include "base/strings.hpp"
 #include "commands/commands.hpp"
+#include "features/queries/show_text.hpp"
 #include "members.hpp"
 
 namespace mechgraph {
@@ -12,6 +13,26 @@ class ShowCommand : public LocalCommand {
   Options options() override { return settings_.options(); }
 
   Result run_alone(const std::vector<std::string>& operands) override {
+    if (settings_.family.has_value() == (operands.size() == 2))
+      bad_input("mechgraph show needs either a FEATURE or --family");
+    return settings_.family ? show_family(operands[0]) : show_feature(operands);
+  }
+
+ private:
+  Result show_family(const Path& folder) const {
+    Result result;
+    for (const std::string& name : run_names(folder)) {
+      const RunReader run(member_folder(folder, name));
+      if (!name.empty() && settings_.family >= run.map(run.main_kernel()).families.size()) continue;
+      const Json description = describe_family(run, settings_.family.value(), settings_);
+      add_member(result, name, {description, format_family(description)});
+    }
+    if (result.text.empty())
+      bad_input("no run of the set {} has a family {}", folder.string(), settings_.family.value());
+    return result;
+  }
+
+  Result show_feature(const std::vector<std::string>& operands) const {
     const std::optional<Index> feature = parse_integer(operands[1]);
     if (!feature) bad_input("FEATURE is \"{}\", but it must be a feature's number, as in features.csv", operands[1]);
     Result result;
@@ -26,15 +47,14 @@ class ShowCommand : public LocalCommand {
     return result;
   }
 
- private:
   ShowSettings settings_;
 };
 
 }  // namespace
 
 CommandInfo show_info() {
-  return {"show", "RUN FEATURE", "a feature's contexts, roles, family and neighbours", "mechgraph show runs/first 1234",
-          make_command<ShowCommand>};
+  return {"show", "RUN [FEATURE]", "what a feature fires on and promotes, its contexts and neighbours; or a family",
+          "mechgraph show runs/first 1234", make_command<ShowCommand>};
 }
 
 }  // namespace mechgraph

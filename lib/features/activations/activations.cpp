@@ -36,7 +36,7 @@ Manifest describe_parts(const Path& folder) {
   Index position = 0;
   for (const Path& path : list_parts(folder)) {
     // Where the parts lie in the run's own folder.
-    if (path.filename() == RunFolder{}.graphs() && KnownResults().contain(path)) continue;
+    if (std::ranges::count(RunFolder{}.data_files(), path.filename()) > 0 && KnownResults().contain(path)) continue;
     const PartReader part(path);
     if (part.file().text_attribute("fingerprint")) {
       bad_input("the activations in {} are unfinished. Run the command that collects them again", folder.string());

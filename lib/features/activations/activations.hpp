@@ -32,6 +32,8 @@ class Activations {
   /// whole, and the other documents have no codes.
   Activations half(Index parity) const;
 
+  /// Where the parts are.
+  const Path& folder() const { return folder_; }
   /// Of the whole folder.
   const Manifest& manifest() const { return manifest_; }
   /// Of this corpus, which may be a half. The counts are by token id.

@@ -13,13 +13,14 @@ void fill_graphs(std::vector<FeatureGraph>& graphs, const Excerpts& excerpts, co
   const TokenFrequencies frequencies{activations.token_counts(), activations.tokens()};
 #pragma omp parallel
   {
-    Tally tally(std::ssize(frequencies.counts));
+    Tally<Node> tally(std::ssize(frequencies.counts));
+    Tally<WeightedToken> weighted(std::ssize(frequencies.counts));
 #pragma omp for schedule(dynamic, 16)
     for (FeatureGraph& graph : graphs) {
       const std::vector<Window> windows = excerpts.windows(graph, settings.window);
       graph.nodes = commonest_tokens(windows, settings.top_tokens, tally);
       graph.edges = cooccurrence_edges(windows, graph.nodes, settings.min_cooccurrence, tally);
-      graph.roles = role_edges(windows, frequencies, tally);
+      graph.roles = role_edges(windows, event_weights(graph.events, settings.weight_power), frequencies, weighted);
     }
   }
 }

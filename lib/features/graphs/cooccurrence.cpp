@@ -2,7 +2,7 @@
 
 namespace mechgraph {
 
-std::vector<Node> commonest_tokens(const std::vector<Window>& windows, Index count, Tally& tally) {
+std::vector<Node> commonest_tokens(const std::vector<Window>& windows, Index count, Tally<Node>& tally) {
   for (const Window& window : windows) {
     for (const TokenId token : window.tokens) tally.add(token);
   }
@@ -13,7 +13,7 @@ std::vector<Node> commonest_tokens(const std::vector<Window>& windows, Index cou
 }
 
 std::vector<Edge> cooccurrence_edges(const std::vector<Window>& windows, const std::vector<Node>& nodes,
-                                     Index min_weight, Tally& tally) {
+                                     Index min_weight, Tally<Node>& tally) {
   const auto n = static_cast<std::int32_t>(nodes.size());
   // Here the tally maps a token to its node's number plus one.
   for (std::int32_t node = 0; node < n; ++node) tally.add(nodes[node].token, node + 1);

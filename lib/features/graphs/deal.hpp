@@ -1,16 +1,31 @@
 #pragma once
 
+#include <omp.h>
+
 #include "base/progress.hpp"
 #include "features/activations/activations.hpp"
 #include "features/graphs/graph.hpp"
+#include "parallel/partition.hpp"
 
 namespace mechgraph {
 
-/// Collective. One pass, in which each activation goes to the rank `owner(feature)`. There `visit` gets them by rising
-/// position: the feature, the event, and the hash of its window if a radius is given.
+/// One activation, and what is known of its place.
+struct Firing {
+  FeatureId feature;
+  Event event;
+  TokenId token;
+  /// 0 unless a radius was given.
+  std::uint64_t window_hash;
+};
+
+/// Called on every rank before the firings of each stretch of positions.
+using BeforeFirings = std::function<void(Range positions)>;
+
+/// Collective. One pass, in which each activation goes to the rank `owner(feature)`. There `visit` gets each feature's
+/// firings by rising position. It is called for several features at once.
 template <typename Owner, typename Visit>
 void deal_activations(const Communicator& comm, const Activations& activations, std::optional<Index> window_radius,
-                      const Owner& owner, const Visit& visit) {
+                      const Owner& owner, const Visit& visit, const BeforeFirings& before = {}) {
   struct Placed {
     Index position;
     Activation activation;
@@ -25,15 +40,37 @@ void deal_activations(const Communicator& comm, const Activations& activations, 
     }
     const Index first_position = comm.broadcast_value(slice.first_position);
     const std::vector<std::uint64_t> hashes = comm.all_gather(slice.window_hashes);
-    for (const std::vector<Placed>& parcel : comm.exchange(parcels)) {
-      for (const auto& [position, activation] : parcel) {
-        visit(activation.feature, Event{position, activation.value},
-              window_radius ? hashes[position - first_position] : 0);
+    const std::vector<TokenId> tokens = comm.all_gather(slice.tokens);
+    if (comm.size() > 1) parcels = comm.exchange(parcels);
+    if (before) comm.agree([&] { before({first_position, first_position + std::ssize(tokens)}); });
+#pragma omp parallel
+    {
+      const int threads = omp_get_num_threads();
+      const int thread = omp_get_thread_num();
+      for (const std::vector<Placed>& parcel : parcels) {
+        for (const auto& [position, activation] : parcel) {
+          // Threads take runs of features, so that they share few cache lines.
+          if (activation.feature / 16 % threads != thread) continue;
+          const Index at = position - first_position;
+          visit(Firing{activation.feature, {position, activation.value}, tokens[at], window_radius ? hashes[at] : 0});
+        }
       }
     }
     progress.update(first_position);
   };
   activations.scan(deal, window_radius);
+}
+
+/// Collective. To the rank whose block of the dictionary has the feature. `visit` also gets its place in that block.
+template <typename Visit>
+void deal_by_block(const Communicator& comm, const Activations& activations, std::optional<Index> window_radius,
+                   const Visit& visit, const BeforeFirings& before = {}) {
+  const BlockPartition partition{activations.manifest().d_sae, comm.size()};
+  const Index first = partition.range(comm.rank()).begin;
+  deal_activations(
+      comm, activations, window_radius,
+      [&](FeatureId feature) { return comm.size() == 1 ? 0 : partition.owner(feature); },
+      [&](const Firing& firing) { visit(firing.feature - first, firing); }, before);
 }
 
 }  // namespace mechgraph

@@ -13,24 +13,13 @@ constexpr auto stronger = [](const Event& a, const Event& b) {
   return a.value != b.value ? a.value > b.value : a.position < b.position;
 };
 
-/// Collective. To the rank whose block of the dictionary has the feature. `visit` gets its place in that block.
-template <typename Visit>
-void deal_by_block(const Communicator& comm, const Activations& activations, std::optional<Index> window_radius,
-                   const Visit& visit) {
-  const BlockPartition partition{activations.manifest().d_sae, comm.size()};
-  const Index first = partition.range(comm.rank()).begin;
-  deal_activations(
-      comm, activations, window_radius, [&](FeatureId feature) { return partition.owner(feature); },
-      [&](FeatureId feature, Event event, std::uint64_t hash) { visit(feature - first, event, hash); });
-}
-
 // Both set the graphs' events, and as their fraction the count of nonzeros.
 
 void keep_strongest(const Communicator& comm, const Activations& activations, const GraphSettings& settings,
                     std::vector<FeatureGraph>& graphs) {
   std::vector<EventFinder> finders(graphs.size());
   deal_by_block(comm, activations, {},
-                [&](Index i, Event event, std::uint64_t /*hash*/) { finders[i].add(event, settings.max_events); });
+                [&](Index i, const Firing& firing) { finders[i].add(firing.event, settings.max_events); });
 #pragma omp parallel for schedule(dynamic, 64)
   for (std::size_t i = 0; i < graphs.size(); ++i) {
     graphs[i].fraction = finders[i].nonzeros();
@@ -42,15 +31,15 @@ void draw_from_strata(const Communicator& comm, const Activations& activations, 
                       std::vector<FeatureGraph>& graphs) {
   std::vector<PercentileFinder> finders(graphs.size());
   for (int pass = 0; pass < PercentileFinder::passes; ++pass) {
-    deal_by_block(comm, activations, {},
-                  [&](Index i, Event event, std::uint64_t /*hash*/) { finders[i].add(event.value); });
+    deal_by_block(comm, activations, {}, [&](Index i, const Firing& firing) { finders[i].add(firing.event.value); });
     for (PercentileFinder& finder : finders) finder.end_pass(settings.percentile);
   }
   std::vector<StratifiedSampler> samplers;
   samplers.reserve(finders.size());
   for (const PercentileFinder& finder : finders) samplers.emplace_back(finder.threshold(), finder.highest());
-  deal_by_block(comm, activations, settings.window,
-                [&](Index i, Event event, std::uint64_t hash) { samplers[i].add(event, hash, settings.max_events); });
+  deal_by_block(comm, activations, settings.window, [&](Index i, const Firing& firing) {
+    samplers[i].add(firing.event, firing.window_hash, settings.max_events);
+  });
   for (std::size_t i = 0; i < graphs.size(); ++i) {
     graphs[i].fraction = finders[i].nonzeros();
     graphs[i].events = samplers[i].events();

@@ -4,12 +4,15 @@
 
 namespace mechgraph {
 
-Excerpts::Excerpts(const Communicator& comm, const Activations& activations, const std::vector<FeatureGraph>& graphs,
-                   Index radius) {
-  std::vector<Index> events;
+std::vector<Index> event_positions(const std::vector<FeatureGraph>& graphs) {
+  std::vector<Index> positions;
   for (const FeatureGraph& graph : graphs) {
-    for (const Event& event : graph.events) events.push_back(event.position);
+    for (const Event& event : graph.events) positions.push_back(event.position);
   }
+  return positions;
+}
+
+Excerpts::Excerpts(const Communicator& comm, const Activations& activations, std::vector<Index> events, Index radius) {
   std::ranges::sort(events);
 
   auto event = events.begin();

@@ -138,8 +138,7 @@ std::vector<FeatureGraph> GraphFile::read(Range rows) const {
   deal(graphs, &FeatureGraph::roles, offsets,
        [&](Index i) { return RoleEdge{static_cast<Role>(kinds[i]), role_tokens[i], scores[i]}; });
 
-  if (!std::ranges::all_of(graphs, is_sound))
-    bad_input("{} is damaged. Delete it and run again", file_.path().string());
+  if (!std::ranges::all_of(graphs, is_sound)) file_.refuse_as_damaged();
   return graphs;
 }
 
@@ -149,6 +148,16 @@ std::vector<FeatureGraph> GraphFile::read_events(Range rows) const {
     for (const FeatureGraph& graph : batch) all.push_back({.id = graph.id, .events = graph.events});
   });
   return all;
+}
+
+std::vector<float> GraphFile::peaks() const {
+  std::vector<float> peaks(file_.length("selection"));
+  for_each_batch({0, size()}, [&](const std::vector<FeatureGraph>& batch) {
+    for (const FeatureGraph& graph : batch) {
+      for (const Event& event : graph.events) peaks.at(graph.id) = std::max(peaks.at(graph.id), std::abs(event.value));
+    }
+  });
+  return peaks;
 }
 
 void GraphFile::for_each_batch(Range rows, const std::function<void(const std::vector<FeatureGraph>&)>& visit) const {

@@ -31,6 +31,9 @@ class GraphFile {
   FeatureGraph read(Index row) const { return read({row, row + 1}).front(); }
   /// With only their ids and events.
   std::vector<FeatureGraph> read_events(Range rows) const;
+  /// By feature id: the value of its strongest event, or 0 without a graph.
+  std::vector<float> peaks() const;
+
   /// Visits those rows a bounded number at a time.
   void for_each_batch(Range rows, const std::function<void(const std::vector<FeatureGraph>&)>& visit) const;
 

@@ -1,6 +1,7 @@
 #include "features/graphs/roles.hpp"
 
 #include <cmath>
+#include <numeric>
 
 namespace mechgraph {
 namespace {
@@ -19,20 +20,31 @@ std::span<const TokenId> tokens_in(const Window& window, Role role) {
 
 }  // namespace
 
-std::vector<RoleEdge> role_edges(const std::vector<Window>& windows, const TokenFrequencies& corpus, Tally& tally) {
+std::vector<double> event_weights(const std::vector<Event>& events, double power) {
+  std::vector<double> weights;
+  weights.reserve(events.size());
+  for (const Event& event : events) weights.push_back(std::pow(std::max<double>(event.value, 0), power));
+  const double mean = std::accumulate(weights.begin(), weights.end(), 0.0) / std::ssize(weights);
+  for (double& weight : weights) weight = mean > 0 ? weight / mean : 1;
+  return weights;
+}
+
+std::vector<RoleEdge> role_edges(const std::vector<Window>& windows, const std::vector<double>& weights,
+                                 const TokenFrequencies& corpus, Tally<WeightedToken>& tally) {
   std::vector<RoleEdge> edges;
   std::vector<std::pair<double, TokenId>> ranked;  // by negated score
   for (const Role role : {Role::at, Role::previous, Role::next, Role::before, Role::after}) {
     double positions = 0;
-    for (const Window& window : windows) {
-      const std::span<const TokenId> tokens = tokens_in(window, role);
-      for (const TokenId token : tokens) tally.add(token);
-      positions += std::ssize(tokens);
+    for (std::size_t i = 0; i < windows.size(); ++i) {
+      if (weights[i] == 0) continue;
+      const std::span<const TokenId> tokens = tokens_in(windows[i], role);
+      for (const TokenId token : tokens) tally.add(token, weights[i]);
+      positions += weights[i] * std::ssize(tokens);
     }
     ranked.clear();
     for (const auto [token, count] : tally.take()) {
-      // One division of two exact products, so that a token at just its expected rate scores exactly 0.
-      const double lift = static_cast<double>(count) * corpus.total / (positions * corpus.counts[token]);
+      // With whole weights both products are exact, so that a token at just its expected rate scores exactly 0.
+      const double lift = count * corpus.total / (positions * corpus.counts[token]);
       if (lift > 1) ranked.emplace_back(-std::sqrt(count) * std::log(lift), token);
     }
     const auto end = ranked.begin() + std::min<Index>(edges_per_role, std::ssize(ranked));

@@ -11,8 +11,18 @@ struct TokenFrequencies {
   Index total;
 };
 
+struct WeightedToken {
+  TokenId token;
+  double count;
+};
+
+/// Each event's value to that power, scaled to a mean of 1.
+std::vector<double> event_weights(const std::vector<Event>& events, double power);
+
 /// For each role, the tokens that are most surprising there. Of n positions in a role, a token seen c times, whose
-/// share of the corpus is p, scores sqrt(c) ln(c / (n p)). `tally` is scratch space, empty before and after.
-std::vector<RoleEdge> role_edges(const std::vector<Window>& windows, const TokenFrequencies& corpus, Tally& tally);
+/// share of the corpus is p, scores sqrt(c) ln(c / (n p)). A window's positions count as often as its weight says.
+/// `tally` is scratch space, empty before and after.
+std::vector<RoleEdge> role_edges(const std::vector<Window>& windows, const std::vector<double>& weights,
+                                 const TokenFrequencies& corpus, Tally<WeightedToken>& tally);
 
 }  // namespace mechgraph

@@ -30,6 +30,8 @@ Options GraphSettings::options() {
           integer_option("graph.max-events", max_events, 1, event_limit, "keep at most this many events"),
           enum_option("graph.sampling", sampling, {"top", "stratified"},
                       "top keeps the strongest; stratified spreads them over the range, with no window twice"),
+          number_option("graph.weight-power", weight_power, 0, 4,
+                        "an event counts in the role graph by this power of its value"),
           integer_option("graph.window", window, 1, window_limit, "tokens on each side of an event"),
           integer_option("graph.top-tokens", top_tokens, 1, 1024, "nodes in a co-occurrence graph"),
           integer_option("graph.min-cooccurrence", min_cooccurrence, 1, 1 << 30, "the least weight of an edge")};

@@ -25,6 +25,7 @@ struct GraphSettings {
   Index top_tokens = 30;
   Index min_cooccurrence = 3;
   Sampling sampling = Sampling::top;
+  double weight_power = 1;
 
   Options options();
   void check() const;

@@ -41,23 +41,38 @@ TokenType token_type(std::string_view text) {
 
 Vocabulary::Vocabulary(std::vector<std::string> texts) : texts_(std::move(texts)), types_(texts_.size()) {
   std::ranges::transform(texts_, types_.begin(), token_type);
+  for (std::string_view rest : texts_) {
+    while (!rest.empty()) {
+      const bool escaped = starts_with_escaped_byte(rest);
+      bytes_.values.push_back(escaped ? static_cast<char>(std::stoi(std::string(rest.substr(3, 2)), nullptr, 16))
+                                      : rest.front());
+      rest.remove_prefix(escaped ? escaped_byte_size : 1);
+    }
+    bytes_.end_row();
+  }
 }
 
 std::string Vocabulary::text(TokenId token) const {
   return static_cast<std::size_t>(token) < texts_.size() ? texts_[token] : fmt::format("#{}", token);
 }
 
-std::string Vocabulary::bytes(std::span<const TokenId> tokens) const {
-  std::string joined;
+Ragged<char> Vocabulary::spell(std::span<const TokenId> tokens) const {
+  Ragged<char> spelled;
+  spelled.offsets.reserve(tokens.size() + 1);
+  spelled.values.reserve(8 * tokens.size());
   for (const TokenId token : tokens) {
-    const std::string whole = text(token);
-    for (std::string_view rest = whole; !rest.empty();) {
-      const bool escaped = starts_with_escaped_byte(rest);
-      joined += escaped ? static_cast<char>(std::stoi(std::string(rest.substr(3, 2)), nullptr, 16)) : rest.front();
-      rest.remove_prefix(escaped ? escaped_byte_size : 1);
+    if (static_cast<std::size_t>(token) < texts_.size()) {
+      spelled.push_back(bytes_[token]);
+    } else {
+      spelled.push_back(text(token));
     }
   }
-  return joined;
+  return spelled;
+}
+
+std::string Vocabulary::bytes(std::span<const TokenId> tokens) const {
+  const std::vector<char> joined = spell(tokens).values;
+  return {joined.begin(), joined.end()};
 }
 
 std::string Vocabulary::quoted(TokenId token) const {

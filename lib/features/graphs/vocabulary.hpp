@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/ragged.hpp"
 #include "features/graphs/graph.hpp"
 
 namespace mechgraph {
@@ -26,6 +27,11 @@ class Vocabulary {
   std::string text(TokenId token) const;
   /// The text of several tokens, with the bytes of a character that they share put together. Not always valid UTF-8.
   std::string bytes(std::span<const TokenId> tokens) const;
+  /// The same, and where each token starts in it, with the end of the last.
+  Ragged<char> spell(std::span<const TokenId> tokens) const;
+
+  Index size() const { return std::ssize(texts_); }
+
   /// In quotes, with all that a terminal would not show as an escape.
   std::string quoted(TokenId token) const;
   /// The commonest type of the graph's nodes.
@@ -33,6 +39,7 @@ class Vocabulary {
 
  private:
   std::vector<std::string> texts_;
+  Ragged<char> bytes_;
   std::vector<TokenType> types_;
 };
 

@@ -86,6 +86,21 @@ std::string MapRecipe::fingerprint(const std::string& graphs_fingerprint) const 
             copy.families.options()}));
 }
 
+std::vector<std::vector<Index>> ranked_members(const DictionaryMap& map) {
+  const Labels& labels = map.families.labels;
+  std::vector<double> ties(labels.size());
+  for (Index row = 0; row < std::ssize(labels); ++row) {
+    for (const auto& [other, similarity] : map.neighbors[row]) {
+      if (other >= 0 && labels[other] == labels[row]) ties[other] += similarity;
+    }
+  }
+  std::vector<std::vector<Index>> members = members_of(labels);
+  for (std::vector<Index>& rows : members) {
+    std::ranges::stable_sort(rows, std::greater(), [&](Index row) { return ties[row]; });
+  }
+  return members;
+}
+
 FeatureMap map_graphs(const GraphFile& graphs, Range rows, const GraphKernel& kernel, const KernelInputs& inputs) {
   FeatureMap map;
   graphs.for_each_batch(rows, [&](const std::vector<FeatureGraph>& batch) {
@@ -105,11 +120,10 @@ DictionaryMap make_map(const Communicator& comm, const GraphFile& graphs, const 
   if (recipe.kernel->name == role_kernel && recipe.families.resamples > 0) {
     const std::vector<FeatureGraph> mine = comm.agreed([&] { return graphs.read_events(my_rows(comm, graphs)); });
     map.families =
-        consensus_families(comm, activations, mine, recipe.inputs.graphs.window, recipe.families, recipe.inputs.seed);
+        consensus_families(comm, activations, mine, recipe.inputs.graphs, recipe.families, recipe.inputs.seed);
   } else if (comm.is_root()) {
     map.families = plain_families(map.neighbors, recipe.families, recipe.inputs.seed);
   }
-  if (comm.is_root()) map.families.names = name_families(graphs, map.families.labels);
   return map;
 }
 

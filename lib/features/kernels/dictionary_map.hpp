@@ -32,6 +32,9 @@ struct DictionaryMap {
   std::vector<float> kernel;
 };
 
+/// The rows of each family, first those that are nearest to most others of it.
+std::vector<std::vector<Index>> ranked_members(const DictionaryMap& map);
+
 struct MapRecipe {
   const GraphKernel* kernel;
   KernelInputs inputs;
@@ -45,8 +48,8 @@ struct MapRecipe {
 /// Those rows of the file, as a kernel maps them.
 FeatureMap map_graphs(const GraphFile& graphs, Range rows, const GraphKernel& kernel, const KernelInputs& inputs);
 
-/// Collective. The result is on the root. Only the consensus of `role`'s families reads the activations, and of those
-/// only the tokens.
+/// Collective. The result is on the root, and its families have no names yet. Only the consensus of `role`'s families
+/// reads the activations, and of those only the tokens.
 DictionaryMap make_map(const Communicator& comm, const GraphFile& graphs, const Activations& activations,
                        const MapRecipe& recipe);
 

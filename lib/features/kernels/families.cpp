@@ -15,7 +15,6 @@ namespace {
 constexpr double plain_resolution = 3;
 /// A long document is resampled in stretches of so many positions, so that a corpus of few documents can be too.
 constexpr Index stretch_tokens = 1024;
-constexpr Index entries_in_a_name = 5;
 
 /// How often a bootstrap draws an item: Poisson with mean 1.
 Index times_drawn(Random random) {
@@ -30,44 +29,28 @@ Index times_drawn(Random random) {
 
 /// Without a seed, of every event once.
 FeatureMap resampled_roles(const std::vector<FeatureGraph>& graphs, const Excerpts& excerpts,
-                           const TokenFrequencies& frequencies, Index window, std::optional<Index> resample_seed) {
+                           const TokenFrequencies& frequencies, const GraphSettings& settings,
+                           std::optional<Index> resample_seed) {
   std::vector<std::vector<RoleEdge>> roles(graphs.size());
 #pragma omp parallel
   {
-    Tally tally(std::ssize(frequencies.counts));
-    std::vector<Window> windows;
+    Tally<WeightedToken> tally(std::ssize(frequencies.counts));
 #pragma omp for schedule(dynamic, 16)
     for (std::size_t i = 0; i < graphs.size(); ++i) {
-      windows.clear();
-      for (const Event& event : graphs[i].events) {
-        const Window drawn = excerpts.window(event.position, window);
+      const std::vector<Window> windows = excerpts.windows(graphs[i], settings.window);
+      std::vector<double> weights = event_weights(graphs[i].events, settings.weight_power);
+      for (std::size_t e = 0; resample_seed && e < windows.size(); ++e) {
         // Both terms rise with the position, so the sum tells every stretch of every document apart.
-        const Index stretch = drawn.document + event.position / stretch_tokens;
-        windows.insert(windows.end(), resample_seed ? times_drawn(Random(*resample_seed, "", stretch)) : 1, drawn);
+        const Index stretch = windows[e].document + graphs[i].events[e].position / stretch_tokens;
+        weights[e] *= times_drawn(Random(*resample_seed, "", stretch));
       }
-      roles[i] = role_edges(windows, frequencies, tally);
+      roles[i] = role_edges(windows, weights, frequencies, tally);
     }
   }
   FeatureMap map;
   map.values.reserve(std::transform_reduce(roles.begin(), roles.end(), Index{0}, std::plus(), std::ranges::ssize));
   for (std::vector<RoleEdge>& edges : roles) map.push_back(role_map({.roles = std::move(edges)}));
   return map;
-}
-
-std::string name_from(const std::unordered_map<std::int64_t, double>& sums, const Vocabulary& vocabulary) {
-  std::vector<MapEntry> entries;
-  entries.reserve(sums.size());
-  for (const auto& [key, sum] : sums) entries.push_back({key, sum});
-  sort_by_value(entries);
-  entries.resize(std::min<Index>(entries_in_a_name, std::ssize(entries)));
-  std::ranges::stable_sort(entries, {}, [](const MapEntry& entry) { return role_of(entry.key); });
-  std::string name;
-  for (std::size_t i = 0; i < entries.size(); ++i) {
-    const Role role = role_of(entries[i].key);
-    if (i == 0 || role != role_of(entries[i - 1].key)) name += fmt::format("{}{}", i == 0 ? "" : "; ", name_of(role));
-    name += " " + vocabulary.quoted(token_of(entries[i].key));
-  }
-  return name.empty() ? "no typical token" : name;
 }
 
 }  // namespace
@@ -91,18 +74,18 @@ Families plain_families(const NeighborLists& neighbors, const FamilySettings& se
 }
 
 Families consensus_families(const Communicator& comm, const Activations& activations,
-                            const std::vector<FeatureGraph>& mine, Index window, const FamilySettings& settings,
-                            Index seed) {
+                            const std::vector<FeatureGraph>& mine, const GraphSettings& graphs,
+                            const FamilySettings& settings, Index seed) {
   // Which few features are the very nearest is much a matter of chance. A wide neighbourhood is steadier, and then
   // takes a higher resolution for families of the same size.
   const Index features = comm.sum(std::ssize(mine));
   const Index neighbors = std::min<Index>(std::llround(std::sqrt(features)), 64);
   const double resolution = settings.resolution.value_or(std::max(neighbors / 9.0, 1.0));
 
-  const Excerpts excerpts(comm, activations, mine, window);
+  const Excerpts excerpts(comm, activations, mine, graphs.window);
   const TokenFrequencies frequencies{activations.token_counts(), activations.tokens()};
   const auto nearest = [&](std::optional<Index> resample_seed) {
-    return DistributedKernel(comm, resampled_roles(mine, excerpts, frequencies, window, resample_seed))
+    return DistributedKernel(comm, resampled_roles(mine, excerpts, frequencies, graphs, resample_seed))
         .neighbors(neighbors);
   };
   const auto resample = [&](Index number) {
@@ -123,24 +106,6 @@ Families consensus_families(const Communicator& comm, const Activations& activat
   }
   comm.broadcast(labels);
   return {labels, {}, group_stability(labels, partitions), membership(labels, partitions)};
-}
-
-std::vector<std::string> name_families(const GraphFile& graphs, const Labels& families) {
-  std::vector<std::unordered_map<std::int64_t, double>> sums(group_count(families));
-  auto family = families.begin();
-  graphs.for_each_batch({0, graphs.size()}, [&](const std::vector<FeatureGraph>& batch) {
-    for (const FeatureGraph& graph : batch) {
-      std::vector<MapEntry> map = role_map(graph);
-      scale_to_length(map, 1);
-      for (const MapEntry& entry : map) sums[*family][entry.key] += entry.value;
-      ++family;
-    }
-  });
-  const Vocabulary vocabulary(graphs.vocabulary());
-  std::vector<std::string> names;
-  names.reserve(sums.size());
-  for (const auto& sum : sums) names.push_back(name_from(sum, vocabulary));
-  return names;
 }
 
 }  // namespace mechgraph

@@ -39,10 +39,7 @@ Families plain_families(const NeighborLists& neighbors, const FamilySettings& se
 /// this rank's share of the graphs, in order, of which only the events are read. Every rank gets the result, which has
 /// no names yet.
 Families consensus_families(const Communicator& comm, const Activations& activations,
-                            const std::vector<FeatureGraph>& mine, Index window, const FamilySettings& settings,
-                            Index seed);
-
-/// From the heaviest entries of each family's mean role map, such as: at " if" " return"; previous "\t"
-std::vector<std::string> name_families(const GraphFile& graphs, const Labels& families);
+                            const std::vector<FeatureGraph>& mine, const GraphSettings& graphs,
+                            const FamilySettings& settings, Index seed);
 
 }  // namespace mechgraph

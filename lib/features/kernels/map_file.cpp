@@ -4,7 +4,8 @@
 
 namespace mechgraph {
 
-void write_map(const Target& target, const DictionaryMap& map, const std::string& fingerprint) {
+void write_map(const Target& target, const DictionaryMap& map, const std::string& fingerprint,
+               const std::string& named_from) {
   std::vector<FeatureId> neighbors;
   std::vector<float> similarity;
   for (const Neighbor& neighbor : map.neighbors.values) {
@@ -28,6 +29,7 @@ void write_map(const Target& target, const DictionaryMap& map, const std::string
   }
   if (!map.kernel.empty()) file.write("kernel", map.kernel, std::ssize(map.feature_ids));
   file.set_attribute("fingerprint", fingerprint);
+  file.set_attribute("named_from", named_from);
   file.commit();
 }
 
@@ -56,7 +58,7 @@ DictionaryMap read_map(const Path& path, const GraphFile& graphs) {
   if (std::ssize(embedding) != n * dimensions || std::ssize(neighbors) != n * neighbor_count ||
       similarity.size() != neighbors.size() || !all_below(map.clusters, n) ||
       !all_below(map.families.labels, families) || !std::ranges::all_of(neighbors, is_listed)) {
-    bad_input("{} is damaged. Delete it and run again", path.string());
+    file.refuse_as_damaged();
   }
   map.pca = {Eigen::Map<const Points>(embedding.data(), n, dimensions),
              Eigen::Map<const Eigen::VectorXd>(file.read<double>("eigenvalues").data(), dimensions)};

@@ -1,6 +1,7 @@
 #include "features/pipeline/cost.hpp"
 
 #include "features/activations/activations.hpp"
+#include "features/pipeline/origin.hpp"
 #include "features/pipeline/run.hpp"
 
 namespace mechgraph {
@@ -8,9 +9,10 @@ namespace mechgraph {
 double RunCost::analysis_bytes(const RunSettings& settings) const {
   const double features = std::min(d_sae, settings.select.count.value_or(d_sae));
   const GraphSettings& graph = settings.graph;
-  constexpr Index roles_and_table_row = 4500;
-  const double per_graph = 12 * graph.max_events + 8 * graph.top_tokens * graph.top_tokens + roles_and_table_row;
-  const double per_map = 200 + 8 * settings.cluster.dimensions + (settings.kernel.save ? 4 * features : 0);
+  constexpr Index roles_profile_and_table_row = 6000;
+  const double per_graph =
+      12 * graph.max_events + 8 * graph.top_tokens * graph.top_tokens + roles_profile_and_table_row;
+  const double per_map = 400 + 8 * settings.cluster.dimensions + (settings.kernel.save ? 4 * features : 0);
   return features * (per_graph + std::ssize(settings.kernel.types) * per_map);
 }
 
@@ -25,6 +27,8 @@ RunCost check_run(const Communicator& comm, const RunSettings& settings, const D
     return {.d_sae = comm.from_root([&] { return read_manifest(parts_folder(settings.activations)).d_sae; })};
   }
   const ActivationSource source(comm, settings, texts);
+  // The job itself may have no network.
+  comm.on_root([&] { locate_readout(source.dictionary(), HubSettings::from_environment()); });
   const Path folder = RunFolder{}.activations();
   const bool finished = source.inspect(preview, folder, out.force) == CollectionState::finished;
   return {!finished || source.needs_check(preview, folder), finished ? 0 : source.estimated_bytes(), source.d_sae()};

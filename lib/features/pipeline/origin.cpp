@@ -9,37 +9,72 @@ namespace mechgraph {
 
 namespace {
 
-void require_dictionary_of(const Manifest& manifest, const DictionaryFiles& files) {
-  const std::string& name = files.resolved.name;
-  if (files.config.d_sae != manifest.d_sae) {
-    bad_input("the dictionary {} has {} features, but the activations have {}", name, with_commas(files.config.d_sae),
-              with_commas(manifest.d_sae));
-  }
-  if (manifest.inputs.value("/dictionary/sha256"_json_pointer, files.sha256) != files.sha256) {
-    bad_input("the dictionary {} is not the one that the activations came from: its files differ", name);
-  }
+void require_name(const DictionarySettings& dictionary) {
+  if (dictionary.name.empty())
+    bad_input("the activations were made elsewhere, so their dictionary is not known. Name it with --sae.name");
 }
 
-}  // namespace
+void require_same_files(const Json& inputs, const std::string& kind, const std::string& name,
+                        const std::string& sha256) {
+  if (inputs.value(Json::json_pointer(fmt::format("/{}/sha256", kind)), sha256) != sha256)
+    bad_input("the {} {} is not the one that the activations came from: its files differ", kind, name);
+}
 
-RunSettings with_origin(RunSettings settings) {
+void require_width(const DictionaryFiles& files, Index d_sae) {
+  if (files.config.d_sae == d_sae) return;
+  bad_input("the dictionary {} has {} features, but the activations have {}", files.resolved.name,
+            with_commas(files.config.d_sae), with_commas(d_sae));
+}
+
+void require_dictionary_of(const Manifest& manifest, const DictionaryFiles& files) {
+  require_width(files, manifest.d_sae);
+  require_same_files(manifest.inputs, "dictionary", files.resolved.name, files.sha256);
+}
+
+void take_origin(RunSettings& settings) {
   namespace fs = std::filesystem;
-  if (!settings.dictionary.name.empty() || settings.activations.empty()) return settings;
+  if (!settings.dictionary.name.empty() || settings.activations.empty()) return;
   const Path parts = fs::weakly_canonical(parts_folder(settings.activations));
   const RunFolder other{parts.parent_path()};
-  if (other.activations() != parts || !fs::exists(other.config())) return settings;
+  if (other.activations() != parts || !fs::exists(other.config())) return;
   const RunSettings origin = RunSettings::read(other.config());
   settings.model = origin.model;
   settings.dictionary = origin.dictionary;
   settings.compute.precision = origin.compute.precision;
+  settings.corpus.special_tokens = origin.corpus.special_tokens;
+  settings.corpus.mask_tokens = origin.corpus.mask_tokens;
+}
+
+}  // namespace
+
+RunSettings with_origin(RunSettings settings, const MovedWeights& moved) {
+  take_origin(settings);
+  const auto& [model, dictionary] = moved;
+  if (!model.empty()) settings.model = {model};
+  if (!dictionary.empty())
+    settings.dictionary = {.name = dictionary, .input = settings.dictionary.input, .scale = settings.dictionary.scale};
   return settings;
+}
+
+PretrainedDictionary locate_origin(const RunSettings& settings, const Json& inputs, Index d_sae,
+                                   const HubSettings& hub) {
+  require_name(settings.dictionary);
+  PretrainedDictionary found = locate_dictionary(settings.dictionary, settings.model, hub);
+  require_width(found, d_sae);
+  if (!hub.hashes) return found;
+  require_same_files(inputs, "dictionary", found.resolved.name, found.sha256);
+  require_same_files(inputs, "model", found.model.resolved.name, found.model.sha256);
+  return found;
+}
+
+PretrainedModel locate_readout(const PretrainedDictionary& dictionary, HubSettings hub) {
+  hub.hashes = false;
+  return locate_model(dictionary.model.resolved, hub, dictionary.recipe.blocks_needed(), true);
 }
 
 std::shared_ptr<const Decoder> load_decoder(const DictionarySettings& dictionary, const Manifest& manifest,
                                             const HubSettings& hub) {
-  if (dictionary.name.empty()) {
-    bad_input("the activations were made elsewhere, so their dictionary is not known. Name it with --sae.name");
-  }
+  require_name(dictionary);
   const DictionaryFiles files = locate_dictionary_files(dictionary, hub);
   if (hub.hashes) require_dictionary_of(manifest, files);
   DecoderRows decoder = read_decoder(files, hub);

@@ -7,8 +7,15 @@
 namespace mechgraph {
 
 /// Where a run names no dictionary but reads another run's activations, fills in that run's model, dictionary and
-/// precision.
-RunSettings with_origin(RunSettings settings);
+/// precision, and its rules for special tokens. What has `moved` takes their place.
+RunSettings with_origin(RunSettings settings, const MovedWeights& moved = {});
+
+/// Refuses a dictionary or a model that is not the one of `inputs`, as a manifest or a summary.json has them.
+PretrainedDictionary locate_origin(const RunSettings& settings, const Json& inputs, Index d_sae,
+                                   const HubSettings& hub);
+
+/// The dictionary's model, with all that its logits need.
+PretrainedModel locate_readout(const PretrainedDictionary& dictionary, HubSettings hub);
 
 /// Refuses a dictionary that is not the one behind these activations, as far as their manifest can tell.
 std::shared_ptr<const Decoder> load_decoder(const DictionarySettings& dictionary, const Manifest& manifest,

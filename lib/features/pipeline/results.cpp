@@ -1,16 +1,20 @@
 #include "features/pipeline/results.hpp"
 
 #include "features/kernels/map_file.hpp"
+#include "features/pipeline/summary.hpp"
+#include "features/pipeline/tables.hpp"
+#include "features/results/run_reader.hpp"
 
 namespace mechgraph {
 
-RunResults::RunResults(const RunFolder& folder, const std::vector<std::string>& kernels)
-    : graphs(folder.graphs()), vocabulary(graphs.vocabulary()) {
+RunResults::RunResults(const RunFolder& folder, const std::vector<std::string>& kernels, const GivenNames& given)
+    : graphs(folder.graphs()), vocabulary(graphs.vocabulary()), profiles(ProfileFile::open(folder.profiles())) {
   graphs.for_each_batch({0, graphs.size()}, [&](const std::vector<FeatureGraph>& batch) {
     for (const FeatureGraph& graph : batch) types.push_back(static_cast<std::int32_t>(vocabulary.type_of(graph)));
   });
   for (const std::string& kernel : kernels) {
     DictionaryMap map = read_map(folder.map(kernel), graphs);
+    if (kernel == main_kernel(kernels)) given.apply(map.families);
     Purity scores = purity(map.clusters, types);
     maps.push_back({kernel, std::move(map), std::move(scores)});
   }
@@ -18,6 +22,37 @@ RunResults::RunResults(const RunFolder& folder, const std::vector<std::string>& 
 
 const RunResults::Map& RunResults::main_map() const {
   return *std::ranges::find(maps, main_kernel(column(maps, &Map::kernel)), &Map::kernel);
+}
+
+void write_results(OwnFiles& files, const std::vector<std::string>& kernels, Json& summary) {
+  const RunFolder folder{files.folder()};
+  summary["kernels"] = main_kernel_first(kernels);
+  const GivenNames given(folder, summary);
+  given.warn_of_lost();
+  const RunResults results(folder, kernels, given);
+  summary.update(summarize_results(results));
+  files.write(RunFolder{}.features(), feature_table(results));
+  files.write(RunFolder{}.families(), family_table(results));
+  given.remember(files);
+}
+
+void take_up_names(Output& out, const std::optional<NameRow>& row) {
+  const RunReader run = RunReader::open(out.folder(), out);
+  out.comm().on_root([&] {
+    if (row) {
+      const Index count =
+          row->kind == "family" ? run.map(run.main_kernel()).families.size() : std::ssize(run.graphs.verdicts());
+      if (row->number >= count)
+        bad_input("there is no {} {}: the run's go from 0 to {}", row->kind, row->number, count - 1);
+      for (const Path& table : {RunFolder{}.features(), RunFolder{}.families()}) out.files().require_replaceable(table);
+      append_name_row(run.folder.given_names(), *row, out.files().withheld());
+    }
+    if (!std::filesystem::exists(run.folder.given_names()) && !std::filesystem::exists(run.folder.name_record()))
+      return;
+    Json summary = run.summary;
+    write_results(out.files(), run.settings.kernel.types, summary);
+    out.finish(summary);
+  });
 }
 
 }  // namespace mechgraph

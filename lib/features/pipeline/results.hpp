@@ -5,6 +5,9 @@
 
 #include "features/graphs/vocabulary.hpp"
 #include "features/kernels/dictionary_map.hpp"
+#include "features/profiles/profile_file.hpp"
+#include "features/results/given_names.hpp"
+#include "storage/output.hpp"
 #include "storage/run_folder.hpp"
 
 namespace mechgraph {
@@ -18,16 +21,23 @@ struct RunResults {
     Purity purity;
   };
 
-  RunResults(const RunFolder& folder, const std::vector<std::string>& kernels);
+  RunResults(const RunFolder& folder, const std::vector<std::string>& kernels, const GivenNames& given);
 
   /// The map whose families stand for the run.
   const Map& main_map() const;
 
   GraphFile graphs;
   Vocabulary vocabulary;
+  std::optional<ProfileFile> profiles;
   /// Each feature's TokenType.
   Labels types;
   std::vector<Map> maps;
 };
+
+/// Writes features.csv, families.csv and names.json, and adds the maps to a summary of the activations. Not collective.
+void write_results(OwnFiles& files, const std::vector<std::string>& kernels, Json& summary);
+
+/// Collective. Brings a finished run's tables and summary in line with its names.csv, after adding `row` to that.
+void take_up_names(Output& out, const std::optional<NameRow>& row = {});
 
 }  // namespace mechgraph

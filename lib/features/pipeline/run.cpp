@@ -6,10 +6,12 @@
 
 #include "base/progress.hpp"
 #include "features/kernels/map_file.hpp"
+#include "features/pipeline/describing.hpp"
 #include "features/pipeline/origin.hpp"
 #include "features/pipeline/pass.hpp"
+#include "features/pipeline/results.hpp"
 #include "features/pipeline/summary.hpp"
-#include "features/pipeline/tables.hpp"
+#include "features/results/given_names.hpp"
 #include "io/json_parser.hpp"
 #include "storage/set_output.hpp"
 
@@ -33,14 +35,21 @@ class Run {
   void join(CollectionPass& pass, Index member);
   /// `seconds` is what the pass took.
   void end_collection(double seconds);
+  void make_sources(TracedTexts& traced);
+  /// And the profiles.
   void make_graphs();
   void make_maps();
+  /// The logits, and the likeness of neighbours.
+  void use_weights(const Device& device);
   /// Writes config.ini and summary.json, and with `analysed` the tables too.
   Json finish(bool analysed);
 
  private:
   /// Collective.
   void take_given_activations();
+  /// Collective. Makes those that are not done, and writes config.ini just before each.
+  void ensure(std::vector<Stage> stages);
+  Describing describing() const { return {*out_, settings_, activations_.value()}; }
   /// Collective. If a kernel reads it.
   void find_decoder();
 
@@ -60,6 +69,8 @@ class Run {
   /// Gives the names within the folder.
   RunFolder names_;
   std::optional<ActivationSource> source_;
+  /// Null for activations that were given.
+  std::shared_ptr<const ModelText> text_;
   CollectionState state_ = CollectionState::finished;
   std::optional<Activations> activations_;
   std::shared_ptr<const Decoder> decoder_;
@@ -75,7 +86,8 @@ Run::Run(const RunJob& job, CheckedTexts& texts)
   comm_.agree([&] { settings_.check(); });
   if (settings_.activations.empty()) {
     source_.emplace(comm_, settings_, texts).resolve(settings_);
-    out.open(source_->text().corpus.files());
+    text_ = source_->shared_text();
+    out.open(text_->corpus.files());
   } else {
     take_given_activations();
   }
@@ -84,6 +96,10 @@ Run::Run(const RunJob& job, CheckedTexts& texts)
     if (out.files().has(RunFolder::summary_file))
       earlier_ = JsonFields(read_json(folder_.summary()), folder_.summary()).json();
     seconds_ = earlier_.value("seconds", seconds_);
+    // The names must be tied to the families' members while those are still there.
+    read_name_rows(folder_.given_names());
+    if (earlier_.contains("kernels") && out.files().has(names_.map(earlier_["kernels"].at(0))))
+      GivenNames(folder_, earlier_).remember(out.files());
   });
   if (!source_) return;
   state_ = source_->inspect(out, names_.activations(), out.is_forced());
@@ -141,6 +157,7 @@ void Run::prepare_collection(CollectionState state) {
   // Activations that were deleted to save space come out the same again, and what was made from them still holds.
   if (state == CollectionState::foreign || !source_.value().has_inputs(earlier_.value("inputs", Json()))) {
     retire(names_.made_from_activations());
+    retire({names_.sources()});
     seconds_ = Json::object();
   }
   if (state == CollectionState::foreign) retire_collection(out_->files(), names_.activations());
@@ -163,16 +180,35 @@ void Run::end_collection(double seconds) {
   activations_.emplace(comm_, folder_.activations());
 }
 
+void Run::ensure(std::vector<Stage> stages) {
+  for (Stage& stage : stages) {
+    stage.make = [this, make = stage.make](Target target) {
+      target.before_rename = [this, record = target.before_rename](const Path& temporary) {
+        write_config();
+        record(temporary);
+      };
+      make(target);
+    };
+  }
+  seconds_.update(out_->ensure(stages));
+}
+
+void Run::make_sources(TracedTexts& traced) {
+  const Describing stages = describing();
+  ensure(text_ ? std::vector{stages.sources(text_, traced)} : stages.given_sources());
+}
+
 void Run::make_graphs() {
   const Activations& activations = activations_.value();
   const std::string fingerprint = settings_.graphs_fingerprint(activations.fingerprint());
   const auto make = [&](const Target& target) {
     const BuiltGraphs graphs = build_graphs(comm_, activations, settings_.select, settings_.graph);
-    comm_.on_root([&] { write_config(); });
     write_graphs(comm_, target, graphs, activations.vocabulary(), fingerprint);
     note(fmt::format("graphs: {}", describe_selection(graphs.verdicts)));
   };
-  seconds_.update(out_->ensure({{"graphs", names_.graphs(), fingerprint, names_.made_from_activations(), make}}));
+  ensure({{"graphs", names_.graphs(), fingerprint, names_.made_from_activations(), make}});
+  const Describing stages = describing();
+  ensure({stages.profiles()});
 }
 
 void Run::retire_other_maps() {
@@ -200,10 +236,10 @@ void Run::make_maps() {
     const MapRecipe recipe = settings_.map_recipe(kernel, decoder_);
     const std::string fingerprint = recipe.fingerprint(graphs.fingerprint());
     const auto make = [this, &graphs, recipe, fingerprint](const Target& target) {
-      const DictionaryMap map = make_map(comm_, graphs, activations_.value(), recipe);
+      DictionaryMap map = make_map(comm_, graphs, activations_.value(), recipe);
       comm_.on_root([&] {
-        write_config();
-        write_map(target, map, fingerprint);
+        const std::string named_from = describing().name_families(map);
+        write_map(target, map, fingerprint, named_from);
       });
     };
     stages.push_back({kernel, names_.map(kernel), fingerprint, names_.made_from_maps(), make});
@@ -212,7 +248,16 @@ void Run::make_maps() {
     retire_other_maps();
     for (Stage& stage : stages) stage.is_outdated = splits_twins(stage, graphs);
   });
-  seconds_.update(out_->ensure(stages));
+  ensure(stages);
+  comm_.on_root([&] {
+    for (const std::string& kernel : settings_.kernel.types) describing().rename_families(kernel, graphs);
+  });
+}
+
+void Run::use_weights(const Device& device) {
+  decoder_.reset();
+  const Describing stages = describing();
+  ensure(stages.with_weights(device, text_ != nullptr));
 }
 
 Json Run::finish(bool analysed) {
@@ -231,12 +276,7 @@ Json Run::finish(bool analysed) {
     }
     write_config();
     summary = summarize_activations(activations.manifest(), comm_.size());
-    if (analysed) {
-      const RunResults results(folder_, settings_.kernel.types);
-      summary.update(summarize_results(results));
-      files.write(names_.features(), feature_table(results));
-      files.write(names_.families(), family_table(results));
-    }
+    if (analysed) write_results(files, settings_.kernel.types, summary);
     summary["seconds"] = seconds_;
     out_->finish(summary);
   });
@@ -276,8 +316,8 @@ void collect_together(const Communicator& comm, std::deque<Run>& runs, const Dev
 void claim_run_files(OwnFiles& files, const RunSettings& settings) {
   const RunFolder names;
   files.require_replaceable(names.config());
-  for (const Path& name : {names.summary(), names.graphs(), names.features(), names.families(), names.report_page()})
-    files.claim(name);
+  for (const Path& name : {names.summary(), names.features(), names.families(), names.report_page()}) files.claim(name);
+  for (const Path& name : names.data_files()) files.claim(name);
   for (const std::string& kernel : settings.kernel.types) files.claim(names.map(kernel));
 }
 
@@ -297,13 +337,17 @@ std::vector<Json> run_jobs(const std::vector<RunJob>& jobs, RunDepth depth, cons
     if (before_writing) before_writing(hooks, may_change);
   });
   std::vector<Json> summaries;
+  TracedTexts traced;
   for (; !runs.empty(); runs.pop_front()) {
     Run& run = runs.front();
     about_member(run.name(), [&] {
+      if (depth == RunDepth::maps && !run.name().empty())
+        note(fmt::format("{}, {} of {}:", run.name(), summaries.size() + 1, jobs.size()));
+      run.make_sources(traced);
       if (depth == RunDepth::maps) {
-        if (!run.name().empty()) note(fmt::format("{}, {} of {}:", run.name(), summaries.size() + 1, jobs.size()));
         run.make_graphs();
         run.make_maps();
+        run.use_weights(device);
       }
       summaries.push_back(run.finish(depth == RunDepth::maps));
     });

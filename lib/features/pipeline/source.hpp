@@ -20,6 +20,7 @@ class ActivationSource {
 
   const PretrainedDictionary& dictionary() const { return dictionary_; }
   const ModelText& text() const { return *text_; }
+  std::shared_ptr<const ModelText> shared_text() const { return text_; }
   bool is_check_binding() const { return is_check_binding_; }
   std::optional<Index> round_tokens() const { return round_tokens_; }
 

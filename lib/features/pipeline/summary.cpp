@@ -74,7 +74,6 @@ Json summarize_results(const RunResults& results) {
   for (const RunResults::Map& entry : results.maps) {
     summary["maps"][entry.kernel] = summarize_map(entry, results.vocabulary.is_known());
   }
-  summary["kernels"] = main_kernel_first(column(results.maps, &RunResults::Map::kernel));
   const Families& families = results.main_map().map.families;
   for (Index family = 0; family < std::min<Index>(families.size(), 10); ++family) {
     summary["largest_families"].push_back(families.describe(family));

@@ -1,6 +1,7 @@
 #include "features/pipeline/tables.hpp"
 
 #include <fmt/ranges.h>
+#include <ranges>
 
 #include "base/json.hpp"
 #include "io/csv.hpp"
@@ -11,11 +12,10 @@ namespace {
 constexpr std::size_t tokens_shown = 5;
 
 /// As a JSON array, in which spaces and line ends stay visible.
-std::string fires_on(const FeatureGraph& graph, const Vocabulary& vocabulary) {
+std::string fires_on(const Profile& profile, const Vocabulary& vocabulary) {
   Json tokens = Json::array();
-  for (const RoleEdge& edge : graph.roles) {
-    if (edge.role == Role::at && tokens.size() < tokens_shown) tokens.push_back(vocabulary.text(edge.token));
-  }
+  for (const Share& token : profile.tokens | std::views::take(tokens_shown))
+    tokens.push_back(vocabulary.text(token.item));
   return format_json_line(tokens);
 }
 
@@ -36,13 +36,13 @@ std::vector<std::string> header(const RunResults& results) {
 }
 
 std::vector<std::string> cells(const RunResults& results, const Families& families, const FeatureGraph& graph,
-                               Index row) {
+                               const Profile& profile, Index row) {
   std::vector<std::string> values{
       fmt::to_string(graph.id),
       fmt::format("{:.6g}", graph.fraction),
       fmt::to_string(graph.events.size()),
       std::string(results.vocabulary.is_known() ? token_type_names[results.types[row]] : ""),
-      fires_on(graph, results.vocabulary),
+      fires_on(profile, results.vocabulary),
       fmt::to_string(families.labels[row]),
       families.names[families.labels[row]],
       share_cell(families.membership, row)};
@@ -61,7 +61,9 @@ std::string feature_table(const RunResults& results) {
   const Families& families = results.main_map().map.families;
   Index row = 0;
   results.graphs.for_each_batch({0, results.graphs.size()}, [&](const std::vector<FeatureGraph>& batch) {
-    for (const FeatureGraph& graph : batch) text += csv_row(cells(results, families, graph, row++));
+    const std::vector<Profile> profiles = profiles_of(batch, results.profiles);
+    for (std::size_t i = 0; i < batch.size(); ++i)
+      text += csv_row(cells(results, families, batch[i], profiles[i], row++));
   });
   return text;
 }

@@ -1,22 +1,18 @@
 #pragma once
 
-#include "base/json.hpp"
-#include "base/options.hpp"
-#include "similarity/matching.hpp"
+#include "features/queries/run_matches.hpp"
 #include "storage/own_files.hpp"
 
 namespace mechgraph {
 
-struct CompareSettings {
-  NullModel null;
-  double significance = 0.01;
+/// A CSV file with a row for each feature of A, or for each of its families.
+std::string feature_matches_table(const RunMatches& matches);
+std::string family_matches_table(const RunMatches& matches);
 
-  Options options();
-};
+/// How many `features` and `families` of each run have each relation.
+Json count_relations(const RunMatches& matches);
 
-/// Collective. Matches the features of one finished run with those of another by their role graphs alone, and likewise
-/// their families. Writes a row for each feature of A to `out`, and one for each family beside it, as
-/// NAME.families.csv. Returns the counts, on the root.
+/// Collective. Writes the first table to `out`, and the second beside it, as NAME.families.csv. Returns the counts.
 Json compare_runs(const Communicator& comm, const Path& run_a, const Path& run_b, const CompareSettings& settings,
                   const Destination& out);
 

@@ -62,9 +62,7 @@ Index export_feature_map(const RunReader& run, const GraphKernel& kernel,
   KernelInputs inputs = run.settings.kernel_inputs();
   if (kernel.reads == GraphKernel::Reads::decoder) inputs.decoder = load_decoder();
   FeatureMap map = map_graphs(run.graphs, {0, run.graphs.size()}, kernel, inputs);
-  for (Index row = 0; row < map.rows(); ++row) {
-    std::ranges::sort(std::span(map.values).subspan(map.offsets[row], map.range(row).size()), {}, &MapEntry::key);
-  }
+  sort_rows_by_key(map);
   std::vector<Index> columns = column(map.values, &MapEntry::key);
   std::vector<Index> keys = columns;
   std::ranges::sort(keys);

@@ -1,52 +1,16 @@
 #include "features/queries/show.hpp"
 
-#include <fmt/ranges.h>
-
 #include <ranges>
-#include <set>
 
-#include "base/progress.hpp"
-#include "base/strings.hpp"
-#include "features/activations/contexts.hpp"
-#include "features/kernels/role.hpp"
-#include "io/table.hpp"
-#include "io/utf8.hpp"
+#include "features/queries/contexts.hpp"
+#include "features/results/catalog.hpp"
+#include "features/results/likeness.hpp"
+#include "features/results/logit_file.hpp"
 
 namespace mechgraph {
 namespace {
 
-constexpr std::size_t tokens_per_role = 8;
 constexpr Index shared_entries = 4;
-
-Json describe_context(const Context& context, const Event& event, const Vocabulary& vocabulary) {
-  const std::span<const TokenId> tokens = context.tokens;
-  const auto text = [&](std::span<const TokenId> some) { return escape_invalid_bytes(vocabulary.bytes(some)); };
-  return {{"position", event.position},
-          {"activation", event.value},
-          {"before", text(tokens.first(context.center))},
-          {"at", text(tokens.subspan(context.center, 1))},
-          {"after", text(tokens.subspan(context.center + 1))},
-          {"tokens", context.tokens},
-          {"activations", context.values},
-          {"center", context.center}};
-}
-
-/// A window that occurs again is shown once.
-Json strongest_contexts(const RunReader& run, const FeatureGraph& graph, Index count) {
-  std::vector<Event> events = graph.events;
-  std::ranges::stable_sort(events, std::greater(), &Event::value);
-  const ContextReader reader(run.activations());
-  std::set<std::vector<TokenId>> seen;
-  Json contexts = Json::array();
-  for (auto event = events.begin(); event != events.end() && std::ssize(contexts) < count; ++event) {
-    const Context context = reader.read(event->position, run.settings.graph.window, graph.id);
-    if (context.values[context.center] != event->value) {
-      bad_input("{} no longer holds the activations of these graphs", run.activations().string());
-    }
-    if (seen.insert(context.tokens).second) contexts.push_back(describe_context(context, *event, run.vocabulary));
-  }
-  return contexts;
-}
 
 Json describe_roles(const FeatureGraph& graph, const Vocabulary& vocabulary) {
   Json roles;
@@ -74,51 +38,83 @@ Json explain(const RunReader& run, const GraphKernel& kernel, const FeatureGraph
   return entries;
 }
 
-std::string format_contexts(const Json& contexts) {
-  const auto unquoted = [](const Json& text) {
-    const std::string quoted = fmt::format("{:?}", text.get<std::string>());
-    return replace_all(std::string_view(quoted).substr(1, quoted.size() - 2), "\\\"", "\"");
-  };
-  std::string text;
-  for (const Json& context : contexts) {
-    text += fmt::format("  {:7.3f}  {}⟦{}⟧{}\n", context.at("activation").get<double>(), unquoted(context.at("before")),
-                        unquoted(context.at("at")), unquoted(context.at("after")));
+Json describe_logits(const RunReader& run, Index row) {
+  const std::optional<ExtremeLogits> logits = read_logits(run.folder.logits(), {row, row + 1});
+  if (!logits) return {};
+  Json json;
+  for (const auto& [side, effects] : {std::pair{"top", &logits->top}, {"bottom", &logits->bottom}}) {
+    for (Index i = 0; i < logits->per_feature; ++i)
+      json[side].push_back({{"id", effects->tokens[i]},
+                            {"text", run.vocabulary.text(effects->tokens[i])},
+                            {"value", effects->values[i]}});
   }
-  return text.empty() ? "" : "\ncontexts\n" + text;
+  return json;
 }
 
-std::string format_roles(const Json& roles) {
-  std::string text = "\nroles\n";
-  for (const Role role : {Role::before, Role::previous, Role::at, Role::next, Role::after}) {
-    text += fmt::format("  {:<9}", name_of(role));
-    const Json& edges = roles.at(name_of(role));
-    for (std::size_t i = 0; i < std::min(edges.size(), tokens_per_role); ++i) {
-      text += fmt::format(" {:?} {}", edges[i].at("text").get<std::string>(), figure(edges[i].at("score"), 1));
-    }
-    text += "\n";
+Json describe_profile(const RunReader& run, FeatureId feature, std::optional<ContextDescriber>& contexts) {
+  Json json{
+      {"fires_on", Json::array()}, {"words", Json::array()}, {"labels", Json::array()}, {"intervals", Json::array()}};
+  if (!run.profiles) return json;
+  const Profile profile = run.profiles->read(feature);
+  json["fires_on"] = describe_tokens(profile.tokens, run.vocabulary);
+  for (const Word& word : profile.words) json["words"].push_back({{"text", word.text}, {"share", word.share}});
+  for (const auto& [id, share] : run.sources ? profile.labels : std::vector<Share>()) {
+    const Label& label = run.label_table().labels.at(id);
+    json["labels"].push_back({{"field", run.label_table().fields[label.field]},
+                              {"value", label.value},
+                              {"share", share},
+                              {"lift", share / label.share}});
   }
-  return text;
+  for (Index i = interval_count - 1; i >= 0; --i) {
+    const Interval& interval = profile.intervals.at(i);
+    Json drawn = Json::array();
+    for (const Event& event : interval.drawn) {
+      if (contexts) drawn.push_back(contexts->describe(feature, event));
+    }
+    json["intervals"].push_back({{"low", double{profile.highest} * i / interval_count},
+                                 {"high", double{profile.highest} * (i + 1) / interval_count},
+                                 {"count", interval.count},
+                                 {"fires_on", describe_tokens(interval.tokens, run.vocabulary)},
+                                 {"contexts", drawn}});
+  }
+  return json;
 }
 
-std::string format_neighbors(const Json& description) {
-  std::string text;
-  for (const Json& neighbor : description.at("neighbors")) {
-    std::vector<std::string> reasons;
-    for (const Json& entry : neighbor.at("shared")) {
-      reasons.push_back(fmt::format("{} {}", entry.at("entry").get<std::string>(), figure(entry.at("adds"), 2)));
-    }
-    text += fmt::format("  {:>7}  {}  {}\n", neighbor.at("feature").dump(), figure(neighbor.at("similarity")),
-                        fmt::join(reasons, ", "));
+Json describe_neighbors(const RunReader& run, const GraphKernel& kernel, const DictionaryMap& map,
+                        const FeatureGraph& graph, Index count) {
+  const Index row = run.row_of(graph.id);
+  const std::vector<Likeness> likeness =
+      read_likeness(run.folder.neighbors(), std::string(kernel.name), {row, row + 1});
+  Json list = Json::array();
+  for (const Neighbor& neighbor : map.neighbors[row] | std::views::take(count)) {
+    if (neighbor.item < 0) break;
+    Json entry = likeness[list.size()].to_json();
+    entry.update({{"feature", run.feature_ids[neighbor.item]},
+                  {"similarity", neighbor.similarity},
+                  {"family", map.families.labels[neighbor.item]},
+                  {"shared", explain(run, kernel, graph, neighbor)}});
+    list.push_back(entry);
   }
-  return fmt::format("\nneighbours by {}, and what adds most to each similarity\n{}",
-                     description.at("kernel").get<std::string>(), text.empty() ? "  none\n" : text);
+  return list;
+}
+
+Json notes_on(const RunReader& run) {
+  Json notes = Json::array();
+  if (!run.profiles) {
+    notes.push_back(run.how_to_add("profiles, which have what a feature fires on and its contexts by interval"));
+  } else if (!std::filesystem::exists(run.folder.logits())) {
+    notes.push_back(run.how_to_add("logits") + ". They need the model, and the dictionary as --sae.name");
+  }
+  return notes;
 }
 
 }  // namespace
 
 Options ShowSettings::options() {
-  return {choice_option("kernel.type", kernel, kernel_names(), "the map to take neighbours from; by default role"),
-          integer_option("contexts", contexts, 0, 20'000, "contexts to show"),
+  return {integer_option("family", family, 0, max_features, "none", "show this family, in place of a feature"),
+          choice_option("kernel.type", kernel, kernel_names(),
+                        "the map to take neighbours and families from; by default role"),
+          integer_option("contexts", contexts, 0, 20'000, "the strongest contexts to show; 0 shows no context at all"),
           integer_option("neighbors", neighbors, 0, neighbor_count, "neighbours to show")};
 }
 
@@ -127,42 +123,40 @@ Json describe_feature(const RunReader& run, Index feature, const ShowSettings& s
   const Index row = run.row_of(feature);
   const FeatureGraph graph = run.graphs.read(row);
   const DictionaryMap map = run.map(std::string(kernel.name));
+  std::optional<ContextDescriber> contexts = settings.contexts > 0 ? ContextDescriber::open(run) : std::nullopt;
+  const std::string name = run.given_names.of_feature(feature);
   Json description{{"feature", feature},
+                   {"name", name.empty() ? Json() : Json(name)},
                    {"fraction", graph.fraction},
                    {"events", graph.events.size()},
                    {"kernel", kernel.name},
                    {"cluster", map.clusters[row]},
                    {"family", map.families.describe(map.families.labels[row])},
                    {"membership", map.families.membership.empty() ? Json() : Json(map.families.membership[row])},
+                   {"logits", describe_logits(run, row)},
                    {"roles", describe_roles(graph, run.vocabulary)},
-                   {"contexts", Json::array()},
-                   {"neighbors", Json::array()}};
-  try {
-    description["contexts"] = strongest_contexts(run, graph, settings.contexts);
-  } catch (const InputError& error) {
-    // A run is often copied off a cluster without its activations.
-    warn(fmt::format("no contexts can be shown: {}", error.what()));
-  }
-  for (const Neighbor& neighbor : map.neighbors[row] | std::views::take(settings.neighbors)) {
-    if (neighbor.item < 0) break;
-    description["neighbors"].push_back({{"feature", run.feature_ids[neighbor.item]},
-                                        {"similarity", neighbor.similarity},
-                                        {"family", map.families.labels[neighbor.item]},
-                                        {"shared", explain(run, kernel, graph, neighbor)}});
-  }
+                   {"contexts", contexts ? contexts->strongest(graph, settings.contexts) : Json::array()},
+                   {"neighbors", describe_neighbors(run, kernel, map, graph, settings.neighbors)},
+                   {"notes", notes_on(run)}};
+  description.update(describe_profile(run, graph.id, contexts));
   return description;
 }
 
-std::string format_feature(const Json& description) {
-  const Json& family = description.at("family");
-  return fmt::format("feature {}: active on {:.3g}% of the tokens, {} events, cluster {}\n",
-                     description.at("feature").dump(), 100 * description.at("fraction").get<double>(),
-                     description.at("events").dump(), description.at("cluster").dump()) +
-         fmt::format("family {}: {} ({} features, stability {}; membership {})\n", family.at("family").dump(),
-                     family.at("name").get<std::string>(), family.at("size").dump(), figure(family.at("stability"), 2),
-                     figure(description.at("membership"), 2)) +
-         format_contexts(description.at("contexts")) + format_roles(description.at("roles")) +
-         format_neighbors(description);
+Json describe_family(const RunReader& run, Index family, const ShowSettings& settings) {
+  const DictionaryMap map = run.map(settings.kernel.empty() ? run.main_kernel() : settings.kernel);
+  if (family >= map.families.size())
+    bad_input("there is no family {}: the run's go from 0 to {}", family, map.families.size() - 1);
+  const std::vector<Index> rows = ranked_members(map)[family];
+  Json description = map.families.describe(family);
+  description.update({{"members", subset(map.feature_ids, rows)}, {"contexts", Json::array()}});
+  std::optional<ContextDescriber> contexts = settings.contexts > 0 ? ContextDescriber::open(run) : std::nullopt;
+  if (!contexts) return description;
+  for (const Index row : rows | std::views::take(settings.contexts)) {
+    Json context = contexts->strongest(run.graphs.read(row), 1).at(0);
+    context["feature"] = map.feature_ids[row];
+    description["contexts"].push_back(context);
+  }
+  return description;
 }
 
 }  // namespace mechgraph

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "base/json.hpp"
+#include <string>
+
 #include "features/results/run_reader.hpp"
 
 namespace mechgraph {
@@ -10,15 +11,18 @@ struct ShowSettings {
   std::string kernel;
   Index contexts = 10;
   Index neighbors = 10;
+  std::optional<Index> family;
 
   Options options();
 };
 
-/// A feature's strongest contexts, its roles, its family, and its neighbours with what makes each one similar. It reads
-/// only what it shows. Needs no MPI.
+// Both read only what they show. Neither needs MPI.
+
+/// What a feature fires on, its logits, its contexts over its whole range, its roles, its family, and its neighbours
+/// with what makes each one similar. `notes` says how to get what the run lacks.
 Json describe_feature(const RunReader& run, Index feature, const ShowSettings& settings);
 
-/// The same for a terminal. The corpus's text is quoted, with escapes for all that is not printable.
-std::string format_feature(const Json& description);
+/// A family's name and members, and the strongest context of the most typical ones.
+Json describe_family(const RunReader& run, Index family, const ShowSettings& settings);
 
 }  // namespace mechgraph

@@ -30,10 +30,36 @@ RunFolder checked_folder(const Path& root) {
 
 RunReader::RunReader(const Path& root)
     : folder(checked_folder(root)),
+      summary(read_json(folder.summary())),
       settings(RunSettings::read(folder.config())),
       graphs(folder.graphs()),
       feature_ids(graphs.feature_ids()),
-      vocabulary(graphs.vocabulary()) {}
+      vocabulary(graphs.vocabulary()),
+      given_names(folder, summary),
+      profiles(ProfileFile::open(folder.profiles())),
+      sources(SourceFile::open(folder.sources())) {}
+
+ActivationReader RunReader::read_activations() const {
+  ActivationReader reader(activations());
+  const Manifest& manifest = reader.manifest();
+  // Parts from elsewhere have no checksum until all of them are read.
+  const bool has_other_checksum = !manifest.fingerprint.empty() && manifest.total().to_json()["checksum"] !=
+                                                                       summary.value("activations_checksum", Json());
+  if (has_other_checksum || reader.tokens() != summary.value("tokens", Json()) ||
+      manifest.d_sae != summary.value("d_sae", Json()))
+    bad_input("{} no longer holds the activations of these graphs", activations().string());
+  return reader;
+}
+
+std::string RunReader::how_to_add(std::string_view what) const {
+  return fmt::format("This run has no {}. `mechgraph run --config {} --out {}` adds them, or says why it cannot", what,
+                     folder.config().string(), folder.root.string());
+}
+
+const LabelTable& RunReader::label_table() const {
+  static const LabelTable none;
+  return sources ? sources->table() : none;
+}
 
 RunReader RunReader::open(const Path& root, Output& out) {
   out.comm().on_root([&] { checked_folder(root); });
@@ -43,7 +69,7 @@ RunReader RunReader::open(const Path& root, Output& out) {
 
 std::string RunReader::fingerprint() const {
   RunSettings copy = settings;
-  return fingerprint_of(graphs.fingerprint(), copy.analysis_options());
+  return fingerprint_of(graphs.fingerprint(), fingerprinted(copy.analysis_options()));
 }
 
 Index RunReader::row_of(Index feature) const {
@@ -70,7 +96,9 @@ DictionaryMap RunReader::map(const std::string& kernel) const {
     bad_input("{} was made with other options than those in {}. Run it again", folder.map(kernel).string(),
               folder.config().string());
   }
-  return read_map(folder.map(kernel), graphs);
+  DictionaryMap map = read_map(folder.map(kernel), graphs);
+  if (kernel == main_kernel()) given_names.apply(map.families);
+  return map;
 }
 
 }  // namespace mechgraph

@@ -1,7 +1,11 @@
 #pragma once
 
+#include "features/activations/reader.hpp"
+#include "features/activations/sources.hpp"
 #include "features/graphs/vocabulary.hpp"
 #include "features/kernels/dictionary_map.hpp"
+#include "features/profiles/profile_file.hpp"
+#include "features/results/given_names.hpp"
 #include "features/results/settings.hpp"
 #include "storage/output.hpp"
 
@@ -17,21 +21,36 @@ struct RunReader {
 
   /// Its own, or those that it was given.
   Path activations() const { return settings.activations.empty() ? folder.activations() : settings.activations; }
+  /// Refuses activations that are missing, or are no longer this run's.
+  ActivationReader read_activations() const;
+
+  /// A sentence for a view that lacks `what`, such as "logits".
+  std::string how_to_add(std::string_view what) const;
+
   /// The row in the graphs and maps. Refuses a feature that is in none, and says why it was left out.
   Index row_of(Index feature) const;
   bool has_map(const std::string& kernel) const { return std::ranges::count(settings.kernel.types, kernel) > 0; }
   std::string main_kernel() const { return mechgraph::main_kernel(settings.kernel.types); }
-  /// Refuses a map that was not made from these graphs with these settings.
+  /// The main one has the names that the user has given. Refuses a map that was not made from these graphs with these
+  /// settings.
   DictionaryMap map(const std::string& kernel) const;
+
+  /// Empty without sources.
+  const LabelTable& label_table() const;
 
   /// Of the graphs, and of all options that act on them.
   std::string fingerprint() const;
 
   RunFolder folder;
+  Json summary;
   RunSettings settings;
   GraphFile graphs;
   std::vector<FeatureId> feature_ids;
   Vocabulary vocabulary;
+  GivenNames given_names;
+  /// A run of format version 1 has neither, and activations from elsewhere have no sources.
+  std::optional<ProfileFile> profiles;
+  mutable std::optional<SourceFile> sources;
 };
 
 }  // namespace mechgraph

@@ -23,6 +23,7 @@ Options input_options(RunSettings& run) {
 
 RunSettings RunSettings::read(const Path& config) {
   RunSettings run;
+  run.graph.weight_power = 0;  // for format version 1
   const Options options = run.options();
   const std::vector<Assignment> assignments = read_ini(config);
   assign(assignments, options);
@@ -58,6 +59,9 @@ void RunSettings::check() const {
   kernel.check();
   if (activations.empty()) corpus.check();
   if (!activations.empty() && corpus.is_given()) bad_input("give --activations or a corpus, not both");
+  if (!activations.empty() && !corpus.label_fields.empty())
+    bad_input(
+        "--activations bring their labels with them. Give --corpus.label-field to the command that collects them");
 }
 
 std::string RunSettings::as_config() const {
@@ -70,7 +74,7 @@ std::string RunSettings::as_config() const {
 
 std::string RunSettings::graphs_fingerprint(const std::string& activations_fingerprint) const {
   RunSettings run = *this;
-  return fingerprint_of(activations_fingerprint, join({run.select.options(), run.graph.options()}));
+  return fingerprint_of(activations_fingerprint, fingerprinted(join({run.select.options(), run.graph.options()})));
 }
 
 std::vector<Path> RunSettings::input_files() const {
@@ -85,6 +89,18 @@ void RunSettings::take_source_from(const RunSettings& other) {
   health_check = other.health_check;
   activations = other.activations;
   origins = other.origins;
+}
+
+Options fingerprinted(Options options) {
+  std::erase_if(options, [](const Option& option) {
+    return option.name == "graph.weight-power" && option.values().front() == "0";
+  });
+  return options;
+}
+
+Options MovedWeights::options() {
+  return {source_option("model.name", model, "the run's model, if it has moved"),
+          source_option("sae.name", dictionary, "the run's dictionary, if it has moved or is not known")};
 }
 
 }  // namespace mechgraph

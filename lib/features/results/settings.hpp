@@ -61,4 +61,14 @@ struct RunSettings {
   KernelInputs kernel_inputs() const { return {graph, kernel, seed}; }
 };
 
+/// For a command that needs the weights of a finished run.
+struct MovedWeights {
+  std::string model, dictionary;
+
+  Options options();
+};
+
+/// Those of the options that go into a fingerprint. Format version 1 has no graph.weight-power, and means 0.
+Options fingerprinted(Options options);
+
 }  // namespace mechgraph

@@ -3,11 +3,11 @@
 namespace mechgraph {
 
 Options StudySettings::options() {
-  return {choices_option("kernel.type", kernels, kernel_names(), "the kernels of baselines, bootstrap and stability"),
-          integer_option("bootstrap.resamples", resamples, 2, 100'000, "resamples of the features"),
-          integer_option("bootstrap.permutations", permutations, 1, 1'000'000, "permutations of the types"),
-          source_option("model.name", model, "the run's model, if it has moved"),
-          source_option("sae.name", dictionary, "the run's dictionary, if it has moved or is not known")};
+  return join(
+      {{choices_option("kernel.type", kernels, kernel_names(), "the kernels of baselines, bootstrap and stability"),
+        integer_option("bootstrap.resamples", resamples, 2, 100'000, "resamples of the features"),
+        integer_option("bootstrap.permutations", permutations, 1, 1'000'000, "permutations of the types")},
+       moved.options()});
 }
 
 std::string study_fingerprint(const RunReader& run, StudySettings settings) {
@@ -15,7 +15,7 @@ std::string study_fingerprint(const RunReader& run, StudySettings settings) {
   constexpr const char* method_version = "0.1.0";
   RunSettings of_run = run.settings;
   return fingerprint_of(run.graphs.fingerprint() + method_version,
-                        join({settings.options(), of_run.analysis_options()}));
+                        join({settings.options(), fingerprinted(of_run.analysis_options())}));
 }
 
 std::optional<bool> is_study_of(const RunReader& run, const Json& result) {

@@ -8,9 +8,7 @@ struct StudySettings {
   std::vector<std::string> kernels = kernel_names();
   Index resamples = 200;
   Index permutations = 999;
-  /// In place of the run's, when they have moved.
-  std::string model;
-  std::string dictionary;
+  MovedWeights moved;
 
   Options options();
 };

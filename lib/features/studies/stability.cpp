@@ -110,8 +110,8 @@ Json compute_stability(Subject& subject, const DeviceSource& /*device*/) {
 
   ByHalf<Families> families;
   for (const int half : {0, 1}) {
-    families[half] = consensus_families(subject.comm, halves[half].activations(), graphs[half], run.graph.window,
-                                        run.family, run.seed);
+    families[half] =
+        consensus_families(subject.comm, halves[half].activations(), graphs[half], run.graph, run.family, run.seed);
   }
   result["consensus"] = compare_consensus(families);
   Json& role = result["kernels"][role_kernel];

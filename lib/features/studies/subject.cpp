@@ -12,12 +12,8 @@ Subject::Subject(Output& output, StudySettings study_settings)
       comm(output.comm()),
       settings(std::move(study_settings)),
       run(RunReader::open(output.folder(), output)),
-      origin(comm.agreed([&] { return with_origin(run.settings); })),
+      origin(comm.agreed([&] { return with_origin(run.settings, settings.moved); })),
       inputs(run.settings.kernel_inputs()) {
-  if (!settings.model.empty()) origin.model = {settings.model};
-  if (!settings.dictionary.empty())
-    origin.dictionary = {
-        .name = settings.dictionary, .input = origin.dictionary.input, .scale = origin.dictionary.scale};
   comm.agree([&] { mine = run.graphs.read(BlockPartition{run.graphs.size(), comm.size()}.range(comm.rank())); });
   types = types_of(mine);
 }
@@ -30,7 +26,7 @@ bool Subject::find_dictionary(Json& result) {
   try {
     if (!inputs.decoder && omitted_.empty()) inputs.decoder = comm.root_first(load);
   } catch (const AgreedError& error) {
-    if (!settings.dictionary.empty()) throw;
+    if (!settings.moved.dictionary.empty()) throw;
     omitted_ = error.what();
     warn(fmt::format("what needs the dictionary is left out: {}", omitted_));
   }

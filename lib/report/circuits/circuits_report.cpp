@@ -94,7 +94,7 @@ Path write_circuit_files_report(const std::vector<Path>& files, OwnFiles& out, c
   const CircuitSet set = read_circuits(files);
   Report report(out, place);
   // What a report of features has left in this place.
-  ReportFiles(out, place, "atlas").remove_all();
+  for (const char* name : {"atlas", "maps"}) ReportFiles(out, place, name).remove_all();
   report.link("Circuits", add_set_page(report, "circuits", set));
   return report.finish();
 }

@@ -1,22 +1,29 @@
 #include "report/features/atlas.hpp"
 
-#include <map>
-
 #include "base/progress.hpp"
 #include "features/kernels/map_file.hpp"
+#include "features/results/duplicates.hpp"
 #include "report/features/details.hpp"
+#include "report/features/feature_data.hpp"
+#include "report/features/indexes.hpp"
 #include "report/features/maps.hpp"
 #include "report/site/report.hpp"
 
 namespace mechgraph {
 namespace {
 
-constexpr std::size_t tokens_in_a_label = 3;
+constexpr Index duplicates_shown = 1000;
 
 std::string atlas_fingerprint(const RunReader& run) {
   std::string inputs = Report::fingerprint() + run.graphs.fingerprint();
   for (const std::string& kernel : main_kernel_first(run.settings.kernel.types))
     inputs += Hdf5Reader(run.folder.map(kernel), map_format).text_attribute("fingerprint").value_or("");
+  const RunFolder& folder = run.folder;
+  for (const auto& [file, format] : {std::pair{folder.profiles(), profiles_format},
+                                     {folder.logits(), logits_format},
+                                     {folder.neighbors(), neighbors_format}}) {
+    if (std::filesystem::exists(file)) inputs += Hdf5Reader(file, format).text_attribute("fingerprint").value_or("");
+  }
   return fingerprint_of(inputs, {});
 }
 
@@ -33,45 +40,30 @@ std::optional<Activations> open_activations(const Communicator& comm, const RunR
   return std::nullopt;
 }
 
-/// "index" is what the first view needs of every feature. "search" has for each token the rows that fire on it, each
-/// with the token's share, in percent, of the row's scores in that role.
-void write_indexes(const RunReader& run, ReportFiles& files) {
-  Json index{{"ids", run.feature_ids}, {"chunk", features_per_chunk}, {"texts", Json::array()}};
-  std::map<TokenId, Index> numbers;
-  std::map<TokenId, std::vector<Index>> firing;
-  Index row = 0;
-  const auto add = [&](const FeatureGraph& graph) {
-    const std::span<const RoleEdge> at = std::ranges::equal_range(graph.roles, Role::at, {}, &RoleEdge::role);
-    double total = 0;
-    for (const RoleEdge& edge : at) total += edge.score;
-    std::vector<Index> label;
-    for (const RoleEdge& edge : at) {
-      std::vector<Index>& rows = firing[edge.token];
-      rows.insert(rows.end(), {row, std::lround(100 * edge.score / total)});
-      if (label.size() == tokens_in_a_label) continue;
-      const auto [entry, is_new] = numbers.emplace(edge.token, std::ssize(numbers));
-      if (is_new) index["texts"].push_back(run.vocabulary.text(edge.token));
-      label.push_back(entry->second);
-    }
-    index["tokens"].push_back(label);
-    index["fraction"].push_back(rounded(graph.fraction));
-    if (run.vocabulary.is_known()) index["type"].push_back(run.vocabulary.type_of(graph));
-    ++row;
-  };
-  run.graphs.for_each_batch({0, run.graphs.size()}, [&](const auto& batch) { std::ranges::for_each(batch, add); });
-  index["type_names"] = token_type_names;
-  files.write_data("index", index);
-
-  Json search{{"tokens", Json::array()}, {"verdicts", run.graphs.verdicts()}};
-  for (const auto& [token, rows] : firing) search["tokens"].push_back(Json::array({run.vocabulary.text(token), rows}));
-  for (std::size_t i = 0; i < verdict_names.size(); ++i)
-    search["verdict_names"].push_back(verdict_phrase(static_cast<Verdict>(i)));
-  files.write_data("search", search);
+/// Each pair is two rows, and the three figures of their likeness.
+Json duplicate_data(const RunReader& run) {
+  Json pairs = Json::array();
+  for (const auto& [a, b, likeness] : closest_pairs(run, run.map(run.main_kernel()), Closeness::mean, duplicates_shown))
+    pairs.push_back(
+        {a, b, {rounded(likeness.role_similarity), rounded(likeness.correlation), rounded(likeness.decoder_cosine)}});
+  return pairs;
 }
 
-}  // namespace
+/// They have the families' names, and so are drawn again when one changes.
+void write_maps(ReportFiles files, const RunReader& run) {
+  const std::string fingerprint = fingerprint_of(atlas_fingerprint(run) + Json(run.given_names.families()).dump(), {});
+  if (files.are_from(fingerprint)) return;
+  files.start();
+  Progress progress("report", "maps", std::ssize(run.settings.kernel.types));
+  for (const std::string& kernel : run.settings.kernel.types) {
+    write_map_view(run, kernel, files);
+    progress.advance(1);
+  }
+  files.finish(fingerprint);
+}
 
-void write_atlas(Output& out, const Path& folder, const RunReader& run) {
+/// Collective.
+void write_features(Output& out, const Path& folder, const RunReader& run) {
   const Communicator& comm = out.comm();
   std::optional<ReportFiles> files;
   const std::string fingerprint = comm.from_root([&] {
@@ -90,13 +82,16 @@ void write_atlas(Output& out, const Path& folder, const RunReader& run) {
   comm.on_root([&] {
     for (const std::string& file : details) files.value().adopt(file);
     write_indexes(run, files.value());
-    Progress progress("report", "maps", std::ssize(run.settings.kernel.types));
-    for (const std::string& kernel : run.settings.kernel.types) {
-      write_map_view(run, kernel, files.value());
-      progress.advance(1);
-    }
+    files.value().write_data("duplicates", duplicate_data(run));
     files.value().finish(outcome);
   });
+}
+
+}  // namespace
+
+void write_atlas(Output& out, const Path& folder, const RunReader& run) {
+  write_features(out, folder, run);
+  out.comm().on_root([&] { write_maps(ReportFiles(out.files(), folder, "maps"), run); });
 }
 
 }  // namespace mechgraph

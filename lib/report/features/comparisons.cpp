@@ -19,14 +19,14 @@ std::size_t column_of(const Table& table, std::string_view name, const Path& fil
   bad_input("{} has no column {}, so `mechgraph compare` did not write it", file.string(), name);
 }
 
-/// `table` is that of the families.
-bool names_the_families_of(const RunReader& run, const Table& table, const Path& file) {
-  const std::vector<std::string> names = run.map(run.main_kernel()).families.names;
-  const std::size_t name = column_of(table, "name", file);
-  const auto is_named = [&](const std::string& wanted, const std::vector<std::string>& row) {
-    return trim(row[name]) == trim(wanted);
+/// `table` is that of the families. Their names may have changed since.
+bool has_the_families_of(const RunReader& run, const Table& table, const Path& file) {
+  const std::size_t size = column_of(table, "size", file);
+  const auto has_size = [&](const std::vector<Index>& members, const std::vector<std::string>& row) {
+    return parse_integer(trim(row[size])) == std::ssize(members);
   };
-  return std::ranges::equal(names, table | std::views::drop(1), is_named);
+  return std::ranges::equal(members_of(run.map(run.main_kernel()).families.labels), table | std::views::drop(1),
+                            has_size);
 }
 
 void add_matches(Page& page, const RunReader& run, const Path& file) {
@@ -79,7 +79,7 @@ void add_comparison_page(Report& report, const RunReader& run, std::vector<Path>
     const Table table = read_csv_table(families, "family");
     column_of(table, "family", families);
     page.text("The families, matched in the same way.");
-    if (!names_the_families_of(run, table, families))
+    if (!has_the_families_of(run, table, families))
       page.warning("These are not the families that this run has now. Compare the runs again.");
     page.table(table);
   }

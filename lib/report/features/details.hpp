@@ -12,7 +12,4 @@ inline constexpr Index features_per_chunk = 128;
 std::vector<std::string> write_details(Output& out, const Path& folder, const RunReader& run,
                                        const std::optional<Activations>& activations);
 
-/// To three significant digits, which then are all that JSON spells.
-double rounded(double value);
-
 }  // namespace mechgraph

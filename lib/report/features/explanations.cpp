@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/progress.hpp"
 #include "base/strings.hpp"
+#include "features/results/given_names.hpp"
 #include "io/json_parser.hpp"
 #include "io/lines.hpp"
 #include "storage/hdf5_reader.hpp"
@@ -74,8 +75,7 @@ Options NeuronpediaSettings::options() {
 
 Json find_explanations(const RunFolder& folder, const JsonFields& summary, const NeuronpediaSettings& given) {
   const JsonFields dictionary = summary.object("inputs").object("dictionary");
-  // Activations from elsewhere are known only by themselves.
-  const Json identity = dictionary.has("sha256") ? dictionary.at("sha256") : summary.at("activations_checksum");
+  const Json identity = dictionary_identity(summary);
   auto id = dictionary.get<std::string>("neuronpedia", "");
   Json explanations = Json::array();
   if (std::filesystem::exists(folder.explanations())) {

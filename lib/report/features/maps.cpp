@@ -1,8 +1,12 @@
 #include "report/features/maps.hpp"
 
+#include <numeric>
+#include <ranges>
+
 #include "base/strings.hpp"
+#include "features/profiles/group_names.hpp"
 #include "io/utf8.hpp"
-#include "report/features/details.hpp"
+#include "report/features/feature_data.hpp"
 #include "report/figures/chart.hpp"
 #include "similarity/islands.hpp"
 #include "similarity/kmeans.hpp"
@@ -10,47 +14,39 @@
 namespace mechgraph {
 namespace {
 
-constexpr Index prototypes_shown = 5;
+constexpr Index prototypes_shown = 10;
 /// The page gets coordinates as whole numbers of at most this size.
 constexpr double grid = 9999;
 
-/// From at " if" " return" " for"; previous "\t" it makes ␣if ␣return.
+/// Below this, a family is one of several ways to cut its region.
+constexpr double least_stability = 0.5;
+
+/// From "de: für, die, zu, Sie" it makes "de: für, die".
 std::string short_name(std::string_view name) {
-  std::string label;
-  Index tokens = 0;
-  bool is_quoted = false;
-  if (name.starts_with("at ")) name.remove_prefix(3);
-  for (std::size_t i = 0; i < name.size() && tokens < 2 && (is_quoted || name[i] != ';'); ++i) {
-    if (name[i] == '"') {
-      tokens += std::exchange(is_quoted, !is_quoted) ? 1 : 0;
-      continue;
-    }
-    if (name.substr(i).starts_with("\\\"") || name.substr(i).starts_with("\\\\")) ++i;
-    label += is_quoted && name[i] == ' ' ? "␣" : name.substr(i, 1);
-  }
-  return shortened(label, 18);
+  const std::size_t first = name.find(", ");
+  const std::string_view two = name.substr(0, first == std::string_view::npos ? first : name.find(", ", first + 2));
+  return shortened(count_characters(two) <= 22 ? two : name.substr(0, first), 22);
 }
 
-/// Of each family, the members that are most similar to others of it.
-std::vector<std::vector<Index>> family_prototypes(const DictionaryMap& map) {
-  const Labels& labels = map.families.labels;
-  std::vector<double> ties(labels.size());
-  for (Index row = 0; row < std::ssize(labels); ++row) {
-    for (const auto& [other, similarity] : map.neighbors[row]) {
-      if (other >= 0 && labels[other] == labels[row]) ties[other] += similarity;
-    }
-  }
-  std::vector<std::vector<Index>> members = members_of(labels);
-  for (std::vector<Index>& rows : members) {
-    std::ranges::stable_sort(rows, std::greater(), [&](Index row) { return ties[row]; });
-    rows.resize(std::min(prototypes_shown, std::ssize(rows)));
-  }
-  return members;
+/// What the map says of each family. The user's names stay whole.
+std::vector<std::string> labels_of(const Families& families, const std::map<Index, std::string>& given) {
+  std::vector<std::string> labels(families.names.size());
+  std::ranges::transform(families.names, labels.begin(), short_name);
+  for (const auto& [family, name] : given) labels[family] = name;
+  return labels;
 }
 
-Json describe_groups(const Families& groups, const std::vector<std::vector<Index>>& prototypes) {
-  Json result{{"of", groups.labels}, {"names", groups.names}, {"prototypes", prototypes}};
-  for (const std::string& name : groups.names) result["labels"].push_back(short_name(name));
+Families named_clusters(const RunReader& run, const DictionaryMap& map) {
+  Families clusters{map.clusters, std::vector<std::string>(group_count(map.clusters)),
+                    cluster_stability(map.pca.embedding, map.clusters, run.settings.seed)};
+  if (run.profiles) clusters.names = name_groups(map.feature_ids, map.clusters, *run.profiles, run.label_table());
+  return clusters;
+}
+
+Json describe_groups(const Families& groups, const std::vector<std::string>& labels,
+                     std::vector<std::vector<Index>> prototypes) {
+  for (std::vector<Index>& rows : prototypes) rows.resize(std::min(prototypes_shown, std::ssize(rows)));
+  Json result{{"of", groups.labels}, {"names", groups.names}, {"labels", labels}, {"prototypes", prototypes}};
   for (const double value : groups.stability) result["stability"].push_back(rounded(value));
   for (const double value : groups.membership) result["membership"].push_back(std::lround(100 * value));
   return result;
@@ -72,35 +68,47 @@ double extent_of(const Islands& islands) {
   return extent;
 }
 
-Figure draw_islands(const std::string& kernel, const Islands& islands, const Families& families) {
+Figure draw_islands(const std::string& kernel, const Islands& islands, const Families& families,
+                    const std::map<Index, std::string>& given) {
   constexpr double margin = 30;
   const Eigen::RowVector2d low = islands.points.colwise().minCoeff();
   const Eigen::RowVector2d span = islands.points.colwise().maxCoeff() - low;
   const double scale = 1100 / std::max(span.maxCoeff(), 40.0);
   const auto x = [&](const auto& place) { return margin + scale * (place[0] - low[0]); };
   const auto y = [&](const auto& place) { return margin + scale * (low[1] + span[1] - place[1]); };
-  std::vector<std::string> dots(palette.size());
-  for (Index row = 0; row < islands.points.rows(); ++row) {
-    dots[families.labels[row] % palette.size()] +=
-        fmt::format("M{:.1f} {:.1f}h.01", x(islands.points.row(row)), y(islands.points.row(row)));
+  const std::vector<std::vector<Index>> members = members_of(families.labels);
+  // By colour and opacity.
+  std::map<std::pair<std::string, double>, std::string> dots;
+  for (Index family = 0; family < families.size(); ++family) {
+    const bool is_single = members[family].size() == 1;
+    const bool is_faded = is_single || (!families.stability.empty() && families.stability[family] < least_stability);
+    std::string& path = dots[{is_single ? palette.back() : group_color(family), is_faded ? 0.3 : 1}];
+    for (const Index row : members[family])
+      path += fmt::format("M{:.1f} {:.1f}h.01", x(islands.points.row(row)), y(islands.points.row(row)));
   }
   Svg svg;
-  for (Index color = 0; color < std::ssize(dots); ++color) {
-    svg.add("<path d=\"{}\" stroke=\"{}\" stroke-width=\"{:.2f}\" stroke-linecap=\"round\"/>\n", dots[color],
-            group_color(color), 0.8 * scale);
+  for (const auto& [look, path] : dots) {
+    svg.add("<path d=\"{}\" stroke=\"{}\" opacity=\"{}\" stroke-width=\"{:.2f}\" stroke-linecap=\"round\"/>\n", path,
+            look.first, look.second, 0.8 * scale);
   }
-  // The larger families come first, and a label that would touch another is left out.
+
+  // The user's names come first, and then the larger families. A label that would touch another is left out.
+  const std::vector<std::string> labels = labels_of(families, given);
+  std::vector<Index> order(labels.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(order, [&](Index family) { return given.contains(family); });
   std::vector<std::array<double, 3>> placed;
-  for (Index family = 0; family < families.size(); ++family) {
-    const std::string label = short_name(families.names[family]);
+  for (const Index family : order) {
     const Disc& disc = islands.discs[family];
-    const double half = text_width(label) / 2 + 2;
+    const double half = text_width(labels[family]) / 2 + 2;
     const auto touches = [&](const std::array<double, 3>& other) {
       return std::abs(other[0] - x(disc.center)) < half + other[2] && std::abs(other[1] - y(disc.center)) < 14;
     };
-    if (scale * disc.radius < std::max(half / 2, 8.0) || std::ranges::any_of(placed, touches)) continue;
+    const bool has_room = members[family].size() > 1 && scale * disc.radius >= std::max(half / 2, 8.0) &&
+                          std::ranges::none_of(placed, touches);
+    if (!has_room && !given.contains(family)) continue;
     placed.push_back({x(disc.center), y(disc.center), half});
-    svg.text(x(disc.center), y(disc.center), label, {.halo = true});
+    svg.text(x(disc.center), y(disc.center), labels[family], {.halo = true});
   }
   return svg.finish(2 * margin + scale * span[0], 2 * margin + scale * span[1],
                     fmt::format("The families of {}", kernel));
@@ -130,16 +138,19 @@ void write_map_view(const RunReader& run, const std::string& kernel, ReportFiles
   const Points& embedding = map.pca.embedding;
   Points plane = Points::Zero(embedding.rows(), 2);
   plane.leftCols(std::min<Index>(embedding.cols(), 2)) = embedding.leftCols(std::min<Index>(embedding.cols(), 2));
-  const Families clusters{map.clusters, name_families(run.graphs, map.clusters),
-                          cluster_stability(embedding, map.clusters, run.settings.seed)};
+  const Families clusters = named_clusters(run, map);
+  const auto given = kernel == run.main_kernel() ? run.given_names.families() : std::map<Index, std::string>();
   const std::vector<std::vector<Index>> centers = prototypes(embedding, map.clusters, prototypes_shown);
   const Islands islands = lay_out_islands(map.neighbors, map.families.labels);
 
   Json data{{"about", find_kernel(kernel).about},
             {"pca", describe_points(plane, plane.cwiseAbs().maxCoeff())},
             {"islands", describe_points(islands.points, extent_of(islands))},
-            {"cluster", describe_groups(clusters, centers)},
-            {"family", describe_groups(map.families, family_prototypes(map))}};
+            {"cluster", describe_groups(clusters, labels_of(clusters, {}), centers)},
+            {"family", describe_groups(map.families, labels_of(map.families, given), ranked_members(map))},
+            {"least_stability", least_stability},
+            {"given", Json::array()}};
+  for (const Index family : std::views::keys(given)) data["given"].push_back(family);
   const double unit = data["islands"]["unit"];
   for (const auto& [center, radius] : islands.discs) {
     data["islands"]["discs"].push_back(
@@ -147,7 +158,8 @@ void write_map_view(const RunReader& run, const std::string& kernel, ReportFiles
   }
   files.write_data("map-" + kernel, data);
   files.write(fmt::format("figures/map-{}-pca.svg", kernel), draw_pca(kernel, plane, clusters, centers).svg);
-  files.write(fmt::format("figures/map-{}-islands.svg", kernel), draw_islands(kernel, islands, map.families).svg);
+  files.write(fmt::format("figures/map-{}-islands.svg", kernel),
+              draw_islands(kernel, islands, map.families, given).svg);
 }
 
 }  // namespace mechgraph

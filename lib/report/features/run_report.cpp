@@ -2,9 +2,9 @@
 
 #include "base/strings.hpp"
 #include "features/results/caveats.hpp"
-#include "io/json_parser.hpp"
 #include "report/features/atlas.hpp"
 #include "report/features/comparisons.hpp"
+#include "report/features/paper_page.hpp"
 #include "report/features/study_pages.hpp"
 
 namespace mechgraph {
@@ -24,6 +24,22 @@ void add_inputs(Page& page, const JsonFields& summary) {
                     with_commas(summary.get<Index>("documents")))}});
 }
 
+std::vector<std::string> families_card(const Families& families) {
+  constexpr double firm_stability = 0.75;
+  Index single = 0;
+  Index firm = 0;
+  const std::vector<std::vector<Index>> members = members_of(families.labels);
+  for (Index family = 0; family < families.size(); ++family) {
+    single += members[family].size() == 1 ? 1 : 0;
+    firm += members[family].size() > 1 && !families.stability.empty() && families.stability[family] >= firm_stability
+                ? 1
+                : 0;
+  }
+  return {"Families", with_commas(families.size() - single),
+          fmt::format("{}{} features are unassigned",
+                      families.stability.empty() ? "" : with_commas(firm) + " are firm, and ", with_commas(single))};
+}
+
 /// Each card is a name, a figure and a remark.
 void add_health(Page& page, const RunReader& run, const JsonFields& summary) {
   const std::string selection = describe_selection(run.graphs.verdicts());
@@ -35,12 +51,7 @@ void add_health(Page& page, const RunReader& run, const JsonFields& summary) {
               {"Features mapped",
                fmt::format("{} of {}", with_commas(run.graphs.size()), with_commas(summary.get<Index>("d_sae"))),
                left_out == std::string::npos ? "none left out" : "left out: " + selection.substr(left_out + 2)}};
-  for (const std::string& kernel : main_kernel_first(run.settings.kernel.types)) {
-    const JsonFields map = summary.object("maps").object(kernel);
-    if (!map.has("purity")) continue;
-    cards.push_back({"Purity of " + kernel, figure(map.at("purity")),
-                     fmt::format("by token type; any clustering reaches the floor, {}", figure(map.at("floor")))});
-  }
+  cards.push_back(families_card(run.map(run.main_kernel()).families));
   page.add("cards", cards);
   if (const std::string caveat = health_caveat(summary.json()); !caveat.empty()) page.warning(caveat);
   if (!run.vocabulary.is_known())
@@ -59,21 +70,26 @@ Path write_run_report(Output& out, const Path& run_folder, const RunReportSettin
   const bool is_at_home = out.folder() == run_folder;
   const Path folder = is_at_home ? RunFolder::report_folder : "";
   std::optional<Report> report;
-  Json for_script{{"kernels", main_kernel_first(run.settings.kernel.types)}, {"main_kernel", run.main_kernel()}};
+  Json for_script{{"kernels", main_kernel_first(run.settings.kernel.types)},
+                  {"main_kernel", run.main_kernel()},
+                  {"feature_names", Json::object()}};
+  for (const auto& [feature, name] : run.given_names.features())
+    for_script["feature_names"][std::to_string(feature)] = name;
   // First all that reads the user's files, and is quick.
   comm.on_root([&] {
-    const Json json = read_json(run.folder.summary());
-    const JsonFields summary(json, run.folder.summary().string());
+    const JsonFields summary(run.summary, run.folder.summary().string());
     report.emplace(out.files(), folder);
     Page page(*report, "overview", "A map of the dictionary");
-    add_inputs(page, summary);
     add_health(page, run, summary);
     page.add("atlas", nullptr);
+    page.heading("What was run");
+    add_inputs(page, summary);
     page.finish();
     report->link("Overview", page.route());
     report->link("Map", "map");
     report->link("Families", "family");
-    report->link("Clusters", "cluster");
+    report->link("Duplicates", "duplicates");
+    add_paper_page(*report, run);
     add_study_page(*report, run);
     add_comparison_page(*report, run, settings.comparisons);
     const Json neuronpedia = find_explanations(run.folder, summary, settings.neuronpedia);

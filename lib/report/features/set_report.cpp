@@ -3,6 +3,7 @@
 #include "base/strings.hpp"
 #include "features/results/caveats.hpp"
 #include "io/set_file.hpp"
+#include "report/features/lineage_page.hpp"
 #include "report/figures/chart.hpp"
 #include "report/site/report.hpp"
 #include "storage/run_folder.hpp"
@@ -37,6 +38,9 @@ Path write_set_report(const Path& set, OwnFiles& out) {
   const std::vector<SetMember> members = read_set(set, run_set_format);
   Report report(out, is_at_home ? RunFolder::report_folder : "");
   Page page(report, "members", fmt::format("A set of {} dictionaries", members.size()));
+  const auto address_of_run = [&](const std::string& name) {
+    return address_of(is_at_home ? RunFolder{Path("..") / name}.report_page() : Path(name) / "index.html");
+  };
   Json rows = Table{{"", "dictionary", "hook", "tokens", "L0", "explained variance", "features mapped", "families"}};
   std::vector<MemberFigures> all;
   for (const SetMember& member : members) {
@@ -45,10 +49,8 @@ Path write_set_report(const Path& set, OwnFiles& out) {
       if (const std::string caveat = health_caveat(summary); !caveat.empty()) page.warning(member.name + ": " + caveat);
     });
     const MemberFigures& found = all.back();
-    const Path its_page =
-        is_at_home ? RunFolder{Path("..") / member.name}.report_page() : Path(member.name) / "index.html";
     rows.push_back(Json::array(
-        {std::to_string(all.size() - 1), link_cell(member.name, address_of(its_page)), member.hook,
+        {std::to_string(all.size() - 1), link_cell(member.name, address_of_run(member.name)), member.hook,
          with_commas(found.tokens), figure(found.l0, 1), figure(found.explained_variance, 3),
          fmt::format("{} of {}", with_commas(found.features), with_commas(found.d_sae)), with_commas(found.families)}));
   }
@@ -58,6 +60,7 @@ Path write_set_report(const Path& set, OwnFiles& out) {
   add_member_chart(page, all, "families", &MemberFigures::families);
   page.finish();
   report.link("Members", page.route());
+  add_lineage_page(report, set, address_of_run);
   return report.finish();
 }
 

@@ -2,11 +2,15 @@
 
 import { address, menu } from "./address.js";
 import { color, load, site } from "./data.js";
-import { h, link, named, percent, prose, saveCsv, table, token } from "./dom.js";
+import { h, link, paler, percent, prose, saveCsv, table, token } from "./dom.js";
+
+export const unassigned = "#d5d9dd";
 
 class Atlas {
   constructor(kernel, index, map) {
     Object.assign(this, { kernel, index, map, rows: d3.range(index.ids.length) });
+    this.familySizes = map.family.names.map(() => 0);
+    for (const family of map.family.of) this.familySizes[family] += 1;
   }
 
   /** -1 for a feature that is not mapped. */
@@ -36,10 +40,31 @@ class Atlas {
     return link(this.address(`feature/${this.index.ids[row]}`), this.index.ids[row]);
   }
 
-  /** `kind` is "family" or "cluster". */
+  /** The one that the user has given it, if any. */
+  featureName(row) {
+    return site.feature_names[this.index.ids[row]];
+  }
+
+  /** Its graphs, its profile, and its neighbours by each kernel. */
+  async details(row) {
+    return (await load(`features-${Math.floor(row / this.index.chunk)}`))[row % this.index.chunk];
+  }
+
+  /** `kind` is "family" or "cluster". A family of one feature counts as none. */
+  isUnassigned(kind, group) {
+    return kind === "family" && this.familySizes[group] === 1 && !this.map.given.includes(group);
+  }
+
+  groupColor(kind, group) {
+    if (this.isUnassigned(kind, group)) return unassigned;
+    const isUnstable = kind === "family" && this.map.family.stability?.[group] < this.map.least_stability;
+    return isUnstable ? paler(color(group)) : color(group);
+  }
+
   groupLink(kind, group, short = false) {
-    const swatch = h("span", { class: "swatch", style: { background: color(group) } });
-    const name = short ? h("bdi", {}, this.map[kind].labels[group]) : named(this.map[kind].names[group]);
+    const swatch = h("span", { class: "swatch", style: { background: this.groupColor(kind, group) } });
+    if (this.isUnassigned(kind, group)) return h("span", { class: "note" }, swatch, "unassigned");
+    const name = prose(this.map[kind][short ? "labels" : "names"][group]);
     return h("a", { class: "group", href: this.address(`${kind}/${group}`) }, swatch, `${group} `, name);
   }
 
@@ -52,6 +77,7 @@ class Atlas {
       ...more,
       ["family", (row) => this.groupLink("family", this.map.family.of[row], true)],
     ];
+    if (rows.some((row) => this.featureName(row))) columns.push(["name", (row) => prose(this.featureName(row) ?? "")]);
     if (explanations.size) columns.push(["explanation", (row) => prose(this.explanation(row, explanations))]);
     const header = columns.map(([name]) => name);
     return table(header, rows, (row) => columns.map(([, cell]) => cell(row)));
@@ -71,8 +97,20 @@ class Atlas {
       map.family.membership ? map.family.membership[row] / 100 : "",
       map.cluster.of[row],
       this.explanation(row, explanations),
+      map.family.names[map.family.of[row]],
+      this.featureName(row) ?? "",
     ];
-    const header = ["feature", "fraction", "tokens", "family", "membership", "cluster", "explanation"];
+    const header = [
+      "feature",
+      "fraction",
+      "tokens",
+      "family",
+      "membership",
+      "cluster",
+      "explanation",
+      "family_name",
+      "name",
+    ];
     saveCsv(name, [header, ...rows.map(cells)]);
   }
 }

@@ -3,7 +3,9 @@
 import { circuitViewer } from "./circuit.js";
 import { load } from "./data.js";
 import { facts, h, link, printable, prose, table } from "./dom.js";
+import { lineageViewer } from "./lineage.js";
 import { atlasOverview } from "./map.js";
+import { motifGallery } from "./motifs.js";
 
 const cell = (value) => (value.href ? link(value.href, printable(value.text)) : h("bdi", {}, printable(value)));
 
@@ -22,6 +24,8 @@ const blocks = {
   figures: (figures) => h("div", { class: "figures" }, figures.map(picture)),
   circuits: circuitViewer,
   atlas: atlasOverview,
+  lineage: lineageViewer,
+  motifs: motifGallery,
 };
 
 export async function pageView({ path, query }) {

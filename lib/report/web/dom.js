@@ -14,6 +14,8 @@ export function h(tag, attributes = {}, ...children) {
 export const ink = "#1c2128";
 export const count = d3.format(",");
 export const percent = d3.format(".2~p");
+export const decimals = (number, digits = 2) => number?.toFixed(digits) ?? "–";
+export const paler = (color) => d3.scaleLinear([0, 1], [color, "#fff"])(0.68);
 
 /** Spells out each character that has no glyph, or that would reorder the text around it. */
 export function printable(text) {
@@ -36,7 +38,7 @@ export function token(text) {
   );
 }
 
-/** A name such as: at " if" " return"; previous "\t" */
+/** What a kernel's entry stands for, such as: previous " if" */
 export function named(name) {
   return name
     .split(/"((?:[^"\\]|\\.)*)"/)

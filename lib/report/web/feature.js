@@ -1,39 +1,71 @@
 import { loadExplanations, openAtlas } from "./atlas.js";
+import { contextLine, highestIn, noContexts } from "./contexts.js";
 import { load, site } from "./data.js";
-import { count, facts, figure, h, link, named, note, percent, prose, token } from "./dom.js";
+import { count, decimals, facts, figure, h, link, named, note, percent, prose, token } from "./dom.js";
+import { likenessNames } from "./duplicates.js";
 import { cooccurrenceGraph, histogram, roleGraph } from "./feature_plots.js";
 import { membersOf } from "./groups.js";
 import { featurePage, quickList } from "./neuronpedia.js";
 
-function contextList(contexts) {
-  if (!contexts.length) return note("There are none, since the report was drawn without the run's activations.");
-  const highest = d3.max(contexts.flatMap(({ values }) => values.map(([, value]) => value)));
-  const line = ({ tokens, values, center, position }) => {
-    const activations = new Map(values);
-    const spans = tokens.map(token);
-    for (const [at, value] of values) {
-      spans[at].style.background = `rgb(230 159 0 / ${0.08 + (0.77 * value) / highest})`;
-      spans[at].title = value;
-    }
-    spans[center].classList.add("event");
-    const strength = h("span", { class: "strength", title: `position ${count(position)}` }, activations.get(center));
-    return h(
-      "li",
-      {},
-      strength,
-      h("span", { class: "before" }, spans.slice(0, center)),
-      h("span", {}, spans.slice(center)),
+const toAdd = "`mechgraph run` with this run's config.ini and folder adds them, or says why it cannot.";
+
+/** Pairs of a text and its share. */
+const shares = (pairs, show = token) =>
+  pairs?.length > 0 && pairs.map(([text, share]) => h("span", { class: "reason" }, show(text), ` ${percent(share)}`));
+
+function logitList(pairs) {
+  return pairs.map(([text, value]) => h("span", { class: "reason" }, token(text), ` ${d3.format("+.2f")(value)}`));
+}
+
+function profileFacts(profile) {
+  const label = ([text, share, lift]) =>
+    h("span", { class: "reason" }, prose(text), ` ${percent(share)} (lift ${lift})`);
+  return [
+    ["In words", shares(profile.words, prose)],
+    ["Labels", profile.labels?.length > 0 && profile.labels.map(label)],
+    ["Promotes", profile.logits ? logitList(profile.logits.top) : note(`This run has no logits. ${toAdd}`)],
+    ["Suppresses", profile.logits && logitList(profile.logits.bottom)],
+  ];
+}
+
+function contextSections({ contexts, intervals, highest }) {
+  const top = highestIn(contexts);
+  const list = (own, id) =>
+    h(
+      "ol",
+      { class: "contexts", id },
+      own.map((context) => contextLine(context, top)),
     );
-  };
-  return h("ol", { class: "contexts" }, contexts.map(line));
+  const bound = (i) => d3.format(".3~r")((highest * i) / intervals.length);
+  const section = (interval, i) =>
+    interval.count > 0 &&
+    h(
+      "section",
+      { class: "interval" },
+      h("h3", {}, `From ${bound(i)} to ${bound(i + 1)}: ${count(interval.count)} activations`),
+      h("div", {}, shares(interval.tokens)),
+      list(interval.contexts),
+    );
+  return [
+    h("h2", {}, "Strongest contexts"),
+    contexts.length ? list(contexts, "strongest") : note(noContexts),
+    h("h2", {}, "Over its whole range"),
+    intervals
+      ? [note("What it fires on at each strength, and contexts drawn at random."), ...intervals.map(section).reverse()]
+      : note(`This run has no contexts by interval. ${toAdd}`),
+  ];
 }
 
 function neighborTable(atlas, neighbors, explanations) {
-  const byRow = new Map(neighbors.map(([row, similarity, ...reasons]) => [row, { similarity, reasons }]));
+  const byRow = new Map(
+    neighbors.map(([row, similarity, likeness, ...reasons]) => [row, { similarity, likeness, reasons }]),
+  );
   const reason = ([name, adds]) => h("span", { class: "reason" }, named(name), ` +${adds.toFixed(2)}`);
+  const figures = likenessNames.map((name, i) => [name, (row) => decimals(byRow.get(row).likeness[i])]);
   return atlas.table([...byRow.keys()], explanations, [
     ["similarity", (row) => byRow.get(row).similarity.toFixed(3)],
-    ["what adds most to it", (row) => byRow.get(row).reasons.map(reason)],
+    ...figures.slice(atlas.kernel === "role" ? 1 : 0),
+    ["what adds most to the similarity", (row) => byRow.get(row).reasons.map(reason)],
   ]);
 }
 
@@ -46,31 +78,30 @@ async function leftOut(id, explanation) {
 
 export async function featureView({ path, query }) {
   const id = Number(path[1]);
-  const title = `Feature ${id}`;
+  const title = `Feature ${id}${site.feature_names?.[id] ? `: ${site.feature_names[id]}` : ""}`;
   const [atlas, explanations] = await Promise.all([openAtlas(query), loadExplanations()]);
   const { index, map } = atlas;
   const row = atlas.rowOf(id);
   const explanation = ["Explanation", explanations.get(id)?.map((text) => h("div", {}, prose(text)))];
   if (row < 0) return { title, content: await leftOut(id, explanation) };
 
-  const chunk = await load(`features-${Math.floor(row / index.chunk)}`);
-  const [graph, profile, ...neighbors] = chunk[row % index.chunk];
+  const [graph, profile, ...neighbors] = await atlas.details(row);
   const family = map.family.of[row];
   const relatives = membersOf(atlas, "family", family).map((other) => index.ids[other]);
   const shownEdges = `${graph.edges.length / 3 < graph.all_edges ? `the ${graph.edges.length / 3} strongest of ` : ""}${count(graph.all_edges)} edges`;
   const counted = profile.contexts.length ? "activations" : "events";
   const content = [
     facts([
-      ["Fires on", atlas.firesOn(row)],
+      ["Fires on", shares(profile.tokens) || atlas.firesOn(row)],
+      ...profileFacts(profile),
       ["Rate", `${percent(index.fraction[row])} of the tokens; its graphs are from ${graph.events} events`],
       explanation,
-      ["Family", [atlas.groupLink("family", family), ` (${count(relatives.length)} features)`]],
+      ["Family", [atlas.groupLink("family", family), relatives.length > 1 && ` (${count(relatives.length)} features)`]],
       ["Cluster", atlas.groupLink("cluster", map.cluster.of[row])],
       ["Map", link(atlas.address("map", { mark: `feature-${id}` }), "show it")],
       ["Neuronpedia", site.neuronpedia && [featurePage(id), ", ", quickList(`family ${family}`, relatives)]],
     ]),
-    h("h2", {}, "Strongest contexts"),
-    contextList(profile.contexts),
+    ...contextSections(profile),
     h("h2", {}, "Graphs"),
     h(
       "div",

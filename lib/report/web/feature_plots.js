@@ -30,8 +30,8 @@ export function roleGraph(id, [at, previous, next, before, after]) {
   return drawing;
 }
 
-export function cooccurrenceGraph(graph) {
-  const [width, height] = [1000, 400];
+export function cooccurrenceGraph(graph, width = 1000) {
+  const height = 400;
   const radius = d3.scaleSqrt([0, graph.nodes[0]?.[1] ?? 1], [0, 16]);
   const nodes = graph.nodes.map(([text, times]) => ({ text, times }));
   const links = d3.range(0, graph.edges.length, 3).map((i) => {

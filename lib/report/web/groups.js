@@ -1,7 +1,9 @@
 // Families and clusters: the list of all, and one of them.
 
 import { loadExplanations, openAtlas } from "./atlas.js";
-import { button, count, facts, h, link, named, note, table } from "./dom.js";
+import { contextLine, highestIn, noContexts } from "./contexts.js";
+import { site } from "./data.js";
+import { button, count, facts, h, link, note, prose, table } from "./dom.js";
 import { quickList } from "./neuronpedia.js";
 
 const kinds = {
@@ -9,13 +11,13 @@ const kinds = {
     one: "Family",
     all: "Families",
     stability: "how well it is found again when the documents are resampled, from 0 to 1",
-    prototypes: "The members that are nearest to most others.",
+    prototypes: "The members that are nearest to most others, each with its strongest context.",
   },
   cluster: {
     one: "Cluster",
     all: "Clusters",
     stability: "how well k-means finds it again in half of the points, from 0 to 1",
-    prototypes: "The members nearest its centre.",
+    prototypes: "The members nearest its centre, each with its strongest context.",
   },
 };
 
@@ -26,7 +28,7 @@ export function membersOf(atlas, kind, group) {
   return [...prototypes[group], ...(membership ? others.sort((a, b) => membership[b] - membership[a]) : others)];
 }
 
-export function groupTable(atlas, kind, first) {
+export function groupTable(atlas, kind, groups, first) {
   const { of, names, stability, prototypes } = atlas.map[kind];
   const sizes = names.map(() => 0);
   for (const group of of) sizes[group] += 1;
@@ -36,21 +38,36 @@ export function groupTable(atlas, kind, first) {
     stability?.[group].toFixed(2),
     prototypes[group].slice(0, 3).map((row) => [atlas.featureLink(row), " "]),
   ];
-  return table([kind, "size", stability && "stability", "prototypes"], d3.range(names.length), cells, first);
+  return table([kind, "size", stability && "stability", "prototypes"], groups, cells, first);
+}
+
+export const assignedGroups = (atlas, kind) =>
+  d3.range(atlas.map[kind].names.length).filter((group) => !atlas.isUnassigned(kind, group));
+
+async function prototypeContexts(atlas, rows) {
+  const details = await Promise.all(rows.map((row) => atlas.details(row)));
+  const line = ([, { contexts }], i) => contextLine(contexts[0], highestIn(contexts), atlas.featureLink(rows[i]));
+  return details[0][1].contexts.length ? h("ol", { class: "contexts" }, details.map(line)) : note(noContexts);
+}
+
+async function groupList(atlas, kind) {
+  const single = atlas.rows.filter((row) => atlas.isUnassigned(kind, atlas.map[kind].of[row]));
+  return [
+    h("div", { class: "controls" }, atlas.kernelMenu()),
+    atlas.map[kind].stability && note(`Stability is ${kinds[kind].stability}.`),
+    groupTable(atlas, kind, assignedGroups(atlas, kind), 100),
+    single.length > 0 && [
+      h("h2", {}, `Unassigned features (${count(single.length)})`),
+      atlas.table(single, await loadExplanations()),
+    ],
+  ];
 }
 
 export async function groupView({ path: [kind, number], query }) {
   const atlas = await openAtlas(query);
   const words = kinds[kind];
   const groups = atlas.map[kind];
-  if (!number) {
-    const content = [
-      h("div", { class: "controls" }, atlas.kernelMenu()),
-      groups.stability && note(`Stability is ${words.stability}.`),
-      groupTable(atlas, kind, 100),
-    ];
-    return { title: `${words.all} of ${atlas.kernel}`, content };
-  }
+  if (!number) return { title: `${words.all} of ${atlas.kernel}`, content: await groupList(atlas, kind) };
   const group = Number(number);
   if (groups.names[group] === undefined) throw new Error(`The ${atlas.kernel} map has no ${kind} ${number}.`);
   const explanations = await loadExplanations();
@@ -58,20 +75,21 @@ export async function groupView({ path: [kind, number], query }) {
   const ids = rows.map((row) => atlas.index.ids[row]);
   const more = groups.membership ? [["membership", (row) => `${groups.membership[row]}%`]] : [];
   const onMap = atlas.address("map", { layout: kind === "cluster" ? "pca" : undefined, mark: `${kind}-${group}` });
+  const isOfTheRun = kind === "family" && atlas.kernel === site.main_kernel;
   const stability = groups.stability?.[group].toFixed(2);
   const content = [
+    h("p", { class: "name" }, prose(groups.names[group])),
+    note(words.prototypes),
+    await prototypeContexts(atlas, groups.prototypes[group]),
     facts([
-      ["Name", named(groups.names[group])],
       ["Size", [`${count(rows.length)} features; `, link(onMap, "show on the map")]],
       [
         "Stability",
         stability ? `${stability}: ${words.stability}` : "not measured: only role's families are resampled",
       ],
       ["Neuronpedia", quickList(`${kind} ${group}`, ids)],
+      ["Rename it", isOfTheRun && h("code", {}, `mechgraph rename RUN --family ${group} "A name"`)],
     ]),
-    h("h2", {}, "Prototypes"),
-    note(words.prototypes),
-    atlas.table(groups.prototypes[group], explanations, more),
     h(
       "h2",
       {},

@@ -2,6 +2,7 @@ import { address, current } from "./address.js";
 import { pageView } from "./blocks.js";
 import { load, site } from "./data.js";
 import { h, link, printable } from "./dom.js";
+import { duplicatesView } from "./duplicates.js";
 import { featureView } from "./feature.js";
 import { groupView } from "./groups.js";
 import { mapView } from "./map.js";
@@ -14,6 +15,7 @@ const views = new Map([
   ["feature", featureView],
   ["family", groupView],
   ["cluster", groupView],
+  ["duplicates", duplicatesView],
   ["search", searchView],
 ]);
 
@@ -46,7 +48,7 @@ async function show() {
 }
 
 function searchForm() {
-  const label = "Token, feature id or explanation";
+  const label = "Word, label, name or feature id";
   const input = h("input", { type: "search", placeholder: `${label} ( / )`, "aria-label": label });
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target === input) return;

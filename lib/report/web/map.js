@@ -1,10 +1,10 @@
 // The map's controls, colours and legend. scatter.js draws it.
 
 import { chosen, menu } from "./address.js";
-import { openAtlas } from "./atlas.js";
+import { openAtlas, unassigned } from "./atlas.js";
 import { color, site } from "./data.js";
-import { button, count, h, link, named, note, percent, saveSvg } from "./dom.js";
-import { groupTable } from "./groups.js";
+import { button, count, h, link, note, percent, printable, prose, saveSvg } from "./dom.js";
+import { assignedGroups, groupTable } from "./groups.js";
 import { Scatter } from "./scatter.js";
 
 const layouts = [
@@ -32,19 +32,40 @@ const colorings = {
 
 function byGroup(atlas, kind) {
   const groups = atlas.map[kind];
-  const entry = (label, group) => [color(group), `${group} ${label}`, atlas.address(`${kind}/${group}`)];
-  return { of: (row) => color(groups.of[row]), legend: groups.labels.slice(0, site.palette.length).map(entry) };
+  const colors = groups.labels.map((_, group) => atlas.groupColor(kind, group));
+  const entry = (group) => [colors[group], `${group} ${groups.labels[group]}`, atlas.address(`${kind}/${group}`)];
+  const legend = assignedGroups(atlas, kind).slice(0, site.palette.length).map(entry);
+  if (colors.includes(unassigned)) legend.push([unassigned, "unassigned"]);
+  return { of: (row) => colors[groups.of[row]], legend };
 }
 
-/** As { x, y, text, reach }, the most wanted first. One is shown once its reach is some pixels. */
-function labelsOf({ map }, layout, coloring) {
-  if (layout === "islands")
-    return map.islands.discs.map(([x, y, reach], i) => ({ x, y, reach, text: map.family.labels[i] }));
+/** By the value that holds most of a feature's activation. The palette's last colour is for all rarer ones. */
+function byLabel(atlas, { name, values, of }) {
+  const last = site.palette.length - 1;
+  const entry = (value, i) => [color(i), printable(value), atlas.address("search", { q: `${name}=${value}` })];
+  const legend = values.slice(0, last).map(entry);
+  if (values.length > last) legend.push([color(last), "another"]);
+  legend.push([unassigned, "none has half of its activation"]);
+  return { of: (row) => (of[row] < 0 ? unassigned : color(Math.min(of[row], last))), legend };
+}
+
+/** As { x, y, texts, reach }, the most wanted first. The first text that fits is shown, once its reach is some pixels. */
+function labelsOf(atlas, layout, coloring) {
+  const { map } = atlas;
+  if (layout === "islands") {
+    const label = (family) => {
+      const [x, y, reach] = map.islands.discs[family];
+      const text = map.family.labels[family];
+      if (map.given.includes(family)) return { x, y, reach: Infinity, texts: [text] };
+      return { x, y, reach, texts: [map.family.names[family], text, text.split(", ")[0]] };
+    };
+    return [...new Set([...map.given, ...assignedGroups(atlas, "family")])].map(label);
+  }
   return (map[coloring]?.prototypes ?? []).slice(0, 20).map(([row], group) => ({
     x: map.pca.x[row],
     y: map.pca.y[row],
     reach: Infinity,
-    text: `${group}`,
+    texts: [`${group}`],
   }));
 }
 
@@ -62,20 +83,22 @@ function tooltip(atlas, row) {
   return [
     h("div", {}, h("b", {}, `${index.ids[row]} `), atlas.firesOn(row)),
     h("div", {}, `on ${percent(index.fraction[row])} of the tokens; cluster ${map.cluster.of[row]}`),
-    h("div", {}, `family ${map.family.of[row]}: `, named(map.family.names[map.family.of[row]])),
-  ];
+    atlas.featureName(row) && h("div", {}, prose(atlas.featureName(row))),
+    h("div", {}, atlas.groupLink("family", map.family.of[row])),
+  ].filter(Boolean);
 }
 
 function mapPanel(atlas, query) {
   const layout = chosen(query.layout, layouts);
   const colors = [
     ["family", "family"],
+    ...atlas.index.fields.map(({ name }, i) => [`label${i}`, `label: ${printable(name)}`]),
     ["cluster", "cluster"],
     ["type", "token type"],
     ["rate", "firing rate"],
   ].filter(([name]) => name !== "type" || atlas.index.type);
   const coloring = chosen(query.color ?? (layout === "pca" ? "cluster" : "family"), colors);
-  const { of, legend } = colorings[coloring](atlas);
+  const { of, legend } = colorings[coloring]?.(atlas) ?? byLabel(atlas, atlas.index.fields[coloring.slice(5)]);
   const scatter = new Scatter({
     points: atlas.map[layout],
     hasAxes: layout === "pca",
@@ -102,7 +125,7 @@ function mapPanel(atlas, query) {
     note(
       `${atlas.map.about} Each dot is one of ${count(atlas.rows.length)} features. `,
       layout === "islands" &&
-        "An island is a family, beside those it has most neighbours in; distances are no measure. ",
+        "An island is a family, beside those it has most neighbours in; distances are no measure. A pale one is unstable. ",
       "Drag and scroll, or use the arrow keys, +, − and 0. A click opens a feature, as does Enter for the ringed one.",
     ),
   ];
@@ -114,5 +137,12 @@ export async function mapView({ query }) {
 
 export async function atlasOverview(_block, query) {
   const atlas = await openAtlas(query);
-  return [mapPanel(atlas, query), h("h2", {}, "The largest families"), groupTable(atlas, "family", 10)];
+  const { stability } = atlas.map.family;
+  // Any few features are easily found again.
+  const large = assignedGroups(atlas, "family").filter((family, rank) => rank < 10 || atlas.familySizes[family] >= 10);
+  return [
+    mapPanel(atlas, query),
+    h("h2", {}, stability ? "The firmest families" : "The largest families"),
+    groupTable(atlas, "family", stability ? large.sort((a, b) => stability[b] - stability[a]) : large, 10),
+  ];
 }

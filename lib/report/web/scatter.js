@@ -138,8 +138,7 @@ export class Scatter {
           Math.abs(other.top - top) < 17 && Math.abs(other.left - left) < halfWidth(other.text) + halfWidth(text) + 2;
         return halfWidth(text) < 1.5 * reach && !texts.some(touches);
       };
-      // Where there is no room, without its last token.
-      const text = [label.text, label.text.replace(/(?<!^(previous|next|before|after)) [^ ]+$/, "")].find(fits);
+      const text = label.texts.find(fits);
       if (text) texts.push({ left, top, text });
     }
     return { layers, texts };

@@ -1,0 +1,51 @@
+#include "corpus/source_census.hpp"
+
+#include <fmt/ranges.h>
+
+#include "base/error.hpp"
+#include "base/strings.hpp"
+#include "io/utf8.hpp"
+
+namespace mechgraph {
+
+Index SourceCensus::add(const DocumentRecord& record) {
+  number_ = std::exchange(file_, record.extent.file) == record.extent.file ? number_ + 1 : 0;
+  if (record.kind != DocumentRecord::Kind::document) return number_;
+  hasher_.add(fmt::format("{} {} {}\n", file_, number_, std::span(record.label_hashes).first(fields_.size())));
+  for (std::size_t field = 0; field < fields_.size(); ++field) {
+    const std::uint32_t value = record.label_hashes.at(field);
+    if (value != 0 && std::ssize(values_[field]) <= max_label_values) values_[field].insert(value);
+  }
+  return number_;
+}
+
+void SourceCensus::check() const {
+  for (std::size_t field = 0; field < fields_.size(); ++field) {
+    if (values_[field].empty())
+      bad_input("corpus.label-field is {}, but no document has a value in a field or column of that name",
+                fields_[field]);
+    if (std::ssize(values_[field]) > max_label_values) {
+      bad_input(
+          "corpus.label-field {} has over {} different values. A label is for groups of documents, such as languages",
+          fields_[field], with_commas(max_label_values));
+    }
+  }
+}
+
+std::string SourceCensus::fingerprint(const std::vector<std::string>& file_names) {
+  return hasher_.add(fmt::format("{} {}", fields_, file_names)).finish();
+}
+
+std::vector<std::string> short_file_names(const std::vector<Path>& files) {
+  std::vector<std::string> names;
+  if (files.empty()) return names;
+  Path shared = files.front().lexically_normal().parent_path();
+  const auto within_shared = [&](const Path& file) { return file.lexically_normal().lexically_relative(shared); };
+  for (const Path& file : files) {
+    while (shared.has_relative_path() && *within_shared(file).begin() == "..") shared = shared.parent_path();
+  }
+  for (const Path& file : files) names.push_back(escape_invalid_bytes(within_shared(file).string()));
+  return names;
+}
+
+}  // namespace mechgraph

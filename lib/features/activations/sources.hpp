@@ -1,0 +1,89 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/writing.hpp"
+#include "corpus/corpus.hpp"
+#include "storage/hdf5_reader.hpp"
+
+namespace mechgraph {
+
+inline constexpr const char* sources_format = "mechgraph.sources";
+
+/// A value that documents have in a field, such as source=de.
+struct Label {
+  std::int32_t field;
+  std::string value;
+  /// Of the corpus's tokens.
+  double share = 0;
+};
+
+/// A label's id is its place in `labels`.
+struct LabelTable {
+  /// The first is the file's name, or a synthetic document's register.
+  std::vector<std::string> fields;
+  std::vector<Label> labels;
+
+  /// Such as source=de. Printable.
+  std::string text(Index label) const;
+  /// Of FIELD=VALUE, or of a VALUE that one field has. Letter case counts only where two labels differ in nothing else.
+  /// Refuses any other text, and lists what there is.
+  Index find(std::string_view wanted) const;
+};
+
+/// Consecutive documents of a corpus, as its files had them.
+struct Sources {
+  /// Where each starts in the whole corpus, and where the last ends.
+  std::vector<Index> positions{0};
+  /// Within its file, from 0.
+  std::vector<Index> numbers;
+  /// [documents, fields]: a label's id, or -1.
+  std::vector<std::int32_t> labels;
+};
+
+/// Those of a whole corpus.
+struct TracedSources {
+  /// Collective. Tokenises the corpus again, as far as its first `tokens`. The result is on the root.
+  TracedSources(const Communicator& comm, const Corpus& corpus, Index tokens);
+
+  /// On the root. `activations` is the fingerprint of those that it describes.
+  void write(const Target& target, const std::string& fingerprint, const std::string& activations) const;
+
+  LabelTable table;
+  Sources sources;
+};
+
+/// A finished sources.h5. It holds few documents at a time, and is fastest at rising positions. Needs no MPI.
+class SourceFile {
+ public:
+  struct Entry {
+    Range positions;
+    Index number;
+    /// By field: a label's id, or -1. Valid until the next call.
+    std::span<const std::int32_t> labels;
+  };
+
+  explicit SourceFile(const Path& path);
+  /// None if there is no such file.
+  static std::optional<SourceFile> open(const Path& path);
+
+  std::string fingerprint() const { return file_.text_attribute("fingerprint").value_or(""); }
+  std::string activations() const { return file_.text_attribute("activations").value_or(""); }
+  const LabelTable& table() const { return table_; }
+
+  /// The document that holds a position.
+  Entry at(Index position);
+
+ private:
+  void load(Index position);
+
+  Hdf5Reader file_;
+  LabelTable table_;
+  Sources held_;
+  Index last_ = 0;
+};
+
+}  // namespace mechgraph

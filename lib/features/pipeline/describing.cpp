@@ -1,0 +1,204 @@
+#include "features/pipeline/describing.hpp"
+
+#include <fstream>
+
+#include "base/files.hpp"
+#include "base/progress.hpp"
+#include "features/kernels/map_file.hpp"
+#include "features/pipeline/logits.hpp"
+#include "features/pipeline/neighbor_likeness.hpp"
+#include "features/pipeline/origin.hpp"
+#include "features/profiles/event_words.hpp"
+#include "features/profiles/group_names.hpp"
+#include "features/profiles/profiling.hpp"
+#include "parallel/partition.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// Collective. Whether `work` finds what it needs on all ranks.
+bool is_possible(const Communicator& comm, std::string_view what, const std::function<void()>& work) try {
+  return comm.root_first([&] {
+    work();
+    return true;
+  });
+} catch (const AgreedError& error) {
+  warn(fmt::format("{} are left out: {}", what, error.what()));
+  return false;
+}
+
+/// The graphs of this rank's block of the dictionary, with only their events.
+std::vector<FeatureGraph> events_within(const GraphFile& graphs, Range block) {
+  const std::vector<FeatureId> ids = graphs.feature_ids();
+  const auto row_of = [&](Index id) { return std::ranges::lower_bound(ids, id) - ids.begin(); };
+  return graphs.read_events({row_of(block.begin), row_of(block.end)});
+}
+
+}  // namespace
+
+std::vector<std::string> Describing::shown_in() const {
+  return {names_.summary(), names_.report_page()};
+}
+
+std::vector<std::string> Describing::made_from_sources() const {
+  // `collect` gives a run of format version 1 its sources, and that run stays finished.
+  if (!comm_.is_root() || !out_->files().has(names_.profiles())) return {};
+  std::vector<std::string> names = shown_in();
+  names.push_back(names_.profiles());
+  return names;
+}
+
+Stage Describing::sources(const std::shared_ptr<const ModelText>& text, TracedTexts& traced) const {
+  const std::string fingerprint = fingerprint_of(activations_->fingerprint() + text->corpus.sources_fingerprint(), {});
+  const auto make = [this, text, &traced, fingerprint](const Target& target) {
+    const TracedSources& sources = traced.try_emplace(text, comm_, text->corpus, activations_->tokens()).first->second;
+    comm_.on_root([&] { sources.write(target, fingerprint, activations_->fingerprint()); });
+  };
+  return {"sources", names_.sources(), fingerprint, made_from_sources(), make};
+}
+
+std::vector<Stage> Describing::given_sources() const {
+  const Path theirs =
+      RunFolder{std::filesystem::weakly_canonical(parts_folder(settings_->activations)).parent_path()}.sources();
+  const std::string fingerprint = comm_.from_root([&]() -> std::string {
+    const std::optional<SourceFile> file = SourceFile::open(theirs);
+    if (file && file->activations() == activations_->fingerprint()) return file->fingerprint();
+    for (const std::string& name :
+         out_->files().has(names_.sources()) ? made_from_sources() : std::vector<std::string>())
+      out_->files().retire(name);
+    out_->files().retire(names_.sources());
+    return "";
+  });
+  const auto make = [this, theirs](const Target& target) {
+    comm_.on_root([&] {
+      AtomicFile copy(target);
+      std::ofstream stream(copy.temporary(), std::ios::binary);
+      if (!(stream << open_file(theirs).rdbuf()).flush()) cannot_write(target.path, errno);
+      copy.commit();
+    });
+  };
+  if (fingerprint.empty()) return {};
+  return {{"sources", names_.sources(), fingerprint, made_from_sources(), make}};
+}
+
+Stage Describing::profiles() const {
+  const std::string of_sources = comm_.from_root([&] { return out_->files().fingerprint(names_.sources()); });
+  const std::string fingerprint =
+      fingerprint_of(fmt::format("{} {} {}", graphs_fingerprint(), of_sources, settings_->seed), {});
+  const auto make = [this, fingerprint, has_sources = !of_sources.empty()](const Target& target) {
+    std::optional<SourceFile> sources =
+        comm_.agreed([&] { return has_sources ? SourceFile::open(folder_.sources()) : std::nullopt; });
+    std::vector<Profile> mine =
+        profile_features(comm_, *activations_, sources, settings_->graph.window, settings_->seed);
+    const Range block = BlockPartition{activations_->manifest().d_sae, comm_.size()}.range(comm_.rank());
+    const std::vector<FeatureGraph> graphs =
+        comm_.agreed([&] { return events_within(GraphFile(folder_.graphs()), block); });
+    std::vector<std::vector<Word>> words = event_words(comm_, *activations_, graphs);
+    for (std::size_t i = 0; i < graphs.size(); ++i) mine[graphs[i].id - block.begin].words = std::move(words[i]);
+    write_profiles(comm_, target, mine, fingerprint);
+  };
+  std::vector<std::string> dependents = shown_in();
+  dependents.insert(dependents.end(), {names_.features(), names_.families()});
+  return {"profiles", names_.profiles(), fingerprint, dependents, make};
+}
+
+std::string Describing::name_families(DictionaryMap& map) const {
+  const ProfileFile profiles(folder_.profiles());
+  const std::optional<SourceFile> sources = SourceFile::open(folder_.sources());
+  map.families.names =
+      name_groups(map.feature_ids, map.families.labels, profiles, sources ? sources->table() : LabelTable());
+  return profiles.fingerprint();
+}
+
+void Describing::rename_families(const std::string& kernel, const GraphFile& graphs) const {
+  const Hdf5Reader file(folder_.map(kernel), map_format);
+  OwnFiles& files = out_->files();
+  if (file.text_attribute("named_from") == files.fingerprint(names_.profiles())) return;
+  DictionaryMap map = read_map(file.path(), graphs);
+  if (file.has("kernel")) map.kernel = file.read<float>("kernel");
+  const std::string fingerprint = files.fingerprint(names_.map(kernel));
+  const std::string named_from = name_families(map);
+  write_map(files.target(names_.map(kernel), fingerprint), map, fingerprint, named_from);
+}
+
+std::optional<Stage> Describing::logits(const RunSettings& origin, const std::shared_ptr<const Decoder>& decoder,
+                                        const Device& device, bool has_collected) const {
+  const Manifest& manifest = activations_->manifest();
+  HubSettings hub = HubSettings::for_rank(comm_.rank());
+  // The job that collects has checked the files, and may download.
+  hub.hashes = hub.hashes && !has_collected;
+  hub.offline = hub.offline || !has_collected;
+  std::shared_ptr<const DecoderLogits> lens;
+  std::string inputs;
+  const auto locate = [&] {
+    if (!decoder) return;
+    const PretrainedDictionary dictionary = locate_origin(origin, manifest.inputs, manifest.d_sae, hub);
+    lens = std::make_shared<const DecoderLogits>(dictionary, hub, device);
+    inputs = decoder->sha256 + manifest.inputs.value("/model/sha256"_json_pointer, dictionary.model.sha256) +
+             dictionary.recipe.predicted().name();
+  };
+  if (!is_possible(comm_, "the logits", locate)) return std::nullopt;
+
+  const std::string fingerprint = fingerprint_of(graphs_fingerprint() + inputs, {});
+  const auto make = [this, lens, decoder, fingerprint,
+                     workers = has_collected ? comm_.size() : 1](const Target& target) {
+    std::vector<FeatureId> mine;
+    ExtremeLogits found;
+    comm_.agree([&] {
+      if (!lens) return;
+      const std::vector<FeatureId> ids = GraphFile(folder_.graphs()).feature_ids();
+      const Range batches = BlockPartition{ceil_div(std::ssize(ids), lens->batch()), workers}.range(comm_.rank());
+      const auto start_of = [&](Index batch) { return ids.begin() + std::min(batch * lens->batch(), std::ssize(ids)); };
+      mine.assign(start_of(batches.begin), start_of(batches.end));
+      const std::vector<std::string>& vocabulary = activations_->vocabulary();
+      found = lens->extremes(*decoder, mine, vocabulary.empty() ? max_vocabulary : std::ssize(vocabulary));
+    });
+    found.per_feature = comm_.broadcast_value(found.per_feature);
+    write_logits(comm_, target, mine, found, fingerprint);
+  };
+  return Stage{"logits", names_.logits(), fingerprint, shown_in(), make};
+}
+
+Stage Describing::neighbors(const std::shared_ptr<const Decoder>& decoder) const {
+  const std::string fingerprint = comm_.from_root([&] {
+    OwnFiles& files = out_->files();
+    std::string inputs;
+    for (const std::string& kernel : kernel_names()) inputs += files.fingerprint(names_.map(kernel));
+    // The file goes with the maps, so one that is there holds, and may have more than can be measured now.
+    if (!decoder && files.has(names_.neighbors())) return files.fingerprint(names_.neighbors());
+    return fingerprint_of(inputs + (decoder ? decoder->sha256 : ""), {});
+  });
+  const auto make = [this, decoder, fingerprint](const Target& target) {
+    const GraphFile graphs = comm_.agreed([&] { return GraphFile(folder_.graphs()); });
+    std::map<std::string, NeighborLists> maps;
+    comm_.agree([&] {
+      for (const std::string& kernel : settings_->kernel.types)
+        maps[kernel] = read_map(folder_.map(kernel), graphs).neighbors;
+    });
+    const auto all = measure_likeness(comm_, graphs, maps, activations_->folder(), decoder.get());
+    comm_.on_root([&] { write_likeness(target, all, fingerprint); });
+  };
+  return {"neighbors", names_.neighbors(), fingerprint, shown_in(), make};
+}
+
+std::vector<Stage> Describing::with_weights(const Device& device, bool has_collected) const {
+  const RunSettings origin = comm_.agreed([&] { return with_origin(*settings_); });
+  HubSettings hub = HubSettings::for_rank(comm_.rank());
+  hub.offline = true;
+  std::shared_ptr<const Decoder> decoder;
+  const auto load = [&] {
+    if (has_collected || comm_.is_root()) decoder = load_decoder(origin.dictionary, activations_->manifest(), hub);
+  };
+  const bool has_decoder =
+      !origin.dictionary.name.empty() && is_possible(comm_, "the logits and the decoder's cosines", load);
+  std::vector<Stage> stages;
+  if (!has_decoder) {
+    decoder.reset();
+  } else if (std::optional<Stage> stage = logits(origin, decoder, device, has_collected)) {
+    stages.push_back(std::move(*stage));
+  }
+  stages.push_back(neighbors(decoder));
+  return stages;
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "compute/device.hpp"
+#include "features/activations/activations.hpp"
+#include "features/activations/sources.hpp"
+#include "features/inputs/model_text.hpp"
+#include "features/kernels/dictionary_map.hpp"
+#include "features/results/settings.hpp"
+#include "storage/output.hpp"
+#include "storage/run_folder.hpp"
+
+namespace mechgraph {
+
+/// The corpora whose sources a job has traced, so that the members of a set share the work.
+using TracedTexts = std::map<std::shared_ptr<const ModelText>, TracedSources>;
+
+/// The stages of a run that describe its features for people. All calls are collective but where they say otherwise.
+/// What it is given must outlive it and its stages.
+class Describing {
+ public:
+  Describing(Output& out, const RunSettings& settings, const Activations& activations)
+      : out_(&out), comm_(out.comm()), folder_{out.folder()}, settings_(&settings), activations_(&activations) {}
+
+  /// sources.h5, of the corpus that was collected here.
+  Stage sources(const std::shared_ptr<const ModelText>& text, TracedTexts& traced) const;
+  /// The same file from the run that has collected the activations. None where there is none to take.
+  std::vector<Stage> given_sources() const;
+
+  /// profiles.h5, once the graphs are there.
+  Stage profiles() const;
+
+  /// On the root, once the profiles are there. Returns their fingerprint.
+  std::string name_families(DictionaryMap& map) const;
+  /// On the root. Names a finished map's families anew, unless that was done from these profiles.
+  void rename_families(const std::string& kernel, const GraphFile& graphs) const;
+
+  /// logits.h5 and neighbors.h5, once the maps are there. What needs weights that are not on this machine is left out,
+  /// with a warning. Only a rank that `has_collected` is sure to have room for them; else the root works alone.
+  std::vector<Stage> with_weights(const Device& device, bool has_collected) const;
+
+ private:
+  /// What shows a file of these stages.
+  std::vector<std::string> shown_in() const;
+  /// The same for sources.h5.
+  std::vector<std::string> made_from_sources() const;
+  std::string graphs_fingerprint() const { return settings_->graphs_fingerprint(activations_->fingerprint()); }
+  std::optional<Stage> logits(const RunSettings& origin, const std::shared_ptr<const Decoder>& decoder,
+                              const Device& device, bool has_collected) const;
+  Stage neighbors(const std::shared_ptr<const Decoder>& decoder) const;
+
+  Output* out_;
+  Communicator comm_;
+  RunFolder folder_;
+  /// Gives the names within the folder.
+  RunFolder names_;
+  const RunSettings* settings_;
+  const Activations* activations_;
+};
+
+}  // namespace mechgraph

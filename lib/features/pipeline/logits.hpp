@@ -1,0 +1,32 @@
+#pragma once
+
+#include "compute/device.hpp"
+#include "features/formats/locate.hpp"
+#include "features/results/logit_file.hpp"
+#include "features/results/run_reader.hpp"
+
+namespace mechgraph {
+
+/// A dictionary's decoder, as the model's logits see it.
+class DecoderLogits {
+ public:
+  /// Reads no weights yet. Refuses a hook that has no logits, and a model that does not fit the device.
+  DecoderLogits(const PretrainedDictionary& dictionary, const HubSettings& hub, const Device& device);
+
+  /// Features are computed together in runs of this many, which decides their rounding.
+  Index batch() const { return batch_; }
+
+  /// Among the first `tokens` of the model's, since some pad their vocabulary.
+  ExtremeLogits extremes(const Decoder& decoder, std::span<const FeatureId> features, Index tokens) const;
+
+ private:
+  PretrainedModel model_;
+  Hook hook_;
+  Device device_;
+  Index batch_;
+};
+
+/// By feature id, what each of a run's features adds to that token's logit. It reads the weights. Needs no MPI.
+std::vector<float> effects_on_token(const RunReader& run, const MovedWeights& moved, TokenId token);
+
+}  // namespace mechgraph

@@ -1,0 +1,93 @@
+#include "features/profiles/group_names.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "base/strings.hpp"
+#include "io/utf8.hpp"
+#include "text/words.hpp"
+
+namespace mechgraph {
+namespace {
+
+constexpr std::size_t words_in_a_name = 4;
+constexpr Index longest_word = 24;
+/// Of the best word's score. A word below that would only blur the name.
+constexpr double least_score = 0.1;
+/// A label that nearly the whole corpus has says nothing.
+constexpr double least_label_lift = 1.2;
+
+class GroupSums {
+ public:
+  void add(const Profile& profile) {
+    ++members_;
+    for (const Word& word : profile.words)
+      words_.try_emplace(word.text, 0, word.in_corpus).first->second.count += word.share;
+    for (const Share& label : profile.labels) labels_[label.item] += label.share;
+  }
+
+  std::string name(const LabelTable& table) const {
+    const std::string label = leading_label(table);
+    const std::vector<std::string> words = typical_words();
+    if (words.empty()) return label.empty() ? "no typical word" : label;
+    return fmt::format("{}{}{}", label, label.empty() ? "" : ": ", fmt::join(words, ", "));
+  }
+
+ private:
+  struct WordSum {
+    double count;
+    double in_corpus;
+  };
+
+  /// The user's fields come in their order, and before the file's name.
+  std::string leading_label(const LabelTable& table) const {
+    std::map<Index, std::string> by_field;
+    for (const auto& [id, sum] : labels_) {
+      const Label& label = table.labels.at(id);
+      if (sum / members_ > std::max(0.5, least_label_lift * label.share))
+        by_field[label.field == 0 ? std::ssize(table.fields) : label.field] = label.value;
+    }
+    return by_field.empty() ? "" : shortened(printable(by_field.begin()->second), longest_word);
+  }
+
+  std::vector<std::string> typical_words() const {
+    std::vector<std::pair<double, std::string>> ranked;  // by negated score
+    for (const auto& [text, sum] : words_) {
+      const double lift = sum.count / members_ / sum.in_corpus;
+      if (lift > 1) ranked.emplace_back(-sum.count * std::log(lift), text);
+    }
+    std::ranges::sort(ranked);
+    std::vector<std::string> words;
+    std::set<std::string> taken;
+    for (const auto& [score, text] : ranked) {
+      if (words.size() == words_in_a_name || score > least_score * ranked.front().first) break;
+      if (!taken.insert(lower_case(text)).second) continue;
+      const std::string word = shortened(text, longest_word);
+      words.push_back(is_lettered(text) ? word : fmt::format("“{}”", word));
+    }
+    return words;
+  }
+
+  double members_ = 0;
+  std::unordered_map<std::string, WordSum> words_;
+  std::map<std::int32_t, double> labels_;
+};
+
+}  // namespace
+
+std::vector<std::string> name_groups(const std::vector<FeatureId>& features, const Labels& groups,
+                                     const ProfileFile& profiles, const LabelTable& table) {
+  std::vector<GroupSums> sums(group_count(groups));
+  profiles.for_each(features, [&](Index row, const Profile& profile) { sums[groups[row]].add(profile); });
+  std::vector<std::string> names;
+  names.reserve(sums.size());
+  for (const GroupSums& group : sums) names.push_back(group.name(table));
+  return names;
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "features/graphs/graph.hpp"
+#include "features/profiles/heaviest_items.hpp"
+
+namespace mechgraph {
+
+inline constexpr Index interval_count = 5;
+
+/// One of the equal parts of a feature's range, from 0 to its highest activation.
+struct Interval {
+  Index count = 0;
+  /// What it fires on at this strength.
+  std::vector<Share> tokens;
+  /// A few of its activations, drawn by the seed, the strongest first.
+  std::vector<Event> drawn;
+  bool operator==(const Interval&) const = default;
+};
+
+/// A whole word at a feature's events.
+struct Word {
+  std::string text;
+  /// Its part of the events' squared values.
+  float share;
+  /// The share of the corpus's tokens that lie in this word.
+  float in_corpus;
+  bool operator==(const Word&) const = default;
+};
+
+/// Where a feature fires, over all of its positive activations. docs/methods.md defines each part.
+struct Profile {
+  Index count = 0;
+  float highest = 0;
+  /// What it fires on, and in which documents. The heaviest first.
+  std::vector<Share> tokens, labels;
+  /// The weakest first.
+  std::array<Interval, interval_count> intervals;
+  /// Only a feature with a graph has events, and so words.
+  std::vector<Word> words;
+  bool operator==(const Profile&) const = default;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "base/writing.hpp"
+#include "features/profiles/profile.hpp"
+#include "parallel/communicator.hpp"
+#include "storage/hdf5_reader.hpp"
+
+namespace mechgraph {
+
+inline constexpr const char* profiles_format = "mechgraph.profiles";
+
+/// Collective. `mine` is this rank's block of the dictionary.
+void write_profiles(const Communicator& comm, const Target& target, const std::vector<Profile>& mine,
+                    const std::string& fingerprint);
+
+/// A finished profiles.h5, which has a row for each feature id. No call is collective.
+class ProfileFile {
+ public:
+  explicit ProfileFile(const Path& path) : file_(path, profiles_format) {}
+  /// None if there is no such file.
+  static std::optional<ProfileFile> open(const Path& path);
+
+  std::string fingerprint() const { return file_.text_attribute("fingerprint").value_or(""); }
+
+  std::vector<Profile> read(Range features) const;
+  Profile read(Index feature) const { return read({feature, feature + 1}).front(); }
+  /// Visits those of rising ids, with their place among the ids. It holds a bounded number at a time.
+  void for_each(std::span<const FeatureId> features, const std::function<void(Index, Profile&)>& visit) const;
+
+ private:
+  Hdf5Reader file_;
+};
+
+/// One for each graph. A run of format version 1 has no file, and then the tokens are those of the role `at`.
+std::vector<Profile> profiles_of(const std::vector<FeatureGraph>& graphs, const std::optional<ProfileFile>& file);
+
+}  // namespace mechgraph

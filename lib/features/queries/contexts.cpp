@@ -1,0 +1,111 @@
+#include "features/queries/contexts.hpp"
+
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "base/progress.hpp"
+#include "base/strings.hpp"
+#include "io/utf8.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// The text before, at and after the centre. A character that tokens share goes to the centre, and one that the window
+/// cuts is left out.
+std::array<std::string, 3> parts_of(const Context& context, const Vocabulary& vocabulary) {
+  const Ragged<char> spelled = vocabulary.spell(context.tokens);
+  const std::string_view text(spelled.values.data(), spelled.values.size());
+  const auto continues = [&](Index at) { return at < std::ssize(text) && !starts_character(text[at]); };
+  Range center = spelled.range(context.center);
+  while (center.begin > 0 && continues(center.begin)) --center.begin;
+  while (continues(center.end)) ++center.end;
+  Index first = 0;
+  while (first < center.begin && continues(first)) ++first;
+  Index last = std::ssize(text);
+  while (last > center.end && !starts_character(text[last - 1])) --last;
+  const Index end = last > center.end && !is_utf8(text.substr(last - 1)) ? last - 1 : std::ssize(text);
+  const auto part = [&](Index from, Index to) { return escape_invalid_bytes(text.substr(from, to - from)); };
+  return {part(first, center.begin), part(center.begin, center.end), part(center.end, end)};
+}
+
+std::string escaped(std::string_view text) {
+  const std::string quoted = fmt::format("{:?}", text);
+  return replace_all(std::string_view(quoted).substr(1, quoted.size() - 2), "\\\"", "\"");
+}
+
+std::string last_characters(std::string_view text, Index count) {
+  if (count_characters(text) <= count) return std::string(text);
+  std::size_t first = text.size();
+  for (Index taken = 1; taken < count; taken += starts_character(text[first]) ? 1 : 0) --first;
+  return "…" + std::string(text.substr(first));
+}
+
+}  // namespace
+
+std::optional<ContextDescriber> ContextDescriber::open(const RunReader& run) try {
+  return ContextDescriber(run);
+} catch (const InputError& error) {
+  warn(fmt::format("no contexts can be shown: {}", error.what()));
+  return std::nullopt;
+}
+
+Json ContextDescriber::describe(FeatureId feature, const Event& event) {
+  const Context context = reader_.context(event.position, run_->settings.graph.window, feature);
+  if (context.values[context.center] != event.value)
+    bad_input("{} no longer holds the activations of these graphs", run_->activations().string());
+  const auto [before, at, after] = parts_of(context, run_->vocabulary);
+  Json json{{"position", event.position},
+            {"activation", event.value},
+            {"before", before},
+            {"at", at},
+            {"after", after},
+            {"tokens", context.tokens},
+            {"activations", context.values},
+            {"center", context.center},
+            {"file", Json()},
+            {"document", Json()},
+            {"labels", Json::object()}};
+  if (!run_->sources) return json;
+  const LabelTable& table = run_->label_table();
+  const SourceFile::Entry source = run_->sources->at(event.position);
+  json["document"] = source.number;
+  for (const std::int32_t id : source.labels) {
+    if (id < 0) continue;
+    const std::string& field = table.fields[table.labels[id].field];
+    (field == "file" ? json : json["labels"])[field] = table.labels[id].value;
+  }
+  return json;
+}
+
+Json ContextDescriber::strongest(const FeatureGraph& graph, Index count) {
+  std::vector<Event> events = graph.events;
+  std::ranges::stable_sort(events, std::greater(), &Event::value);
+  std::set<Json> seen;
+  Json contexts = Json::array();
+  for (auto event = events.begin(); event != events.end() && std::ssize(contexts) < count; ++event) {
+    const Json context = describe(graph.id, *event);
+    if (seen.insert(context.at("tokens")).second) contexts.push_back(context);
+  }
+  return contexts;
+}
+
+std::string format_context(const Json& context, Index side) {
+  const auto part = [&](const char* key) { return context.at(key).get<std::string>(); };
+  return fmt::format("{}⟦{}⟧{}", escaped(last_characters(part("before"), side)), escaped(part("at")),
+                     escaped(shortened(part("after"), side)));
+}
+
+std::string format_context_line(const Json& context) {
+  std::vector<std::string> source;
+  for (const Json& value : context.at("labels")) source.push_back(printable(value.get<std::string>()));
+  if (!context.at("document").is_null()) {
+    const Json& file = context.at("file");
+    source.push_back(fmt::format("{}#{}", file.is_null() ? "" : printable(file.get<std::string>()) + " ",
+                                 context.at("document").dump()));
+  }
+  return fmt::format("{:7.3f}  {}{}\n", context.at("activation").get<double>(), format_context(context),
+                     source.empty() ? "" : fmt::format("  [{}]", fmt::join(source, ", ")));
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,171 @@
+#include "features/queries/span_search.hpp"
+
+#include <ranges>
+#include <set>
+
+#include "base/progress.hpp"
+#include "base/strings.hpp"
+#include "features/queries/contexts.hpp"
+#include "io/table.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// A longer document of activations from elsewhere is searched in pieces.
+constexpr Index searched_tokens = 2 * max_document_tokens;
+
+/// Finds the spans, whole documents at a time, and numbers them.
+class SpanMarker {
+ public:
+  SpanMarker(const RunReader& run, SpanQuery query) : run_(&run), finder_(std::move(query.finder)) {
+    if (finder_ && !run.vocabulary.is_known())
+      bad_input("the activations came without a vocabulary.json, so they have no text to search");
+    if (!query.labels.empty() && !run.sources)
+      bad_input("{}. Activations from elsewhere have none", run.how_to_add("labels"));
+    for (const std::string& text : query.labels) {
+      const Index label = run.label_table().find(text);
+      wanted_[run.label_table().labels[label].field].insert(label);
+    }
+  }
+
+  /// For each token from `first` on the number of its span, or -1. It ends with a document.
+  std::vector<Index> mark(ActivationReader& reader, Index first) {
+    const Index end = std::min(first + searched_tokens, reader.tokens());
+    const Slice slice = reader.read_tokens({first, end});
+    std::vector<Index> bounds{first};
+    std::ranges::copy_if(slice.document_starts, std::back_inserter(bounds), [&](Index start) { return start > first; });
+    if (bounds.size() == 1 || end == reader.tokens()) bounds.push_back(end);
+    std::vector<Index> marks(bounds.back() - first, -1);
+    for (std::size_t i = 0; i + 1 < bounds.size(); ++i) {
+      const Range place{bounds[i] - first, bounds[i + 1] - first};
+      if (has_labels(bounds[i]))
+        mark_document(std::span(slice.tokens).subspan(place.begin, place.size()),
+                      std::span(marks).subspan(place.begin, place.size()));
+    }
+    return marks;
+  }
+
+  Index spans() const { return spans_; }
+  Index tokens() const { return tokens_; }
+
+ private:
+  bool has_labels(Index position) const {
+    return std::ranges::all_of(wanted_, [&](const auto& field) {
+      return field.second.contains(run_->sources.value().at(position).labels[field.first]);
+    });
+  }
+
+  /// A token is in a span if any of its bytes is, and stays with the first such span.
+  void mark_document(std::span<const TokenId> tokens, std::span<Index> marks) {
+    if (!finder_) {
+      add_span(marks);
+      return;
+    }
+    const Ragged<char> text = run_->vocabulary.spell(tokens);
+    Index free = 0;
+    for (const Range bytes : finder_->find({text.values.data(), text.values.size()})) {
+      const Index first =
+          std::max<Index>(std::ranges::upper_bound(text.offsets, bytes.begin) - text.offsets.begin() - 1, free);
+      const Index end = std::ranges::lower_bound(text.offsets, bytes.end) - text.offsets.begin();
+      if (end <= first) continue;
+      add_span(marks.subspan(first, end - first));
+      free = end;
+    }
+  }
+
+  void add_span(std::span<Index> marks) {
+    std::ranges::fill(marks, spans_++);
+    tokens_ += std::ssize(marks);
+  }
+
+  const RunReader* run_;
+  std::optional<SpanFinder> finder_;
+  /// By field.
+  std::map<Index, std::set<Index>> wanted_;
+  Index spans_ = 0, tokens_ = 0;
+};
+
+/// One feature's positive activations, within the spans and in all.
+struct SpanSums {
+  void add(Event activation, Index span) {
+    total += activation.value;
+    if (span < 0) return;
+    within += activation.value;
+    ++tokens;
+    spans += std::exchange(last_span, span) == span ? 0 : 1;
+    if (activation.value > strongest.value) strongest = activation;
+  }
+
+  double total = 0, within = 0;
+  Index tokens = 0, spans = 0;
+  Index last_span = -1;
+  Event strongest{0, 0};
+};
+
+std::vector<SpanSums> sum_over_spans(ActivationReader& reader, SpanMarker& marker) {
+  std::vector<SpanSums> sums(reader.manifest().d_sae);
+  Progress progress("search", "tokens", reader.tokens());
+  for (Index first = 0; first < reader.tokens(); progress.update(first)) {
+    const std::vector<Index> marks = marker.mark(reader, first);
+    for (Index at = 0; at < std::ssize(marks); at += reader.stretch()) {
+      const SparseCodes codes =
+          reader.read_codes({first + at, first + std::min(at + reader.stretch(), std::ssize(marks))});
+      for (Index i = 0; i < codes.rows(); ++i) {
+        for (const auto& [feature, value] : codes[i]) {
+          if (value > 0) sums[feature].add({first + at + i, value}, marks[at + i]);
+        }
+      }
+    }
+    first += std::ssize(marks);
+  }
+  return sums;
+}
+
+}  // namespace
+
+Json search_spans(Catalog& catalog, SpanQuery query, Index count) {
+  const bool is_of_labels = !query.finder;
+  SpanMarker marker(catalog.run(), std::move(query));
+  ContextDescriber contexts(catalog.run());
+  const std::vector<SpanSums> sums = sum_over_spans(contexts.reader(), marker);
+  const double share = static_cast<double>(marker.tokens()) / contexts.reader().tokens();
+  const auto precision = [&](Index feature) { return sums[feature].within / sums[feature].total; };
+  const auto recall = [&](Index feature) { return static_cast<double>(sums[feature].spans) / marker.spans(); };
+
+  std::vector<std::pair<double, FeatureId>> ranked;  // by negated score
+  for (FeatureId feature = 0; feature < std::ssize(sums); ++feature) {
+    if (sums[feature].spans > 0) ranked.emplace_back(-2 / (1 / precision(feature) + 1 / recall(feature)), feature);
+  }
+  std::ranges::sort(ranked);
+  Json features = Json::array();
+  for (const auto& [score, feature] : ranked | std::views::take(count)) {
+    Json entry = catalog.describe(feature);
+    entry.update({{"score", -score},
+                  {"precision", precision(feature)},
+                  {"recall", recall(feature)},
+                  {"lift", precision(feature) / share},
+                  {"coverage", static_cast<double>(sums[feature].tokens) / marker.tokens()},
+                  {"example", contexts.describe(feature, sums[feature].strongest)}});
+    if (is_of_labels) entry["share"] = entry["precision"];
+    features.push_back(entry);
+  }
+  return {{"spans", marker.spans()}, {"span_tokens", marker.tokens()}, {"token_share", share}, {"features", features}};
+}
+
+std::string format_span_search(const Json& answer) {
+  if (answer.at("spans") == 0)
+    return "Nothing in the corpus matches. --text finds whole words in their letter case, and --regex any part.\n";
+  const Json& features = answer.at("features");
+  const bool is_of_labels = !features.empty() && features.front().contains("share");
+  Table table{{"feature", is_of_labels ? "share" : "precision", "recall", "lift", "family", "example"}};
+  for (const Json& entry : features) {
+    table.push_back({entry.at("feature").dump(), percentage(entry.at("precision")), percentage(entry.at("recall")),
+                     figure(entry.at("lift"), 1), shortened(name_cell(entry), 32),
+                     format_context(entry.at("example"), 24)});
+  }
+  return fmt::format("{} {}, with {} tokens ({:.3g}% of the corpus)\n\n{}", with_commas(answer.at("spans")),
+                     is_of_labels ? "documents" : "matches", with_commas(answer.at("span_tokens")),
+                     100 * answer.at("token_share").get<double>(), format_table(table));
+}
+
+}  // namespace mechgraph
