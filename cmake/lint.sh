@@ -8,7 +8,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 mapfile -t cpp < <(find apps lib tests -name '*.cpp' -o -name '*.hpp' | sort)
 if [[ $mode == format ]]; then
   clang-format -i "${cpp[@]}"
-  ruff format --quiet cmake tests
+  ruff format --quiet cmake examples python tests
   biome check --write
   exit
 fi
@@ -21,8 +21,8 @@ if [[ -n $twice ]]; then
   exit 1
 fi
 shellcheck dev .ci/run cmake/*.sh slurm/job.sbatch apps/mechgraph/completion.bash tests/*/*.sh
-ruff check --quiet cmake tests
-ruff format --quiet --check cmake tests
+ruff check --quiet cmake examples python tests
+ruff format --quiet --check cmake examples python tests
 mypy
 biome ci --error-on-warnings
 

@@ -1,0 +1,42 @@
+"""Reads the results of mechgraph as pandas DataFrames. It only reads files, and runs nothing.
+
+run = mechgraph.open("runs/mine")
+run.features, run.families, run.contexts(1234)
+"""
+
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from .answers import read_answer
+from .circuits import Circuits
+from .files import read_json
+from .groups import RunSet, Sweep
+from .run import Run
+from .writing import write_activations
+
+__all__ = ["Circuits", "Run", "RunSet", "Sweep", "open", "read_answer", "write_activations"]
+
+
+def open(path: str | PathLike[str]) -> Run | RunSet | Sweep | Circuits | pd.DataFrame:
+    """A run, a set of runs, a sweep, a folder or file of circuits, or what `probe` or `search` printed with --json."""
+    place = Path(path).expanduser().absolute()
+    if place.is_file():
+        text = place.read_text(encoding="utf-8-sig")
+        is_answer = any(f'"format": "mechgraph.{command}"' in text for command in ("probe", "search"))
+        return read_answer(text) if is_answer else Circuits(place)
+    if not place.is_dir():
+        raise FileNotFoundError(f"there is no file or folder {place}")
+    markers = [place / name for name in ("set.json", "summary.json") if (place / name).exists()]
+    kind = read_json(markers[0]).get("format") if markers else None
+    if kind == "mechgraph.run":
+        return Run(place)
+    if kind == "mechgraph.run-set":
+        return RunSet(place)
+    if kind == "mechgraph.sweep":
+        return Sweep(place)
+    if kind == "mechgraph.circuits":
+        return Circuits(place)
+    found = f"holds {kind}" if kind else "has no summary.json or set.json"
+    raise ValueError(f"{place} is no finished run, set of runs, sweep or search for circuits: it {found}")

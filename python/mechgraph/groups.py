@@ -1,0 +1,118 @@
+"""Folders that hold many results: a set of runs, and a sweep."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .circuits import Circuits
+from .files import open_hdf5, read_json, read_table
+from .run import Run
+
+
+class RunSet(Mapping[str, Run]):
+    """The runs of several dictionaries, by name."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._hooks = {member["name"]: member.get("hook", "") for member in read_json(folder / "set.json")["members"]}
+        self._runs: dict[str, Run] = {}
+
+    def __repr__(self) -> str:
+        return f"RunSet({self.folder.name!r}: {len(self)} runs)"
+
+    def __len__(self) -> int:
+        return len(self._hooks)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._hooks)
+
+    def __getitem__(self, name: str) -> Run:
+        if name not in self._hooks:
+            raise KeyError(f"the set has no run {name!r}, only {', '.join(self)}")
+        if name not in self._runs:
+            self._runs[name] = Run(self.folder / name)
+        return self._runs[name]
+
+    @cached_property
+    def members(self) -> pd.DataFrame:
+        """A row for each run, with the main figures of its summary.json."""
+        keys = ("tokens", "d_sae", "l0", "explained_variance", "features")
+        return pd.DataFrame(
+            {"run": name, "hook": self._hooks[name]} | {key: run.summary.get(key) for key in keys}
+            for name, run in self.items()
+        )
+
+    @cached_property
+    def features(self) -> pd.DataFrame:
+        """Those of all runs, with the `run` of each."""
+        return joined({name: run.features for name, run in self.items()})
+
+    @cached_property
+    def families(self) -> pd.DataFrame:
+        """Those of all runs, with the `run` of each."""
+        return joined({name: run.families for name, run in self.items()})
+
+    @cached_property
+    def lineage(self) -> pd.DataFrame:
+        """Each family of five or more features, with its `origin` in the layer before and its `fate` in the next."""
+        rows = [
+            {"run": layer["run"]} | family | {"name": self[layer["run"]].families["name"][family["family"]]}
+            for layer in self._layers
+            for family in layer["families"]
+        ]
+        return pd.DataFrame(rows, columns=["run", "family", "name", "size", "origin", "fate"])
+
+    @cached_property
+    def links(self) -> pd.DataFrame:
+        """Where a family goes on in the next layer, with the shares of both that have their counterparts in the other."""
+        rows = [
+            (layer["run"], link["from"], following["run"], link["to"], link["forward"], link["backward"])
+            for layer, following in zip(self._layers, self._layers[1:], strict=False)
+            for link in layer["links"]
+        ]
+        return pd.DataFrame(rows, columns=["run", "family", "next_run", "next_family", "forward", "backward"])
+
+    @cached_property
+    def matches(self) -> pd.DataFrame:
+        """Each feature's match in the next layer, with the columns that `compare` writes."""
+        files = {layer["run"]: self.folder / "comparisons" / layer["matches"]["file"] for layer in self._layers[:-1]}
+        return joined({name: read_table(file, "parts", "name", "match_name") for name, file in files.items()})
+
+    @cached_property
+    def _layers(self) -> list[dict[str, Any]]:
+        def is_current(layer: dict[str, Any]) -> bool:
+            run = self[layer["run"]]
+            with open_hdf5(run.folder / "maps" / f"{run.summary['kernels'][0]}.h5") as file:
+                return bool(file.attrs["fingerprint"] == layer["fingerprint"])
+
+        file = self.folder / "comparisons/lineage.json"
+        layers: list[dict[str, Any]] = read_json(file)["layers"] if file.exists() else []
+        if {layer["run"] for layer in layers} != set(self) or not all(map(is_current, layers)):
+            raise FileNotFoundError(f"these runs have not been matched. `mechgraph compare {self.folder}` does that")
+        return layers
+
+
+def joined(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, names=["run"]).reset_index("run").reset_index(drop=True)
+
+
+class Sweep:
+    """`table` is sweep.csv, and `sweep[point]` opens the results of one of its points."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.summary = read_json(folder / "summary.json")
+        self.table = read_table(folder / "sweep.csv", "folder")
+
+    def __repr__(self) -> str:
+        return f"Sweep({self.folder.name!r}: {self.table['point'].nunique()} points)"
+
+    def __getitem__(self, point: int) -> Run | Circuits:
+        done = self.table[(self.table["point"] == point) & (self.table["state"] == "done")]
+        if done.empty:
+            raise KeyError(f"the sweep has no finished point {point}")
+        folder = self.folder / done["folder"].iloc[0]
+        return Run(folder) if read_json(folder / "summary.json")["format"] == "mechgraph.run" else Circuits(folder)

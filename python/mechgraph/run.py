@@ -1,0 +1,227 @@
+"""One dictionary's run."""
+
+import json
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from .activations import Activations
+from .contexts import context_at
+from .files import Array, indexed_by, open_hdf5, ragged_row, read_json, read_table, read_texts, rows_of_values
+from .names import given_names
+from .sources import label_table, sources_at
+
+INTERVALS = 5
+LIKENESS = ["role_similarity", "correlation", "decoder_cosine"]
+Documents = slice | int | Iterable[int]
+
+
+class Run:
+    """Opening it reads only summary.json. Each table is read when it is first asked for."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.summary = read_json(folder / "summary.json")
+
+    def __repr__(self) -> str:
+        return f"Run({self.folder.name!r}: {self.summary['d_sae']:,} features on {self.summary['tokens']:,} tokens)"
+
+    @cached_property
+    def features(self) -> pd.DataFrame:
+        """A row for each mapped feature, with the columns of features.csv, and the `name` that the user has given it."""
+        names = self.families["name"]
+        table = read_table(self.folder / "features.csv", "tokens")
+        table["tokens"] = table["tokens"].map(json.loads)
+        table["family_name"] = table["family"].map(names)
+        table["name"] = table["feature"].map(self._given_names["feature"])
+        return indexed_by(table, "feature")
+
+    @cached_property
+    def families(self) -> pd.DataFrame:
+        """`family`, `name`, `size`, `stability` and `members`."""
+        with self._map() as file:
+            names = read_texts(file, "family_names")
+            members = pd.Series(file["feature_ids"][:]).groupby(file["family"][:]).agg(list)
+            stability = file["family_stability"][:] if "family_stability" in file else np.nan
+        given = self._given_names["family"]
+        table = pd.DataFrame({"family": range(len(names)), "name": [given.get(*entry) for entry in enumerate(names)]})
+        return table.assign(size=members.map(len), stability=stability, members=members)
+
+    @cached_property
+    def vocabulary(self) -> list[str]:
+        """Each token id's text. Empty for activations that came without."""
+        with self._open("graphs.h5") as file:
+            return read_texts(file, "vocabulary")
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        """Each feature's `share` of activation in the documents with a `field` and `value`, and its `lift` there."""
+        with self._open("profiles.h5") as file:
+            features, ids, shares = rows_of_values(file["label_offsets"][:]), file["labels"][:], file["label_shares"][:]
+        table = label_table(self._require("sources.h5")).iloc[ids].reset_index(drop=True)
+        table.insert(0, "feature", features)
+        return table.assign(share=shares, lift=shares / table["corpus_share"]).drop(columns="corpus_share")
+
+    @cached_property
+    def logits(self) -> pd.DataFrame:
+        """For each mapped feature the tokens that it promotes most (`side` is top) and suppresses most (bottom)."""
+        sides = []
+        with self._open("logits.h5") as file:
+            for side in ("top", "bottom"):
+                tokens = file[f"{side}_tokens"][:]
+                features = file["feature_ids"][:].repeat(tokens.shape[1])
+                columns = {"feature": features, "side": side, "id": tokens.ravel(), "text": self._texts(tokens.ravel())}
+                sides.append(pd.DataFrame(columns | {"value": file[f"{side}_values"][:].ravel()}))
+        return pd.concat(sides).sort_values("feature", kind="stable", ignore_index=True)
+
+    @cached_property
+    def duplicates(self) -> pd.DataFrame:
+        """All pairs `a` < `b` of neighbours, by the mean of their role similarity, correlation and decoder cosine."""
+        with self._map() as file, self._open("neighbors.h5") as likeness:
+            others = file["neighbors"][:]
+            own = file["feature_ids"][:].repeat(others.shape[1])
+            figures = {name: likeness[f"{self._main_kernel}.{name}"][:].ravel() for name in LIKENESS}
+        pairs = pd.DataFrame({"a": np.minimum(own, others.ravel()), "b": np.maximum(own, others.ravel())} | figures)
+        pairs = pairs[pairs["a"] >= 0].drop_duplicates(["a", "b"])
+        pairs["mean"] = pairs[LIKENESS].astype(float).mean(axis=1)
+        return pairs.sort_values(["mean", "a", "b"], ascending=[False, True, True], ignore_index=True)
+
+    def fires_on(self, feature: int) -> pd.DataFrame:
+        """The tokens with the largest `share` of its summed activation."""
+        with self._open("profiles.h5") as file:
+            ids, shares = ragged_row(file, "token_offsets", self._checked(feature), "tokens", "token_shares")
+        return pd.DataFrame({"id": ids, "text": self._texts(ids), "share": shares})
+
+    def intervals(self, feature: int) -> pd.DataFrame:
+        """The five equal parts of its range, from the weakest, with the shares of the tokens that it fires on in each."""
+        rows = []
+        with self._open("profiles.h5") as file:
+            step = float(file["highest"][self._checked(feature)]) / INTERVALS
+            for i, count in enumerate(file["interval_counts"][feature]):
+                row = feature * INTERVALS + i
+                ids, shares = ragged_row(
+                    file, "interval_token_offsets", row, "interval_tokens", "interval_token_shares"
+                )
+                fires_on = dict(zip(self._texts(ids), shares.astype(float).round(3).tolist(), strict=True))
+                rows.append(
+                    {"interval": i, "low": i * step, "high": (i + 1) * step, "count": count, "fires_on": fires_on}
+                )
+        return pd.DataFrame(rows)
+
+    def contexts(self, feature: int, strongest: int = 10) -> pd.DataFrame:
+        """Its strongest contexts, whose `interval` is missing, and then those drawn from each interval, from the top."""
+        with self._open("graphs.h5") as file:
+            row = self._row_in(file, feature)
+            positions, values = ragged_row(file, "event_offsets", row, "event_positions", "event_values")
+        distinct: dict[tuple[int, ...], dict[str, Any]] = {}
+        for event in np.argsort(-values, kind="stable"):
+            if len(distinct) == strongest:
+                break
+            context = self._context(feature, positions[event], values[event])
+            distinct.setdefault(tuple(context["tokens"]), {"interval": None} | context)
+        rows = [*distinct.values(), *self._drawn_contexts(feature)]
+        if (self.folder / "sources.h5").exists():
+            sources = sources_at(self.folder / "sources.h5", [context["position"] for context in rows])
+            # A field named as one of the context's columns gives way to it.
+            rows = [context | source | context for context, source in zip(rows, sources, strict=True)]
+        return pd.DataFrame(rows).astype({"interval": "Int64"}) if rows else pd.DataFrame()
+
+    def neighbors(self, feature: int, kernel: str | None = None) -> pd.DataFrame:
+        """The most similar features by that kernel, with all three figures of their likeness."""
+        with self._map(kernel) as file:
+            row = self._row_in(file, feature)
+            table = pd.DataFrame({"feature": file["neighbors"][row], "similarity": file["similarity"][row]})
+        table[LIKENESS] = np.nan
+        if (self.folder / "neighbors.h5").exists():
+            with self._open("neighbors.h5") as file:
+                table = table.assign(**{name: file[f"{kernel or self._main_kernel}.{name}"][row] for name in LIKENESS})
+        return table[table["feature"] >= 0].join(self.features[["family", "family_name", "tokens"]], on="feature")
+
+    def activations(self, documents: Documents = slice(None)) -> scipy.sparse.csr_matrix:
+        """[the tokens of those documents, all features of the dictionary]"""
+        return self._activations.codes(self._activations.stretches(documents))
+
+    def tokens(self, documents: Documents = slice(None)) -> pd.DataFrame:
+        """A row for each row of `activations`: its `document`, `position`, `id` and `text`."""
+        stretches = self._activations.stretches(documents)
+        positions = np.concatenate([np.zeros(0, np.int64), *(np.arange(each.start, each.stop) for each in stretches)])
+        ids = self._activations.tokens(stretches)
+        numbers = np.searchsorted(self._activations.document_offsets, positions, "right") - 1
+        return pd.DataFrame({"document": numbers, "position": positions, "id": ids, "text": self._texts(ids)})
+
+    @property
+    def _main_kernel(self) -> str:
+        if "kernels" not in self.summary:
+            raise FileNotFoundError(f"{self.folder} has only activations. `mechgraph run` makes the rest")
+        return str(self.summary["kernels"][0])
+
+    @cached_property
+    def _given_names(self) -> dict[str, dict[int, str]]:
+        return given_names(self.folder)
+
+    @cached_property
+    def _config(self) -> dict[str, str]:
+        """By key, without the sections."""
+        return dict(
+            re.findall(r'^([\w-]+) = "?(.*?)"?$', (self.folder / "config.ini").read_text("utf-8"), re.MULTILINE)
+        )
+
+    @cached_property
+    def _activations(self) -> Activations:
+        """Its own, or those that it was given."""
+        found = Activations(self.folder / self._config.get("activations", ""))
+        if (found.part_offsets[-1], found.d_sae) != (self.summary["tokens"], self.summary["d_sae"]):
+            raise ValueError(f"{found.folder} no longer holds the activations of {self.folder}")
+        return found
+
+    def _require(self, name: str) -> Path:
+        if not (self.folder / name).exists():
+            again = f"mechgraph run --config {self.folder / 'config.ini'} --out {self.folder}"
+            raise FileNotFoundError(f"{self.folder} has no {name}. `{again}` adds it, or says why it cannot")
+        return self.folder / name
+
+    def _open(self, name: str) -> h5py.File:
+        return open_hdf5(self._require(name))
+
+    def _map(self, kernel: str | None = None) -> h5py.File:
+        main = self._main_kernel
+        if kernel not in (None, *self.summary["kernels"]):
+            raise KeyError(f"{self.folder} has no {kernel} map, only {', '.join(self.summary['kernels'])}")
+        return self._open(f"maps/{kernel or main}.h5")
+
+    def _checked(self, feature: int) -> int:
+        if not 0 <= feature < self.summary["d_sae"]:
+            raise KeyError(f"there is no feature {feature}: the dictionary's go from 0 to {self.summary['d_sae'] - 1}")
+        return feature
+
+    def _row_in(self, file: h5py.File, feature: int) -> int:
+        rows = np.flatnonzero(file["feature_ids"][:] == self._checked(feature))
+        if len(rows) == 0:
+            raise KeyError(f"feature {feature} is not mapped. `features` lists those that are")
+        return int(rows[0])
+
+    def _texts(self, tokens: Array) -> list[str]:
+        return [self.vocabulary[token] if self.vocabulary else f"#{token}" for token in tokens]
+
+    def _context(self, feature: int, position: int, value: float) -> dict[str, Any]:
+        context = context_at(self._activations, self.vocabulary, feature, int(position), int(self._config["window"]))
+        if context["activation"] != value:
+            raise ValueError(f"{self._activations.folder} no longer holds the activations of {self.folder}")
+        return context
+
+    def _drawn_contexts(self, feature: int) -> Iterable[dict[str, Any]]:
+        """A run of format version 1 has none."""
+        if not (self.folder / "profiles.h5").exists():
+            return
+        with self._open("profiles.h5") as file:
+            for i in reversed(range(INTERVALS)):
+                drawn = ragged_row(file, "drawn_offsets", feature * INTERVALS + i, "drawn_positions", "drawn_values")
+                for position, value in zip(*drawn, strict=True):
+                    yield {"interval": i} | self._context(feature, position, value)
