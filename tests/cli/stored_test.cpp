@@ -10,10 +10,10 @@ class Stored : public Program {
  protected:
   Stored() { folder.copy(fixture("version-1"), "old"); }
 
-  /// The columns from `feature` to `tokens`, which no rounding can change.
+  /// The columns from `feature` to `token_type`, which no rounding can change.
   std::vector<std::vector<std::string>> features_of(const std::string& name) const {
     std::vector<std::vector<std::string>> table = read_csv_table(folder / name / "features.csv", "feature");
-    for (std::vector<std::string>& row : table) row.resize(5);
+    for (std::vector<std::string>& row : table) row.resize(4);
     return table;
   }
 };
@@ -38,6 +38,24 @@ TEST_F(Stored, ItsConfigGivesTheSameFeaturesFromItsActivationsAndFromItsDictiona
   result_of("run --config old/run/config.ini --model.name model --sae.name old/dictionary --out collected");
   EXPECT_EQ(features_of("collected"), features_of("old/run"));
   EXPECT_EQ(features_of("old/run").size(), 17U);
+}
+
+TEST_F(Stored, ARunAnswersWhatItCanAndSaysHowToAddTheRest) {
+  const std::string moved = " --model.name model --sae.name old/dictionary";
+  const std::string graphs = content("old/run/graphs.h5");
+  EXPECT_THAT(result_of("show old/run 0")["notes"][0].get<std::string>(), HasSubstr("mechgraph run --config"));
+  EXPECT_THAT(result_of("search old/run --regex '[a-z]+'")["features"], Not(IsEmpty()));
+  EXPECT_THAT(result_of("probe old/run 'a text'" + moved)["tokens"], Not(IsEmpty()));
+  EXPECT_THAT(error_of("search old/run --duplicates"), HasSubstr("mechgraph run --config"));
+  result_of("rename old/run --family 0 mine");
+
+  const Ending again = run("run --config old/run/config.ini --out old/run" + moved);
+  EXPECT_THAT(again.err, AllOf(HasSubstr("collect: already"), HasSubstr("graphs: already")));
+  EXPECT_TRUE(content("old/run/graphs.h5") == graphs);
+  const Json feature = result_of("show old/run 0");
+  EXPECT_THAT(feature["notes"], IsEmpty());
+  EXPECT_EQ(feature["logits"]["top"].size(), 10U);
+  EXPECT_EQ(result_of("show old/run --family 0")["name"], "mine");
 }
 
 TEST_F(Stored, CircuitsScoreAsTheyDid) {

@@ -10,6 +10,7 @@
 #include "documents/document_file.hpp"
 #include "features/activations/manifest.hpp"
 #include "features/formats/locate.hpp"
+#include "features/results/given_names.hpp"
 #include "features/results/settings.hpp"
 #include "io/csv.hpp"
 #include "io/json_parser.hpp"
@@ -22,6 +23,7 @@
 #include "storage/ledger.hpp"
 #include "sweep/grid.hpp"
 #include "text/grammar.hpp"
+#include "text/span_finder.hpp"
 #include "text/tokenizer.hpp"
 
 namespace mechgraph {
@@ -55,7 +57,8 @@ void read_corpus(const Path& file) {
       .text_field = file.stem(),
       .vocabulary = 1000,
       .token_type = file.extension() == ".bin" ? "uint16" : "",
-      .chat_template = [](std::string_view /*where*/) -> const ChatTemplate& { return chatml; }};
+      .chat_template = [](std::string_view /*where*/) -> const ChatTemplate& { return chatml; },
+      .label_fields = {"id"}};
   for (const auto corpus = DocumentFile::open(file, options);
        const std::optional<Document> document = corpus->next(whole_file.end);) {
     if (!is_utf8(document->text)) fail("a document is not UTF-8");
@@ -210,6 +213,8 @@ const std::vector<Parser>& parsers() {
        "a.jsonl",
        read_explanations,
        {R"({"index": "7", "description": "a", "modelId": "m", "layer": "l"})"}},
+      {"names", "names.csv", [](const Path& file) { read_name_rows(file); }, {"Title\nfamily;feature;name\n3;;a\n;7.0;'=b\n"}},
+      {"pattern", "a", [](const Path& file) { SpanFinder::of_pattern(read_file(file)).find("x = \"für\" \xE6 12"); }, {R"re("(?<span>[^"]*)"|\d{1,3})re"}},
       {"ledger",
        "a",
        [](const Path& file) { const Ledger ledger(file); },

@@ -1,12 +1,10 @@
 """Headless Chromium, in which a test fails on any console message and on any request that is not for a file."""
 
-import contextlib
 import json
 import shutil
-import tempfile
-import unittest
 from pathlib import Path
 
+from scratch import InScratch
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import WebDriverWait
@@ -31,10 +29,10 @@ def requests_of(browser: webdriver.Chrome) -> list[str]:
     return [event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent"]
 
 
-class BrowserTest(unittest.TestCase):
+class BrowserTest(InScratch):
     @classmethod
     def setUpClass(cls):
-        cls.enterClassContext(contextlib.chdir(cls.enterClassContext(tempfile.TemporaryDirectory())))
+        super().setUpClass()
         cls.browser = cls.enterClassContext(start_chromium(Path("downloads").resolve()))
 
     def tearDown(self):

@@ -1,13 +1,9 @@
 """Brings activations with h5py, and opens the results with h5py, scipy and networkx: test_as_a_user.py PROGRAM"""
 
 import ast
-import contextlib
-import io
 import json
 import os
-import re
 import subprocess
-import tempfile
 import unittest
 from pathlib import Path
 
@@ -16,6 +12,7 @@ import networkx
 import numpy as np
 import scipy.sparse
 from planted import PER_TOPIC, PROGRAM, ROOT, TOPICS, VOCABULARY, WORDS, make_run, mechgraph, planted_documents, rows_of
+from scratch import InScratch
 
 
 def unit_map(run, kernel):
@@ -43,10 +40,10 @@ def write_wide_activations(folder, features):
         file["features"] = np.concatenate([generator.permutation(features) for _ in range(12)])
 
 
-class AsAUser(unittest.TestCase):
+class AsAUser(InScratch):
     @classmethod
     def setUpClass(cls):
-        cls.enterClassContext(contextlib.chdir(cls.enterClassContext(tempfile.TemporaryDirectory())))
+        super().setUpClass()
         cls.documents = planted_documents(0)
         make_run("a", cls.documents)
 
@@ -59,7 +56,7 @@ class AsAUser(unittest.TestCase):
         self.assertTrue(all(float(family["stability"]) > 0.9 for family in families))
         names = [row["family_name"] for row in rows_of("a/features.csv")]
         self.assertEqual(names, [families[topic]["name"] for topic in topics])
-        self.assertRegex(families[2]["name"], r'" w[5-7]\d"')
+        self.assertRegex(families[2]["name"], r"^w[4-7]\d(, w[4-7]\d){3}$")
 
     def test_scipy_loads_the_feature_maps_of_the_kernels(self):
         for kernel in ("role", "wl-subtree", "histogram"):
@@ -85,20 +82,6 @@ class AsAUser(unittest.TestCase):
         text = mechgraph("show", "a", 2)
         self.assertIn("⟦\\x1b[31m⟧", text)
         self.assertNotRegex(text, "[\x1b\r\u202e]")
-
-    def test_the_example_of_the_docs_finds_the_contexts_that_show_gives(self):
-        (example,) = re.findall(r"```python\n(import re.*?)```", (ROOT / "docs/files.md").read_text(), re.DOTALL)
-        os.makedirs("runs", exist_ok=True)
-        os.symlink("../a", "runs/mine")
-        with contextlib.redirect_stdout(io.StringIO()) as output:
-            exec(example, {})
-        name, *lines = output.getvalue().splitlines()
-        self.assertEqual(name, rows_of("a/families.csv")[0]["name"])
-        self.assertEqual(len(lines), PER_TOPIC)
-        for line in lines:
-            feature, text = line.split(" ", 1)
-            context = json.loads(mechgraph("show", "a", feature, "--json"))["contexts"][0]
-            self.assertEqual(ast.literal_eval(text), "".join(VOCABULARY[token] for token in context["tokens"]))
 
     def test_stability_is_that_of_two_runs_on_the_halves(self):
         make_run("even", self.documents[0::2])

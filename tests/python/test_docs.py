@@ -86,7 +86,7 @@ class Docs(unittest.TestCase):
             "co": "collect compare completion corpus",
             "circuit e": "edges evaluate",
             "circuit study u": "uniqueness",
-            "run --graph.w": "--graph.window",
+            "run --graph.w": "--graph.weight-power --graph.window",
             "run --precision ": "bf16 fp32 tf32",
             "run --precision = b": "bf16",
             "run --out ": "",

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 from browser import BrowserTest, requests_of
+from labelled import ANALYSIS, LAYERS, RUN, TEXT, Labelled, answer
 from planted import PER_TOPIC, ROOT, VOCABULARY, make_run, mechgraph, planted_documents, rows_of
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import Select
@@ -68,10 +69,10 @@ class Features(BrowserTest):
     def test_contexts_and_histogram_are_those_of_the_activations(self):
         self.open("copied off", "feature/13")
         contexts = json.loads(mechgraph("show", "run", 13, "--json"))["contexts"]
-        lines = self.find_all(".contexts li")
+        lines = self.find_all("#strongest li")
         self.assertEqual(len(lines), 10)
         for number, context in enumerate(contexts, 1):
-            line = f".contexts li:nth-child({number})"
+            line = f"#strongest li:nth-child({number})"
             self.assertEqual(self.texts(line + " .token"), [VOCABULARY[t].replace(" ", "␣") for t in context["tokens"]])
             shaded = [float(token.get_attribute("title")) for token in self.find_all(line + " .token[style]")]
             np.testing.assert_allclose(shaded, [value for value in context["activations"] if value], rtol=0.006)
@@ -91,7 +92,7 @@ class Features(BrowserTest):
             self.assertEqual(self.find_all("main script, main img"), [])
         self.assertLessEqual({"<b>&", '"', "=1", "<U+000D>↵", "␣", "<0xE6>", "<U+202E>", "</script>", "日"}, seen)
         self.assertIn(EXPLANATIONS[5], self.find("dl").text)
-        self.assertEqual(self.search("</script>"), ["5", "5"])
+        self.assertEqual(self.search("</script>")[:2], ["5", "5"])
         self.open("copied off", "family/0")
         rows = {row["feature"]: row for row in rows_of(self.saved("Save CSV", "role-family-0.csv"))}
         self.assertEqual(rows["0"]["explanation"], "'" + EXPLANATIONS[0])
@@ -197,6 +198,22 @@ class Circuits(BrowserTest):
         (written,) = (root for name, root in svg_files_of("three").items() if name.endswith(".qkv.svg"))
         self.assertEqual(curves, {path.get("d") for path in written if "C" in path.get("d", "")})
 
+    def test_scores_give_width_and_sign_with_a_threshold_and_a_ranking(self):
+        circuit = json.loads((ROOT / "tests/fixtures/version-1/circuits/circuit-00.json").read_text())
+        scores = {"input->m0": -8, "m0->m1": 4, "m1->logits": 0.1}
+        circuit["edges"] = {e: {"score": scores.get(e, 0), "in_graph": e in scores} for e in circuit["edges"]}
+        Path("scored.json").write_text(json.dumps(circuit))
+        mechgraph("report", "scored.json", "--out", "scored")
+        self.open("scored")
+        looks = lambda paths: {(float(get("stroke-width")), get("stroke-dasharray")) for get in paths}  # noqa: E731
+        drawn = looks(path.get_dom_attribute for path in self.find_all(".circuit g path"))
+        self.assertEqual(drawn, {(6, "6 3"), (3.5, None), (0.5, None)})
+        (written,) = (root for name, root in svg_files_of("scored").items() if name.endswith("scored.svg"))
+        self.assertEqual(looks(path.get for path in written if "C" in path.get("d", "")), drawn)
+        self.find("#least").send_keys(Keys.BACKSPACE, "1", Keys.ENTER)
+        self.until(lambda: self.texts("#summary")[0].startswith("2 of 3 edges"))
+        self.assertEqual(self.texts("#ranked td:nth-child(2)"), ["input→m0", "m0→m1"])
+
     def test_every_study_and_the_training_of_its_circuits(self):
         rows = [f"{i}+{i % 7}=,{i ^ 1}+{i % 7}=,{i % 2},{1 - i % 2}" for i in range(47)]
         Path("task.csv").write_text("\n".join(["prompt,corrupt,good,bad", *rows]))
@@ -222,20 +239,100 @@ class Circuits(BrowserTest):
         self.assert_pictures_show(7)
 
 
-class Sets(BrowserTest):
+class Questions(BrowserTest, Labelled):
+    """On a set of two layers. The second has a name that must stay text."""
+
+    NAME = '=1 <img src=x onerror="alert(1)">'
+
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        Path("saes", LAYERS[1]).rename("saes/<b> #1?")
+        mechgraph("run", "--sae.name", "saes/*", "--sae.check", "false", *TEXT, *ANALYSIS, "--out", "set")
+        mechgraph("rename", RUN, "--family", 0, cls.NAME)
+        mechgraph("compare", "set")
+        cls.report, cls.feature = f"{RUN}/report", cls.mapped[0]
+
     def test_a_set_opens_on_its_members_and_each_leads_to_its_own_map(self):
-        text = ("--corpus.synthetic", "mixed", "--corpus.max-tokens", 20_000, "--threads", 1)
-        model = ("--model.name", ROOT / "tests/fixtures/tiny-gpt2", "--sae.context-size", 32, "--sae.hook", "h.{0..1}")
-        mechgraph("train", *model, *text, "--train.latents", 64, "--train.k", 6, "--train.batch", 128, "--out", "saes")
-        Path("saes/blocks.1.hook_resid_post").rename("saes/<b> #1?")
-        mechgraph("run", "--sae.name", "saes/*", *text, "--family.resamples", 2, "--out", "set")
         self.open("set/report")
-        self.assertEqual(self.texts("tbody a"), ["<b> #1?", "blocks.0.hook_resid_post"])
+        self.assertEqual(self.texts("tbody a"), ["<b> #1?", LAYERS[0]])
         self.assert_pictures_show(2)
         self.click("tbody a")
         self.settle()
         self.assertEqual(self.find("h1").text, "A map of the dictionary")
-        self.assertIn("blocks.1.hook_resid_post", self.find("dl").text)
+        self.assertIn(LAYERS[1], self.find("dl").text)
+
+    def test_a_feature_has_its_logits_and_its_intervals_with_their_sources(self):
+        shown = answer("show", RUN, self.feature)
+        self.open(self.report, f"feature/{self.feature}")
+        facts = dict(zip(self.texts("dt"), self.texts("dd"), strict=True))
+        for name, side in {"Promotes": "top", "Suppresses": "bottom"}.items():
+            values = [float(value.replace("−", "-")) for value in re.findall(r" ([-−+]\d+\.\d\d)", facts[name])]
+            np.testing.assert_allclose(values, [token["value"] for token in shown["logits"][side]], atol=0.02)
+        intervals = [interval for interval in shown["intervals"] if interval["count"]]
+        self.assertEqual([h.split(": ")[1] for h in self.texts(".interval h3")], [f"{i['count']:,} activations" for i in intervals])
+        contexts = [context for interval in intervals for context in interval["contexts"]]
+        sources = [f"{each['labels']['lang']}, {each['file']} #{each['document']}" for each in contexts]
+        self.assertEqual(self.texts(".interval .source"), sources)
+
+    def test_the_search_takes_a_word_in_pieces_and_a_label_and_labels_colour_the_map(self):
+        self.assertNotIn("Wetter", [token.strip() for token in self.vocabulary])
+        self.open(self.report, "search?q=wetter")
+        self.assertTrue(self.find("h2").text.startswith("Features that fire within this word"))
+        self.assertIn("Wetter", [word["text"] for word in answer("show", RUN, self.find("tbody a").text)["words"]])
+        self.open(self.report, "map?color=label0")
+        self.assertIn("=ja<b>", self.texts(".legend a"))
+        self.click(".legend a[href$=de]")
+        first = int(self.find("tbody a").text)
+        self.assertGreater(self.codes[self.languages == "de", first].sum() / self.codes[:, first].sum(), 0.9)
+
+    def test_duplicates_are_those_of_the_command(self):
+        self.open(self.report)
+        self.click("nav a[href$=duplicates]")
+        pairs = answer("search", RUN, "--duplicates")["pairs"]
+        rows = rows_of(self.saved("Save CSV", "duplicates.csv"))[:10]
+        self.assertEqual([[int(row[side]) for side in "ab"] for row in rows], [[p[side]["feature"] for side in "ab"] for p in pairs])
+
+    def test_a_family_opens_with_its_contexts_under_the_name_that_it_was_given(self):
+        self.open(self.report, "family/0")
+        self.assertEqual(self.find(".name").text, self.NAME)
+        shown = answer("show", RUN, "--family", 0)["contexts"]
+        self.assertEqual(self.texts(".contexts .strength"), [str(context["feature"]) for context in shown])
+        self.assertEqual(rows_of(self.saved("Save CSV", "role-family-0.csv"))[0]["family_name"], "'" + self.NAME)
+        self.open(self.report, "map")
+        self.until(lambda: self.find_all("canvas[data-drawn]"))
+        drawing = ElementTree.parse(self.saved("Save SVG", "map-role-islands-family.svg"))
+        self.assertIn(self.NAME, drawing.getroot().itertext())
+
+    def test_a_family_is_followed_through_the_layers(self):
+        self.open("set/report")
+        self.click("nav a[href$=layers]")
+        expected = rows_of("set/comparisons/lineage.csv")
+        rows = rows_of(self.saved("Save CSV", "lineage.csv"))
+        for key in ("run", "family", "name", "origin", "fate"):
+            self.assertCountEqual([row[key] for row in rows], [row[key] for row in expected])
+        self.assertEqual(self.find_all("main img, main b"), [])
+        bars = len(self.find_all(".wide a"))
+        self.click(".wide a rect")
+        self.assertLess(len(self.find_all(".wide a")), bars)
+        self.click("tbody a")
+        self.assertRegex(self.find("h1").text, r"Family \d+ of role")
+
+    def test_the_paper_has_its_own_page(self):
+        self.open(self.report)
+        self.assertNotIn("Purity", self.find("main").text)
+        self.click("nav a[href$=paper]")
+        self.assertIn("Purity", self.find(".cards").text)
+        self.assert_pictures_show(2)
+
+    def test_no_view_is_wider_than_a_phone(self):
+        phone = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+        self.addCleanup(self.browser.execute_cdp_cmd, "Emulation.clearDeviceMetricsOverride", {})
+        routes = ("", "map", f"feature/{self.feature}", "family", "family/0", "duplicates", "search?q=die", "page/paper")
+        for folder, route in [*((self.report, route) for route in routes), ("set/report", "page/layers")]:
+            self.open(folder, route)
+            self.assertLessEqual(self.browser.execute_script("return document.documentElement.scrollWidth"), 390, route)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,8 @@
 #include <set>
 
 #include "base/random.hpp"
-#include "features/activations/part.hpp"
 #include "features/graphs/oracle.hpp"
+#include "features/graphs/parts.hpp"
 #include "features/graphs/vocabulary.hpp"
 #include "features/kernels/map_file.hpp"
 #include "io/json_parser.hpp"
@@ -23,27 +23,9 @@ class Graphs : public OnAllRanks {
     return file.read({0, file.size()});
   }
 
-  /// In parts of whole documents. `values` is [features][positions].
-  void write_parts(const oracle::Text& text, const std::vector<std::vector<float>>& values) const {
-    make_folder(shared / "parts");
-    Slice slice;
-    for (Index i = 0, size = std::ssize(text.tokens); i < size; ++i) {
-      if (i == 0 || text.documents[i] != text.documents[i - 1]) slice.document_starts.push_back(i);
-      slice.tokens.push_back(text.tokens[i]);
-      for (FeatureId id = 0; id < std::ssize(values); ++id) slice.codes.values.push_back({id, values[id][i]});
-      slice.codes.end_row();
-      if (i + 1 < size && text.documents[i + 1] / 9 == text.documents[i] / 9) continue;
-      Hdf5Writer file(Communicator::self(), shared / "parts" / part_name(i), part_format);
-      write_part(file, slice);
-      file.set_attribute("d_sae", std::ssize(values));
-      file.commit();
-      slice = {.first_position = i + 1};
-    }
-  }
-
   const Json example = read_json(fixture("feature-graph.json"));
   const GraphSettings example_settings{
-      .min_events = 3, .max_events = 5, .window = 2, .top_tokens = 5, .min_cooccurrence = 3};
+      .min_events = 3, .max_events = 5, .window = 2, .top_tokens = 5, .min_cooccurrence = 3, .weight_power = 0};
 };
 
 TEST_F(Graphs, TheWorkedExampleHasItsGraphsAndLabels) {
@@ -72,13 +54,14 @@ TEST_F(Graphs, TheWorkedExampleHasItsGraphsAndLabels) {
 TEST_F(Graphs, TheWorkedExampleHasItsKernels) {
   build(fixture("imported"), {}, example_settings);
   for (const std::string name : {"wl-binned", "role"}) {
-    const DictionaryMap map =
+    DictionaryMap map =
         make_map(comm, GraphFile(shared / "graphs.h5"), Activations(comm, fixture("imported")),
                  {&find_kernel(name), {example_settings, {.iterations = 1, .bins = 16, .save = true}}});
     if (!comm.is_root()) continue;
     for (int i = 0; i < 9; ++i) EXPECT_NEAR(map.kernel.at(i), example[name][i / 3][i % 3], 1e-6) << name;
 
-    write_map(shared / "map.h5", map, "");
+    map.families.names.assign(group_count(map.families.labels), "a, 日");
+    write_map(shared / "map.h5", map, "", "");
     const DictionaryMap stored = read_map(shared / "map.h5", GraphFile(shared / "graphs.h5"));
     EXPECT_EQ(stored.families.names, map.families.names);
     EXPECT_EQ(stored.families.stability, map.families.stability);
@@ -100,16 +83,38 @@ TEST_F(Graphs, EqualTheDefinitionsOnRandomTextFullOfTies) {
   for (Index id = 0; id < 13; ++id) {
     for (float& value : values[id]) value = random.below(2 + id * id) == 0 ? random.below(3 + 4 * (id % 4)) - 1 : 0;
   }
-  comm.on_root([&] { write_parts(text, values); });
+  comm.on_root([&] { write_parts(shared / "parts", text, values); });
 
-  for (const GraphSettings& settings : {GraphSettings{50, 1, 60, 10, 8, 3}, GraphSettings{0, 2, 7, 1, 4, 1},
-                                        GraphSettings{87.5, 1, 30, 3, 6, 2}, GraphSettings{25, 1, 1, 40, 5, 1}}) {
+  for (GraphSettings settings : {GraphSettings{50, 1, 60, 10, 8, 3}, GraphSettings{0, 2, 7, 1, 4, 1},
+                                 GraphSettings{87.5, 1, 30, 3, 6, 2}, GraphSettings{25, 1, 1, 40, 5, 1}}) {
+    settings.weight_power = 0;
     std::vector<FeatureGraph> expected;
     for (FeatureId id = 0; id < 13; ++id) {
       const FeatureGraph graph = oracle::graph(text, id, values[id], settings);
       if (std::ssize(graph.events) >= settings.min_events) expected.push_back(graph);
     }
     EXPECT_EQ(build(shared / "parts", {}, settings), expected) << "percentile " << settings.percentile;
+  }
+}
+
+TEST_F(Graphs, APowerWeighsTheRolesAndLeavesThePapersGraph) {
+  Random random(1, "text");
+  oracle::Text text;
+  std::vector<float> values;
+  for (Index i = 0; i < 900; ++i) {
+    text.tokens.push_back(static_cast<TokenId>(random.below(1 + random.below(50))));
+    text.documents.push_back(i / 30);
+    values.push_back(random.below(6) == 0 ? static_cast<float>(5 * random.uniform() - 1) : 0);
+  }
+  comm.on_root([&] { write_parts(shared / "parts", text, {values}); });
+  const FeatureGraph plain = build(shared / "parts", {}, {.percentile = 0, .weight_power = 0}).front();
+  for (const double power : {0.5, 1.0, 2.0}) {
+    const FeatureGraph found = build(shared / "parts", {}, {.percentile = 0, .weight_power = power}).front();
+    EXPECT_EQ(std::tie(found.events, found.nodes, found.edges), std::tie(plain.events, plain.nodes, plain.edges));
+    const std::vector<RoleEdge> expected = oracle::roles(text, found.events, 10, power);
+    EXPECT_EQ(column(found.roles, &RoleEdge::token), column(expected, &RoleEdge::token));
+    EXPECT_THAT(column(found.roles, &RoleEdge::score),
+                testing::Pointwise(testing::FloatNear(1e-5), column(expected, &RoleEdge::score)));
   }
 }
 
@@ -126,7 +131,7 @@ TEST_F(Graphs, StratifiedEventsSpanTheRangeAboveThePercentileWithNoWindowTwice) 
     values[1].push_back(repeated ? 0 : static_cast<float>(std::pow(random.uniform(), 3)));
     values[2].push_back(repeated || i % 9 > 0 ? 0 : static_cast<float>(random.below(9) - 6));
   }
-  comm.on_root([&] { write_parts(text, values); });
+  comm.on_root([&] { write_parts(shared / "parts", text, values); });
   const SelectSettings all{.max_fraction = 1};
   GraphSettings settings{.percentile = 30, .max_events = 43, .window = 2, .sampling = Sampling::stratified};
   const std::vector<FeatureGraph> graphs = build(shared / "parts", all, settings);
@@ -155,8 +160,8 @@ TEST_F(Graphs, StratifiedEventsSpanTheRangeAboveThePercentileWithNoWindowTwice) 
 TEST_F(Graphs, MoreRanksThanFeaturesOrDocuments) {
   const oracle::Text text{{1, 2, 3, 1, 2}, {0, 0, 0, 0, 0}};
   const std::vector<float> values{1, 5, 0, 2, 7};
-  comm.on_root([&] { write_parts(text, {values}); });
-  const GraphSettings settings{.min_events = 1};
+  comm.on_root([&] { write_parts(shared / "parts", text, {values}); });
+  const GraphSettings settings{.min_events = 1, .weight_power = 0};
   EXPECT_THAT(build(shared / "parts", {}, settings), ElementsAre(oracle::graph(text, 0, values, settings)));
   EXPECT_THAT(refusal([&] { build(shared / "parts", {}, {}); }), HasSubstr("1 with too few events"));
 }

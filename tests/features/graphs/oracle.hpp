@@ -46,13 +46,20 @@ inline std::map<TokenId, int> counts(const Text& text, const std::vector<Event>&
   return found;
 }
 
-inline std::vector<RoleEdge> roles(const Text& text, const std::vector<Event>& events, Index window) {
+inline std::vector<RoleEdge> roles(const Text& text, const std::vector<Event>& events, Index window, double power) {
   std::vector<RoleEdge> all;
   const std::vector<Range> offsets{{0, 0}, {-1, -1}, {1, 1}, {-window, -2}, {2, window}};
+  const auto weight = [&](const Event& event) { return std::pow(std::max<double>(event.value, 0), power); };
+  double total = 0;
+  for (const Event& event : events) total += weight(event);
   for (int role = 0; role < 5; ++role) {
-    const std::map<TokenId, int> seen = counts(text, events, offsets[role].begin, offsets[role].end);
+    std::map<TokenId, double> seen;
+    for (const Event& event : events) {
+      for (const auto& [token, c] : counts(text, {event}, offsets[role].begin, offsets[role].end))
+        seen[token] += c * (total > 0 ? weight(event) : 1);
+    }
     double n = 0;
-    for (const auto& [token, c] : seen) n += c;
+    for (auto& [token, c] : seen) n += c *= total > 0 ? events.size() / total : 1;
     std::vector<RoleEdge> edges;
     for (const auto& [token, c] : seen) {
       const double p = static_cast<double>(std::ranges::count(text.tokens, token)) / text.tokens.size();
@@ -95,7 +102,7 @@ inline FeatureGraph graph(const Text& text, FeatureId id, const std::vector<floa
       if (weight >= settings.min_cooccurrence) found.edges.push_back({a, b, weight, forward});
     }
   }
-  found.roles = roles(text, found.events, settings.window);
+  found.roles = roles(text, found.events, settings.window, settings.weight_power);
   return found;
 }
 

@@ -1,0 +1,103 @@
+"""The installed Python package reads what the commands print: test_package.py PROGRAM"""
+
+import json
+import shutil
+import unittest
+from pathlib import Path
+
+import numpy as np
+from collecting import FIXTURES
+from labelled import LAYERS, RUN, Labelled, answer
+from planted import mechgraph as command
+from planted import rows_of
+
+import mechgraph
+
+
+class Package(Labelled):
+    def test_a_feature_is_what_show_says(self):
+        run = mechgraph.open(RUN)
+        self.assertEqual(run.features["feature"].tolist(), self.mapped)
+        for feature in self.mapped[::20]:
+            shown = answer("show", RUN, feature, "--neighbors", 15)
+            self.assertEqual(run.features.loc[feature, "family_name"], shown["family"]["name"])
+            self.assertEqual(run.fires_on(feature).to_dict("records"), shown["fires_on"])
+            self.assertEqual(run.intervals(feature)["count"].tolist(), [i["count"] for i in shown["intervals"]][::-1])
+            contexts = shown["contexts"] + [each for interval in shown["intervals"] for each in interval["contexts"]]
+            for key in ("position", "before", "at", "after", "activations", "file", "document"):
+                self.assertEqual(run.contexts(feature)[key].tolist(), [context[key] for context in contexts], key)
+            self.assertEqual(run.contexts(feature)["lang"].tolist(), [each["labels"]["lang"] for each in contexts])
+            for key in ("feature", "similarity", "correlation", "decoder_cosine"):
+                self.assertEqual(run.neighbors(feature)[key].tolist(), [near[key] for near in shown["neighbors"]])
+            logits = run.logits[run.logits["feature"] == feature][["id", "text", "value"]]
+            self.assertEqual(logits.to_dict("records"), shown["logits"]["top"] + shown["logits"]["bottom"])
+            labels = run.labels[run.labels["feature"] == feature]
+            np.testing.assert_allclose(labels["lift"], [label["lift"] for label in shown["labels"]], rtol=1e-6)
+        self.assertRaisesRegex(KeyError, "go from 0 to 95", run.contexts, 96)
+
+    def test_activations_are_read_only_when_asked_for(self):
+        run = mechgraph.open(RUN)
+        for documents in (slice(100), [7, 250, 8], 5):
+            numbers = np.atleast_1d(np.arange(len(self.records))[documents])
+            rows = np.concatenate([np.flatnonzero(self.documents == number) for number in numbers])
+            np.testing.assert_array_equal(run.activations(documents=documents).toarray(), self.codes[rows])
+            np.testing.assert_array_equal(run.tokens(documents)["id"], self.tokens[rows])
+        shutil.copytree(RUN, "copied", ignore=shutil.ignore_patterns("activations"))
+        copied = mechgraph.open("copied")
+        self.assertTrue(copied.features.equals(run.features) and copied.duplicates.equals(run.duplicates))
+        self.assertRaisesRegex(FileNotFoundError, "copied without them", copied.activations)
+
+    def test_answers_become_tables(self):
+        closest = mechgraph.read_answer(command("search", RUN, "--duplicates", "--json"))
+        self.assertEqual(closest[["a", "b"]].values.tolist(), mechgraph.open(RUN).duplicates[["a", "b"]].values[:10].tolist())
+        Path("probed.json").write_text(command("probe", "set", "für die", "--json"))
+        probed = mechgraph.open("probed.json")
+        self.assertEqual(probed["run"].unique().tolist(), LAYERS)
+        self.assertEqual(probed.groupby(["run", "position"]).size().max(), 6)
+        self.assertTrue(mechgraph.read_answer(command("search", RUN, "--text", "absent", "--json")).empty)
+
+    def test_a_set_has_its_lineage_and_the_names_of_the_user(self):
+        shutil.copytree("set", "mine")
+        self.assertRaisesRegex(FileNotFoundError, "mechgraph compare", lambda: mechgraph.open("mine").lineage)
+        command("compare", "mine")
+        command("rename", "mine/" + LAYERS[0], "--family", 0, "=null")
+        layers = mechgraph.open("mine")
+        self.assertEqual(layers.lineage["fate"].tolist(), [r["fate"] for r in rows_of("mine/comparisons/lineage.csv")])
+        self.assertEqual(layers.lineage["name"][0], "=null")
+        self.assertEqual(len(layers.matches), len(self.mapped))
+        self.assertEqual(set(layers.links["next_run"]), {LAYERS[1]})
+        Path("mine", LAYERS[1], "names.csv").write_text(f"A title\nName;Feature\nNA;{layers[LAYERS[1]].features.index[0]}\n")
+        self.assertEqual(mechgraph.open("mine").features["name"].dropna().tolist(), ["NA"])
+
+    def test_results_of_format_version_1_open(self):
+        old = FIXTURES / "version-1"
+        run = mechgraph.open(old / "run")
+        self.assertEqual((len(run.features), run.neighbors(0)["feature"][0]), (16, 15))
+        self.assertAlmostEqual(run.contexts(0)["activation"][0], 4.098806, 6)
+        self.assertRaisesRegex(FileNotFoundError, "mechgraph run --config", lambda: run.logits)
+        edges = mechgraph.open(old / "circuits").edges
+        self.assertEqual(edges.columns.tolist(), ["circuit", "source", "destination", "input", "score"])
+        listed = answer("circuit", "edges", old / "circuits/circuit-00.json")
+        np.testing.assert_allclose(sorted(edges[edges["circuit"] == 0]["score"]), sorted(listed["scores"]), rtol=1e-6)
+        self.assertEqual(mechgraph.open(old / "sweep").table["point"].tolist(), [0, 1])
+
+    def test_a_sweep_leads_to_its_points(self):
+        command("sweep", "--activations", RUN, "--family.resamples", 0, "--vary.graph.window", "2,5", "--out", "sweep")
+        sweep = mechgraph.open("sweep")
+        self.assertEqual([sweep[i].contexts(self.mapped[0])["tokens"].map(len).max() for i in (0, 1)], [5, 11])
+
+    def test_written_activations_give_the_same_graphs(self):
+        documents = np.split(self.tokens, np.flatnonzero(np.diff(self.documents)) + 1)
+        mechgraph.write_activations("written", documents, self.codes, self.vocabulary)
+        summary = answer("run", "--activations", "written", "--family.resamples", 0, "--out", "again")
+        self.assertEqual(summary["features"], json.loads(Path(RUN, "summary.json").read_text())["features"])
+        again, run = mechgraph.open("again"), mechgraph.open(RUN)
+        for table in (lambda each: each.contexts(self.mapped[3])["position"], lambda each: each.features["tokens"]):
+            self.assertEqual(table(again).tolist(), table(run).tolist())
+        self.assertRaises(FileExistsError, mechgraph.write_activations, "written", documents, self.codes)
+        self.assertRaisesRegex(ValueError, "rows", mechgraph.write_activations, "short", documents[1:], self.codes)
+        self.assertFalse(Path("short").exists())
+
+
+if __name__ == "__main__":
+    unittest.main()
