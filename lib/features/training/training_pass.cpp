@@ -1,5 +1,6 @@
 #include "features/training/training_pass.hpp"
 
+#include <cmath>
 #include <deque>
 #include <numeric>
 
@@ -28,6 +29,36 @@ struct Readings {
   Index round_tokens;
   /// Of the whole text.
   Index count;
+};
+
+/// One bar for the model's work and the dictionaries'. Each kind counts by its multiplications, so that the time left
+/// holds while they take turns. It shows the tokens of all passes.
+class TrainingProgress {
+ public:
+  TrainingProgress(const std::vector<const Trainee*>& trainees, Index tokens, Index readings)
+      : bar_("train", "tokens", tokens * trainees.front()->resolved.trainer.passes) {
+    const Trainee& deepest = *trainees.back();
+    const Architecture& model = deepest.model.architecture;
+    const TrainerSettings& settings = deepest.resolved.trainer;
+    const double of_model =
+        static_cast<double>(model.weights_per_block()) * deepest.recipe.hook.blocks_needed() * readings;
+    // A step takes about twice the encoder's product.
+    const double of_steps =
+        2.0 * settings.latents * deepest.recipe.hook.width(model) * settings.passes * std::ssize(trainees);
+    read_share_ = of_model / (of_model + of_steps) * settings.passes / readings;
+    learnt_share_ = of_steps / (of_model + of_steps) / std::ssize(trainees);
+  }
+
+  void add_read(Index tokens) { add(tokens * read_share_, "running the model"); }
+  /// By one dictionary.
+  void add_learnt(Index tokens, std::string_view detail = {}) { add(tokens * learnt_share_, detail); }
+
+ private:
+  void add(double tokens, std::string_view detail) { bar_.update(std::llround(done_ += tokens), detail); }
+
+  Progress bar_;
+  double read_share_, learnt_share_;
+  double done_ = 0;
 };
 
 PassMember training_member(const Trainee& trainee, const TrainingText& text) {
@@ -66,7 +97,7 @@ class TrainingPass {
  private:
   void read_all();
   /// Makes `passes` over the rows, which are this rank's of a round.
-  void learn(const Ragged<TokenId>& rows, Index passes, Progress& progress);
+  void learn(const Ragged<TokenId>& rows, Index passes, TrainingProgress& progress);
   void save(Index member);
 
   std::vector<const Trainee*> trainees_;
@@ -122,8 +153,7 @@ void TrainingPass::train() {
 void TrainingPass::read_all() {
   const Index passes = settings_->trainer.passes;
   const Readings readings(*text_, settings_->trainer, comm_.size());
-  // Both kinds of work count toward one bar, a token for a token.
-  Progress progress("train", "tokens", text_->training_tokens() * (readings.count + passes * std::ssize(trainers_)));
+  TrainingProgress progress(trainees_, text_->training_tokens(), readings.count);
   for (Index reading = 0; reading < readings.count; ++reading) {
     TokenStream stream = text_->stream();
     for (Round round = stream.next_round({readings.round_tokens}); round.tokens > 0;
@@ -135,31 +165,30 @@ void TrainingPass::read_all() {
   }
 }
 
-void TrainingPass::learn(const Ragged<TokenId>& rows, Index passes, Progress& progress) {
+void TrainingPass::learn(const Ragged<TokenId>& rows, Index passes, TrainingProgress& progress) {
   const Index tokens = comm_.sum(rows.total());
   std::vector<Index> due;
   for (Index member = 0; member < std::ssize(trainers_); ++member) {
     if (trainers_[member].has_learnt(tokens * passes)) {
-      progress.advance(tokens * passes);
+      progress.add_learnt(tokens * passes);
     } else {
       due.push_back(member);
     }
   }
-  if (due.empty()) progress.advance(tokens);
+  if (due.empty()) progress.add_read(tokens);
   comm_.agree([&] {
     for (const Index member : due) trainers_[member].clear(rows.total());
     reader_->read(rows, due,
                   [&](Index member, const Tensor& inputs, const Tensor& targets, std::span<const Index> /*places*/) {
                     if (stop_requested()) throw Stopped();
                     trainers_[member].add(inputs, targets);
-                    if (member == due.back())
-                      progress.advance(inputs.size(0) * tokens / rows.total(), "running the model");
+                    if (member == due.back()) progress.add_read(inputs.size(0) * tokens / rows.total());
                   });
   });
   for (Index member = 0; member < std::ssize(trainers_); ++member) {
     for (Index pass = 0; pass < passes; ++pass) {
       trainers_[member].learn(tokens, [&](Index batch, double explained) {
-        progress.advance(batch, fmt::format("explained variance {:.3f}", explained));
+        progress.add_learnt(batch, fmt::format("explained variance {:.3f}", explained));
         comm_.stop_if_requested();
         if (++steps_[member] % settings_->checkpoint_steps == 0) save(member);
       });
