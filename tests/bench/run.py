@@ -12,6 +12,7 @@ import bench_circuits
 import bench_collect
 import bench_core
 import bench_kernels
+import bench_questions
 import bench_report
 import bench_scale
 import bench_screening
@@ -38,6 +39,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "scale": bench_scale.run,
     "ranks": bench_scale.two_ranks,
     "offsets": bench_scale.past_32_bits,
+    "questions": bench_questions.run,
     "report": bench_report.run,
     "text": bench_text.run,
 }

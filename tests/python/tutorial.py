@@ -1,6 +1,8 @@
-"""Runs examples/tutorial.ipynb, and keeps its outputs in it: tutorial.py PROGRAM"""
+"""Runs examples/tutorial.ipynb and the commands of docs/tutorial.md, and keeps their outputs in both: tutorial.py PROGRAM"""
 
 import os
+import re
+import subprocess
 from pathlib import Path
 
 import nbformat
@@ -8,6 +10,8 @@ from nbclient import NotebookClient
 from planted import PROGRAM, ROOT
 
 NOTEBOOK = ROOT / "examples/tutorial.ipynb"
+PAGE = ROOT / "docs/tutorial.md"
+os.environ["PATH"] = f"{Path(PROGRAM).parent}:{os.environ['PATH']}"
 
 
 def execute(folder, parameters=None):
@@ -15,9 +19,21 @@ def execute(folder, parameters=None):
     notebook = nbformat.read(NOTEBOOK, 4)
     (first,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
     first.source = parameters or first.source
-    os.environ["PATH"] = f"{Path(PROGRAM).parent}:{os.environ['PATH']}"
     return NotebookClient(notebook, timeout=None, record_timing=False).execute(cwd=folder)
 
 
+def with_outputs(page, folder):
+    """Each block that starts with `$ COMMAND` gets what that command prints in the folder."""
+    setting = re.search(r"^RUN=.*", page, re.MULTILINE)[0]
+
+    def block(match):
+        printed = subprocess.check_output(["bash", "-ec", f"{setting}\n{match[1]}"], cwd=folder, text=True)
+        return f"```\n$ {match[1]}\n{printed.replace(str(Path(folder).resolve()), '/home/you').rstrip()}\n```"
+
+    return re.sub(r"```\n\$ ([^\n]*)\n.*?```", block, page, flags=re.DOTALL)
+
+
 if __name__ == "__main__":
+    for name in ("names.csv", "names.json"):
+        (ROOT / "runs/layers/blocks.5.hook_resid_post" / name).unlink(missing_ok=True)
     nbformat.write(execute(NOTEBOOK.parent), NOTEBOOK)
