@@ -57,7 +57,7 @@ class Answers(Labelled):
                 np.testing.assert_allclose(column(token["features"], "value"), row[expected], atol=1e-4)
         families = {int(row["feature"]): row for row in rows_of(f"{RUN}/features.csv")}
         first = answer("probe", RUN, "für")["tokens"][0]["features"][0]
-        self.assertEqual(first["name"], families[first["feature"]]["family_name"])
+        self.assertEqual(first["name"], families[first["feature"]]["family_name"].removeprefix("'"))
         self.assertIn("either a TEXT or --file", self.refusal("probe", RUN))
         self.assertIn("is not the one", self.refusal("probe", RUN, "a", "--sae.name", "saes/" + LAYERS[1]))
 
@@ -167,7 +167,7 @@ class Answers(Labelled):
             shares = {lang: (members[self.languages == lang].sum(0) / members.sum(0)).mean() for lang in WORDS}
             name, leading = family["name"].removeprefix("'"), max(shares, key=shares.get)
             self.assertNotIn("<0x", name)
-            if shares[leading] > 0.7:
+            if shares[leading] > max(0.51, 1.25 * (self.languages == leading).mean()):
                 labelled.add(leading)
                 self.assertTrue(name.startswith(leading + ": "), name)
                 self.assertIn(name.split(": ", 1)[1].split(", ")[0].strip("“”␣"), " ".join(WORDS[leading]))

@@ -33,7 +33,14 @@ def with_outputs(page, folder):
     return re.sub(r"```\n\$ ([^\n]*)\n.*?```", block, page, flags=re.DOTALL)
 
 
+def forget_names(folder):
+    """The notebook and the page each rename a family."""
+    for file in Path(folder).glob("runs/layers/*/names.csv"):
+        file.unlink()
+
+
 if __name__ == "__main__":
-    for name in ("names.csv", "names.json"):
-        (ROOT / "runs/layers/blocks.5.hook_resid_post" / name).unlink(missing_ok=True)
+    forget_names(ROOT)
     nbformat.write(execute(NOTEBOOK.parent), NOTEBOOK)
+    forget_names(ROOT)
+    PAGE.write_text(with_outputs(PAGE.read_text(), ROOT))

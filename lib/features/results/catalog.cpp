@@ -41,11 +41,15 @@ Json describe_tokens(std::span<const Share> tokens, const Vocabulary& vocabulary
 
 std::string fires_on_cell(const Json& feature) {
   std::vector<std::string> texts;
-  for (const Json& token : feature.at("fires_on"))
+  double share = 0;
+  for (const Json& token : feature.at("fires_on")) {
     texts.push_back(fmt::format("{:?}", token.at("text").get<std::string>()));
-  if (!texts.empty() && texts.front().find("<0x") != std::string::npos && !feature.at("words").empty())
-    texts = feature.at("words");
-  return fmt::to_string(fmt::join(texts, " "));
+    share += token.at("share").get<double>();
+  }
+  if (texts.empty()) return "";
+  if (texts.front().find("<0x") != std::string::npos && !feature.at("words").empty())
+    return fmt::to_string(fmt::join(feature.at("words").get<std::vector<std::string>>(), " "));
+  return fmt::format("{} ({:.0f}%)", fmt::join(texts, " "), 100 * share);
 }
 
 std::string name_cell(const Json& feature) {

@@ -36,8 +36,8 @@ std::vector<std::string> families_card(const Families& families) {
                 : 0;
   }
   return {"Families", with_commas(families.size() - single),
-          fmt::format("{}{} features are unassigned",
-                      families.stability.empty() ? "" : with_commas(firm) + " are firm, and ", with_commas(single))};
+          fmt::format("{}unassigned features: {}",
+                      families.stability.empty() ? "" : with_commas(firm) + " of them firm; ", with_commas(single))};
 }
 
 /// Each card is a name, a figure and a remark.

@@ -1,11 +1,11 @@
 // A set's families through its layers: a column for each layer, and a ribbon where a family goes on in the next.
 import { changed, chosen, menu } from "./address.js";
 import { color, load } from "./data.js";
-import { add, button, count, h, link, note, printable, prose, saveCsv, saveSvg, svg, table } from "./dom.js";
+import { add, button, count, h, link, note, printable, prose, saveCsv, saveSvg, svg, table, textWidth } from "./dom.js";
 
 const [pitch, barWidth, gap, top] = [150, 9, 2, 44];
-/** What happens to a family, with its colour. */
-const events = { born: color(2), splits: color(1), merges: color(3), ends: color(5), persists: color(0) };
+/** What happens to a family, with its colour's place in the palette. */
+const events = { born: 2, splits: 1, merges: 3, ends: 5, persists: 0 };
 const eventOf = ({ origin, fate }) => (origin === "born" ? origin : fate === "last" ? "persists" : fate);
 
 /** Each family as a node with its links `before` and `after`. A link's `size` is the number of features that it carries. */
@@ -69,14 +69,22 @@ function relativesOf(node) {
   return new Set([...reach("before", "source"), ...reach("after", "target")]);
 }
 
+function fitted(text, pixels) {
+  const fits = (own) => textWidth(own, "11px Helvetica, Arial, sans-serif") <= pixels;
+  if (fits(text)) return text;
+  const characters = [...text];
+  while (!fits(`${characters.join("")}…`)) characters.pop();
+  return `${characters.join("")}…`;
+}
+
 function draw(layers, columns) {
   const unit = place(columns);
   const height = (d3.max(columns.flat(), (node) => node.y + node.height) ?? top) + 8;
   const drawing = svg(pitch * columns.length, height, "Families across layers")
     .attr("font-size", 11)
     .attr("text-anchor", "start");
-  Object.entries(events).forEach(([name, fill], i) => {
-    add(drawing, "rect", { x: 80 * i, y: 2, width: barWidth, height: 10, fill });
+  Object.entries(events).forEach(([name, shade], i) => {
+    add(drawing, "rect", { x: 80 * i, y: 2, width: barWidth, height: 10, fill: color(shade) });
     add(drawing, "text", { x: 80 * i + 14, y: 11 }).text(name);
   });
   const middle = (node) => node.y + node.height / 2;
@@ -86,17 +94,21 @@ function draw(layers, columns) {
     const width = Math.max(Math.min(size * unit, source.height, target.height), 1);
     add(drawing, "path", { d, fill: "none", stroke: "#8a949e", "stroke-opacity": 0.3, "stroke-width": width });
   }
-  const cut = (text, length) => ([...text].length > length ? `${[...text].slice(0, length - 1).join("")}…` : text);
-  layers.forEach(({ run }, column) => {
-    add(drawing, "text", { x: pitch * column, y: top - 8, "font-weight": "bold" }).text(cut(printable(run), 24));
+  const runs = layers.map(({ run }) => printable(run));
+  // What all names end with, such as their hook, tells none apart.
+  const ending = /\.[^.]*$/.exec(runs[0])?.[0] ?? "";
+  const shared = runs.every((run) => run.endsWith(ending)) ? ending.length : 0;
+  runs.forEach((run, column) => {
+    const text = fitted(run.slice(0, run.length - shared), pitch - 20);
+    add(drawing, "text", { x: pitch * column, y: top - 8, "font-weight": "bold" }).text(text);
   });
   for (const node of columns.flat()) {
     const x = pitch * node.column;
     const group = add(drawing, "a", { href: changed({ follow: node.key }), tabindex: -1 });
     group.append("title").text(`${node.family} ${node.name}: ${node.size} features`);
-    add(group, "rect", { x, y: node.y, width: barWidth, height: node.height, fill: events[eventOf(node)] });
+    add(group, "rect", { x, y: node.y, width: barWidth, height: node.height, fill: color(events[eventOf(node)]) });
     if (node.height + gap >= 11)
-      add(group, "text", { x: x + barWidth + 3, y: middle(node) + 4 }).text(cut(node.name, 22));
+      add(group, "text", { x: x + barWidth + 3, y: middle(node) + 4 }).text(fitted(node.name, pitch - barWidth - 8));
   }
   return drawing;
 }

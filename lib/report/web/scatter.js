@@ -1,11 +1,10 @@
 // Many points on a canvas, to zoom, pan and hover by pointer or keyboard. The zoom is kept in the address.
 
 import { changed, current } from "./address.js";
-import { add, h, ink, svg } from "./dom.js";
+import { add, h, ink, svg, textWidth } from "./dom.js";
 
-const measurer = document.createElement("canvas").getContext("2d");
 const font = "12px Helvetica, Arial, sans-serif";
-const halfWidth = (text) => Object.assign(measurer, { font }).measureText(text).width / 2 + 3;
+const halfWidth = (text) => textWidth(text, font) / 2 + 3;
 const steps = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 export class Scatter {

@@ -82,7 +82,8 @@ export async function searchView({ query }) {
   content.push(
     note(
       'Letter case and a leading space count only in quotes: " The". Type \\n for a newline. ',
-      "`mechgraph search` takes phrases and patterns too, and `mechgraph probe` a text of your own.",
+      [h("code", {}, "mechgraph search"), " takes phrases and patterns too, and "],
+      [h("code", {}, "mechgraph probe"), " a text of your own."],
     ),
   );
   return { title: `Search for ${visible(typed)}`, content };
