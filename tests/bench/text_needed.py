@@ -26,7 +26,11 @@ def main(program: str, folder: str, *options: str) -> None:
             parts = mechgraph.write_activations(Path(scratch, "parts"), texts, codes, run.vocabulary)
             common = ("--kernel.type", "role", "--json")
             out = f"{scratch}/run"
-            subprocess.run([program, "run", "--activations", parts, "--out", out, *common, *options], check=True, capture_output=True)
+            subprocess.run(
+                [program, "run", "--activations", parts, "--out", out, *common, *options],
+                check=True,
+                capture_output=True,
+            )
             subprocess.run([program, "study", out, "stability", *common], check=True, capture_output=True)
             study = json.loads(Path(out, "studies/stability.json").read_text())
         role = study["kernels"]["role"]

@@ -23,9 +23,9 @@ TEST_F(Running, GivesTheSameBytesOnAnyNumberOfRanks) {
           fmt::format("run --sae.name sae {} --threads 1 --kernel.save --force --out {}", corpus, ranks), ranks);
       for (const char* key : {"seconds", "ranks", "report"}) summary.erase(key);
       summaries.push_back(summary);
-      for (const char* file : {"maps/role.h5", "maps/wl-binned.h5", "features.csv", "families.csv", "config.ini", "sources.h5", "logits.h5", "neighbors.h5",
-                               "report/data/features-0.js", "report/data/map-role.js", "report/data/search.js",
-                               "report/assets/atlas.json"}) {
+      for (const char* file : {"maps/role.h5", "maps/wl-binned.h5", "features.csv", "families.csv", "config.ini",
+                               "sources.h5", "logits.h5", "neighbors.h5", "report/data/features-0.js",
+                               "report/data/map-role.js", "report/data/search.js", "report/assets/atlas.json"}) {
         EXPECT_TRUE(content(fmt::format("{}/{}", ranks, file)) == content(fmt::format("0/{}", file))) << file << ranks;
       }
     }
@@ -37,10 +37,10 @@ TEST_F(Running, WritesTheRunFolderAndRepeatsFromItsConfig) {
   const Json summary = result_of(tiny_run("--out a --select.count 300 --cluster.count 4"));
   std::vector<std::string> files = files_under(folder / "a");
   std::erase_if(files, [](const std::string& file) { return std::ranges::count(file, '/') > 1; });
-  EXPECT_THAT(files,
-              ElementsAre(".mechgraph", "activations/manifest.json", "activations/part-00000.h5",
-                          "activations/vocabulary.json", "config.ini", "families.csv", "features.csv", "graphs.h5",
-                          "logits.h5", "maps/role.h5", "maps/wl-binned.h5", "neighbors.h5", "profiles.h5", "report/index.html", "sources.h5", "summary.json"));
+  EXPECT_THAT(files, ElementsAre(".mechgraph", "activations/manifest.json", "activations/part-00000.h5",
+                                 "activations/vocabulary.json", "config.ini", "families.csv", "features.csv",
+                                 "graphs.h5", "logits.h5", "maps/role.h5", "maps/wl-binned.h5", "neighbors.h5",
+                                 "profiles.h5", "report/index.html", "sources.h5", "summary.json"));
   EXPECT_EQ(summary["tokens"], 78'749);
   EXPECT_EQ(summary["features"], 300);
   EXPECT_EQ(summary["kernels"], Json({"role", "wl-binned"}));

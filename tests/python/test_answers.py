@@ -107,7 +107,10 @@ class Answers(Labelled):
         gemma = ("--model.name", FIXTURES / "tiny-gemma2", "--sae.context-size", 32)
         mechgraph("train", *gemma, *TEXT, *TRAINING, "--sae.hook", "blocks.1.attn.hook_z", "--out", "z")
         mechgraph("run", "--sae.name", "z", "--sae.check", "false", *TEXT, *ANALYSIS, "--out", "of-z")
-        for run, logits in {RUN: logits_of("saes/" + LAYERS[0], "tiny-gpt2"), "of-z": logits_of("z", "tiny-gemma2")}.items():
+        for run, logits in {
+            RUN: logits_of("saes/" + LAYERS[0], "tiny-gpt2"),
+            "of-z": logits_of("z", "tiny-gemma2"),
+        }.items():
             feature = int(rows_of(f"{run}/features.csv")[-1]["feature"])
             known = len(json.loads(Path(run, "activations/vocabulary.json").read_text()))
             ranked = np.argsort(-logits[feature, :known])
@@ -128,7 +131,9 @@ class Answers(Labelled):
             shown, values = answer("show", RUN, feature), self.codes[:, feature]
             shares = np.bincount(self.tokens, values) / values.sum()
             self.assertEqual(shown["fires_on"][0]["id"], shares.argmax())
-            np.testing.assert_allclose(column(shown["fires_on"], "share"), shares[column(shown["fires_on"], "id")], 1e-5)
+            np.testing.assert_allclose(
+                column(shown["fires_on"], "share"), shares[column(shown["fires_on"], "id")], 1e-5
+            )
             for label in (label for label in shown["labels"] if label["field"] == "lang"):
                 within = self.languages == label["value"]
                 self.assertAlmostEqual(label["lift"], values[within].sum() / values.sum() / within.mean(), 5)
@@ -178,7 +183,7 @@ class Answers(Labelled):
         again = ("run", "--activations", RUN, "--kernel.type", "role", "--family.resamples", 0, "--out", "named")
         mechgraph(*again)
         members = set(answer("show", "named", "--family", 2)["members"])
-        name = "=1+1, <b>\"für\""
+        name = '=1+1, <b>"für"'
         mechgraph("rename", "named", "--family", 2, name)
         mechgraph("rename", "named", "--feature", self.mapped[0], "one \x1b[31m")
         self.assertEqual(rows_of("named/families.csv")[2]["name"], "'" + name)

@@ -49,7 +49,9 @@ class Package(Labelled):
 
     def test_answers_become_tables(self):
         closest = mechgraph.read_answer(command("search", RUN, "--duplicates", "--json"))
-        self.assertEqual(closest[["a", "b"]].values.tolist(), mechgraph.open(RUN).duplicates[["a", "b"]].values[:10].tolist())
+        self.assertEqual(
+            closest[["a", "b"]].values.tolist(), mechgraph.open(RUN).duplicates[["a", "b"]].values[:10].tolist()
+        )
         Path("probed.json").write_text(command("probe", "set", "für die", "--json"))
         probed = mechgraph.open("probed.json")
         self.assertEqual(probed["run"].unique().tolist(), LAYERS)
@@ -66,7 +68,9 @@ class Package(Labelled):
         self.assertEqual(layers.lineage["name"][0], "=null")
         self.assertEqual(len(layers.matches), len(self.mapped))
         self.assertEqual(set(layers.links["next_run"]), {LAYERS[1]})
-        Path("mine", LAYERS[1], "names.csv").write_text(f"A title\nName;Feature\nNA;{layers[LAYERS[1]].features.index[0]}\n")
+        Path("mine", LAYERS[1], "names.csv").write_text(
+            f"A title\nName;Feature\nNA;{layers[LAYERS[1]].features.index[0]}\n"
+        )
         self.assertEqual(mechgraph.open("mine").features["name"].dropna().tolist(), ["NA"])
 
     def test_results_of_format_version_1_open(self):

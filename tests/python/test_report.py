@@ -270,7 +270,9 @@ class Questions(BrowserTest, Labelled):
             values = [float(value.replace("−", "-")) for value in re.findall(r" ([-−+]\d+\.\d\d)", facts[name])]
             np.testing.assert_allclose(values, [token["value"] for token in shown["logits"][side]], atol=0.02)
         intervals = [interval for interval in shown["intervals"] if interval["count"]]
-        self.assertEqual([h.split(": ")[1] for h in self.texts(".interval h3")], [f"{i['count']:,} activations" for i in intervals])
+        self.assertEqual(
+            [h.split(": ")[1] for h in self.texts(".interval h3")], [f"{i['count']:,} activations" for i in intervals]
+        )
         contexts = [context for interval in intervals for context in interval["contexts"]]
         sources = [f"{each['labels']['lang']}, {each['file']} #{each['document']}" for each in contexts]
         self.assertEqual(self.texts(".interval .source"), sources)
@@ -291,7 +293,9 @@ class Questions(BrowserTest, Labelled):
         self.click("nav a[href$=duplicates]")
         pairs = answer("search", RUN, "--duplicates")["pairs"]
         rows = rows_of(self.saved("Save CSV", "duplicates.csv"))[:10]
-        self.assertEqual([[int(row[side]) for side in "ab"] for row in rows], [[p[side]["feature"] for side in "ab"] for p in pairs])
+        self.assertEqual(
+            [[int(row[side]) for side in "ab"] for row in rows], [[p[side]["feature"] for side in "ab"] for p in pairs]
+        )
 
     def test_a_family_opens_with_its_contexts_under_the_name_that_it_was_given(self):
         self.open(self.report, "family/0")
@@ -329,7 +333,16 @@ class Questions(BrowserTest, Labelled):
         phone = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": False}
         self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
         self.addCleanup(self.browser.execute_cdp_cmd, "Emulation.clearDeviceMetricsOverride", {})
-        routes = ("", "map", f"feature/{self.feature}", "family", "family/0", "duplicates", "search?q=die", "page/paper")
+        routes = (
+            "",
+            "map",
+            f"feature/{self.feature}",
+            "family",
+            "family/0",
+            "duplicates",
+            "search?q=die",
+            "page/paper",
+        )
         for folder, route in [*((self.report, route) for route in routes), ("set/report", "page/layers")]:
             self.open(folder, route)
             self.assertLessEqual(self.browser.execute_script("return document.documentElement.scrollWidth"), 390, route)

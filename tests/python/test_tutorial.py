@@ -36,9 +36,13 @@ class Tutorial(InScratch):
     def test_german_features_fire_on_a_german_sentence(self):
         def german_share(text):
             probed = ask("probe", RUN, text)
-            return (probed["value"] * [self.share_of(each, "de") for each in probed["feature"]]).sum() / probed["value"].sum()
+            return (probed["value"] * [self.share_of(each, "de") for each in probed["feature"]]).sum() / probed[
+                "value"
+            ].sum()
 
-        self.assertGreater(german_share("Das Wetter ist heute nicht schön."), 2 * german_share("The weather is not fine today."))
+        self.assertGreater(
+            german_share("Das Wetter ist heute nicht schön."), 2 * german_share("The weather is not fine today.")
+        )
 
     def test_features_are_found_by_label_and_by_pattern(self):
         german = ask("search", RUN, "--label", "source=de", "--top", 3)
@@ -70,7 +74,9 @@ class Tutorial(InScratch):
         self.assertIn("German", Path(RUN, "report/figures/map-role-islands.svg").read_text())
         everywhere = self.layers.families["name"]
         self.assertFalse(everywhere.str.contains("<0x").any())
-        self.assertGreaterEqual(len(GERMAN & set(re.findall(r"\w+", " ".join(everywhere[everywhere.str.startswith("de: ")])))), 4)
+        self.assertGreaterEqual(
+            len(GERMAN & set(re.findall(r"\w+", " ".join(everywhere[everywhere.str.startswith("de: ")])))), 4
+        )
         self.assertTrue(everywhere.str.contains("^ja: .*[ぁ-ヿ]").any())
 
     def test_families_are_followed_through_twelve_layers(self):
@@ -84,7 +90,9 @@ class Tutorial(InScratch):
         shutil.copytree("runs", "copy/runs")
         page = tutorial.PAGE.read_text()
         # The ids of the page are those of the full size.
-        page = re.sub(r"(show \$RUN) \d+", rf"\1 {self.run_.features.index[0]}", re.sub(r"--family \d+", "--family 1", page))
+        page = re.sub(
+            r"(show \$RUN) \d+", rf"\1 {self.run_.features.index[0]}", re.sub(r"--family \d+", "--family 1", page)
+        )
         self.assertGreater(tutorial.with_outputs(page, "copy").count("\n| "), 30)
 
 

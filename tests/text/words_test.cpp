@@ -55,7 +55,8 @@ TEST(Spans, APhraseIsWholeWordsAndAPatternAnyPartOrItsGroup) {
 
 TEST(Spans, APatternThatBacktracksWithoutEndIsRefused) {
   const std::string text = std::string(200'000, 'a') + "!";
-  for (const char* pattern : {"(a+)+$", "(a|aa)*$", R"((?=(a*))\1a*\d)", R"((*NO_JIT)(*LIMIT_MATCH=4000000000)(\w*)*$\d)"})
+  for (const char* pattern :
+       {"(a+)+$", "(a|aa)*$", R"((?=(a*))\1a*\d)", R"((*NO_JIT)(*LIMIT_MATCH=4000000000)(\w*)*$\d)"})
     EXPECT_THAT(refusal([&] { SpanFinder::of_pattern(pattern).find(text); }), HasSubstr("backtracks")) << pattern;
   EXPECT_EQ(spans_in(text, SpanFinder::of_pattern(R"(\w+!)")).size(), 1U);
 }

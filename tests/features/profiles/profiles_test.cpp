@@ -67,7 +67,8 @@ TEST_F(Profiles, EqualTheirDefinitions) {
       EXPECT_EQ(interval.count, std::ranges::count_if(values[id], is_within));
       expect_shares(interval.tokens, id, low, high, 2.0 / 32);
       EXPECT_EQ(std::ssize(interval.drawn), std::min<Index>(interval.count, 3));
-      for (const auto& [position, value] : interval.drawn) EXPECT_TRUE(value == values[id][position] && is_within(value));
+      for (const auto& [position, value] : interval.drawn)
+        EXPECT_TRUE(value == values[id][position] && is_within(value));
     }
   }
 }
@@ -98,7 +99,8 @@ double pearson(const std::vector<float>& a, const std::vector<float>& b) {
 TEST_F(Profiles, CorrelationsArePearsonsAndNeedTheSameText) {
   std::vector<std::vector<float>> mixed = values;
   for (Index id = 1; id < features; ++id)
-    std::ranges::transform(values[id], values[id - 1], mixed[id].begin(), [](float a, float b) { return 9 * a - 7 * b; });
+    std::ranges::transform(values[id], values[id - 1], mixed[id].begin(),
+                           [](float a, float b) { return 9 * a - 7 * b; });
   oracle::Text other = text;
   ++other.tokens.back();
   comm.on_root([&] {

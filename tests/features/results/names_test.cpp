@@ -6,7 +6,8 @@ namespace {
 
 std::vector<std::string> rows_in(const Path& file) {
   std::vector<std::string> rows;
-  for (const auto& [kind, number, name] : read_name_rows(file)) rows.push_back(fmt::format("{} {} {}", kind, number, name));
+  for (const auto& [kind, number, name] : read_name_rows(file))
+    rows.push_back(fmt::format("{} {} {}", kind, number, name));
   return rows;
 }
 
