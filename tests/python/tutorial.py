@@ -3,11 +3,13 @@
 import os
 import re
 import subprocess
+import tempfile
 from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
 from planted import PROGRAM, ROOT
+from traitlets.config import Config
 
 NOTEBOOK = ROOT / "examples/tutorial.ipynb"
 PAGE = ROOT / "docs/tutorial.md"
@@ -19,7 +21,9 @@ def execute(folder, parameters=None):
     notebook = nbformat.read(NOTEBOOK, 4)
     (first,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
     first.source = parameters or first.source
-    return NotebookClient(notebook, timeout=None, record_timing=False).execute(cwd=folder)
+    with tempfile.TemporaryDirectory() as sockets:  # so that the kernel opens no port
+        config = Config({"KernelManager": {"transport": "ipc", "ip": f"{sockets}/kernel"}})
+        return NotebookClient(notebook, timeout=None, record_timing=False, config=config).execute(cwd=folder)
 
 
 def with_outputs(page, folder):
