@@ -85,7 +85,7 @@ class RunSet(Mapping[str, Run]):
     def _layers(self) -> list[dict[str, Any]]:
         def is_current(layer: dict[str, Any]) -> bool:
             run = self[layer["run"]]
-            with open_hdf5(run.folder / "maps" / f"{run.summary['kernels'][0]}.h5") as file:
+            with open_hdf5(run.folder / "maps" / f"{run.main_kernel}.h5") as file:
                 return bool(file.attrs["fingerprint"] == layer["fingerprint"])
 
         file = self.folder / "comparisons/lineage.json"

@@ -87,7 +87,7 @@ class Run:
         with self._map() as file, self._open("neighbors.h5") as likeness:
             others = file["neighbors"][:]
             own = file["feature_ids"][:].repeat(others.shape[1])
-            figures = {name: likeness[f"{self._main_kernel}.{name}"][:].ravel() for name in LIKENESS}
+            figures = {name: likeness[f"{self.main_kernel}.{name}"][:].ravel() for name in LIKENESS}
         pairs = pd.DataFrame({"a": np.minimum(own, others.ravel()), "b": np.maximum(own, others.ravel())} | figures)
         pairs = pairs[pairs["a"] >= 0].drop_duplicates(["a", "b"])
         pairs["mean"] = pairs[LIKENESS].astype(float).mean(axis=1)
@@ -141,7 +141,7 @@ class Run:
         table[LIKENESS] = np.nan
         if (self.folder / "neighbors.h5").exists():
             with self._open("neighbors.h5") as file:
-                table = table.assign(**{name: file[f"{kernel or self._main_kernel}.{name}"][row] for name in LIKENESS})
+                table = table.assign(**{name: file[f"{kernel or self.main_kernel}.{name}"][row] for name in LIKENESS})
         return table[table["feature"] >= 0].join(self.features[["family", "family_name", "tokens"]], on="feature")
 
     def activations(self, documents: Documents = slice(None)) -> scipy.sparse.csr_matrix:
@@ -157,10 +157,11 @@ class Run:
         return pd.DataFrame({"document": numbers, "position": positions, "id": ids, "text": self._texts(ids)})
 
     @property
-    def _main_kernel(self) -> str:
+    def main_kernel(self) -> str:
+        """The one whose families and neighbours stand for the run."""
         if "kernels" not in self.summary:
             raise FileNotFoundError(f"{self.folder} has only activations. `mechgraph run` makes the rest")
-        return str(self.summary["kernels"][0])
+        return "role" if "role" in self.summary["kernels"] else str(self.summary["kernels"][0])
 
     @cached_property
     def _given_names(self) -> dict[str, dict[int, str]]:
@@ -191,7 +192,7 @@ class Run:
         return open_hdf5(self._require(name))
 
     def _map(self, kernel: str | None = None) -> h5py.File:
-        main = self._main_kernel
+        main = self.main_kernel
         if kernel not in (None, *self.summary["kernels"]):
             raise KeyError(f"{self.folder} has no {kernel} map, only {', '.join(self.summary['kernels'])}")
         return self._open(f"maps/{kernel or main}.h5")

@@ -54,7 +54,7 @@ class Features(BrowserTest):
         self.assertEqual(self.find("h1").text, "Feature 13")
         shown = json.loads(mechgraph("show", "run", 13, "--json"))
         self.assertEqual(self.texts("#neighbors td:first-child"), [str(near["feature"]) for near in shown["neighbors"]])
-        self.assertIn(f"+{shown['neighbors'][0]['shared'][0]['adds']:.2f}", self.find(".reason").text)
+        self.assertIn(f"+{shown['neighbors'][0]['shared'][0]['adds']:.2f}", self.find("#neighbors .reason").text)
         self.click("#neighbors a")
         self.assertEqual(self.find("h1").text, f"Feature {shown['neighbors'][0]['feature']}")
         self.click("dd .group")
@@ -210,7 +210,7 @@ class Circuits(BrowserTest):
         self.assertEqual(drawn, {(6, "6 3"), (3.5, None), (0.5, None)})
         (written,) = (root for name, root in svg_files_of("scored").items() if name.endswith("scored.svg"))
         self.assertEqual(looks(path.get for path in written if "C" in path.get("d", "")), drawn)
-        self.find("#least").send_keys(Keys.BACKSPACE, "1", Keys.ENTER)
+        self.find("#least").send_keys(Keys.END, Keys.BACKSPACE, "1", Keys.ENTER)
         self.until(lambda: self.texts("#summary")[0].startswith("2 of 3 edges"))
         self.assertEqual(self.texts("#ranked td:nth-child(2)"), ["input→m0", "m0→m1"])
 
@@ -235,7 +235,7 @@ class Circuits(BrowserTest):
             self.assert_pictures_show(pictures)
         self.click("nav a[href$=sets]")
         self.click("tbody tr:last-child a")
-        self.assertEqual(self.texts("h2"), ["Layers and heads", "Overlap", "Training"])
+        self.assertEqual(self.texts("h2"), ["Edges by score Save CSV", "Layers and heads", "Overlap", "Training"])
         self.assert_pictures_show(7)
 
 
@@ -284,9 +284,10 @@ class Questions(BrowserTest, Labelled):
         self.assertIn("Wetter", [word["text"] for word in answer("show", RUN, self.find("tbody a").text)["words"]])
         self.open(self.report, "map?color=label0")
         self.assertIn("=ja<b>", self.texts(".legend a"))
-        self.click(".legend a[href$=de]")
+        self.click(".legend a[href$='%3Dde']")
         first = int(self.find("tbody a").text)
-        self.assertGreater(self.codes[self.languages == "de", first].sum() / self.codes[:, first].sum(), 0.9)
+        shares = self.codes[self.languages == "de"].sum(0)[self.mapped] / self.codes.sum(0)[self.mapped]
+        self.assertAlmostEqual(shares[self.mapped.index(first)], shares.max(), delta=0.01)
 
     def test_duplicates_are_those_of_the_command(self):
         self.open(self.report)
