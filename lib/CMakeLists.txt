@@ -20,7 +20,7 @@ mechgraph_layer(documents USES text PRIVATE Arrow::arrow_shared Parquet::parquet
 mechgraph_layer(corpus USES documents storage hub PRIVATE yaml-cpp::yaml-cpp)
 
 mechgraph_layer(sources USES hub model)
-mechgraph_layer(similarity USES parallel PUBLIC Eigen3::Eigen OpenMP::OpenMP_CXX PRIVATE arpack Boost::headers)
+mechgraph_layer(similarity USES parallel PUBLIC Eigen3::Eigen OpenMP::OpenMP_CXX Boost::headers PRIVATE arpack)
 # Eigen's own threads would make sums depend on their number.
 target_compile_definitions(similarity PUBLIC EIGEN_DONT_PARALLELIZE)
 
@@ -28,7 +28,7 @@ mechgraph_layer(features/formats USES features_dictionary sources text PRIVATE y
 mechgraph_embed(features_formats releases ${CMAKE_CURRENT_SOURCE_DIR}/features/formats/releases.json)
 mechgraph_layer(features/activations USES features_codes corpus)
 mechgraph_layer(features/importing USES features_activations sources)
-mechgraph_layer(features/graphs USES features_activations PUBLIC OpenMP::OpenMP_CXX)
+mechgraph_layer(features/graphs USES features_activations PUBLIC OpenMP::OpenMP_CXX Boost::headers)
 mechgraph_layer(features/kernels USES features_graphs similarity)
 mechgraph_layer(features/profiles USES features_graphs similarity)
 mechgraph_layer(features/inputs USES corpus sources)

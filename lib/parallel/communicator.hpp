@@ -111,6 +111,14 @@ class Communicator {
     return {all_gather_offsets(mine.offsets), all_gather(mine.values)};
   }
 
+  /// Every rank has filled its own stretch of `all`, and gets those of the others.
+  template <Plain T>
+  void all_gather_in_place(std::span<T> all, Range mine) const {
+    int rank = 0;
+    for (const Range& theirs : all_gather_value(mine))
+      broadcast_bytes(std::as_writable_bytes(all.subspan(theirs.begin, theirs.size())), rank++);
+  }
+
   /// Rank r's `mine` lands on the root at all[places[r]]. The root's own items are already in place.
   template <Plain T>
   void gather_in_place(std::span<const T> mine, std::span<T> all, const std::vector<Range>& places) const {

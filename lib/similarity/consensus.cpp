@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "similarity/scores.hpp"
-
 namespace mechgraph {
 namespace {
 
@@ -12,62 +10,78 @@ constexpr double least_agreement = 0.6;
 constexpr Index least_core = 5;
 constexpr double least_affinity = 0.1;
 
-/// How much of each group an item is with, on average over the partitions.
-class Affinities {
- public:
-  Affinities(const Labels& groups, const std::vector<Labels>& partitions) : partitions_(&partitions) {
-    const std::vector<std::vector<Index>> members = members_of(groups);
-    for (const Labels& partition : partitions) {
-      std::vector<Shares>& by_part = shares_.emplace_back(group_count(partition));
-      for (std::size_t item = 0; item < groups.size(); ++item) {
-        by_part[partition[item]][groups[item]] += 1.0 / (std::ssize(members[groups[item]]) * std::ssize(partitions));
-      }
-    }
-  }
-
-  using Shares = std::map<std::int32_t, double>;
-
-  Shares of(Index item) const {
-    Shares sums;
-    for (std::size_t p = 0; p < shares_.size(); ++p) {
-      for (const auto& [group, share] : shares_[p][(*partitions_)[p][item]]) sums[group] += share;
-    }
-    return sums;
-  }
-
- private:
-  const std::vector<Labels>* partitions_;
-  /// By partition and part.
-  std::vector<std::vector<Shares>> shares_;
+struct Overlap {
+  std::int32_t group, items;
 };
 
-Network agreed_links(const Network& network, const std::vector<Labels>& partitions) {
-  Network agreed;
-  for (Index item = 0; item < network.rows(); ++item) {
-    for (const Link& link : network[item]) {
-      const double together =
-          std::ranges::count_if(partitions, [&](const Labels& p) { return p[item] == p[link.item]; });
-      const double share = together / std::ssize(partitions);
-      if (share >= least_agreement) agreed.values.push_back({link.item, static_cast<float>(share)});
+/// For each part of a partition, the groups that it has items of, rising.
+Ragged<Overlap> overlaps_of(const Labels& groups, const Labels& partition) {
+  Ragged<Overlap> overlaps;
+  for (const std::vector<Index>& items : members_of(partition)) {
+    Labels own = subset(groups, items);
+    std::ranges::sort(own);
+    for (auto first = std::ranges::upper_bound(own, unassigned); first != own.end();) {
+      const auto end = std::upper_bound(first, own.end(), *first);
+      overlaps.values.push_back({*first, static_cast<std::int32_t>(end - first)});
+      first = end;
     }
-    agreed.end_row();
+    overlaps.end_row();
   }
-  return agreed;
+  return overlaps;
+}
+
+std::vector<Ragged<Overlap>> overlaps_of(const Labels& groups, const std::vector<Labels>& partitions) {
+  std::vector<Ragged<Overlap>> all(partitions.size());
+#pragma omp parallel for schedule(dynamic)
+  for (std::size_t p = 0; p < partitions.size(); ++p) all[p] = overlaps_of(groups, partitions[p]);
+  return all;
+}
+
+/// Keeps the links whose ends are often together, with that share as their weight.
+void keep_agreed_links(Network& network, const std::vector<Labels>& partitions) {
+  const Index count = std::ssize(partitions);
+  Labels by_item(network.rows() * count);
+  for (Index i = 0; i < std::ssize(by_item); ++i) by_item[i] = partitions[i % count][i / count];
+#pragma omp parallel for schedule(dynamic, 256)
+  for (Index item = 0; item < network.rows(); ++item) {
+    for (Index at = network.offsets[item]; at < network.offsets[item + 1]; ++at) {
+      Link& link = network.values[at];
+      int together = 0;
+#pragma omp simd reduction(+ : together)
+      for (Index p = 0; p < count; ++p) together += by_item[item * count + p] == by_item[link.item * count + p] ? 1 : 0;
+      link.weight = static_cast<double>(together) / count >= least_agreement ? static_cast<float>(together) / count : 0;
+    }
+  }
+  Index kept = 0;
+  for (Index item = 0, at = 0; item < network.rows(); ++item) {
+    for (; at < network.offsets[item + 1]; ++at) {
+      if (network.values[at].weight > 0) network.values[kept++] = network.values[at];
+    }
+    network.offsets[item + 1] = kept;
+  }
+  network.values.resize(kept);
 }
 
 }  // namespace
 
-Labels consensus(const Network& network, const std::vector<Labels>& partitions, double resolution, Random random) {
-  const Labels cores = leiden(agreed_links(network, partitions), resolution, random);
-  const std::vector<std::vector<Index>> members = members_of(cores);
-  const Affinities affinities(cores, partitions);
-  Labels groups = cores;
+Labels consensus(Network network, const std::vector<Labels>& partitions, double resolution, Random random) {
+  keep_agreed_links(network, partitions);
+  Labels groups = leiden(network, resolution, random);
+  const std::vector<Index> sizes = group_sizes(groups);
+  Labels cores = groups;
+  std::ranges::replace_if(cores, [&](std::int32_t group) { return sizes[group] < least_core; }, unassigned);
+  const std::vector<Ragged<Overlap>> overlaps = overlaps_of(cores, partitions);
 #pragma omp parallel for schedule(dynamic, 256)
   for (Index item = 0; item < network.rows(); ++item) {
-    if (std::ssize(members[cores[item]]) >= least_core) continue;
+    if (cores[item] != unassigned) continue;
+    std::map<std::int32_t, Index> met;
+    for (std::size_t p = 0; p < partitions.size(); ++p) {
+      for (const auto [core, items] : overlaps[p][partitions[p][item]]) met[core] += items;
+    }
     double highest = least_affinity;
-    for (const auto& [core, affinity] : affinities.of(item)) {
-      if (affinity <= highest || std::ssize(members[core]) < least_core) continue;
+    for (const auto [core, items] : met) {
+      const double affinity = static_cast<double>(items) / (sizes[core] * std::ssize(partitions));
+      if (affinity <= highest) continue;
       highest = affinity;
       groups[item] = core;
     }
@@ -76,19 +90,34 @@ Labels consensus(const Network& network, const std::vector<Labels>& partitions, 
 }
 
 std::vector<double> group_stability(const Labels& groups, const std::vector<Labels>& partitions) {
-  std::vector<double> sums(group_count(groups));
-  for (const Labels& partition : partitions) {
-    std::ranges::transform(sums, best_overlaps(groups, partition), sums.begin(), std::plus());
+  const std::vector<Index> sizes = group_sizes(groups);
+  std::vector<double> means(sizes.size());
+  for (const Ragged<Overlap>& parts : overlaps_of(groups, partitions)) {
+    std::vector<double> best(sizes.size());
+    for (Index part = 0; part < parts.rows(); ++part) {
+      double size = 0;
+      for (const Overlap& overlap : parts[part]) size += overlap.items;
+      for (const auto [group, items] : parts[part])
+        best[group] = std::max(best[group], items / (size + sizes[group] - items));
+    }
+    std::ranges::transform(means, best, means.begin(), std::plus());
   }
-  for (double& sum : sums) sum /= std::ssize(partitions);
-  return sums;
+  for (double& mean : means) mean /= std::ssize(partitions);
+  return means;
 }
 
 std::vector<double> membership(const Labels& groups, const std::vector<Labels>& partitions) {
-  const Affinities affinities(groups, partitions);
+  const std::vector<Index> sizes = group_sizes(groups);
+  const std::vector<Ragged<Overlap>> overlaps = overlaps_of(groups, partitions);
   std::vector<double> shares(groups.size());
 #pragma omp parallel for schedule(dynamic, 256)
-  for (Index item = 0; item < std::ssize(groups); ++item) shares[item] = affinities.of(item).at(groups[item]);
+  for (Index item = 0; item < std::ssize(groups); ++item) {
+    if (groups[item] == unassigned) continue;
+    for (std::size_t p = 0; p < partitions.size(); ++p)
+      shares[item] +=
+          std::ranges::lower_bound(overlaps[p][partitions[p][item]], groups[item], {}, &Overlap::group)->items;
+    shares[item] /= sizes[groups[item]] * std::ssize(partitions);
+  }
   return shares;
 }
 

@@ -30,24 +30,10 @@ void merge_keys(std::vector<MapEntry>& entries) {
   entries.resize(kept);
 }
 
-void sort_by_value(std::vector<MapEntry>& entries) {
-  std::ranges::sort(entries, {}, [](const MapEntry& entry) { return std::pair(-entry.value, entry.key); });
-}
-
-std::vector<MapEntry> leading_terms(std::span<const MapEntry> a, std::span<const MapEntry> b, double similarity,
-                                    Index count) {
-  std::vector<MapEntry> terms;
-  double sum = 0;
-  auto other = b.begin();
-  for (const MapEntry& entry : a) {
-    while (other != b.end() && other->key < entry.key) ++other;
-    if (other == b.end() || other->key != entry.key) continue;
-    sum += terms.emplace_back(entry.key, entry.value * other->value).value;
-  }
-  sort_by_value(terms);
-  terms.resize(sum > 0 ? std::min(count, std::ssize(terms)) : 0);
-  for (MapEntry& term : terms) term.value *= similarity / sum;
-  return terms;
+void keep_largest(std::vector<MapEntry>& entries, Index count) {
+  const auto end = entries.begin() + std::min(count, std::ssize(entries));
+  std::ranges::partial_sort(entries, end, {}, [](const MapEntry& entry) { return std::pair(-entry.value, entry.key); });
+  entries.erase(end, entries.end());
 }
 
 double cosine(std::span<const MapEntry> a, std::span<const MapEntry> b) {
@@ -55,16 +41,6 @@ double cosine(std::span<const MapEntry> a, std::span<const MapEntry> b) {
   for (const MapEntry& entry : b) in_b[entry.key] = entry.value;
   double sum = 0;
   for (const MapEntry& entry : a) sum += entry.value * in_b[entry.key];
-  return sum == 0 ? 0 : sum / (length_of(a) * length_of(b));
-}
-
-double sorted_cosine(std::span<const MapEntry> a, std::span<const MapEntry> b) {
-  double sum = 0;
-  auto other = b.begin();
-  for (const MapEntry& entry : a) {
-    while (other != b.end() && other->key < entry.key) ++other;
-    if (other != b.end() && other->key == entry.key) sum += entry.value * other->value;
-  }
   return sum == 0 ? 0 : sum / (length_of(a) * length_of(b));
 }
 

@@ -23,16 +23,10 @@ void scale_to_length(std::span<MapEntry> vector, double length);
 
 /// Sorts by key, and adds up the entries that share one.
 void merge_keys(std::vector<MapEntry>& entries);
-/// Largest first, the lower key on a tie.
-void sort_by_value(std::vector<MapEntry>& entries);
+/// Keeps `count` of them, the largest first and the lower key on a tie.
+void keep_largest(std::vector<MapEntry>& entries, Index count);
 
-/// Of two vectors that are sorted by key, the `count` shared keys that add most to the inner product, each with its
-/// part of `similarity`.
-std::vector<MapEntry> leading_terms(std::span<const MapEntry> a, std::span<const MapEntry> b, double similarity,
-                                    Index count);
 double cosine(std::span<const MapEntry> a, std::span<const MapEntry> b);
-/// The same, faster, for two that are sorted by key.
-double sorted_cosine(std::span<const MapEntry> a, std::span<const MapEntry> b);
 
 void sort_rows_by_key(FeatureMap& map);
 

@@ -40,7 +40,7 @@ GatheredKernel gather_kernel(const Communicator& comm, const Kernel& kernel, Ind
     std::ranges::fill(neighbors, Neighbor());
     kernel.visit_rows(rows, [&](Index row, std::span<const float> computed) {
       std::ranges::copy(computed, &values[(row - rows.begin) * n]);
-      update_nearest(computed, 0, row, result.neighbors[first + row - rows.begin]);
+      update_nearest(computed, row, result.neighbors[first + row - rows.begin]);
     });
 
     const auto places = [&](Index per_row) {

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <cmath>
 #include <memory>
 #include <numeric>
 
@@ -69,7 +68,7 @@ Kernel::Kernel(const FeatureMap& rows, const FeatureMap& columns, Normalization 
   std::vector<Entry> rare;
   rows_.values.reserve(rows.total());
   for (Index row = 0; row < rows.rows(); ++row) {
-    row_lengths_.push_back(round_row(rows[row], values));
+    row_lengths_.push_back(round_row(rows[row], normalization, values));
     rare.clear();
     for (std::size_t i = 0; i < values.size(); ++i) {
       const auto key = keys.number.find(rows[row][i].key);
@@ -78,21 +77,6 @@ Kernel::Kernel(const FeatureMap& rows, const FeatureMap& columns, Normalization 
     }
     rows_.push_back(rare);
   }
-}
-
-Kernel::Length Kernel::round_row(std::span<const MapEntry> row, std::vector<float>& values) const {
-  // With lengths below 2^26 and whole entries, every partial sum of an inner product is a whole number below 2^53.
-  int exponent = 0;
-  std::frexp(length_of(row), &exponent);
-  const double unit = std::ldexp(1, exponent - 26);
-  values.clear();
-  double squared = 0;
-  for (const MapEntry& entry : row) {
-    values.push_back(static_cast<float>(std::rint(entry.value / unit)));
-    squared += static_cast<double>(values.back()) * values.back();
-  }
-  if (squared == 0) return {};
-  return {normalization_ == Normalization::cosine ? 1 / std::sqrt(squared) : unit, squared * unit * unit};
 }
 
 void Kernel::index_columns(const FeatureMap& columns, const std::vector<std::int32_t>& keys, Index key_count) {
@@ -106,7 +90,7 @@ void Kernel::index_columns(const FeatureMap& columns, const std::vector<std::int
   std::vector<float> values;
   auto key = keys.begin();
   for (std::int32_t column = 0; column < columns.rows(); ++column) {
-    column_lengths_.push_back(round_row(columns[column], values));
+    column_lengths_.push_back(round_row(columns[column], normalization_, values));
     column_factors_.push_back(column_lengths_.back().factor);
     for (const float value : values) {
       if (*key < common_keys_) {
@@ -120,15 +104,12 @@ void Kernel::index_columns(const FeatureMap& columns, const std::vector<std::int
 }
 
 void Kernel::normalize(Index row, std::span<const double> sums, std::span<float> out) const {
-  const Length mine = row_lengths_[row];
+  const RoundedLength mine = row_lengths_[row];
   if (normalization_ != Normalization::jaccard) {
     scale(sums.data(), mine.factor, column_factors_.data(), out);
     return;
   }
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    const double shared = sums[i] * (mine.factor * column_factors_[i]);
-    out[i] = shared == 0 ? 0 : static_cast<float>(shared / (mine.squared + column_lengths_[i].squared - shared));
-  }
+  for (std::size_t i = 0; i < out.size(); ++i) out[i] = normalized(sums[i], mine, column_lengths_[i], normalization_);
 }
 
 void Kernel::compute(Range rows, std::span<float> out) const {

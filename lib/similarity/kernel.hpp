@@ -6,22 +6,12 @@
 
 #include "similarity/feature_map.hpp"
 #include "similarity/product.hpp"
+#include "similarity/rounding.hpp"
 
 namespace mechgraph {
 
-enum class Normalization {
-  cosine,
-  /// <a, b> / (<a, a> + <b, b> - <a, b>), which for maps of ones is intersection over union.
-  jaccard,
-  /// The inner products themselves.
-  none,
-};
-
 /// The normalised inner products between two lists of sparse vectors. One with no entries has similarity 0 to all.
-///
-/// Each vector is rounded to a grid, about 2^-26 of its length, on which products add exactly in fp64. Whole numbers
-/// stay as they are. So the order of a sum is free, a value depends on its two items alone, and a square kernel is
-/// symmetric.
+/// They are exact, for vectors as `round_row` rounds them.
 class Kernel {
  public:
   /// Called from all threads at once.
@@ -51,14 +41,7 @@ class Kernel {
     std::int32_t index;
     float value;
   };
-  /// Of a rounded vector.
-  struct Length {
-    /// Times the vector's entries, as they are stored, gives those whose products are wanted.
-    double factor = 0;
-    double squared = 0;
-  };
 
-  Length round_row(std::span<const MapEntry> row, std::vector<float>& values) const;
   void index_columns(const FeatureMap& columns, const std::vector<std::int32_t>& keys, Index key_count);
   void normalize(Index row, std::span<const double> sums, std::span<float> out) const;
   Eigen::VectorXd factored_product(const Eigen::VectorXd& vector) const;
@@ -66,8 +49,8 @@ class Kernel {
   Normalization normalization_;
   /// Keys are numbered from 0, the common ones first, and come first in each row too.
   Ragged<Entry> rows_;
-  std::vector<Length> row_lengths_;
-  std::vector<Length> column_lengths_;
+  std::vector<RoundedLength> row_lengths_;
+  std::vector<RoundedLength> column_lengths_;
   /// Their factors again, side by side for the inner loop.
   std::vector<double> column_factors_;
   /// The columns' values for the common keys: [tiles of columns, common_keys_, columns of a tile].

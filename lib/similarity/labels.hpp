@@ -7,11 +7,14 @@
 
 namespace mechgraph {
 
-/// A number from 0 for each item.
+/// For each item the number of its group, from 0, or `unassigned`.
 using Labels = std::vector<std::int32_t>;
+inline constexpr std::int32_t unassigned = -1;
 
 /// One more than the highest label.
 Index group_count(const Labels& labels);
+
+std::vector<Index> group_sizes(const Labels& labels);
 
 /// For each label, its items in rising order.
 std::vector<std::vector<Index>> members_of(const Labels& labels);

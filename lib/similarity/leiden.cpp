@@ -44,12 +44,13 @@ Labels singletons(Index count) {
 
 /// A network whose nodes stand for groups of items. Links within a node count only in its degree.
 struct Level {
-  Network links;
+  const Network* network;
   std::vector<double> degrees;
   /// The resolution over the sum of the degrees.
   double penalty;
 
-  Index size() const { return links.rows(); }
+  Index size() const { return network->rows(); }
+  std::span<const Link> links(Index node) const { return (*network)[node]; }
   /// Up to a constant factor, what modularity gains when two groups become one.
   double gain(double weight, double degree, double other_degree) const {
     return weight - penalty * degree * other_degree;
@@ -79,7 +80,7 @@ void move_nodes(const Level& level, Labels& communities, Random& random) {
     queued[node] = false;
     const double degree = level.degrees[node];
     const std::int32_t old = communities[node];
-    for (const Link& link : level.links[node]) sums.add(communities[link.item], link.weight);
+    for (const Link& link : level.links(node)) sums.add(communities[link.item], link.weight);
     // The margin keeps rounding from moving a node to and fro.
     std::pair best{level.gain(sums[old], degree, totals[old] - degree) + 1e-9 * degree, old};
     if (best.first < 0 && sizes[old] > 1) best = {0, unused.back()};
@@ -95,7 +96,7 @@ void move_nodes(const Level& level, Labels& communities, Random& random) {
     totals[old] -= degree;
     totals[chosen] += degree;
     communities[node] = chosen;
-    for (const Link& link : level.links[node]) {
+    for (const Link& link : level.links(node)) {
       if (communities[link.item] == chosen || queued[link.item]) continue;
       queued[link.item] = true;
       queue.push_back(link.item);
@@ -111,7 +112,7 @@ Labels refine(const Level& level, const Labels& communities, Random& random) {
   std::vector<double> totals = level.degrees;
   std::vector<double> to_rest(level.size());
   for (Index node = 0; node < level.size(); ++node) {
-    for (const Link& link : level.links[node]) {
+    for (const Link& link : level.links(node)) {
       if (communities[link.item] == communities[node]) to_rest[node] += link.weight;
     }
   }
@@ -123,7 +124,7 @@ Labels refine(const Level& level, const Labels& communities, Random& random) {
   LinkSums sums(level.size());
   for (const Index node : random.permutation(level.size())) {
     if (grown[node] || !is_well_tied(node)) continue;
-    for (const Link& link : level.links[node]) {
+    for (const Link& link : level.links(node)) {
       if (communities[link.item] == communities[node]) sums.add(parts[link.item], link.weight);
     }
     std::pair<double, std::int32_t> best{0, -1};
@@ -142,26 +143,26 @@ Labels refine(const Level& level, const Labels& communities, Random& random) {
   return numbered_by_size(parts);
 }
 
-Level aggregate(const Level& level, const Labels& parts) {
-  Level merged{.degrees = level.totals(parts), .penalty = level.penalty};
+Network aggregate(const Level& level, const Labels& parts) {
+  Network merged;
   LinkSums sums(level.size());
   for (const std::vector<Index>& nodes : members_of(parts)) {
     for (const Index node : nodes) {
-      for (const Link& link : level.links[node]) {
+      for (const Link& link : level.links(node)) {
         if (parts[link.item] != parts[node]) sums.add(parts[link.item], link.weight);
       }
     }
-    for (const std::int32_t part : sums.groups()) merged.links.values.push_back({part, static_cast<float>(sums[part])});
-    merged.links.end_row();
+    for (const std::int32_t part : sums.groups()) merged.values.push_back({part, static_cast<float>(sums[part])});
+    merged.end_row();
     sums.clear();
   }
-  merged.degrees.resize(merged.size());
   return merged;
 }
 
 /// One iteration of the algorithm, from these communities.
 Labels improve(Level level, Labels communities, Random& random) {
   Labels node_of_item = singletons(level.size());
+  Network coarse;
   while (true) {
     move_nodes(level, communities, random);
     communities = numbered_by_size(communities);
@@ -171,38 +172,54 @@ Labels improve(Level level, Labels communities, Random& random) {
     for (Index node = 0; node < level.size(); ++node) merged[parts[node]] = communities[node];
     for (std::int32_t& node : node_of_item) node = parts[node];
     communities = std::move(merged);
-    level = aggregate(level, parts);
+    level.degrees = level.totals(parts);
+    coarse = aggregate(level, parts);
+    level.network = &coarse;
+    level.degrees.resize(level.size());
   }
 }
 
 }  // namespace
 
 Network neighbor_network(const NeighborLists& neighbors) {
-  std::vector<std::vector<Link>> links(neighbors.rows());
-  for (std::int32_t item = 0; item < neighbors.rows(); ++item) {
-    for (const auto [other, similarity] : neighbors[item]) {
-      if (other < 0) continue;
-      links[item].push_back({other, similarity});
-      if (std::ranges::count(neighbors[other], item, &Neighbor::item) == 0) links[other].push_back({item, similarity});
-    }
+  // By place among the lists: whether the neighbour lacks the item in its own list, and so needs the link too.
+  std::vector<bool> is_one_way(neighbors.values.size());
+  Network network{std::vector<Index>(neighbors.rows() + 1)};
+  for (Index place = 0; place < std::ssize(neighbors.values); ++place) {
+    const auto item = static_cast<std::int32_t>(place / neighbors.count);
+    const auto [other, similarity] = neighbors.values[place];
+    if (other < 0) continue;
+    const Neighbor back{item, similarity};
+    is_one_way[place] =
+        is_nearer(neighbors[other].back(), back) || !std::ranges::binary_search(neighbors[other], back, is_nearer);
+    ++network.offsets[item + 1];
+    network.offsets[other + 1] += is_one_way[place] ? 1 : 0;
   }
-  Network network;
-  for (const std::vector<Link>& row : links) network.push_back(row);
+  std::partial_sum(network.offsets.begin(), network.offsets.end(), network.offsets.begin());
+  network.values.resize(network.total());
+  std::vector<Index> next = network.offsets;
+  for (Index place = 0; place < std::ssize(neighbors.values); ++place) {
+    const auto item = static_cast<std::int32_t>(place / neighbors.count);
+    const auto [other, similarity] = neighbors.values[place];
+    if (other >= 0) network.values[next[item]++] = {other, similarity};
+    if (is_one_way[place]) network.values[next[other]++] = {item, similarity};
+  }
   return network;
 }
 
-Labels leiden(const Network& network, double resolution, Random random) {
+Labels leiden(const Network& network, double resolution, Random random, Index most_iterations) {
   Labels best = singletons(network.rows());
   if (network.total() == 0) return best;
   const std::vector<double> degrees = degrees_of(network);
-  const Level items{network, degrees, resolution / std::accumulate(degrees.begin(), degrees.end(), 0.0)};
-  for (double quality = modularity(network, best, resolution);;) {
+  const Level items{&network, degrees, resolution / std::accumulate(degrees.begin(), degrees.end(), 0.0)};
+  for (double quality = modularity(network, best, resolution); most_iterations > 0; --most_iterations) {
     const Labels next = improve(items, best, random);
     const double next_quality = modularity(network, next, resolution);
     if (next_quality > quality) best = next;
-    if (next_quality < quality + 1e-4) return best;
+    if (next_quality < quality + 1e-4) break;
     quality = next_quality;
   }
+  return best;
 }
 
 double modularity(const Network& network, const Labels& communities, double resolution) {

@@ -8,28 +8,13 @@
 #include "base/random.hpp"
 #include "base/simd.hpp"
 #include "parallel/partition.hpp"
+#include "similarity/facets.hpp"
 #include "similarity/kernel.hpp"
 #include "similarity/labels.hpp"
+#include "similarity/matching_by_search.hpp"
 
 namespace mechgraph {
 namespace {
-
-std::int64_t facet_of(const MapEntry& entry) {
-  return entry.key >> 32;
-}
-
-/// One facet of each vector, as its share of the unit vector.
-FeatureMap facet_map(const FeatureMap& map, const std::vector<Index>& order, std::int64_t facet) {
-  FeatureMap part;
-  for (const Index row : order) {
-    const double length = length_of(map[row]);
-    for (const MapEntry& entry : map[row]) {
-      if (facet_of(entry) == facet && length > 0) part.values.push_back({entry.key, entry.value / length});
-    }
-    part.end_row();
-  }
-  return part;
-}
 
 /// Whether, at any place below n, the facets add up to at least `level`.
 bool any_reaches(std::span<const float* const> facets, Index n, float level) {
@@ -66,9 +51,7 @@ class Matcher {
       : order_(Random(null.seed, "candidates").permutation(candidates.rows())), discounts_(subset(discounts, order_)) {
     std::vector<Index> rows(mine.size());
     std::iota(rows.begin(), rows.end(), mine.begin);
-    std::int64_t last_facet = 0;
-    for (const MapEntry& entry : candidates.values) last_facet = std::max(last_facet, facet_of(entry));
-    for (std::int64_t facet = 0; facet <= last_facet; ++facet) {
+    for (std::int64_t facet = 0, count = facet_count(candidates); facet < count; ++facet) {
       facets_.emplace_back(facet_map(items, rows, facet), facet_map(candidates, order_, facet), Normalization::none);
     }
     Random random(null.seed, "rotations");
@@ -177,6 +160,15 @@ std::vector<BestMatch> best_matches(const Communicator& comm, const FeatureMap& 
     progress.update(end);
   }
   return comm.all_gather(matches);
+}
+
+std::array<std::vector<BestMatch>, 2> match_both_ways(const Communicator& comm, const FeatureMap& a,
+                                                      const FeatureMap& b, const NullModel& null,
+                                                      double most_exact_pairs) {
+  const double pairs = static_cast<double>(a.rows()) * b.rows();
+  if (pairs == 0) return {std::vector<BestMatch>(a.rows()), std::vector<BestMatch>(b.rows())};
+  if (pairs > most_exact_pairs) return match_by_search(comm, a, b, null);
+  return {best_matches(comm, a, b, null), best_matches(comm, b, a, null)};
 }
 
 std::vector<Correspondence> correspondences(const FeatureMap& items, const FeatureMap& candidates,

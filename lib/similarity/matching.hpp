@@ -31,6 +31,12 @@ struct NullModel {
 std::vector<BestMatch> best_matches(const Communicator& comm, const FeatureMap& items, const FeatureMap& candidates,
                                     const NullModel& null);
 
+/// Collective. Those of `a` among `b`, and the reverse. Past `most_exact_pairs` the matches come from a search for
+/// neighbours, and the p-values are estimated.
+std::array<std::vector<BestMatch>, 2> match_both_ways(const Communicator& comm, const FeatureMap& a,
+                                                      const FeatureMap& b, const NullModel& null,
+                                                      double most_exact_pairs = 0x1p26);
+
 enum class Relation {
   mutual,   ///< each is the other's best match
   split,    ///< several candidates choose this item, and together they resemble it more than any one does

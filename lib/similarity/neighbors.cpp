@@ -23,20 +23,25 @@ Index next_above(std::span<const float> values, Index from, float threshold) {
 
 }  // namespace
 
-void update_nearest(std::span<const float> values, Index first, Index self, std::span<Neighbor> best) {
-  for (Index i = 0; (i = next_above(values, i, best.back().similarity)) < std::ssize(values); ++i) {
-    if (first + i == self) continue;
-    std::size_t place = best.size() - 1;
-    for (; place > 0 && best[place - 1].similarity < values[i]; --place) best[place] = best[place - 1];
-    best[place] = {static_cast<std::int32_t>(first + i), values[i]};
-  }
+bool insert_nearer(const Neighbor& neighbor, std::span<Neighbor> list) {
+  if (!is_nearer(neighbor, list.back())) return false;
+  std::size_t place = list.size() - 1;
+  for (; place > 0 && is_nearer(neighbor, list[place - 1]); --place) list[place] = list[place - 1];
+  list[place] = neighbor;
+  return true;
 }
 
-NeighborLists all_neighbors(const Kernel& kernel, Index count) {
-  NeighborLists lists(kernel.rows(), count);
-  kernel.visit_rows({0, kernel.rows()},
-                    [&](Index row, std::span<const float> values) { update_nearest(values, 0, row, lists[row]); });
+NeighborLists NeighborLists::nearest(Index per_item) const {
+  NeighborLists lists(rows(), per_item);
+  for (Index row = 0; row < rows(); ++row)
+    std::copy_n((*this)[row].begin(), std::min(per_item, count), lists[row].begin());
   return lists;
+}
+
+void update_nearest(std::span<const float> values, Index self, std::span<Neighbor> best) {
+  for (Index i = 0; (i = next_above(values, i, best.back().similarity)) < std::ssize(values); ++i) {
+    if (i != self) insert_nearer({static_cast<std::int32_t>(i), values[i]}, best);
+  }
 }
 
 Labels with_twins_together(Labels labels, const NeighborLists& neighbors) {

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <span>
 
-#include "similarity/kernel.hpp"
 #include "similarity/labels.hpp"
 
 namespace mechgraph {
@@ -17,6 +16,14 @@ struct Neighbor {
   bool operator==(const Neighbor&) const = default;
 };
 
+/// The order of a list: the more similar first, and the lower item on a tie.
+inline bool is_nearer(const Neighbor& a, const Neighbor& b) {
+  return a.similarity != b.similarity ? a.similarity > b.similarity : a.item < b.item;
+}
+
+/// Puts it in its place and drops the last, unless that is nearer. Returns whether it did.
+bool insert_nearer(const Neighbor& neighbor, std::span<Neighbor> list);
+
 /// Equally many for each item, most similar first.
 struct NeighborLists {
   NeighborLists() = default;
@@ -27,16 +34,15 @@ struct NeighborLists {
   std::span<const Neighbor> operator[](Index row) const { return std::span(values).subspan(row * count, count); }
   bool operator==(const NeighborLists&) const = default;
 
+  /// The first of each list, padded if need be.
+  NeighborLists nearest(Index per_item) const;
+
   Index count = neighbor_count;
   std::vector<Neighbor> values;
 };
 
-/// Keeps `best` the other items of highest positive similarity to `self`, the lower one first on a tie. `values` is the
-/// next stretch of its row of the kernel, and starts at column `first`.
-void update_nearest(std::span<const float> values, Index first, Index self, std::span<Neighbor> best);
-
-/// Those of every item of a square kernel.
-NeighborLists all_neighbors(const Kernel& kernel, Index count = neighbor_count);
+/// Makes `best` the other items of highest positive similarity to `self`, whose row of the kernel is `values`.
+void update_nearest(std::span<const float> values, Index self, std::span<Neighbor> best);
 
 /// Twins are items that the kernel cannot tell apart. Gives each the label of the first of its twins, and numbers the
 /// groups by size.

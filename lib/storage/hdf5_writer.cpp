@@ -54,6 +54,15 @@ std::pair<Index, Index> start_and_total(const Communicator& comm, Index value) {
           std::accumulate(all.begin(), all.end(), Index{0})};
 }
 
+template <typename T>
+using Stored = std::conditional_t<std::is_same_v<T, char>, std::uint8_t, T>;
+
+std::vector<std::size_t> extent(Index rows, std::optional<Index> columns) {
+  std::vector<std::size_t> sizes{static_cast<std::size_t>(rows)};
+  if (columns) sizes.push_back(*columns);
+  return sizes;
+}
+
 }  // namespace
 
 Hdf5Writer::Hdf5Writer(const Communicator& comm, const Target& target, const std::string& format)
@@ -93,42 +102,50 @@ void Hdf5Writer::set_attribute(const std::string& name, std::variant<Index, std:
 }
 
 template <typename T>
-void Hdf5Writer::write(const std::string& dataset, std::span<const T> rows, std::optional<Index> columns) {
-  using Stored = std::conditional_t<std::is_same_v<T, char>, std::uint8_t, T>;
-  const Index width = columns.value_or(1);
-  const auto extent = [&](Index first, Index second) {
-    std::vector<std::size_t> sizes{static_cast<std::size_t>(first)};
-    if (columns) sizes.push_back(second);
-    return sizes;
-  };
-  const Index count = std::ssize(rows) / width;
-  const auto [start, total] = start_and_total(comm_, count);
-
-  reserve(total * width * Index{sizeof(T)});
+Hdf5Writer::Unfinished<T> Hdf5Writer::start(const std::string& dataset, Index rows, std::optional<Index> columns) {
+  const auto [first, total] = start_and_total(comm_, rows);
+  reserve(total * columns.value_or(1) * Index{sizeof(T)});
   HighFive::DataSetCreateProps creation;
   creation.add(NoTimeStamps{});
   creation.add(NoFillPass{});
-  const HighFive::DataSet target =
-      file_->createDataSet<Stored>(dataset, HighFive::DataSpace(extent(total, width)), creation);
+  // As it is on several ranks, so that the file has the same bytes on one.
+  creation.add(HighFive::AllocationTime(H5D_ALLOC_TIME_EARLY));
+  const HighFive::DataSpace space(extent(total, columns));
+  return {std::make_shared<HighFive::DataSet>(file_->createDataSet<Stored<T>>(dataset, space, creation)), columns,
+          first};
+}
+
+template <typename T>
+void Hdf5Writer::append(Unfinished<T>& target, std::span<const std::type_identity_t<T>> rows) {
+  const Index width = target.columns.value_or(1);
+  const Index count = std::ssize(rows) / width;
+  const Index first = std::exchange(target.next, target.next + count);
   HighFive::DataTransferProps transfer;
   if (comm_.size() > 1) transfer.add(HighFive::UseCollectiveIO());
 
   // Every rank makes the same number of calls, selecting nothing when it has nothing left.
   const Index step = std::max<Index>(comm_.max_message_bytes() / (width * Index{sizeof(T)}), 1);
   const Index longest = comm_.max(count);
+  const std::optional<Index> first_column = target.columns ? std::optional<Index>(0) : std::nullopt;
   for (Index done = 0; done < longest; done += step) {
     const Index from = std::min(done, count);
-    HighFive::Selection place = target.select(extent(start + from, 0), extent(std::min(step, count - from), width));
+    HighFive::Selection place = target.dataset->select(extent(first + from, first_column),
+                                                       extent(std::min(step, count - from), target.columns));
     naming_write_errors(
-        path_, [&] { place.write_raw(rows.data() + from * width, HighFive::create_datatype<Stored>(), transfer); });
+        path_, [&] { place.write_raw(rows.data() + from * width, HighFive::create_datatype<Stored<T>>(), transfer); });
   }
 }
 
-template void Hdf5Writer::write(const std::string&, std::span<const char>, std::optional<Index>);
-template void Hdf5Writer::write(const std::string&, std::span<const std::int32_t>, std::optional<Index>);
-template void Hdf5Writer::write(const std::string&, std::span<const Index>, std::optional<Index>);
-template void Hdf5Writer::write(const std::string&, std::span<const float>, std::optional<Index>);
-template void Hdf5Writer::write(const std::string&, std::span<const double>, std::optional<Index>);
+template Hdf5Writer::Unfinished<char> Hdf5Writer::start(const std::string&, Index, std::optional<Index>);
+template void Hdf5Writer::append(Unfinished<char>&, std::span<const char>);
+template Hdf5Writer::Unfinished<std::int32_t> Hdf5Writer::start(const std::string&, Index, std::optional<Index>);
+template void Hdf5Writer::append(Unfinished<std::int32_t>&, std::span<const std::int32_t>);
+template Hdf5Writer::Unfinished<Index> Hdf5Writer::start(const std::string&, Index, std::optional<Index>);
+template void Hdf5Writer::append(Unfinished<Index>&, std::span<const Index>);
+template Hdf5Writer::Unfinished<float> Hdf5Writer::start(const std::string&, Index, std::optional<Index>);
+template void Hdf5Writer::append(Unfinished<float>&, std::span<const float>);
+template Hdf5Writer::Unfinished<double> Hdf5Writer::start(const std::string&, Index, std::optional<Index>);
+template void Hdf5Writer::append(Unfinished<double>&, std::span<const double>);
 
 void Hdf5Writer::write_offsets(const std::string& dataset, const std::vector<Index>& offsets) {
   const Index start = start_and_total(comm_, offsets.back()).first;

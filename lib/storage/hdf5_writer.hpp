@@ -11,6 +11,11 @@
 #include "parallel/communicator.hpp"
 #include "storage/hdf5_reader.hpp"
 
+// NOLINTNEXTLINE(readability-identifier-naming)
+namespace HighFive {
+class DataSet;
+}
+
 namespace mechgraph {
 
 /// One file that all ranks write together. Every call but `set_attribute` is collective. The file appears under its
@@ -26,10 +31,28 @@ class Hdf5Writer {
   /// The root's value counts.
   void set_attribute(const std::string& name, std::variant<Index, std::string> value);
 
-  /// The dataset is the ranks' rows, joined in rank order. With `columns` it is a matrix, else a vector.
-  /// T is char, int32_t, int64_t, float or double.
+  /// A dataset that is still being filled. It must be gone before `commit`.
   template <typename T>
-  void write(const std::string& dataset, std::span<const T> rows, std::optional<Index> columns = {});
+  struct Unfinished {
+    std::shared_ptr<HighFive::DataSet> dataset;
+    std::optional<Index> columns;
+    /// This rank's next row.
+    Index next;
+  };
+  /// The dataset will be the ranks' rows, joined in rank order, and this rank has `rows` of them. With `columns` it is
+  /// a matrix, else a vector. T is char, int32_t, int64_t, float or double.
+  template <typename T>
+  Unfinished<T> start(const std::string& dataset, Index rows, std::optional<Index> columns = {});
+  /// This rank's next rows, if it has any left.
+  template <typename T>
+  void append(Unfinished<T>& target, std::span<const std::type_identity_t<T>> rows);
+
+  /// Both at once.
+  template <typename T>
+  void write(const std::string& dataset, std::span<const T> rows, std::optional<Index> columns = {}) {
+    Unfinished<T> target = start<T>(dataset, std::ssize(rows) / columns.value_or(1), columns);
+    append(target, rows);
+  }
   template <typename T>
   void write(const std::string& dataset, const std::vector<T>& rows, std::optional<Index> columns = {}) {
     write(dataset, std::span(rows), columns);

@@ -39,7 +39,7 @@ class Run:
         names = self.families["name"]
         table = read_table(self.folder / "features.csv", "tokens")
         table["tokens"] = table["tokens"].map(json.loads)
-        table["family_name"] = table["family"].map(names)
+        table["family_name"] = table["family"].map(names).fillna("unassigned")
         table["name"] = table["feature"].map(self._given_names["feature"])
         return indexed_by(table, "feature")
 
@@ -48,7 +48,7 @@ class Run:
         """`family`, `name`, `size`, `stability` and `members`."""
         with self._map() as file:
             names = read_texts(file, "family_names")
-            members = pd.Series(file["feature_ids"][:]).groupby(file["family"][:]).agg(list)
+            members = pd.Series(file["feature_ids"][:]).groupby(file["family"][:]).agg(list).drop(-1, errors="ignore")
             stability = file["family_stability"][:] if "family_stability" in file else np.nan
         given = self._given_names["family"]
         table = pd.DataFrame({"family": range(len(names)), "name": [given.get(*entry) for entry in enumerate(names)]})

@@ -1,6 +1,7 @@
 // Times a kernel from a run's graphs, which are read beforehand, and prints JSON.
-// usage: bench_map wl-binned|wl-subtree GRAPHS.h5 COUNT THREADS
+// usage: bench_map wl-binned|wl-subtree|role GRAPHS.h5 COUNT THREADS
 // wl-binned goes on to the clusters with the implicit solver, and wl-subtree to the matrix of inner products.
+// role only searches the neighbours, and lists those of every 50th row.
 
 #include <omp.h>
 
@@ -8,8 +9,9 @@
 #include "base/progress.hpp"
 #include "features/kernels/dictionary_map.hpp"
 #include "parallel/session.hpp"
-#include "similarity/distributed_kernel.hpp"
+#include "similarity/implicit_pca.hpp"
 #include "similarity/kmeans.hpp"
+#include "similarity/search.hpp"
 
 namespace mechgraph {
 namespace {
@@ -20,11 +22,11 @@ Json time_clusters(const std::vector<FeatureGraph>& graphs) {
   const ClusterSettings settings;
   const KernelInputs inputs;
   const Stopwatch stopwatch;
-  const DistributedKernel kernel(comm, find_kernel(paper_kernel).map_all(graphs, inputs), Normalization::cosine);
-  const KernelPca pca = kernel.pca(settings.dimensions);
+  const PackedMap map(find_kernel(paper_kernel).map_all(graphs, inputs));
+  const KernelPca pca = implicit_pca(comm, map, settings.dimensions);
   const Clustering clusters = kmeans(pca.embedding, settings.count, settings.restarts, inputs.seed);
   const double seconds = stopwatch.seconds();
-  kernel.neighbors();
+  find_neighbors(comm, map);
   return {{"seconds", seconds}, {"with_neighbors", stopwatch.seconds()}, {"inertia", clusters.inertia}};
 }
 
@@ -38,6 +40,19 @@ Json time_subtrees(const std::vector<FeatureGraph>& graphs) {
   return {{"seconds", stopwatch.seconds()}, {"sum", std::accumulate(matrix.begin(), matrix.end(), 0.0)}};
 }
 
+Json time_search(const std::vector<FeatureGraph>& graphs) {
+  const Session session;
+  const FeatureMap map = find_kernel(role_kernel).map_all(graphs, {});
+  const Stopwatch stopwatch;
+  const FoundNeighbors found = find_neighbors(Communicator::world(), PackedMap(map));
+  Json result{{"seconds", stopwatch.seconds()}, {"recall", found.recall}};
+  for (Index row = 0; row < map.rows(); row += 50) {
+    Json& list = result["neighbors"].emplace_back();
+    for (const Neighbor& neighbor : found.lists[row]) list.push_back(neighbor.item);
+  }
+  return result;
+}
+
 }  // namespace
 }  // namespace mechgraph
 
@@ -45,8 +60,10 @@ int main(int argc, char** argv) try {
   using namespace mechgraph;
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   omp_set_num_threads(std::stoi(arguments.at(3)));
-  const std::vector<FeatureGraph> graphs = GraphFile(arguments.at(1)).read({0, std::stoi(arguments.at(2))});
-  fmt::print("{}\n", (arguments[0] == paper_kernel ? time_clusters(graphs) : time_subtrees(graphs)).dump());
+  const std::vector<FeatureGraph> graphs = GraphFile(arguments.at(1)).read(Range{0, std::stoi(arguments.at(2))});
+  const std::map<std::string, Json (*)(const std::vector<FeatureGraph>&)> timers{
+      {paper_kernel, time_clusters}, {"wl-subtree", time_subtrees}, {role_kernel, time_search}};
+  fmt::print("{}\n", timers.at(arguments[0])(graphs).dump());
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -26,7 +26,9 @@ class Tutorial(InScratch):
         super().setUpClass()
         Path("examples").mkdir()
         shutil.copy(ROOT / "examples/languages.py", "examples")
-        cls.notebook = tutorial.execute("examples", "tokens, latents = 20_000, 512")
+        cls.notebook = tutorial.execute(
+            "examples", 'tokens, latents, training = 20_000, 512, ("--train.loss-tokens", 0)'
+        )
         cls.layers = mechgraph.open("runs/layers")
         cls.run_ = mechgraph.open(RUN)
 

@@ -2,7 +2,7 @@
 
 #include <Eigen/Core>
 
-#include "base/random.hpp"
+#include "drawn_maps.hpp"
 #include "support/ranks.hpp"
 
 namespace mechgraph {
@@ -50,6 +50,31 @@ TEST_F(Matching, FindsTheBestDiscountedCosineAndTellsTwinsFromStrangers) {
   EXPECT_NEAR(mean_p_of_strangers, 0.55, 0.15);
   EXPECT_EQ(found.back().item, -1);
   EXPECT_EQ(found.back().p_value, 1);
+}
+
+TEST_F(Matching, TheSearchGivesTheMatchesAndPValuesOfAllPairs) {
+  const FeatureMap a = drawn_map({0, 400});
+  const FeatureMap b = drawn_map({200, 2600}, 1);
+  const auto exact = match_both_ways(comm, a, b, {});
+  const auto found = match_both_ways(comm, a, b, {}, 0);
+  for (const int side : {0, 1}) {
+    double same = 0;
+    double same_verdict = 0;
+    double error = 0;
+    const Index count = std::ssize(exact.at(side));
+    for (Index i = 0; i < count; ++i) {
+      const BestMatch& wanted = exact.at(side)[i];
+      const BestMatch& got = found.at(side).at(i);
+      same += got.item == wanted.item && std::abs(got.similarity - wanted.similarity) < 1e-6 ? 1 : 0;
+      same_verdict += (got.p_value <= 0.01) == (wanted.p_value <= 0.01) ? 1 : 0;
+      error += std::abs(got.p_value - wanted.p_value);
+    }
+    EXPECT_GT(same / count, 0.98) << side;
+    EXPECT_GT(same_verdict / count, 0.96) << side;
+    // A p-value from 99 samples is itself off by about 0.03.
+    EXPECT_LT(error / count, 0.05) << side;
+  }
+  EXPECT_EQ(match_both_ways(comm, a, {}, {})[0].at(0).item, -1);
 }
 
 TEST(Correspondences, TellASplitFromATwinWithAHangerOn) {

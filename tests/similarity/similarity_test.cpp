@@ -2,12 +2,11 @@
 
 #include "base/random.hpp"
 #include "io/json_parser.hpp"
-#include "parallel/partition.hpp"
-#include "similarity/distributed_kernel.hpp"
 #include "similarity/gathered_kernel.hpp"
-#include "similarity/kernel_pca.hpp"
+#include "similarity/implicit_pca.hpp"
 #include "similarity/kmeans.hpp"
 #include "similarity/scores.hpp"
+#include "similarity/search.hpp"
 #include "support/ranks.hpp"
 
 namespace mechgraph {
@@ -63,16 +62,19 @@ TEST_F(Similarity, TheImplicitSolverEqualsTheGatheredOneAndItselfOnAnyRanks) {
   for (const auto& [dense, normalization] : {std::pair{counts, Normalization::cosine},
                                              {counts.topRows(2), Normalization::cosine},
                                              {sets, Normalization::jaccard}}) {
-    const Range mine = BlockPartition{dense.rows(), comm.size()}.range(comm.rank());
-    const DistributedKernel spread(comm, map_of(dense.middleRows(mine.begin, mine.size())), normalization, 50);
-    const GatheredKernel gathered = gather_kernel(Communicator::self(), Kernel(map_of(dense), normalization));
-    EXPECT_EQ(spread.neighbors(), gathered.neighbors);
-    const KernelPca found = spread.pca(3);
+    const PackedMap packed(map_of(dense), normalization);
+    const Kernel kernel(map_of(dense), normalization);
+    const auto pca_on = [&](const Communicator& ranks) {
+      return packed.normalization() == Normalization::cosine ? implicit_pca(ranks, packed, 3)
+                                                             : implicit_pca(ranks, kernel, 3);
+    };
+    const GatheredKernel gathered = gather_kernel(Communicator::self(), kernel);
+    EXPECT_EQ(find_neighbors(comm, packed).lists, gathered.neighbors);
+    const KernelPca found = pca_on(comm);
     if (!comm.is_root()) continue;
     const KernelPca expected = kernel_pca(dense_product(gathered.matrix), dense.rows(), 3);
     EXPECT_LT((found.embedding - expected.embedding).cwiseAbs().maxCoeff(), 1e-6);
-    EXPECT_EQ(found.embedding,
-              DistributedKernel(Communicator::self(), map_of(dense), normalization, 50).pca(3).embedding);
+    EXPECT_EQ(found.embedding, pca_on(Communicator::self()).embedding);
   }
 }
 
@@ -97,11 +99,10 @@ TEST(Kernel, EqualsDenseProductsWithCommonAndRareKeys) {
 
 TEST(Neighbors, ArePositiveWithTiesToTheLowerItem) {
   std::vector<Neighbor> best(4);
-  update_nearest(std::vector(140, 1.0F), 0, 2, best);
+  update_nearest(std::vector(140, 1.0F), 2, best);
   EXPECT_THAT(column(best, &Neighbor::item), ElementsAre(0, 1, 3, 4));
   best.assign(4, {});
-  update_nearest(std::vector{0.5F, 1.0F, 0.0F}, 0, 1, best);
-  update_nearest(std::vector{0.7F, -0.2F, 0.5F}, 3, 1, best);
+  update_nearest(std::vector{0.5F, 1.0F, 0.0F, 0.7F, -0.2F, 0.5F}, 1, best);
   EXPECT_EQ(best, (std::vector<Neighbor>{{3, 0.7F}, {0, 0.5F}, {5, 0.5F}, {}}));
 }
 

@@ -31,9 +31,10 @@ class RunCommand : public Command {
 
   Result run(const Job& job) override {
     const RunSettings& common = request_.common;
-    // Finished activations need no device.
-    job.use_threads(common.compute);
-    const Device device = common.activations.empty() ? job.use_device(common.compute) : Device{};
+    ComputeSettings compute = common.compute;
+    // Finished activations need no GPU.
+    if (!common.activations.empty()) compute.device = "cpu";
+    const Device device = job.use_device(compute);
     RunSet runs(job.comm, out_, request_);
     SetOutput& output = runs.output();
     std::vector<Json> summaries = runs.run(RunDepth::maps, device);

@@ -75,6 +75,7 @@ std::vector<Event> EventFinder::take_events(double percentile) {
     std::erase_if(events, [cut](const Event& event) { return event.value <= cut; });
   }
   std::ranges::sort(events, {}, &Event::position);
+  events.shrink_to_fit();
   return events;
 }
 

@@ -4,17 +4,9 @@
 
 namespace mechgraph {
 
-std::vector<Index> event_positions(const std::vector<FeatureGraph>& graphs) {
-  std::vector<Index> positions;
-  for (const FeatureGraph& graph : graphs) {
-    for (const Event& event : graph.events) positions.push_back(event.position);
-  }
-  return positions;
-}
-
-Excerpts::Excerpts(const Communicator& comm, const Activations& activations, std::vector<Index> events, Index radius) {
-  std::ranges::sort(events);
-
+Excerpts::Excerpts(const Communicator& comm, const Activations& activations, const PositionSet& positions,
+                   Index radius) {
+  const std::vector<Index> events = positions.rising();
   auto event = events.begin();
   Index position = 0;
   Index document = -1;

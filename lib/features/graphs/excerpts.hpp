@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "features/activations/activations.hpp"
-#include "features/graphs/graph.hpp"
+#include "features/graphs/position_set.hpp"
 
 namespace mechgraph {
 
@@ -15,17 +15,15 @@ struct Window {
   Index document;
 };
 
-std::vector<Index> event_positions(const std::vector<FeatureGraph>& graphs);
-
 /// The stretches of the corpus that lie near this rank's events. That is never more than the corpus, nor more than the
 /// windows together.
 class Excerpts {
  public:
   /// Collective: a pass over the tokens.
-  Excerpts(const Communicator& comm, const Activations& activations, std::vector<Index> events, Index radius);
+  Excerpts(const Communicator& comm, const Activations& activations, const PositionSet& positions, Index radius);
   Excerpts(const Communicator& comm, const Activations& activations, const std::vector<FeatureGraph>& graphs,
            Index radius)
-      : Excerpts(comm, activations, event_positions(graphs), radius) {}
+      : Excerpts(comm, activations, PositionSet(graphs), radius) {}
 
   /// `position` is that of one of the events, and `radius` is at most the one they were read with.
   Window window(Index position, Index radius) const;

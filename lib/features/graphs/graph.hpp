@@ -64,4 +64,13 @@ struct FeatureGraph {
   bool operator==(const FeatureGraph&) const = default;
 };
 
+/// Which of a graph's lists are needed. The edges come with their nodes.
+struct GraphLists {
+  bool events = false, nodes = false, edges = false, roles = false;
+};
+inline constexpr GraphLists all_lists{true, true, true, true};
+
+/// So many whole graphs are held at a time.
+inline constexpr Index graphs_per_batch = 1024;
+
 }  // namespace mechgraph

@@ -24,18 +24,21 @@ class GraphFile {
   std::string fingerprint() const { return file_.text_attribute("fingerprint").value_or(""); }
   std::vector<FeatureId> feature_ids() const { return file_.read<FeatureId>("feature_ids"); }
   std::vector<Verdict> verdicts() const;
+  Index dictionary_size() const { return file_.length("selection"); }
+  std::vector<Index> event_offsets() const { return file_.read_offsets("event_offsets", {0, size()}); }
   /// Empty when the activations had none.
   std::vector<std::string> vocabulary() const { return file_.read_texts("vocabulary"); }
 
-  std::vector<FeatureGraph> read(Range rows) const;
-  FeatureGraph read(Index row) const { return read({row, row + 1}).front(); }
+  std::vector<FeatureGraph> read(Range rows, GraphLists lists = all_lists) const;
+  FeatureGraph read(Index row) const { return read(Range{row, row + 1}).front(); }
   /// With only their ids and events.
   std::vector<FeatureGraph> read_events(Range rows) const;
   /// By feature id: the value of its strongest event, or 0 without a graph.
   std::vector<float> peaks() const;
 
   /// Visits those rows a bounded number at a time.
-  void for_each_batch(Range rows, const std::function<void(const std::vector<FeatureGraph>&)>& visit) const;
+  using BatchVisitor = std::function<void(std::vector<FeatureGraph>)>;
+  void for_each_batch(Range rows, GraphLists lists, const BatchVisitor& visit) const;
 
  private:
   Hdf5Reader file_;

@@ -8,6 +8,8 @@ namespace {
 
 constexpr Index edges_per_role = 64;
 
+}  // namespace
+
 std::span<const TokenId> tokens_in(const Window& window, Role role) {
   const Index size = std::ssize(window.tokens);
   const Index at = window.center;
@@ -17,8 +19,6 @@ std::span<const TokenId> tokens_in(const Window& window, Role role) {
   const Index first = std::clamp<Index>(place.begin, 0, size);
   return window.tokens.subspan(first, std::clamp(place.end, first, size) - first);
 }
-
-}  // namespace
 
 std::vector<double> event_weights(const std::vector<Event>& events, double power) {
   std::vector<double> weights;

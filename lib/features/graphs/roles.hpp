@@ -16,6 +16,8 @@ struct WeightedToken {
   double count;
 };
 
+std::span<const TokenId> tokens_in(const Window& window, Role role);
+
 /// Each event's value to that power, scaled to a mean of 1.
 std::vector<double> event_weights(const std::vector<Event>& events, double power);
 

@@ -39,7 +39,7 @@ std::vector<Verdict> select_features(const std::vector<Candidate>& candidates, c
 
 std::string_view verdict_phrase(Verdict verdict) {
   constexpr std::array<std::string_view, 6> phrases{
-      "selected", "dead", "too rare", "too dense", "with too few events", "over the count"};
+      "selected", "dead", "below select.min-fraction", "too dense", "too rare on this text", "over the count"};
   return phrases.at(static_cast<std::size_t>(verdict));
 }
 

@@ -25,9 +25,9 @@ bool is_eligible(const Candidate& candidate, const SelectSettings& settings, Ind
 std::vector<Verdict> select_features(const std::vector<Candidate>& candidates, const SelectSettings& settings,
                                      Index min_events);
 
-/// Such as "too rare".
+/// Such as "too dense".
 std::string_view verdict_phrase(Verdict verdict);
-/// Such as "2,048 selected, 3 dead, 40 too rare".
+/// Such as "2,048 selected, 3 dead, 40 too dense".
 std::string describe_selection(const std::vector<Verdict>& verdicts);
 
 }  // namespace mechgraph

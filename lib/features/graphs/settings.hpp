@@ -18,9 +18,9 @@ struct SelectSettings {
 enum class Sampling { top, stratified };
 
 struct GraphSettings {
-  double percentile = 50;
-  Index min_events = 5;
-  Index max_events = 200;
+  double percentile = 0;
+  Index min_events = 40;
+  Index max_events = 1000;
   Index window = 10;
   Index top_tokens = 30;
   Index min_cooccurrence = 3;

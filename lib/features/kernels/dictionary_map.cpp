@@ -4,26 +4,28 @@
 #include "base/progress.hpp"
 #include "base/strings.hpp"
 #include "parallel/partition.hpp"
-#include "similarity/distributed_kernel.hpp"
 #include "similarity/gathered_kernel.hpp"
+#include "similarity/implicit_pca.hpp"
 #include "similarity/kmeans.hpp"
+#include "similarity/search.hpp"
 #include "storage/output.hpp"
 
 namespace mechgraph {
 namespace {
 
-/// Past this, the matrix takes over 4 GiB.
-constexpr Index most_to_gather = 32'768;
 /// For the buffers of BLAS, and the stacks and heaps of threads.
 constexpr double working_room = 5e8;
 
 /// On the root, whose memory counts.
-bool gathers(const KernelSettings& settings, Index n) {
+bool gathers(const KernelSettings& settings, Normalization normalization, Index n) {
   const double needed = static_cast<double>(n) * n * sizeof(float);
   const double left = memory_left();
   // The other half is for the feature map, and for what the libraries take as they go.
   const bool fits = needed <= left / 2;
-  if (settings.solver != "gathered" && !settings.save) return settings.solver == "auto" && n <= most_to_gather && fits;
+  // A product with cosines goes through the feature map, which is always faster. Any other would compute the matrix
+  // anew.
+  if (settings.solver != "gathered" && !settings.save)
+    return settings.solver == "auto" && normalization != Normalization::cosine && fits;
   if (needed + working_room > left) {
     bad_input(
         "the kernel of {} features takes {:.1f} GB on rank 0, which has {:.1f} GB to spare within its node, cgroup and "
@@ -38,18 +40,15 @@ Range my_rows(const Communicator& comm, const GraphFile& graphs) {
   return BlockPartition{graphs.size(), comm.size()}.range(comm.rank());
 }
 
+/// Collective.
+Kernel whole_kernel(const Communicator& comm, const GraphFile& graphs, const MapRecipe& recipe) {
+  const auto mine = [&] { return map_graphs(graphs, my_rows(comm, graphs), *recipe.kernel, recipe.inputs); };
+  return Kernel(comm.all_gather(comm.agreed(mine)), recipe.kernel->normalization);
+}
+
 /// Collective. The embedding, the neighbours and the matrix, on the root.
-DictionaryMap embed(const Communicator& comm, const GraphFile& graphs, const MapRecipe& recipe) {
-  bool gather = false;
-  comm.on_root([&] { gather = gathers(recipe.inputs.settings, graphs.size()); });
-  FeatureMap mine =
-      comm.agreed([&] { return map_graphs(graphs, my_rows(comm, graphs), *recipe.kernel, recipe.inputs); });
-  if (!comm.broadcast_value(gather)) {
-    const DistributedKernel kernel(comm, std::move(mine), recipe.kernel->normalization);
-    return {.pca = kernel.pca(recipe.clusters.dimensions), .neighbors = kernel.neighbors()};
-  }
-  const Kernel whole(comm.all_gather(std::exchange(mine, {})), recipe.kernel->normalization);
-  GatheredKernel kernel = gather_kernel(comm, whole);
+DictionaryMap embed_gathered(const Communicator& comm, const GraphFile& graphs, const MapRecipe& recipe) {
+  GatheredKernel kernel = gather_kernel(comm, whole_kernel(comm, graphs, recipe));
   if (!comm.is_root()) return {};
   DictionaryMap map{.pca = kernel_pca(dense_product(kernel.matrix), graphs.size(), recipe.clusters.dimensions),
                     .neighbors = std::move(kernel.neighbors)};
@@ -83,7 +82,7 @@ std::string MapRecipe::fingerprint(const std::string& graphs_fingerprint) const 
       fmt::format("{} {} {} {} {} {}", graphs_fingerprint, inputs.settings.solver, kernel->name, inputs.seed,
                   inputs.settings.save, kernel->reads == decoder ? inputs.decoder->sha256 : ""),
       join({kernel->reads == wl_options ? copy.inputs.settings.wl_options() : Options{}, copy.clusters.options(),
-            copy.families.options()}));
+            copy.families.fingerprinted_options(has_consensus())}));
 }
 
 std::vector<std::vector<Index>> ranked_members(const DictionaryMap& map) {
@@ -103,7 +102,7 @@ std::vector<std::vector<Index>> ranked_members(const DictionaryMap& map) {
 
 FeatureMap map_graphs(const GraphFile& graphs, Range rows, const GraphKernel& kernel, const KernelInputs& inputs) {
   FeatureMap map;
-  graphs.for_each_batch(rows, [&](const std::vector<FeatureGraph>& batch) {
+  graphs.for_each_batch(rows, kernel.lists(), [&](const std::vector<FeatureGraph>& batch) {
     const FeatureMap more = kernel.map_all(batch, inputs);
     // Growing by doubling would need thrice the room.
     if (map.rows() == 0) map.values.reserve(more.total() * rows.size() / more.rows() * 5 / 4);
@@ -112,18 +111,49 @@ FeatureMap map_graphs(const GraphFile& graphs, Range rows, const GraphKernel& ke
   return map;
 }
 
+PackedMap pack_graphs(const Communicator& comm, const GraphFile& graphs, const GraphKernel& kernel,
+                      const KernelInputs& inputs) {
+  const BlockCyclicPartition layout{graphs.size(), graphs_per_batch, comm.size()};
+  PackedMap map(kernel.normalization);
+  Progress progress(std::string(kernel.name), "graphs", graphs.size());
+  for (Index cycle = 0; cycle < layout.cycles(); ++cycle) {
+    comm.stop_if_requested();
+    const auto mine = [&] {
+      return kernel.map_all(graphs.read(layout.range(cycle, comm.rank()), kernel.lists()), inputs);
+    };
+    map.append(comm.all_gather(comm.agreed(mine)), graphs.size());
+    progress.update(map.rows());
+  }
+  return map;
+}
+
 DictionaryMap make_map(const Communicator& comm, const GraphFile& graphs, const Activations& activations,
                        const MapRecipe& recipe) {
-  DictionaryMap map = embed(comm, graphs, recipe);
+  const Normalization normalization = recipe.kernel->normalization;
+  const bool gather = comm.from_root([&] { return gathers(recipe.inputs.settings, normalization, graphs.size()); });
+  DictionaryMap map = gather ? embed_gathered(comm, graphs, recipe) : DictionaryMap();
   map.feature_ids = graphs.feature_ids();
-  if (comm.is_root()) add_clusters(map, recipe);
-  if (recipe.kernel->name == role_kernel && recipe.families.resamples > 0) {
-    const std::vector<FeatureGraph> mine = comm.agreed([&] { return graphs.read_events(my_rows(comm, graphs)); });
-    map.families =
-        consensus_families(comm, activations, mine, recipe.inputs.graphs, recipe.families, recipe.inputs.seed);
-  } else if (comm.is_root()) {
-    map.families = plain_families(map.neighbors, recipe.families, recipe.inputs.seed);
+  if (!gather || recipe.has_consensus()) {
+    const PackedMap packed = pack_graphs(comm, graphs, *recipe.kernel, recipe.inputs);
+    const Index count = recipe.has_consensus() ? consensus_candidates(graphs.size()) : neighbor_count;
+    const FoundNeighbors found = find_neighbors(comm, packed, {count, recipe.inputs.seed});
+    if (!gather) {
+      const Index dimensions = recipe.clusters.dimensions;
+      map.pca = normalization == Normalization::cosine
+                    ? implicit_pca(comm, packed, dimensions)
+                    : implicit_pca(comm, whole_kernel(comm, graphs, recipe), dimensions);
+      map.neighbors = found.lists.nearest(neighbor_count);
+      map.recall = found.recall;
+    }
+    if (recipe.has_consensus()) {
+      const RankEvents events{my_rows(comm, graphs), [&](Range rows) { return graphs.read(rows, {.events = true}); }};
+      const RoleResampler resampler(comm, activations, packed, events, recipe.inputs.graphs);
+      map.families = consensus_families(comm, resampler, found.lists, recipe.families, recipe.inputs.seed);
+    }
   }
+  if (!comm.is_root()) return map;
+  add_clusters(map, recipe);
+  if (!recipe.has_consensus()) map.families = plain_families(map.neighbors, recipe.families, recipe.inputs.seed);
   return map;
 }
 

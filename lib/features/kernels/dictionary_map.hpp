@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "features/graphs/graph_file.hpp"
 #include "features/kernels/families.hpp"
 #include "features/kernels/kernels.hpp"
 #include "similarity/kernel_pca.hpp"
@@ -30,6 +31,8 @@ struct DictionaryMap {
   Families families;
   /// [N, N], or empty.
   std::vector<float> kernel;
+  /// Of the search for the neighbours.
+  double recall = 1;
 };
 
 /// The rows of each family, first those that are nearest to most others of it.
@@ -41,12 +44,16 @@ struct MapRecipe {
   ClusterSettings clusters;
   FamilySettings families;
 
+  bool has_consensus() const { return kernel->name == role_kernel && families.resamples > 0; }
   /// Covers only the options that this kernel reads.
   std::string fingerprint(const std::string& graphs_fingerprint) const;
 };
 
 /// Those rows of the file, as a kernel maps them.
 FeatureMap map_graphs(const GraphFile& graphs, Range rows, const GraphKernel& kernel, const KernelInputs& inputs);
+/// Collective. All rows, on every rank.
+PackedMap pack_graphs(const Communicator& comm, const GraphFile& graphs, const GraphKernel& kernel,
+                      const KernelInputs& inputs);
 
 /// Collective. The result is on the root, and its families have no names yet. Only the consensus of `role`'s families
 /// reads the activations, and of those only the tokens.

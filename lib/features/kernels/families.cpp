@@ -1,56 +1,66 @@
 #include "features/kernels/families.hpp"
 
-#include <cmath>
-#include <unordered_map>
+#include <omp.h>
 
-#include "features/graphs/roles.hpp"
-#include "features/kernels/role.hpp"
-#include "parallel/pieces.hpp"
+#include <cmath>
+
+#include "base/memory.hpp"
+#include "base/progress.hpp"
+#include "parallel/partition.hpp"
 #include "similarity/consensus.hpp"
-#include "similarity/distributed_kernel.hpp"
 
 namespace mechgraph {
 namespace {
 
 constexpr double plain_resolution = 3;
-/// A long document is resampled in stretches of so many positions, so that a corpus of few documents can be too.
-constexpr Index stretch_tokens = 1024;
+/// Of Leiden. More would change a resample's communities far less than the resampling does.
+constexpr Index resample_iterations = 1;
+/// What cutting a resample holds for each of a feature's neighbours: the list, the network, and its first aggregate.
+constexpr Index cutting_bytes = 40;
 
-/// How often a bootstrap draws an item: Poisson with mean 1.
-Index times_drawn(Random random) {
-  Index times = 0;
-  double product = random.uniform();
-  while (product > 1 / std::numbers::e) {
-    product *= random.uniform();
-    ++times;
-  }
-  return times;
+/// Which few features are the very nearest is much a matter of chance. A wide neighbourhood is steadier, and then takes
+/// a higher resolution for families of the same size.
+Index neighborhood(Index features) {
+  return std::min<Index>(std::llround(std::sqrt(features)), 64);
 }
 
-/// Without a seed, of every event once.
-FeatureMap resampled_roles(const std::vector<FeatureGraph>& graphs, const Excerpts& excerpts,
-                           const TokenFrequencies& frequencies, const GraphSettings& settings,
-                           std::optional<Index> resample_seed) {
-  std::vector<std::vector<RoleEdge>> roles(graphs.size());
-#pragma omp parallel
-  {
-    Tally<WeightedToken> tally(std::ssize(frequencies.counts));
-#pragma omp for schedule(dynamic, 16)
-    for (std::size_t i = 0; i < graphs.size(); ++i) {
-      const std::vector<Window> windows = excerpts.windows(graphs[i], settings.window);
-      std::vector<double> weights = event_weights(graphs[i].events, settings.weight_power);
-      for (std::size_t e = 0; resample_seed && e < windows.size(); ++e) {
-        // Both terms rise with the position, so the sum tells every stretch of every document apart.
-        const Index stretch = windows[e].document + graphs[i].events[e].position / stretch_tokens;
-        weights[e] *= times_drawn(Random(*resample_seed, "", stretch));
-      }
-      roles[i] = role_edges(windows, weights, frequencies, tally);
+/// Collective. The communities of each resample. Ranks, and then threads, take whole resamples.
+std::vector<Labels> cut_resamples(const Communicator& comm, const RoleResampler& resampler,
+                                  const NeighborLists& candidates, Index resamples, double resolution, Index seed) {
+  const Index features = candidates.rows();
+  const Index neighbors = neighborhood(features);
+  std::vector<Labels> partitions;
+  Progress progress("families", "resamples", resamples);
+  for (Index round = 0; std::ssize(partitions) < resamples; ++round) {
+    const ResampledCosines cosines = resampler.compare(candidates, seed, round);
+    const Index lanes = std::min(resample_lanes, resamples - std::ssize(partitions));
+    const Range mine = BlockPartition{lanes, comm.size()}.range(comm.rank());
+    const Index threads =
+        std::clamp<Index>(memory_left() / 2 / (features * neighbors * cutting_bytes), 1, omp_get_max_threads());
+    Labels all(lanes * features);
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
+    for (Index lane = mine.begin; lane < mine.end; ++lane) {
+      const Network network = neighbor_network(cosines.neighbors(lane, neighbors));
+      const Random random(seed, "communities", std::ssize(partitions) + lane);
+      std::ranges::copy(leiden(network, resolution, random, resample_iterations), &all[lane * features]);
     }
+    comm.all_gather_in_place<std::int32_t>(all, {mine.begin * features, mine.end * features});
+    for (auto first = all.begin(); first != all.end(); first += features)
+      partitions.emplace_back(first, first + features);
+    progress.advance(lanes);
+    comm.stop_if_requested();
   }
-  FeatureMap map;
-  map.values.reserve(std::transform_reduce(roles.begin(), roles.end(), Index{0}, std::plus(), std::ranges::ssize));
-  for (std::vector<RoleEdge>& edges : roles) map.push_back(role_map({.roles = std::move(edges)}));
-  return map;
+  return partitions;
+}
+
+/// Leaves out the features that are too seldom with their family, and then those that are alone in it.
+Labels firm_members(Labels labels, const std::vector<double>& shares, double least, const NeighborLists& neighbors) {
+  for (std::size_t row = 0; row < labels.size(); ++row) labels[row] = shares[row] < least ? unassigned : labels[row];
+  labels = with_twins_together(labels, neighbors);
+  const std::vector<Index> sizes = group_sizes(labels);
+  std::ranges::replace_if(
+      labels, [&](std::int32_t family) { return family != unassigned && sizes[family] == 1; }, unassigned);
+  return labels;
 }
 
 }  // namespace
@@ -58,14 +68,22 @@ FeatureMap resampled_roles(const std::vector<FeatureGraph>& graphs, const Excerp
 Options FamilySettings::options() {
   return {number_option("family.resolution", resolution, 0.01, 1000, "auto", "a higher one gives smaller families"),
           integer_option("family.resamples", resamples, 0, 1000,
-                         "role's families are the consensus of so many resamples of the documents")};
+                         "role's families are the consensus of so many resamples of the documents"),
+          number_option("family.min-membership", min_membership, 0, 1,
+                        "a feature is unassigned if the resamples put it with a smaller share of its family")};
+}
+
+Options FamilySettings::fingerprinted_options(bool is_consensus) {
+  Options all = options();
+  if (!is_consensus || min_membership == 0) all.pop_back();
+  return all;
 }
 
 Json Families::describe(Index family) const {
   return {{"family", family},
-          {"name", names.at(family)},
+          {"name", family == unassigned ? "unassigned" : names.at(family)},
           {"size", std::ranges::count(labels, family)},
-          {"stability", stability.empty() ? Json() : Json(stability.at(family))}};
+          {"stability", stability.empty() || family == unassigned ? Json() : Json(stability.at(family))}};
 }
 
 Families plain_families(const NeighborLists& neighbors, const FamilySettings& settings, Index seed) {
@@ -73,36 +91,22 @@ Families plain_families(const NeighborLists& neighbors, const FamilySettings& se
   return {with_twins_together(leiden(neighbor_network(neighbors), resolution, Random(seed, "families")), neighbors)};
 }
 
-Families consensus_families(const Communicator& comm, const Activations& activations,
-                            const std::vector<FeatureGraph>& mine, const GraphSettings& graphs,
+Index consensus_candidates(Index features) {
+  return std::max<Index>(neighborhood(features) * 3 / 2, neighbor_count);
+}
+
+Families consensus_families(const Communicator& comm, const RoleResampler& resampler, const NeighborLists& candidates,
                             const FamilySettings& settings, Index seed) {
-  // Which few features are the very nearest is much a matter of chance. A wide neighbourhood is steadier, and then
-  // takes a higher resolution for families of the same size.
-  const Index features = comm.sum(std::ssize(mine));
-  const Index neighbors = std::min<Index>(std::llround(std::sqrt(features)), 64);
+  const Index neighbors = neighborhood(candidates.rows());
   const double resolution = settings.resolution.value_or(std::max(neighbors / 9.0, 1.0));
-
-  const Excerpts excerpts(comm, activations, mine, graphs.window);
-  const TokenFrequencies frequencies{activations.token_counts(), activations.tokens()};
-  const auto nearest = [&](std::optional<Index> resample_seed) {
-    return DistributedKernel(comm, resampled_roles(mine, excerpts, frequencies, graphs, resample_seed))
-        .neighbors(neighbors);
-  };
-  const auto resample = [&](Index number) {
-    return nearest(static_cast<Index>(Random(seed, "resample", number).bits()));
-  };
-  const auto cut = [&](Index number, const NeighborLists& lists) {
-    return Json(
-        with_twins_together(leiden(neighbor_network(lists), resolution, Random(seed, "communities", number)), lists));
-  };
-  const auto partitions =
-      Json(spread_pieces(comm, "families", settings.resamples, resample, cut)).get<std::vector<Labels>>();
-
-  const NeighborLists whole = nearest(std::nullopt);
+  const std::vector<Labels> partitions =
+      cut_resamples(comm, resampler, candidates, settings.resamples, resolution, seed);
   Labels labels;
   if (comm.is_root()) {
-    labels = with_twins_together(
-        consensus(neighbor_network(whole), partitions, resolution / 2, Random(seed, "families")), whole);
+    Network whole = neighbor_network(candidates.nearest(neighbors));
+    labels = with_twins_together(consensus(std::move(whole), partitions, resolution / 2, Random(seed, "families")),
+                                 candidates);
+    labels = firm_members(labels, membership(labels, partitions), settings.min_membership, candidates);
   }
   comm.broadcast(labels);
   return {labels, {}, group_stability(labels, partitions), membership(labels, partitions)};

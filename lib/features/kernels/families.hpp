@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/json.hpp"
-#include "features/graphs/graph_file.hpp"
+#include "features/kernels/resampled_roles.hpp"
 #include "similarity/labels.hpp"
 #include "similarity/neighbors.hpp"
 
@@ -13,13 +13,16 @@ namespace mechgraph {
 struct FamilySettings {
   std::optional<double> resolution;
   Index resamples = 20;
+  double min_membership = 0.35;
 
   Options options();
+  /// Without `min_membership` where that changes nothing, as in format version 1.
+  Options fingerprinted_options(bool is_consensus);
 };
 
 /// Groups of similar features, for those who do not know how many to ask for. They are numbered by size.
 struct Families {
-  /// By feature.
+  /// By feature. In a consensus some are `unassigned`.
   Labels labels;
   /// By family.
   std::vector<std::string> names;
@@ -28,18 +31,21 @@ struct Families {
   std::vector<double> membership;
 
   Index size() const { return group_count(labels); }
-  /// `family`, `name`, `size` and `stability`.
+  /// `family`, `name`, `size` and `stability`. For `unassigned`, the size is how many are, and the stability is null.
   Json describe(Index family) const;
+  /// Of the family of the feature in that row, or "unassigned".
+  std::string name_at(Index row) const { return labels[row] == unassigned ? "unassigned" : names[labels[row]]; }
 };
 
 /// The communities of a map's neighbour graph. They have no names yet.
 Families plain_families(const NeighborLists& neighbors, const FamilySettings& settings, Index seed);
 
-/// Collective. The consensus of the communities of role graphs that are rebuilt from resampled documents. `mine` is
-/// this rank's share of the graphs, in order, of which only the events are read. Every rank gets the result, which has
-/// no names yet.
-Families consensus_families(const Communicator& comm, const Activations& activations,
-                            const std::vector<FeatureGraph>& mine, const GraphSettings& graphs,
+/// How many of a feature's nearest neighbours the consensus needs, among so many features.
+Index consensus_candidates(Index features);
+
+/// Collective. The consensus of the communities of role maps that are rebuilt from resampled documents. Each resample
+/// takes a feature's neighbours from its `candidates`. Every rank gets the result, which has no names yet.
+Families consensus_families(const Communicator& comm, const RoleResampler& resampler, const NeighborLists& candidates,
                             const FamilySettings& settings, Index seed);
 
 }  // namespace mechgraph

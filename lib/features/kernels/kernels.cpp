@@ -47,8 +47,8 @@ Options KernelSettings::options() {
                wl_options(),
                {flag_option("kernel.save", save, "store the N x N matrix in the map file"),
                 choice_option("kernel.solver", solver, {"auto", "gathered", "implicit"},
-                              "gathered holds the matrix on rank 0, implicit nowhere; auto is implicit past 32,768 "
-                              "features, or if memory is short")}});
+                              "gathered holds the matrix on rank 0, implicit nowhere; auto takes the faster one "
+                              "that fits the memory")}});
 }
 
 void KernelSettings::check() const {

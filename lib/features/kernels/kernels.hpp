@@ -56,6 +56,10 @@ struct GraphKernel {
   Reads reads = Reads::graph_only;
   Normalization normalization = Normalization::cosine;
 
+  /// Those that its map reads.
+  GraphLists lists() const {
+    return {.edges = name != role_kernel && reads != Reads::decoder, .roles = name == role_kernel};
+  }
   FeatureMap map_all(const std::vector<FeatureGraph>& graphs, const KernelInputs& inputs) const;
 };
 

@@ -21,6 +21,7 @@ void write_map(const Target& target, const DictionaryMap& map, const std::string
   file.write("inertia", std::vector{map.inertia});
   file.write("neighbors", neighbors, neighbor_count);
   file.write("similarity", similarity, neighbor_count);
+  file.write("recall", std::vector{map.recall});
   file.write("family", map.families.labels);
   file.write_texts("family_names", map.families.names);
   if (!map.families.stability.empty()) {
@@ -51,21 +52,22 @@ DictionaryMap read_map(const Path& path, const GraphFile& graphs) {
     map.families.stability = file.read<double>("family_stability", {0, families});
     map.families.membership = file.read<double>("family_membership", {0, n});
   }
-  const auto all_below = [](const Labels& labels, Index count) {
-    return std::ranges::all_of(labels, [count](std::int32_t label) { return label >= 0 && label < count; });
+  if (file.has("recall")) map.recall = file.read<double>("recall", {0, 1}).front();
+  const auto all_within = [](const Labels& labels, Range range) {
+    return std::ranges::all_of(labels, [=](std::int32_t label) { return label >= range.begin && label < range.end; });
   };
-  const auto is_listed = [&](FeatureId id) { return id < 0 || std::ranges::binary_search(map.feature_ids, id); };
+  std::vector<std::int32_t> row_of(graphs.dictionary_size(), -1);
+  for (std::int32_t row = 0; row < n; ++row) row_of.at(map.feature_ids[row]) = row;
+  const auto is_listed = [&](FeatureId id) { return id < 0 || (id < std::ssize(row_of) && row_of[id] >= 0); };
   if (std::ssize(embedding) != n * dimensions || std::ssize(neighbors) != n * neighbor_count ||
-      similarity.size() != neighbors.size() || !all_below(map.clusters, n) ||
-      !all_below(map.families.labels, families) || !std::ranges::all_of(neighbors, is_listed)) {
+      similarity.size() != neighbors.size() || !all_within(map.clusters, {0, n}) ||
+      !all_within(map.families.labels, {unassigned, families}) || !std::ranges::all_of(neighbors, is_listed)) {
     file.refuse_as_damaged();
   }
   map.pca = {Eigen::Map<const Points>(embedding.data(), n, dimensions),
              Eigen::Map<const Eigen::VectorXd>(file.read<double>("eigenvalues").data(), dimensions)};
   for (std::size_t i = 0; i < neighbors.size(); ++i) {
-    if (neighbors[i] < 0) continue;
-    const auto row = std::ranges::lower_bound(map.feature_ids, neighbors[i]) - map.feature_ids.begin();
-    map.neighbors.values[i] = {static_cast<std::int32_t>(row), similarity[i]};
+    if (neighbors[i] >= 0) map.neighbors.values[i] = {row_of[neighbors[i]], similarity[i]};
   }
   return map;
 }

@@ -11,7 +11,7 @@ std::vector<MapEntry> role_map(const FeatureGraph& graph, const KernelInputs& /*
     for (std::size_t i = first; i < graph.roles.size() && graph.roles[i].role == role; ++i) {
       map.push_back({role_key(role, graph.roles[i].token), graph.roles[i].score});
     }
-    scale_to_length(std::span(map).subspan(first), role == Role::at ? 1.5 : 1);
+    scale_to_length(std::span(map).subspan(first), role_length(role));
   }
   return map;
 }

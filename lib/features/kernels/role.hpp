@@ -14,7 +14,11 @@ constexpr TokenId token_of(std::int64_t key) {
   return static_cast<TokenId>(key);
 }
 
-/// The role graph's scores by `role_key`. Each role is scaled to unit length, and `at` to 1.5.
+constexpr double role_length(Role role) {
+  return role == Role::at ? 1.5 : 1;
+}
+
+/// The role graph's scores by `role_key`. Each role is scaled to its `role_length`.
 std::vector<MapEntry> role_map(const FeatureGraph& graph, const KernelInputs& inputs = {});
 std::string describe_role(std::int64_t key, const KernelInputs& inputs, const Vocabulary& vocabulary);
 

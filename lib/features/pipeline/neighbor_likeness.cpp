@@ -1,6 +1,7 @@
 #include "features/pipeline/neighbor_likeness.hpp"
 
 #include "features/activations/correlation.hpp"
+#include "parallel/partition.hpp"
 
 namespace mechgraph {
 namespace {
@@ -24,24 +25,27 @@ void visit_neighbors(const std::map<std::string, NeighborLists>& maps, Index row
   }
 }
 
-void add_cosines(ByKernel& all, const GraphFile& graphs, const std::map<std::string, NeighborLists>& maps,
-                 const Decoder* decoder) {
-  const std::vector<FeatureId> ids = graphs.feature_ids();
+/// Collective.
+void add_role_similarities(const Communicator& comm, ByKernel& all, const GraphFile& graphs,
+                           const std::map<std::string, NeighborLists>& maps) {
   // The map of `role` has its similarities already.
-  FeatureMap roles = maps.size() > maps.count(role_kernel)
-                         ? map_graphs(graphs, {0, graphs.size()}, find_kernel(role_kernel), {})
-                         : FeatureMap();
-  sort_rows_by_key(roles);
-#pragma omp parallel for schedule(dynamic, 64)
-  for (Index row = 0; row < std::ssize(ids); ++row) {
-    visit_neighbors(maps, row, [&](const std::string& kernel, Index place, const Neighbor& neighbor) {
-      Likeness& pair = all.at(kernel)[place];
-      pair.role_similarity = kernel == role_kernel
-                                 ? neighbor.similarity
-                                 : static_cast<float>(sorted_cosine(roles[row], roles[neighbor.item]));
-      if (decoder != nullptr) pair.decoder_cosine = cosine_of_rows(*decoder, ids[row], ids[neighbor.item]);
-    });
+  const bool has_others = maps.size() > maps.count(role_kernel);
+  const PackedMap roles = has_others ? pack_graphs(comm, graphs, find_kernel(role_kernel), {}) : PackedMap();
+  const Range mine = BlockPartition{graphs.size(), comm.size()}.range(comm.rank());
+#pragma omp parallel
+  {
+    SpreadRow own(roles);
+#pragma omp for schedule(dynamic, 64)
+    for (Index row = mine.begin; row < mine.end; ++row) {
+      if (has_others) own.load(row);
+      visit_neighbors(maps, row, [&](const std::string& kernel, Index place, const Neighbor& neighbor) {
+        all.at(kernel)[place].role_similarity =
+            kernel == role_kernel ? neighbor.similarity : own.similarity(neighbor.item);
+      });
+    }
   }
+  for (auto& [kernel, pairs] : all)
+    comm.all_gather_in_place<Likeness>(pairs, {mine.begin * neighbor_count, mine.end * neighbor_count});
 }
 
 }  // namespace
@@ -61,16 +65,17 @@ ByKernel measure_likeness(const Communicator& comm, const GraphFile& graphs,
   const std::vector<float> correlations = correlate(comm, side, side, pairs).value();
 
   ByKernel all;
-  comm.on_root([&] {
-    for (const auto& [kernel, lists] : maps) all[kernel].resize(lists.values.size());
-    auto correlation = correlations.begin();
-    for (Index row = 0; row < std::ssize(ids); ++row) {
-      visit_neighbors(maps, row, [&](const std::string& kernel, Index place, const Neighbor& /*neighbor*/) {
-        all[kernel][place].correlation = *correlation++;
-      });
-    }
-    add_cosines(all, graphs, maps, decoder);
-  });
+  for (const auto& [kernel, lists] : maps) all[kernel].resize(lists.values.size());
+  add_role_similarities(comm, all, graphs, maps);
+  if (!comm.is_root()) return {};
+  auto correlation = correlations.begin();
+  for (Index row = 0; row < std::ssize(ids); ++row) {
+    visit_neighbors(maps, row, [&](const std::string& kernel, Index place, const Neighbor& neighbor) {
+      Likeness& pair = all[kernel][place];
+      pair.correlation = *correlation++;
+      if (decoder != nullptr) pair.decoder_cosine = cosine_of_rows(*decoder, ids[row], ids[neighbor.item]);
+    });
+  }
   return all;
 }
 

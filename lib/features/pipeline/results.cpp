@@ -9,7 +9,7 @@ namespace mechgraph {
 
 RunResults::RunResults(const RunFolder& folder, const std::vector<std::string>& kernels, const GivenNames& given)
     : graphs(folder.graphs()), vocabulary(graphs.vocabulary()), profiles(ProfileFile::open(folder.profiles())) {
-  graphs.for_each_batch({0, graphs.size()}, [&](const std::vector<FeatureGraph>& batch) {
+  graphs.for_each_batch({0, graphs.size()}, {.nodes = true}, [&](const std::vector<FeatureGraph>& batch) {
     for (const FeatureGraph& graph : batch) types.push_back(static_cast<std::int32_t>(vocabulary.type_of(graph)));
   });
   for (const std::string& kernel : kernels) {

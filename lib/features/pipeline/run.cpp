@@ -7,6 +7,7 @@
 #include "base/progress.hpp"
 #include "features/kernels/map_file.hpp"
 #include "features/pipeline/describing.hpp"
+#include "features/pipeline/memory_needs.hpp"
 #include "features/pipeline/origin.hpp"
 #include "features/pipeline/pass.hpp"
 #include "features/pipeline/results.hpp"
@@ -36,8 +37,9 @@ class Run {
   /// `seconds` is what the pass took.
   void end_collection(double seconds);
   void make_sources(TracedTexts& traced);
+  Index d_sae() const { return source_ ? source_->d_sae() : activations_.value().manifest().d_sae; }
   /// And the profiles.
-  void make_graphs();
+  void make_graphs(const Budget& budget);
   void make_maps();
   /// The logits, and the likeness of neighbours.
   void use_weights(const Device& device);
@@ -198,11 +200,12 @@ void Run::make_sources(TracedTexts& traced) {
   ensure(text_ ? std::vector{stages.sources(text_, traced)} : stages.given_sources());
 }
 
-void Run::make_graphs() {
+void Run::make_graphs(const Budget& budget) {
   const Activations& activations = activations_.value();
   const std::string fingerprint = settings_.graphs_fingerprint(activations.fingerprint());
   const auto make = [&](const Target& target) {
-    const BuiltGraphs graphs = build_graphs(comm_, activations, settings_.select, settings_.graph);
+    const BuiltGraphs graphs = build_graphs(comm_, activations, settings_.select, settings_.graph,
+                                            [&](Index count) { require_room_for_maps(count, settings_, budget); });
     write_graphs(comm_, target, graphs, activations.vocabulary(), fingerprint);
     note(fmt::format("graphs: {}", describe_selection(graphs.verdicts)));
   };
@@ -331,6 +334,11 @@ std::vector<Json> run_jobs(const std::vector<RunJob>& jobs, RunDepth depth, cons
   std::vector<std::string> hooks;
   for (const RunJob& job : jobs) about_member(job.name, [&] { hooks.push_back(runs.emplace_back(job, texts).hook()); });
   texts.clear();
+  // Graphs and maps are made on the host.
+  const Budget budget = device.traits().is_accelerator ? host_budget(1) : device.budget;
+  for (const Run& run : runs) {
+    if (depth == RunDepth::maps) comm.agree([&] { require_room_for_dictionary(run.d_sae(), comm.size(), budget); });
+  }
   const bool may_change =
       depth == RunDepth::maps || std::ranges::any_of(runs, [](const Run& run) { return run.due_source() != nullptr; });
   collect_together(comm, runs, device, [&] {
@@ -345,7 +353,7 @@ std::vector<Json> run_jobs(const std::vector<RunJob>& jobs, RunDepth depth, cons
         note(fmt::format("{}, {} of {}:", run.name(), summaries.size() + 1, jobs.size()));
       run.make_sources(traced);
       if (depth == RunDepth::maps) {
-        run.make_graphs();
+        run.make_graphs(budget);
         run.make_maps();
         run.use_weights(device);
       }

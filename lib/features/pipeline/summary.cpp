@@ -15,7 +15,9 @@ Json summarize_map(const RunResults::Map& entry, bool has_types) {
   Json summary = summarize_purity(entry.purity, has_types);
   summary.update({{"inertia", entry.map.inertia},
                   {"eigenvalues", std::vector<double>(eigenvalues.begin(), eigenvalues.end())},
-                  {"families", entry.map.families.size()}});
+                  {"families", entry.map.families.size()},
+                  {"unassigned", std::ranges::count(entry.map.families.labels, unassigned)},
+                  {"recall", entry.map.recall}});
   return summary;
 }
 

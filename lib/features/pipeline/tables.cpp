@@ -36,15 +36,15 @@ std::vector<std::string> header(const RunResults& results) {
 }
 
 std::vector<std::string> cells(const RunResults& results, const Families& families, const FeatureGraph& graph,
-                               const Profile& profile, Index row) {
+                               Index events, const Profile& profile, Index row) {
   std::vector<std::string> values{
       fmt::to_string(graph.id),
       fmt::format("{:.6g}", graph.fraction),
-      fmt::to_string(graph.events.size()),
+      fmt::to_string(events),
       std::string(results.vocabulary.is_known() ? token_type_names[results.types[row]] : ""),
       fires_on(profile, results.vocabulary),
       fmt::to_string(families.labels[row]),
-      families.names[families.labels[row]],
+      families.name_at(row),
       share_cell(families.membership, row)};
   for (const RunResults::Map& entry : results.maps) {
     values.push_back(fmt::to_string(entry.map.clusters[row]));
@@ -60,10 +60,11 @@ std::string feature_table(const RunResults& results) {
   std::string text = csv_row(header(results));
   const Families& families = results.main_map().map.families;
   Index row = 0;
-  results.graphs.for_each_batch({0, results.graphs.size()}, [&](const std::vector<FeatureGraph>& batch) {
+  const std::vector<Index> offsets = results.graphs.event_offsets();
+  results.graphs.for_each_batch({0, results.graphs.size()}, {.roles = !results.profiles}, [&](const auto& batch) {
     const std::vector<Profile> profiles = profiles_of(batch, results.profiles);
-    for (std::size_t i = 0; i < batch.size(); ++i)
-      text += csv_row(cells(results, families, batch[i], profiles[i], row++));
+    for (std::size_t i = 0; i < batch.size(); ++i, ++row)
+      text += csv_row(cells(results, families, batch[i], offsets[row + 1] - offsets[row], profiles[i], row));
   });
   return text;
 }

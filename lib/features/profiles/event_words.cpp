@@ -39,12 +39,10 @@ std::vector<Index> counted_sample(Index tokens) {
 class WordsAt {
  public:
   /// Collective.
-  WordsAt(const Communicator& comm, const Activations& activations, std::vector<Index> positions)
-      : positions_(std::move(positions)) {
-    std::ranges::sort(positions_);
-    positions_.erase(std::ranges::unique(positions_).begin(), positions_.end());
+  WordsAt(const Communicator& comm, const Activations& activations, const PositionSet& positions)
+      : positions_(positions.rising()) {
     const Vocabulary vocabulary(activations.vocabulary());
-    const Excerpts excerpts(comm, activations, positions_, word_radius);
+    const Excerpts excerpts(comm, activations, positions, word_radius);
     std::unordered_map<std::string, std::int32_t> known;
     constexpr Index batch = 65'536;
     for (Index first = 0; first < std::ssize(positions_); first += batch) {
@@ -75,9 +73,9 @@ class WordsAt {
 std::vector<std::vector<Word>> event_words(const Communicator& comm, const Activations& activations,
                                            const std::vector<FeatureGraph>& mine) {
   const std::vector<Index> sample = counted_sample(activations.tokens());
-  std::vector<Index> positions = event_positions(mine);
-  positions.insert(positions.end(), sample.begin(), sample.end());
-  const WordsAt words(comm, activations, std::move(positions));
+  PositionSet positions(mine);
+  for (const Index position : sample) positions.add(position);
+  const WordsAt words(comm, activations, positions);
   const std::vector<std::string>& texts = words.texts();
   std::vector<Index> counts(texts.size());
   for (const Index position : sample) ++counts[words[position]];

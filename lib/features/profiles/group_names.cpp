@@ -83,7 +83,9 @@ class GroupSums {
 std::vector<std::string> name_groups(const std::vector<FeatureId>& features, const Labels& groups,
                                      const ProfileFile& profiles, const LabelTable& table) {
   std::vector<GroupSums> sums(group_count(groups));
-  profiles.for_each(features, [&](Index row, const Profile& profile) { sums[groups[row]].add(profile); });
+  profiles.for_each(features, [&](Index row, const Profile& profile) {
+    if (groups[row] != unassigned) sums[groups[row]].add(profile);
+  });
   std::vector<std::string> names;
   names.reserve(sums.size());
   for (const GroupSums& group : sums) names.push_back(group.name(table));

@@ -55,7 +55,7 @@ Labels numbers_of(const Families& families) {
 std::string name_of_row(const RunReader& run, const Families& families, Index row) {
   if (row < 0) return "";
   const std::string given = run.given_names.of_feature(run.feature_ids[row]);
-  return given.empty() ? families.names[families.labels[row]] : given;
+  return given.empty() ? families.name_at(row) : given;
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ std::set<Index> chosen_rows(const RunReader& run, const GraphExport& settings) {
     rows.insert(members[family].begin(), members[family].end());
   }
   if (!rows.empty()) return rows;
-  for (const std::vector<Index>& family : members) rows.insert(family.begin(), family.end());
+  for (Index row = 0; row < run.graphs.size(); ++row) rows.insert(row);
   return rows;
 }
 

@@ -42,8 +42,7 @@ FeatureMap roles_of(const Communicator& comm, const RunReader& run, SharedTokens
 /// Collective.
 Comparison compare_maps(const Communicator& comm, const FeatureMap& a, const FeatureMap& b,
                         const CompareSettings& settings) {
-  const std::vector<BestMatch> a_in_b = best_matches(comm, a, b, settings.null);
-  const std::vector<BestMatch> b_in_a = best_matches(comm, b, a, settings.null);
+  const auto [a_in_b, b_in_a] = match_both_ways(comm, a, b, settings.null);
   return {correspondences(a, b, a_in_b, b_in_a, settings.significance),
           correspondences(b, a, b_in_a, a_in_b, settings.significance)};
 }

@@ -28,11 +28,10 @@ Json explain(const RunReader& run, const GraphKernel& kernel, const FeatureGraph
   // A dimension of the residual stream explains nothing.
   if (kernel.reads == GraphKernel::Reads::decoder) return entries;
   const KernelInputs inputs = run.settings.kernel_inputs();
-  std::vector<MapEntry> mine = kernel.map(graph, inputs);
-  std::vector<MapEntry> theirs = kernel.map(run.graphs.read(neighbor.item), inputs);
-  merge_keys(mine);
-  merge_keys(theirs);
-  for (const MapEntry& term : leading_terms(mine, theirs, neighbor.similarity, shared_entries)) {
+  const PackedMap pair(kernel.map_all({graph, run.graphs.read(neighbor.item)}, inputs), kernel.normalization);
+  SpreadRow own(pair);
+  own.load(0);
+  for (const MapEntry& term : own.leading_terms(1, shared_entries)) {
     entries.push_back({{"entry", kernel.describe(term.key, inputs, run.vocabulary)}, {"adds", term.value}});
   }
   return entries;

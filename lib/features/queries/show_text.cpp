@@ -113,6 +113,7 @@ std::string format_neighbors(const Json& description) {
 }
 
 std::string family_line(const Json& family, const std::string& more) {
+  if (family.at("family") == unassigned) return "unassigned: the resamples of the text do not agree on its family\n";
   return fmt::format("family {}: {} ({} features, stability {}{})\n", family.at("family").dump(),
                      family.at("name").get<std::string>(), with_commas(family.at("size")),
                      figure(family.at("stability"), 2), more);

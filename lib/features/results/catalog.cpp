@@ -10,8 +10,8 @@ Json Catalog::name(Index feature) const {
   Json json{{"feature", feature}, {"family", Json()}, {"family_name", Json()}};
   if (const auto found = std::ranges::lower_bound(map_.feature_ids, feature);
       found != map_.feature_ids.end() && *found == feature) {
-    const Index family = map_.families.labels[found - map_.feature_ids.begin()];
-    json.update({{"family", family}, {"family_name", map_.families.names[family]}});
+    const Index row = found - map_.feature_ids.begin();
+    json.update({{"family", map_.families.labels[row]}, {"family_name", map_.families.name_at(row)}});
   }
   const std::string given = run_->given_names.of_feature(feature);
   json["name"] = given.empty() ? json["family_name"] : Json(given);
@@ -55,7 +55,7 @@ std::string fires_on_cell(const Json& feature) {
 std::string name_cell(const Json& feature) {
   const std::string name = feature.at("name").is_null() ? "" : feature.at("name").get<std::string>();
   if (feature.at("family").is_null()) return name.empty() ? "not mapped" : name;
-  return fmt::format("{} {}", feature.at("family").dump(), name);
+  return feature.at("family") == unassigned ? name : fmt::format("{} {}", feature.at("family").dump(), name);
 }
 
 }  // namespace mechgraph

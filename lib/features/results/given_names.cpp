@@ -64,7 +64,8 @@ class CurrentFamilies {
  public:
   explicit CurrentFamilies(const Hdf5Reader& map)
       : ids_(map.read<FeatureId>("feature_ids")), labels_(map.read<std::int32_t>("family", {0, std::ssize(ids_)})) {
-    if (!std::ranges::all_of(labels_, [&](std::int32_t label) { return label >= 0 && label < std::ssize(ids_); }))
+    if (!std::ranges::all_of(labels_,
+                             [&](std::int32_t label) { return label >= unassigned && label < std::ssize(ids_); }))
       map.refuse_as_damaged();
     rows_ = members_of(labels_);
   }
@@ -80,7 +81,7 @@ class CurrentFamilies {
     for (const FeatureId feature : features) {
       const auto found = std::ranges::lower_bound(ids_, feature);
       if (found == ids_.end() || *found != feature) continue;
-      ++shared[labels_[found - ids_.begin()]];
+      if (const Index family = labels_[found - ids_.begin()]; family != unassigned) ++shared[family];
       ++mapped;
     }
     std::pair<Index, double> best{-1, 0};

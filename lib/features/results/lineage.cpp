@@ -10,12 +10,6 @@ namespace {
 
 constexpr double least_linked_share = 1.0 / 3;
 
-std::vector<Index> family_sizes(const Labels& labels) {
-  std::vector<Index> sizes(group_count(labels));
-  for (const std::int32_t label : labels) ++sizes[label];
-  return sizes;
-}
-
 /// One family's links to a neighbouring layer.
 struct Ties {
   Index count = 0;
@@ -34,13 +28,13 @@ std::string word_for(const Ties& own, const std::vector<Ties>& theirs, const std
 std::vector<FamilyLink> link_families(const FamilyMatches& earlier, const FamilyMatches& later) {
   std::map<std::pair<Index, Index>, std::pair<double, double>> counts;
   for (std::size_t i = 0; i < earlier.own.size(); ++i) {
-    if (earlier.other[i] >= 0) ++counts[{earlier.own[i], earlier.other[i]}].first;
+    if (earlier.own[i] >= 0 && earlier.other[i] >= 0) ++counts[{earlier.own[i], earlier.other[i]}].first;
   }
   for (std::size_t i = 0; i < later.own.size(); ++i) {
-    if (later.other[i] >= 0) ++counts[{later.other[i], later.own[i]}].second;
+    if (later.own[i] >= 0 && later.other[i] >= 0) ++counts[{later.other[i], later.own[i]}].second;
   }
-  const std::vector<Index> earlier_sizes = family_sizes(earlier.own);
-  const std::vector<Index> later_sizes = family_sizes(later.own);
+  const std::vector<Index> earlier_sizes = group_sizes(earlier.own);
+  const std::vector<Index> later_sizes = group_sizes(later.own);
   std::vector<FamilyLink> links;
   for (const auto& [ends, count] : counts) {
     const auto [from, to] = ends;
@@ -67,7 +61,7 @@ std::vector<Json> follow_families(const std::vector<Labels>& families,
 
   std::vector<Json> layers(families.size(), Json::array());
   for (std::size_t layer = 0; layer < families.size(); ++layer) {
-    const std::vector<Index> sizes = family_sizes(families[layer]);
+    const std::vector<Index> sizes = group_sizes(families[layer]);
     for (std::size_t family = 0; family < sizes.size(); ++family) {
       if (sizes[family] < least_followed_family) continue;
       const std::string origin =

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <cmath>
+
 #include "base/strings.hpp"
 #include "features/kernels/map_file.hpp"
 #include "io/json_parser.hpp"
@@ -24,6 +26,15 @@ RunFolder checked_folder(const Path& root) {
     bad_input("{} has no maps yet. `mechgraph run` makes them", root.string());
   }
   return {root};
+}
+
+std::string text_needed(const RunReader& run, Index feature) {
+  const Index count = std::max<Index>(run.profiles.value().read(feature).count, 1);
+  const GraphSettings& graph = run.settings.graph;
+  const double needed = (graph.min_events + 1) / std::max(1 - graph.percentile / 100, 0.01);
+  const Index tokens = run.summary.at("tokens");
+  return fmt::format("It fires on {} of {} tokens, and needs a text of about {}. Or lower --graph.min-events",
+                     with_commas(count), with_commas(tokens), with_commas(std::llround(tokens * needed / count)));
 }
 
 }  // namespace
@@ -79,8 +90,10 @@ Index RunReader::row_of(Index feature) const {
   if (feature < 0 || feature >= std::ssize(verdicts)) {
     bad_input("there is no feature {}: the dictionary's go from 0 to {}", feature, verdicts.size() - 1);
   }
-  bad_input("feature {} has no graph in {}: it is one of those {}. features.csv lists those that have one", feature,
-            folder.root.string(), verdict_phrase(verdicts[feature]));
+  bad_input("feature {} has no graph in {}: it is one of those {}. {}", feature, folder.root.string(),
+            verdict_phrase(verdicts[feature]),
+            verdicts[feature] == Verdict::too_few_events && profiles ? text_needed(*this, feature)
+                                                                     : "features.csv lists those that have one");
 }
 
 DictionaryMap RunReader::map(const std::string& kernel) const {

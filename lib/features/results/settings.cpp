@@ -23,7 +23,9 @@ Options input_options(RunSettings& run) {
 
 RunSettings RunSettings::read(const Path& config) {
   RunSettings run;
-  run.graph.weight_power = 0;  // for format version 1
+  // Format version 1 has neither.
+  run.graph.weight_power = 0;
+  run.family.min_membership = 0;
   const Options options = run.options();
   const std::vector<Assignment> assignments = read_ini(config);
   assign(assignments, options);
@@ -93,7 +95,8 @@ void RunSettings::take_source_from(const RunSettings& other) {
 
 Options fingerprinted(Options options) {
   std::erase_if(options, [](const Option& option) {
-    return option.name == "graph.weight-power" && option.values().front() == "0";
+    return (option.name == "graph.weight-power" || option.name == "family.min-membership") &&
+           option.values().front() == "0";
   });
   return options;
 }

@@ -68,7 +68,8 @@ struct MovedWeights {
   Options options();
 };
 
-/// Those of the options that go into a fingerprint. Format version 1 has no graph.weight-power, and means 0.
+/// Those of the options that go into a fingerprint. Format version 1 has no graph.weight-power and no
+/// family.min-membership, and means 0.
 Options fingerprinted(Options options);
 
 }  // namespace mechgraph

@@ -5,6 +5,7 @@
 #include "features/studies/study.hpp"
 #include "parallel/pieces.hpp"
 #include "similarity/consensus.hpp"
+#include "similarity/search.hpp"
 
 namespace mechgraph {
 namespace {
@@ -49,9 +50,9 @@ Json compare_halves(const Subject& subject, const GraphKernel& kernel, const ByH
   ByHalf<Labels> clusters;
   ByHalf<Labels> families;
   for (const int half : {0, 1}) {
-    const Kernel within(maps[half], kernel.normalization);
-    neighbors[half] = all_neighbors(within);
-    clusters[half] = subject.cluster(subject.embed(within), run.seed);
+    const PackedMap packed(maps[half], kernel.normalization);
+    neighbors[half] = find_neighbors(Communicator::self(), packed, {.seed = run.seed}).lists;
+    clusters[half] = subject.cluster(kernel, maps[half]);
     families[half] = plain_families(neighbors[half], run.family, run.seed).labels;
   }
   Json result = retrieval(kernel, maps);
@@ -75,16 +76,38 @@ Json recovered_families(const Families& own, const std::vector<Index>& rows, con
   return list;
 }
 
+/// Collective. `mine` is this rank's share of the half's graphs.
+Families consensus_of(const Subject& subject, const Activations& half, const std::vector<FeatureGraph>& mine) {
+  const Communicator& comm = subject.comm;
+  const RunSettings& run = subject.run.settings;
+  const std::vector<Index> counts = comm.all_gather_value(std::ssize(mine));
+  const Index first = std::reduce(counts.begin(), counts.begin() + comm.rank());
+  const auto read = [&](Range rows) {
+    return std::vector(mine.begin() + (rows.begin - first), mine.begin() + (rows.end - first));
+  };
+  const RankEvents events{{first, first + std::ssize(mine)}, read};
+  const PackedMap roles(subject.map(find_kernel(role_kernel), mine));
+  const NeighborLists candidates = find_neighbors(comm, roles, {consensus_candidates(roles.rows()), run.seed}).lists;
+  return consensus_families(comm, RoleResampler(comm, half, roles, events, run.graph), candidates, run.family,
+                            run.seed);
+}
+
 Json compare_consensus(const ByHalf<Families>& halves) {
+  std::vector<Index> assigned;
   std::vector<Index> firm;
   for (Index row = 0; row < std::ssize(halves[0].labels); ++row) {
+    if (halves[0].labels[row] != unassigned && halves[1].labels[row] != unassigned) assigned.push_back(row);
     if (std::min(halves[0].membership[row], halves[1].membership[row]) >= firm_membership) firm.push_back(row);
   }
-  const double firm_ari = adjusted_rand_index(subset(halves[0].labels, firm), subset(halves[1].labels, firm));
-  return {{"ari", adjusted_rand_index(halves[0].labels, halves[1].labels)},
+  const auto ari_of = [&](const std::vector<Index>& rows) {
+    return rows.size() < 2 ? Json()
+                           : Json(adjusted_rand_index(subset(halves[0].labels, rows), subset(halves[1].labels, rows)));
+  };
+  return {{"ari", ari_of(assigned)},
+          {"assigned", static_cast<double>(assigned.size()) / std::ssize(halves[0].labels)},
           {"counts", {halves[0].size(), halves[1].size()}},
           {"firm_features", firm.size()},
-          {"firm_ari", firm.size() < 2 ? Json() : Json(firm_ari)}};
+          {"firm_ari", ari_of(firm)}};
 }
 
 Json compute_stability(Subject& subject, const DeviceSource& /*device*/) {
@@ -108,11 +131,8 @@ Json compute_stability(Subject& subject, const DeviceSource& /*device*/) {
                  {"consensus", Json()}});
   if (run.family.resamples == 0 || !result["kernels"].contains(role_kernel)) return result;
 
-  ByHalf<Families> families;
-  for (const int half : {0, 1}) {
-    families[half] =
-        consensus_families(subject.comm, halves[half].activations(), graphs[half], run.graph, run.family, run.seed);
-  }
+  const ByHalf<Families> families{consensus_of(subject, halves[0].activations(), graphs[0]),
+                                  consensus_of(subject, halves[1].activations(), graphs[1])};
   result["consensus"] = compare_consensus(families);
   Json& role = result["kernels"][role_kernel];
   result["consensus"]["plain_ari"] = std::exchange(role["families_ari"], result["consensus"]["ari"]);
@@ -146,10 +166,11 @@ std::string stability_tables(const Json& result) {
                         figure(family.at("across_halves"), 2), family.at("name")});
   }
   return text +
-         titled(fmt::format("Without consensus, role's families have an ARI of {}. The {} features that are firmly "
-                            "in one in both halves have {}. The run's largest families:",
-                            figure(consensus.at("plain_ari")), with_commas(consensus.at("firm_features")),
-                            figure(consensus.at("firm_ari"))),
+         titled(fmt::format("For role, that ARI is of the {} of the features that are in a family in both halves. "
+                            "Without consensus it is {}, of all. The {} features that are firmly in a family in both "
+                            "halves have {}. The run's largest families:",
+                            percentage(consensus.at("assigned")), figure(consensus.at("plain_ari")),
+                            with_commas(consensus.at("firm_features")), figure(consensus.at("firm_ari"))),
                 families);
 }
 

@@ -1,12 +1,13 @@
 #include "report/features/atlas.hpp"
 
-#include "base/progress.hpp"
 #include "features/kernels/map_file.hpp"
 #include "features/results/duplicates.hpp"
+#include "features/results/logit_file.hpp"
+#include "parallel/pieces.hpp"
 #include "report/features/details.hpp"
-#include "report/features/feature_data.hpp"
 #include "report/features/indexes.hpp"
 #include "report/features/maps.hpp"
+#include "report/site/json_text.hpp"
 #include "report/site/report.hpp"
 
 namespace mechgraph {
@@ -49,17 +50,27 @@ Json duplicate_data(const RunReader& run) {
   return pairs;
 }
 
-/// They have the families' names, and so are drawn again when one changes.
-void write_maps(ReportFiles files, const RunReader& run) {
-  const std::string fingerprint = fingerprint_of(atlas_fingerprint(run) + Json(run.given_names.families()).dump(), {});
-  if (files.are_from(fingerprint)) return;
-  files.start();
-  Progress progress("report", "maps", std::ssize(run.settings.kernel.types));
-  for (const std::string& kernel : run.settings.kernel.types) {
-    write_map_view(run, kernel, files);
-    progress.advance(1);
-  }
-  files.finish(fingerprint);
+/// Collective. They have the families' names, and so are drawn again when one changes.
+void write_maps(Output& out, const Path& folder, const RunReader& run) {
+  const Communicator& comm = out.comm();
+  std::optional<ReportFiles> files;
+  std::string fingerprint;
+  const bool is_done = comm.from_root([&] {
+    fingerprint = fingerprint_of(atlas_fingerprint(run) + Json(run.given_names.families()).dump(), {});
+    return files.emplace(out.files(), folder, "maps").are_from(fingerprint);
+  });
+  if (is_done) return;
+  const std::vector<std::string>& kernels = run.settings.kernel.types;
+  const std::vector<Json> views = spread_pieces(
+      comm, "report's maps", std::ssize(kernels), [&](Index i) { return kernels[i]; },
+      [&](Index /*piece*/, const std::string& kernel) { return Json(map_view(run, kernel)); });
+  comm.on_root([&] {
+    files.value().start();
+    for (const Json& view : views) {
+      for (const auto& [name, text] : view.items()) files.value().write(name, text.get_ref<const std::string&>());
+    }
+    files.value().finish(fingerprint);
+  });
 }
 
 /// Collective.
@@ -91,7 +102,7 @@ void write_features(Output& out, const Path& folder, const RunReader& run) {
 
 void write_atlas(Output& out, const Path& folder, const RunReader& run) {
   write_features(out, folder, run);
-  out.comm().on_root([&] { write_maps(ReportFiles(out.files(), folder, "maps"), run); });
+  write_maps(out, folder, run);
 }
 
 }  // namespace mechgraph

@@ -2,8 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <ranges>
-
 #include "base/progress.hpp"
 #include "features/results/likeness.hpp"
 #include "parallel/partition.hpp"
@@ -15,60 +13,80 @@ namespace {
 
 constexpr Index neighbors_shown = 10;
 constexpr Index reasons_shown = 3;
+static_assert(graphs_per_batch % features_per_chunk == 0);
 
 std::string chunk_name(Index chunk) {
   return fmt::format("features-{}", chunk);
 }
 
-/// For each of those rows the text of a JSON array: row, similarity, likeness and reasons of each neighbour.
-std::vector<std::string> describe_neighbors(const RunReader& run, const std::string& name, Range rows) {
-  const GraphKernel& kernel = find_kernel(name);
-  const NeighborLists neighbors = run.map(name).neighbors;
-  const std::vector<Likeness> likeness = read_likeness(run.folder.neighbors(), name, rows);
-  const KernelInputs inputs = run.settings.kernel_inputs();
-  // A dimension of the residual stream explains nothing.
-  const bool explains = kernel.reads != GraphKernel::Reads::decoder && rows.size() > 0;
-  FeatureMap map = explains ? map_graphs(run.graphs, {0, run.graphs.size()}, kernel, inputs) : FeatureMap();
-  sort_rows_by_key(map);
+/// One map's neighbours, and what explains them.
+struct ShownNeighbors {
+  /// Collective.
+  ShownNeighbors(const Communicator& comm, const RunReader& run, const std::string& name)
+      : kernel(&find_kernel(name)),
+        inputs(run.settings.kernel_inputs()),
+        lists(comm.agreed([&] { return run.map(name).neighbors; })),
+        // A dimension of the residual stream explains nothing.
+        map(kernel->reads == GraphKernel::Reads::decoder ? PackedMap()
+                                                         : pack_graphs(comm, run.graphs, *kernel, inputs)) {}
 
-  std::vector<std::string> texts(rows.size());
-#pragma omp parallel for schedule(dynamic, 64)
-  for (Index row = rows.begin; row < rows.end; ++row) {
-    Json list = Json::array();
-    for (const auto& [other, similarity] : neighbors[row] | std::views::take(neighbors_shown)) {
-      if (other < 0) break;
-      const Likeness& pair = likeness[(row - rows.begin) * neighbor_count + std::ssize(list)];
-      list.push_back({other,
-                      rounded(similarity),
-                      {rounded(pair.role_similarity), rounded(pair.correlation), rounded(pair.decoder_cosine)}});
-      if (!explains) continue;
-      for (const MapEntry& term : leading_terms(map[row], map[other], similarity, reasons_shown))
-        list.back().push_back(Json::array({kernel.describe(term.key, inputs, run.vocabulary), rounded(term.value)}));
+  /// The row, similarity, likeness and reasons of each neighbour. `own` is scratch space for this map.
+  void add(JsonText& json, Index row, std::span<const Likeness> likeness, SpreadRow& own,
+           const Vocabulary& vocabulary) const {
+    if (map.rows() > 0) own.load(row);
+    json.open();
+    for (Index i = 0; i < neighbors_shown && lists[row][i].item >= 0; ++i) {
+      const auto [other, similarity] = lists[row][i];
+      json.open().whole(other).figure(similarity);
+      json.open()
+          .figure(likeness[i].role_similarity)
+          .figure(likeness[i].correlation)
+          .figure(likeness[i].decoder_cosine)
+          .close();
+      for (const MapEntry& term : map.rows() > 0 ? own.leading_terms(other, reasons_shown) : std::vector<MapEntry>())
+        json.open().text(kernel->describe(term.key, inputs, vocabulary)).figure(term.value).close();
+      json.close();
     }
-    texts[row - rows.begin] = list.dump();
+    json.close();
   }
-  return texts;
-}
 
-/// For each of those rows its graph, its profile, and its neighbours by each kernel. `passages` and `neighbors` start
-/// at the row `first`.
-std::string chunk_data(const RunReader& run, Range rows, Index first, const Passages& passages,
-                       const std::vector<std::vector<std::string>>& neighbors) {
+  const GraphKernel* kernel;
+  KernelInputs inputs;
+  NeighborLists lists;
+  PackedMap map;
+};
+
+/// For each of those rows its graph, its profile, and its neighbours by each kernel. The passages start at the row
+/// `first`.
+std::vector<std::string> describe_features(const RunReader& run, Range rows, Index first, const FeatureData& data,
+                                           const std::vector<ShownNeighbors>& maps) {
   const std::vector<FeatureGraph> graphs = run.graphs.read(rows);
   const std::vector<Profile> profiles = profiles_of(graphs, run.profiles);
   const std::optional<ExtremeLogits> logits = read_logits(run.folder.logits(), rows);
+  std::vector<std::vector<Likeness>> likeness;
+  likeness.reserve(maps.size());
+  for (const ShownNeighbors& map : maps)
+    likeness.push_back(read_likeness(run.folder.neighbors(), std::string(map.kernel->name), rows));
   std::vector<std::string> texts(graphs.size());
-#pragma omp parallel for schedule(dynamic, 4)
-  for (Index i = 0; i < rows.size(); ++i) {
-    const Index at = rows.begin + i - first;
-    Json profile = profile_data(run, graphs[i], profiles[i],
-                                passages.features.empty() ? nullptr : &passages.features[at], passages.origins);
-    if (logits) profile["logits"] = logit_data(*logits, i, run.vocabulary);
-    texts[i] = "[" + format_json_line(graph_data(graphs[i], run.vocabulary)) + "," + format_json_line(profile);
-    for (const std::vector<std::string>& lists : neighbors) texts[i] += "," + lists[at];
-    texts[i] += "]";
+#pragma omp parallel
+  {
+    std::vector<SpreadRow> scratch;
+    scratch.reserve(maps.size());
+    for (const ShownNeighbors& map : maps) scratch.emplace_back(map.map);
+#pragma omp for schedule(dynamic, 4)
+    for (Index i = 0; i < rows.size(); ++i) {
+      JsonText json;
+      data.add_graph(json.open(), graphs[i]);
+      data.add_profile(json.open("{"), graphs[i], profiles[i], rows.begin + i - first);
+      if (logits) data.add_logits(json, *logits, i);
+      json.close('}');
+      for (std::size_t k = 0; k < maps.size(); ++k)
+        maps[k].add(json, rows.begin + i, std::span(likeness[k]).subspan(i * neighbor_count), scratch[k],
+                    run.vocabulary);
+      texts[i] = json.close().str();
+    }
   }
-  return fmt::format("[{}]", fmt::join(texts, ",\n"));
+  return texts;
 }
 
 }  // namespace
@@ -80,7 +98,10 @@ std::vector<std::string> write_details(Output& out, const Path& folder, const Ru
   const Range chunks = partition.range(comm.rank());
   const auto first_row = [&](Index chunk) { return std::min(chunk * features_per_chunk, run.graphs.size()); };
   const Range rows{first_row(chunks.begin), first_row(chunks.end)};
-  const Passages passages = activations ? find_passages(comm, *activations, run, rows) : Passages();
+  const std::optional<Passages> passages =
+      activations ? std::optional(find_passages(comm, *activations, run, rows)) : std::nullopt;
+  std::vector<ShownNeighbors> maps;
+  for (const std::string& kernel : main_kernel_first(run.settings.kernel.types)) maps.emplace_back(comm, run, kernel);
 
   std::vector<std::string> files;
   std::map<std::string, std::string> names;
@@ -88,16 +109,18 @@ std::vector<std::string> write_details(Output& out, const Path& folder, const Ru
     names[folder / files.emplace_back(ReportFiles::data_file(chunk_name(chunk)))];
   const SharedFiles shared = out.share(names);
   comm.agree([&] {
-    std::vector<std::vector<std::string>> neighbors;
-    neighbors.reserve(run.settings.kernel.types.size());
-    for (const std::string& kernel : main_kernel_first(run.settings.kernel.types))
-      neighbors.push_back(describe_neighbors(run, kernel, rows));
+    const FeatureData data(run, passages ? &*passages : nullptr);
     Progress progress("report", "features", rows.size());
-    for (Index chunk = chunks.begin; chunk < chunks.end; ++chunk) {
-      const Range own{first_row(chunk), first_row(chunk + 1)};
-      write_file(shared.target(folder / files[chunk]),
-                 ReportFiles::data_script(chunk_name(chunk), chunk_data(run, own, rows.begin, passages, neighbors)));
-      progress.advance(own.size());
+    for (Index first = rows.begin; first < rows.end; first += graphs_per_batch) {
+      const Range batch{first, std::min(first + graphs_per_batch, rows.end)};
+      const std::vector<std::string> texts = describe_features(run, batch, rows.begin, data, maps);
+      for (Index at = 0; at < batch.size(); at += features_per_chunk) {
+        const Index chunk = (first + at) / features_per_chunk;
+        const std::span own = std::span(texts).subspan(at, std::min(features_per_chunk, batch.size() - at));
+        write_file(shared.target(folder / files[chunk]),
+                   ReportFiles::data_script(chunk_name(chunk), fmt::format("[{}]", fmt::join(own, ",\n"))));
+      }
+      progress.advance(batch.size());
     }
   });
   return files;

@@ -1,6 +1,5 @@
 #include "report/features/feature_data.hpp"
 
-#include <cmath>
 #include <ranges>
 
 #include "io/utf8.hpp"
@@ -13,117 +12,145 @@ constexpr Index nodes_shown = 60;
 constexpr Index edges_shown = 100;
 constexpr Index shares_shown = 8;
 
-/// `values` lists pairs of a token's number and its activation. Tokens that make one character are joined, and take the
-/// highest.
-Json context_data(const Passage& context, const Vocabulary& vocabulary, const std::vector<std::string>& origins) {
-  const std::span<const TokenId> tokens = context.tokens;
-  Json result{{"values", Json::array()}};
-  result["source"] = context.origin < 0 ? fmt::format("position {}", context.position)
-                                        : fmt::format("{} #{}", origins[context.origin], context.document);
-  Json texts;
-  for (Index at = 0; at < std::ssize(tokens);) {
-    Index length = 1;
-    const auto is_whole = [&] { return is_utf8(vocabulary.bytes(tokens.subspan(at, length))); };
-    while (length < 8 && at + length < std::ssize(tokens) && !is_whole()) ++length;
-    if (length > 1 && !is_whole()) length = 1;
-    if (at <= context.center) result["center"] = texts.size();
-    if (const float value = std::ranges::max(std::span(context.values).subspan(at, length)); value != 0)
-      result["values"].push_back({texts.size(), rounded(value)});
-    texts.push_back(escape_invalid_bytes(vocabulary.bytes(tokens.subspan(at, length))));
-    at += length;
+/// How many of these tokens, from the first, make whole characters together. It is 1 if none do.
+Index character_length(std::span<const TokenId> tokens, const Vocabulary& vocabulary) {
+  for (Index length = 1; length <= std::min<Index>(std::ssize(tokens), 8); ++length) {
+    if (is_utf8(vocabulary.bytes(tokens.first(length)))) return length;
   }
-  result["tokens"] = std::move(texts);
-  return result;
-}
-
-Json token_data(const std::vector<Share>& tokens, const Vocabulary& vocabulary) {
-  Json list = Json::array();
-  for (const auto& [token, share] : tokens | std::views::take(shares_shown))
-    list.push_back(Json::array({vocabulary.text(token), rounded(share)}));
-  return list;
-}
-
-/// A label that every document has says nothing.
-Json label_data(const std::vector<Share>& labels, const LabelTable& table) {
-  Json list = Json::array();
-  for (const auto& [id, share] : labels) {
-    const double usual = id < std::ssize(table.labels) ? table.labels[id].share : 1;
-    if (std::ssize(list) < shares_shown && share >= 0.01 && usual < 0.9999)
-      list.push_back(Json::array({table.text(id), rounded(share), rounded(share / usual)}));
-  }
-  return list;
+  return 1;
 }
 
 }  // namespace
 
-Json graph_data(const FeatureGraph& graph, const Vocabulary& vocabulary) {
-  Json roles(role_names.size(), Json::array());
-  for (const RoleEdge& edge : graph.roles) {
-    Json& list = roles[static_cast<std::size_t>(edge.role)];
-    if (std::ssize(list) < tokens_per_role)
-      list.push_back(Json::array({vocabulary.text(edge.token), rounded(edge.score)}));
+FeatureData::FeatureData(const RunReader& run, const Passages* passages) : run_(&run), passages_(passages) {
+  for (TokenId token = 0; token < run.vocabulary.size(); ++token) {
+    quoted_.push_back(JsonText().text(run.vocabulary.text(token)).str());
+    is_whole_.push_back(is_utf8(run.vocabulary.bytes({&token, 1})));
   }
-  Json nodes = Json::array();
-  for (const Node& node : graph.nodes | std::views::take(nodes_shown))
-    nodes.push_back(Json::array({vocabulary.text(node.token), node.count}));
-  std::vector<Edge> edges = graph.edges;
-  std::erase_if(edges, [](const Edge& edge) { return edge.b >= nodes_shown; });
-  std::ranges::stable_sort(edges, std::greater(), &Edge::weight);
-  std::vector<std::int32_t> triples;
-  for (const Edge& edge : edges | std::views::take(edges_shown))
-    triples.insert(triples.end(), {edge.a, edge.b, edge.weight});
-  return {{"events", graph.events.size()},
-          {"roles", std::move(roles)},
-          {"nodes", std::move(nodes)},
-          {"edges", triples},
-          {"all_edges", graph.edges.size()}};
 }
 
-Json profile_data(const RunReader& run, const FeatureGraph& graph, const Profile& profile,
-                  const Passages::OfFeature* passages, const std::vector<std::string>& origins) {
-  Passages::OfFeature found = passages != nullptr ? *passages : Passages::OfFeature();
-  if (passages == nullptr) {
-    for (const Event& event : graph.events) found.histogram.add(event.value);
-  }
-  std::ranges::stable_sort(found.contexts, std::greater(),
-                           [](const Passage& passage) { return passage.values[passage.center]; });
-  std::vector<Json> contexts(interval_count + 1, Json::array());
-  for (const Passage& passage : found.contexts)
-    contexts[passage.interval].push_back(context_data(passage, run.vocabulary, origins));
-
-  Json data{{"contexts", std::move(contexts.back())},
-            {"histogram", found.histogram.counts},
-            {"bin_width", found.histogram.bin_width}};
-  if (!run.profiles) return data;
-  data.update({{"highest", rounded(profile.highest)},
-               {"tokens", token_data(profile.tokens, run.vocabulary)},
-               {"labels", label_data(profile.labels, run.label_table())},
-               {"words", Json::array()}});
-  for (const Word& word : profile.words | std::views::take(shares_shown))
-    data["words"].push_back(Json::array({word.text, rounded(word.share)}));
-  for (Index i = 0; i < interval_count; ++i) {
-    const Interval& interval = profile.intervals.at(i);
-    data["intervals"].push_back({{"count", interval.count},
-                                 {"tokens", token_data(interval.tokens, run.vocabulary)},
-                                 {"contexts", std::move(contexts[i])}});
-  }
-  return data;
+JsonText& FeatureData::add_token(JsonText& json, TokenId token) const {
+  return static_cast<std::size_t>(token) < quoted_.size() ? json.raw(quoted_[token])
+                                                          : json.text(run_->vocabulary.text(token));
 }
 
-Json logit_data(const ExtremeLogits& logits, Index row, const Vocabulary& vocabulary) {
-  Json data;
-  for (const auto& [side, effects] : {std::pair{"top", &logits.top}, {"bottom", &logits.bottom}}) {
-    for (Index i = row * logits.per_feature; i < (row + 1) * logits.per_feature; ++i)
-      data[side].push_back(Json::array({vocabulary.text(effects->tokens[i]), rounded(effects->values[i])}));
+void FeatureData::add_graph(JsonText& json, const FeatureGraph& graph) const {
+  json.open("{").key("events").whole(graph.events.size()).key("all_edges").whole(graph.edges.size());
+  json.key("roles").list(std::views::iota(std::size_t{0}, role_names.size()), [&](std::size_t role) {
+    json.list(std::ranges::equal_range(graph.roles, static_cast<Role>(role), {}, &RoleEdge::role) |
+                  std::views::take(tokens_per_role),
+              [&](const RoleEdge& edge) { add_token(json.open(), edge.token).figure(edge.score).close(); });
+  });
+  json.key("nodes").list(graph.nodes | std::views::take(nodes_shown),
+                         [&](const Node& node) { add_token(json.open(), node.token).whole(node.count).close(); });
+  // The heaviest first, and else in their order.
+  std::vector<std::pair<std::int32_t, std::int32_t>> ranked;
+  for (std::int32_t i = 0; i < std::ssize(graph.edges); ++i) {
+    if (graph.edges[i].b < nodes_shown) ranked.emplace_back(-graph.edges[i].weight, i);
   }
-  return data;
+  const auto end = ranked.begin() + std::min(edges_shown, std::ssize(ranked));
+  std::ranges::nth_element(ranked, end);
+  std::sort(ranked.begin(), end);
+  json.key("edges").list(std::span(ranked.begin(), end) | std::views::values, [&](std::int32_t i) {
+    json.whole(graph.edges[i].a).whole(graph.edges[i].b).whole(graph.edges[i].weight);
+  });
+  json.close('}');
 }
 
-double rounded(double value) {
-  if (value == 0) return 0;
-  const double digits = 2 - std::floor(std::log10(std::abs(value)));
-  const double scale = std::pow(10, std::abs(digits));
-  return digits > 0 ? std::round(value * scale) / scale : std::round(value / scale) * scale;
+// `values` lists pairs of a token's number and its activation. Tokens that make one character are joined, and take the
+// highest.
+void FeatureData::add_context(JsonText& json, const Passage& passage, std::span<const Event> nearby) const {
+  const Window window = passages_->excerpts.window(passage.center.position, passages_->radius);
+  const Index start = passage.center.position - window.center;
+  auto event = std::ranges::lower_bound(nearby, start, {}, &Event::position);
+  std::vector<std::pair<Index, float>> values;
+  Index center = 0;
+  json.open("{").key("tokens").open();
+  for (Index at = 0, number = 0; at < std::ssize(window.tokens); ++number) {
+    const std::span<const TokenId> rest = window.tokens.subspan(at);
+    const bool is_whole = static_cast<std::size_t>(rest[0]) >= is_whole_.size() || is_whole_[rest[0]];
+    const Index length = is_whole ? 1 : character_length(rest, run_->vocabulary);
+    if (length == 1) {
+      add_token(json, rest[0]);
+    } else {
+      json.text(run_->vocabulary.bytes(rest.first(length)));
+    }
+    if (at <= window.center) center = number;
+    for (at += length; event != nearby.end() && event->position < start + at; ++event) {
+      if (values.empty() || values.back().first != number) values.emplace_back(number, event->value);
+      values.back().second = std::max(values.back().second, event->value);
+    }
+  }
+  json.close().key("center").whole(center).key("values");
+  json.list(values, [&](const auto& pair) { json.open().whole(pair.first).figure(pair.second).close(); });
+  json.key("source").text(passage.origin < 0
+                              ? fmt::format("position {}", passage.center.position)
+                              : fmt::format("{} #{}", passages_->origins[passage.origin], passage.document));
+  json.close('}');
+}
+
+void FeatureData::add_contexts(JsonText& json, Index place, Index interval) const {
+  std::vector<Passage> chosen;
+  if (passages_ != nullptr) {
+    std::ranges::copy_if(passages_->features[place].contexts, std::back_inserter(chosen),
+                         [&](const Passage& passage) { return passage.interval == interval; });
+  }
+  std::ranges::stable_sort(chosen, std::greater(), [](const Passage& passage) { return passage.center.value; });
+  json.key("contexts").list(chosen, [&](const Passage& passage) {
+    add_context(json, passage, passages_->features[place].nearby);
+  });
+}
+
+void FeatureData::add_shares(JsonText& json, const std::vector<Share>& tokens) const {
+  json.key("tokens").list(tokens | std::views::take(shares_shown),
+                          [&](const Share& token) { add_token(json.open(), token.item).figure(token.share).close(); });
+}
+
+void FeatureData::add_labels(JsonText& json, const std::vector<Share>& labels) const {
+  const LabelTable& table = run_->label_table();
+  // A label that every document has says nothing.
+  const auto tells = [&](const Share& label) {
+    return label.share >= 0.01 && label.item < std::ssize(table.labels) && table.labels[label.item].share < 0.9999;
+  };
+  json.key("labels").list(labels | std::views::filter(tells) | std::views::take(shares_shown), [&](const Share& label) {
+    json.open()
+        .text(table.text(label.item))
+        .figure(label.share)
+        .figure(label.share / table.labels[label.item].share)
+        .close();
+  });
+}
+
+void FeatureData::add_profile(JsonText& json, const FeatureGraph& graph, const Profile& profile, Index place) const {
+  Histogram histogram = passages_ != nullptr ? passages_->features[place].histogram : Histogram();
+  if (passages_ == nullptr) {
+    for (const Event& event : graph.events) histogram.add(event.value);
+  }
+  json.key("histogram").list(histogram.counts, [&](Index count) { json.whole(count); });
+  json.key("bin_width").raw(fmt::to_string(histogram.bin_width));
+  add_contexts(json, place, interval_count);
+  if (!run_->profiles) return;
+  add_shares(json.key("highest").figure(profile.highest), profile.tokens);
+  add_labels(json, profile.labels);
+  json.key("words").list(profile.words | std::views::take(shares_shown),
+                         [&](const Word& word) { json.open().text(word.text).figure(word.share).close(); });
+  json.key("intervals").list(std::views::iota(Index{0}, interval_count), [&](Index i) {
+    add_shares(json.open("{").key("count").whole(profile.intervals.at(i).count), profile.intervals.at(i).tokens);
+    add_contexts(json, place, i);
+    json.close('}');
+  });
+}
+
+void FeatureData::add_logits(JsonText& json, const ExtremeLogits& logits, Index row) const {
+  const auto add_side = [&](const TokenEffects& effects) {
+    json.list(std::views::iota(row * logits.per_feature, (row + 1) * logits.per_feature),
+              [&](Index i) { add_token(json.open(), effects.tokens[i]).figure(effects.values[i]).close(); });
+  };
+  json.key("logits").open("{").key("top");
+  add_side(logits.top);
+  json.key("bottom");
+  add_side(logits.bottom);
+  json.close('}');
 }
 
 }  // namespace mechgraph

@@ -2,21 +2,35 @@
 
 #include "features/results/logit_file.hpp"
 #include "report/features/passages.hpp"
+#include "report/site/json_text.hpp"
 
 namespace mechgraph {
 
-// What the view of a feature loads, as web/feature.js reads it.
+/// Writes what the view of a feature loads, as web/feature.js reads it. Any threads may share one.
+class FeatureData {
+ public:
+  /// Without activations there are no `passages`, and a histogram is of the events alone. Both must outlive this.
+  FeatureData(const RunReader& run, const Passages* passages);
 
-Json graph_data(const FeatureGraph& graph, const Vocabulary& vocabulary);
+  void add_graph(JsonText& json, const FeatureGraph& graph) const;
+  /// The keys of an object. `place` is the feature's among the passages.
+  void add_profile(JsonText& json, const FeatureGraph& graph, const Profile& profile, Index place) const;
+  /// One key more. `row` counts within `logits`.
+  void add_logits(JsonText& json, const ExtremeLogits& logits, Index row) const;
 
-/// Without activations there are no `passages`, and the histogram is of the events alone.
-Json profile_data(const RunReader& run, const FeatureGraph& graph, const Profile& profile,
-                  const Passages::OfFeature* passages, const std::vector<std::string>& origins);
+ private:
+  JsonText& add_token(JsonText& json, TokenId token) const;
+  void add_shares(JsonText& json, const std::vector<Share>& tokens) const;
+  void add_labels(JsonText& json, const std::vector<Share>& labels) const;
+  /// The strongest first.
+  void add_contexts(JsonText& json, Index place, Index interval) const;
+  void add_context(JsonText& json, const Passage& passage, std::span<const Event> nearby) const;
 
-/// `row` counts within `logits`.
-Json logit_data(const ExtremeLogits& logits, Index row, const Vocabulary& vocabulary);
-
-/// To three significant digits, which then are all that JSON spells.
-double rounded(double value);
+  const RunReader* run_;
+  const Passages* passages_;
+  /// By token: its text as JSON, and whether that is whole characters.
+  std::vector<std::string> quoted_;
+  std::vector<bool> is_whole_;
+};
 
 }  // namespace mechgraph

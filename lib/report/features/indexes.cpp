@@ -2,9 +2,13 @@
 
 #include <map>
 #include <ranges>
+#include <unordered_map>
 
+#include "base/progress.hpp"
+#include "features/results/logit_file.hpp"
 #include "report/features/details.hpp"
-#include "report/features/feature_data.hpp"
+#include "report/features/preview.hpp"
+#include "report/site/json_text.hpp"
 
 namespace mechgraph {
 namespace {
@@ -13,62 +17,90 @@ constexpr Index texts_in_a_label = 3;
 /// A smaller share of a word or a label is not worth finding.
 constexpr double least_searched_share = 0.02;
 
+/// In a report with a preview, the search has so many rows for each text.
+constexpr Index most_postings = 300;
+
 /// From texts to the rows that have them.
 class Postings {
  public:
-  void add(const std::string& text, Index row, const Json& figure) {
-    Json& pairs = rows_[text];
-    pairs.push_back(row);
-    pairs.push_back(figure);
+  /// Of a text's rows, it keeps the `most` with the highest figures.
+  explicit Postings(Index most) : most_(most) {}
+
+  void add(const std::string& text, Index row, double figure) {
+    List& list = lists_[text];
+    list.emplace_back(static_cast<std::int32_t>(row), static_cast<float>(figure));
+    if (std::ssize(list) == 2 * most_) trim(list);
   }
 
-  void add_percent(const std::string& text, Index row, double share) { add(text, row, std::lround(100 * share)); }
+  void add_percent(const std::string& text, Index row, double share) { add(text, row, std::round(100 * share)); }
 
-  Json to_json() const {
-    Json list = Json::array();
-    for (const auto& [text, pairs] : rows_) list.push_back(Json::array({text, pairs}));
-    return list;
+  void write(JsonText& json) {
+    std::map<std::string, List> sorted;
+    for (auto& [text, list] : lists_) trim(sorted[text] = std::move(list));
+    json.list(sorted, [&](const auto& entry) {
+      json.open().text(entry.first);
+      json.list(entry.second, [&](const auto& pair) { json.whole(pair.first).figure(pair.second); }).close();
+    });
   }
 
  private:
-  std::map<std::string, Json> rows_;
+  using List = std::vector<std::pair<std::int32_t, float>>;
+
+  void trim(List& list) const {
+    if (std::ssize(list) <= most_) return;
+    std::ranges::stable_sort(list, std::greater(), &List::value_type::second);
+    list.resize(most_);
+  }
+
+  Index most_;
+  std::unordered_map<std::string, List> lists_;
 };
 
 class Indexes {
  public:
-  explicit Indexes(const RunReader& run) : run_(&run), leading_(run.label_table().fields.size()) {}
+  explicit Indexes(const RunReader& run)
+      : run_(&run),
+        most_postings_(run.graphs.size() > most_previewed ? most_postings : most_previewed),
+        leading_(run.label_table().fields.size()) {}
 
   void add(const FeatureGraph& graph, const Profile& profile) {
-    index_["tokens"].push_back(label_of(profile));
-    index_["fraction"].push_back(rounded(graph.fraction));
-    if (run_->vocabulary.is_known()) index_["type"].push_back(run_->vocabulary.type_of(graph));
-    for (const auto& [token, share] : profile.tokens) tokens_.add_percent(run_->vocabulary.text(token), row_, share);
+    const Index row = std::ssize(fractions_);
+    shown_texts_.push_back(label_of(profile));
+    fractions_.push_back(rounded(graph.fraction));
+    types_.push_back(run_->vocabulary.type_of(graph));
+    for (const auto& [token, share] : profile.tokens) tokens_.add_percent(run_->vocabulary.text(token), row, share);
     for (const Word& word : profile.words) {
-      if (word.share >= least_searched_share) words_.add_percent(word.text, row_, word.share);
+      if (word.share >= least_searched_share) words_.add_percent(word.text, row, word.share);
     }
-    if (run_->sources) add_labels(profile);
-    ++row_;
+    if (run_->sources) add_labels(profile, row);
   }
 
-  Json index() const {
-    Json index = index_;
-    index.update({{"ids", run_->feature_ids},
-                  {"chunk", features_per_chunk},
-                  {"texts", texts_},
-                  {"type_names", token_type_names},
-                  {"fields", fields()}});
+  Json index(Index stride) const {
+    const std::vector<Index> rows = every_nth_row(std::ssize(fractions_), stride);
+    Json index{{"ids", subset(run_->feature_ids, rows)},
+               {"tokens", subset(shown_texts_, rows)},
+               {"fraction", subset(fractions_, rows)},
+               {"chunk", features_per_chunk},
+               {"texts", texts_},
+               {"type_names", token_type_names},
+               {"fields", fields(rows)}};
+    if (run_->vocabulary.is_known()) index["type"] = subset(types_, rows);
     return index;
   }
 
-  Json search() const {
-    Json search{{"tokens", tokens_.to_json()},
-                {"words", words_.to_json()},
-                {"labels", labels_.to_json()},
-                {"promoted", promoted()},
-                {"verdicts", run_->graphs.verdicts()}};
-    for (std::size_t i = 0; i < verdict_names.size(); ++i)
-      search["verdict_names"].push_back(verdict_phrase(static_cast<Verdict>(i)));
-    return search;
+  /// Leaves no postings.
+  std::string take_search() {
+    JsonText json;
+    tokens_.write(json.open("{").key("tokens"));
+    words_.write(json.key("words"));
+    labels_.write(json.key("labels"));
+    promoted().write(json.key("promoted"));
+    json.key("most").whole(most_postings_);
+    json.key("verdicts").list(run_->graphs.verdicts(), [&](Verdict verdict) { json.whole(static_cast<int>(verdict)); });
+    json.key("verdict_names").list(std::views::iota(std::size_t{0}, verdict_names.size()), [&](std::size_t i) {
+      json.text(std::string(verdict_phrase(static_cast<Verdict>(i))));
+    });
+    return json.close('}').str();
   }
 
  private:
@@ -87,20 +119,19 @@ class Indexes {
     return label;
   }
 
-  void add_labels(const Profile& profile) {
+  void add_labels(const Profile& profile, Index row) {
     const LabelTable& table = run_->label_table();
     for (std::vector<Index>& of_field : leading_) of_field.push_back(-1);
     for (const auto& [id, share] : profile.labels) {
       const Label& label = table.labels.at(id);
       if (share > 0.5) leading_[label.field].back() = id;
-      if (share >= least_searched_share && share > 1.001 * label.share)
-        labels_.add_percent(table.text(id), row_, share);
+      if (share >= least_searched_share && share > 1.001 * label.share) labels_.add_percent(table.text(id), row, share);
     }
   }
 
   /// Those that tell features apart, the user's first. Their `values` come by how many features each leads, and `of`
   /// has for each row the place of the value that holds most of its activation, or -1.
-  Json fields() const {
+  Json fields(const std::vector<Index>& rows) const {
     const LabelTable& table = run_->label_table();
     Json fields = Json::array();
     for (std::size_t turn = 1; turn <= table.fields.size(); ++turn) {
@@ -117,42 +148,48 @@ class Indexes {
         places[label] = std::ssize(entry["values"]);
         entry["values"].push_back(table.labels[label].value);
       }
-      for (const Index label : leading_[field]) entry["of"].push_back(places[label]);
+      for (const Index row : rows) entry["of"].push_back(places[leading_[field][row]]);
       fields.push_back(entry);
     }
     return fields;
   }
 
-  Json promoted() const {
-    Postings postings;
-    if (const std::optional<ExtremeLogits> logits = read_logits(run_->folder.logits(), {0, row_})) {
+  Postings promoted() const {
+    Postings postings(most_postings_);
+    if (const std::optional<ExtremeLogits> logits = read_logits(run_->folder.logits(), {0, run_->graphs.size()})) {
       for (Index i = 0; i < std::ssize(logits->top.tokens); ++i)
-        postings.add(run_->vocabulary.text(logits->top.tokens[i]), i / logits->per_feature,
-                     rounded(logits->top.values[i]));
+        postings.add(run_->vocabulary.text(logits->top.tokens[i]), i / logits->per_feature, logits->top.values[i]);
     }
-    return postings.to_json();
+    return postings;
   }
 
   const RunReader* run_;
-  Index row_ = 0;
-  Json index_;
+  Index most_postings_;
+  /// By row.
+  std::vector<std::vector<Index>> shown_texts_;
+  std::vector<double> fractions_;
+  std::vector<TokenType> types_;
   std::vector<std::string> texts_;
   std::map<std::string, Index> numbers_;
   /// By field and row: the label that holds most of the feature's activation, or -1.
   std::vector<std::vector<Index>> leading_;
-  Postings tokens_, words_, labels_;
+  Postings tokens_{most_postings_}, words_{most_postings_}, labels_{most_postings_};
 };
 
 }  // namespace
 
 void write_indexes(const RunReader& run, ReportFiles& files) {
   Indexes indexes(run);
-  run.graphs.for_each_batch({0, run.graphs.size()}, [&](const std::vector<FeatureGraph>& batch) {
+  Progress progress("report's index", "features", run.graphs.size());
+  run.graphs.for_each_batch({0, run.graphs.size()}, {.nodes = true, .roles = !run.profiles}, [&](const auto& batch) {
     const std::vector<Profile> profiles = profiles_of(batch, run.profiles);
     for (std::size_t i = 0; i < batch.size(); ++i) indexes.add(batch[i], profiles[i]);
+    progress.advance(std::ssize(batch));
   });
-  files.write_data("index", indexes.index());
-  files.write_data("search", indexes.search());
+  files.write_data("index", indexes.index(1));
+  if (const Index stride = preview_stride(run.graphs.size()); stride > 1)
+    files.write_data("index-preview", indexes.index(stride));
+  files.write(ReportFiles::data_file("search"), ReportFiles::data_script("search", indexes.take_search()));
 }
 
 }  // namespace mechgraph

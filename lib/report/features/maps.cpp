@@ -6,8 +6,10 @@
 #include "base/strings.hpp"
 #include "features/profiles/group_names.hpp"
 #include "io/utf8.hpp"
-#include "report/features/feature_data.hpp"
+#include "report/features/preview.hpp"
 #include "report/figures/chart.hpp"
+#include "report/site/files.hpp"
+#include "report/site/json_text.hpp"
 #include "similarity/islands.hpp"
 #include "similarity/kmeans.hpp"
 
@@ -43,23 +45,51 @@ Families named_clusters(const RunReader& run, const DictionaryMap& map) {
   return clusters;
 }
 
+/// Of every `stride`th row. The prototypes come as the best first.
 Json describe_groups(const Families& groups, const std::vector<std::string>& labels,
-                     std::vector<std::vector<Index>> prototypes) {
-  for (std::vector<Index>& rows : prototypes) rows.resize(std::min(prototypes_shown, std::ssize(rows)));
-  Json result{{"of", groups.labels}, {"names", groups.names}, {"labels", labels}, {"prototypes", prototypes}};
+                     std::vector<std::vector<Index>> prototypes, Index stride) {
+  for (std::vector<Index>& rows : prototypes) {
+    std::erase_if(rows, [&](Index row) { return row % stride != 0; });
+    rows.resize(std::min(prototypes_shown, std::ssize(rows)));
+    for (Index& row : rows) row /= stride;
+  }
+  const std::vector<Index> rows = every_nth_row(std::ssize(groups.labels), stride);
+  Json result{{"of", subset(groups.labels, rows)},
+              {"sizes", group_sizes(groups.labels)},
+              {"names", groups.names},
+              {"labels", labels},
+              {"prototypes", prototypes}};
   for (const double value : groups.stability) result["stability"].push_back(rounded(value));
-  for (const double value : groups.membership) result["membership"].push_back(std::lround(100 * value));
+  if (groups.membership.empty()) return result;
+  for (const Index row : rows) result["membership"].push_back(std::lround(100 * groups.membership[row]));
   return result;
 }
 
 /// `unit` takes them back to the layout's own.
-Json describe_points(const Points& points, double extent) {
+Json describe_points(const Points& points, double extent, Index stride) {
   const double unit = extent > 0 ? extent / grid : 1;
   Json result{{"unit", unit}};
   for (const auto& [key, axis] : {std::pair{"x", 0}, {"y", 1}}) {
-    for (const double value : points.col(axis)) result[key].push_back(std::lround(value / unit));
+    Json& list = result[key];
+    for (Index row = 0; row < points.rows(); row += stride) list.push_back(std::lround(points(row, axis) / unit));
   }
   return result;
+}
+
+/// An unassigned feature lies on the island of the family that most resembles it, or else on one more island.
+Labels island_of_each(const DictionaryMap& map) {
+  const Labels& families = map.families.labels;
+  Labels islands = families;
+  const auto spare = static_cast<std::int32_t>(map.families.size());
+  for (Index row = 0; row < std::ssize(families); ++row) {
+    if (families[row] != unassigned) continue;
+    std::map<std::int32_t, double> ties{{spare, 0}};
+    for (const auto [other, similarity] : map.neighbors[row]) {
+      if (other >= 0 && families[other] != unassigned) ties[families[other]] += similarity;
+    }
+    islands[row] = std::ranges::max_element(ties, {}, &decltype(ties)::value_type::second)->first;
+  }
+  return islands;
 }
 
 double extent_of(const Islands& islands) {
@@ -76,20 +106,21 @@ Figure draw_islands(const std::string& kernel, const Islands& islands, const Fam
   const double scale = 1100 / std::max(span.maxCoeff(), 40.0);
   const auto x = [&](const auto& place) { return margin + scale * (place[0] - low[0]); };
   const auto y = [&](const auto& place) { return margin + scale * (low[1] + span[1] - place[1]); };
-  const std::vector<std::vector<Index>> members = members_of(families.labels);
+  const std::vector<Index> sizes = group_sizes(families.labels);
+  const Index stride = preview_stride(islands.points.rows());
   // By colour and opacity.
   std::map<std::pair<std::string, double>, std::string> dots;
-  for (Index family = 0; family < families.size(); ++family) {
-    const bool is_single = members[family].size() == 1;
+  for (Index row = 0; row < islands.points.rows(); row += stride) {
+    const Index family = families.labels[row];
+    const bool is_single = family == unassigned || sizes[family] == 1;
     const bool is_faded = is_single || (!families.stability.empty() && families.stability[family] < least_stability);
-    std::string& path = dots[{is_single ? palette.back() : group_color(family), is_faded ? 0.3 : 1}];
-    for (const Index row : members[family])
-      path += fmt::format("M{:.1f} {:.1f}h.01", x(islands.points.row(row)), y(islands.points.row(row)));
+    dots[{is_single ? palette.back() : group_color(family), is_faded ? 0.3 : 1}] +=
+        fmt::format("M{:.1f} {:.1f}h.01", x(islands.points.row(row)), y(islands.points.row(row)));
   }
   Svg svg;
   for (const auto& [look, path] : dots) {
     svg.add("<path d=\"{}\" stroke=\"{}\" opacity=\"{}\" stroke-width=\"{:.2f}\" stroke-linecap=\"round\"/>\n", path,
-            look.first, look.second, 0.8 * scale);
+            look.first, look.second, 0.8 * scale * std::sqrt(stride));
   }
 
   // The user's names come first, and then the larger families. A label that would touch another is left out.
@@ -104,8 +135,8 @@ Figure draw_islands(const std::string& kernel, const Islands& islands, const Fam
     const auto touches = [&](const std::array<double, 3>& other) {
       return std::abs(other[0] - x(disc.center)) < half + other[2] && std::abs(other[1] - y(disc.center)) < 14;
     };
-    const bool has_room = members[family].size() > 1 && scale * disc.radius >= std::max(half / 2, 8.0) &&
-                          std::ranges::none_of(placed, touches);
+    const bool has_room =
+        sizes[family] > 1 && scale * disc.radius >= std::max(half / 2, 8.0) && std::ranges::none_of(placed, touches);
     if (!has_room && !given.contains(family)) continue;
     placed.push_back({x(disc.center), y(disc.center), half});
     svg.text(x(disc.center), y(disc.center), labels[family], {.halo = true});
@@ -124,7 +155,9 @@ Figure draw_pca(const std::string& kernel, const Points& points, const Families&
     Series& series = chart.series.emplace_back(
         fmt::format("{}: {} ({})", cluster, short_name(clusters.names[cluster]), with_commas(std::ssize(rows))),
         Series::Mark::dots);
-    for (const Index row : rows) series.points.push_back({points(row, 0), points(row, 1)});
+    for (const Index row : rows) {
+      if (row % preview_stride(points.rows()) == 0) series.points.push_back({points(row, 0), points(row, 1)});
+    }
     const Index center = prototypes[cluster].at(0);
     if (cluster < 30) chart.labels.push_back({points(center, 0), points(center, 1), std::to_string(cluster)});
   }
@@ -133,7 +166,7 @@ Figure draw_pca(const std::string& kernel, const Points& points, const Families&
 
 }  // namespace
 
-void write_map_view(const RunReader& run, const std::string& kernel, ReportFiles& files) {
+std::map<std::string, std::string> map_view(const RunReader& run, const std::string& kernel) {
   const DictionaryMap map = run.map(kernel);
   const Points& embedding = map.pca.embedding;
   Points plane = Points::Zero(embedding.rows(), 2);
@@ -141,25 +174,32 @@ void write_map_view(const RunReader& run, const std::string& kernel, ReportFiles
   const Families clusters = named_clusters(run, map);
   const auto given = kernel == run.main_kernel() ? run.given_names.families() : std::map<Index, std::string>();
   const std::vector<std::vector<Index>> centers = prototypes(embedding, map.clusters, prototypes_shown);
-  const Islands islands = lay_out_islands(map.neighbors, map.families.labels);
+  const Islands islands = lay_out_islands(map.neighbors, island_of_each(map));
+  const std::vector<std::vector<Index>> ranked = ranked_members(map);
 
-  Json data{{"about", find_kernel(kernel).about},
-            {"pca", describe_points(plane, plane.cwiseAbs().maxCoeff())},
-            {"islands", describe_points(islands.points, extent_of(islands))},
-            {"cluster", describe_groups(clusters, labels_of(clusters, {}), centers)},
-            {"family", describe_groups(map.families, labels_of(map.families, given), ranked_members(map))},
-            {"least_stability", least_stability},
-            {"given", Json::array()}};
-  for (const Index family : std::views::keys(given)) data["given"].push_back(family);
-  const double unit = data["islands"]["unit"];
-  for (const auto& [center, radius] : islands.discs) {
-    data["islands"]["discs"].push_back(
-        {std::lround(center[0] / unit), std::lround(center[1] / unit), std::lround(radius / unit)});
-  }
-  files.write_data("map-" + kernel, data);
-  files.write(fmt::format("figures/map-{}-pca.svg", kernel), draw_pca(kernel, plane, clusters, centers).svg);
-  files.write(fmt::format("figures/map-{}-islands.svg", kernel),
-              draw_islands(kernel, islands, map.families, given).svg);
+  std::map<std::string, std::string> files{
+      {fmt::format("figures/map-{}-pca.svg", kernel), draw_pca(kernel, plane, clusters, centers).svg},
+      {fmt::format("figures/map-{}-islands.svg", kernel), draw_islands(kernel, islands, map.families, given).svg}};
+  const auto add_data = [&](const std::string& name, Index stride) {
+    Json data{{"about", find_kernel(kernel).about},
+              {"features", embedding.rows()},
+              {"pca", describe_points(plane, plane.cwiseAbs().maxCoeff(), stride)},
+              {"islands", describe_points(islands.points, extent_of(islands), stride)},
+              {"cluster", describe_groups(clusters, labels_of(clusters, {}), centers, stride)},
+              {"family", describe_groups(map.families, labels_of(map.families, given), ranked, stride)},
+              {"least_stability", least_stability},
+              {"given", Json::array()}};
+    for (const Index family : std::views::keys(given)) data["given"].push_back(family);
+    const double unit = data["islands"]["unit"];
+    for (const auto& [center, radius] : islands.discs) {
+      data["islands"]["discs"].push_back(
+          {std::lround(center[0] / unit), std::lround(center[1] / unit), std::lround(radius / unit)});
+    }
+    files[ReportFiles::data_file(name)] = ReportFiles::data_script(name, format_json_line(data));
+  };
+  add_data("map-" + kernel, 1);
+  if (const Index stride = preview_stride(embedding.rows()); stride > 1) add_data("map-" + kernel + "-preview", stride);
+  return files;
 }
 
 }  // namespace mechgraph

@@ -5,7 +5,6 @@
 #include <map>
 
 #include "features/graphs/deal.hpp"
-#include "features/graphs/excerpts.hpp"
 
 namespace mechgraph {
 namespace {
@@ -13,52 +12,47 @@ namespace {
 constexpr Index strongest_shown = 10;
 constexpr Index most_context_radius = 20;
 
-Passage passage_at(Index position, Index interval, const Excerpts& excerpts, Index radius) {
-  const Window window = excerpts.window(position, radius);
-  return {
-      {{window.tokens.begin(), window.tokens.end()}, std::vector<float>(window.tokens.size()), window.center, position},
-      interval};
-}
-
-std::vector<Passage> strongest_windows(std::vector<Event> events, const Excerpts& excerpts, Index radius) {
+void add_strongest(std::vector<Event> events, const Passages& passages, std::vector<Passage>& contexts) {
   std::ranges::stable_sort(events, std::greater(), &Event::value);
-  std::vector<Passage> found;
-  for (auto event = events.begin(); event != events.end() && std::ssize(found) < strongest_shown; ++event) {
-    Passage passage = passage_at(event->position, interval_count, excerpts, radius);
-    if (std::ranges::count(found, passage.tokens, &Passage::tokens) == 0) found.push_back(std::move(passage));
+  std::vector<std::span<const TokenId>> taken;
+  for (auto event = events.begin(); event != events.end() && std::ssize(taken) < strongest_shown; ++event) {
+    const std::span<const TokenId> tokens = passages.excerpts.window(event->position, passages.radius).tokens;
+    if (std::ranges::any_of(taken, [&](const auto& other) { return std::ranges::equal(other, tokens); })) continue;
+    taken.push_back(tokens);
+    contexts.push_back({*event, interval_count});
   }
-  return found;
+  std::ranges::stable_sort(contexts, {}, [](const Passage& passage) { return passage.center.position; });
+  contexts.shrink_to_fit();
 }
 
-/// Collective. Their tokens, without the activations on them.
-Passages cut_passages(const Communicator& comm, const Activations& activations, const RunReader& run, Range rows,
-                      Index radius) {
-  struct Drawn {
-    Index feature, interval, position;
-  };
-  std::vector<FeatureGraph> mine;
-  std::vector<Drawn> drawn;
+/// Collective. Their places and tokens, without the activations on them.
+Passages cut_passages(const Communicator& comm, const Activations& activations, const RunReader& run, Range rows) {
+  std::vector<Passages::OfFeature> features(rows.size());
+  PositionSet positions;
   comm.agree([&] {
-    mine = run.graphs.read_events(rows);
+    run.graphs.for_each_batch(rows, {.events = true}, [&](const auto& batch) { positions.add_events(batch); });
     if (!run.profiles) return;
-    run.profiles->for_each(column(mine, &FeatureGraph::id), [&](Index feature, const Profile& profile) {
-      for (Index interval = 0; interval < interval_count; ++interval) {
-        for (const Event& event : profile.intervals.at(interval).drawn)
-          drawn.push_back({feature, interval, event.position});
-      }
+    run.profiles->for_each(std::span(run.feature_ids).subspan(rows.begin, rows.size()),
+                           [&](Index i, const Profile& profile) {
+                             for (std::int32_t interval = 0; interval < interval_count; ++interval) {
+                               for (const Event& event : profile.intervals.at(interval).drawn) {
+                                 features[i].contexts.push_back({event, interval});
+                                 positions.add(event.position);
+                               }
+                             }
+                           });
+  });
+  const Index radius = std::min(run.settings.graph.window, most_context_radius);
+  Passages passages{Excerpts(comm, activations, positions, radius), radius, std::move(features)};
+  comm.agree([&] {
+    Index first = 0;
+    run.graphs.for_each_batch(rows, {.events = true}, [&](const std::vector<FeatureGraph>& batch) {
+#pragma omp parallel for schedule(dynamic, 16)
+      for (Index i = 0; i < std::ssize(batch); ++i)
+        add_strongest(batch[i].events, passages, passages.features[first + i].contexts);
+      first += std::ssize(batch);
     });
   });
-  std::vector<Index> positions = event_positions(mine);
-  for (const Drawn& each : drawn) positions.push_back(each.position);
-  const Excerpts excerpts(comm, activations, std::move(positions), radius);
-
-  Passages passages;
-  for (const FeatureGraph& graph : mine)
-    passages.features.push_back({strongest_windows(graph.events, excerpts, radius)});
-  for (const auto& [feature, interval, position] : drawn)
-    passages.features[feature].contexts.push_back(passage_at(position, interval, excerpts, radius));
-  for (Passages::OfFeature& feature : passages.features)
-    std::ranges::stable_sort(feature.contexts, {}, &Passage::position);
   return passages;
 }
 
@@ -67,10 +61,10 @@ void add_sources(Passages& passages, SourceFile& sources) {
   for (Passages::OfFeature& feature : passages.features) {
     for (Passage& passage : feature.contexts) all.push_back(&passage);
   }
-  std::ranges::sort(all, {}, &Passage::position);
-  std::map<std::vector<std::int32_t>, Index> known;
+  std::ranges::sort(all, {}, [](const Passage* passage) { return passage->center.position; });
+  std::map<std::vector<std::int32_t>, std::int32_t> known;
   for (Passage* passage : all) {
-    const SourceFile::Entry source = sources.at(passage->position);
+    const SourceFile::Entry source = sources.at(passage->center.position);
     passage->document = source.number;
     passage->origin = known.try_emplace({source.labels.begin(), source.labels.end()}, known.size()).first->second;
     if (passage->origin < std::ssize(passages.origins)) continue;
@@ -95,8 +89,7 @@ void Histogram::add(float value) {
 }
 
 Passages find_passages(const Communicator& comm, const Activations& activations, const RunReader& run, Range rows) {
-  const Index radius = std::min(run.settings.graph.window, most_context_radius);
-  Passages passages = cut_passages(comm, activations, run, rows, radius);
+  Passages passages = cut_passages(comm, activations, run, rows);
   comm.agree([&] {
     if (run.sources) add_sources(passages, *run.sources);
   });
@@ -119,12 +112,10 @@ Passages find_passages(const Communicator& comm, const Activations& activations,
     if (feature == nullptr) return;
     const auto [position, value] = firing.event;
     feature->histogram.add(value);
-    std::vector<Passage>& contexts = feature->contexts;
-    while (next < contexts.size() && contexts[next].position + radius < position) ++next;
-    for (std::size_t i = next; i < contexts.size() && contexts[i].position - radius <= position; ++i) {
-      const Index at = position - contexts[i].position + contexts[i].center;
-      if (at >= 0 && at < std::ssize(contexts[i].values)) contexts[i].values[at] = value;
-    }
+    const std::vector<Passage>& contexts = feature->contexts;
+    while (next < contexts.size() && contexts[next].center.position + passages.radius < position) ++next;
+    if (next < contexts.size() && contexts[next].center.position - passages.radius <= position)
+      feature->nearby.push_back(firing.event);
   };
   deal_activations(comm, activations, {}, [&](FeatureId feature) { return owners[feature]; }, add);
   return passages;

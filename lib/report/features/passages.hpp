@@ -3,7 +3,7 @@
 #include <array>
 
 #include "features/activations/activations.hpp"
-#include "features/activations/reader.hpp"
+#include "features/graphs/excerpts.hpp"
 #include "features/results/run_reader.hpp"
 
 namespace mechgraph {
@@ -17,11 +17,14 @@ struct Histogram {
   std::array<Index, 32> counts{};
 };
 
-struct Passage : Context {
+/// Where a context lies. Its tokens are in the excerpts.
+struct Passage {
+  Event center;
   /// Its interval, or `interval_count` for one of the strongest.
-  Index interval;
-  /// Its document's number, and its place among `Passages::origins`. Both are -1 without sources.
-  Index document = -1, origin = -1;
+  std::int32_t interval;
+  /// Its place among `Passages::origins`, and its document's number. Both are -1 without sources.
+  std::int32_t origin = -1;
+  Index document = -1;
 };
 
 /// What only the activations tell of some features.
@@ -29,9 +32,13 @@ struct Passages {
   struct OfFeature {
     /// By position. Among the strongest, a window that occurs again is taken once.
     std::vector<Passage> contexts;
+    /// Its activations within the radius of a context, by position.
+    std::vector<Event> nearby;
     Histogram histogram;
   };
 
+  Excerpts excerpts;
+  Index radius;
   std::vector<OfFeature> features;
   /// The labels and the file that documents have, for people.
   std::vector<std::string> origins;

@@ -5,6 +5,7 @@
 #include "report/features/atlas.hpp"
 #include "report/features/comparisons.hpp"
 #include "report/features/paper_page.hpp"
+#include "report/features/preview.hpp"
 #include "report/features/study_pages.hpp"
 
 namespace mechgraph {
@@ -26,18 +27,15 @@ void add_inputs(Page& page, const JsonFields& summary) {
 
 std::vector<std::string> families_card(const Families& families) {
   constexpr double firm_stability = 0.75;
-  Index single = 0;
+  const std::vector<Index> sizes = group_sizes(families.labels);
+  const Index single = std::ranges::count(sizes, 1);
   Index firm = 0;
-  const std::vector<std::vector<Index>> members = members_of(families.labels);
-  for (Index family = 0; family < families.size(); ++family) {
-    single += members[family].size() == 1 ? 1 : 0;
-    firm += members[family].size() > 1 && !families.stability.empty() && families.stability[family] >= firm_stability
-                ? 1
-                : 0;
-  }
-  return {"Families", with_commas(families.size() - single),
-          fmt::format("{}unassigned features: {}",
-                      families.stability.empty() ? "" : with_commas(firm) + " of them firm; ", with_commas(single))};
+  for (std::size_t family = 0; family < families.stability.size(); ++family)
+    firm += sizes[family] > 1 && families.stability[family] >= firm_stability ? 1 : 0;
+  return {
+      "Families", with_commas(families.size() - single),
+      fmt::format("{}unassigned features: {}", families.stability.empty() ? "" : with_commas(firm) + " of them firm; ",
+                  with_commas(single + std::ranges::count(families.labels, unassigned)))};
 }
 
 /// Each card is a name, a figure and a remark.
@@ -72,6 +70,7 @@ Path write_run_report(Output& out, const Path& run_folder, const RunReportSettin
   std::optional<Report> report;
   Json for_script{{"kernels", main_kernel_first(run.settings.kernel.types)},
                   {"main_kernel", run.main_kernel()},
+                  {"has_preview", preview_stride(run.graphs.size()) > 1},
                   {"feature_names", Json::object()}};
   for (const auto& [feature, name] : run.given_names.features())
     for_script["feature_names"][std::to_string(feature)] = name;

@@ -9,8 +9,6 @@ export const unassigned = "#d5d9dd";
 class Atlas {
   constructor(kernel, index, map) {
     Object.assign(this, { kernel, index, map, rows: d3.range(index.ids.length) });
-    this.familySizes = map.family.names.map(() => 0);
-    for (const family of map.family.of) this.familySizes[family] += 1;
   }
 
   /** -1 for a feature that is not mapped. */
@@ -52,7 +50,7 @@ class Atlas {
 
   /** `kind` is "family" or "cluster". A family of one feature counts as none. */
   isUnassigned(kind, group) {
-    return kind === "family" && this.familySizes[group] === 1 && !this.map.given.includes(group);
+    return kind === "family" && (group < 0 || (this.map.family.sizes[group] === 1 && !this.map.given.includes(group)));
   }
 
   groupColor(kind, group) {
@@ -97,7 +95,7 @@ class Atlas {
       map.family.membership ? map.family.membership[row] / 100 : "",
       map.cluster.of[row],
       this.explanation(row, explanations),
-      map.family.names[map.family.of[row]],
+      map.family.names[map.family.of[row]] ?? "unassigned",
       this.featureName(row) ?? "",
     ];
     const header = [
@@ -115,9 +113,11 @@ class Atlas {
   }
 }
 
-export async function openAtlas(query) {
+/** A preview has only some of the features of a large run, and none of their details. */
+export async function openAtlas(query, isPreview = false) {
   const kernel = site.kernels.includes(query.kernel) ? query.kernel : site.main_kernel;
-  return new Atlas(kernel, ...(await Promise.all([load("index"), load(`map-${kernel}`)])));
+  const suffix = isPreview ? "-preview" : "";
+  return new Atlas(kernel, ...(await Promise.all([load(`index${suffix}`), load(`map-${kernel}${suffix}`)])));
 }
 
 /** From a feature's id to its texts. */

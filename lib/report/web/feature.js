@@ -87,7 +87,7 @@ export async function featureView({ path, query }) {
 
   const [graph, profile, ...neighbors] = await atlas.details(row);
   const family = map.family.of[row];
-  const relatives = membersOf(atlas, "family", family).map((other) => index.ids[other]);
+  const relatives = (family < 0 ? [row] : membersOf(atlas, "family", family)).map((other) => index.ids[other]);
   const shownEdges = `${graph.edges.length / 3 < graph.all_edges ? `the ${graph.edges.length / 3} strongest of ` : ""}${count(graph.all_edges)} edges`;
   const counted = profile.contexts.length ? "activations" : "events";
   const content = [

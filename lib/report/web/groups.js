@@ -29,9 +29,7 @@ export function membersOf(atlas, kind, group) {
 }
 
 export function groupTable(atlas, kind, groups, first) {
-  const { of, names, stability, prototypes } = atlas.map[kind];
-  const sizes = names.map(() => 0);
-  for (const group of of) sizes[group] += 1;
+  const { sizes, stability, prototypes } = atlas.map[kind];
   const cells = (group) => [
     atlas.groupLink(kind, group),
     count(sizes[group]),

@@ -35,8 +35,8 @@ function byGroup(atlas, kind) {
   const colors = groups.labels.map((_, group) => atlas.groupColor(kind, group));
   const entry = (group) => [colors[group], `${group} ${groups.labels[group]}`, atlas.address(`${kind}/${group}`)];
   const legend = assignedGroups(atlas, kind).slice(0, site.palette.length).map(entry);
-  if (colors.includes(unassigned)) legend.push([unassigned, "unassigned"]);
-  return { of: (row) => colors[groups.of[row]], legend };
+  if (colors.includes(unassigned) || groups.of.includes(-1)) legend.push([unassigned, "unassigned"]);
+  return { of: (row) => colors[groups.of[row]] ?? unassigned, legend };
 }
 
 /** By the value that holds most of a feature's activation. The palette's last colour is for all rarer ones. */
@@ -102,6 +102,7 @@ function mapPanel(atlas, query) {
   const scatter = new Scatter({
     points: atlas.map[layout],
     hasAxes: layout === "pca",
+    share: atlas.rows.length / atlas.map.features,
     colors: atlas.rows.map(of),
     labels: labelsOf(atlas, layout, coloring),
     marked: markedRows(atlas, query.mark),
@@ -123,7 +124,12 @@ function mapPanel(atlas, query) {
     scatter.element,
     h("ul", { class: "legend" }, legend.map(entry)),
     note(
-      `${atlas.map.about} Each dot is one of ${count(atlas.rows.length)} features. `,
+      `${atlas.map.about} Each dot is one of ${count(atlas.map.features)} features. `,
+      atlas.rows.length < atlas.map.features && [
+        `This page draws ${count(atlas.rows.length)} of them, and `,
+        link(atlas.address("map"), "the map"),
+        " all. ",
+      ],
       layout === "islands" &&
         "An island is a family, beside those it has most neighbours in; distances are no measure. A pale one is unstable. ",
       "Drag and scroll, or use the arrow keys, +, − and 0. A click opens a feature, as does Enter for the ringed one.",
@@ -136,10 +142,10 @@ export async function mapView({ query }) {
 }
 
 export async function atlasOverview(_block, query) {
-  const atlas = await openAtlas(query);
-  const { stability } = atlas.map.family;
+  const atlas = await openAtlas(query, site.has_preview);
+  const { sizes, stability } = atlas.map.family;
   // Any few features are easily found again.
-  const large = assignedGroups(atlas, "family").filter((family, rank) => rank < 10 || atlas.familySizes[family] >= 10);
+  const large = assignedGroups(atlas, "family").filter((family, rank) => rank < 10 || sizes[family] >= 10);
   return [
     mapPanel(atlas, query),
     h("h2", {}, stability ? "The firmest families" : "The largest families"),

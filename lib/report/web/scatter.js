@@ -8,7 +8,7 @@ const halfWidth = (text) => textWidth(text, font) / 2 + 3;
 const steps = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 export class Scatter {
-  /** `points` has the arrays x and y, and their `unit`. */
+  /** `points` has the arrays x and y, and their `unit`. They are a `share` of all that the layout has room for. */
   constructor(options) {
     Object.assign(this, options, { transform: d3.zoomIdentity, rows: d3.range(options.colors.length) });
     this.byColor = new Map();
@@ -49,11 +49,7 @@ export class Scatter {
       d3.scaleLinear([d3.mean(extent), d3.mean(extent) + 1], [pixels / 2, pixels / 2 + scale]);
     this.x = centered(across, scales[0], width);
     this.y = centered(up, -scales[1], height);
-    this.tree = d3.quadtree(
-      this.rows,
-      (row) => this.x(x[row]),
-      (row) => this.y(y[row]),
-    );
+    this.tree = undefined;
     const [atX, atY, k] = (current().query.at ?? "").split(",").map(Number);
     const view = d3.zoomIdentity
       .translate(width / 2, height / 2)
@@ -96,7 +92,13 @@ export class Scatter {
   }
 
   pick(x, y, reach) {
-    this.point(this.tree?.find(...this.transform.invert([x, y]), reach / this.transform.k));
+    if (!this.x) return undefined;
+    this.tree ??= d3.quadtree(
+      this.rows,
+      (row) => this.x(this.points.x[row]),
+      (row) => this.y(this.points.y[row]),
+    );
+    this.point(this.tree.find(...this.transform.invert([x, y]), reach / this.transform.k));
     return this.pointed;
   }
 
@@ -120,11 +122,19 @@ export class Scatter {
     const scale = k * (this.x(1) - this.x(0));
     const radius = this.hasAxes
       ? Math.min(Math.max(130 / Math.sqrt(this.rows.length), 1.1) * k ** 0.3, 5)
-      : Math.min(Math.max((0.42 * scale) / this.points.unit, 0.9), 12);
+      : Math.min(Math.max((0.42 * scale) / this.points.unit / Math.sqrt(this.share), 0.9), 12);
     const inView = ([x, y]) => x > -20 && y > -20 && x < this.width + 20 && y < this.height + 20;
+    // Of a million dots, most would fall on a pixel that has one.
+    const taken = new Uint8Array((this.width + 40) * (this.height + 40));
+    const isFirst = ([x, y]) => !taken[Math.floor(y + 20) * (this.width + 40) + Math.floor(x + 20)]++;
     const dots = (rows) => rows.map((row) => this.place(this.points.x[row], this.points.y[row])).filter(inView);
     const opacity = this.marked.length ? 0.3 : 0.9;
-    const layers = [...this.byColor].map(([color, rows]) => ({ color, opacity, radius, dots: dots(rows) }));
+    const layers = [...this.byColor].map(([color, rows]) => ({
+      color,
+      opacity,
+      radius,
+      dots: dots(rows).filter(isFirst),
+    }));
     layers.push({ color: ink, opacity: 1, radius: radius + (this.marked.length < 5 ? 3 : 0), dots: dots(this.marked) });
 
     const texts = this.hasAxes ? this.axes() : [];

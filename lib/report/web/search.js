@@ -79,6 +79,8 @@ export async function searchView({ query }) {
     beyond(beyond(rowsWith(search.tokens, holds), onToken), inWord),
   );
   if (!content.length) content.push(h("p", {}, "Nothing matches."));
+  if (search.most < atlas.rows.length)
+    content.push(note(`In so large a run, a token, word or label finds only its ${search.most} strongest features.`));
   content.push(
     note(
       'Letter case and a leading space count only in quotes: " The". Type \\n for a newline. ',

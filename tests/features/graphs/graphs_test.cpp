@@ -24,8 +24,13 @@ class Graphs : public OnAllRanks {
   }
 
   const Json example = read_json(fixture("feature-graph.json"));
-  const GraphSettings example_settings{
-      .min_events = 3, .max_events = 5, .window = 2, .top_tokens = 5, .min_cooccurrence = 3, .weight_power = 0};
+  const GraphSettings example_settings{.percentile = 50,
+                                       .min_events = 3,
+                                       .max_events = 5,
+                                       .window = 2,
+                                       .top_tokens = 5,
+                                       .min_cooccurrence = 3,
+                                       .weight_power = 0};
 };
 
 TEST_F(Graphs, TheWorkedExampleHasItsGraphsAndLabels) {
@@ -160,9 +165,9 @@ TEST_F(Graphs, MoreRanksThanFeaturesOrDocuments) {
   const oracle::Text text{{1, 2, 3, 1, 2}, {0, 0, 0, 0, 0}};
   const std::vector<float> values{1, 5, 0, 2, 7};
   comm.on_root([&] { write_parts(shared / "parts", text, {values}); });
-  const GraphSettings settings{.min_events = 1, .weight_power = 0};
+  const GraphSettings settings{.percentile = 50, .min_events = 1, .weight_power = 0};
   EXPECT_THAT(build(shared / "parts", {}, settings), ElementsAre(oracle::graph(text, 0, values, settings)));
-  EXPECT_THAT(refusal([&] { build(shared / "parts", {}, {}); }), HasSubstr("1 with too few events"));
+  EXPECT_THAT(refusal([&] { build(shared / "parts", {}, {}); }), HasSubstr("1 too rare on this text"));
 }
 
 TEST(Selection, TakesTheHighestFractionsAndTheLowerIdOnATie) {

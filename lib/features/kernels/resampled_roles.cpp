@@ -1,0 +1,220 @@
+#include "features/kernels/resampled_roles.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/random.hpp"
+#include "base/simd.hpp"
+#include "features/kernels/role.hpp"
+
+namespace mechgraph {
+namespace {
+
+constexpr Index stretch_tokens = 1024;
+constexpr float most_cosine_units = 65'535;
+
+using ByLane = std::array<float, resample_lanes>;
+
+PositionSet positions_of(const Communicator& comm, const RankEvents& events) {
+  return comm.agreed([&] {
+    PositionSet positions;
+    for (Index first = events.rows.begin; first < events.rows.end; first += graphs_per_batch)
+      positions.add_events(events.read({first, std::min(first + graphs_per_batch, events.rows.end)}));
+    return positions;
+  });
+}
+
+void add_times(ByLane& sums, const ByLane& values, float times) {
+#pragma omp simd
+  for (Index lane = 0; lane < resample_lanes; ++lane) sums[lane] += values[lane] * times;
+}
+
+/// Rows with the same heaviest token have many candidates in common, which then stay in cache.
+std::vector<Index> by_heaviest_token(const PackedMap& roles, Range rows) {
+  std::vector<std::pair<std::int32_t, Index>> keyed;
+  for (Index row = rows.begin; row < rows.end; ++row)
+    keyed.emplace_back(roles[row].empty() ? 0 : roles[row][0].key, row);
+  std::ranges::sort(keyed);
+  return column(keyed, &std::pair<std::int32_t, Index>::second);
+}
+
+/// The sums are whole numbers below 2^24, and so exact in any order.
+template <typename Bytes>
+ByLane lane_products(std::span<const PackedMap::Entry> row, const Bytes* values, const std::int32_t* places,
+                     const ByLane* own) {
+  return vectorized([=](auto /*lanes*/) {
+    using Sums = Floats<resample_lanes>;
+    std::array<Sums, 4> sums{};
+    const auto add = [&](Sums& sum, std::size_t i) {
+      // In two steps, for which compilers have one instruction each.
+      const auto bytes = __builtin_bit_cast(RegisterOf<std::uint8_t, resample_lanes>::Type, values[i]);
+      const auto halves = __builtin_convertvector(bytes, RegisterOf<std::uint16_t, resample_lanes>::Type);
+      const auto words = __builtin_convertvector(halves, RegisterOf<std::int32_t, resample_lanes>::Type);
+      sum += __builtin_convertvector(words, Sums) * __builtin_bit_cast(Sums, own[places[row[i].key]]);
+    };
+    std::size_t i = 0;
+    for (; i + sums.size() <= row.size(); i += sums.size()) {
+#pragma GCC unroll 4
+      for (std::size_t j = 0; j < sums.size(); ++j) add(sums[j], i + j);
+    }
+    for (; i < row.size(); ++i) add(sums[0], i);
+    return __builtin_bit_cast(ByLane, sums[0] + sums[1] + sums[2] + sums[3]);
+  });
+}
+
+}  // namespace
+
+std::array<int, resample_lanes> times_drawn(Index seed, Index round, Index stretch) {
+  // The distribution function, in units of 2^-16.
+  constexpr std::array<int, 7> bounds{24'109, 48'219, 60'273, 64'292, 65'296, 65'497, 65'531};
+  const std::uint64_t key = mix_bits(mix_bits(mix_bits(seed) + round) + stretch);
+  const auto draws =
+      std::bit_cast<std::array<std::uint16_t, resample_lanes>>(std::array{mix_bits(key), mix_bits(~key)});
+  std::array<int, resample_lanes> times{};
+  for (const int bound : bounds) {
+#pragma omp simd
+    for (Index lane = 0; lane < resample_lanes; ++lane) times[lane] += draws[lane] >= bound ? 1 : 0;
+  }
+  return times;
+}
+
+Index stretch_of(const Window& window, const Event& event) {
+  // Both terms rise with the position, so the sum tells every stretch of every document apart.
+  return window.document + event.position / stretch_tokens;
+}
+
+NeighborLists ResampledCosines::neighbors(Index lane, Index count) const {
+  NeighborLists lists(candidates_->rows(), count);
+  // The cosine, and below it the item's complement, so that the nearer has the higher number.
+  std::vector<std::uint64_t> ranked;
+  for (Index row = 0; row < lists.rows(); ++row) {
+    ranked.clear();
+    for (Index place = row * candidates_->count; place < (row + 1) * candidates_->count; ++place) {
+      if (const std::uint64_t cosine = cosines_[place][lane]; cosine > 0)
+        ranked.push_back(cosine << 32 | ~static_cast<std::uint32_t>(candidates_->values[place].item));
+    }
+    std::ranges::sort(ranked, std::greater());
+    for (Index i = 0; i < std::min(count, std::ssize(ranked)); ++i)
+      lists[row][i] = {static_cast<std::int32_t>(~ranked[i]), static_cast<float>(ranked[i] >> 32) / most_cosine_units};
+  }
+  return lists;
+}
+
+RoleResampler::RoleResampler(const Communicator& comm, const Activations& activations, const PackedMap& roles,
+                             const RankEvents& events, const GraphSettings& settings)
+    : comm_(comm),
+      roles_(&roles),
+      events_(&events),
+      settings_(settings),
+      frequencies_{activations.token_counts(), activations.tokens()},
+      excerpts_(comm, activations, positions_of(comm, events), settings.window) {}
+
+RoleResampler::Scales RoleResampler::rebuild(Index row, const FeatureGraph& graph, Index seed, Index round,
+                                             std::vector<std::int32_t>& places, std::span<Bytes> values) const {
+  const std::span<const PackedMap::Entry> entries = (*roles_)[row];
+  const auto key_at = [&](std::size_t i) { return roles_->key(entries[i].key); };
+  const auto place_of = [&](Role role, TokenId token) -> std::int32_t& {
+    return places[Index{token} * std::ssize(role_names) + static_cast<Index>(role)];
+  };
+  for (std::size_t i = 0; i < entries.size(); ++i)
+    place_of(role_of(key_at(i)), token_of(key_at(i))) = static_cast<std::int32_t>(i + 1);
+
+  // Place 0 takes the tokens that the map lacks.
+  std::vector<ByLane> counts(entries.size() + 1);
+  std::array<ByLane, role_names.size()> positions{};
+  const std::vector<double> weights = event_weights(graph.events, settings_.weight_power);
+  for (std::size_t e = 0; e < weights.size(); ++e) {
+    const Window window = excerpts_.window(graph.events[e].position, settings_.window);
+    ByLane weight{};
+    std::ranges::transform(times_drawn(seed, round, stretch_of(window, graph.events[e])), weight.begin(),
+                           [&](int times) { return static_cast<float>(times * weights[e]); });
+    for (std::size_t role = 0; role < role_names.size(); ++role) {
+      const std::span<const TokenId> tokens = tokens_in(window, static_cast<Role>(role));
+      for (const TokenId token : tokens) add_times(counts[place_of(static_cast<Role>(role), token)], weight, 1);
+      add_times(positions.at(role), weight, static_cast<float>(tokens.size()));
+    }
+  }
+
+  std::array<ByLane, role_names.size()> squares{};
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const auto role = static_cast<std::size_t>(role_of(key_at(i)));
+    const TokenId token = token_of(key_at(i));
+    place_of(role_of(key_at(i)), token) = 0;
+    const float share = static_cast<float>(frequencies_.counts[token]) / frequencies_.total;
+    for (Index lane = 0; lane < resample_lanes; ++lane) {
+      float& score = counts[i + 1][lane];
+      const float expected = positions.at(role)[lane] * share;
+      score = score > expected ? std::sqrt(score) * std::log(score / expected) : 0;
+      squares.at(role)[lane] += score * score;
+    }
+  }
+  for (std::size_t role = 0; role < role_names.size(); ++role) {
+    const auto length = static_cast<float>(255 * role_length(static_cast<Role>(role)) / role_length(Role::at));
+    for (float& square : squares.at(role)) square = square > 0 ? length / std::sqrt(square) : 0;
+  }
+  Scales scales{};
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const ByLane& factors = squares.at(static_cast<std::size_t>(role_of(key_at(i))));
+#pragma omp simd
+    for (Index lane = 0; lane < resample_lanes; ++lane) {
+      values[i][lane] = static_cast<std::uint8_t>(counts[i + 1][lane] * factors[lane] + 0.49F);
+      scales[lane] += static_cast<float>(values[i][lane] * values[i][lane]);
+    }
+  }
+  for (float& scale : scales) scale = scale > 0 ? 1 / std::sqrt(scale) : 0;
+  return scales;
+}
+
+ResampledCosines RoleResampler::compare(const NeighborLists& candidates, Index seed, Index round) const {
+  const PackedMap& roles = *roles_;
+  const Range mine = events_->rows;
+  std::vector<Bytes> values(roles.total());
+  std::vector<Scales> scales(roles.rows());
+  comm_.agree([&] {
+    for (Index first = mine.begin; first < mine.end; first += graphs_per_batch) {
+      const std::vector<FeatureGraph> graphs = events_->read({first, std::min(first + graphs_per_batch, mine.end)});
+#pragma omp parallel
+      {
+        std::vector<std::int32_t> places(frequencies_.counts.size() * role_names.size());
+#pragma omp for schedule(dynamic, 16)
+        for (Index row = first; row < first + std::ssize(graphs); ++row)
+          scales[row] =
+              rebuild(row, graphs[row - first], seed, round, places, std::span(values).subspan(roles.range(row).begin));
+      }
+      if (stop_requested()) throw Stopped();
+    }
+  });
+  comm_.all_gather_in_place<Bytes>(values, roles.entries_of(mine));
+  comm_.all_gather_in_place<Scales>(scales, mine);
+
+  std::vector<ResampledCosines::Lanes> cosines(candidates.values.size());
+  const std::vector<Index> order = by_heaviest_token(roles, mine);
+#pragma omp parallel
+  {
+    std::vector<std::int32_t> places(roles.keys());
+    std::vector<ByLane> own;
+#pragma omp for schedule(dynamic, 64)
+    for (const Index row : order) {
+      own.assign(1, {});
+      for (const PackedMap::Entry& entry : roles[row]) {
+        places[entry.key] = static_cast<std::int32_t>(own.size());
+        const Bytes& bytes = values[roles.range(row).begin + std::ssize(own) - 1];
+        std::ranges::copy(bytes, own.emplace_back().begin());
+      }
+      for (Index place = row * candidates.count; place < (row + 1) * candidates.count; ++place) {
+        const std::int32_t other = candidates.values[place].item;
+        if (other < 0) break;
+        const ByLane sums = lane_products(roles[other], &values[roles.range(other).begin], places.data(), own.data());
+        for (Index lane = 0; lane < resample_lanes; ++lane)
+          cosines[place][lane] =
+              static_cast<std::uint16_t>(sums[lane] * (scales[row][lane] * scales[other][lane]) * most_cosine_units);
+      }
+      for (const PackedMap::Entry& entry : roles[row]) places[entry.key] = 0;
+    }
+  }
+  comm_.all_gather_in_place<ResampledCosines::Lanes>(cosines,
+                                                     {mine.begin * candidates.count, mine.end * candidates.count});
+  return {candidates, std::move(cosines)};
+}
+
+}  // namespace mechgraph

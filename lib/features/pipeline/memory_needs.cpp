@@ -1,0 +1,22 @@
+#include "features/pipeline/memory_needs.hpp"
+
+#include "base/strings.hpp"
+
+namespace mechgraph {
+
+void require_room_for_dictionary(Index d_sae, int ranks, const Budget& budget) {
+  // The sums of a profile, which the ranks share out.
+  constexpr Index bytes_per_feature = 2000;
+  budget.less(ceil_div(d_sae, ranks) * bytes_per_feature,
+              fmt::format("the profiles of a dictionary of {} features", with_commas(d_sae)));
+}
+
+void require_room_for_maps(Index features, const RunSettings& settings, const Budget& budget) {
+  // Every rank holds the whole role map. Its resamples take more than as much again.
+  const Index bytes_per_feature =
+      settings.map_recipe(main_kernel(settings.kernel.types)).has_consensus() ? 10'000 : 7000;
+  budget.less(features * bytes_per_feature,
+              fmt::format("the maps of {} features, of which --select.count takes fewer", with_commas(features)));
+}
+
+}  // namespace mechgraph

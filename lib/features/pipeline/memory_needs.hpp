@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/memory.hpp"
+#include "features/results/settings.hpp"
+
+namespace mechgraph {
+
+// Each refuses what cannot fit one rank's budget, with its size.
+
+/// Before any work: what every feature of the dictionary takes, mapped or not.
+void require_room_for_dictionary(Index d_sae, int ranks, const Budget& budget);
+
+/// As soon as it is known how many features are selected.
+void require_room_for_maps(Index features, const RunSettings& settings, const Budget& budget);
+
+}  // namespace mechgraph

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "parallel/communicator.hpp"
+#include "similarity/neighbors.hpp"
+#include "similarity/packed_map.hpp"
+
+namespace mechgraph {
+
+struct SearchSettings {
+  Index count = neighbor_count;
+  Index seed = 42;
+  /// Every pair is compared while the queries times the entries of the base are at most this. It is 16,384 role maps.
+  double most_exact_work = 16'384.0 * 16'384 * 320;
+};
+
+struct FoundNeighbors {
+  /// Every similarity is the exact one, though a neighbour may have been missed.
+  NeighborLists lists;
+  /// On a seeded sample of the items: the share of their 15 nearest neighbours that were found. It is at least 0.95,
+  /// since the search widens until it is, and is 1 if every pair was compared.
+  double recall = 1;
+};
+
+/// Collective. For each row, the other rows of highest positive similarity, the lower one first on a tie. Every rank
+/// holds the whole map and gets the whole result, whose bits do not depend on the ranks or the threads.
+FoundNeighbors find_neighbors(const Communicator& comm, const PackedMap& map, const SearchSettings& settings = {});
+
+/// Collective. The same between the first `left` rows and the others: each row gets its neighbours on the other side.
+/// Of equal rows there, only the first is listed.
+FoundNeighbors find_neighbors_across(const Communicator& comm, const PackedMap& map, Index left,
+                                     const SearchSettings& settings = {});
+
+}  // namespace mechgraph
