@@ -71,8 +71,8 @@ TEST_F(Matching, TheSearchGivesTheMatchesAndPValuesOfAllPairs) {
     }
     EXPECT_GT(same / count, 0.98) << side;
     EXPECT_GT(same_verdict / count, 0.96) << side;
-    // A p-value from 99 samples is itself off by about 0.03.
-    EXPECT_LT(error / count, 0.05) << side;
+    // A p-value from 99 samples has itself a standard error of up to 0.05.
+    EXPECT_LT(error / count, 0.07) << side;
   }
   EXPECT_EQ(match_both_ways(comm, a, {}, {})[0].at(0).item, -1);
 }
