@@ -17,7 +17,7 @@ from pathlib import Path
 QUOTATIONS = {
     "en": "art computers cookie definitions education food law literature people science wisdom work",
     "de": "de/zitate de/hauptgericht de/dessert de/mathematiker",
-    "es": " ".join(f"es/{name}.fortunes" for name in "arte ciencia filosofia refranes sabiduria vida".split()),
+    "es": " ".join(f"es/{name}.fortunes" for name in ["arte", "ciencia", "filosofia", "refranes", "sabiduria", "vida"]),
 }
 # The most documents that a source gives to each file.
 DOCUMENTS = {"en": 1000, "de": 700, "es": 450, "fr": 250, "ja": 220, "python": 750}

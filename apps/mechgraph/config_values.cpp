@@ -84,11 +84,12 @@ ConfigValues::ConfigValues(const Path& config, const Options& options, std::vect
   is_generated_ = (first.starts_with("# Repeat this ") && !first.starts_with("# Repeat this sweep")) ||
                   (first.starts_with("runs = ") && second.starts_with("repel = "));
   is_unmarked_ = is_generated_ && trim(second) != resolved_values_note;
-  // The graphs of format version 1 are not weighted.
-  const bool takes_power = std::ranges::count(options, "graph.weight-power", &Option::name) > 0;
-  if (first.starts_with("# Repeat this run") && takes_power && values_in(values_, "graph.weight-power").empty() &&
-      !is_given("graph.weight-power"))
-    values_.push_back({"graph.weight-power", "0", config.string()});
+  // Format version 1 weighs no events, and leaves no feature unassigned.
+  for (const char* name : {"graph.weight-power", "family.min-membership"}) {
+    const bool is_lacking =
+        std::ranges::count(options, name, &Option::name) > 0 && values_in(values_, name).empty() && !is_given(name);
+    if (first.starts_with("# Repeat this run") && is_lacking) values_.push_back({name, "0", config.string()});
+  }
   // Lists that were added to a run's config to make a sweep of it.
   for (const Assignment& line : values_) {
     if (is_generated_ && line.name.starts_with("vary.") && !is_given(line.name.substr(5)))

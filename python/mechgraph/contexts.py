@@ -14,7 +14,7 @@ def bytes_of(token: str) -> bytes:
 
 
 def parts_of(tokens: list[str], center: int) -> list[str]:
-    """Before, at and after the centre. A character that tokens share goes to the centre, and a broken one is dropped."""
+    """Before, at and after the centre. A shared character goes to the centre, and a broken one is dropped."""
     before, at, after = (
         b"".join(map(bytes_of, some)) for some in (tokens[:center], [tokens[center]], tokens[center + 1 :])
     )

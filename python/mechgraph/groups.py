@@ -67,7 +67,7 @@ class RunSet(Mapping[str, Run]):
 
     @cached_property
     def links(self) -> pd.DataFrame:
-        """Where a family goes on in the next layer, with the shares of both that have their counterparts in the other."""
+        """Where a family goes on in the next layer, with the shares of both whose counterparts are in the other."""
         rows = [
             (layer["run"], link["from"], following["run"], link["to"], link["forward"], link["backward"])
             for layer, following in zip(self._layers, self._layers[1:], strict=False)

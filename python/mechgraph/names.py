@@ -11,7 +11,7 @@ KINDS = ("family", "feature")
 
 
 def name_rows(path: Path) -> list[tuple[str, int, str]]:
-    """The kind, number and name of each row. As mechgraph does, it takes any separator, and a title above the header."""
+    """The kind, number and name of each row. It takes any separator, and a title above the header."""
     text = path.read_text(encoding="utf-8-sig") if path.exists() else ""
     for separator in ",;\t|":
         rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)

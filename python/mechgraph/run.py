@@ -35,7 +35,7 @@ class Run:
 
     @cached_property
     def features(self) -> pd.DataFrame:
-        """A row for each mapped feature, with the columns of features.csv, and the `name` that the user has given it."""
+        """A row for each mapped feature, with the columns of features.csv, and the `name` that the user gave it."""
         names = self.families["name"]
         table = read_table(self.folder / "features.csv", "tokens")
         table["tokens"] = table["tokens"].map(json.loads)
@@ -100,7 +100,7 @@ class Run:
         return pd.DataFrame({"id": ids, "text": self._texts(ids), "share": shares})
 
     def intervals(self, feature: int) -> pd.DataFrame:
-        """The five equal parts of its range, from the weakest, with the shares of the tokens that it fires on in each."""
+        """The fifths of its range, from the weakest, with the shares of the tokens that it fires on in each."""
         rows = []
         with self._open("profiles.h5") as file:
             step = float(file["highest"][self._checked(feature)]) / INTERVALS
@@ -116,7 +116,7 @@ class Run:
         return pd.DataFrame(rows)
 
     def contexts(self, feature: int, strongest: int = 10) -> pd.DataFrame:
-        """Its strongest contexts, whose `interval` is missing, and then those drawn from each interval, from the top."""
+        """Its strongest contexts, whose `interval` is missing, and then those drawn from each interval."""
         with self._open("graphs.h5") as file:
             row = self._row_in(file, feature)
             positions, values = ragged_row(file, "event_offsets", row, "event_positions", "event_values")

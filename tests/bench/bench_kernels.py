@@ -8,7 +8,7 @@ import grakel
 import h5py
 import numpy as np
 from bench_scale import generate, mechgraph
-from harness import Bench, timed
+from harness import PAPERS_EVENTS, Bench, timed
 from peer_map import cluster, histogram_of
 
 FEATURES = 24_576
@@ -31,7 +31,18 @@ def read_graphs(file: Path) -> list[tuple[np.ndarray, np.ndarray]]:
 
 def run(bench: Bench) -> None:
     parts = generate(bench.scratch / "parts", 78_749, FEATURES, 64)
-    mechgraph(bench, 1, "run", "--activations", parts, "--kernel.type", "wl-binned", "--kernel.solver", "implicit")
+    mechgraph(
+        bench,
+        1,
+        "run",
+        "--activations",
+        parts,
+        *PAPERS_EVENTS,
+        "--kernel.type",
+        "wl-binned",
+        "--kernel.solver",
+        "implicit",
+    )
     file = bench.scratch / "out/graphs.h5"
     graphs = read_graphs(file)
     last: dict[str, Any] = {}

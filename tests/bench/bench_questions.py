@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from harness import Bench
+from harness import PAPERS_EVENTS, Bench
 
 ROOT = Path(__file__).parents[2]
 KEPT = ROOT / "runs/bench"
@@ -33,11 +33,11 @@ def make_run(bench: Bench, tokens: int) -> tuple[Path, Any]:
         subprocess.run([sys.executable, ROOT / "examples/languages.py", "/", text], check=True)
     common = ("--threads", bench.threads, "--json")
     training = ("--sae.hook", "blocks.2.hook_resid_pre", "--train.latents", 24_576, "--corpus.max-tokens", 200_000)
-    training += ("--train.passes", 2, "--train.loss-tokens", 0)
-    bench.run("mechgraph", "train", *training, "--corpus.path", text / "train.jsonl", "--out", dictionary, *common)
+    brief = ("--train.passes", 2, "--train.loss-tokens", 0, "--corpus.path", text / "train.jsonl")
+    bench.run("mechgraph", "train", *training, *brief, "--out", dictionary, *common)
     corpus = ("--corpus.path", text / "text.jsonl", "--corpus.label-field", "source", "--corpus.max-tokens", tokens)
-    corpus += ("--family.resamples", 0)  # a shorter run makes the share of the logits larger
-    return folder, bench.run("mechgraph", "run", "--sae.name", dictionary, *corpus, "--out", folder, *common)[0]
+    plain = (*PAPERS_EVENTS, "--family.resamples", 0)  # a shorter run makes the share of the logits larger
+    return folder, bench.run("mechgraph", "run", "--sae.name", dictionary, *corpus, *plain, "--out", folder, *common)[0]
 
 
 def measure(*command: object) -> tuple[float, float]:

@@ -4,12 +4,12 @@ import shutil
 import subprocess
 
 from bench_scale import HERE, generate, mechgraph
-from harness import Bench, timed
+from harness import PAPERS_EVENTS, Bench, timed
 
 
 def run(bench: Bench) -> None:
     parts = generate(bench.scratch / "parts", 78_749, 24_576, 64)
-    summary, _ = mechgraph(bench, 1, "run", "--activations", parts, "--family.resamples", 0)
+    summary, _ = mechgraph(bench, 1, "run", "--activations", parts, *PAPERS_EVENTS, "--family.resamples", 0)
     report = bench.scratch / "out/report"
     shutil.rmtree(report)
     seconds = timed(lambda: bench.run("mechgraph", "report", report.parent, "--json"))

@@ -2,13 +2,16 @@
 
 import shutil
 import sys
+import time
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
-from harness import Bench, timed
+from bench_questions import make_run
+from harness import PAPERS_EVENTS, Bench
+from pair_features import choose_pairs, write_pairs
 
 HERE = Path(__file__).parent
 VOCABULARY, DOCUMENT_TOKENS, PART_TOKENS = 50_257, 250, 500_000
@@ -50,7 +53,7 @@ def full_dictionary(bench: Bench) -> None:
     results: dict[str, Any] = {}
 
     def ours(solver: str) -> float:
-        options = ("--kernel.type", "wl-binned", "--kernel.solver", solver, "--threads", bench.threads)
+        options = (*PAPERS_EVENTS, "--kernel.type", "wl-binned", "--kernel.solver", solver, "--threads", bench.threads)
         summary, peak = mechgraph(bench, 1, "run", "--activations", parts, *options)
         with h5py.File(bench.scratch / "out/maps/wl-binned.h5") as file:
             results[solver] = summary["maps"]["wl-binned"] | {key: file[key][:] for key in ("embedding", "neighbors")}
@@ -76,16 +79,17 @@ def full_dictionary(bench: Bench) -> None:
     print(f"their neighbours are equal: {np.array_equal(a['neighbors'], b['neighbors'])}")
 
 
-def default_run(bench: Bench) -> None:
-    summary, peak = mechgraph(bench, 1, "run", "--activations", bench.scratch / "full", "--threads", bench.threads)
-    seconds = timed(lambda: bench.run("mechgraph", "show", bench.scratch / "out", 12_345, "--json"))
-    print(f"  with both default kernels and families: {summary['seconds']}, {peak:.2f} GB; show takes {seconds:.1f} s")
-
-
-def wide_dictionary(bench: Bench) -> None:
-    parts = generate(bench.scratch / "wide", 420_000, 131_072, 64)
-    summary, peak = mechgraph(bench, 2, "run", "--activations", parts, "--family.resamples", 2, "--threads", 1)
-    print(f"{summary['features']:,} features on two ranks, two resamples: {summary['seconds']}, {peak:.2f} GB a rank")
+def wide_dictionaries(bench: Bench) -> None:
+    """The default run with its report."""
+    real = make_run(bench, 1_000_000)[0]
+    pairs = choose_pairs(real)
+    for features in (24_576, 131_072):
+        parts = write_pairs(real, pairs[:features], bench.scratch / f"pairs-{features}")
+        start = time.perf_counter()
+        summary, peak = mechgraph(bench, 1, "run", "--activations", parts, "--threads", bench.threads)
+        print(f"{summary['features']:,} features: {time.perf_counter() - start:.1f} s, {peak:.2f} GB", end="; ")
+        print(f"recall {summary['maps']['role']['recall']:.3f}; {summary['seconds']}", flush=True)
+        shutil.rmtree(parts)
 
 
 def tiny_collection(bench: Bench, tokens: int) -> tuple[object, ...]:
@@ -137,7 +141,7 @@ def past_32_bits(bench: Bench) -> None:
                 part["document_offsets"] = np.arange(0, padding + 1, 1 << 16)
                 for name, length in {"tokens": padding, "offsets": padding + 1, "features": 0, "values": 0}.items():
                     part.create_dataset(name, (length,), np.float32 if name == "values" else np.int64)
-        options = ("--kernel.type", "wl-binned", "--threads", 1)
+        options = (*PAPERS_EVENTS, "--kernel.type", "wl-binned", "--threads", 1)
         summary, peak = mechgraph(bench, 2, "run", "--activations", parts, *options)
         with h5py.File(bench.scratch / "out/graphs.h5") as graphs:
             found.append([graphs["event_positions"][:] - padding, graphs["edges"][:]])
@@ -147,6 +151,5 @@ def past_32_bits(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     full_dictionary(bench)
-    default_run(bench)
-    wide_dictionary(bench)
+    wide_dictionaries(bench)
     long_corpora(bench)

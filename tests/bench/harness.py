@@ -10,6 +10,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+PAPERS_EVENTS = ("--graph.percentile", 50, "--graph.min-events", 5, "--graph.max-events", 200)
+
 
 def peak_of(process: int) -> int:
     """In kB, of that process or of a descendant."""

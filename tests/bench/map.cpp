@@ -1,7 +1,6 @@
 // Times a kernel from a run's graphs, which are read beforehand, and prints JSON.
-// usage: bench_map wl-binned|wl-subtree|role GRAPHS.h5 COUNT THREADS
+// usage: bench_map wl-binned|wl-subtree GRAPHS.h5 COUNT THREADS
 // wl-binned goes on to the clusters with the implicit solver, and wl-subtree to the matrix of inner products.
-// role only searches the neighbours, and lists those of every 50th row.
 
 #include <omp.h>
 
@@ -40,19 +39,6 @@ Json time_subtrees(const std::vector<FeatureGraph>& graphs) {
   return {{"seconds", stopwatch.seconds()}, {"sum", std::accumulate(matrix.begin(), matrix.end(), 0.0)}};
 }
 
-Json time_search(const std::vector<FeatureGraph>& graphs) {
-  const Session session;
-  const FeatureMap map = find_kernel(role_kernel).map_all(graphs, {});
-  const Stopwatch stopwatch;
-  const FoundNeighbors found = find_neighbors(Communicator::world(), PackedMap(map));
-  Json result{{"seconds", stopwatch.seconds()}, {"recall", found.recall}};
-  for (Index row = 0; row < map.rows(); row += 50) {
-    Json& list = result["neighbors"].emplace_back();
-    for (const Neighbor& neighbor : found.lists[row]) list.push_back(neighbor.item);
-  }
-  return result;
-}
-
 }  // namespace
 }  // namespace mechgraph
 
@@ -61,9 +47,7 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   omp_set_num_threads(std::stoi(arguments.at(3)));
   const std::vector<FeatureGraph> graphs = GraphFile(arguments.at(1)).read(Range{0, std::stoi(arguments.at(2))});
-  const std::map<std::string, Json (*)(const std::vector<FeatureGraph>&)> timers{
-      {paper_kernel, time_clusters}, {"wl-subtree", time_subtrees}, {role_kernel, time_search}};
-  fmt::print("{}\n", timers.at(arguments[0])(graphs).dump());
+  fmt::print("{}\n", (arguments[0] == paper_kernel ? time_clusters(graphs) : time_subtrees(graphs)).dump());
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -9,9 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
-
 import mechgraph
+import numpy as np
 
 
 def main(program: str, folder: str, *options: str) -> None:

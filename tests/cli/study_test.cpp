@@ -13,7 +13,10 @@ class Studying : public Program {
         out, more));
   }
   Json import(const std::string& out) const {
-    return result_of("run --activations parts --graph.min-events 3 --graph.max-events 5 --graph.window 2 --out " + out);
+    return result_of(
+        "run --activations parts --graph.percentile 50 --graph.min-events 3 --graph.max-events 5 --graph.window 2 "
+        "--graph.weight-power 0 --out " +
+        out);
   }
 
   const std::string brief = " --bootstrap.resamples 10 --bootstrap.permutations 19 --threads 1";
@@ -113,7 +116,7 @@ TEST_F(Studying, CompareMatchesARunWithItselfAndIsTheSameOnAnyRanks) {
   const std::string table = content("same.csv");
   const std::vector<std::string_view> lines = split(trim(table), '\n');
   ASSERT_EQ(lines.size(), 121U);
-  EXPECT_EQ(lines[0], "feature,match,similarity,mutual,p_value,relation,parts");
+  EXPECT_EQ(lines[0], "feature,match,similarity,mutual,p_value,relation,parts,correlation,name,match_name");
   for (const std::string_view line : std::span(lines).subspan(1)) EXPECT_EQ(split(line, ',')[0], split(line, ',')[1]);
 
   result_of("compare a b --out one/m.csv");

@@ -13,9 +13,9 @@ from planted import PROGRAM, mechgraph
 from scratch import InScratch
 
 WORDS = {
-    "de": "für die Straße und das Wetter ist schön nicht über".split(),
+    "de": ["für", "die", "Straße", "und", "das", "Wetter", "ist", "schön", "nicht", "über"],
     "code": ['x = "a b"', 'print("hello there")', "return 12", "if y:", "z += 345"],
-    "=ja<b>": "設定 を 参照 する パッケージ 。".split(),
+    "=ja<b>": ["設定", "を", "参照", "する", "パッケージ", "。"],
 }
 MODEL = ("--model.name", FIXTURES / "tiny-gpt2", "--sae.context-size", 32)
 TRAINING = ("--train.latents", 96, "--train.k", 6, "--train.batch", 128, "--train.passes", 3, "--threads", 1)

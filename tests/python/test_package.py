@@ -5,13 +5,12 @@ import shutil
 import unittest
 from pathlib import Path
 
+import mechgraph
 import numpy as np
 from collecting import FIXTURES
 from labelled import LAYERS, RUN, Labelled, answer
 from planted import mechgraph as command
 from planted import rows_of
-
-import mechgraph
 
 
 class Package(Labelled):

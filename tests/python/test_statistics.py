@@ -33,7 +33,19 @@ def study_of(name, numeric):
         documents.append((generator.permutation(np.concatenate([common, rare])), values))
     kernels = ("--kernel.type", "histogram")
     parts = write_activations(name, documents, VOCABULARY)
-    run = mechgraph("run", "--activations", parts, "--out", name, "--graph.min-events", 5, "--cluster.count", REGISTERS, *kernels, "--json")
+    run = mechgraph(
+        "run",
+        "--activations",
+        parts,
+        "--out",
+        name,
+        "--graph.min-events",
+        5,
+        "--cluster.count",
+        REGISTERS,
+        *kernels,
+        "--json",
+    )
     sizes = ("--bootstrap.resamples", 2000, "--bootstrap.permutations", 4000)
     study = json.loads(mechgraph("study", name, "bootstrap", *kernels, *sizes, "--json"))["bootstrap"]
     return types, json.loads(run)["maps"]["histogram"], study

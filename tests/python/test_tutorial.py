@@ -5,12 +5,11 @@ import shutil
 import unittest
 from pathlib import Path
 
+import mechgraph
 import tutorial
 from planted import ROOT
 from planted import mechgraph as command
 from scratch import InScratch
-
-import mechgraph
 
 RUN = "runs/layers/blocks.5.hook_resid_post"
 GERMAN = {"der", "die", "das", "und", "ist", "nicht", "zu", "ein", "sich", "sie", "den", "mit", "man", "es", "von"}

@@ -1,4 +1,4 @@
-"""Runs examples/tutorial.ipynb and the commands of docs/tutorial.md, and keeps their outputs in both: tutorial.py PROGRAM"""
+"""Runs examples/tutorial.ipynb and docs/tutorial.md, and keeps their outputs in both: tutorial.py PROGRAM"""
 
 import os
 import re

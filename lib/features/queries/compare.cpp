@@ -10,7 +10,7 @@
 namespace mechgraph {
 namespace {
 
-Json count_both_ways(const Comparison& comparison) {
+Json count_both_ways(const BothWays& comparison) {
   Json counts;
   for (const auto& [key, all] : {std::pair{"a", &comparison.of_a}, {"b", &comparison.of_b}}) {
     counts[key]["total"] = all->size();
@@ -24,7 +24,7 @@ Json count_both_ways(const Comparison& comparison) {
 using Cells = std::vector<std::string>;
 
 /// `more` adds cells to the row of an item.
-std::string match_table(Cells header, const Labels& ids_a, const Labels& ids_b, const Comparison& comparison,
+std::string match_table(Cells header, const Labels& ids_a, const Labels& ids_b, const BothWays& comparison,
                         const std::function<Cells(Index)>& more) {
   header.insert(header.begin() + 1, {"match", "similarity", "mutual", "p_value", "relation", "parts"});
   std::string text = csv_row(header);

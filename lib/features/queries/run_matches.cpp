@@ -40,8 +40,8 @@ FeatureMap roles_of(const Communicator& comm, const RunReader& run, SharedTokens
 }
 
 /// Collective.
-Comparison compare_maps(const Communicator& comm, const FeatureMap& a, const FeatureMap& b,
-                        const CompareSettings& settings) {
+BothWays compare_maps(const Communicator& comm, const FeatureMap& a, const FeatureMap& b,
+                      const CompareSettings& settings) {
   const auto [a_in_b, b_in_a] = match_both_ways(comm, a, b, settings.null);
   return {correspondences(a, b, a_in_b, b_in_a, settings.significance),
           correspondences(b, a, b_in_a, a_in_b, settings.significance)};

@@ -13,7 +13,7 @@ struct CompareSettings {
 };
 
 /// Both directions.
-struct Comparison {
+struct BothWays {
   std::vector<Correspondence> of_a;
   std::vector<Correspondence> of_b;
 };
@@ -31,7 +31,7 @@ struct RunMatches {
   const RunReader* a;
   const RunReader* b;
   Families families_a, families_b;
-  Comparison features, families;
+  BothWays features, families;
   /// Of each feature of A with its match. NaN unless both runs have their activations, on the same tokens.
   std::vector<float> correlations;
 };

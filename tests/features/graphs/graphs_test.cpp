@@ -137,7 +137,8 @@ TEST_F(Graphs, StratifiedEventsSpanTheRangeAboveThePercentileWithNoWindowTwice) 
   }
   comm.on_root([&] { write_parts(shared / "parts", text, values); });
   const SelectSettings all{.max_fraction = 1};
-  GraphSettings settings{.percentile = 30, .min_events = 5, .max_events = 43, .window = 2, .sampling = Sampling::stratified};
+  GraphSettings settings{
+      .percentile = 30, .min_events = 5, .max_events = 43, .window = 2, .sampling = Sampling::stratified};
   const std::vector<FeatureGraph> graphs = build(shared / "parts", all, settings);
 
   const auto in_top = [](const Event& event) { return event.value > 9; };
