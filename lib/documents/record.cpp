@@ -145,9 +145,8 @@ std::string label_in(const Json& record, const std::string& name, std::string_vi
   if (!field) return "";
   const Json& value = value_at(&record, *field);
   if (value.is_null()) return "";
-  const std::string text = value.is_string() ? value.get<std::string>()
-                           : is_whole(value) ? std::to_string(value.get<Index>())
-                                             : format_json_line(value);
+  std::string text = value.is_string() ? value.get<std::string>() : format_json_line(value);
+  if (!value.is_string() && is_whole(value)) text = std::to_string(value.get<Index>());
   if (value.is_structured() || std::ssize(text) > max_label_bytes || !is_utf8(text)) {
     bad_input(
         "{}: a label must be one number, or UTF-8 text of at most {} bytes, but {} is {}. Check --corpus.label-field",

@@ -61,6 +61,7 @@ struct DecoyOdds {
       std::vector<Index> rows(std::min(stretch, mine.end - first));
       std::iota(rows.begin(), rows.end(), first);
       std::vector<Kernel> kernels;
+      kernels.reserve(facets);
       for (std::int64_t facet = 0; facet < facets; ++facet)
         kernels.emplace_back(facet_map(*items, rows, facet), facet_map(*candidates, sample, facet),
                              Normalization::none);

@@ -36,6 +36,28 @@ void multiply_row(std::span<const PackedMap::Entry> row, const PackedMap::Entry*
   }
 }
 
+using ByRow = std::array<float, Panel::width>;
+
+/// From inner products to similarities.
+void normalize(ByRow& products, const ByRow& factors, const ByRow& squares, const RoundedLength& other,
+               bool is_jaccard) {
+  const auto factor = static_cast<float>(other.factor);
+#pragma omp simd
+  for (Index i = 0; i < Panel::width; ++i) products[i] *= factors[i] * factor;
+  if (!is_jaccard) return;
+  const auto squared = static_cast<float>(other.squared);
+#pragma omp simd
+  for (Index i = 0; i < Panel::width; ++i) products[i] /= squares[i] + squared - products[i];
+}
+
+/// As bits.
+std::uint32_t lanes_that_reach(const ByRow& estimates, const ByRow& bars) {
+  std::uint32_t hits = 0;
+#pragma omp simd reduction(| : hits)
+  for (std::uint32_t i = 0; i < Panel::width; ++i) hits |= estimates[i] >= bars[i] && estimates[i] != 0 ? 1U << i : 0;
+  return hits;
+}
+
 }  // namespace
 
 Index Panel::improve(std::span<const std::int32_t> rows, std::span<const std::int32_t> candidates, NeighborLists& lists,
@@ -89,29 +111,25 @@ void Panel::scan(std::span<const std::int32_t> candidates, NeighborLists& lists)
       __builtin_prefetch(&map_->length(candidates[std::min(at + 4, last)]));
       multiply_row<lanes>((*map_)[candidates[at]], (*map_)[candidates[std::min(at + 2, last)]].data(), slots_.data(),
                           table_.front().data(), estimates.data());
-      const auto factor = static_cast<float>(map_->length(candidates[at]).factor);
-      const auto squared = static_cast<float>(map_->length(candidates[at]).squared);
-#pragma omp simd
-      for (Index i = 0; i < width; ++i) estimates[i] *= factors[i] * factor;
-      for (Index i = 0; is_jaccard && i < width; ++i) estimates[i] /= squares[i] + squared - estimates[i];
-      std::uint32_t hits = 0;
-#pragma omp simd reduction(| : hits)
-      for (std::uint32_t i = 0; i < width; ++i) hits |= estimates[i] >= bars_[i] && estimates[i] != 0 ? 1U << i : 0;
-      if (hits != 0) return hits;
+      normalize(estimates, factors, squares, map_->length(candidates[at]), is_jaccard);
+      if (const std::uint32_t hits = lanes_that_reach(estimates, bars_); hits != 0) return hits;
     }
     return 0U;
   };
-  for (; std::uint32_t hits = vectorized(next_hits); ++at) {
+  for (std::uint32_t hits = 0; (hits = vectorized(next_hits)) != 0; ++at) {
     for (; hits != 0; hits &= hits - 1) {
       const int lane = std::countr_zero(hits);
-      if (candidates[at] == rows_[lane]) continue;
-      pending_[lane].push_back({candidates[at], estimates[lane]});
-      if (std::ssize(pending_[lane]) < 3 * lists.count) continue;
-      thin_out(lane, lists.count);
-      // Only exact scores can part so many near ties.
-      if (std::ssize(pending_[lane]) >= 2 * lists.count) settle(lane, lists[rows_[lane]]);
+      if (candidates[at] != rows_[lane]) offer(lane, {candidates[at], estimates[lane]}, lists[rows_[lane]]);
     }
   }
+}
+
+void Panel::offer(Index lane, const Neighbor& estimate, std::span<Neighbor> list) {
+  pending_[lane].push_back(estimate);
+  if (pending_[lane].size() < 3 * list.size()) return;
+  thin_out(lane, std::ssize(list));
+  // Only exact scores can part so many near ties.
+  if (pending_[lane].size() >= 2 * list.size()) settle(lane, list);
 }
 
 void Panel::thin_out(Index lane, Index count) {

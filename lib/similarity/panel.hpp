@@ -26,6 +26,7 @@ class Panel {
 
   void load(std::span<const std::int32_t> rows);
   void scan(std::span<const std::int32_t> candidates, NeighborLists& lists);
+  void offer(Index lane, const Neighbor& estimate, std::span<Neighbor> list);
   /// Drops what the best `count` estimates rule out, and raises the lane's bar.
   void thin_out(Index lane, Index count);
   /// Scores what is pending, and merges it into the list.

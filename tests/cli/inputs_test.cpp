@@ -29,7 +29,10 @@ TEST_F(Inputs, DelphisCacheIsImportedForARun) {
   folder.copy(fixture("tiny-neox"), "neox");
   EXPECT_THAT(error_of("run --activations cache/layers.1 --out run"), HasSubstr("import delphi"));
   EXPECT_EQ(result_of("import delphi cache --model.name neox --out imported", 2)["tokens"], 48);
-  EXPECT_EQ(result_of("run --activations imported --select.max-fraction 1 --cluster.count 2 --out run")["d_sae"], 10);
+  EXPECT_EQ(
+      result_of("run --activations imported --graph.min-events 5 --select.max-fraction 1 --cluster.count 2 --out run")
+          ["d_sae"],
+      10);
 }
 
 TEST_F(Inputs, TheHubTokenReachesNoLogAndNoFile) {

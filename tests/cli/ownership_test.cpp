@@ -1,5 +1,7 @@
 // A folder holds one job's results, and nothing of the user's is lost.
 
+#include <set>
+
 #include "cli/program.hpp"
 
 namespace mechgraph {
@@ -104,10 +106,11 @@ TEST_F(Ownership, ARerunThatIsStoppedLeavesNothingOfTheOldOptions) {
   result_of("study a cutoffs");
   folder.write("mark", "");
   EXPECT_EQ(interrupted(command + " --cluster.count 5", "[ a/maps/role.h5 -nt mark ]", "kill -9 $!").code, killed);
+  const std::set<std::string> of_the_graphs{"sources.h5", "graphs.h5", "profiles.h5", "logits.h5"};
   for (const std::string& name : files_under(folder / "a")) {
     const bool is_old =
         std::filesystem::last_write_time(folder / "a" / name) < std::filesystem::last_write_time(folder / "mark");
-    EXPECT_EQ(is_old, name.starts_with("activations/") || name == "graphs.h5") << name;
+    EXPECT_EQ(is_old, name.starts_with("activations/") || of_the_graphs.contains(name)) << name;
   }
   result_of(command + " --cluster.count 5");
   EXPECT_THAT(files_under(folder / "a"), Not(testing::Contains(HasSubstr("cutoffs"))));

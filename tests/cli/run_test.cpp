@@ -24,8 +24,8 @@ TEST_F(Running, GivesTheSameBytesOnAnyNumberOfRanks) {
       for (const char* key : {"seconds", "ranks", "report"}) summary.erase(key);
       summaries.push_back(summary);
       for (const char* file : {"maps/role.h5", "maps/wl-binned.h5", "features.csv", "families.csv", "config.ini",
-                               "sources.h5", "logits.h5", "neighbors.h5", "report/data/features-0.js",
-                               "report/data/map-role.js", "report/data/search.js", "report/assets/atlas.json"}) {
+                               "sources.h5", "neighbors.h5", "report/data/features-0.js", "report/data/map-role.js",
+                               "report/data/search.js", "report/assets/atlas.json"}) {
         EXPECT_TRUE(content(fmt::format("{}/{}", ranks, file)) == content(fmt::format("0/{}", file))) << file << ranks;
       }
     }

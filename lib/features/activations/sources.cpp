@@ -40,6 +40,24 @@ std::string LabelTable::text(Index label) const {
   return printable(fmt::format("{}={}", fields[labels[label].field], labels[label].value));
 }
 
+namespace {
+
+/// For an error: the first values of each field.
+std::string some_labels(const LabelTable& table) {
+  std::vector<std::string> known;
+  for (Index field = std::ssize(table.fields) - 1; field >= 0; --field) {
+    std::vector<std::string> values;
+    for (const Label& label : table.labels) {
+      if (label.field == field && values.size() <= 12)
+        values.push_back(values.size() < 12 ? printable(label.value) : "...");
+    }
+    known.push_back(fmt::format("{} is one of {}", printable(table.fields[field]), fmt::join(values, ", ")));
+  }
+  return fmt::to_string(fmt::join(known, "; "));
+}
+
+}  // namespace
+
 Index LabelTable::find(std::string_view wanted) const {
   const std::size_t equals = wanted.find('=');
   const std::string whole = equals == std::string_view::npos
@@ -58,17 +76,8 @@ Index LabelTable::find(std::string_view wanted) const {
       bad_input("the label {} may be {} or {}. Write it as one of those", printable(wanted), text(found[0]),
                 text(found[1]));
   }
-  std::vector<std::string> known;
-  for (Index field = std::ssize(fields) - 1; field >= 0; --field) {
-    std::vector<std::string> values;
-    for (const Label& label : labels) {
-      if (label.field == field && values.size() <= 12)
-        values.push_back(values.size() < 12 ? printable(label.value) : "...");
-    }
-    known.push_back(fmt::format("{} is one of {}", printable(fields[field]), fmt::join(values, ", ")));
-  }
   bad_input("no document has the label {}: {}. For another field, run again with --corpus.label-field",
-            printable(wanted), fmt::join(known, "; "));
+            printable(wanted), some_labels(*this));
 }
 
 TracedSources::TracedSources(const Communicator& comm, const Corpus& corpus, Index tokens)

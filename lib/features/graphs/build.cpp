@@ -68,7 +68,7 @@ std::vector<FeatureGraph> BuiltGraphs::edges_of(Range rows) const {
 BuiltGraphs build_graphs(const Communicator& comm, const Activations& activations, const SelectSettings& select,
                          const GraphSettings& settings, const std::function<void(Index)>& approve) {
   std::vector<FeatureGraph> mine = find_events(comm, activations, settings);
-  const std::vector<Verdict> verdicts = select_among(comm, mine, select, settings.min_events);
+  const std::vector<Verdict> verdicts = select_among(comm, mine, select, settings.least_events());
   if (approve) comm.agree([&] { approve(std::ranges::count(verdicts, Verdict::selected)); });
   std::erase_if(mine, [&](const FeatureGraph& graph) { return verdicts[graph.id] != Verdict::selected; });
   Excerpts excerpts(comm, activations, mine, settings.window);

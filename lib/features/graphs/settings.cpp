@@ -26,7 +26,8 @@ void SelectSettings::check() const {
 
 Options GraphSettings::options() {
   return {number_option("graph.percentile", percentile, 0, 100, "events lie above this percentile of nonzero values"),
-          integer_option("graph.min-events", min_events, 1, event_limit, "leave out features with fewer events"),
+          integer_option("graph.min-events", min_events, 1, event_limit,
+                         "leave out features with fewer events than this, and than graph.max-events"),
           integer_option("graph.max-events", max_events, 1, event_limit, "keep at most this many events"),
           enum_option("graph.sampling", sampling, {"top", "stratified"},
                       "top keeps the strongest; stratified spreads them over the range, with no window twice"),
@@ -35,12 +36,6 @@ Options GraphSettings::options() {
           integer_option("graph.window", window, 1, window_limit, "tokens on each side of an event"),
           integer_option("graph.top-tokens", top_tokens, 1, 1024, "nodes in a co-occurrence graph"),
           integer_option("graph.min-cooccurrence", min_cooccurrence, 1, 1 << 30, "the least weight of an edge")};
-}
-
-void GraphSettings::check() const {
-  if (min_events > max_events) {
-    bad_input("graph.min-events ({}) is above graph.max-events ({})", min_events, max_events);
-  }
 }
 
 }  // namespace mechgraph

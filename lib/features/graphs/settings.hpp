@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "base/options.hpp"
@@ -28,7 +29,7 @@ struct GraphSettings {
   double weight_power = 1;
 
   Options options();
-  void check() const;
+  Index least_events() const { return std::min(min_events, max_events); }
   /// No node's sum of edge weights can exceed this.
   Index max_strength() const { return max_events * window * (window + 1); }
 };

@@ -66,12 +66,12 @@ ByLane lane_products(std::span<const PackedMap::Entry> row, const Bytes* values,
 
 std::array<int, resample_lanes> times_drawn(Index seed, Index round, Index stretch) {
   // The distribution function, in units of 2^-16.
-  constexpr std::array<int, 7> bounds{24'109, 48'219, 60'273, 64'292, 65'296, 65'497, 65'531};
+  constexpr std::array<std::uint16_t, 7> bounds{24'109, 48'219, 60'273, 64'292, 65'296, 65'497, 65'531};
   const std::uint64_t key = mix_bits(mix_bits(mix_bits(seed) + round) + stretch);
   const auto draws =
       std::bit_cast<std::array<std::uint16_t, resample_lanes>>(std::array{mix_bits(key), mix_bits(~key)});
   std::array<int, resample_lanes> times{};
-  for (const int bound : bounds) {
+  for (const std::uint16_t bound : bounds) {
 #pragma omp simd
     for (Index lane = 0; lane < resample_lanes; ++lane) times[lane] += draws[lane] >= bound ? 1 : 0;
   }

@@ -161,7 +161,7 @@ std::optional<Stage> Describing::logits(const RunSettings& origin, const std::sh
 
 Stage Describing::neighbors(const std::shared_ptr<const Decoder>& decoder) const {
   const std::string fingerprint = comm_.from_root([&] {
-    OwnFiles& files = out_->files();
+    const OwnFiles& files = out_->files();
     std::string inputs;
     for (const std::string& kernel : kernel_names()) inputs += files.fingerprint(names_.map(kernel));
     // The file goes with the maps, so one that is there holds, and may have more than can be measured now.

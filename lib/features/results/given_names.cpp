@@ -54,7 +54,7 @@ std::optional<NameRow> parse_name_row(const CsvHeader& header, CsvRow row, const
   const std::string kind = cell("family").empty() ? "feature" : "family";
   // pandas makes floats of a column that has an empty cell.
   const double number = parse_number(cell(kind)).value_or(-1);
-  if (!(number >= 0 && number < max_features) || number != std::floor(number))
+  if (number < 0 || number >= max_features || number != std::floor(number))
     bad_input("{}: the {} is {:?}, but must be its number", where, kind, shortened(cell(kind), 40));
   return NameRow{kind, static_cast<Index>(number), std::string(name)};
 }

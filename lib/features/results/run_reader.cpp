@@ -31,7 +31,7 @@ RunFolder checked_folder(const Path& root) {
 std::string text_needed(const RunReader& run, Index feature) {
   const Index count = std::max<Index>(run.profiles.value().read(feature).count, 1);
   const GraphSettings& graph = run.settings.graph;
-  const double needed = (graph.min_events + 1) / std::max(1 - graph.percentile / 100, 0.01);
+  const double needed = (graph.least_events() + 1) / std::max(1 - graph.percentile / 100, 0.01);
   const Index tokens = run.summary.at("tokens");
   return fmt::format("It fires on {} of {} tokens, and needs a text of about {}. Or lower --graph.min-events",
                      with_commas(count), with_commas(tokens), with_commas(std::llround(tokens * needed / count)));

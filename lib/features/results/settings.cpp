@@ -57,7 +57,6 @@ Options RunSettings::options() {
 
 void RunSettings::check() const {
   select.check();
-  graph.check();
   kernel.check();
   if (activations.empty()) corpus.check();
   if (!activations.empty() && corpus.is_given()) bad_input("give --activations or a corpus, not both");

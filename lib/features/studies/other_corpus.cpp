@@ -10,7 +10,7 @@ OtherCorpus::OtherCorpus(const Subject& subject, Activations activations)
   for (FeatureGraph& graph : find_events(subject.comm, activations_, settings.graph)) {
     if (graph.fraction > 0) ++active_;
     if (std::ranges::binary_search(subject.run.feature_ids, graph.id) &&
-        is_eligible({graph.fraction, std::ssize(graph.events)}, settings.select, settings.graph.min_events)) {
+        is_eligible({graph.fraction, std::ssize(graph.events)}, settings.select, settings.graph.least_events())) {
       eligible_rows_.push_back(subject.run.row_of(graph.id));
       eligible_.push_back(std::move(graph));
     }

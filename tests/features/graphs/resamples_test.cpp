@@ -24,6 +24,33 @@ TEST(TimesDrawn, ArePoissonAndIndependentBetweenLanesAndRounds) {
   EXPECT_NEAR(covariance, 0, 0.03);
 }
 
+/// In round 2 of seed 7.
+std::vector<MapEntry> resampled_map(const oracle::Text& text, FeatureGraph graph, Index lane) {
+  const GraphSettings settings;
+  const std::vector<double> weights = event_weights(graph.events, settings.weight_power);
+  const std::vector<Range> offsets{{0, 0}, {-1, -1}, {1, 1}, {-settings.window, -2}, {2, settings.window}};
+  std::array<std::map<TokenId, double>, 5> counts;
+  std::array<double, 5> positions{};
+  for (std::size_t e = 0; e < weights.size(); ++e) {
+    const Event& event = graph.events[e];
+    const double weight =
+        weights[e] * times_drawn(7, 2, text.documents[event.position] + event.position / 1024).at(lane);
+    for (int role = 0; role < 5; ++role) {
+      for (const auto& [token, count] : oracle::counts(text, {event}, offsets[role].begin, offsets[role].end)) {
+        counts.at(role)[token] += weight * count;
+        positions.at(role) += weight * count;
+      }
+    }
+  }
+  for (RoleEdge& edge : graph.roles) {
+    const double count = counts.at(static_cast<int>(edge.role))[edge.token];
+    const double expected =
+        positions.at(static_cast<int>(edge.role)) * std::ranges::count(text.tokens, edge.token) / 3000;
+    edge.score = count > expected ? static_cast<float>(std::sqrt(count) * std::log(count / expected)) : 0;
+  }
+  return role_map(graph);
+}
+
 TEST_F(Resamples, HaveTheCosinesOfRoleMapsThatAreBuiltAnewOnTheirOwnKeys) {
   constexpr Index features = 12;
   Random random(0, "text");
@@ -53,30 +80,8 @@ TEST_F(Resamples, HaveTheCosinesOfRoleMapsThatAreBuiltAnewOnTheirOwnKeys) {
 
   for (const Index lane : {0, 5}) {
     std::vector<std::vector<MapEntry>> maps;
-    for (FeatureGraph graph : graphs) {
-      const std::vector<double> weights = event_weights(graph.events, settings.weight_power);
-      const std::vector<Range> offsets{{0, 0}, {-1, -1}, {1, 1}, {-settings.window, -2}, {2, settings.window}};
-      std::array<std::map<TokenId, double>, 5> counts;
-      std::array<double, 5> positions{};
-      for (std::size_t e = 0; e < weights.size(); ++e) {
-        const Event& event = graph.events[e];
-        const double weight =
-            weights[e] * times_drawn(7, 2, text.documents[event.position] + event.position / 1024).at(lane);
-        for (int role = 0; role < 5; ++role) {
-          for (const auto& [token, count] : oracle::counts(text, {event}, offsets[role].begin, offsets[role].end)) {
-            counts.at(role)[token] += weight * count;
-            positions.at(role) += weight * count;
-          }
-        }
-      }
-      for (RoleEdge& edge : graph.roles) {
-        const double count = counts.at(static_cast<int>(edge.role))[edge.token];
-        const double expected =
-            positions.at(static_cast<int>(edge.role)) * std::ranges::count(text.tokens, edge.token) / 3000;
-        edge.score = count > expected ? static_cast<float>(std::sqrt(count) * std::log(count / expected)) : 0;
-      }
-      maps.push_back(role_map(graph));
-    }
+    maps.reserve(features);
+    for (const FeatureGraph& graph : graphs) maps.push_back(resampled_map(text, graph, lane));
     const NeighborLists found = cosines.neighbors(lane, features - 1);
     for (Index row = 0; row < features; ++row) {
       ASSERT_TRUE(std::ranges::is_sorted(found[row], is_nearer));

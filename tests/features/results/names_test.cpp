@@ -31,7 +31,8 @@ TEST(NameRows, ARowThatIsNotClearIsRefusedByItsLine) {
            {"family,feature,name\n1,2,a\n", "line 2: a name is for a family or for a feature"},
            {"family,name\n1,a\n1.5,b\n", "line 3: the family is \"1.5\""},
            {"family,name\n1," + std::string(201, 'a'), "200 characters"}}) {
-    EXPECT_THAT(refusal([&] { read_name_rows(folder.write("names.csv", text)); }), HasSubstr(cause));
+    const Path file = folder.write("names.csv", text);
+    EXPECT_THAT(refusal([&] { read_name_rows(file); }), HasSubstr(cause));
   }
 }
 
