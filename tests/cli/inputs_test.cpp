@@ -29,10 +29,13 @@ TEST_F(Inputs, DelphisCacheIsImportedForARun) {
   folder.copy(fixture("tiny-neox"), "neox");
   EXPECT_THAT(error_of("run --activations cache/layers.1 --out run"), HasSubstr("import delphi"));
   EXPECT_EQ(result_of("import delphi cache --model.name neox --out imported", 2)["tokens"], 48);
-  EXPECT_EQ(
-      result_of("run --activations imported --graph.min-events 5 --select.max-fraction 1 --cluster.count 2 --out run")
-          ["d_sae"],
-      10);
+  const Json summary =
+      result_of("run --activations imported --graph.min-events 5 --select.max-fraction 1 --cluster.count 2 --out run");
+  EXPECT_EQ(summary["d_sae"], 10);
+  double fractions = 0;
+  for (int feature = 0; feature < 10; ++feature)
+    fractions += result_of(fmt::format("show run {}", feature))["fraction"].get<double>();
+  EXPECT_NEAR(fractions, summary["l0"], 1e-6);
 }
 
 TEST_F(Inputs, TheHubTokenReachesNoLogAndNoFile) {

@@ -119,7 +119,7 @@ class AsAUser(InScratch):
     def test_a_limit_on_memory_is_kept_and_features_that_are_alike_stay_together(self):
         write_wide_activations("wide", 15_000)
         limited = ["prlimit", f"--as={1_900_000 * 1024}", PROGRAM, "run", "--activations", "wide", "--threads", "1"]
-        command = [*limited, "--kernel.type", "wl-binned", "--out", "limited"]
+        command = [*limited, "--kernel.type", "wl-binned", "--graph.min-events", "5", "--out", "limited"]
         refused = subprocess.run([*command, "--kernel.solver", "gathered"], capture_output=True, text=True)
         self.assertEqual(refused.returncode, 2, refused.stderr)
         self.assertIn("rlimit", refused.stderr)

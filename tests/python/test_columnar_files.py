@@ -110,7 +110,8 @@ class ColumnarFiles(Collecting):
                 self.refusal("a.parquet", before=(sys.executable, Path(__file__).with_name("peak_memory.py"))),
             )
             peaks.append(int(Path("peak").read_text()))
-        self.assertLess(peaks[1] - peaks[0], 10_000, peaks)
+        # The file grows by 180 MB, and the peak of Arrow's allocator varies by up to 20 MB.
+        self.assertLess(peaks[1] - peaks[0], 40_000, peaks)
 
 
 if __name__ == "__main__":

@@ -127,7 +127,9 @@ void Activations::survey() {
   std::vector<std::uint64_t> checksums(manifest_.parts.size());
   std::vector<Index> documents(manifest_.parts.size());
   std::vector<Index> nonzeros(manifest_.parts.size());
+  // An import has counted them once already.
   std::vector<Index>& counts = manifest_.token_counts;
+  counts.clear();
   Progress progress("checking the activations", "tokens", manifest_.total().tokens);
   scan_slices({.codes = true}, [&](const Slice& slice, Index part) {
     checksums[part] += slice.checksum();
