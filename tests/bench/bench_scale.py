@@ -1,6 +1,7 @@
 """Wide dictionaries, long corpora and two ranks, on generated activations or a tiny model."""
 
 import shutil
+import subprocess
 import sys
 import time
 from functools import partial
@@ -89,6 +90,9 @@ def wide_dictionaries(bench: Bench) -> None:
         summary, peak = mechgraph(bench, 1, "run", "--activations", parts, "--threads", bench.threads)
         print(f"{summary['features']:,} features: {time.perf_counter() - start:.1f} s, {peak:.2f} GB", end="; ")
         print(f"recall {summary['maps']['role']['recall']:.3f}; {summary['seconds']}", flush=True)
+        # Selenium is in the project's environment, not among the peers.
+        viewer = (HERE.parents[1] / ".env/bin/python", HERE.parent / "python/first_view.py")
+        subprocess.run([*viewer, bench.scratch / "out/report", str(bench.rounds)], check=True)
         shutil.rmtree(parts)
 
 
@@ -109,7 +113,7 @@ def long_corpora(bench: Bench) -> None:
             end="; ",
         )
         parts = generate(bench.scratch / "long", tokens, 4096, 32)
-        summary, peak = mechgraph(bench, 1, "run", "--activations", parts, "--threads", bench.threads)
+        summary, peak = mechgraph(bench, 1, "run", "--activations", parts, *PAPERS_EVENTS, "--threads", bench.threads)
         print(f"4,096 features at L0 32: {summary['seconds']}, {peak:.2f} GB")
         shutil.rmtree(parts)
 

@@ -13,7 +13,6 @@ import bench_collect
 import bench_core
 import bench_kernels
 import bench_questions
-import bench_report
 import bench_scale
 import bench_screening
 import bench_sets
@@ -40,7 +39,6 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "ranks": bench_scale.two_ranks,
     "offsets": bench_scale.past_32_bits,
     "questions": bench_questions.run,
-    "report": bench_report.run,
     "text": bench_text.run,
 }
 

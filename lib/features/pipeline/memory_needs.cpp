@@ -12,9 +12,9 @@ void require_room_for_dictionary(Index d_sae, int ranks, const Budget& budget) {
 }
 
 void require_room_for_maps(Index features, const RunSettings& settings, const Budget& budget) {
-  // Every rank holds the whole role map. Its resamples take more than as much again.
+  // As measured at 131,072 features. Every rank holds the whole role map, and its resamples.
   const Index bytes_per_feature =
-      settings.map_recipe(main_kernel(settings.kernel.types)).has_consensus() ? 10'000 : 7000;
+      settings.map_recipe(main_kernel(settings.kernel.types)).has_consensus() ? 16'000 : 12'000;
   budget.less(features * bytes_per_feature,
               fmt::format("the maps of {} features, of which --select.count takes fewer", with_commas(features)));
 }
