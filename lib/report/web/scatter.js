@@ -126,7 +126,8 @@ export class Scatter {
     const inView = ([x, y]) => x > -20 && y > -20 && x < this.width + 20 && y < this.height + 20;
     // Of a million dots, most would fall on a pixel that has one.
     const taken = new Uint8Array((this.width + 40) * (this.height + 40));
-    const isFirst = ([x, y]) => !taken[Math.floor(y + 20) * (this.width + 40) + Math.floor(x + 20)]++;
+    const isFirst = ([x, y]) =>
+      this.rows.length < 50_000 || !taken[Math.floor(y + 20) * (this.width + 40) + Math.floor(x + 20)]++;
     const dots = (rows) => rows.map((row) => this.place(this.points.x[row], this.points.y[row])).filter(inView);
     const opacity = this.marked.length ? 0.3 : 0.9;
     const layers = [...this.byColor].map(([color, rows]) => ({
