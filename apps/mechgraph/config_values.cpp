@@ -8,6 +8,7 @@
 #include "base/progress.hpp"
 #include "base/strings.hpp"
 #include "features/formats/layouts.hpp"
+#include "features/kernels/version_1.hpp"
 #include "io/set_file.hpp"
 
 namespace mechgraph {
@@ -84,11 +85,10 @@ ConfigValues::ConfigValues(const Path& config, const Options& options, std::vect
   is_generated_ = (first.starts_with("# Repeat this ") && !first.starts_with("# Repeat this sweep")) ||
                   (first.starts_with("runs = ") && second.starts_with("repel = "));
   is_unmarked_ = is_generated_ && trim(second) != resolved_values_note;
-  // Format version 1 weighs no events, and leaves no feature unassigned.
-  for (const char* name : {"graph.weight-power", "family.min-membership"}) {
+  for (const auto& [name, old_value] : newer_options) {
     const bool is_lacking =
         std::ranges::count(options, name, &Option::name) > 0 && values_in(values_, name).empty() && !is_given(name);
-    if (first.starts_with("# Repeat this run") && is_lacking) values_.push_back({name, "0", config.string()});
+    if (first.starts_with("# Repeat this run") && is_lacking) values_.push_back({name, old_value, config.string()});
   }
   // Lists that were added to a run's config to make a sweep of it.
   for (const Assignment& line : values_) {

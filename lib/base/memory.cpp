@@ -1,5 +1,6 @@
 #include "base/memory.hpp"
 
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -59,6 +60,10 @@ Index cgroup_memory_limit(const Path& membership, const Path& root) {
 Index memory_left() {
   const Usage usage;
   return std::max<Index>(std::min(shared_limit() - usage.resident, usage.left_by_rlimits()), 0);
+}
+
+void release_freed_memory() {
+  ::malloc_trim(0);
 }
 
 Budget Budget::less(Index held, std::string_view what) const {

@@ -12,6 +12,10 @@ namespace mechgraph {
 /// and its rlimits allow, less what it holds. What other processes hold is not counted.
 Index memory_left();
 
+/// Gives the system back the pages of the small blocks that were freed. Large blocks are mapped anew, and so would come
+/// on top of them.
+void release_freed_memory();
+
 /// What one rank may hold on its device. It follows the job's limits and never the free memory, because it sets the
 /// shapes of batches, and shapes decide rounding.
 struct Budget {

@@ -67,4 +67,16 @@ auto vectorized(Loop loop) {
   return series * std::bit_cast<float>((std::bit_cast<std::uint32_t>(shifted) + 127) << 23);
 }
 
+/// ln(x) for a positive normal x, within three units in the last place, in a form that vectorises.
+[[gnu::always_inline]] inline float simd_log(float x) {
+  // x = 2^n m, with m between the square roots of 1/2 and of 2.
+  const auto bits = std::bit_cast<std::uint32_t>(x);
+  const std::int32_t n = std::bit_cast<std::int32_t>(bits - 0x3F3504F3U) >> 23;
+  const auto m = std::bit_cast<float>(bits - (static_cast<std::uint32_t>(n) << 23));
+  const float s = (m - 1) / (m + 1);
+  const float z = s * s;
+  const float series = 2 * s + s * z * (2.0F / 3 + z * (2.0F / 5 + z * (2.0F / 7 + z * (2.0F / 9))));
+  return static_cast<float>(n) * std::numbers::ln2_v<float> + series;
+}
+
 }  // namespace mechgraph

@@ -1,33 +1,17 @@
 #include "similarity/gathered_kernel.hpp"
 
-#include <sys/mman.h>
-
 #include "base/progress.hpp"
 #include "parallel/partition.hpp"
+#include "similarity/huge_pages.hpp"
 
 namespace mechgraph {
-namespace {
-
-/// Faulting gigabytes in by small pages takes longer than computing them.
-std::vector<float> zeros_in_huge_pages(Index count) {
-  constexpr std::size_t huge_page = 1 << 21;
-  std::vector<float> values;
-  values.reserve(count);
-  void* start = values.data();
-  std::size_t bytes = count * sizeof(float);
-  if (std::align(huge_page, huge_page, start, bytes) != nullptr) ::madvise(start, bytes, MADV_HUGEPAGE);
-  values.resize(count);
-  return values;
-}
-
-}  // namespace
 
 GatheredKernel gather_kernel(const Communicator& comm, const Kernel& kernel, Index block) {
   const Index n = kernel.rows();
   const BlockCyclicPartition layout{n, block, comm.size()};
   // Off the root, this is room for one block.
   const Index held = comm.is_root() ? n : block;
-  GatheredKernel result{zeros_in_huge_pages(held * n), NeighborLists(held)};
+  GatheredKernel result{filled_in_huge_pages<float>(held * n), NeighborLists(held)};
   Progress progress("kernel", "rows", n);
 
   for (Index cycle = 0; cycle < layout.cycles(); ++cycle) {

@@ -1,8 +1,11 @@
 #include "similarity/leiden.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <deque>
 #include <numeric>
+
+#include "similarity/huge_pages.hpp"
 
 namespace mechgraph {
 namespace {
@@ -179,30 +182,50 @@ Labels improve(Level level, Labels communities, Random& random) {
   }
 }
 
+/// For a similarity that is not negative: the nearer has the higher number.
+std::uint64_t nearness(const Neighbor& neighbor) {
+  return std::uint64_t{std::bit_cast<std::uint32_t>(neighbor.similarity)} << 32 |
+         ~static_cast<std::uint32_t>(neighbor.item);
+}
+
+/// For each of an item's neighbours, whether it lacks the item in its own list. The binary searches of those lists go
+/// in step, so that their waits for memory overlap.
+void find_one_way(const NeighborLists& neighbors, std::int32_t item, std::vector<const Neighbor*>& found,
+                  char* is_one_way) {
+  const std::span<const Neighbor> own = neighbors[item];
+  found.clear();
+  for (auto each = own.begin(); each != own.end() && each->item >= 0; ++each)
+    found.push_back(neighbors[each->item].data());
+  for (Index left = neighbors.count; left > 1; left -= left / 2) {
+    for (std::size_t i = 0; i < found.size(); ++i)
+      found[i] += static_cast<Index>(nearness(found[i][left / 2]) >= nearness({item, own[i].similarity})) * (left / 2);
+  }
+  for (std::size_t i = 0; i < found.size(); ++i) is_one_way[i] = static_cast<char>(found[i]->item != item);
+}
+
 }  // namespace
 
 Network neighbor_network(const NeighborLists& neighbors) {
-  // By place among the lists: whether the neighbour lacks the item in its own list, and so needs the link too.
-  std::vector<bool> is_one_way(neighbors.values.size());
-  Network network{std::vector<Index>(neighbors.rows() + 1)};
-  for (Index place = 0; place < std::ssize(neighbors.values); ++place) {
-    const auto item = static_cast<std::int32_t>(place / neighbors.count);
-    const auto [other, similarity] = neighbors.values[place];
-    if (other < 0) continue;
-    const Neighbor back{item, similarity};
-    is_one_way[place] =
-        is_nearer(neighbors[other].back(), back) || !std::ranges::binary_search(neighbors[other], back, is_nearer);
-    ++network.offsets[item + 1];
-    network.offsets[other + 1] += is_one_way[place] ? 1 : 0;
+  // By place among the lists. Such a neighbour needs the link too.
+  std::vector<char> is_one_way(neighbors.values.size());
+  std::vector<std::int32_t> lengths(neighbors.rows());
+  std::vector<const Neighbor*> scratch;
+  for (std::int32_t item = 0; item < neighbors.rows(); ++item) {
+    char* flags = &is_one_way[item * neighbors.count];
+    find_one_way(neighbors, item, scratch, flags);
+    lengths[item] += static_cast<std::int32_t>(scratch.size());
+    for (Index i = 0; i < std::ssize(scratch); ++i) lengths[neighbors[item][i].item] += flags[i];
   }
-  std::partial_sum(network.offsets.begin(), network.offsets.end(), network.offsets.begin());
-  network.values.resize(network.total());
+  Network network;
+  for (const std::int32_t length : lengths) network.offsets.push_back(network.total() + length);
+  network.values = filled_in_huge_pages<Link>(network.total());
   std::vector<Index> next = network.offsets;
-  for (Index place = 0; place < std::ssize(neighbors.values); ++place) {
-    const auto item = static_cast<std::int32_t>(place / neighbors.count);
-    const auto [other, similarity] = neighbors.values[place];
-    if (other >= 0) network.values[next[item]++] = {other, similarity};
-    if (is_one_way[place]) network.values[next[other]++] = {item, similarity};
+  for (std::int32_t item = 0; item < neighbors.rows(); ++item) {
+    for (Index place = item * neighbors.count; place < (item + 1) * neighbors.count; ++place) {
+      const auto [other, similarity] = neighbors.values[place];
+      if (other >= 0) network.values[next[item]++] = {other, similarity};
+      if (is_one_way[place] != 0) network.values[next[other]++] = {item, similarity};
+    }
   }
   return network;
 }

@@ -2,6 +2,8 @@
 
 #include "base/simd.hpp"
 
+#include "similarity/huge_pages.hpp"
+
 namespace mechgraph {
 
 namespace {
@@ -30,6 +32,9 @@ bool insert_nearer(const Neighbor& neighbor, std::span<Neighbor> list) {
   list[place] = neighbor;
   return true;
 }
+
+NeighborLists::NeighborLists(Index rows, Index per_item)
+    : count(per_item), values(filled_in_huge_pages<Neighbor>(rows * per_item)) {}
 
 NeighborLists NeighborLists::nearest(Index per_item) const {
   NeighborLists lists(rows(), per_item);

@@ -27,7 +27,7 @@ bool insert_nearer(const Neighbor& neighbor, std::span<Neighbor> list);
 /// Equally many for each item, most similar first.
 struct NeighborLists {
   NeighborLists() = default;
-  explicit NeighborLists(Index rows, Index per_item = neighbor_count) : count(per_item), values(rows * count) {}
+  explicit NeighborLists(Index rows, Index per_item = neighbor_count);
 
   Index rows() const { return std::ssize(values) / count; }
   std::span<Neighbor> operator[](Index row) { return std::span(values).subspan(row * count, count); }

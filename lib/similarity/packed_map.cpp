@@ -4,12 +4,14 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include "base/random.hpp"
+#include "similarity/huge_pages.hpp"
 
 namespace mechgraph {
 
 void PackedMap::append(const FeatureMap& more, Index expected_rows) {
   // Growing by doubling would need thrice the room.
-  if (rows() == 0 && more.rows() > 0) entries_.values.reserve(more.total() * expected_rows / more.rows() * 5 / 4);
+  if (rows() == 0 && more.rows() > 0)
+    entries_.values = room_in_huge_pages<Entry>(more.total() * expected_rows / more.rows() * 5 / 4);
   std::vector<float> values;
   for (Index row = 0; row < more.rows(); ++row) {
     lengths_.push_back(round_row(more[row], normalization_, values));

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/memory.hpp"
 #include "base/progress.hpp"
 #include "io/hash.hpp"
 #include "io/ini.hpp"
@@ -51,6 +52,7 @@ Json Output::ensure(const std::vector<Stage>& stages) {
     }
     const Stopwatch stopwatch;
     stage.make(target(stage.file, stage.fingerprint));
+    release_freed_memory();
     seconds[stage.name] = std::round(stopwatch.seconds() * 1000) / 1000;
     note(fmt::format("{}: done in {:.1f} s", stage.name, stopwatch.seconds()));
   }

@@ -1,18 +1,14 @@
-"""Wide dictionaries, long corpora and two ranks, on generated activations or a tiny model."""
+"""The solvers, long corpora and two ranks, on generated activations or a tiny model."""
 
 import shutil
-import subprocess
 import sys
-import time
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
-from bench_questions import make_run
 from harness import PAPERS_EVENTS, Bench
-from pair_features import choose_pairs, write_pairs
 
 HERE = Path(__file__).parent
 VOCABULARY, DOCUMENT_TOKENS, PART_TOKENS = 50_257, 250, 500_000
@@ -49,7 +45,7 @@ def mechgraph(bench: Bench, ranks: int, *arguments: object) -> tuple[Any, float]
     return bench.run(*launcher, bench.programs / "mechgraph", *arguments, "--out", bench.scratch / "out", "--json")
 
 
-def full_dictionary(bench: Bench) -> None:
+def solvers(bench: Bench) -> None:
     parts = generate(bench.scratch / "full", 78_749, 24_576, 64)
     results: dict[str, Any] = {}
 
@@ -80,22 +76,6 @@ def full_dictionary(bench: Bench) -> None:
     print(f"their neighbours are equal: {np.array_equal(a['neighbors'], b['neighbors'])}")
 
 
-def wide_dictionaries(bench: Bench) -> None:
-    """The default run with its report."""
-    real = make_run(bench, 1_000_000)[0]
-    pairs = choose_pairs(real)
-    for features in (24_576, 131_072):
-        parts = write_pairs(real, pairs[:features], bench.scratch / f"pairs-{features}")
-        start = time.perf_counter()
-        summary, peak = mechgraph(bench, 1, "run", "--activations", parts, "--threads", bench.threads)
-        print(f"{summary['features']:,} features: {time.perf_counter() - start:.1f} s, {peak:.2f} GB", end="; ")
-        print(f"recall {summary['maps']['role']['recall']:.3f}; {summary['seconds']}", flush=True)
-        # Selenium is in the project's environment, not among the peers.
-        viewer = (HERE.parents[1] / ".env/bin/python", HERE.parent / "python/first_view.py")
-        subprocess.run([*viewer, bench.scratch / "out/report", str(bench.rounds)], check=True)
-        shutil.rmtree(parts)
-
-
 def tiny_collection(bench: Bench, tokens: int) -> tuple[object, ...]:
     dictionary = bench.scratch / "sae"
     dictionary.mkdir(exist_ok=True)
@@ -119,18 +99,12 @@ def long_corpora(bench: Bench) -> None:
 
 
 def two_ranks(bench: Bench) -> None:
-    parts = generate(bench.scratch / "ranks", 200_000, 8192, 32)
+    def seconds(ranks: int) -> float:
+        return float(mechgraph(bench, ranks, *tiny_collection(bench, 2_000_000))[0]["seconds"]["collect"])
 
-    def seconds(ranks: int, *arguments: object) -> float:
-        return float(sum(mechgraph(bench, ranks, *arguments)[0]["seconds"].values()))
-
-    for name, arguments in {
-        "collecting 2,000,000 tokens of a tiny model": tiny_collection(bench, 2_000_000),
-        "graphs and both maps of 8,192 features": ("run", "--activations", parts, "--threads", 1),
-    }.items():
-        print(name)
-        one, two = bench.interleave({f"{n} x 1 thread": partial(seconds, n, *arguments) for n in (1, 2)}).values()
-        print(f"  {one / two:.2f}x")
+    print("collecting 2,000,000 tokens of a tiny model")
+    one, two = bench.interleave({f"{n} x 1 thread": partial(seconds, n) for n in (1, 2)}).values()
+    print(f"  {one / two:.2f}x")
 
 
 def past_32_bits(bench: Bench) -> None:
@@ -151,9 +125,3 @@ def past_32_bits(bench: Bench) -> None:
             found.append([graphs["event_positions"][:] - padding, graphs["edges"][:]])
     is_same = all(np.array_equal(*pair) for pair in zip(*found, strict=True))
     print(f"{summary['tokens']:,} tokens: {summary['seconds']}, {peak:.2f} GB; the same graphs: {is_same}")
-
-
-def run(bench: Bench) -> None:
-    full_dictionary(bench)
-    wide_dictionaries(bench)
-    long_corpora(bench)

@@ -1,6 +1,7 @@
 // Times a kernel from a run's graphs, which are read beforehand, and prints JSON.
-// usage: bench_map wl-binned|wl-subtree GRAPHS.h5 COUNT THREADS
+// usage: bench_map wl-binned|wl-subtree|role GRAPHS.h5 COUNT THREADS
 // wl-binned goes on to the clusters with the implicit solver, and wl-subtree to the matrix of inner products.
+// role times only the search for the neighbours.
 
 #include <omp.h>
 
@@ -39,6 +40,14 @@ Json time_subtrees(const std::vector<FeatureGraph>& graphs) {
   return {{"seconds", stopwatch.seconds()}, {"sum", std::accumulate(matrix.begin(), matrix.end(), 0.0)}};
 }
 
+Json time_search(const std::vector<FeatureGraph>& graphs) {
+  const Session session;
+  const FeatureMap map = find_kernel(role_kernel).map_all(graphs, {});
+  const Stopwatch stopwatch;
+  const double recall = find_neighbors(Communicator::world(), PackedMap(map)).recall;
+  return {{"seconds", stopwatch.seconds()}, {"recall", recall}};
+}
+
 }  // namespace
 }  // namespace mechgraph
 
@@ -47,7 +56,9 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   omp_set_num_threads(std::stoi(arguments.at(3)));
   const std::vector<FeatureGraph> graphs = GraphFile(arguments.at(1)).read(Range{0, std::stoi(arguments.at(2))});
-  fmt::print("{}\n", (arguments[0] == paper_kernel ? time_clusters(graphs) : time_subtrees(graphs)).dump());
+  const std::map<std::string, Json (*)(const std::vector<FeatureGraph>&)> timers{
+      {paper_kernel, time_clusters}, {"wl-subtree", time_subtrees}, {role_kernel, time_search}};
+  fmt::print("{}\n", timers.at(arguments[0])(graphs).dump());
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

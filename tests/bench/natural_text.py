@@ -1,7 +1,8 @@
 """Cuts the text of six Debian 12 packages into the corpora of docs/measurements.md: natural_text.py UNPACKED OUT
 
-No source file gives text to two of `train`, `tune` and `measure`. `held-out` is as large as `train`, from the files
-of the other two. Each corpus has the same mix, in a seeded random order.
+No source file gives text to two of `train`, `tune` and `measure`. `held-out` is as large as `train`, and `long` is
+larger. Both come from the files of `tune` and `measure`. Each corpus has the same mix as far as its files allow, in a
+seeded random order.
 """
 
 import gzip
@@ -20,7 +21,7 @@ SOURCES = {
     "fortunes": ("share/games/fortunes/*.u8", 0.23),
     "japanese": ("share/debian-reference/*.ja.txt.gz", 0.05),
 }
-DOCUMENTS = {"train": 3200, "tune": 600, "measure": 600, "held-out": 3200}
+DOCUMENTS = {"train": 3200, "tune": 600, "measure": 600, "held-out": 3200, "long": 6000}
 DOCUMENT_CHARACTERS = 1000
 FILE_CHARACTERS = 50_000
 
@@ -46,13 +47,13 @@ def files_of(source: str, root: Path) -> list[str]:
 
 def main(unpacked: str, out: str) -> None:
     rng = random.Random(0)
-    generators = dict.fromkeys(DOCUMENTS, rng) | {"held-out": random.Random(1)}
+    generators = dict.fromkeys(DOCUMENTS, rng) | {"held-out": random.Random(1), "long": random.Random(2)}
     corpora: dict[str, list[dict[str, str]]] = {name: [] for name in DOCUMENTS}
     for source, (_, share) in SOURCES.items():
         files = files_of(source, Path(unpacked))
         rng.shuffle(files)
         owned = {"tune": files[0::5], "measure": files[1::5], "train": files[2::5] + files[3::5] + files[4::5]}
-        owned["held-out"] = owned["tune"] + owned["measure"]
+        owned["held-out"] = owned["long"] = owned["tune"] + owned["measure"]
         for name, count in DOCUMENTS.items():
             pool = [piece for text in owned[name] for piece in pieces(text, DOCUMENT_CHARACTERS)]
             chosen = generators[name].sample(pool, min(len(pool), round(count * share)))

@@ -18,6 +18,7 @@ import bench_screening
 import bench_sets
 import bench_text
 import bench_train
+import bench_widths
 import check_evaluation
 import check_registry
 import torch
@@ -35,7 +36,10 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "screening": bench_screening.run,
     "kernels": bench_kernels.run,
     "circuits": bench_circuits.run,
-    "scale": bench_scale.run,
+    "scale-widths": bench_widths.run,
+    "scale-million": bench_widths.million,
+    "solvers": bench_scale.solvers,
+    "corpora": bench_scale.long_corpora,
     "ranks": bench_scale.two_ranks,
     "offsets": bench_scale.past_32_bits,
     "questions": bench_questions.run,
@@ -46,7 +50,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", type=Path)
-    parser.add_argument("name", nargs="?", choices=[*BENCHMARKS, "collect"], help="collect is both precisions")
+    parser.add_argument("name", nargs="?", choices=[*BENCHMARKS, "collect", "scale"], help="or the start of several")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     arguments = parser.parse_args()

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <omp.h>
-
 #include "base/progress.hpp"
 #include "features/activations/activations.hpp"
 #include "features/graphs/graph.hpp"
@@ -18,6 +16,16 @@ struct Firing {
   std::uint64_t window_hash;
 };
 
+struct PlacedActivation {
+  Index position;
+  Activation activation;
+};
+
+/// A row for each run of a few features, which keeps the parcels' order. What is known of such a run stays in cache
+/// while its row is visited.
+void group_by_features(const std::vector<std::vector<PlacedActivation>>& parcels, Index d_sae,
+                       Ragged<PlacedActivation>& groups);
+
 /// Called on every rank before the firings of each stretch of positions.
 using BeforeFirings = std::function<void(Range positions)>;
 
@@ -26,14 +34,11 @@ using BeforeFirings = std::function<void(Range positions)>;
 template <typename Owner, typename Visit>
 void deal_activations(const Communicator& comm, const Activations& activations, std::optional<Index> window_radius,
                       const Owner& owner, const Visit& visit, const BeforeFirings& before = {}) {
-  struct Placed {
-    Index position;
-    Activation activation;
-  };
-  std::vector<std::vector<Placed>> parcels(comm.size());
+  std::vector<std::vector<PlacedActivation>> parcels(comm.size());
+  Ragged<PlacedActivation> groups;
   Progress progress("activations", "tokens", activations.manifest().total().tokens);
   const auto deal = [&](const Slice& slice) {
-    for (std::vector<Placed>& parcel : parcels) parcel.clear();
+    for (std::vector<PlacedActivation>& parcel : parcels) parcel.clear();
     for (Index i = 0; i < slice.codes.rows(); ++i) {
       for (const Activation& activation : slice.codes[i])
         parcels[owner(activation.feature)].push_back({slice.first_position + i, activation});
@@ -43,17 +48,12 @@ void deal_activations(const Communicator& comm, const Activations& activations, 
     const std::vector<TokenId> tokens = comm.all_gather(slice.tokens);
     if (comm.size() > 1) parcels = comm.exchange(parcels);
     if (before) comm.agree([&] { before({first_position, first_position + std::ssize(tokens)}); });
-#pragma omp parallel
-    {
-      const int threads = omp_get_num_threads();
-      const int thread = omp_get_thread_num();
-      for (const std::vector<Placed>& parcel : parcels) {
-        for (const auto& [position, activation] : parcel) {
-          // Threads take runs of features, so that they share few cache lines.
-          if (activation.feature / 16 % threads != thread) continue;
-          const Index at = position - first_position;
-          visit(Firing{activation.feature, {position, activation.value}, tokens[at], window_radius ? hashes[at] : 0});
-        }
+    group_by_features(parcels, activations.manifest().d_sae, groups);
+#pragma omp parallel for schedule(dynamic, 4)
+    for (Index group = 0; group < groups.rows(); ++group) {
+      for (const auto& [position, activation] : groups[group]) {
+        const Index at = position - first_position;
+        visit(Firing{activation.feature, {position, activation.value}, tokens[at], window_radius ? hashes[at] : 0});
       }
     }
     progress.update(first_position);

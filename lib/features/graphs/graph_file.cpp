@@ -169,14 +169,6 @@ std::vector<FeatureGraph> GraphFile::read(Range rows, GraphLists lists) const {
   return graphs;
 }
 
-std::vector<FeatureGraph> GraphFile::read_events(Range rows) const {
-  std::vector<FeatureGraph> all;
-  all.reserve(rows.size());
-  for_each_batch(rows, {.events = true},
-                 [&](std::vector<FeatureGraph> batch) { std::ranges::move(batch, std::back_inserter(all)); });
-  return all;
-}
-
 std::vector<float> GraphFile::peaks() const {
   std::vector<float> peaks(dictionary_size());
   for_each_batch({0, size()}, {.events = true}, [&](const std::vector<FeatureGraph>& batch) {

@@ -31,8 +31,6 @@ class GraphFile {
 
   std::vector<FeatureGraph> read(Range rows, GraphLists lists = all_lists) const;
   FeatureGraph read(Index row) const { return read(Range{row, row + 1}).front(); }
-  /// With only their ids and events.
-  std::vector<FeatureGraph> read_events(Range rows) const;
   /// By feature id: the value of its strongest event, or 0 without a graph.
   std::vector<float> peaks() const;
 

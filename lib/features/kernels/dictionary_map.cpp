@@ -3,6 +3,7 @@
 #include "base/memory.hpp"
 #include "base/progress.hpp"
 #include "base/strings.hpp"
+#include "features/kernels/version_1.hpp"
 #include "parallel/partition.hpp"
 #include "similarity/gathered_kernel.hpp"
 #include "similarity/implicit_pca.hpp"
@@ -78,11 +79,14 @@ Options ClusterSettings::options() {
 std::string MapRecipe::fingerprint(const std::string& graphs_fingerprint) const {
   using enum GraphKernel::Reads;
   MapRecipe copy = *this;
-  return fingerprint_of(
-      fmt::format("{} {} {} {} {} {}", graphs_fingerprint, inputs.settings.solver, kernel->name, inputs.seed,
-                  inputs.settings.save, kernel->reads == decoder ? inputs.decoder->sha256 : ""),
-      join({kernel->reads == wl_options ? copy.inputs.settings.wl_options() : Options{}, copy.clusters.options(),
-            copy.families.fingerprinted_options(has_consensus())}));
+  // Only a consensus leaves features unassigned.
+  if (!has_consensus()) copy.families.min_membership = 0;
+  KernelSettings& settings = copy.inputs.settings;
+  return fingerprint_of(fmt::format("{} {} {} {} {} {}", graphs_fingerprint, settings.solver, kernel->name, inputs.seed,
+                                    settings.save, kernel->reads == decoder ? inputs.decoder->sha256 : ""),
+                        fingerprinted(join({kernel->reads == wl_options ? settings.wl_options() : Options{},
+                                            kernel->reads == role_options ? settings.role_options() : Options{},
+                                            copy.clusters.options(), copy.families.options()})));
 }
 
 std::vector<std::vector<Index>> ranked_members(const DictionaryMap& map) {
@@ -146,8 +150,9 @@ DictionaryMap make_map(const Communicator& comm, const GraphFile& graphs, const 
       map.recall = found.recall;
     }
     if (recipe.has_consensus()) {
+      release_freed_memory();
       const RankEvents events{my_rows(comm, graphs), [&](Range rows) { return graphs.read(rows, {.events = true}); }};
-      const RoleResampler resampler(comm, activations, packed, events, recipe.inputs.graphs);
+      const RoleResampler resampler(comm, activations, packed, events, recipe.inputs);
       map.families = consensus_families(comm, resampler, found.lists, recipe.families, recipe.inputs.seed);
     }
   }

@@ -47,6 +47,7 @@ std::vector<Labels> cut_resamples(const Communicator& comm, const RoleResampler&
     comm.all_gather_in_place<std::int32_t>(all, {mine.begin * features, mine.end * features});
     for (auto first = all.begin(); first != all.end(); first += features)
       partitions.emplace_back(first, first + features);
+    release_freed_memory();
     progress.advance(lanes);
     comm.stop_if_requested();
   }
@@ -71,12 +72,6 @@ Options FamilySettings::options() {
                          "role's families are the consensus of so many resamples of the documents"),
           number_option("family.min-membership", min_membership, 0, 1,
                         "a feature is unassigned if the resamples put it with a smaller share of its family")};
-}
-
-Options FamilySettings::fingerprinted_options(bool is_consensus) {
-  Options all = options();
-  if (!is_consensus || min_membership == 0) all.pop_back();
-  return all;
 }
 
 Json Families::describe(Index family) const {

@@ -13,11 +13,9 @@ namespace mechgraph {
 struct FamilySettings {
   std::optional<double> resolution;
   Index resamples = 20;
-  double min_membership = 0.35;
+  double min_membership = 0.4;
 
   Options options();
-  /// Without `min_membership` where that changes nothing, as in format version 1.
-  Options fingerprinted_options(bool is_consensus);
 };
 
 /// Groups of similar features, for those who do not know how many to ask for. They are numbered by size.

@@ -37,7 +37,7 @@ constexpr std::array kernels{
     GraphKernel{"jaccard", "Intersection over union of the commonest tokens around a feature's activations.",
                 token_set_map, describe_token, graph_only, Normalization::jaccard},
     GraphKernel{role_kernel, "Which tokens stand at, next to and around a feature's activations, weighted by surprise.",
-                role_map, describe_role},
+                role_map, describe_role, role_options},
 };
 
 }  // namespace
@@ -45,6 +45,7 @@ constexpr std::array kernels{
 Options KernelSettings::options() {
   return join({{choices_option("kernel.type", types, kernel_names(), fmt::to_string(fmt::join(kernel_names(), ", ")))},
                wl_options(),
+               role_options(),
                {flag_option("kernel.save", save, "store the N x N matrix in the map file"),
                 choice_option("kernel.solver", solver, {"auto", "gathered", "implicit"},
                               "gathered holds the matrix on rank 0, implicit nowhere; auto takes the faster one "
@@ -58,6 +59,11 @@ void KernelSettings::check() const {
 Options KernelSettings::wl_options() {
   return {integer_option("kernel.iterations", iterations, 0, 100, "rounds of relabelling in the wl kernels"),
           integer_option("kernel.bins", bins, 1, 65'536, "labels in wl-binned and its variants")};
+}
+
+Options KernelSettings::role_options() {
+  return {
+      number_option("kernel.role-power", role_power, 0.1, 2, "role compares this power of the role graphs' scores")};
 }
 
 FeatureMap GraphKernel::map_all(const std::vector<FeatureGraph>& graphs, const KernelInputs& inputs) const {

@@ -18,6 +18,7 @@ struct KernelSettings {
   std::vector<std::string> types{paper_kernel, role_kernel};
   Index iterations = 3;
   Index bins = 64;
+  double role_power = 0.5;
   bool save = false;
   std::string solver = "auto";
 
@@ -25,6 +26,8 @@ struct KernelSettings {
   void check() const;
   /// Those that only the Weisfeiler-Lehman kernels read.
   Options wl_options();
+  /// Those that only `role` reads.
+  Options role_options();
 };
 
 /// A dictionary's decoder: a row for each feature id.
@@ -44,7 +47,7 @@ struct KernelInputs {
 
 /// A graph kernel is a sparse feature map and a normalisation. All that follows the map is shared.
 struct GraphKernel {
-  enum class Reads { graph_only, wl_options, decoder };
+  enum class Reads { graph_only, wl_options, role_options, decoder };
 
   std::string_view name;
   /// For the report.

@@ -6,6 +6,7 @@
 #include "base/random.hpp"
 #include "base/simd.hpp"
 #include "features/kernels/role.hpp"
+#include "similarity/huge_pages.hpp"
 
 namespace mechgraph {
 namespace {
@@ -27,6 +28,17 @@ PositionSet positions_of(const Communicator& comm, const RankEvents& events) {
 void add_times(ByLane& sums, const ByLane& values, float times) {
 #pragma omp simd
   for (Index lane = 0; lane < resample_lanes; ++lane) sums[lane] += values[lane] * times;
+}
+
+/// Turns a token's counts into its scores to that `power`, and adds their squares. `share` is its share of the corpus.
+void score_counts(ByLane& counts, const ByLane& positions, float share, float power, ByLane& squares) {
+#pragma omp simd
+  for (Index lane = 0; lane < resample_lanes; ++lane) {
+    const float lift = counts[lane] / std::max(positions[lane] * share, 1e-30F);
+    const float value = simd_exp(power * (simd_log(counts[lane]) / 2 + simd_log(simd_log(lift))));
+    counts[lane] = lift > 1 ? value : 0;
+    squares[lane] += counts[lane] * counts[lane];
+  }
 }
 
 /// Rows with the same heaviest token have many candidates in common, which then stay in cache.
@@ -101,13 +113,14 @@ NeighborLists ResampledCosines::neighbors(Index lane, Index count) const {
 }
 
 RoleResampler::RoleResampler(const Communicator& comm, const Activations& activations, const PackedMap& roles,
-                             const RankEvents& events, const GraphSettings& settings)
+                             const RankEvents& events, const KernelInputs& inputs)
     : comm_(comm),
       roles_(&roles),
       events_(&events),
-      settings_(settings),
+      settings_(inputs.graphs),
+      role_power_(static_cast<float>(inputs.settings.role_power)),
       frequencies_{activations.token_counts(), activations.tokens()},
-      excerpts_(comm, activations, positions_of(comm, events), settings.window) {}
+      excerpts_(comm, activations, positions_of(comm, events), settings_.window) {}
 
 RoleResampler::Scales RoleResampler::rebuild(Index row, const FeatureGraph& graph, Index seed, Index round,
                                              std::vector<std::int32_t>& places, std::span<Bytes> values) const {
@@ -141,12 +154,7 @@ RoleResampler::Scales RoleResampler::rebuild(Index row, const FeatureGraph& grap
     const TokenId token = token_of(key_at(i));
     place_of(role_of(key_at(i)), token) = 0;
     const float share = static_cast<float>(frequencies_.counts[token]) / frequencies_.total;
-    for (Index lane = 0; lane < resample_lanes; ++lane) {
-      float& score = counts[i + 1][lane];
-      const float expected = positions.at(role)[lane] * share;
-      score = score > expected ? std::sqrt(score) * std::log(score / expected) : 0;
-      squares.at(role)[lane] += score * score;
-    }
+    score_counts(counts[i + 1], positions.at(role), share, role_power_, squares.at(role));
   }
   for (std::size_t role = 0; role < role_names.size(); ++role) {
     const auto length = static_cast<float>(255 * role_length(static_cast<Role>(role)) / role_length(Role::at));
@@ -168,7 +176,7 @@ RoleResampler::Scales RoleResampler::rebuild(Index row, const FeatureGraph& grap
 ResampledCosines RoleResampler::compare(const NeighborLists& candidates, Index seed, Index round) const {
   const PackedMap& roles = *roles_;
   const Range mine = events_->rows;
-  std::vector<Bytes> values(roles.total());
+  std::vector<Bytes> values = filled_in_huge_pages<Bytes>(roles.total());
   std::vector<Scales> scales(roles.rows());
   comm_.agree([&] {
     for (Index first = mine.begin; first < mine.end; first += graphs_per_batch) {
@@ -187,7 +195,7 @@ ResampledCosines RoleResampler::compare(const NeighborLists& candidates, Index s
   comm_.all_gather_in_place<Bytes>(values, roles.entries_of(mine));
   comm_.all_gather_in_place<Scales>(scales, mine);
 
-  std::vector<ResampledCosines::Lanes> cosines(candidates.values.size());
+  auto cosines = filled_in_huge_pages<ResampledCosines::Lanes>(std::ssize(candidates.values));
   const std::vector<Index> order = by_heaviest_token(roles, mine);
 #pragma omp parallel
   {

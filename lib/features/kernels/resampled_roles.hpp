@@ -2,7 +2,7 @@
 
 #include "features/graphs/excerpts.hpp"
 #include "features/graphs/roles.hpp"
-#include "features/graphs/settings.hpp"
+#include "features/kernels/kernels.hpp"
 #include "similarity/neighbors.hpp"
 #include "similarity/packed_map.hpp"
 
@@ -46,7 +46,7 @@ class RoleResampler {
  public:
   /// Collective: a pass over the tokens.
   RoleResampler(const Communicator& comm, const Activations& activations, const PackedMap& roles,
-                const RankEvents& events, const GraphSettings& settings);
+                const RankEvents& events, const KernelInputs& inputs);
 
   /// Collective. Every rank gets all of it.
   ResampledCosines compare(const NeighborLists& candidates, Index seed, Index round) const;
@@ -63,6 +63,7 @@ class RoleResampler {
   const PackedMap* roles_;
   const RankEvents* events_;
   GraphSettings settings_;
+  float role_power_;
   TokenFrequencies frequencies_;
   Excerpts excerpts_;
 };

@@ -18,8 +18,8 @@ constexpr double role_length(Role role) {
   return role == Role::at ? 1.5 : 1;
 }
 
-/// The role graph's scores by `role_key`. Each role is scaled to its `role_length`.
-std::vector<MapEntry> role_map(const FeatureGraph& graph, const KernelInputs& inputs = {});
+/// The role graph's scores to the `role_power`, by `role_key`. Each role is scaled to its `role_length`.
+std::vector<MapEntry> role_map(const FeatureGraph& graph, const KernelInputs& inputs);
 std::string describe_role(std::int64_t key, const KernelInputs& inputs, const Vocabulary& vocabulary);
 
 }  // namespace mechgraph

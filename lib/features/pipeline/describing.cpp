@@ -27,13 +27,6 @@ bool is_possible(const Communicator& comm, std::string_view what, const std::fun
   return false;
 }
 
-/// The graphs of this rank's block of the dictionary, with only their events.
-std::vector<FeatureGraph> events_within(const GraphFile& graphs, Range block) {
-  const std::vector<FeatureId> ids = graphs.feature_ids();
-  const auto row_of = [&](Index id) { return std::ranges::lower_bound(ids, id) - ids.begin(); };
-  return graphs.read_events({row_of(block.begin), row_of(block.end)});
-}
-
 }  // namespace
 
 std::vector<std::string> Describing::shown_in() const {
@@ -91,10 +84,8 @@ Stage Describing::profiles() const {
     std::vector<Profile> mine =
         profile_features(comm_, *activations_, sources, settings_->graph.window, settings_->seed);
     const Range block = BlockPartition{activations_->manifest().d_sae, comm_.size()}.range(comm_.rank());
-    const std::vector<FeatureGraph> graphs =
-        comm_.agreed([&] { return events_within(GraphFile(folder_.graphs()), block); });
-    std::vector<std::vector<Word>> words = event_words(comm_, *activations_, graphs);
-    for (std::size_t i = 0; i < graphs.size(); ++i) mine[graphs[i].id - block.begin].words = std::move(words[i]);
+    const GraphFile graphs = comm_.agreed([&] { return GraphFile(folder_.graphs()); });
+    add_event_words(comm_, *activations_, graphs, block.begin, mine);
     write_profiles(comm_, target, mine, fingerprint);
   };
   std::vector<std::string> dependents = shown_in();
@@ -164,9 +155,12 @@ Stage Describing::neighbors(const std::shared_ptr<const Decoder>& decoder) const
     const OwnFiles& files = out_->files();
     std::string inputs;
     for (const std::string& kernel : kernel_names()) inputs += files.fingerprint(names_.map(kernel));
-    // The file goes with the maps, so one that is there holds, and may have more than can be measured now.
-    if (!decoder && files.has(names_.neighbors())) return files.fingerprint(names_.neighbors());
-    return fingerprint_of(inputs + (decoder ? decoder->sha256 : ""), {});
+    KernelSettings kernel = settings_->kernel;
+    const std::string of_maps = fingerprint_of(inputs, kernel.role_options());
+    // A file that was made with the decoder has more than can be measured without it.
+    const std::string stored = files.has(names_.neighbors()) ? files.fingerprint(names_.neighbors()) : "";
+    if (!decoder) return stored.starts_with(of_maps) ? stored : of_maps;
+    return of_maps + decoder->sha256;
   });
   const auto make = [this, decoder, fingerprint](const Target& target) {
     const GraphFile graphs = comm_.agreed([&] { return GraphFile(folder_.graphs()); });
@@ -175,7 +169,8 @@ Stage Describing::neighbors(const std::shared_ptr<const Decoder>& decoder) const
       for (const std::string& kernel : settings_->kernel.types)
         maps[kernel] = read_map(folder_.map(kernel), graphs).neighbors;
     });
-    const auto all = measure_likeness(comm_, graphs, maps, activations_->folder(), decoder.get());
+    const auto all =
+        measure_likeness(comm_, graphs, settings_->kernel_inputs(), maps, activations_->folder(), decoder.get());
     comm_.on_root([&] { write_likeness(target, all, fingerprint); });
   };
   return {"neighbors", names_.neighbors(), fingerprint, shown_in(), make};

@@ -12,9 +12,10 @@ void require_room_for_dictionary(Index d_sae, int ranks, const Budget& budget) {
 }
 
 void require_room_for_maps(Index features, const RunSettings& settings, const Budget& budget) {
-  // As measured at 131,072 features. Every rank holds the whole role map, and its resamples.
+  // A little above what was measured, with 130 events a feature. Every rank holds the whole role map, and its
+  // resamples.
   const Index bytes_per_feature =
-      settings.map_recipe(main_kernel(settings.kernel.types)).has_consensus() ? 16'000 : 12'000;
+      settings.map_recipe(main_kernel(settings.kernel.types)).has_consensus() ? 9'000 : 7'000;
   budget.less(features * bytes_per_feature,
               fmt::format("the maps of {} features, of which --select.count takes fewer", with_commas(features)));
 }

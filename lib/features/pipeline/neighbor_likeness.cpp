@@ -26,11 +26,11 @@ void visit_neighbors(const std::map<std::string, NeighborLists>& maps, Index row
 }
 
 /// Collective.
-void add_role_similarities(const Communicator& comm, ByKernel& all, const GraphFile& graphs,
+void add_role_similarities(const Communicator& comm, ByKernel& all, const GraphFile& graphs, const KernelInputs& inputs,
                            const std::map<std::string, NeighborLists>& maps) {
   // The map of `role` has its similarities already.
   const bool has_others = maps.size() > maps.count(role_kernel);
-  const PackedMap roles = has_others ? pack_graphs(comm, graphs, find_kernel(role_kernel), {}) : PackedMap();
+  const PackedMap roles = has_others ? pack_graphs(comm, graphs, find_kernel(role_kernel), inputs) : PackedMap();
   const Range mine = BlockPartition{graphs.size(), comm.size()}.range(comm.rank());
 #pragma omp parallel
   {
@@ -50,7 +50,7 @@ void add_role_similarities(const Communicator& comm, ByKernel& all, const GraphF
 
 }  // namespace
 
-ByKernel measure_likeness(const Communicator& comm, const GraphFile& graphs,
+ByKernel measure_likeness(const Communicator& comm, const GraphFile& graphs, const KernelInputs& inputs,
                           const std::map<std::string, NeighborLists>& maps, const Path& activations,
                           const Decoder* decoder) {
   ActivationReader reader = comm.agreed([&] { return ActivationReader(activations); });
@@ -66,7 +66,7 @@ ByKernel measure_likeness(const Communicator& comm, const GraphFile& graphs,
 
   ByKernel all;
   for (const auto& [kernel, lists] : maps) all[kernel].resize(lists.values.size());
-  add_role_similarities(comm, all, graphs, maps);
+  add_role_similarities(comm, all, graphs, inputs, maps);
   if (!comm.is_root()) return {};
   auto correlation = correlations.begin();
   for (Index row = 0; row < std::ssize(ids); ++row) {

@@ -7,6 +7,7 @@
 #include "base/random.hpp"
 #include "features/graphs/excerpts.hpp"
 #include "features/graphs/roles.hpp"
+#include "features/graphs/vocabulary.hpp"
 #include "text/words.hpp"
 
 namespace mechgraph {
@@ -35,12 +36,14 @@ std::vector<Index> counted_sample(Index tokens) {
   return sample;
 }
 
-/// The words at some positions, by number.
+/// The words at some positions, and how common each is.
 class WordsAt {
  public:
   /// Collective.
-  WordsAt(const Communicator& comm, const Activations& activations, const PositionSet& positions)
-      : positions_(positions.rising()) {
+  WordsAt(const Communicator& comm, const Activations& activations, PositionSet positions) {
+    const std::vector<Index> sample = counted_sample(activations.tokens());
+    for (const Index position : sample) positions.add(position);
+    positions_ = positions.rising();
     const Vocabulary vocabulary(activations.vocabulary());
     const Excerpts excerpts(comm, activations, positions, word_radius);
     std::unordered_map<std::string, std::int32_t> known;
@@ -55,53 +58,67 @@ class WordsAt {
         if (numbers_.back() == std::ssize(texts_)) texts_.push_back(word);
       }
     }
+    std::vector<Index> counts(texts_.size());
+    for (const Index position : sample) ++counts[at(position)];
+    // A word that the sample lacks counts as seen once.
+    for (const Index count : counts)
+      in_corpus_.push_back(static_cast<float>(std::max<Index>(count, 1)) / std::ssize(sample));
   }
 
-  std::int32_t operator[](Index position) const {
-    return numbers_[std::ranges::lower_bound(positions_, position) - positions_.begin()];
+  Index size() const { return std::ssize(texts_); }
+
+  /// `tally` is scratch space for `size()` words.
+  std::vector<Word> heaviest(const std::vector<Event>& events, Tally<WeightedToken>& tally) const {
+    const std::vector<double> weights = event_weights(events, 2);
+    for (std::size_t e = 0; e < weights.size(); ++e) {
+      const std::int32_t word = at(events[e].position);
+      if (weights[e] > 0 && !texts_[word].empty()) tally.add(word, weights[e] / std::ssize(weights));
+    }
+    std::vector<WeightedToken> ranked = tally.take();
+    std::ranges::sort(ranked, [&](const auto& a, const auto& b) {
+      return std::tie(b.count, texts_[a.token]) < std::tie(a.count, texts_[b.token]);
+    });
+    std::vector<Word> words;
+    words.reserve(std::min(words_kept, ranked.size()));
+    for (const auto [word, share] : ranked | std::views::take(words_kept))
+      words.push_back({texts_[word], static_cast<float>(share), in_corpus_[word]});
+    return words;
   }
-  const std::vector<std::string>& texts() const { return texts_; }
 
  private:
+  std::int32_t at(Index position) const {
+    return numbers_[std::ranges::lower_bound(positions_, position) - positions_.begin()];
+  }
+
   std::vector<Index> positions_;
   std::vector<std::int32_t> numbers_;
+  /// By word.
   std::vector<std::string> texts_;
+  std::vector<float> in_corpus_;
 };
 
 }  // namespace
 
-std::vector<std::vector<Word>> event_words(const Communicator& comm, const Activations& activations,
-                                           const std::vector<FeatureGraph>& mine) {
-  const std::vector<Index> sample = counted_sample(activations.tokens());
-  PositionSet positions(mine);
-  for (const Index position : sample) positions.add(position);
-  const WordsAt words(comm, activations, positions);
-  const std::vector<std::string>& texts = words.texts();
-  std::vector<Index> counts(texts.size());
-  for (const Index position : sample) ++counts[words[position]];
-
-  std::vector<std::vector<Word>> all(mine.size());
+void add_event_words(const Communicator& comm, const Activations& activations, const GraphFile& graphs, Index first,
+                     std::vector<Profile>& profiles) {
+  Range rows;
+  PositionSet positions;
+  comm.agree([&] {
+    const std::vector<FeatureId> ids = graphs.feature_ids();
+    const auto row_of = [&](Index id) { return std::ranges::lower_bound(ids, id) - ids.begin(); };
+    rows = {row_of(first), row_of(first + std::ssize(profiles))};
+    graphs.for_each_batch(rows, {.events = true}, [&](const auto& batch) { positions.add_events(batch); });
+  });
+  const WordsAt words(comm, activations, std::move(positions));
+  const auto add = [&](const std::vector<FeatureGraph>& batch) {
 #pragma omp parallel
-  {
-    Tally<WeightedToken> tally(std::ssize(texts));
+    {
+      Tally<WeightedToken> tally(words.size());
 #pragma omp for schedule(dynamic, 16)
-    for (std::size_t i = 0; i < mine.size(); ++i) {
-      const std::vector<double> weights = event_weights(mine[i].events, 2);
-      for (std::size_t e = 0; e < weights.size(); ++e) {
-        const std::int32_t word = words[mine[i].events[e].position];
-        if (weights[e] > 0 && !texts[word].empty()) tally.add(word, weights[e] / std::ssize(weights));
-      }
-      std::vector<WeightedToken> ranked = tally.take();
-      std::ranges::sort(ranked, [&](const auto& a, const auto& b) {
-        return std::tie(b.count, texts[a.token]) < std::tie(a.count, texts[b.token]);
-      });
-      // A word that the sample lacks counts as seen once.
-      for (const auto [word, share] : ranked | std::views::take(words_kept))
-        all[i].push_back({texts[word], static_cast<float>(share),
-                          static_cast<float>(std::max<Index>(counts[word], 1)) / std::ssize(sample)});
+      for (const FeatureGraph& graph : batch) profiles[graph.id - first].words = words.heaviest(graph.events, tally);
     }
-  }
-  return all;
+  };
+  comm.agree([&] { graphs.for_each_batch(rows, {.events = true}, add); });
 }
 
 }  // namespace mechgraph

@@ -3,13 +3,14 @@
 #include <vector>
 
 #include "features/activations/activations.hpp"
-#include "features/graphs/vocabulary.hpp"
+#include "features/graphs/graph_file.hpp"
 #include "features/profiles/profile.hpp"
 
 namespace mechgraph {
 
-/// Collective. For each of this rank's graphs, the heaviest whole words at its events. Only the events are read.
-std::vector<std::vector<Word>> event_words(const Communicator& comm, const Activations& activations,
-                                           const std::vector<FeatureGraph>& mine);
+/// Collective. Gives each of this rank's features that has a graph the heaviest whole words at its events. `profiles`
+/// start at the feature `first`.
+void add_event_words(const Communicator& comm, const Activations& activations, const GraphFile& graphs, Index first,
+                     std::vector<Profile>& profiles);
 
 }  // namespace mechgraph

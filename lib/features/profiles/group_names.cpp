@@ -3,10 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
 #include <map>
 #include <set>
-#include <unordered_map>
 
 #include "base/strings.hpp"
 #include "io/utf8.hpp"
@@ -74,7 +74,7 @@ class GroupSums {
   }
 
   double members_ = 0;
-  std::unordered_map<std::string, WordSum> words_;
+  boost::unordered_flat_map<std::string, WordSum> words_;
   std::map<std::int32_t, double> labels_;
 };
 

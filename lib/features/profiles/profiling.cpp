@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/memory.hpp"
 #include "base/random.hpp"
 #include "features/graphs/deal.hpp"
 
@@ -161,9 +162,12 @@ std::vector<Profile> profile_features(const Communicator& comm, const Activation
   pass({}, [](Profiler& profiler, const Firing& firing) { profiler.third_pass(firing); });
 
   const LabelTable table = sources ? sources->table() : LabelTable();
-  std::vector<Profile> profiles;
-  profiles.reserve(profilers.size());
-  for (Profiler& profiler : profilers) profiles.push_back(std::exchange(profiler, Profiler()).profile(table));
+  std::vector<Profile> profiles(profilers.size());
+#pragma omp parallel for schedule(dynamic, 256)
+  for (std::size_t i = 0; i < profiles.size(); ++i)
+    profiles[i] = std::exchange(profilers[i], Profiler()).profile(table);
+  profilers = std::vector<Profiler>();
+  release_freed_memory();
   return profiles;
 }
 

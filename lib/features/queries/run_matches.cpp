@@ -33,9 +33,9 @@ class SharedTokens {
 };
 
 /// Collective.
-FeatureMap roles_of(const Communicator& comm, const RunReader& run, SharedTokens& tokens) {
+FeatureMap roles_of(const Communicator& comm, const RunReader& run, const KernelInputs& inputs, SharedTokens& tokens) {
   const Range rows = BlockPartition{run.graphs.size(), comm.size()}.range(comm.rank());
-  const FeatureMap mine = comm.agreed([&] { return map_graphs(run.graphs, rows, find_kernel(role_kernel), {}); });
+  const FeatureMap mine = comm.agreed([&] { return map_graphs(run.graphs, rows, find_kernel(role_kernel), inputs); });
   return tokens.renumber(comm.all_gather(mine), run.vocabulary);
 }
 
@@ -97,8 +97,11 @@ RunMatches::RunMatches(const Communicator& comm, const RunReader& first, const R
                        const CompareSettings& settings)
     : a(&first), b(&second) {
   SharedTokens tokens;
-  const FeatureMap roles_a = roles_of(comm, first, tokens);
-  const FeatureMap roles_b = roles_of(comm, second, tokens);
+  // Both sides need one power, whichever comes first.
+  const KernelInputs inputs{
+      .settings = {.role_power = std::min(first.settings.kernel.role_power, second.settings.kernel.role_power)}};
+  const FeatureMap roles_a = roles_of(comm, first, inputs, tokens);
+  const FeatureMap roles_b = roles_of(comm, second, inputs, tokens);
   features = compare_maps(comm, roles_a, roles_b, settings);
   comm.agree([&] {
     families_a = first.map(first.main_kernel()).families;

@@ -23,10 +23,8 @@ Options input_options(RunSettings& run) {
 
 RunSettings RunSettings::read(const Path& config) {
   RunSettings run;
-  // Format version 1 has neither.
-  run.graph.weight_power = 0;
-  run.family.min_membership = 0;
   const Options options = run.options();
+  for (const auto& [name, old_value] : newer_options) std::ranges::find(options, name, &Option::name)->set(old_value);
   const std::vector<Assignment> assignments = read_ini(config);
   assign(assignments, options);
   for (const Assignment& value : assignments) {
@@ -90,14 +88,6 @@ void RunSettings::take_source_from(const RunSettings& other) {
   health_check = other.health_check;
   activations = other.activations;
   origins = other.origins;
-}
-
-Options fingerprinted(Options options) {
-  std::erase_if(options, [](const Option& option) {
-    return (option.name == "graph.weight-power" || option.name == "family.min-membership") &&
-           option.values().front() == "0";
-  });
-  return options;
 }
 
 Options MovedWeights::options() {

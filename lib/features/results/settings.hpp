@@ -5,6 +5,7 @@
 #include "corpus/corpus.hpp"
 #include "features/graphs/settings.hpp"
 #include "features/kernels/dictionary_map.hpp"
+#include "features/kernels/version_1.hpp"
 #include "features/recipe/dictionary_settings.hpp"
 #include "io/ini.hpp"
 
@@ -67,9 +68,5 @@ struct MovedWeights {
 
   Options options();
 };
-
-/// Those of the options that go into a fingerprint. Format version 1 has no graph.weight-power and no
-/// family.min-membership, and means 0.
-Options fingerprinted(Options options);
 
 }  // namespace mechgraph

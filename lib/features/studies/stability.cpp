@@ -88,7 +88,7 @@ Families consensus_of(const Subject& subject, const Activations& half, const std
   const RankEvents events{{first, first + std::ssize(mine)}, read};
   const PackedMap roles(subject.map(find_kernel(role_kernel), mine));
   const NeighborLists candidates = find_neighbors(comm, roles, {consensus_candidates(roles.rows()), run.seed}).lists;
-  return consensus_families(comm, RoleResampler(comm, half, roles, events, run.graph), candidates, run.family,
+  return consensus_families(comm, RoleResampler(comm, half, roles, events, subject.inputs), candidates, run.family,
                             run.seed);
 }
 

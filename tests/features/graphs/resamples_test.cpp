@@ -48,7 +48,7 @@ std::vector<MapEntry> resampled_map(const oracle::Text& text, FeatureGraph graph
         positions.at(static_cast<int>(edge.role)) * std::ranges::count(text.tokens, edge.token) / 3000;
     edge.score = count > expected ? static_cast<float>(std::sqrt(count) * std::log(count / expected)) : 0;
   }
-  return role_map(graph);
+  return role_map(graph, {});
 }
 
 TEST_F(Resamples, HaveTheCosinesOfRoleMapsThatAreBuiltAnewOnTheirOwnKeys) {
@@ -76,7 +76,7 @@ TEST_F(Resamples, HaveTheCosinesOfRoleMapsThatAreBuiltAnewOnTheirOwnKeys) {
   const RankEvents events{BlockPartition{features, comm.size()}.range(comm.rank()), [&](Range rows) {
                             return std::vector(graphs.begin() + rows.begin, graphs.begin() + rows.end);
                           }};
-  const ResampledCosines cosines = RoleResampler(comm, activations, roles, events, settings).compare(candidates, 7, 2);
+  const ResampledCosines cosines = RoleResampler(comm, activations, roles, events, {}).compare(candidates, 7, 2);
 
   for (const Index lane : {0, 5}) {
     std::vector<std::vector<MapEntry>> maps;
