@@ -36,6 +36,8 @@ function(mechgraph_test folder)
     set(main torch_main)
   endif()
   target_link_libraries(${name} PRIVATE ${arg_USES} test_support ${main})
+  # Compiling a test takes longer than running it.
+  target_compile_options(${name} PRIVATE -O1)
   if(arg_SANITIZED)
     add_dependencies(sanitized_tests ${name})
     set(label sanitized)

@@ -2,10 +2,28 @@
 
 #include <algorithm>
 
+#include <utf8proc.h>
+
 #include "base/strings.hpp"
 #include "io/utf8.hpp"
 
 namespace mechgraph {
+namespace {
+
+/// A character of Chinese or Japanese takes two columns, and a combining accent none.
+Index terminal_width(std::string_view text) {
+  Index width = 0;
+  while (!text.empty()) {
+    utf8proc_int32_t point = 0;
+    const auto bytes =
+        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &point);
+    width += bytes > 0 ? utf8proc_charwidth(point) : 1;
+    text.remove_prefix(std::max<Index>(bytes, 1));
+  }
+  return width;
+}
+
+}  // namespace
 
 std::string format_table(const Table& table) {
   Table rows = table;
@@ -14,7 +32,7 @@ std::string format_table(const Table& table) {
     row.resize(widths.size());
     for (std::size_t i = 0; i < widths.size(); ++i) {
       row[i] = replace_all(row[i], "|", "\\|");
-      widths[i] = std::max(widths[i], count_characters(row[i]));
+      widths[i] = std::max(widths[i], terminal_width(row[i]));
     }
   }
   std::vector<std::string>& rule = *rows.emplace(rows.begin() + 1);
@@ -23,7 +41,7 @@ std::string format_table(const Table& table) {
   std::string text;
   for (const std::vector<std::string>& row : rows) {
     for (std::size_t i = 0; i < widths.size(); ++i) {
-      text += "| " + row[i] + std::string(widths[i] - count_characters(row[i]) + 1, ' ');
+      text += "| " + row[i] + std::string(widths[i] - terminal_width(row[i]) + 1, ' ');
     }
     text += "|\n";
   }

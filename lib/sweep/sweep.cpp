@@ -141,7 +141,30 @@ std::vector<Index> Sweep::unfinished_tasks() const {
   return tasks;
 }
 
+void Sweep::require_equal_defaults() const {
+  if (!is_of_runs() || out().force) return;
+  const std::vector<Index> tasks = all_tasks();
+  const auto done = std::ranges::find_if(tasks, [&](Index task) { return status(task).state == "done"; });
+  if (done == tasks.end()) return;
+  const Path stored_config = RunFolder{folder(*done)}.config();
+  if (!std::filesystem::exists(stored_config)) return;
+  RunSettings stored = RunSettings::read(stored_config);
+  RunSettings wanted = run_settings(*done);
+  const Options now = wanted.analysis_options();
+  std::string differences;
+  for (const Option& then : stored.analysis_options()) {
+    if (!then.repeats() && then.values() != std::ranges::find(now, then.name, &Option::name)->values())
+      differences += fmt::format(" --{} {}", then.name, then.values().at(0));
+  }
+  if (differences.empty() || unfinished_tasks().empty()) return;
+  bad_input(
+      "the finished tasks in {} were made with other defaults than the rest would be. To go on as they did, add{}. Or "
+      "choose another --out",
+      out().folder.string(), differences);
+}
+
 void Sweep::write_config() const {
+  require_equal_defaults();
   SweepSettings settings = settings_;
   open().write_exactly(config().filename(), "# Repeat this sweep with: mechgraph sweep --config sweep.ini\n" +
                                                 format_ini(settings.options()));

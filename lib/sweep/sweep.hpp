@@ -51,6 +51,7 @@ class Sweep {
 
   /// sweep.ini, from which jobs read the sweep, so that a later edit of the user's config does not reach them.
   Path config() const { return out().folder / "sweep.ini"; }
+  /// Refuses to go on with a sweep that was begun under other defaults.
   void write_config() const;
 
   /// The sweep's own folder, which a job holds only briefly. Refuses one that another command wrote.
@@ -60,6 +61,7 @@ class Sweep {
   const std::vector<Path>& input_files() const;
 
  private:
+  void require_equal_defaults() const;
   std::string fingerprint(Index task) const;
   /// Whether a finished task's inputs are still the same. Where they cannot be read, they count as that.
   bool has_same_inputs(Index task, const Json& summary) const;

@@ -95,6 +95,10 @@ TEST(Tables, RowsReadBack) {
   EXPECT_EQ(parse_table_row(split(format_table({cells}), '\n').front()), cells);
 }
 
+TEST(Tables, AlignWideCharactersAndAccents) {
+  EXPECT_EQ(format_table({{"日本語"}, {"e\u0301"}}), "| 日本語 |\n| ------ |\n| e\u0301      |\n");
+}
+
 TEST(Strings, OrderNumbersAndSuggestNames) {
   EXPECT_TRUE(natural_less("part-2", "part-10"));
   EXPECT_FALSE(natural_less("part-10", "part-002"));
@@ -131,6 +135,15 @@ TEST(Simd, ExpMatchesTheLibrarys) {
     ASSERT_NEAR(simd_exp(x) / std::exp(static_cast<double>(x)), 1, 2.4e-7) << x;
   }
   EXPECT_LT(simd_exp(-1e30F), 1e-37);
+}
+
+TEST(Simd, LogMatchesTheLibrarys) {
+  for (int i = -8600; i <= 8700; ++i) {
+    for (const float x : {std::exp(0.01F * i), 1 + 1e-5F * i}) {
+      const double exact = std::log(static_cast<double>(x));
+      ASSERT_NEAR(simd_log(x), exact, 3.6e-7 * std::abs(exact)) << x;
+    }
+  }
 }
 
 TEST(Ini, NamesItsLimit) {

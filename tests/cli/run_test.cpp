@@ -104,6 +104,7 @@ TEST_F(Running, RepeatsOnlyTheStagesThatAnOptionReaches) {
   EXPECT_THAT(skipped(""), ElementsAre("collect"));
   EXPECT_THAT(skipped(""), ElementsAre("collect", "graphs", "wl-binned", "role"));
   EXPECT_THAT(skipped("--kernel.bins 8"), ElementsAre("collect", "graphs", "role"));
+  EXPECT_THAT(skipped("--kernel.bins 8 --kernel.role-power 1"), ElementsAre("collect", "graphs", "wl-binned"));
   EXPECT_THAT(skipped("--seed 1"), ElementsAre("collect", "graphs"));
   EXPECT_THAT(skipped("--graph.window 3 --kernel.type role"), ElementsAre("collect"));
   EXPECT_FALSE(std::filesystem::exists(folder / "a/maps/wl-binned.h5"));

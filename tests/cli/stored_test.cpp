@@ -73,6 +73,16 @@ TEST_F(Stored, ASweepKnowsWhatIsDone) {
   result_of("report old/sweep");
 }
 
+TEST_F(Stored, AnUnfinishedSweepDoesNotGoOnUnderOtherDefaults) {
+  const std::string sweep = "sweep --config old/sweep/sweep.ini --out old/sweep";
+  std::filesystem::remove_all(*std::filesystem::directory_iterator(folder / "old/sweep/points"));
+  const std::string old_defaults =
+      " --graph.percentile 50 --graph.min-events 5 --graph.weight-power 0 --kernel.role-power 1 "
+      "--family.min-membership 0";
+  EXPECT_THAT(error_of(sweep), HasSubstr("add" + old_defaults + "."));
+  result_of(sweep + " --activations old/run" + old_defaults);
+}
+
 TEST_F(Stored, ItsConfigStillFindsRowsOfIds) {
   folder.write("ids.jsonl", R"({"input_ids": [5, 6, 7]})");
   EXPECT_EQ(result_of("collect --config old/run/config.ini --model.name model --sae.name old/dictionary --corpus.path "

@@ -61,3 +61,15 @@ def make_run(name, documents, vocabulary=VOCABULARY):
 def rows_of(path):
     with open(path, newline="") as file:
         return list(csv.DictReader(file))
+
+
+def write_wide_activations(folder, features):
+    """A wide dictionary on a short text: each feature fires on 12 tokens, and each token has 24 features."""
+    generator, tokens = np.random.default_rng(0), features // 2
+    os.mkdir(folder)
+    with h5py.File(f"{folder}/part-0.h5", "w") as file:
+        file.attrs["d_sae"] = features
+        file["tokens"] = generator.integers(3000, size=tokens)
+        file["document_offsets"] = [*range(0, tokens, 50), tokens]
+        file["offsets"], file["values"] = 24 * np.arange(tokens + 1), generator.uniform(0.1, 1, 24 * tokens)
+        file["features"] = np.concatenate([generator.permutation(features) for _ in range(12)])

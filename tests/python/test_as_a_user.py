@@ -11,7 +11,20 @@ import h5py
 import networkx
 import numpy as np
 import scipy.sparse
-from planted import PER_TOPIC, PROGRAM, ROOT, TOPICS, VOCABULARY, WORDS, make_run, mechgraph, planted_documents, rows_of
+from planted import (
+    PER_TOPIC,
+    PROGRAM,
+    ROOT,
+    TOPICS,
+    VOCABULARY,
+    WORDS,
+    make_run,
+    mechgraph,
+    planted_documents,
+    rows_of,
+    write_activations,
+    write_wide_activations,
+)
 from scratch import InScratch
 
 
@@ -24,20 +37,6 @@ def unit_map(run, kernel):
         dense = np.zeros((sparse.shape[0], 5 * len(VOCABULARY)))
         dense[:, (keys >> 32) * len(VOCABULARY) + (keys & 0xFFFFFFFF)] = sparse.toarray()
     return dense / np.linalg.norm(dense, axis=1, keepdims=True)
-
-
-def write_wide_activations(folder, features):
-    """A wide dictionary on a short text: each feature fires on 12 tokens, and each token has 24 features."""
-    generator, tokens = np.random.default_rng(0), features // 2
-    os.mkdir(folder)
-    with h5py.File(f"{folder}/part-0.h5", "w") as file:
-        file.attrs["d_sae"] = features
-        file["tokens"], file["document_offsets"] = (
-            generator.integers(3000, size=tokens),
-            [*range(0, tokens, 50), tokens],
-        )
-        file["offsets"], file["values"] = 24 * np.arange(tokens + 1), generator.uniform(0.1, 1, 24 * tokens)
-        file["features"] = np.concatenate([generator.permutation(features) for _ in range(12)])
 
 
 class AsAUser(InScratch):
@@ -130,6 +129,36 @@ class AsAUser(InScratch):
             points = np.unique(file["embedding"][:].round(6), axis=0)
             self.assertLessEqual(file["family"][:].max() + 1, len(points))
         self.assertLess(len(points), 100)
+
+    def test_what_is_past_the_budget_is_refused_with_its_size_before_any_graph(self):
+        write_wide_activations("large", 10_000)
+        command = [PROGRAM, "run", "--activations", "large", "--graph.min-events", "5", "--out", "refused", "--memory"]
+        for memory, cause in (("10MB", "profiles of a dictionary of 10,000"), ("50MB", "maps of 10,000 features")):
+            refused = subprocess.run([*command, memory], capture_output=True, text=True)
+            self.assertEqual(refused.returncode, 2, refused.stderr)
+            self.assertIn(cause, refused.stderr)
+            self.assertFalse(os.path.exists("refused/graphs.h5"))
+        dense = [(tokens, np.ones((len(tokens), 200), np.float32)) for tokens, _ in self.documents]
+        command[3] = write_activations("dense", dense, VOCABULARY)
+        refused = subprocess.run([*command, "2MB"], capture_output=True, text=True)
+        self.assertIn("events of a dictionary of 200 features", refused.stderr)
+
+    def test_a_rare_feature_names_the_text_it_needs_and_a_stray_one_is_unassigned(self):
+        """Feature 0 fires ten times. Feature 1 fires on one word that no other feature sees."""
+        documents = [(tokens, values.copy()) for tokens, values in self.documents]
+        for number, (_, values) in enumerate(documents):
+            values[:, :2] = 0
+            values[0, 0] = 1 + number if number < 10 else 0
+        stray = np.zeros((60, TOPICS * PER_TOPIC), np.float32)
+        stray[:, 1] = np.arange(60) + 1
+        documents.append((np.full(60, len(VOCABULARY)), stray))
+        make_run("rare", documents, [*VOCABULARY, " stray"])
+        tokens = sum(len(tokens) for tokens, _ in documents)
+        refused = subprocess.run([PROGRAM, "show", "rare", "0"], capture_output=True, text=True)
+        self.assertIn(f"10 of {tokens:,} tokens, and needs a text of about {int(4.1 * tokens + 0.5):,}", refused.stderr)
+        first = rows_of("rare/features.csv")[0]
+        self.assertEqual((first["feature"], first["family"], first["family_name"]), ("1", "-1", "unassigned"))
+        self.assertNotIn("1", [member for row in rows_of("rare/families.csv") for member in row["members"].split()])
 
     def test_every_snippet_of_the_python_corpus_parses(self):
         mechgraph(

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import numpy as np
 from browser import BrowserTest, requests_of
 from labelled import ANALYSIS, LAYERS, RUN, TEXT, Labelled, answer
-from planted import PER_TOPIC, ROOT, VOCABULARY, make_run, mechgraph, planted_documents, rows_of
+from planted import PER_TOPIC, ROOT, VOCABULARY, make_run, mechgraph, planted_documents, rows_of, write_wide_activations
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import Select
 
@@ -347,6 +347,19 @@ class Questions(BrowserTest, Labelled):
         for folder, route in [*((self.report, route) for route in routes), ("set/report", "page/layers")]:
             self.open(folder, route)
             self.assertLessEqual(self.browser.execute_script("return document.documentElement.scrollWidth"), 390, route)
+
+
+class Wide(BrowserTest):
+    def test_the_first_view_of_a_large_run_is_a_preview_and_every_feature_opens(self):
+        write_wide_activations("parts", 33_000)
+        brief = ("--graph.min-events", 5, "--graph.window", 1, "--kernel.type", "wl-binned")
+        mechgraph("run", "--activations", "parts", *brief, "--out", "run")
+        self.open("run/report")
+        self.assertIn("33,000 of 33,000", self.find(".cards").text)
+        loaded = {Path(url).stem for url in requests_of(self.browser) if "/data/" in url}
+        self.assertEqual(loaded, {"site", "page-overview", "index-preview", "map-wl-binned-preview"})
+        self.open("run/report", "feature/32999")
+        self.assertEqual(self.find("h1").text, "Feature 32999")
 
 
 if __name__ == "__main__":

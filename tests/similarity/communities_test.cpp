@@ -60,6 +60,26 @@ TEST(NeighborNetwork, ListsAnEdgeOnceAtEachEnd) {
   EXPECT_THAT(column(network.values, &Link::weight), ElementsAre(0.5, 0.25, 0.5, 0.25));
 }
 
+TEST(NeighborNetwork, IsTheUnionOfBothDirectionsWithTiesAndShortLists) {
+  constexpr std::int32_t items = 60;
+  const auto similarity = [](std::int32_t a, std::int32_t b) { return static_cast<float>(1 + a * b % 5) / 8; };
+  for (const Index count : {1, 7, 16}) {
+    Random random(count, "lists");
+    NeighborLists lists(items, count);
+    for (std::int32_t a = 0; a < items; ++a) {
+      for (std::int32_t b = 0; b < items; ++b) {
+        if (a != b && random.below(items) < a) insert_nearer({b, similarity(a, b)}, lists[a]);
+      }
+    }
+    const auto lists_it = [&](Index a, Index b) { return std::ranges::count(lists[a], b, &Neighbor::item) > 0; };
+    const Network network = neighbor_network(lists);
+    for (std::int32_t a = 0; a < items; ++a) {
+      for (std::int32_t b = 0; b < items; ++b)
+        ASSERT_EQ(std::ranges::count(network[a], b, &Link::item), lists_it(a, b) || lists_it(b, a) ? 1 : 0);
+    }
+  }
+}
+
 TEST(Consensus, KeepsWhatMostPartitionsAgreeOnAndSaysHowFirmly) {
   Json edges;
   for (int a = 0; a < 12; ++a) {

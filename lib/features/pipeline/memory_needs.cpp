@@ -11,6 +11,13 @@ void require_room_for_dictionary(Index d_sae, int ranks, const Budget& budget) {
               fmt::format("the profiles of a dictionary of {} features", with_commas(d_sae)));
 }
 
+void require_room_for_events(const Manifest& manifest, const GraphSettings& settings, int ranks, const Budget& budget) {
+  const Index events = std::min(manifest.total().nonzeros, manifest.d_sae * settings.max_events);
+  budget.less(ceil_div(events, ranks) * Index{sizeof(Event)},
+              fmt::format("the events of a dictionary of {} features, of which --graph.max-events keeps fewer",
+                          with_commas(manifest.d_sae)));
+}
+
 void require_room_for_maps(Index features, const RunSettings& settings, const Budget& budget) {
   // A little above what was measured, with 130 events a feature. Every rank holds the whole role map, and its
   // resamples.

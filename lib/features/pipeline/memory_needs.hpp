@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/memory.hpp"
+#include "features/activations/manifest.hpp"
 #include "features/results/settings.hpp"
 
 namespace mechgraph {
@@ -9,6 +10,9 @@ namespace mechgraph {
 
 /// Before any work: what every feature of the dictionary takes, mapped or not.
 void require_room_for_dictionary(Index d_sae, int ranks, const Budget& budget);
+
+/// Before the activations are read: the most that the features' events can take.
+void require_room_for_events(const Manifest& manifest, const GraphSettings& settings, int ranks, const Budget& budget);
 
 /// As soon as it is known how many features are selected.
 void require_room_for_maps(Index features, const RunSettings& settings, const Budget& budget);

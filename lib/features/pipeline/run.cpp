@@ -204,6 +204,7 @@ void Run::make_graphs(const Budget& budget) {
   const Activations& activations = activations_.value();
   const std::string fingerprint = settings_.graphs_fingerprint(activations.fingerprint());
   const auto make = [&](const Target& target) {
+    comm_.agree([&] { require_room_for_events(activations.manifest(), settings_.graph, comm_.size(), budget); });
     const BuiltGraphs graphs = build_graphs(comm_, activations, settings_.select, settings_.graph,
                                             [&](Index count) { require_room_for_maps(count, settings_, budget); });
     write_graphs(comm_, target, graphs, activations.vocabulary(), fingerprint);

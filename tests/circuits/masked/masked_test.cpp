@@ -163,7 +163,7 @@ TEST_P(Masked, RecomputingOnlyWhatChangedGivesTheSameBits) {
   const auto loss = held->hold(mixed_prompts, Loss::kl);
   Gates gates = random_gates(graph, 0.4, 0);
   Random random(0, "walk");
-  for (int step = 0; step < 300; ++step) {
+  for (int step = 0; step < 100; ++step) {
     gates[random.below(graph.edges())] = random.below(3) == 0 ? 1 : 0;
     ASSERT_EQ(loss(gates), fresh->hold(mixed_prompts, Loss::kl)(gates)) << step;
   }

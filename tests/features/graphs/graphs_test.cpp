@@ -59,8 +59,9 @@ TEST_F(Graphs, TheWorkedExampleHasItsGraphsAndLabels) {
 TEST_F(Graphs, TheWorkedExampleHasItsKernels) {
   build(fixture("imported"), {}, example_settings);
   for (const std::string name : {"wl-binned", "role"}) {
-    DictionaryMap map = make_map(comm, GraphFile(shared / "graphs.h5"), Activations(comm, fixture("imported")),
-                                 {&find_kernel(name), {example_settings, {.iterations = 1, .bins = 16, .save = true}}});
+    DictionaryMap map = make_map(
+        comm, GraphFile(shared / "graphs.h5"), Activations(comm, fixture("imported")),
+        {&find_kernel(name), {example_settings, {.iterations = 1, .bins = 16, .role_power = 1, .save = true}}});
     if (!comm.is_root()) continue;
     for (int i = 0; i < 9; ++i) EXPECT_NEAR(map.kernel.at(i), example[name][i / 3][i % 3], 1e-6) << name;
 

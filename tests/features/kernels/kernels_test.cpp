@@ -119,6 +119,16 @@ TEST(Kernels, TheBaselinesReadCountsRanksAndSets) {
               ElementsAre(1, 0.25, 0, 0.25, 1, 0, 0, 0, 0));
 }
 
+TEST(Kernels, RoleScalesEachRolesRootsOfScoresToItsLength) {
+  const FeatureGraph graph{.roles = {{Role::at, 5, 16}, {Role::at, 2, 9}, {Role::next, 2, 7}}};
+  const auto values = [&](const KernelInputs& inputs) {
+    return column(find_kernel(role_kernel).map(graph, inputs), &MapEntry::value);
+  };
+  using testing::DoubleEq;
+  EXPECT_THAT(values({}), ElementsAre(DoubleEq(1.2), DoubleEq(0.9), DoubleEq(1)));
+  EXPECT_DOUBLE_EQ(values({.settings = {.role_power = 1}})[0], 1.5 * 16 / std::hypot(16, 9));
+}
+
 TEST(Kernels, APairsValueDoesNotDependOnTheOtherFeatures) {
   const std::vector<FeatureGraph> all = random_graphs(200);
   Ragged<float> rows;
