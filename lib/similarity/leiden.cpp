@@ -206,7 +206,7 @@ void find_one_way(const NeighborLists& neighbors, std::int32_t item, std::vector
 }  // namespace
 
 Network neighbor_network(const NeighborLists& neighbors) {
-  // By place among the lists. Such a neighbour needs the link too.
+  // By place among the lists: whether the neighbour lacks the item in its own list, and so needs the link too.
   std::vector<char> is_one_way(neighbors.values.size());
   std::vector<std::int32_t> lengths(neighbors.rows());
   std::vector<const Neighbor*> scratch;

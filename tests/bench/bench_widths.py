@@ -5,9 +5,9 @@ import os
 import shutil
 import subprocess
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
@@ -46,8 +46,8 @@ def released_program() -> Path:
     return program
 
 
-def whole_run(bench: Bench, parts: Path, ranks: int, threads: int) -> tuple[float, Any]:
-    """Seconds, and the summary."""
+def whole_run(bench: Bench, parts: Path, ranks: int, threads: int) -> float:
+    """Seconds, without those of deleting the run before."""
     shutil.rmtree(bench.scratch / "out", ignore_errors=True)
     start = time.perf_counter()
     summary, peak = mechgraph(bench, ranks, "run", "--activations", parts, "--threads", threads)
@@ -55,7 +55,7 @@ def whole_run(bench: Bench, parts: Path, ranks: int, threads: int) -> tuple[floa
     stages = ", ".join(f"{stage} {taken:.1f}" for stage, taken in summary["seconds"].items())
     recalls = ", ".join(f"{kernel} {entry['recall']:.3f}" for kernel, entry in summary["maps"].items())
     print(f"  {summary['features']:,} mapped: {seconds:.1f} s ({stages}), {peak:.2f} GB; recall {recalls}", flush=True)
-    return seconds, summary
+    return seconds
 
 
 def time_views(bench: Bench) -> None:
@@ -78,7 +78,7 @@ def beside_the_release(bench: Bench, parts: Path) -> None:
     theirs, ours = bench.interleave(
         {
             "release 0.1.0": partial(released, released_program()),
-            "today": lambda: whole_run(bench, parts, 1, bench.threads)[0],
+            "today": lambda: whole_run(bench, parts, 1, bench.threads),
         }
     ).values()
     print(f"  {ours / theirs:.3f} of the release's time")
@@ -118,7 +118,7 @@ def on_two_ranks(bench: Bench, parts: Path) -> None:
     arrays = {}
 
     def seconds(ranks: int) -> float:
-        taken = whole_run(bench, parts, ranks, 1)[0]
+        taken = whole_run(bench, parts, ranks, 1)
         arrays[ranks] = stored_arrays(bench.scratch / "out")
         return taken
 
@@ -132,13 +132,12 @@ def run(bench: Bench) -> None:
     beside_the_release(bench, parts)
     beside_pynndescent(bench)
     on_two_ranks(bench, parts)
-    wide = {f"{features:,} features": activations(bench, features) for features in (32_768, 131_072)}
-
-    def seconds(folder: Path) -> float:
-        return whole_run(bench, folder, 1, bench.threads)[0]
-
+    wide: dict[str, Callable[[], float]] = {
+        f"{features:,} features": partial(whole_run, bench, activations(bench, features), 1, bench.threads)
+        for features in (32_768, 131_072)
+    }
     print("four times the features")
-    few, many = bench.interleave({name: partial(seconds, folder) for name, folder in wide.items()}).values()
+    few, many = bench.interleave(wide).values()
     print(f"  {many / few:.2f} times as long")
     time_views(bench)
 

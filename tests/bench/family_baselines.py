@@ -9,10 +9,10 @@ import random
 import sys
 from pathlib import Path
 
-import h5py
 import igraph
 import numpy as np
 import scipy.sparse
+from pair_features import parts_of
 from safetensors.numpy import load_file
 from sklearn.metrics import adjusted_rand_score
 
@@ -21,11 +21,9 @@ LEAST_FRACTION, LEAST_ACTIVATIONS = 0.001, 41
 
 def halves_of(run: Path) -> list[scipy.sparse.csr_array]:
     codes, lengths = [], []
-    for path in sorted(run.glob("activations/*.h5")):
-        with h5py.File(path) as part:
-            rows = tuple(part[name][:] for name in ("values", "features", "offsets"))
-            codes.append(scipy.sparse.csr_array(rows, shape=(len(part["tokens"]), part.attrs["d_sae"])))
-            lengths.extend(np.diff(part["document_offsets"][:]))
+    for part, part_codes in parts_of(run):
+        codes.append(part_codes)
+        lengths.extend(np.diff(part["document_offsets"][:]))
     whole, parity = scipy.sparse.vstack(codes), np.repeat(np.arange(len(lengths)) % 2, lengths)
     return [whole[parity == half] for half in (0, 1)]
 

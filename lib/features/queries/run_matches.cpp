@@ -97,7 +97,7 @@ RunMatches::RunMatches(const Communicator& comm, const RunReader& first, const R
                        const CompareSettings& settings)
     : a(&first), b(&second) {
   SharedTokens tokens;
-  // Both sides need one power, whichever comes first.
+  // Both sides need one power, and the order of the runs should not decide which.
   const KernelInputs inputs{
       .settings = {.role_power = std::min(first.settings.kernel.role_power, second.settings.kernel.role_power)}};
   const FeatureMap roles_a = roles_of(comm, first, inputs, tokens);
