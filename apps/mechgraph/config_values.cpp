@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "base/progress.hpp"
 #include "base/strings.hpp"
+#include "circuits/pipeline/version_1.hpp"
 #include "features/formats/layouts.hpp"
 #include "features/kernels/version_1.hpp"
 #include "io/set_file.hpp"
@@ -59,6 +60,8 @@ class ConfigValues {
   std::vector<Assignment> finish() const;
 
  private:
+  /// For the options that a config of format version 1 lacks.
+  void add_old_values(std::span<const NewerOption> newer, const Options& options);
   /// Whether the config is about something else than the command line.
   bool is_replaced(const std::string& name) const;
   bool is_given(const std::string& name) const { return !values_in(given_, name).empty(); }
@@ -85,15 +88,21 @@ ConfigValues::ConfigValues(const Path& config, const Options& options, std::vect
   is_generated_ = (first.starts_with("# Repeat this ") && !first.starts_with("# Repeat this sweep")) ||
                   (first.starts_with("runs = ") && second.starts_with("repel = "));
   is_unmarked_ = is_generated_ && trim(second) != resolved_values_note;
-  for (const auto& [name, old_value] : newer_options) {
-    const bool is_lacking =
-        std::ranges::count(options, name, &Option::name) > 0 && values_in(values_, name).empty() && !is_given(name);
-    if (first.starts_with("# Repeat this run") && is_lacking) values_.push_back({name, old_value, config.string()});
-  }
+  if (first.starts_with("# Repeat this run")) add_old_values(newer_options, options);
+  const bool is_of_search =
+      is_generated_ && (first.starts_with("# Repeat this search") || first.starts_with("runs = "));
+  if (is_of_search && values_in(values_, "max-overlap").empty()) add_old_values(newer_search_options, options);
   // Lists that were added to a run's config to make a sweep of it.
   for (const Assignment& line : values_) {
     if (is_generated_ && line.name.starts_with("vary.") && !is_given(line.name.substr(5)))
       given_.push_back({line.name, line.value});
+  }
+}
+
+void ConfigValues::add_old_values(std::span<const NewerOption> newer, const Options& options) {
+  for (const auto& [name, old_value] : newer) {
+    if (std::ranges::count(options, name, &Option::name) > 0 && values_in(values_, name).empty() && !is_given(name))
+      values_.push_back({name, old_value, path_.string()});
   }
 }
 

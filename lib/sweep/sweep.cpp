@@ -5,6 +5,7 @@
 
 #include "base/files.hpp"
 #include "base/strings.hpp"
+#include "circuits/pipeline/version_1.hpp"
 #include "features/activations/activations.hpp"
 #include "features/pipeline/run_request.hpp"
 #include "io/hash.hpp"
@@ -27,6 +28,34 @@ constexpr const char* status_file = "task.json";
 Json activations_checksum(const Path& folder) {
   const Manifest manifest = read_manifest(parts_folder(folder));
   return manifest.fingerprint.empty() ? Json() : manifest.total().to_json()["checksum"];
+}
+
+/// As on a command line, with the values of `then`.
+std::string differing(const Options& then, const Options& now) {
+  std::string text;
+  for (const Option& option : then) {
+    const auto other = std::ranges::find(now, option.name, &Option::name);
+    if (!option.repeats() && other != now.end() && option.values() != other->values())
+      text += fmt::format(" --{} {}", option.name, option.values().at(0));
+  }
+  return text;
+}
+
+/// Each of these gives the options in which a finished task's config differs from the settings.
+std::string differing(const Path& config, RunSettings settings) {
+  RunSettings stored = RunSettings::read(config);
+  return differing(stored.analysis_options(), settings.analysis_options());
+}
+
+std::string differing(const Path& config, DiscoverSettings settings) {
+  DiscoverSettings stored;
+  for (const auto& [name, old_value] : newer_search_options) assign({{name, old_value}}, stored.options());
+  assign(read_ini(config), stored.options());
+  Origins origins;
+  settings.resolve(origins);
+  // The model and the task are stored as they were resolved.
+  stored.experiment = settings.experiment;
+  return differing(stored.resolved_options(), settings.resolved_options());
 }
 
 }  // namespace
@@ -142,20 +171,14 @@ std::vector<Index> Sweep::unfinished_tasks() const {
 }
 
 void Sweep::require_equal_defaults() const {
-  if (!is_of_runs() || out().force) return;
+  if (out().force) return;
   const std::vector<Index> tasks = all_tasks();
   const auto done = std::ranges::find_if(tasks, [&](Index task) { return status(task).state == "done"; });
   if (done == tasks.end()) return;
   const Path stored_config = RunFolder{folder(*done)}.config();
   if (!std::filesystem::exists(stored_config)) return;
-  RunSettings stored = RunSettings::read(stored_config);
-  RunSettings wanted = run_settings(*done);
-  const Options now = wanted.analysis_options();
-  std::string differences;
-  for (const Option& then : stored.analysis_options()) {
-    if (!then.repeats() && then.values() != std::ranges::find(now, then.name, &Option::name)->values())
-      differences += fmt::format(" --{} {}", then.name, then.values().at(0));
-  }
+  const std::string differences =
+      is_of_runs() ? differing(stored_config, run_settings(*done)) : differing(stored_config, discover_settings(*done));
   if (differences.empty() || unfinished_tasks().empty()) return;
   bad_input(
       "the finished tasks in {} were made with other defaults than the rest would be. To go on as they did, add{}. Or "

@@ -60,8 +60,10 @@ class Sweep {
   /// Of all tasks, as far as they can be listed.
   const std::vector<Path>& input_files() const;
 
- private:
+  /// Refuses to go on if the finished tasks were made under other defaults, as by an earlier release.
   void require_equal_defaults() const;
+
+ private:
   std::string fingerprint(Index task) const;
   /// Whether a finished task's inputs are still the same. Where they cannot be read, they count as that.
   bool has_same_inputs(Index task, const Json& summary) const;

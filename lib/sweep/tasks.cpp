@@ -154,6 +154,7 @@ std::vector<Index> collect_for_tasks(const Communicator& comm, const Sweep& swee
 
 TaskOutcomes run_tasks(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks,
                        const TaskHost& host) {
+  comm.on_root([&] { sweep.require_equal_defaults(); });
   TaskRunner runner(comm, sweep, host);
   runner.collect_together(tasks);
   TaskOutcomes outcomes;

@@ -37,6 +37,12 @@ def discogp(bench: Bench) -> None:
     )
 
 
+def search(bench: Bench) -> None:
+    seconds = bench.run("bench_circuits", "search", "fp32", bench.threads, 2000, ANY_LENGTH)[0]
+    first, last = seconds["first"], seconds["last"]
+    print(f"a default search: a first step {first:.3f} s, a last one {last:.3f} s, {last / first:.2f} of it")
+
+
 def evaluation(bench: Bench) -> None:
     seconds = bench.run("bench_circuits", "evaluate", "fp32", bench.threads, 128, ANY_LENGTH)[0]
     print(f"128 prompts: 1,000 random edges {seconds['sheaf']:.2f} s, the plain model {seconds['plain']:.2f} s")
@@ -68,6 +74,7 @@ def beside_auto_circuit(bench: Bench, method: str, prompts: int) -> None:
 
 def run(bench: Bench) -> None:
     discogp(bench)
+    search(bench)
     evaluation(bench)
     beside_auto_circuit(bench, "eap", 32)
     beside_auto_circuit(replace(bench, rounds=1), "acdc", 4)

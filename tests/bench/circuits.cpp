@@ -1,8 +1,9 @@
 // Times one piece of circuit discovery on GPT-2 small and IOI, without the loading, and prints JSON.
 // usage: bench_circuits WHAT fp32|bf16 THREADS PROMPTS LENGTH
-// WHAT is prompts, discogp, evaluate, eap or acdc. Prompts have LENGTH tokens, or any number for 0.
+// WHAT is prompts, discogp, search, evaluate, eap or acdc. Prompts have LENGTH tokens, or any number for 0.
 
 #include <fstream>
+#include <numeric>
 
 #include "base/json.hpp"
 #include "base/progress.hpp"
@@ -20,15 +21,30 @@ double resident_gigabytes() {
   return pages * 4096 / 1e9;
 }
 
-/// The first steps are the slowest: half the gates are on, and nothing can be skipped.
+/// With OASR's settings. The first steps are the slowest: half the gates are on, and nothing can be skipped.
 Json time_discogp(const Problem& problem) {
-  const std::unique_ptr<Method> method = make_discogp(problem, {});
+  const std::unique_ptr<Method> method = make_discogp(problem, DiscoGpSettings::oasr());
   method->step(0);
   const double memory = resident_gigabytes();
   constexpr Index steps = 5;
   const Stopwatch stopwatch;
   for (Index step = 1; step <= steps; ++step) method->step(step);
   return {{"seconds", stopwatch.seconds() / steps}, {"memory_growth", resident_gigabytes() - memory}};
+}
+
+/// A whole search at the default settings: the mean time of its first steps, and of its last.
+Json time_search(const Problem& problem) {
+  const std::unique_ptr<Method> method = make_discogp(problem, {});
+  std::vector<double> seconds;
+  for (Index step = 0; step < method->steps() && !method->is_finished(); ++step) {
+    const Stopwatch stopwatch;
+    method->step(step);
+    seconds.push_back(stopwatch.seconds());
+  }
+  // The very first step also allocates the tables.
+  constexpr Index steps = 10;
+  const auto mean_from = [](auto first) { return std::accumulate(first, first + steps, 0.0) / steps; };
+  return {{"first", mean_from(seconds.begin() + 1)}, {"last", mean_from(seconds.rbegin())}};
 }
 
 Json time_method(const Problem& problem, const std::string& name) {
@@ -79,10 +95,9 @@ Json run(const std::vector<std::string>& arguments) {
   const Tokenizer tokenizer(pretrained.tokenizer);
   const Index count = std::stoi(arguments.at(3));
   const Index length = std::stoi(arguments.at(4));
-  std::vector<Prompt> prompts =
-      Task({.name = "ioi", .train_size = 10 * count}, tokenizer, 0, 1024).prompts(Split::train, [](Prompts all) {
-        return std::vector(all.size(), true);
-      });
+  const Task task({.name = "ioi", .train_size = 10 * count}, tokenizer, 0, 1024);
+  std::vector<Prompt> prompts = task.prompts(Split::train, [](Prompts all) { return std::vector(all.size(), true); });
+  if (what == "search") prompts = task.with_twins(prompts);
   std::erase_if(prompts, [&](const Prompt& prompt) { return length > 0 && std::ssize(prompt.tokens) != length; });
   prompts.resize(std::min<Index>(count, std::ssize(prompts)));
   if (what == "prompts") {
@@ -94,7 +109,9 @@ Json run(const std::vector<std::string>& arguments) {
     return list;
   }
   MaskedModel model(*pretrained.checkpoint(), device);
-  const Problem problem{&model, prompts, Circuit(model.graph(), true), Circuit(model.graph(), false)};
+  const Problem problem{
+      .model = &model, .training = prompts, .allowed = {model.graph(), true}, .group = what == "search" ? 2 : 1};
+  if (what == "search") return time_search(problem);
   if (what == "discogp") return time_discogp(problem);
   return what == "evaluate" ? time_evaluation(problem, pretrained, device) : time_method(problem, what);
 }

@@ -1,5 +1,6 @@
 #include "circuits/methods/methods.hpp"
 
+#include "base/strings.hpp"
 #include "circuits/pipeline/checkpointed.hpp"
 #include "circuits/planted.hpp"
 
@@ -9,17 +10,24 @@ namespace {
 class Methods : public testing::TestWithParam<std::string> {
  protected:
   Methods() {
-    settings.name = GetParam();
-    settings.discogp = {.steps = 300, .batch = 8, .sparsity_start = 0.2, .sparsity_peak = 2, .sparsity_end = 2};
+    settings.name = GetParam() == "oasr" ? "discogp" : replace_all(GetParam(), "-blocks", "");
+    if (GetParam() == "oasr") settings.discogp = DiscoGpSettings::oasr();
+    settings.discogp.steps = 300;
+    settings.discogp.batch = 8;
+    // These weights are shared among 110 edges and 10 nodes.
+    settings.discogp.sparsity_start = 0.2;
+    settings.discogp.sparsity_peak = settings.discogp.sparsity_end = 2;
+    settings.discogp.node_weight /= 10;
+    settings.acdc.blocks = GetParam() == "acdc-blocks";
     settings.eap.edges = 3;
     // The multipliers pull on each of 110 edges, not 32,491, and so must stay smaller.
     settings.edge_pruning = {.steps = 400, .batch = 8, .sparsity = 1 - 3.0 / 110, .multiplier_rate = 0.01, .ramp = 0.6};
     model.set_ablation(settings.usual_ablation());
   }
 
-  Problem problem() { return {&model, prompts, Circuit(model.graph(), true), Circuit(model.graph(), false), 1}; }
+  Problem problem() { return {&model, prompts, Circuit(model.graph(), true), 1}; }
   Discovery run(const Problem& given) {
-    return run_checkpointed(*settings.make(given), {folder / "none", 1 << 30}, "");
+    return run_checkpointed(*settings.make(given), {folder / fmt::format("run-{}", ++runs), 1 << 30}, "");
   }
   Index edge(const std::string& name) { return model.graph().find_edge(name).value_or(-1); }
 
@@ -27,6 +35,7 @@ class Methods : public testing::TestWithParam<std::string> {
   MaskedModel model{*planted_model(folder).checkpoint(), {}};
   std::vector<Prompt> prompts = planted_prompts();
   MethodSettings settings;
+  Index runs = 0;
 };
 
 TEST_P(Methods, FindThePlantedCircuit) {
@@ -69,7 +78,19 @@ TEST_P(Methods, ResumeFromACheckpointToTheSameBits) {
   EXPECT_EQ(unbroken.curve.empty(), GetParam().starts_with("eap"));
 }
 
-INSTANTIATE_TEST_SUITE_P(All, Methods, testing::Values("discogp", "acdc", "eap", "eap-ig", "edge-pruning"));
+TEST(EdgePruning, KeepsNoMoreEdgesThanItsTargetAndSaysHowFarItsGatesCame) {
+  const Scratch folder;
+  MaskedModel model{*planted_model(folder).checkpoint(), {}};
+  const std::vector<Prompt> prompts = planted_prompts();
+  const auto method = make_edge_pruning({&model, prompts, Circuit(model.graph(), true)}, {.steps = 3, .edges = 7});
+  const Discovery found = run_checkpointed(*method, {folder / "checkpoint"}, "");
+  EXPECT_EQ(found.circuit.size(), 7);
+  EXPECT_EQ(found.uncut, Circuit(model.graph(), true));
+  EXPECT_THAT(found.warning, HasSubstr("reached a sparsity of 0.000, short of 0.936"));
+}
+
+INSTANTIATE_TEST_SUITE_P(All, Methods,
+                         testing::Values("discogp", "oasr", "acdc", "acdc-blocks", "eap", "eap-ig", "edge-pruning"));
 
 }  // namespace
 }  // namespace mechgraph

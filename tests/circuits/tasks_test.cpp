@@ -37,8 +37,9 @@ TEST_F(Tasks, BuiltInSplitsShareNoPromptAndHaveCorruptOnes) {
        {"ioi", "ioi-abba", "ioi-baba", "docstring", "aga", "ana", "dna", "dna-i", "dna-a", "dna-ia", "blimp"}) {
     const Task built = task({.name = name, .train_size = 400, .validation_size = 50, .test_size = 100});
     for (const auto& [split, size] : {std::pair{Split::train, 400}, {Split::validation, 50}, {Split::test, 100}}) {
-      const std::vector<Prompt> prompts = built.prompts(split, pass_all);
+      std::vector<Prompt> prompts = built.prompts(split, pass_all);
       EXPECT_EQ(std::ssize(prompts), size) << name;
+      if (split == Split::train) std::ranges::copy(built.with_twins(prompts), std::back_inserter(prompts));
       for (const Prompt& prompt : prompts) {
         ASSERT_EQ(seen.try_emplace(prompt.tokens, split).first->second, split) << name;
         ASSERT_EQ(prompt.corrupt.size(), prompt.tokens.size()) << name;
@@ -65,6 +66,40 @@ TEST_F(Tasks, RenamingChangesOnlyTheNamesAndSwappingOnlyTheAnswers) {
     EXPECT_EQ(renamed[i].tokens, expected);
     EXPECT_EQ(swapped[i], (Prompt{old.tokens, old.corrupt, old.bad, old.good}));
   }
+}
+
+TEST_F(Tasks, MibsIoiFlipsTheSubjectsSecondMentionAndKeepsAllPrompts) {
+  const auto fail_all = [](Prompts prompts) { return std::vector(prompts.size(), false); };
+  const std::vector<Prompt> prompts = task({.name = "ioi-mib", .test_size = 50}).prompts(Split::test, fail_all);
+  ASSERT_EQ(prompts.size(), 50U);
+  for (const Prompt& prompt : prompts) {
+    EXPECT_EQ(prompt.tokens.front(), 50256);
+    std::vector<TokenId> flipped = prompt.tokens;
+    *std::find(flipped.rbegin(), flipped.rend(), prompt.bad[0]) = prompt.good[0];
+    EXPECT_EQ(prompt.corrupt, flipped);
+  }
+}
+
+TEST_F(Tasks, ATwinIsAnItemOfTheTaskWithTheOtherAnswer) {
+  for (const std::string name : {"ioi", "ioi-abba", "ioi-baba", "ioi-mib", "docstring"}) {
+    const Task built = task({.name = name, .train_size = 100});
+    const std::vector<Prompt> paired = built.with_twins(built.prompts(Split::train, pass_all));
+    EXPECT_THAT(paired.size(), AllOf(testing::Gt(100U), testing::Lt(180U))) << name;
+    for (std::size_t i = 0; i < paired.size(); i += 2) {
+      const Prompt& twin = paired[i + 1];
+      EXPECT_EQ(std::tie(twin.good, twin.bad), std::tie(paired[i].bad, paired[i].good));
+      // In all these tasks the good answer is named once, and the bad one twice.
+      EXPECT_EQ(std::ranges::count(twin.tokens, twin.good[0]), 1) << name;
+      EXPECT_EQ(std::ranges::count(twin.tokens, twin.bad[0]), 2) << name;
+      if (name == "ioi-mib") {
+        EXPECT_EQ(twin.corrupt, paired[i].tokens);
+      } else if (name != "ioi") {
+        EXPECT_EQ(std::ranges::find(twin.tokens, twin.good[0]) < std::ranges::find(twin.tokens, twin.bad[0]),
+                  name == "ioi-abba");
+      }
+    }
+  }
+  EXPECT_THAT(task({"ana"}).with_twins(task({"ana"}).prompts(Split::train, pass_all)), testing::IsEmpty());
 }
 
 TEST_F(Tasks, BlimpDropsThePairsThatBeginAlike) {

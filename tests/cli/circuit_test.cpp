@@ -57,7 +57,8 @@ TEST_F(Circuits, ThePapersThreeEdgesDoIoi) {
 
 TEST_F(Circuits, ScoresAgreeOnOneTwoAndThreeRanks) {
   for (const char* method :
-       {"--method eap-ig --ablation mean", "--runs 2 --repel --discogp.steps 5", "--method acdc"}) {
+       {"--method eap-ig --ablation mean", "--runs 2 --repel --discogp.steps 5 --polish.rounds 2 --polish.steps 2",
+        "--method acdc"}) {
     result_of(discover(fmt::format("{} --force --out 1", method)));
     const Json alone = edges_of("1/circuit-00.json");
     for (const int ranks : {2, 3}) {
@@ -68,14 +69,14 @@ TEST_F(Circuits, ScoresAgreeOnOneTwoAndThreeRanks) {
     }
   }
   // Independent runs go to different ranks whole, and so are the same to the bit.
-  result_of(discover("--runs 3 --discogp.steps 20 --out a"));
-  result_of(discover("--runs 3 --discogp.steps 20 --out b"), 2);
+  result_of(discover("--runs 3 --discogp.steps 20 --polish.rounds 2 --out a"));
+  result_of(discover("--runs 3 --discogp.steps 20 --polish.rounds 2 --out b"), 2);
   EXPECT_EQ(edges_of("a/circuit-01.json"), edges_of("b/circuit-01.json"));
   EXPECT_NE(edges_of("a/circuit-01.json"), edges_of("a/circuit-02.json"));
 }
 
 TEST_F(Circuits, AKilledRunResumesToTheSameCircuit) {
-  const std::string command = discover("--discogp.steps 800 --checkpoint-steps 10 --out ");
+  const std::string command = discover("--discogp.steps 400 --polish.rounds 3 --checkpoint-steps 10 --out ");
   result_of(command + "unbroken");
   EXPECT_EQ(interrupted(command + "killed", "ls killed/*.safetensors", "kill -USR1 $!").code, 75);
   folder.write("mark", "");
@@ -90,10 +91,33 @@ TEST_F(Circuits, AKilledRunResumesToTheSameCircuit) {
 }
 
 TEST_F(Circuits, RepulsionKeepsAwayFromEarlierRuns) {
-  const std::string command =
-      discover("--runs 2 --discogp.steps 60 --discogp.sparsity-peak 0 --discogp.sparsity-start 0 ");
-  EXPECT_LT(result_of(command + "--out a --repel --discogp.overlap 100")["overlap"]["iou"], 0.05);
-  EXPECT_GT(result_of(command + "--out b")["overlap"]["iou"], 0.15);
+  const std::string command = discover(
+      "--runs 2 --discogp.steps 60 --discogp.sparsity-peak 0 --discogp.sparsity-start 0 --discogp.initial-logit 0.1 "
+      "--discogp.node-weight 0 --discogp.patience 0 --discogp.learning-rate 0.07 ");
+  EXPECT_GT(result_of(command + "--out a --polish false")["overlap"]["iou"], 0.15);
+  EXPECT_LT(
+      result_of(command + "--out b --polish false --repel --max-overlap none --discogp.overlap 100")["overlap"]["iou"],
+      0.05);
+  const Json budgeted = result_of(command + "--out c --repel --max-overlap 0.05 --polish.rounds 1 --polish.steps 1");
+  EXPECT_LE(budgeted["overlap"]["iou"], 0.05);
+  EXPECT_EQ(budgeted["circuits"][1]["largest_iou"], budgeted["overlap"]["iou"]);
+}
+
+TEST_F(Circuits, APolishTakesItsSettingFromTheFileAndScoresBeforeAndAfter) {
+  const Json found = result_of(discover("--method eap --eap.edges 80 --task.seed 3 --out a"))["circuits"][0];
+  const std::string polish = "circuit polish a/circuit-00.json --task.check false --polish.steps 5 --polish.edges 20 ";
+  const Json summary = result_of(polish + "--out b", 2);
+  const Json& polished = summary["circuits"][0];
+  EXPECT_EQ(summary["ablation"], "interchange");
+  EXPECT_LE(polished["edges"], 20);
+  EXPECT_EQ(polished["unpolished"]["edges"], found["edges"]);
+  EXPECT_NEAR(polished["unpolished"]["logit_diff"], found["logit_diff"], 1e-5);
+  EXPECT_EQ(result_of("circuit overlap a/circuit-00.json b/circuit-00.json")["intersection"], polished["edges"]);
+  EXPECT_THAT(run("circuit discover --config b/config.ini --out b").err, HasSubstr("1 runs already done"));
+  // Split anew, most test prompts are ones that the first search trained on.
+  const Json resplit = result_of(polish + "--task.seed 4 --out c")["circuits"][0];
+  EXPECT_LT(resplit["items"], found["items"]);
+  EXPECT_EQ(result_of("circuit evaluate c/circuit-00.json")["items"], resplit["items"]);
 }
 
 TEST_F(Circuits, ACircuitFileKnowsHowItIsScored) {

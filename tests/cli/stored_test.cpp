@@ -67,6 +67,14 @@ TEST_F(Stored, CircuitsScoreAsTheyDid) {
   EXPECT_THAT(files_under(folder / "old/circuits/report"), testing::Contains(testing::EndsWith(".dot")));
 }
 
+TEST_F(Stored, ASearchRepeatsAndGoesOnFromItsConfig) {
+  const std::string command =
+      "circuit discover --config old/circuits/config.ini --model.name model --task old/task.csv --task.check false ";
+  const Json stored = result_of("circuit overlap old/circuits/circuit-0*.json");
+  EXPECT_EQ(result_of(command + "--out a")["overlap"]["cumulative"], stored["cumulative"]);
+  EXPECT_EQ(result_of(command + "--out old/circuits --runs 3")["overlap"]["pairs"][0], stored["pairs"][0]);
+}
+
 TEST_F(Stored, ASweepKnowsWhatIsDone) {
   EXPECT_THAT(run("sweep list --config old/sweep/sweep.ini --out old/sweep").out,
               AllOf(HasSubstr("| 0     | done"), HasSubstr("| 1     | done")));
@@ -80,6 +88,8 @@ TEST_F(Stored, AnUnfinishedSweepDoesNotGoOnUnderOtherDefaults) {
       " --graph.percentile 50 --graph.min-events 5 --graph.weight-power 0 --kernel.role-power 1 "
       "--family.min-membership 0";
   EXPECT_THAT(error_of(sweep), HasSubstr("add" + old_defaults + "."));
+  EXPECT_THAT(error_of("sweep run --sweep.tasks 0,1 --config old/sweep/sweep.ini --out old/sweep"),
+              HasSubstr("other defaults"));
   result_of(sweep + " --activations old/run" + old_defaults);
 }
 

@@ -94,7 +94,9 @@ TEST(Accelerator, TheEdgeEngineKeepsNoCopiesOfItsSourcesAndFollowsTheBudget) {
     MaskedModel model(random_checkpoint(architecture), accelerator().with({bytes}));
     model.set_ablation(Ablation::interchange);
     const auto work = [&] {
-      gradients.push_back(to_tensor(model.gradient(prompts, Gates(model.graph().edges(), 0.9F), Loss::task).gates, {}));
+      gradients.push_back(to_tensor(
+          model.gradient(prompts, Gates(model.graph().edges(), 0.9F), Circuit(model.graph(), true), Loss::task).gates,
+          {}));
     };
     work();
     peaks.push_back(peak_bytes(work));

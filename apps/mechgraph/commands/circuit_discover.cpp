@@ -32,17 +32,55 @@ class DiscoverCommand : public Command {
     return {out_, settings_.runs * bytes_per_circuit, {whole}, settings_.input_files()};
   }
 
+ protected:
+  DiscoverSettings& settings() { return settings_; }
+
  private:
   Destination out_;
   DiscoverSettings settings_;
+};
+
+/// A search whose runs start from the operands, and only polish.
+class PolishCommand : public DiscoverCommand {
+ public:
+  PolishCommand() { settings().method.name = "given"; }
+
+  Options options() override {
+    Options all = without(DiscoverCommand::options(), {"runs", "rename", "given", "method", "polish"});
+    std::erase_if(all, [](const Option& option) {
+      const auto is_in = [&](const char* section) { return option.name.starts_with(section); };
+      return std::ranges::any_of(std::array{"discogp.", "acdc.", "eap.", "edge-pruning."}, is_in);
+    });
+    return all;
+  }
+
+  Result run(const Job& job) override {
+    take_operands(job);
+    return DiscoverCommand::run(job);
+  }
+
+  Submission plan(const Job& job, const Site& site, const BatchJob& whole) override {
+    take_operands(job);
+    return DiscoverCommand::plan(job, site, whole);
+  }
+
+ private:
+  void take_operands(const Job& job) {
+    settings().runs = std::ssize(job.operands);
+    for (const std::string& file : job.operands) settings().given.push_back(std::filesystem::absolute(file));
+  }
 };
 
 }  // namespace
 
 CommandInfo circuit_discover_info() {
   return {"circuit discover", "", "find the edges of a model that carry a task",
-          "mechgraph circuit discover --task aga --method discogp --runs 2 --repel --out runs/aga",
-          make_command<DiscoverCommand>};
+          "mechgraph circuit discover --task aga --runs 2 --repel --out runs/aga", make_command<DiscoverCommand>};
+}
+
+CommandInfo circuit_polish_info() {
+  return {"circuit polish", "FILE...", "cut circuits down to the edges that they need",
+          "mechgraph circuit polish runs/eap/circuit-00.json --out runs/polished", make_command<PolishCommand>};
 }
 
 }  // namespace mechgraph

@@ -26,6 +26,7 @@ std::vector<CommandInfo> sweep_infos();
 CommandInfo submit_info();
 CommandInfo completion_info();
 CommandInfo circuit_discover_info();
+CommandInfo circuit_polish_info();
 CommandInfo circuit_evaluate_info();
 CommandInfo circuit_overlap_info();
 CommandInfo circuit_core_info();
@@ -54,6 +55,7 @@ inline std::vector<CommandInfo> commands() {
                                export_map_info(),
                                report_info(),
                                circuit_discover_info(),
+                               circuit_polish_info(),
                                circuit_evaluate_info(),
                                circuit_overlap_info(),
                                circuit_core_info(),

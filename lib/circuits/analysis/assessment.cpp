@@ -22,6 +22,33 @@ Json logit_diff_share(const std::vector<Outcome>& own, const std::vector<Outcome
   return std::abs(whole) > 1e-6 ? Json((mean(own, &Outcome::logit_diff) - base) / whole) : Json();
 }
 
+/// `full` has the full model's outcomes on the prompts, or is empty.
+std::vector<Json> under_interchange(const Communicator& comm, MaskedModel& model, Prompts prompts,
+                                    const std::vector<Circuit>& circuits, std::vector<Outcome> full) {
+  std::vector<Json> scores(circuits.size());
+  std::vector<Prompt> paired;
+  std::ranges::copy_if(prompts, std::back_inserter(paired),
+                       [](const Prompt& prompt) { return !prompt.corrupt.empty(); });
+  if (model.ablation() != Ablation::zero || paired.empty()) return scores;
+  if (full.size() != paired.size())
+    full = evaluate_together(comm, model, paired, {Circuit(model.graph(), true).gates()}, false).front();
+  std::vector<Gates> gates{Circuit(model.graph(), false).gates()};
+  std::ranges::transform(circuits, std::back_inserter(gates), &Circuit::gates);
+  model.set_ablation(Ablation::interchange);
+  const auto outcomes = evaluate_together(comm, model, paired, gates, false);
+  model.set_ablation(Ablation::zero);
+  for (std::size_t i = 0; i < circuits.size(); ++i) {
+    const std::vector<Outcome>& own = outcomes[1 + i];
+    scores[i] = {{"items", paired.size()},
+                 {"accuracy", accuracy(own)},
+                 {"interval", confidence_interval(accuracy(own), std::ssize(own))},
+                 {"logit_diff", mean(own, &Outcome::logit_diff)},
+                 {"logit_diff_share", logit_diff_share(own, full, outcomes[0])},
+                 {"empty_accuracy", accuracy(outcomes[0])}};
+  }
+  return scores;
+}
+
 }  // namespace
 
 std::vector<std::vector<Outcome>> evaluate_together(const Communicator& comm, MaskedModel& model, Prompts prompts,
@@ -57,52 +84,41 @@ bool is_clearly_above(double share, Index count, double baseline) {
 
 std::vector<Json> interchange_scores(const Communicator& comm, MaskedModel& model, Prompts prompts,
                                      const std::vector<Circuit>& circuits) {
-  std::vector<Json> scores(circuits.size());
-  std::vector<Prompt> paired;
-  std::ranges::copy_if(prompts, std::back_inserter(paired),
-                       [](const Prompt& prompt) { return !prompt.corrupt.empty(); });
-  if (model.ablation() != Ablation::zero || paired.empty()) return scores;
-  std::vector<Gates> gates{Circuit(model.graph(), true).gates(), Circuit(model.graph(), false).gates()};
-  std::ranges::transform(circuits, std::back_inserter(gates), &Circuit::gates);
-  model.set_ablation(Ablation::interchange);
-  const auto outcomes = evaluate_together(comm, model, paired, gates, false);
-  model.set_ablation(Ablation::zero);
-  for (std::size_t i = 0; i < circuits.size(); ++i) {
-    const std::vector<Outcome>& own = outcomes[2 + i];
-    scores[i] = {{"items", paired.size()},
-                 {"accuracy", accuracy(own)},
-                 {"interval", confidence_interval(accuracy(own), std::ssize(own))},
-                 {"logit_diff", mean(own, &Outcome::logit_diff)},
-                 {"logit_diff_share", logit_diff_share(own, outcomes[0], outcomes[1])},
-                 {"empty_accuracy", accuracy(outcomes[1])}};
-  }
-  return scores;
+  return under_interchange(comm, model, prompts, circuits, {});
 }
 
 Json assess(const Communicator& comm, MaskedModel& model, Prompts prompts, const Circuit& circuit,
-            const Circuit& allowed) {
+            const Circuit& allowed, const std::optional<Circuit>& unpolished) {
   const EdgeGraph& graph = model.graph();
-  // The full model comes first, since finding the target of the KL has just run it.
-  const auto outcomes = evaluate_together(
-      comm, model, prompts,
-      {Circuit(graph, true).gates(), (~circuit & allowed).gates(), circuit.gates(), Circuit(graph, false).gates()},
-      true);
-  const std::vector<Outcome>& own = outcomes[2];
-  return {{"edges", circuit.size()},
-          {"density", static_cast<double>(circuit.size()) / graph.edges()},
-          {"items", prompts.size()},
-          {"accuracy", accuracy(own)},
-          {"interval", confidence_interval(accuracy(own), std::ssize(own))},
-          {"kl", mean(own, &Outcome::kl)},
-          {"logit_diff", mean(own, &Outcome::logit_diff)},
-          {"logit_diffs", column(own, &Outcome::logit_diff)},
-          {"full_accuracy", accuracy(outcomes[0])},
-          {"full_logit_diff", mean(outcomes[0], &Outcome::logit_diff)},
-          {"complement_accuracy", accuracy(outcomes[1])},
-          {"empty_accuracy", accuracy(outcomes[3])},
-          {"empty_logit_diff", mean(outcomes[3], &Outcome::logit_diff)},
-          {"logit_diff_share", logit_diff_share(own, outcomes[0], outcomes[3])},
-          {"interchange", interchange_scores(comm, model, prompts, {circuit}).front()}};
+  std::vector<Circuit> circuits{circuit};
+  if (unpolished) circuits.push_back(*unpolished);
+  std::vector<Gates> gates{Circuit(graph, true).gates(), (~circuit & allowed).gates(), Circuit(graph, false).gates()};
+  std::ranges::transform(circuits, std::back_inserter(gates), &Circuit::gates);
+  const auto outcomes = evaluate_together(comm, model, prompts, gates, true);
+  const std::vector<Outcome>& full = outcomes[0];
+  const std::vector<Outcome>& empty = outcomes[2];
+  const std::vector<Json> interchange = under_interchange(comm, model, prompts, circuits, full);
+  const auto scores_of = [&](std::size_t i) -> Json {
+    const std::vector<Outcome>& own = outcomes[3 + i];
+    return {{"edges", circuits[i].size()},
+            {"density", static_cast<double>(circuits[i].size()) / graph.edges()},
+            {"accuracy", accuracy(own)},
+            {"interval", confidence_interval(accuracy(own), std::ssize(own))},
+            {"kl", mean(own, &Outcome::kl)},
+            {"logit_diff", mean(own, &Outcome::logit_diff)},
+            {"logit_diff_share", logit_diff_share(own, full, empty)},
+            {"interchange", interchange[i]}};
+  };
+  Json scores = scores_of(0);
+  scores.update({{"items", prompts.size()},
+                 {"logit_diffs", column(outcomes[3], &Outcome::logit_diff)},
+                 {"full_accuracy", accuracy(full)},
+                 {"full_logit_diff", mean(full, &Outcome::logit_diff)},
+                 {"complement_accuracy", accuracy(outcomes[1])},
+                 {"empty_accuracy", accuracy(empty)},
+                 {"empty_logit_diff", mean(empty, &Outcome::logit_diff)}});
+  if (unpolished) scores["unpolished"] = scores_of(1);
+  return scores;
 }
 
 }  // namespace mechgraph

@@ -28,8 +28,8 @@ std::vector<Json> interchange_scores(const Communicator& comm, MaskedModel& mode
                                      const std::vector<Circuit>& circuits);
 
 /// Collective. A circuit's scores, beside the accuracy of its complement within `allowed`, of the full model and of the
-/// empty one. docs/files.md lists the keys.
+/// empty one. docs/files.md lists the keys. What the circuit was before its polish is scored in the same passes.
 Json assess(const Communicator& comm, MaskedModel& model, Prompts prompts, const Circuit& circuit,
-            const Circuit& allowed);
+            const Circuit& allowed, const std::optional<Circuit>& unpolished = {});
 
 }  // namespace mechgraph

@@ -21,10 +21,8 @@ std::vector<Trial> averaged(const std::vector<std::vector<Outcome>>& all) {
   for (const std::vector<Outcome>& outcomes : all) {
     Trial& trial = trials.emplace_back(accuracy(outcomes));
     for (const Outcome& outcome : outcomes) {
-      const double d = outcome.logit_diff;
-
-      trial.logit_diff += d / std::ssize(outcomes);
-      trial.loss += (std::max(-d, 0.0) + std::log1p(std::exp(-std::abs(d)))) / std::ssize(outcomes);
+      trial.logit_diff += double{outcome.logit_diff} / std::ssize(outcomes);
+      trial.loss += outcome.task_loss() / std::ssize(outcomes);
     }
   }
   return trials;

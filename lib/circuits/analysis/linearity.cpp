@@ -109,7 +109,8 @@ EdgeEffects::EdgeEffects(const Evaluator& evaluate, const Circuit& allowed) : pr
   Progress progress("effects", "prompts", mine.size());
   for (Index prompt = mine.begin; prompt < mine.end; ++prompt) {
     // That loss is minus the logit difference.
-    const Gradient gradient = evaluate.model->gradient(evaluate.prompts.subspan(prompt, 1), gates, Loss::logit_diff);
+    const Gradient gradient =
+        evaluate.model->gradient(evaluate.prompts.subspan(prompt, 1), gates, allowed, Loss::logit_diff);
     for (Index edge = 0; edge < std::ssize(gates); ++edge) values_[edge * prompts_ + prompt] = -gradient.gates[edge];
     progress.advance(1);
   }

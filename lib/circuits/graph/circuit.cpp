@@ -54,6 +54,12 @@ Circuit Circuit::operator&(const Circuit& other) const {
   return result;
 }
 
+Circuit union_of(const EdgeGraph& graph, std::span<const Circuit> circuits) {
+  Circuit all(graph, false);
+  for (const Circuit& circuit : circuits) all = all | circuit;
+  return all;
+}
+
 std::vector<bool> reaches_logits(const EdgeGraph& graph, std::span<const float> gates) {
   std::vector<bool> reaches(graph.sources() + 1);
   reaches.back() = true;

@@ -38,6 +38,8 @@ class Circuit {
   std::vector<bool> on_;
 };
 
+Circuit union_of(const EdgeGraph& graph, std::span<const Circuit> circuits);
+
 /// For each node, and last for the logits: whether its output reaches the logits through gates that are not 0.
 std::vector<bool> reaches_logits(const EdgeGraph& graph, std::span<const float> gates);
 

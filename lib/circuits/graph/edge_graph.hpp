@@ -56,6 +56,10 @@ class EdgeGraph {
   Index source_of(Index edge) const { return edge - offsets_[destination_of(edge)]; }
   /// The number of layers for the logits.
   Index layer_of_destination(Index destination) const { return destination / (3 * shape_.heads + 1); }
+  bool is_key_or_value(Index destination) const {
+    const Index place = destination % (3 * shape_.heads + 1);
+    return place >= shape_.heads && place < 3 * shape_.heads;
+  }
   /// The head or MLP that has this input, as a source. `sources()` stands for the logits.
   Index node_of(Index destination) const;
 

@@ -11,6 +11,8 @@ namespace {
 
 /// Attention over a tree of prompts takes memory by the square of this.
 constexpr Index max_batch_rows = 2048;
+/// About 550 prompts of IOI on GPT-2 small, in fp32.
+constexpr Index max_remembered_bytes = Index{4} << 30;
 
 /// The tuned engine's kernels read the host's memory.
 bool suits_tuned_engine(const Architecture& model, const Device& device) {
@@ -61,13 +63,15 @@ std::vector<Range> BatchRunner::cut(Prompts prompts) const {
   const Index entries = graph_.destinations() + graph_.sources() * (with_corrupt ? 2 : 1);
   const Index rows = device_.traits().table_bytes / (entries * graph_.shape().d_model * Index{sizeof(float)});
   return cut_into_batches(prompts, with_corrupt,
-                          device_.budget.rows(bytes_per_row(), std::clamp<Index>(rows, 1, max_batch_rows)));
+                          batch_budget().rows(bytes_per_row(), std::clamp<Index>(rows, 1, max_batch_rows)));
 }
 
 void BatchRunner::start_batch(Prompts prompts, bool with_corrupt) {
   batch_ = std::make_unique<Batch>(prompts, with_corrupt);
-  device_.budget.less(batch_->rows() * bytes_per_row(),
+  batch_budget().less(batch_->rows() * bytes_per_row(),
                       fmt::format("the edges of {} tokens in one batch", batch_->rows()));
+  ends_ = to_tensor(batch_->ends, device_);
+  full_states_.reset();
 }
 
 Tensor BatchRunner::embed(const std::vector<TokenId>& tokens) const {
@@ -78,7 +82,7 @@ Tensor BatchRunner::embed(const std::vector<TokenId>& tokens) const {
 
 Tensor BatchRunner::full_outputs(const Tensor& embedding) {
   engine_->load(*batch_, embedding, {});
-  engine_->forward(Gates(graph_.edges(), 1), true);
+  engine_->forward(Gates(graph_.edges(), 1), nullptr);
   return engine_->differences();
 }
 
@@ -93,31 +97,78 @@ Tensor BatchRunner::sum_outputs(Prompts prompts) {
   return to_tensor(uses, device_).matmul(full_outputs(embed(batch_->tokens)).to(at::kFloat));
 }
 
+Tensor BatchRunner::full_target() {
+  engine_->load(*batch_, embedded_, {});
+  full_states_ = states(Gates(graph_.edges(), 1), nullptr);
+  return readout_.log_probabilities(full_states_);
+}
+
+void BatchRunner::remember(Prompts prompts, bool with_kl) {
+  const bool with_corrupt = ablation_ == Ablation::interchange;
+  if (!with_corrupt && !with_kl) return;
+  if (remembered_.has_all(prompts) && (!with_corrupt || remembered_.outputs.defined()) &&
+      (!with_kl || remembered_.targets.defined()))
+    return;
+  remembered_ = {};
+  FullPasses passes;
+  Index tokens = 0;
+  for (Index i = 0; i < std::ssize(prompts); tokens += std::ssize(prompts[i++].tokens))
+    passes.places.try_emplace(prompts[i], i, tokens);
+  const Shape outputs{with_corrupt ? tokens : 0, graph_.sources(), architecture_.d_model};
+  const Shape targets{with_kl ? std::ssize(prompts) : 0, architecture_.vocabulary};
+  passes.bytes = (outputs[0] * outputs[1] * outputs[2] + targets[0] * targets[1]) * Index{sizeof(float)};
+  if (passes.bytes > std::min(device_.budget.bytes / 2, max_remembered_bytes)) return;
+  remembered_.bytes = passes.bytes;  // the batches below must fit beside them
+  const at::TensorOptions floats(torch_device(device_));
+  if (with_corrupt) passes.outputs = at::empty(outputs, floats.dtype(operand_type(device_)));
+  if (with_kl) passes.targets = at::empty(targets, floats);
+
+  Index token = 0;
+  for (const Range range : cut(prompts)) {
+    start_batch(prompts.subspan(range.begin, range.size()), with_corrupt);
+    embedded_ = embed(batch_->tokens);
+    if (with_kl) passes.targets.slice(0, range.begin, range.end).copy_(full_target());
+    if (!with_corrupt) continue;
+    // In another batch, any row may be one at which a prompt ends.
+    batch_->final_rows = batch_->rows();
+    const Tensor found = full_outputs(embed(batch_->corrupt));
+    std::vector<Index> rows;
+    for (const Index end : batch_->ends) std::ranges::copy(batch_->contexts[end], std::back_inserter(rows));
+    passes.outputs.narrow(0, token, std::ssize(rows))
+        .copy_(found.index_select(1, to_tensor(rows, device_)).transpose(0, 1));
+    token += std::ssize(rows);
+  }
+  remembered_ = std::move(passes);
+}
+
 void BatchRunner::load(Prompts prompts, bool with_kl) {
   prompts_.assign(prompts.begin(), prompts.end());
   start_batch(prompts, ablation_ == Ablation::interchange);
-  ends_ = to_tensor(batch_->ends, device_);
   embedded_ = embed(batch_->tokens);
+  const bool are_known = remembered_.has_all(prompts);
   target_.reset();
-  if (with_kl) {
-    engine_->load(*batch_, embedded_, {});
-    target_ = readout_.log_probabilities(states(Gates(graph_.edges(), 1), false));
+  if (with_kl && are_known && remembered_.targets.defined()) {
+    target_ = remembered_.target(prompts, device_);
+  } else if (with_kl) {
+    target_ = full_target();
     // The engine is loaded as it should be, and already has the full model's results.
     if (ablation_ == Ablation::zero) return;
   }
   if (ablation_ == Ablation::interchange) {
     replacement_.reset();  // so that two are never held at once
-    replacement_ = full_outputs(embed(batch_->corrupt));
+    replacement_ = are_known && remembered_.outputs.defined() ? remembered_.replacement(prompts, *batch_, device_)
+                                                              : full_outputs(embed(batch_->corrupt));
   }
   engine_->load(*batch_, embedded_, replacement_);
 }
 
-Tensor BatchRunner::states(const Gates& gates, bool complete) {
-  return engine_->forward(gates, complete).index_select(0, ends_);
+Tensor BatchRunner::states(const Gates& gates, const Circuit* wanted) {
+  return engine_->forward(gates, wanted).index_select(0, ends_);
 }
 
 std::vector<Outcome> BatchRunner::outcomes(const Gates& gates) {
-  const Tensor found = states(gates, false);
+  const bool is_full = full_states_.defined() && std::ranges::count(gates, 1.0F) == std::ssize(gates);
+  const Tensor found = is_full ? full_states_ : states(gates, nullptr);
   const auto differences = to_vector<float>(readout_.logit_differences(prompts_, found));
   std::vector<float> kl(differences.size());
   if (target_.defined()) kl = to_vector<float>(readout_.losses(Loss::kl, prompts_, found, target_, false).values);
@@ -127,20 +178,22 @@ std::vector<Outcome> BatchRunner::outcomes(const Gates& gates) {
 }
 
 double BatchRunner::summed_loss(const Gates& gates, Loss loss) {
-  return readout_.losses(loss, prompts_, states(gates, false), target_, false).values.sum().item<double>();
+  return readout_.losses(loss, prompts_, states(gates, nullptr), target_, false).values.sum().item<double>();
 }
 
-void BatchRunner::add_gradient(const Gates& gates, Loss loss, const Tensor& differences, float weight, Gradient& sum) {
-  const Readout::Losses losses = readout_.losses(loss, prompts_, states(gates, true), target_, true);
+void BatchRunner::add_gradient(const Gates& gates, const Circuit& wanted, Loss loss, const Tensor& differences,
+                               float weight, Gradient& sum) {
+  const Readout::Losses losses = readout_.losses(loss, prompts_, states(gates, &wanted), target_, true);
   const Tensor d_final =
       embedded_.new_zeros({batch_->final_rows, embedded_.size(1)}).index_add_(0, ends_, losses.d_states);
   const std::vector<float> d_gates = engine_->backward(d_final, differences);
   sum.loss += weight * losses.values.sum().item<double>();
-  for (std::size_t edge = 0; edge < d_gates.size(); ++edge) sum.gates[edge] += weight * d_gates[edge];
+  for (const Index edge : wanted.edges()) sum.gates[edge] += weight * d_gates[edge];
 }
 
-void BatchRunner::add_integrated_gradient(const Gates& gates, Loss loss, Index steps, Gradient& sum) {
-  engine_->forward(gates, true);
+void BatchRunner::add_integrated_gradient(const Gates& gates, const Circuit& wanted, Loss loss, Index steps,
+                                          Gradient& sum) {
+  engine_->forward(gates, &wanted);
   const Tensor differences = engine_->differences();
   const Tensor path = replacement_.defined() ? embedded_.sub(replacement_[0]) : embedded_;
   // The points start at the replacement, as in EAP-IG. At zero a layer norm is singular, so there they end at the
@@ -148,7 +201,7 @@ void BatchRunner::add_integrated_gradient(const Gates& gates, Loss loss, Index s
   const Index first = replacement_.defined() ? 0 : 1;
   for (Index step = first; step < first + steps; ++step) {
     engine_->load(*batch_, embedded_.sub(path, 1 - static_cast<double>(step) / steps), replacement_);
-    add_gradient(gates, loss, differences, 1.0F / steps, sum);
+    add_gradient(gates, wanted, loss, differences, 1.0F / steps, sum);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "circuits/masked/engine.hpp"
+#include "circuits/masked/full_passes.hpp"
 #include "circuits/masked/masked_model.hpp"
 #include "circuits/masked/readout.hpp"
 #include "model/embedding.hpp"
@@ -18,24 +19,31 @@ class BatchRunner {
   /// Into batches of bounded memory.
   std::vector<Range> cut(Prompts prompts) const;
   Tensor sum_outputs(Prompts prompts);
+  void remember(Prompts prompts, bool with_kl);
 
   /// The calls below work on these prompts. `with_kl` also finds the full model's distribution for them.
   void load(Prompts prompts, bool with_kl);
   std::vector<Outcome> outcomes(const Gates& gates);
   double summed_loss(const Gates& gates, Loss loss);
-  void add_gradient(const Gates& gates, Loss loss, Gradient& sum) { add_gradient(gates, loss, {}, 1, sum); }
-  void add_integrated_gradient(const Gates& gates, Loss loss, Index steps, Gradient& sum);
+  void add_gradient(const Gates& gates, const Circuit& wanted, Loss loss, Gradient& sum) {
+    add_gradient(gates, wanted, loss, {}, 1, sum);
+  }
+  void add_integrated_gradient(const Gates& gates, const Circuit& wanted, Loss loss, Index steps, Gradient& sum);
 
  private:
   Index bytes_per_row() const;
+  Budget batch_budget() const { return {device_.budget.bytes - remembered_.bytes, device_.budget.origin}; }
   /// Refuses one that cannot fit, such as a single long prompt.
   void start_batch(Prompts prompts, bool with_corrupt);
   Tensor embed(const std::vector<TokenId>& tokens) const;
   /// Every source's output with all gates on.
   Tensor full_outputs(const Tensor& embedding);
   /// The normalised final state of each prompt, [prompts, d_model].
-  Tensor states(const Gates& gates, bool complete);
-  void add_gradient(const Gates& gates, Loss loss, const Tensor& differences, float weight, Gradient& sum);
+  Tensor states(const Gates& gates, const Circuit* wanted);
+  /// The full model's log-probabilities of the next token.
+  Tensor full_target();
+  void add_gradient(const Gates& gates, const Circuit& wanted, Loss loss, const Tensor& differences, float weight,
+                    Gradient& sum);
 
   EdgeGraph graph_;
   Architecture architecture_;
@@ -45,12 +53,15 @@ class BatchRunner {
   Readout readout_;
   std::unique_ptr<Engine> engine_;
   Ablation ablation_ = Ablation::zero;
+  FullPasses remembered_;
 
   std::vector<Prompt> prompts_;
   std::unique_ptr<Batch> batch_;
   Tensor ends_, embedded_, replacement_;
   /// The full model's log-probabilities, [prompts, vocabulary], or undefined.
   Tensor target_;
+  /// Its final states, if this batch's target was computed from them.
+  Tensor full_states_;
 };
 
 }  // namespace mechgraph

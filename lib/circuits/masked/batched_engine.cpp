@@ -18,7 +18,7 @@ class BatchedEngine : public Engine {
   BatchedEngine(const Checkpoint& checkpoint, EdgeGraph graph, const Device& device);
 
   void load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) override;
-  Tensor forward(const Gates& gates, bool complete) override;
+  Tensor forward(const Gates& gates, const Circuit* wanted) override;
   Tensor differences() override { return sources_.clone(); }
   std::vector<float> backward(const Tensor& d_final, const Tensor& differences) override;
 
@@ -51,7 +51,7 @@ class BatchedEngine : public Engine {
   /// [rows, rows]: 0 where a row attends to another, and -infinity elsewhere.
   Tensor attention_bias_;
   Tensor gates_;
-  bool is_complete_ = false;
+  bool is_recording_ = false;
   /// [sources, rows, d_model]: o - r.
   Tensor sources_;
   std::vector<Node> nodes_;
@@ -99,14 +99,14 @@ Tensor BatchedEngine::read(Range destinations) {
   Tensor flat = inputs.flatten(1);
   at::mm_out(flat, gates, sources_.narrow(0, 0, gates.size(1)).flatten(1));
   if (replacement_.defined()) inputs.add_(replacement_.narrow(0, 0, gates.size(1)).sum(0));
-  if (is_complete_) nodes_.push_back({destinations, inputs.requires_grad_()});
+  if (is_recording_) nodes_.push_back({destinations, inputs.requires_grad_()});
   return rms_normalized(inputs, architecture_.norm_epsilon);
 }
 
 void BatchedEngine::write(Index first_source, const Tensor& outputs) {
   const Tensor target = sources_.narrow(0, first_source, outputs.size(0)).copy_(outputs.detach());
   if (replacement_.defined()) target.sub_(replacement_.narrow(0, first_source, outputs.size(0)));
-  if (!is_complete_) return;
+  if (!is_recording_) return;
   nodes_.back().first_source = first_source;
   nodes_.back().outputs = outputs;
 }
@@ -127,9 +127,9 @@ Tensor BatchedEngine::mlp(const FoldedBlock& block, const Tensor& input) const {
   return product(activated(hidden, architecture_), block.mlp_out.weight).add(block.mlp_out.bias);
 }
 
-Tensor BatchedEngine::forward(const Gates& gates, bool complete) {
+Tensor BatchedEngine::forward(const Gates& gates, const Circuit* wanted) {
   gates_ = to_tensor(gates, device_);
-  is_complete_ = complete;
+  is_recording_ = wanted != nullptr;
   nodes_.clear();
   for (Index layer = 0; layer < architecture_.layers; ++layer) {
     const Index mlp_input = graph_.mlp_destination(layer);
@@ -138,7 +138,7 @@ Tensor BatchedEngine::forward(const Gates& gates, bool complete) {
     write(graph_.mlp_source(layer), mlp(blocks_[layer], read({mlp_input, mlp_input + 1})));
   }
   const Tensor final_states = read({graph_.logits(), graph_.logits() + 1})[0].narrow(0, 0, final_rows_);
-  if (complete) nodes_.back().outputs = final_states;
+  if (is_recording_) nodes_.back().outputs = final_states;
   return final_states.detach();
 }
 

@@ -64,10 +64,21 @@ void add_products(const TileRows& a, const TileRows& b, bool is_bf16, Index widt
   add_totals(sums, out, stride);
 }
 
+/// For each tile of readers, the sources that any of them wants, ascending.
+std::vector<std::vector<Index>> sources_of_tiles(const std::vector<Reader>& readers) {
+  std::vector<std::vector<Index>> tiles(ceil_div(std::ssize(readers), table_tile));
+  for (Index i = 0; i < std::ssize(readers); ++i) {
+    std::vector<Index> joined;
+    std::ranges::set_union(tiles[i / table_tile], readers[i].sources, std::back_inserter(joined));
+    tiles[i / table_tile] = std::move(joined);
+  }
+  return tiles;
+}
+
 }  // namespace
 
-std::vector<float> edge_products(const Tensor& sources, const Tensor& destinations, const std::vector<Reader>& readers,
-                                 Index edges) {
+std::vector<float> edge_products(const Tensor& sources, std::span<const Index> table_rows, const Tensor& destinations,
+                                 const std::vector<Reader>& readers, Index edges) {
   const Index width = sources.size(2);
   const Index stride = table_tile * ceil_div(sources.size(0), table_tile);
   const Index count = std::ssize(readers);
@@ -79,22 +90,25 @@ std::vector<float> edge_products(const Tensor& sources, const Tensor& destinatio
   const ScratchRows zero_row(1, width);
   std::byte* const zeros = TableRow::of(zero_row[0]).data;
 
+  const std::vector<std::vector<Index>> wanted = sources_of_tiles(readers);
+
   const auto add_tile_of_readers = [&](Index first, Index row, float* out) {
+    const std::span<const Reader> tile = std::span(readers).subspan(first, std::min(table_tile, count - first));
+    if (row >= most_rows(tile)) return;
+    const std::vector<Index>& columns = wanted[first / table_tile];
     TileRows left{zeros, zeros, zeros, zeros};
-    Index needed = 0;
-    for (Index i = 0; i < std::min(table_tile, count - first); ++i) {
-      const Reader& reader = readers[first + i];
-      if (row >= reader.rows) continue;
-      left[i] = destination_rows(reader.entry, row).data;
-      needed = std::max(needed, reader.edges.size());
+    for (std::size_t i = 0; i < tile.size(); ++i) {
+      if (row < tile[i].rows) left[i] = destination_rows(tile[i].entry, row).data;
     }
-    for (Index source = 0; source < needed; source += table_tile) {
+    for (Index column = 0; column < std::ssize(columns); column += table_tile) {
       TileRows right{zeros, zeros, zeros, zeros};
-      for (Index i = 0; i < std::min(table_tile, needed - source); ++i) right[i] = source_rows(source + i, row).data;
-      add(left, right, is_bf16, width, out + source, stride);
+      for (Index i = 0; i < std::min(table_tile, std::ssize(columns) - column); ++i) {
+        if (row < table_rows[columns[column + i]]) right[i] = source_rows(columns[column + i], row).data;
+      }
+      add(left, right, is_bf16, width, out + column, stride);
     }
   };
-  // [threads, readers, sources]. Rows are dealt to the threads in a fixed way, so the sums repeat.
+  // [threads, readers, their tile's sources]. Rows are dealt to the threads in a fixed way, so the sums repeat.
   const Tensor products = at::zeros({omp_get_max_threads(), count + table_tile, stride});
 #pragma omp parallel
   {
@@ -107,7 +121,10 @@ std::vector<float> edge_products(const Tensor& sources, const Tensor& destinatio
   const Tensor summed = products.sum(0);
   std::vector<float> gradient(edges);
   for (Index i = 0; i < count; ++i) {
-    std::copy_n(summed.data_ptr<float>() + i * stride, readers[i].edges.size(), &gradient[readers[i].edges.begin]);
+    const std::vector<Index>& columns = wanted[i / table_tile];
+    const float* const row = summed.data_ptr<float>() + i * stride;
+    for (const Index source : readers[i].sources)
+      gradient[readers[i].first_edge + source] = row[std::ranges::lower_bound(columns, source) - columns.begin()];
   }
   return gradient;
 }

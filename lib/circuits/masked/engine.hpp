@@ -11,8 +11,8 @@ namespace mechgraph {
 /// The masked model from the embedding to the last layer norm, for one batch at a time.
 ///
 /// With o a source's output and r its replacement, a destination's input is the sum over its sources of
-/// r + gate x (o - r). Tensors of sources are [sources, rows, d_model]. For the last layer's sources only the batch's
-/// final rows mean anything.
+/// r + gate x (o - r). Tensors of sources are [sources, rows, d_model]. Rows that can reach neither the logits nor a
+/// wanted gradient need not be computed.
 class Engine {
  public:
   virtual ~Engine() = default;
@@ -21,13 +21,13 @@ class Engine {
   /// batch and the tensors must stay as they are until the next call.
   virtual void load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) = 0;
 
-  /// The normalised input of the logits, [final rows, d_model] in fp32. Only a `complete` pass need compute the nodes
-  /// that cannot reach the logits. The two calls below must follow one.
-  virtual Tensor forward(const Gates& gates, bool complete) = 0;
-  /// A copy of o - r.
+  /// The normalised input of the logits, [final rows, d_model] in fp32. `wanted` has the edges that need a gradient,
+  /// and must last until `backward`. It is null if no backward pass follows.
+  virtual Tensor forward(const Gates& gates, const Circuit* wanted) = 0;
+  /// A copy of o - r, with zeros in the rows that were not computed.
   virtual Tensor differences() = 0;
-  /// The gradient of the gates, from that of the result of `forward`. If `differences` is defined it stands for o - r
-  /// in the last product, as EAP-IG needs.
+  /// The gradient of the wanted gates, from that of the result of `forward`; the other entries mean nothing. If
+  /// `differences` is defined it stands for o - r in the last product, as EAP-IG needs.
   virtual std::vector<float> backward(const Tensor& d_final, const Tensor& differences) = 0;
 };
 

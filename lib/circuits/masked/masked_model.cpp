@@ -1,5 +1,6 @@
 #include "circuits/masked/masked_model.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "base/error.hpp"
@@ -17,6 +18,10 @@ std::vector<Index> sorted_order(Prompts prompts) {
 }
 
 }  // namespace
+
+double Outcome::task_loss() const {
+  return std::max(-logit_diff, 0.0F) + std::log1p(std::exp(-std::abs(double{logit_diff})));
+}
 
 GraphShape shape_of(const Architecture& architecture) {
   if (architecture.output_norms) {
@@ -71,20 +76,25 @@ std::vector<std::vector<Outcome>> MaskedModel::evaluate(Prompts prompts, const s
   return outcomes;
 }
 
-Gradient MaskedModel::gradient(Prompts prompts, const Gates& gates, Loss loss) {
+void MaskedModel::remember(Prompts prompts, bool with_kl) {
+  runner_->remember(prompts, with_kl);
+}
+
+Gradient MaskedModel::gradient(Prompts prompts, const Gates& gates, const Circuit& wanted, Loss loss) {
   Gradient sum{0, std::vector<float>(gates.size())};
   for (const Range range : runner_->cut(prompts)) {
     runner_->load(prompts.subspan(range.begin, range.size()), loss == Loss::kl);
-    runner_->add_gradient(gates, loss, sum);
+    runner_->add_gradient(gates, wanted, loss, sum);
   }
   return sum;
 }
 
-Gradient MaskedModel::integrated_gradient(Prompts prompts, const Gates& gates, Loss loss, Index steps) {
+Gradient MaskedModel::integrated_gradient(Prompts prompts, const Gates& gates, const Circuit& wanted, Loss loss,
+                                          Index steps) {
   Gradient sum{0, std::vector<float>(gates.size())};
   for (const Range range : runner_->cut(prompts)) {
     runner_->load(prompts.subspan(range.begin, range.size()), loss == Loss::kl);
-    runner_->add_integrated_gradient(gates, loss, steps, sum);
+    runner_->add_integrated_gradient(gates, wanted, loss, steps, sum);
   }
   return sum;
 }

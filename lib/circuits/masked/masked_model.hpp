@@ -27,6 +27,9 @@ struct Gradient {
 struct Outcome {
   float logit_diff = 0;
   float kl = 0;
+
+  /// The two-way cross-entropy.
+  double task_loss() const;
 };
 
 /// A transformer with a gate on every edge. With all of them on, it equals the plain model. Prompts are cut into
@@ -50,10 +53,16 @@ class MaskedModel {
   std::vector<std::vector<Outcome>> evaluate(Prompts prompts, const std::vector<Gates>& gates, bool with_kl,
                                              const std::function<void(Index)>& on_progress = {});
 
-  Gradient gradient(Prompts prompts, const Gates& gates, Loss loss);
+  /// Keeps the full model's results on these prompts, so that later calls on them need not run it: its outputs on the
+  /// corrupt prompts under interchange, and with `with_kl` its distribution. It keeps none if they would take more than
+  /// 4 GiB or half of the budget. Results change only by rounding.
+  void remember(Prompts prompts, bool with_kl);
+
+  /// For the `wanted` edges, and 0 for the others. Nodes that only other edges need are not computed.
+  Gradient gradient(Prompts prompts, const Gates& gates, const Circuit& wanted, Loss loss);
   /// As EAP-IG's: the destinations' gradients are averaged over `steps` embeddings on the line from the replacement to
   /// the prompt's own, and multiplied with the sources' differences on the prompt itself.
-  Gradient integrated_gradient(Prompts prompts, const Gates& gates, Loss loss, Index steps);
+  Gradient integrated_gradient(Prompts prompts, const Gates& gates, const Circuit& wanted, Loss loss, Index steps);
 
   /// The summed loss of these prompts as a function of the gates, which recomputes only what a change reaches. They
   /// make one batch whatever their size. Any other call ends the function's validity.

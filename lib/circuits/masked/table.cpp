@@ -41,7 +41,7 @@ std::vector<Tile> cut_into_tiles(std::span<const Sum> sums, std::span<const Inde
       for (const Term& term : tile.sums[i].terms) weights[term.entry][i] = term.weight;
     }
     for (const auto& [entry, each] : weights) {
-      tile.columns.push_back({entry, table_rows.empty() ? tile.rows : table_rows[entry], each});
+      tile.columns.push_back({entry, table_rows[entry], each});
     }
     tile.repeats_previous = !tiles.empty() && tiles.back().rows == tile.rows && tiles.back().columns == tile.columns &&
                             tiles.back().sums.size() >= tile.sums.size();
@@ -172,12 +172,12 @@ void for_each_sum(const Tensor& table, std::span<const Index> table_rows, const 
 
 }  // namespace
 
-void mix_and_normalize(const Tensor& table, const std::vector<Sum>& sums, const Tensor& base, double epsilon,
-                       const Tensor& out, const Tensor& scales) {
+void mix_and_normalize(const Tensor& table, std::span<const Index> table_rows, const std::vector<Sum>& sums,
+                       const Tensor& base, double epsilon, const Tensor& out, const Tensor& scales) {
   const Index width = table.size(2);
   const TableRows to(out);
   auto factors = scales.accessor<float, 2>();
-  for_each_sum(table, {}, sums, base, [&](Index entry, Index row, TableRow x) {
+  for_each_sum(table, table_rows, sums, base, [&](Index entry, Index row, TableRow x) {
     factors[entry][row] = static_cast<float>(1 / std::sqrt(dot(x, x, width) / width + epsilon));
     scale_row(x, factors[entry][row], width, to(entry, row));
   });

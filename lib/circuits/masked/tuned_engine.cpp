@@ -52,16 +52,14 @@ class TunedEngine : public Engine {
   TunedEngine(const Checkpoint& checkpoint, EdgeGraph graph, const Device& device);
 
   void load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) override;
-  Tensor forward(const Gates& gates, bool complete) override;
-  Tensor differences() override { return sources_.clone(); }
+  Tensor forward(const Gates& gates, const Circuit* wanted) override;
+  Tensor differences() override;
   std::vector<float> backward(const Tensor& d_final, const Tensor& differences) override;
 
  private:
-  /// The rows that count, of a layer's outputs and of a destination's input.
-  Index rows_of_layer(Index layer) const {
-    return layer + 1 < architecture_.layers ? batch_->rows() : batch_->final_rows;
+  Tensor input_of(Index destination, const WorkPlan::Rows& pass) const {
+    return inputs_[destination].narrow(0, 0, pass.destinations[destination]);
   }
-  Tensor input_of(Index destination) const { return inputs_[destination].narrow(0, 0, input_rows_[destination]); }
 
   void read_inputs(Range destinations);
   void project(const Reversible& layer, Index destination, const Tensor& out) const;
@@ -69,7 +67,7 @@ class TunedEngine : public Engine {
   void forward_head(Index layer, Index head) const;
   void forward_mlp(Index layer);
 
-  /// 0 also if there is no such edge, or it does not lead to the logits.
+  /// 0 also if there is no such edge, or no gradient comes through it.
   float live_gate(Index source, Index destination) const;
   /// Sums into `d_outputs_` the gradients that later layers give to those of a layer's nodes that reach the logits, and
   /// returns their entries there. Memory is the limit, so heads and MLP share one pass.
@@ -78,6 +76,7 @@ class TunedEngine : public Engine {
   void project_backward(const Reversible& layer, const Tensor& d_out, Index destination) const;
   void backward_head(Index layer, Index head) const;
   void backward_mlp(Index layer);
+  std::vector<Reader> readers() const;
 
   Architecture architecture_;
   EdgeGraph graph_;
@@ -90,7 +89,7 @@ class TunedEngine : public Engine {
   Tensor replacement_;
   /// By number of sources read: the sum of their replacements.
   std::map<Index, Tensor> bases_;
-  std::vector<Index> input_rows_;
+  const Circuit* wanted_ = nullptr;
   /// Whether a destination's input is all zeros.
   std::vector<bool> is_empty_;
 
@@ -135,7 +134,7 @@ void TunedEngine::load(const Batch& batch, const Tensor& embedding, const Tensor
   batch_ = &batch;
   replacement_ = replacement;
   rotary_.emplace(architecture_.rotary_frequencies, to_tensor(batch.positions, device_));
-  plan_.forget();
+  plan_.start_batch(batch.rows(), batch.final_rows);
 
   const Index rows = batch.rows();
   const Index layers = architecture_.layers;
@@ -151,13 +150,8 @@ void TunedEngine::load(const Batch& batch, const Tensor& embedding, const Tensor
   qkv_ = qkv_memory_.view({layers, heads, 3, rows, architecture_.d_head});
   attention_ = attention_memory_.view({layers, heads, batch.contexts.total()});
   slopes_ = slope_memory_.view({layers, rows, blocks_[0].mlp_in.forward.outputs()});
-  // The last layer's keys and values are needed at every row.
-  input_rows_.assign(graph_.destinations(), batch.final_rows);
-  std::fill_n(input_rows_.begin(), graph_.head_destination(layers - 1, HeadInput::q, 0), rows);
-  std::fill_n(input_rows_.begin() + graph_.head_destination(layers - 1, HeadInput::k, 0), 2 * heads, rows);
 
   sources_[0].copy_(replacement.defined() ? embedding.sub(replacement[0]) : embedding);
-  sources_.slice(0, graph_.head_source(layers - 1, 0)).zero_();
   bases_.clear();
   if (!replacement.defined()) return;
   for (Index destination = 0; destination < graph_.destinations(); ++destination) {
@@ -175,7 +169,7 @@ void TunedEngine::read_inputs(Range destinations) {
   std::vector<Sum> sums;
   for (Index destination = destinations.begin; destination < destinations.end; ++destination) {
     if (!plan_.computes_destination(destination)) continue;
-    Sum& sum = sums.emplace_back(destination, input_rows_[destination]);
+    Sum& sum = sums.emplace_back(destination, plan_.forward().destinations[destination]);
     const Range edges = graph_.edges_into(destination);
     for (Index source = 0; source < edges.size(); ++source) {
       if (const float gate = plan_.gates()[edges.begin + source]; gate != 0) sum.terms.push_back({source, gate});
@@ -183,14 +177,15 @@ void TunedEngine::read_inputs(Range destinations) {
     is_empty_[destination] = sum.terms.empty() && !replacement_.defined();
   }
   const Tensor base = replacement_.defined() ? bases_.at(graph_.edges_into(destinations.begin).size()) : Tensor();
-  mix_and_normalize(sources_, sums, base, architecture_.norm_epsilon, inputs_, scales_);
+  std::ranges::stable_sort(sums, {}, &Sum::rows);
+  mix_and_normalize(sources_, plan_.forward().nodes, sums, base, architecture_.norm_epsilon, inputs_, scales_);
 }
 
 void TunedEngine::project(const Reversible& layer, Index destination, const Tensor& out) const {
   if (is_empty_[destination]) {
     out.copy_(layer.constant);
   } else {
-    layer.forward.apply(input_of(destination), out);
+    layer.forward.apply(input_of(destination, plan_.forward()), out);
   }
 }
 
@@ -206,27 +201,35 @@ void TunedEngine::forward_head(Index layer, Index head) const {
     const Index destination = graph_.head_destination(layer, input, head);
     if (!plan_.computes_destination(destination)) continue;
     const auto kind = static_cast<Index>(input);
-    const Tensor out = qkv[kind].narrow(0, 0, input_rows_[destination]);
+    const Tensor out = qkv[kind].narrow(0, 0, plan_.forward().destinations[destination]);
     project(blocks_[layer].qkv[kind * architecture_.heads + head], destination, out);
     if (input != HeadInput::v) rotary_.value().rotate(out.unsqueeze(1));
   }
-  const Tensor mixed = qkv.new_empty({rows_of_layer(layer), architecture_.d_head});
+  const Index source = graph_.head_source(layer, head);
+  const Tensor mixed = qkv.new_empty({plan_.forward().nodes[source], architecture_.d_head});
   attend(batch_->contexts, qkv, attention_[layer][head], mixed);
-  write_source(blocks_[layer].out[head], mixed.to(sources_.scalar_type()), graph_.head_source(layer, head));
+  write_source(blocks_[layer].out[head], mixed.to(sources_.scalar_type()), source);
 }
 
 void TunedEngine::forward_mlp(Index layer) {
   const Index destination = graph_.mlp_destination(layer);
+  const Index source = graph_.mlp_source(layer);
   read_inputs({destination, destination + 1});
-  const Tensor slopes = slopes_[layer].narrow(0, 0, rows_of_layer(layer));
-  const Tensor hidden = hidden_memory_.view({slopes.size(0), architecture_.d_mlp});
+  // Without an input, all rows are the first one.
+  const Index rows = plan_.forward().nodes[source];
+  const Index distinct = is_empty_[destination] ? 1 : rows;
+  const Tensor slopes = slopes_[layer].narrow(0, 0, distinct);
+  const Tensor hidden = hidden_memory_.view({distinct, architecture_.d_mlp});
   project(blocks_[layer].mlp_in, destination, slopes);
   activate_with_slopes(slopes, hidden, architecture_);
-  write_source(blocks_[layer].mlp_out, hidden, graph_.mlp_source(layer));
+  write_source(blocks_[layer].mlp_out, hidden, source);
+  if (distinct == rows) return;
+  for (const Tensor& result : {slopes_[layer], sources_[source]}) result.slice(0, 1, rows).copy_(result[0]);
 }
 
-Tensor TunedEngine::forward(const Gates& gates, bool complete) {
-  plan_.plan(gates, complete);
+Tensor TunedEngine::forward(const Gates& gates, const Circuit* wanted) {
+  wanted_ = wanted;
+  plan_.plan(gates, wanted);
   for (Index layer = 0; layer < architecture_.layers; ++layer) {
     read_inputs({graph_.head_destination(layer, HeadInput::q, 0), graph_.mlp_destination(layer)});
     std::vector<Index> heads;
@@ -237,12 +240,19 @@ Tensor TunedEngine::forward(const Gates& gates, bool complete) {
     if (plan_.computes_node(graph_.mlp_source(layer))) forward_mlp(layer);
   }
   read_inputs({graph_.logits(), graph_.logits() + 1});
-  return input_of(graph_.logits()).to(at::kFloat, /*non_blocking=*/false, /*copy=*/true);
+  return input_of(graph_.logits(), plan_.forward()).to(at::kFloat, /*non_blocking=*/false, /*copy=*/true);
+}
+
+Tensor TunedEngine::differences() {
+  const Tensor copy = sources_.clone();
+  for (Index source = 1; source < graph_.sources(); ++source)
+    copy[source].slice(0, plan_.forward().nodes[source]).zero_();
+  return copy;
 }
 
 float TunedEngine::live_gate(Index source, Index destination) const {
   const Range edges = graph_.edges_into(destination);
-  const bool is_live = source < edges.size() && plan_.reaches_logits(graph_.node_of(destination));
+  const bool is_live = source < edges.size() && plan_.backward().destinations[destination] > 0;
   return is_live ? plan_.gates()[edges.begin + source] : 0;
 }
 
@@ -250,18 +260,19 @@ std::vector<Index> TunedEngine::pull_gradients(Index layer) {
   std::vector<Sum> sums;
   for (Index entry = 0; entry <= architecture_.heads; ++entry) {
     const Index source = graph_.head_source(layer, entry);
-    if (!plan_.reaches_logits(source)) continue;
-    Sum& sum = sums.emplace_back(entry, rows_of_layer(layer));
+    if (plan_.backward().nodes[source] == 0) continue;
+    Sum& sum = sums.emplace_back(entry, plan_.backward().nodes[source]);
     for (Index destination = graph_.mlp_destination(layer) + 1; destination < graph_.destinations(); ++destination) {
       if (const float gate = live_gate(source, destination); gate != 0) sum.terms.push_back({destination, gate});
     }
   }
-  mix(inputs_, input_rows_, sums, d_outputs_);
+  mix(inputs_, plan_.backward().destinations, sums, d_outputs_);
   return column(sums, &Sum::entry);
 }
 
 void TunedEngine::project_backward(const Reversible& layer, const Tensor& d_out, Index destination) const {
-  const Tensor input = input_of(destination);
+  const Tensor input = input_of(destination, plan_.backward());
+  if (input.size(0) == 0) return;
   thread_local Buffer memory(device_, at::kFloat);
   const Tensor d_input = memory.view(input.sizes());
   layer.backward.apply(d_out.narrow(0, 0, input.size(0)).to(input.scalar_type()), d_input);
@@ -269,12 +280,17 @@ void TunedEngine::project_backward(const Reversible& layer, const Tensor& d_out,
 }
 
 void TunedEngine::backward_head(Index layer, Index head) const {
+  const Index source = graph_.head_source(layer, head);
+  const Index rows = plan_.backward().nodes[source];
   const Tensor qkv = qkv_[layer][head];
-  const Tensor d_mixed = qkv.new_empty({rows_of_layer(layer), architecture_.d_head});
+  const Tensor d_mixed = qkv.new_empty({rows, architecture_.d_head});
   const Tensor d_qkv = qkv.new_empty(qkv.sizes());
-  const Tensor d_output = d_outputs_[head].narrow(0, 0, rows_of_layer(layer));
+  const Tensor d_output = d_outputs_[head].narrow(0, 0, rows);
   const Index mlp = graph_.mlp_destination(layer);
-  if (const float gate = live_gate(graph_.head_source(layer, head), mlp); gate != 0) d_output.add_(input_of(mlp), gate);
+  if (const float gate = live_gate(source, mlp); gate != 0) {
+    const Tensor d_mlp = input_of(mlp, plan_.backward());
+    d_output.narrow(0, 0, d_mlp.size(0)).add_(d_mlp, gate);
+  }
   blocks_[layer].out[head].backward.apply(d_output, d_mixed);
   attend_backward(batch_->contexts, qkv, attention_[layer][head], d_mixed, d_qkv);
   rotary_.value().rotate_back(d_qkv.narrow(0, 0, 2).transpose(0, 1));
@@ -286,7 +302,8 @@ void TunedEngine::backward_head(Index layer, Index head) const {
 }
 
 void TunedEngine::backward_mlp(Index layer) {
-  const Index rows = rows_of_layer(layer);
+  const Index rows = plan_.backward().destinations[graph_.mlp_destination(layer)];
+  if (rows == 0) return;
   const Tensor d_hidden = d_hidden_memory_.view({rows, architecture_.d_mlp});
   blocks_[layer].mlp_out.backward.apply(d_outputs_[architecture_.heads].narrow(0, 0, rows), d_hidden);
   const Tensor slopes = slopes_[layer].narrow(0, 0, rows);
@@ -294,20 +311,30 @@ void TunedEngine::backward_mlp(Index layer) {
   project_backward(blocks_[layer].mlp_in, slopes, graph_.mlp_destination(layer));
 }
 
+std::vector<Reader> TunedEngine::readers() const {
+  std::vector<Reader> all;
+  for (Index destination = 0; destination < graph_.destinations(); ++destination) {
+    const Range edges = graph_.edges_into(destination);
+    Reader reader{destination, plan_.backward().destinations[destination], edges.begin};
+    for (Index source = 0; reader.rows > 0 && source < edges.size(); ++source) {
+      if (wanted_->has(edges.begin + source)) reader.sources.push_back(source);
+    }
+    if (!reader.sources.empty()) all.push_back(std::move(reader));
+  }
+  std::ranges::stable_sort(all, {}, &Reader::rows);
+  return all;
+}
+
 std::vector<float> TunedEngine::backward(const Tensor& d_final, const Tensor& differences) {
-  normalize_backward(d_final.contiguous(), scales_[graph_.logits()], input_of(graph_.logits()));
+  normalize_backward(d_final.contiguous(), scales_[graph_.logits()], input_of(graph_.logits(), plan_.forward()));
   for (Index layer = architecture_.layers - 1; layer >= 0; --layer) {
     std::vector<Index> nodes = pull_gradients(layer);
     if (std::erase(nodes, architecture_.heads) > 0) backward_mlp(layer);
     for_each_head(nodes, [&](Index head) { backward_head(layer, head); });
   }
-  std::vector<Reader> readers;
-  for (Index destination = 0; destination < graph_.destinations(); ++destination) {
-    if (!plan_.reaches_logits(graph_.node_of(destination))) continue;
-    readers.push_back({destination, input_rows_[destination], graph_.edges_into(destination)});
-  }
   plan_.forget();  // the inputs are overwritten
-  return edge_products(differences.defined() ? differences : sources_, inputs_, readers, graph_.edges());
+  return edge_products(differences.defined() ? differences : sources_, plan_.forward().nodes, inputs_, readers(),
+                       graph_.edges());
 }
 
 }  // namespace

@@ -6,27 +6,43 @@
 
 namespace mechgraph {
 
-/// Tracks which results of earlier passes over one batch still hold, and so what a pass must compute.
+/// What a pass over a batch must compute, and on which rows. Only the rows at which a prompt ends reach the logits,
+/// except through a head's keys and values. So a node needs no rows, the batch's final rows, or all. Results of earlier
+/// passes over the batch are used again while they hold.
 class WorkPlan {
  public:
+  /// A number of the batch's first rows, for each node and for each destination.
+  struct Rows {
+    std::vector<Index> nodes, destinations;
+  };
+
   explicit WorkPlan(const EdgeGraph& graph) : graph_(&graph) {}
 
-  /// Nothing holds any more.
+  void start_batch(Index rows, Index final_rows);
+  /// No result holds any more.
   void forget() { gates_.clear(); }
-  /// Plans a pass, and takes it as done. Unless it is `complete`, nodes that cannot reach the logits are left out.
-  void plan(const Gates& gates, bool complete);
+  /// Plans a pass, and takes it as done. `wanted` has the edges that need a gradient, and is null if none does.
+  void plan(const Gates& gates, const Circuit* wanted);
 
   const Gates& gates() const { return gates_; }
-  bool reaches_logits(Index node) const { return reaches_[node]; }
+  /// The rows whose values the pass needs. An edge that is off needs its source's output for its gradient.
+  const Rows& forward() const { return forward_; }
+  /// The rows whose gradient is needed, and can differ from 0.
+  const Rows& backward() const { return backward_; }
   bool computes_destination(Index destination) const { return destination_due_[destination]; }
   bool computes_node(Index node) const { return node_due_[node]; }
 
  private:
+  void find_rows(const Gates& gates, const Circuit* wanted);
+
   const EdgeGraph* graph_;
+  Index rows_ = 0;
+  Index final_rows_ = 0;
   Gates gates_;
-  std::vector<bool> reaches_, destination_due_, node_due_;
-  /// Destinations that earlier passes left out although their inputs had changed.
-  std::vector<bool> stale_;
+  Rows forward_, backward_;
+  /// For each destination, the rows that earlier passes left valid.
+  std::vector<Index> held_;
+  std::vector<bool> destination_due_, node_due_;
 };
 
 }  // namespace mechgraph

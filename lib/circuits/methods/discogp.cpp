@@ -2,93 +2,209 @@
 
 #include <cmath>
 
-#include "base/random.hpp"
-#include "circuits/methods/adam.hpp"
+#include "circuits/methods/node_gates.hpp"
 
 namespace mechgraph {
 namespace {
 
+/// The share of the steps after which the nodes are decided.
+constexpr double node_phase = 0.25;
+/// The schedule waits while the running mean of the loss is above this. Chance is ln 2, or 0.69.
+constexpr double learnt_loss = 0.5;
+constexpr Index freeze_steps = 25;
+/// The complement is scored at these intervals, on this many prompts.
+constexpr Index complement_steps = 200;
+constexpr Index complement_prompts = 64;
+
 class DiscoGp : public Method {
  public:
-  DiscoGp(Problem problem, const DiscoGpSettings& settings)
-      : problem_(std::move(problem)), settings_(settings), logits_(problem_.graph().edges()) {
-    Random random(problem_.seed, "logits");
-    for (float& logit : logits_.values) {
-      logit = static_cast<float>(settings.initial_logit + settings.initial_deviation * random.normal());
-    }
-  }
+  DiscoGp(Problem problem, const DiscoGpSettings& settings);
 
-  Index steps() const override { return settings_.steps; }
+  Index steps() const override { return settings_.steps + std::llround(settings_.patience * settings_.steps); }
+  bool is_finished() const override { return settings_.patience > 0 && clock_ >= static_cast<float>(settings_.steps); }
   std::optional<Standing> step(Index number) override;
-  Discovery result() const override {
-    return {Circuit::where_positive(logits_.values) & problem_.allowed, logits_.values};
-  }
-  std::vector<std::span<float>> state() override { return logits_.state(); }
+  Discovery result() const override;
+  std::vector<std::span<float>> state() override;
 
  private:
-  /// The gradient of the logits for one draw of the gates, or of their complement.
-  Gradient sampled_gradient(Prompts batch, Random random, bool complement) const;
-  double sparsity_weight(double done) const;
+  struct Moment {
+    Index number;
+    /// The same without the steps that waited, and its share of the schedule.
+    Index clock;
+    double done;
+    bool waits;
+  };
+
+  Circuit open() const { return Circuit::where_positive(open_); }
+  Circuit current() const;
+  /// Those of sparsity and of overlap, for each edge.
+  std::vector<double> prices(double done) const;
+  /// Returns the loss.
+  double fidelity_step(Prompts batch, const Moment& now);
+  /// As in OASR, that is a second step of the same optimiser, with fresh noise.
+  void completeness_step(Prompts batch, const Moment& now);
+  void freeze(Index clock);
 
   Problem problem_;
   DiscoGpSettings settings_;
   Adam logits_;
+  /// 1 for an edge that is allowed and not frozen.
+  Gates open_;
+  std::optional<NodeGates> nodes_;
+  /// The steps before this one draw the nodes' gates.
+  Index node_steps_ = 0;
+  OverlapPrices overlap_;
+  /// 1 while the complement is at chance.
+  float is_complete_ = 0;
+  /// The steps of the schedule that are done, and a running mean of the loss, which stops it.
+  float clock_ = 0;
+  float mean_loss_ = 1;
 };
 
-Gradient DiscoGp::sampled_gradient(Prompts batch, Random random, bool complement) const {
-  const Index edges = problem_.graph().edges();
-  Gates gates(edges);
-  std::vector<float> slopes(edges);
-  for (Index edge = 0; edge < edges; ++edge) {
-    const double uniform = random.uniform();
-    if (!problem_.allowed.has(edge)) continue;
-    const double soft = sigmoid((logits_.values[edge] + std::log(uniform / (1 - uniform))) / settings_.temperature);
-    gates[edge] = (soft > 0.5) != complement ? 1 : 0;
-    slopes[edge] = static_cast<float>((complement ? -1 : 1) * soft * (1 - soft) / settings_.temperature);
+DiscoGp::DiscoGp(Problem problem, const DiscoGpSettings& settings)
+    : problem_(std::move(problem)),
+      settings_(settings),
+      logits_(problem_.graph().edges(), settings.beta2),
+      open_(problem_.allowed.gates()),
+      overlap_(problem_.budget(), [&](Index size) {
+        return settings.overlap / settings.overlap_edges.value_or(std::max<Index>(size, 1));
+      }) {
+  Random random(problem_.seed, "logits");
+  for (float& logit : logits_.values) {
+    logit = static_cast<float>(settings.initial_logit + settings.initial_deviation * random.normal());
   }
-  Gradient gradient = problem_.mean_gradient(batch, gates, complement ? Loss::indifference : Loss::task);
-  for (Index edge = 0; edge < edges; ++edge) gradient.gates[edge] *= slopes[edge];
-  return gradient;
+  if (settings.steps * settings.batch > 2 * std::ssize(problem_.training)) problem_.remember_prompts(Loss::task);
+  if (settings.node_weight == 0) return;
+  nodes_.emplace(problem_.graph(), settings.node_weight, settings.beta2);
+  node_steps_ = std::llround(node_phase * settings.steps);
 }
 
-double DiscoGp::sparsity_weight(double done) const {
-  if (done < settings_.ramp) return std::lerp(settings_.sparsity_start, settings_.sparsity_peak, done / settings_.ramp);
-  return std::lerp(settings_.sparsity_peak, settings_.sparsity_end, (done - settings_.ramp) / (1 - settings_.ramp));
+std::vector<std::span<float>> DiscoGp::state() {
+  // With OASR's settings these are the arrays of format version 1.
+  std::vector<std::span<float>> arrays = logits_.state();
+  if (nodes_) std::ranges::copy(nodes_->state(), std::back_inserter(arrays));
+  if (nodes_ || settings_.freeze) arrays.emplace_back(open_);
+  if (!overlap_.state().empty()) arrays.push_back(overlap_.state());
+  if (settings_.skips_completeness) arrays.emplace_back(&is_complete_, 1);
+  if (settings_.patience > 0) arrays.insert(arrays.end(), {{&clock_, 1}, {&mean_loss_, 1}});
+  return arrays;
+}
+
+Circuit DiscoGp::current() const {
+  const Circuit positive = Circuit::where_positive(logits_.values) & open();
+  return nodes_ ? positive & nodes_->edges_above(0) : positive;
+}
+
+Discovery DiscoGp::result() const {
+  Discovery found{current(), logits_.values};
+  for (const Index edge : (problem_.allowed & ~found.circuit).edges())
+    found.scores[edge] = -std::abs(found.scores[edge]);
+  return found;
+}
+
+std::vector<double> DiscoGp::prices(double done) const {
+  const double weight =
+      done < settings_.ramp
+          ? std::lerp(settings_.sparsity_start, settings_.sparsity_peak, done / settings_.ramp)
+          : std::lerp(settings_.sparsity_peak, settings_.sparsity_end, (done - settings_.ramp) / (1 - settings_.ramp));
+  std::vector<double> prices(logits_.values.size(), weight / problem_.graph().edges());
+  overlap_.add_to(prices);
+  if (problem_.max_overlap) return prices;
+  // OASR's penalty is the mean gate probability over the union of the circuits to avoid.
+  const std::vector<Index> edges = union_of(problem_.graph(), problem_.avoided).edges();
+  for (const Index edge : edges)
+    prices[edge] += settings_.overlap / settings_.overlap_edges.value_or(std::ssize(edges));
+  return prices;
+}
+
+double DiscoGp::fidelity_step(Prompts batch, const Moment& now) {
+  const Index number = now.number;
+  const Circuit wanted = open();
+  const GateDraw draw = draw_gates(logits_.values, wanted, settings_.temperature, {problem_.seed, "gates", number});
+  NodeGates* const nodes = nodes_ && now.clock < node_steps_ && (now.clock > 0 || !now.waits) ? &*nodes_ : nullptr;
+  const Gates gates = nodes != nullptr ? nodes->draw(draw.gates, {problem_.seed, "nodes", number}) : draw.gates;
+  Gradient gradient = problem_.mean_gradient(batch, gates, wanted, Loss::task);
+  if (nodes != nullptr) nodes->step(draw.gates, gradient.gates, settings_.learning_rate, !now.waits);
+  std::ranges::transform(gradient.gates, draw.slopes, gradient.gates.begin(), std::multiplies());
+  add_penalty(logits_.values, prices(now.done), gradient.gates);
+  // Before the task is learnt, the full rate would scatter the logits faster than the gradient orders them.
+  logits_.step(gradient.gates, settings_.learning_rate * (now.waits ? 0.5 : 1), settings_.weight_decay);
+  return gradient.loss;
+}
+
+void DiscoGp::completeness_step(Prompts batch, const Moment& now) {
+  const Index number = now.number;
+  const auto first = static_cast<Index>(std::ceil(settings_.ramp * settings_.steps));
+  if (settings_.skips_completeness && !now.waits && (now.clock - first) % complement_steps == 0) {
+    const std::vector<Prompt> sample = problem_.draw({number, number + complement_prompts});
+    const double accuracy = problem_.fit(sample, problem_.allowed & ~current(), Loss::task).accuracy;
+    // Within two standard errors of a half, or below.
+    is_complete_ = accuracy <= 0.5 + 1 / std::sqrt(complement_prompts) ? 1 : 0;
+  }
+  if (is_complete_ > 0) return;
+  const Circuit wanted = open();
+  GateDraw draw = draw_gates(logits_.values, wanted, settings_.temperature, {problem_.seed, "complement", number});
+  for (const Index edge : problem_.allowed.edges()) draw.gates[edge] = 1 - draw.gates[edge];
+  std::vector<float> gradient = problem_.mean_gradient(batch, draw.gates, wanted, Loss::indifference).gates;
+  for (std::size_t edge = 0; edge < gradient.size(); ++edge)
+    gradient[edge] = gradient[edge] * -draw.slopes[edge] * static_cast<float>(settings_.completeness);
+  logits_.step(gradient, settings_.learning_rate, settings_.weight_decay);
+}
+
+void DiscoGp::freeze(Index clock) {
+  // A repelled circuit grows again on new edges while the weight of sparsity falls.
+  const bool regrows = !problem_.avoided.empty() && clock >= settings_.ramp * settings_.steps;
+  const bool is_due = settings_.freeze && !regrows && (clock + 1) % freeze_steps == 0;
+  const bool decides_nodes = clock + 1 == node_steps_;
+  if (!is_due && !decides_nodes) return;
+  const double limit = settings_.freeze.value_or(-HUGE_VAL);
+  Circuit left = open();
+  for (const Index edge : left.edges()) left.set(edge, logits_.values[edge] > limit);
+  if (nodes_) left = left & nodes_->edges_above(decides_nodes ? 0 : limit / 2);
+  open_ = problem_.cleaned(left).gates();
 }
 
 std::optional<Standing> DiscoGp::step(Index number) {
-  const Index edges = problem_.graph().edges();
-  const double done = static_cast<double>(number) / settings_.steps;
+  const Index clock = settings_.patience > 0 ? std::llround(clock_) : number;
+  const double done = static_cast<double>(clock) / settings_.steps;
+  const Moment now{number, clock, done, mean_loss_ > learnt_loss && number - clock < steps() - settings_.steps};
   const std::vector<Prompt> batch = problem_.draw({number * settings_.batch, (number + 1) * settings_.batch});
-  Gradient fidelity = sampled_gradient(batch, Random(problem_.seed, "gates", number), false);
-
-  // Both penalties are a mean gate probability: over all edges, and over those to avoid.
-  const double sparsity = sparsity_weight(done) / edges;
-  const double overlap =
-      settings_.overlap / settings_.overlap_edges.value_or(std::max<Index>(problem_.avoided.size(), 1));
-  for (Index edge = 0; edge < edges; ++edge) {
-    const double probability = sigmoid(logits_.values[edge]);
-    const double weight = sparsity + (problem_.avoided.has(edge) ? overlap : 0);
-    fidelity.gates[edge] += static_cast<float>(weight * probability * (1 - probability));
+  const double loss = fidelity_step(batch, now);
+  mean_loss_ = std::lerp(mean_loss_, std::min(static_cast<float>(loss), 1.0F), 0.05F);
+  if (done >= settings_.ramp && settings_.completeness > 0) completeness_step(batch, now);
+  if (!now.waits) {
+    freeze(clock);
+    ++clock_;
   }
-  logits_.step(fidelity.gates, settings_.learning_rate, settings_.weight_decay);
-
-  // As in OASR, completeness is a second step of the same optimiser, with fresh noise.
-  if (done >= settings_.ramp && settings_.completeness > 0) {
-    Gradient completeness = sampled_gradient(batch, Random(problem_.seed, "complement", number), true);
-    for (float& value : completeness.gates) value *= static_cast<float>(settings_.completeness);
-    logits_.step(completeness.gates, settings_.learning_rate, settings_.weight_decay);
-  }
-  return Standing{fidelity.loss, result().circuit.size()};
+  const Circuit circuit = current();
+  overlap_.steer(problem_.cleaned(circuit), 2 * done);
+  return Standing{loss, circuit.size()};
 }
 
 }  // namespace
 
+DiscoGpSettings DiscoGpSettings::oasr() {
+  return {.steps = 1000,
+          .batch = 32,
+          .learning_rate = 0.07,
+          .initial_logit = 0.1,
+          .sparsity_start = 1,
+          .sparsity_peak = 20,
+          .sparsity_end = 2.5,
+          .ramp = 0.8,
+          .node_weight = 0,
+          .freeze = std::nullopt,
+          .skips_completeness = false,
+          .patience = 0,
+          .beta2 = 0.999};
+}
+
 Options DiscoGpSettings::options() {
   return {integer_option("discogp.steps", steps, 1, 5'000'000, "batches to train on"),
           integer_option("discogp.batch", batch, 1, 1 << 16, "prompts per step, over all ranks"),
-          number_option("discogp.learning-rate", learning_rate, 0, 100, "AdamW's, constant"),
+          number_option("discogp.learning-rate", learning_rate, 0, 100, "AdamW's; half of it while the schedule waits"),
           number_option("discogp.weight-decay", weight_decay, 0, 1, "AdamW's"),
+          number_option("discogp.beta2", beta2, 0, 0.99999, "AdamW's decay of the squared gradients"),
           number_option("discogp.initial-logit", initial_logit, -100, 100, "the mean of the first logits"),
           number_option("discogp.initial-deviation", initial_deviation, 0, 100, "their standard deviation"),
           number_option("discogp.temperature", temperature, 1e-3, 100, "of the Gumbel-sigmoid"),
@@ -98,9 +214,15 @@ Options DiscoGpSettings::options() {
           number_option("discogp.ramp", ramp, 0, 1, "the share of the steps before the peak"),
           number_option("discogp.completeness", completeness, 0, 1e6,
                         "the weight of the complement's loss, after the ramp"),
-          number_option("discogp.overlap", overlap, 0, 1e6, "the weight of the penalty on avoided edges"),
+          number_option("discogp.overlap", overlap, 0, 1e6,
+                        "the weight of the penalty on avoided edges; with max-overlap, at the start"),
           integer_option("discogp.overlap-edges", overlap_edges, 1, EdgeGraph::max_edges, "auto",
-                         "that weight is shared among so many edges; auto is the avoided ones")};
+                         "that weight is shared among so many edges; auto is the avoided ones"),
+          number_option("discogp.node-weight", node_weight, 0, 1e6, "the weight of the penalty on heads and MLPs"),
+          number_option("discogp.freeze", freeze, -100, 0, "never", "a gate whose logit falls to this stays off"),
+          flag_option("discogp.skip-completeness", skips_completeness, "while the complement is at chance"),
+          number_option("discogp.patience", patience, 0, 2,
+                        "the schedule waits while the task is not learnt, for at most this share of the steps")};
 }
 
 std::unique_ptr<Method> make_discogp(const Problem& problem, const DiscoGpSettings& settings) {

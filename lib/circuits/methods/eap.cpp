@@ -29,10 +29,10 @@ class Eap : public Method {
     const Prompts mine = problem_.share(batch);
     const Gates gates = problem_.allowed.gates();
     MaskedModel& model = *problem_.model;
-    const Gradient gradient =
-        problem_.team_mean(integrated_ ? model.integrated_gradient(mine, gates, settings_.loss, settings_.steps)
-                                       : model.gradient(mine, gates, settings_.loss),
-                           count_);
+    const Gradient gradient = problem_.team_mean(
+        integrated_ ? model.integrated_gradient(mine, gates, problem_.allowed, settings_.loss, settings_.steps)
+                    : model.gradient(mine, gates, problem_.allowed, settings_.loss),
+        count_);
     for (std::size_t edge = 0; edge < scores_.size(); ++edge) scores_[edge] -= gates[edge] * gradient.gates[edge];
     return std::nullopt;
   }

@@ -22,6 +22,8 @@ class EdgePruning : public Method {
     Random random(problem_.seed, "log-alpha");
     for (float& value : log_alphas_.values)
       value = static_cast<float>(settings.initial_log_alpha + 0.01 * random.normal());
+    if (settings.edges) settings_.sparsity = 1 - static_cast<double>(*settings.edges) / problem_.graph().edges();
+    if (settings.steps * settings.batch > 2 * std::ssize(problem_.training)) problem_.remember_prompts(settings.loss);
   }
 
   Index steps() const override { return settings_.steps; }
@@ -45,6 +47,8 @@ std::optional<Standing> EdgePruning::step(Index number) {
   Random random(problem_.seed, "gates", number);
   Gates gates(edges);
   std::vector<double> slopes(edges);
+  // A gate that is clipped has no gradient, and needs none computed.
+  Circuit wanted(problem_.graph(), false);
   double sparsity = 1;
   for (Index edge = 0; edge < edges; ++edge) {
     const double uniform = std::clamp(random.uniform(), 1e-6, 1 - 1e-6);
@@ -52,11 +56,12 @@ std::optional<Standing> EdgePruning::step(Index number) {
     const double soft = sigmoid((log_alphas_.values[edge] + std::log(uniform / (1 - uniform))) / settings_.temperature);
     const double stretched = std::lerp(low, high, soft);
     gates[edge] = static_cast<float>(std::clamp(stretched, 0.0, 1.0));
-    if (stretched > 0 && stretched < 1) slopes[edge] = (high - low) * soft * (1 - soft) / settings_.temperature;
+    wanted.set(edge, stretched > 0 && stretched < 1);
+    if (wanted.has(edge)) slopes[edge] = (high - low) * soft * (1 - soft) / settings_.temperature;
     sparsity -= gates[edge] / static_cast<double>(edges);
   }
   Gradient gradient = problem_.mean_gradient(problem_.draw({number * settings_.batch, (number + 1) * settings_.batch}),
-                                             gates, settings_.loss);
+                                             gates, wanted, settings_.loss);
 
   // The penalty is l1 x gap + l2 x gap^2. The gates descend it, and the multipliers ascend.
   const double done = (number + 0.5) / settings_.steps;
@@ -76,10 +81,16 @@ Discovery EdgePruning::result() const {
   // A gate exceeds a half with the probability sigmoid(log-alpha).
   double expected = 0;
   for (const Index edge : problem_.allowed.edges()) expected += sigmoid(log_alphas_.values[edge]);
-  Discovery found{Circuit::highest(log_alphas_.values, std::llround(expected), problem_.allowed), log_alphas_.values};
+  const auto highest = [&](double count) {
+    return Circuit::highest(log_alphas_.values, std::llround(count), problem_.allowed);
+  };
+  // A target of 1 or more only says to push as hard as can be.
+  const double target = settings_.sparsity < 1 ? (1 - settings_.sparsity) * problem_.graph().edges() : expected;
+  Discovery found{.circuit = highest(std::min(expected, target)), .scores = log_alphas_.values};
+  if (expected > target) found.uncut = highest(expected);
   const double reached = 1 - expected / problem_.graph().edges();
   if (reached < std::min(settings_.sparsity, 1.0) - 0.01) {
-    found.warning = fmt::format("it reached a sparsity of {:.3f}, short of {}", reached, settings_.sparsity);
+    found.warning = fmt::format("its gates reached a sparsity of {:.3f}, short of {:.3f}", reached, settings_.sparsity);
   }
   return found;
 }
@@ -92,6 +103,8 @@ Options EdgePruningSettings::options() {
       integer_option("edge-pruning.batch", batch, 1, 1 << 16, "prompts per step, over all ranks"),
       loss_option("edge-pruning.loss", loss, {Loss::kl, Loss::task}),
       number_option("edge-pruning.sparsity", sparsity, 0, 1.5, "the share of edges to remove; above 1 pushes harder"),
+      integer_option("edge-pruning.edges", edges, 1, EdgeGraph::max_edges, "auto",
+                     "edges to keep, in place of the sparsity"),
       number_option("edge-pruning.learning-rate", learning_rate, 0, 100, "AdamW's peak rate for the gates"),
       number_option("edge-pruning.multiplier-rate", multiplier_rate, 0, 100, "and for the multipliers"),
       number_option("edge-pruning.weight-decay", weight_decay, 0, 1, "AdamW's, for both"),

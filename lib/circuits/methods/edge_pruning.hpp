@@ -18,12 +18,15 @@ struct EdgePruningSettings {
   double ramp = 5.0 / 6;
   double initial_log_alpha = 10;
   double temperature = 2.0 / 3;
+  /// In place of the sparsity.
+  std::optional<Index> edges;
 
   Options options();
 };
 
 /// Hard-concrete gates on the edges, with two Lagrange multipliers that pull their mean to a rising target of sparsity.
-/// The circuit is the edges of highest log-alpha, as many as the gates' expected sum.
+/// The circuit is the edges of highest log-alpha, as many as the gates' expected sum, but no more than the target
+/// leaves.
 std::unique_ptr<Method> make_edge_pruning(const Problem& problem, const EdgePruningSettings& settings);
 
 }  // namespace mechgraph

@@ -11,13 +11,23 @@
 
 namespace mechgraph {
 
+Circuit Problem::cleaned(const Circuit& circuit) const {
+  return model->ablation() == Ablation::interchange ? on_paths(graph(), circuit) : without_dead_ends(graph(), circuit);
+}
+
+void Problem::remember_prompts(Loss loss) const {
+  std::vector<Prompt> all(training.begin(), training.end());
+  all.insert(all.end(), validation.begin(), validation.end());
+  model->remember(all, loss == Loss::kl);
+}
+
 std::vector<Prompt> Problem::draw(Range places) const {
   const Index count = std::ssize(training);
   std::vector<Prompt> drawn;
   std::vector<Index> order;
   for (Index place = places.begin; place < places.end; ++place) {
-    if (order.empty() || place % count == 0) order = Random(seed, "epoch", place / count).permutation(count);
-    drawn.push_back(training[order[place % count]]);
+    if (order.empty() || place % count == 0) order = Random(seed, "epoch", place / count).permutation(count / group);
+    drawn.push_back(training[order[place % count / group] * group + place % group]);
   }
   return drawn;
 }
@@ -39,6 +49,17 @@ Gradient Problem::team_mean(Gradient sum, Index count) const {
   sum.loss = values.back();
   values.pop_back();
   return sum;
+}
+
+Fit Problem::fit(Prompts prompts, const Circuit& circuit, Loss loss) const {
+  Gradient sum{0, {0}};
+  const auto outcomes = model->evaluate(share(prompts), {circuit.gates()}, loss == Loss::kl);
+  for (const Outcome& outcome : outcomes.front()) {
+    sum.loss += loss == Loss::kl ? outcome.kl : outcome.task_loss();
+    sum.gates[0] += outcome.logit_diff > 0 ? 1 : 0;
+  }
+  const Gradient mean = team_mean(sum, std::ssize(prompts));
+  return {mean.loss, mean.gates[0]};
 }
 
 Option loss_option(std::string name, Loss& target, const std::vector<Loss>& choices) {

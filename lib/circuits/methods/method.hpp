@@ -7,8 +7,15 @@
 #include "base/options.hpp"
 #include "base/team.hpp"
 #include "circuits/masked/masked_model.hpp"
+#include "circuits/methods/overlap_budget.hpp"
 
 namespace mechgraph {
+
+/// How a circuit does on some prompts.
+struct Fit {
+  double loss = 0;
+  double accuracy = 0;
+};
 
 /// What a method searches. All ranks of the team have the same, and take the same steps.
 struct Problem {
@@ -16,12 +23,24 @@ struct Problem {
   Prompts training;
   /// The other edges stay off throughout.
   Circuit allowed;
-  /// The union of the circuits to keep away from. Only DiscoGP reads it.
-  Circuit avoided;
   Index seed = 0;
   Team team;
+  /// Only the polish reads them. There may be none.
+  Prompts validation;
+  /// The circuits to keep away from. Only DiscoGP and the polish read them.
+  std::vector<Circuit> avoided;
+  /// The largest IoU that a circuit should have with each of those.
+  std::optional<double> max_overlap;
+  /// The training prompts come in groups of this size, which `draw` keeps together.
+  Index group = 1;
 
   const EdgeGraph& graph() const { return model->graph(); }
+  /// It has no circuits unless there is a `max_overlap`.
+  OverlapBudget budget() const { return max_overlap ? OverlapBudget{avoided, *max_overlap} : OverlapBudget(); }
+  /// Without the edges that change no output.
+  Circuit cleaned(const Circuit& circuit) const;
+  /// For a search that goes through its prompts several times: see MaskedModel::remember.
+  void remember_prompts(Loss loss) const;
   /// Those places of an endless sequence that goes through the training prompts in ever new orders.
   std::vector<Prompt> draw(Range places) const;
   /// This rank's part.
@@ -29,9 +48,11 @@ struct Problem {
   /// Collective. From this rank's sum to the mean over `count` prompts. Throws if that is not finite.
   Gradient team_mean(Gradient sum, Index count) const;
   /// Collective.
-  Gradient mean_gradient(Prompts prompts, const Gates& gates, Loss loss) const {
-    return team_mean(model->gradient(share(prompts), gates, loss), std::ssize(prompts));
+  Gradient mean_gradient(Prompts prompts, const Gates& gates, const Circuit& wanted, Loss loss) const {
+    return team_mean(model->gradient(share(prompts), gates, wanted, loss), std::ssize(prompts));
   }
+  /// Collective. `loss` is the KL or the task's.
+  Fit fit(Prompts prompts, const Circuit& circuit, Loss loss) const;
 };
 
 /// Where a search stands after a step.
@@ -56,6 +77,8 @@ struct Discovery {
   /// Empty unless the method knows that it did not converge.
   std::string warning;
   std::vector<CurvePoint> curve;
+  /// Where the method cut its circuit to a size, what it had before. A polish starts from that.
+  std::optional<Circuit> uncut;
 };
 
 /// A search in numbered steps. Its random numbers are keyed by the step, so `state` is all that a checkpoint needs.
@@ -64,6 +87,8 @@ class Method {
   virtual ~Method() = default;
 
   virtual Index steps() const = 0;
+  /// Whether the remaining steps are not needed.
+  virtual bool is_finished() const { return false; }
   /// Collective. Returns nothing for a step that has no loss.
   virtual std::optional<Standing> step(Index number) = 0;
   virtual Discovery result() const = 0;

@@ -4,6 +4,7 @@
 #include "circuits/methods/discogp.hpp"
 #include "circuits/methods/eap.hpp"
 #include "circuits/methods/edge_pruning.hpp"
+#include "circuits/methods/polish.hpp"
 
 namespace mechgraph {
 
@@ -13,6 +14,9 @@ struct MethodSettings {
   AcdcSettings acdc;
   EapSettings eap;
   EdgePruningSettings edge_pruning;
+  /// Unset means that DiscoGP's circuits and given ones are polished.
+  std::optional<bool> polishes;
+  PolishSettings polish;
 
   Options options();
   /// The name, and the options that this method reads.
@@ -25,6 +29,11 @@ struct MethodSettings {
   MethodSettings varied() const;
 
   bool is_eap() const { return name == "eap" || name == "eap-ig"; }
+  /// No search: the circuits come from files.
+  bool is_given() const { return name == "given"; }
+  bool is_polished() const { return polishes.value_or(name == "discogp" || is_given()); }
+  /// With "auto" resolved.
+  PolishSettings resolved_polish() const;
 
   std::unique_ptr<Method> make(const Problem& problem) const;
 };

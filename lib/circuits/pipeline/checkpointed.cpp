@@ -65,7 +65,7 @@ Discovery run_checkpointed(Method& method, const CheckpointPlan& plan, const std
 
   Progress progress(label, "steps", method.steps(), static_cast<Index>(steps_done));
   Stopwatch since_checkpoint;
-  for (auto step = static_cast<Index>(steps_done); step < method.steps(); ++step) {
+  for (auto step = static_cast<Index>(steps_done); step < method.steps() && !method.is_finished(); ++step) {
     const std::optional<Standing> standing = method.step(step);
     if (standing) curve.add(step, *standing);
     progress.advance(1, standing ? fmt::format("loss {:.3f}, {} edges", standing->loss, standing->edges) : "");
@@ -74,7 +74,8 @@ Discovery run_checkpointed(Method& method, const CheckpointPlan& plan, const std
     std::array<float, 2> votes{stop_requested() ? 1.0F : 0.0F, since_checkpoint.seconds() > 60 ? 1.0F : 0.0F};
     plan.team.sum(votes);
     const auto [stopping, overdue] = votes;
-    if (stopping > 0 || overdue > 0 || (step + 1) % plan.every_steps == 0) {
+    const bool is_last = step + 1 == method.steps() || method.is_finished();
+    if (stopping > 0 || overdue > 0 || is_last || (step + 1) % plan.every_steps == 0) {
       plan.team.on_root([&] { write_safetensors(plan.file, tensors); });
       since_checkpoint = {};
     }

@@ -14,8 +14,8 @@ struct CheckpointPlan {
 };
 
 /// Collective over the method's team. Takes the steps that remain after the checkpoint, if there is one, to the same
-/// result as an unbroken run. The caller removes the checkpoint once the result is safe. Asked to stop, it saves one
-/// and throws Stopped.
+/// result as an unbroken run. The last step leaves a checkpoint, which the caller removes once the result is safe.
+/// Asked to stop, it saves one and throws Stopped.
 Discovery run_checkpointed(Method& method, const CheckpointPlan& plan, const std::string& label);
 
 }  // namespace mechgraph

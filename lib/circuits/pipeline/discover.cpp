@@ -11,11 +11,16 @@ namespace mechgraph {
 namespace {
 
 Options search_options(DiscoverSettings& settings) {
-  return {integer_option("runs", settings.runs, 1, 1000, "circuits to find, each with the next seed"),
-          flag_option("repel", settings.repel, "each run avoids the circuits of all earlier ones"),
-          flag_option("rename", settings.rename, "each run draws other names for IOI's training prompts"),
-          paths_option("avoid", settings.avoid, "a circuit whose edges DiscoGP is penalised for"),
-          seed_option(settings.seed)};
+  return {
+      integer_option("runs", settings.runs, 1, 1000, "circuits to find, each with the next seed"),
+      flag_option("repel", settings.repel, "each run avoids the circuits of all earlier ones"),
+      flag_option("rename", settings.rename, "each run draws other names for IOI's training prompts"),
+      flag_option("twins", settings.twins, "train DiscoGP on pairs of IOI or Docstring prompts with opposite answers"),
+      paths_option("avoid", settings.avoid, "a circuit to keep away from"),
+      number_option("max-overlap", settings.max_overlap, 0, 1, "none",
+                    "the largest IoU with each avoided circuit; none is OASR's fixed penalty"),
+      paths_option("given", settings.given, "for the method given: the circuit of each run"),
+      seed_option(settings.seed)};
 }
 
 void retire_summary(OwnFiles& files) {
@@ -72,7 +77,8 @@ void run_due(Output& out, Search& search, const std::vector<DueRun>& due, bool i
   std::map<std::string, std::string> fingerprints;
   for (const DueRun& entry : due) {
     fingerprints[circuit_path({}, entry.run)] = search.fingerprint();
-    fingerprints[search.checkpoint_name(entry.run)] = search.checkpoint_fingerprint();
+    for (const std::string& name : search.checkpoint_names(entry.run))
+      fingerprints[name] = search.checkpoint_fingerprint();
   }
   const SharedFiles files = out.share(fingerprints);
   if (in_order || std::ssize(due) < comm.size()) {
@@ -92,7 +98,7 @@ Json summarize_search(const Path& folder, const Experiment& experiment, const Di
     const CircuitFile file(circuit_path(folder, run));
     circuits.push_back(file.circuit(experiment.graph()));
     Json entry = file.record().object("scores").json();
-    for (const char* key : {"seed", "converged", "warning", "seconds", "validation"})
+    for (const char* key : {"seed", "converged", "warning", "seconds", "validation", "polish"})
       entry[key] = file.record().json().value(key, Json());
     entry["file"] = file.path().filename();
     if (entry["converged"] == false)
@@ -116,9 +122,26 @@ Path circuit_path(const Path& folder, Index run) {
 
 Options DiscoverSettings::options() {
   return join({search_options(*this),
-               {integer_option("checkpoint-steps", checkpoint_steps, 1, 1 << 30, "save this often, and each minute")},
+               {integer_option("checkpoint-steps", checkpoint_steps, 1, 1 << 30, "save this often, and each minute"),
+                flag_option("any-model", any_model,
+                            "accept given circuits of a model of the same shape but with other weights")},
                experiment.options(),
                method.options()});
+}
+
+void DiscoverSettings::resolve(Origins& origins) {
+  if (!method.polishes) origins["polish"] = "the method";
+  method.polishes = method.is_polished();
+  const bool has_twins = (method.name == "discogp" || method.is_given()) &&
+                         (experiment.task.name.empty() || Task::is_generated(experiment.task.name));
+  if (twins && !has_twins) {
+    twins = false;
+    origins["twins"] = "the method and the task";
+  }
+  if (max_overlap && !repel && avoid.empty()) {
+    max_overlap.reset();
+    origins["max-overlap"] = "having nothing to avoid";
+  }
 }
 
 Options DiscoverSettings::resolved_options() {
@@ -127,11 +150,17 @@ Options DiscoverSettings::resolved_options() {
 
 void DiscoverSettings::check() const {
   method.check(repel || !avoid.empty());
+  if (method.is_given() ? runs != std::ssize(given) : !given.empty())
+    bad_input(
+        "--given goes with --method given, and needs a file for each of --runs. `circuit polish FILE...` sets both");
+  if ((repel || !avoid.empty()) && !max_overlap && method.name != "discogp")
+    bad_input("the polish keeps away from other circuits by --max-overlap, which cannot be none");
 }
 
 std::vector<Path> DiscoverSettings::input_files() const {
   std::vector<Path> files = experiment.input_files();
   files.insert(files.end(), avoid.begin(), avoid.end());
+  files.insert(files.end(), given.begin(), given.end());
   return files;
 }
 

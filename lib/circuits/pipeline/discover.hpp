@@ -2,6 +2,7 @@
 
 #include "circuits/methods/methods.hpp"
 #include "circuits/pipeline/experiment.hpp"
+#include "io/ini.hpp"
 #include "storage/output.hpp"
 
 namespace mechgraph {
@@ -17,13 +18,22 @@ struct DiscoverSettings {
   Index runs = 1;
   bool repel = false;
   bool rename = false;
+  /// Only DiscoGP and the method "given" read it.
+  bool twins = true;
   std::vector<Path> avoid;
+  /// Unset for OASR's fixed penalty.
+  std::optional<double> max_overlap = 0.03;
+  /// For the method "given": run r polishes the circuit r.
+  std::vector<Path> given;
+  bool any_model = false;
   Index checkpoint_steps = 50;
 
   Options options();
   void check() const;
   std::vector<Path> input_files() const;
 
+  /// Settles what depends on the method, and switches off what this search does not read.
+  void resolve(Origins& origins);
   /// Those that affect results.
   Options resolved_options();
 };

@@ -95,7 +95,7 @@ Json measure_faithfulness(const Communicator& comm, GivenCircuits& given, const 
   result["negated"] = negates;
   result["by_score"] = curve();
   // A gate's logit is no effect: far below 0 it means that the edge is not needed.
-  const bool are_logits = method == "discogp" || method == "edge-pruning";
+  const bool are_logits = method == "discogp" || method == "edge-pruning" || method == "given";
   for (float& score : scores) score = std::abs(score);
   result["by_magnitude"] = are_logits ? result["by_score"] : curve();
   result["cpr"] = result["by_score"]["area"];

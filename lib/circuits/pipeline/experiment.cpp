@@ -122,8 +122,7 @@ Evaluator Experiment::evaluator(Split split) {
   return {comm_, &model(), chosen};
 }
 
-std::string Experiment::prompt_hashes(Prompts some) const {
-  std::set<std::string> hashes;
+std::string Experiment::prompt_hashes(Prompts some, std::set<std::string> hashes) const {
   for (const Prompt& prompt : some) hashes.insert(task_.prompt_hash(prompt));
   return fmt::to_string(fmt::join(hashes, " "));
 }
@@ -139,8 +138,8 @@ std::string Experiment::chance_finding() {
       if (settings_.task.swap_answers == true) std::swap(prompt.good, prompt.bad);
     }
     const std::vector<Outcome> found =
-        task_.is_ioi() ? examined_[split]
-                       : evaluate_together(comm_, loaded_model(), some, {Gates(graph_.edges(), 1)}, false).front();
+        task_.is_filtered() ? examined_[split]
+                            : evaluate_together(comm_, loaded_model(), some, {Gates(graph_.edges(), 1)}, false).front();
     outcomes.insert(outcomes.end(), found.begin(), found.end());
   }
   const double share = accuracy(outcomes);
@@ -149,8 +148,9 @@ std::string Experiment::chance_finding() {
                      with_commas(std::ssize(outcomes)));
 }
 
-Json Experiment::score(const Evaluator& evaluate, const Circuit& circuit, Split split) const {
-  Json scores = assess(evaluate.comm, *evaluate.model, evaluate.prompts, circuit, allowed_);
+Json Experiment::score(const Evaluator& evaluate, const Circuit& circuit, Split split,
+                       const std::optional<Circuit>& unpolished) const {
+  Json scores = assess(evaluate.comm, *evaluate.model, evaluate.prompts, circuit, allowed_, unpolished);
   if (examined_.contains(split)) scores["unfiltered_accuracy"] = accuracy(examined_.at(split));
   if (is_gpt2_on_ioi()) scores["ioi_heads"] = recall_ioi_heads(graph_, circuit);
   return scores;

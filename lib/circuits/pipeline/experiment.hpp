@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "base/json.hpp"
 #include "circuits/analysis/evaluator.hpp"
@@ -42,14 +43,15 @@ class Experiment {
   const Circuit& allowed() const { return allowed_; }
   /// Model, task and ablation, as a circuit file records them.
   Json record() const;
-  /// Parted by spaces.
-  std::string prompt_hashes(Prompts some) const;
+  /// Those of the prompts and the given ones, parted by spaces.
+  std::string prompt_hashes(Prompts some, std::set<std::string> hashes) const;
 
   /// Why the full model cannot be said to do the task, from training and validation. Empty if it can.
   std::string chance_finding();
 
   /// `assess`, with what only IOI has.
-  Json score(const Evaluator& evaluate, const Circuit& circuit, Split split) const;
+  Json score(const Evaluator& evaluate, const Circuit& circuit, Split split,
+             const std::optional<Circuit>& unpolished = {}) const;
 
   /// Whether the heads that Wang et al. found apply.
   bool is_gpt2_on_ioi() const;

@@ -52,6 +52,7 @@ void inherit_exclusion(const std::vector<CircuitFile>& files, ExperimentSettings
 }
 
 ExperimentSettings filled_from(const std::vector<CircuitFile>& files, ExperimentSettings settings) {
+  if (files.empty()) return settings;
   TaskSettings no_task;
   ModelSettings no_model;
   inherit(without(settings.task.options(), {"task.check"}), without(no_task.options(), {"task.check"}), files);

@@ -29,6 +29,9 @@ struct GivenCircuits {
   /// For a list of edges that are taken from these circuits.
   Json list_record() const;
 
+  /// The union of a list of hashes in all records.
+  std::set<std::string> hashes_under(const char* key) const;
+
   /// Collective. The prompts of a split, without those that the searches have seen: in test none that they trained or
   /// validated on, and in validation none that they trained on. The result may have none. `left_out` gets their number.
   Evaluator unseen(Split split, Index& left_out);
@@ -41,8 +44,6 @@ struct GivenCircuits {
  private:
   /// Refuses a circuit that may have been found on the prompts, and whose record cannot tell on which.
   void require_known_prompts() const;
-  /// The union of a list of hashes in all records.
-  std::set<std::string> hashes_under(const char* key) const;
 
   Communicator comm_;
   std::map<Split, std::vector<Prompt>> unseen_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "circuits/pipeline/discover.hpp"
+#include "circuits/pipeline/given_circuits.hpp"
 #include "io/ini.hpp"
 
 namespace mechgraph {
@@ -14,10 +15,9 @@ class Search {
   /// Of all but the number of runs, so that a search can be extended.
   const std::string& fingerprint() const { return fingerprint_; }
   std::string checkpoint_fingerprint() const { return fingerprint_.substr(0, 12); }
-  std::string checkpoint_name(Index run) const {
-    return fmt::format("checkpoint-{:02}-{}.safetensors", run, checkpoint_fingerprint());
-  }
-  const Experiment& experiment() const { return experiment_; }
+  /// The method's, and the polish's.
+  std::array<std::string, 2> checkpoint_names(Index run) const;
+  const Experiment& experiment() const { return given_.experiment; }
   /// The text of config.ini.
   std::string config() const;
 
@@ -31,18 +31,30 @@ class Search {
   void run(const Communicator& team, Index run, const SharedFiles& files, bool reuse);
 
  private:
+  /// A run's circuit, and what else its file records.
+  struct Found {
+    Discovery discovery;
+    std::optional<Circuit> unpolished;
+    Json record = Json::object();
+  };
+
   // Collective over `team`.
-  Discovery discover(const Communicator& team, Index run, Prompts training, const SharedFiles& files);
+  Problem problem_of(const Communicator& team, Index run, Prompts training, const Path& folder);
+  Discovery discover(const Communicator& team, Index run, const Problem& problem, const SharedFiles& files);
+  void polish(Index run, const Problem& problem, const SharedFiles& files, Found& found) const;
   /// Why the circuit falls short, or nothing.
-  std::string validate(const Communicator& team, const Circuit& circuit, Json& record);
+  std::string validate(const Problem& problem, const Circuit& circuit, Json& record) const;
 
   /// With `rename`, these differ from run to run.
   std::vector<Prompt> training_prompts(Index run);
 
   Origins origins_;
   DiscoverSettings settings_;
-  Experiment experiment_;
-  Circuit avoided_;
+  /// With the experiment. It has no files unless the method is "given".
+  GivenCircuits given_;
+  std::vector<Circuit> avoided_;
+  /// Without those that the searches of the given circuits have seen.
+  Prompts test_;
   std::string fingerprint_;
   std::string chance_finding_;
 };

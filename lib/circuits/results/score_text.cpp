@@ -15,6 +15,10 @@ std::string describe_scores(const Json& scores) {
                         percentage(other.at("accuracy")), percent_range(other.at("interval")),
                         with_commas(other.at("items")), share_cell(other));
   }
+  if (const Json before = scores.value("unpolished", Json()); !before.is_null()) {
+    text += fmt::format("  before the polish: {} edges, accuracy {} ({})\n", with_commas(before.at("edges")),
+                        percentage(before.at("accuracy")), percent_range(before.at("interval")));
+  }
   text += fmt::format("  complement {}, full model {}, empty {}\n", percentage(scores.at("complement_accuracy")),
                       percentage(scores.at("full_accuracy")), percentage(scores.at("empty_accuracy")));
   if (!scores.contains("unfiltered_accuracy")) return text;
@@ -31,6 +35,12 @@ std::string share_cell(const Json& scores) {
 std::string interchange_cell(const Json& scores) {
   const Json other = scores.value("interchange", Json());
   return other.is_null() ? "-" : percentage(other.at("accuracy"));
+}
+
+std::string unpolished_cell(const Json& scores) {
+  const Json before = scores.value("unpolished", Json());
+  if (before.is_null()) return "-";
+  return fmt::format("{} edges, {}", with_commas(before.at("edges")), percentage(before.at("accuracy")));
 }
 
 std::string percent_range(const Json& interval) {

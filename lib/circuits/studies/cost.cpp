@@ -15,10 +15,12 @@ constexpr double flop_per_second_on_a_gpu = 10e12;
 
 double passes_of(const MethodSettings& method, bool is_zero) {
   if (method.name == "discogp") {
-    return 2.0 * method.discogp.steps * method.discogp.batch * (2 - method.discogp.ramp);
+    // Gates on nodes leave about a third of the products.
+    const DiscoGpSettings& discogp = method.discogp;
+    return 2.0 * discogp.steps * discogp.batch * (discogp.node_weight > 0 ? 0.35 : 2 - discogp.ramp);
   }
   // ACDC's cost follows the edges that it keeps. This is GPT-2 small's on IOI, and the paper's ratio of edges.
-  if (method.name == "acdc") return 1600.0 * method.acdc.prompts * (is_zero ? 6 : 1);
+  if (method.name == "acdc") return (method.acdc.blocks ? 500.0 : 1600.0) * method.acdc.prompts * (is_zero ? 6 : 1);
   if (method.name == "edge-pruning") return 4.0 * method.edge_pruning.steps * method.edge_pruning.batch;
   return 3.0 * method.eap.prompts;
 }
@@ -41,7 +43,11 @@ std::string duration(double seconds) {
 }  // namespace
 
 Workload workload_of(const DiscoverSettings& search) {
-  const double scoring = 4.0 * search.experiment.task.test_size.value_or(1000);
+  const PolishSettings& polish = search.method.polish;
+  // About eight rounds, on a third of the products.
+  const double polishing =
+      search.method.is_polished() ? 8.0 / 3 * (2 * polish.steps * polish.batch + polish.prompts) : 0;
+  const double scoring = polishing + 4.0 * search.experiment.task.test_size.value_or(1000);
   return {search.experiment, search.runs * (passes_of(search.method, search.experiment.ablation == "zero") + scoring),
           search.runs};
 }

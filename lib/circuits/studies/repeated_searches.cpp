@@ -45,14 +45,29 @@ StudyPlan plan_acdc_order(const CircuitStudySettings& settings, const Path& out)
   return plan;
 }
 
+/// The mean sizes of the paper's Table 5, if the search is one of those and the user has set no size.
+std::optional<Index> pruned_size(const DiscoverSettings& search) {
+  const EdgePruningSettings& pruning = search.method.edge_pruning;
+  if (pruning.edges || pruning.sparsity != EdgePruningSettings().sparsity ||
+      search.experiment.model.name != default_model)
+    return pruning.edges;
+  const std::string task = canonical_name(search.experiment.task.name);
+  const bool is_kl = pruning.loss == Loss::kl;
+  if (task == "ioi") return is_kl ? 499 : 320;
+  if (task == "docstring") return is_kl ? 3428 : 1749;
+  return std::nullopt;
+}
+
 StudyPlan plan_pruning_loss(const CircuitStudySettings& settings, const Path& out) {
   StudyPlan plan;
   for (DiscoverSettings& search :
        each_search(settings, settings.sized<Names>({"ioi", "docstring"}, {"ioi"}), "edge-pruning")) {
     search.runs = settings.runs(settings.sized(10, 2));
     for (const auto& [name, loss] : {std::pair{"pruning-task", Loss::task}, {"pruning-kl", Loss::kl}}) {
-      search.method.edge_pruning.loss = loss;
-      plan.groups.push_back({{out, name, search}});
+      DiscoverSettings variant = search;
+      variant.method.edge_pruning.loss = loss;
+      variant.method.edge_pruning.edges = pruned_size(variant);
+      plan.groups.push_back({{out, name, variant}});
     }
   }
   return plan;

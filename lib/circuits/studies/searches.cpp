@@ -40,6 +40,7 @@ SearchGroup both_ways(const Path& out, DiscoverSettings search, Index independen
   // Options that only repulsion reads can then change without these runs being lost.
   plain.method.discogp.overlap = DiscoGpSettings().overlap;
   plain.method.discogp.overlap_edges.reset();
+  plain.max_overlap.reset();
   SearchGroup group{{out, "independent", plain}};
   // Circuit r has the same seed both ways.
   ++search.seed;

@@ -44,7 +44,7 @@ std::string fine_percentage(const Json& share) {
 std::string circuit_table(const Json& sets) {
   Table table{{"set", "ablation", "seed", "edges", "accuracy", "95% interval", "of the logit difference",
                "under interchange", "complement", "full model", "empty", "test prompts", "converged",
-               "IOI heads (by chance)"}};
+               "before the polish", "IOI heads (by chance)"}};
   bool has_heads = false;
   for (const Json& set : sets) {
     for (const Json& row : set["circuits"]) {
@@ -52,7 +52,7 @@ std::string circuit_table(const Json& sets) {
                        percentage(row["accuracy"]), percent_range(row["interval"]), share_cell(row),
                        interchange_cell(row), percentage(row["complement_accuracy"]), percentage(row["full_accuracy"]),
                        percentage(row["empty_accuracy"]), with_commas(row["items"]),
-                       row["converged"] == true ? "yes" : "no"});
+                       row["converged"] == true ? "yes" : "no", unpolished_cell(row)});
       if (!row.contains("ioi_heads")) continue;
       has_heads = true;
       table.back().push_back(fmt::format("{} ({})", percentage(row["ioi_heads"]["recall"]),

@@ -11,6 +11,8 @@ namespace {
 const std::set<std::string> not_passed_on{"runs",
                                           "repel",
                                           "rename",
+                                          "given",
+                                          "any-model",
                                           "avoid",
                                           "method",
                                           "task",
@@ -33,30 +35,24 @@ Option list_option(std::string name, std::vector<std::string>& target, Option::P
   return {std::move(name), std::move(help), add, [&target] { return target; }, Option::Arity::list, place};
 }
 
-/// OASR trains for 40 epochs.
+/// OASR's settings. It trains for 40 epochs.
 void set_paper_size(DiscoverSettings& settings, bool is_generated, bool is_pool) {
+  settings.method.discogp = DiscoGpSettings::oasr();
+  settings.method.polishes = false;
+  settings.twins = false;
   if (is_generated) settings.method.discogp.steps = 6280;
   if (is_pool) settings.method.discogp.steps = 4800;
 }
 
-/// DiscoGP's schedule for IOI is that of configs/ioi-short.ini. The other starts with most gates on: from half, so
-/// short a run can prune before it has learnt the task.
 void set_small_size(DiscoverSettings& settings, bool is_generated) {
   MethodSettings& method = settings.method;
-  method.discogp = {.steps = 700,
-                    .batch = 8,
-                    .learning_rate = 0.3,
-                    .initial_logit = 2,
-                    .sparsity_peak = 30,
-                    .sparsity_end = 30,
-                    .ramp = 0.95};
-  method.acdc.prompts = 4;
+  method.acdc.blocks = true;
   method.eap.prompts = 32;
-  method.edge_pruning = {.steps = 500, .batch = 4};
+  method.edge_pruning = {.steps = 1000, .batch = 4};
+  if (method.name == "edge-pruning") method.polishes = true;
   if (!is_generated) return;
-  method.discogp = {.steps = 1680, .batch = 8, .learning_rate = 0.1, .sparsity_end = 20, .ramp = 0.95};
   TaskSettings& task = settings.experiment.task;
-  task.train_size = method.name == "discogp" ? 2000 : 200;
+  task.train_size = method.name == "discogp" ? 2000 : 300;
   task.validation_size = 100;
   task.test_size = 200;
 }
@@ -105,6 +101,7 @@ DiscoverSettings CircuitStudySettings::search(const std::string& model, const st
                                               const std::string& method) const {
   DiscoverSettings settings;
   settings.method.name = method;
+  settings.max_overlap.reset();  // the paper's rule of repulsion
   settings.experiment = {.compute = compute,
                          .model = {model},
                          .task = {task},

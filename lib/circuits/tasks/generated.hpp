@@ -11,8 +11,14 @@ using ItemGenerator = std::function<TextItem(Random&)>;
 
 enum class NameOrder { both, abba, baba };
 
-/// Indirect object identification. The corrupt prompt has three other names.
-ItemGenerator ioi_generator(const Tokenizer& tokenizer, NameOrder order);
+enum class IoiCorruption {
+  other_names,  ///< three other names
+  flip,         ///< MIB's: the subject's second mention becomes the other name, so the answers change places
+};
+
+/// Indirect object identification.
+ItemGenerator ioi_generator(const Tokenizer& tokenizer, NameOrder order,
+                            IoiCorruption corruption = IoiCorruption::other_names);
 /// The names that it draws from, each with its leading space.
 std::vector<TokenId> ioi_name_tokens(const Tokenizer& tokenizer);
 /// The next argument that a Python docstring documents. The corrupt prompt has three other arguments.

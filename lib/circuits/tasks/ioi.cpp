@@ -50,8 +50,8 @@ std::vector<TokenId> ioi_name_tokens(const Tokenizer& tokenizer) {
   return tokens;
 }
 
-ItemGenerator ioi_generator(const Tokenizer& tokenizer, NameOrder order) {
-  return [order, usable = one_token_words(first_names, tokenizer, 5)](Random& random) {
+ItemGenerator ioi_generator(const Tokenizer& tokenizer, NameOrder order, IoiCorruption corruption) {
+  return [order, corruption, usable = one_token_words(first_names, tokenizer, 5)](Random& random) {
     const auto pick = [&](const auto& choices) { return choices[random.below(std::ssize(choices))]; };
     std::string text = pick(templates);
     text = replace_all(text, "[PLACE]", pick(places));
@@ -60,8 +60,11 @@ ItemGenerator ioi_generator(const Tokenizer& tokenizer, NameOrder order) {
     const std::string& object = drawn[0];
     const std::string& subject = drawn[1];
     const bool abba = order == NameOrder::both ? random.below(2) == 0 : order == NameOrder::abba;
-    return TextItem{.prompt = with_names(text, {abba ? object : subject, abba ? subject : object, subject}),
-                    .corrupt = with_names(text, {drawn[2], drawn[3], drawn[4]}),
+    const std::string& first = abba ? object : subject;
+    const std::string& second = abba ? subject : object;
+    return TextItem{.prompt = with_names(text, {first, second, subject}),
+                    .corrupt = corruption == IoiCorruption::flip ? with_names(text, {first, second, object})
+                                                                 : with_names(text, {drawn[2], drawn[3], drawn[4]}),
                     .good = {" " + object},
                     .bad = {" " + subject}};
   };

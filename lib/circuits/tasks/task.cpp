@@ -16,8 +16,8 @@
 namespace mechgraph {
 namespace {
 
-const std::vector<std::string> built_in_names{"ioi",   "ioi-abba", "ioi-baba", "aga",   "ana",      "dna",
-                                              "dna-i", "dna-a",    "dna-ia",   "blimp", "docstring"};
+const std::vector<std::string> built_in_names{"ioi", "ioi-abba", "ioi-baba", "ioi-mib", "aga",   "ana",
+                                              "dna", "dna-i",    "dna-a",    "dna-ia",  "blimp", "docstring"};
 
 /// Of each ten prompts, two are for the test and one for validation.
 Split split_of_tenth(Index tenth) {
@@ -29,6 +29,7 @@ ItemGenerator generator_named(const std::string& name, const Tokenizer& tokenize
   if (name == "ioi") return ioi_generator(tokenizer, NameOrder::both);
   if (name == "ioi-abba") return ioi_generator(tokenizer, NameOrder::abba);
   if (name == "ioi-baba") return ioi_generator(tokenizer, NameOrder::baba);
+  if (name == "ioi-mib") return ioi_generator(tokenizer, NameOrder::both, IoiCorruption::flip);
   return name == "docstring" ? docstring_generator(tokenizer) : nullptr;
 }
 
@@ -59,8 +60,9 @@ Options TaskSettings::options() {
   return {
       task,
       integer_option("task.seed", seed, 0, std::numeric_limits<Index>::max(), "auto", "fixes the split; auto is 42"),
-      flag_option("task.prepend-bos", prepend_bos,
-                  "start each prompt with BOS; by default if the tokenizer does, and for files of EAP-IG and MIB"),
+      flag_option(
+          "task.prepend-bos", prepend_bos,
+          "start each prompt with BOS; by default if the tokenizer does, and for ioi-mib and files of EAP-IG and MIB"),
       flag_option("task.swap-answers", swap_answers, "want the bad answers, as a control"),
       flag_option("task.check", check, "false searches even if the model does the task at chance"),
       integer_option("task.train-size", train_size, 1, max_size, "auto", "auto is all, or 5,000 if generated"),
@@ -83,7 +85,7 @@ Task::Task(TaskSettings settings, const Tokenizer& tokenizer, TokenId bos, Index
 
   if (std::ranges::count(built_in_names, canonical_name(name)) > 0) {
     identity_ = name = canonical_name(name);
-    settle_bos(false);
+    settle_bos(name == "ioi-mib");
     generator_ = generator_named(name, tokenizer);
     if (!generator_) add_items(blimp_items(name));
     return;
@@ -105,7 +107,7 @@ Task::Task(TaskSettings settings, const Tokenizer& tokenizer, TokenId bos, Index
 }
 
 bool Task::is_generated(const std::string& name) {
-  return std::set<std::string>{"ioi", "ioi-abba", "ioi-baba", "docstring"}.contains(canonical_name(name));
+  return std::set<std::string>{"ioi", "ioi-abba", "ioi-baba", "ioi-mib", "docstring"}.contains(canonical_name(name));
 }
 
 void Task::add_items(const std::vector<TextItem>& items) {
@@ -200,7 +202,7 @@ std::vector<Prompt> Task::generated(Split split, Index count, const Examiner& ex
           seen.insert(prompt->tokens).second)
         candidates.push_back(*prompt);
     }
-    const std::vector<bool> passed = is_ioi() ? examiner(candidates) : std::vector(candidates.size(), true);
+    const std::vector<bool> passed = is_filtered() ? examiner(candidates) : std::vector(candidates.size(), true);
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       if (passed[i]) kept.push_back(candidates[i]);
     }
@@ -233,6 +235,26 @@ std::vector<Prompt> Task::renamed(Prompts training, Index seed) const {
         }
       }
     }
+  }
+  return all;
+}
+
+std::vector<Prompt> Task::with_twins(Prompts training) const {
+  std::vector<Prompt> all;
+  for (const Prompt& prompt : generator_ ? training : Prompts()) {
+    const TokenId good = prompt.good.front();
+    const TokenId bad = prompt.bad.front();
+    Prompt twin{prompt.tokens, prompt.corrupt, prompt.bad, prompt.good};
+    // Where both orders of IOI's names are allowed, only the last mention changes, and the twins share their beginning.
+    const bool changes_last = identity_ == "ioi" || identity_ == "ioi-mib";
+    for (Index i = std::ssize(twin.tokens) - 1; i >= 0; --i) {
+      if (twin.tokens[i] != good && twin.tokens[i] != bad) continue;
+      for (TokenId* token : {&twin.tokens[i], &twin.corrupt[i]}) {
+        if (*token == good || *token == bad) *token = *token == good ? bad : good;
+      }
+      if (changes_last) break;
+    }
+    if (split_of_built_in(twin) == Split::train) all.insert(all.end(), {prompt, twin});
   }
   return all;
 }

@@ -41,6 +41,8 @@ class Task {
   const TaskSettings& settings() const { return settings_; }
   bool is_file() const { return is_file_; }
   bool is_ioi() const { return !is_file_ && identity_.starts_with("ioi"); }
+  /// Whether it keeps only the prompts that the full model gets right. MIB keeps all.
+  bool is_filtered() const { return is_ioi() && identity_ != "ioi-mib"; }
   /// Of a file's items, however they were saved. A built-in task has its name here.
   const std::string& identity() const { return identity_; }
   /// The same with the corrupt prompts, which do not decide the split.
@@ -55,10 +57,14 @@ class Task {
   /// Refuses a task in which some item has no corrupt prompt, or none has one of its length.
   void require_corrupt() const;
 
-  /// In a random order, but a file's `all` in its own. Only IOI calls the examiner, and keeps what it passes.
+  /// In a random order, but a file's `all` in its own. Only a filtered task calls the examiner, and keeps what it
+  /// passes.
   std::vector<Prompt> prompts(Split split, const Examiner& examiner) const;
   /// IOI's training prompts with other names, drawn for each from `seed`. They stay out of validation and test.
   std::vector<Prompt> renamed(Prompts training, Index seed) const;
+  /// Each training prompt of a generated task followed by its twin, in which the two answers have changed roles. A
+  /// prompt whose twin belongs to another split is left out. Empty for any other task.
+  std::vector<Prompt> with_twins(Prompts training) const;
 
  private:
   std::vector<Prompt> unswapped(Split split, const Examiner& examiner) const;

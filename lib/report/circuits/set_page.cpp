@@ -45,7 +45,7 @@ void add_settings(Page& page, const std::vector<Json>& records) {
 void add_scores(Page& page, const std::vector<std::string>& names, const std::vector<Json>& records,
                 const Json& overlap) {
   Table table{{"circuit", "edges", "density", "accuracy", "95% interval", "of the logit difference",
-               "under interchange", "KL", "complement", "full model", "empty", "test prompts"}};
+               "under interchange", "KL", "complement", "full model", "empty", "test prompts", "before the polish"}};
   std::size_t width = 0;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const Json& own = overlap.at("circuits").at(i);
@@ -56,6 +56,7 @@ void add_scores(Page& page, const std::vector<std::string>& names, const std::ve
                            interchange_cell(scores), figure(scores.at("kl"), 2),
                            percentage(scores.at("complement_accuracy")), percentage(scores.at("full_accuracy")),
                            percentage(scores.at("empty_accuracy")), with_commas(scores.at("items"))});
+      if (scores.contains("unpolished")) table.back().push_back(unpolished_cell(scores));
     }
     width = std::max(width, table.back().size());
   }

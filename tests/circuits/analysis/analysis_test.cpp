@@ -45,7 +45,7 @@ TEST_F(Analysis, CircuitsDealtToTheRanksScoreAsAlone) {
   ASSERT_EQ(trials.size(), circuits.size());
   for (std::size_t i = 0; i < circuits.size(); i += 7) {
     EXPECT_EQ(trials[i].accuracy, accuracy_of(circuits[i]));
-    EXPECT_NEAR(trials[i].loss, model.gradient(prompts, circuits[i].gates(), Loss::task).loss / 40, 1e-5);
+    EXPECT_NEAR(trials[i].loss, model.gradient(prompts, circuits[i].gates(), circuits[i], Loss::task).loss / 40, 1e-5);
   }
 }
 

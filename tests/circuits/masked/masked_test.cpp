@@ -80,6 +80,7 @@ class Masked : public testing::TestWithParam<std::tuple<std::string, Ablation>> 
   const Checkpoint checkpoint = *pretrained.checkpoint();
   const EdgeGraph graph{shape_of(pretrained.architecture)};
   const Tensor ones = at::ones({graph.edges()});
+  const Circuit all{graph, true};
 };
 
 TEST_P(Masked, ABatchEqualsTheOracleOnItsPromptsOneByOne) {
@@ -100,18 +101,67 @@ TEST_P(Masked, ABatchEqualsTheOracleOnItsPromptsOneByOne) {
           EXPECT_NEAR(loss == Loss::kl ? outcomes[i].kl : -outcomes[i].logit_diff, value.item<double>(), 1e-4);
         }
       }
-      const Gradient found = model->gradient(mixed_prompts, gates, loss);
+      const Gradient found = model->gradient(mixed_prompts, gates, all, loss);
       EXPECT_NEAR(found.loss, total, 1e-4);
       EXPECT_LT(relative_error(to_tensor(found.gates, {}), leaf.grad()), 1e-4) << seed << " " << device.torch_name;
     }
   }
 }
 
+TEST_P(Masked, AGradientOfSomeEdgesIsThatPartOfTheWholeOne) {
+  const std::unique_ptr<MaskedModel> tuned = make_model({});
+  const std::unique_ptr<MaskedModel> batched = make_model({.torch_name = "cpu"});
+  // The fewer edges, the more nodes need only the final rows, or none.
+  for (Index seed = 0; seed < 12; ++seed) {
+    Gates gates = random_gates(graph, 0.1 + 0.05 * seed, seed);
+    gates.back() = 1;
+    const Circuit wanted = Circuit::where_positive(random_gates(graph, 0.2, 100 + seed)).with(graph.edges() - 1, true);
+    const Gradient whole = batched->gradient(mixed_prompts, gates, all, Loss::task);
+    const Tensor expected = to_tensor(whole.gates, {}).mul(to_tensor(wanted.gates(), {}));
+    for (MaskedModel* model : {tuned.get(), batched.get()}) {
+      const Gradient part = model->gradient(mixed_prompts, gates, wanted, Loss::task);
+      EXPECT_NEAR(part.loss, whole.loss, 1e-4) << seed;
+      EXPECT_LT(to_tensor(part.gates, {}).sub(expected).norm().item<double>(),
+                1e-4 * (1 + expected.norm().item<double>()))
+          << seed;
+    }
+  }
+}
+
+TEST_P(Masked, RememberedPassesChangeNoResult) {
+  const Gates gates = random_gates(graph, 0.6, 0);
+  // Here the rows are shared in another way than when they were remembered.
+  const std::vector<Prompt> some{mixed_prompts[3], mixed_prompts[1], mixed_prompts[2]};
+  for (const Device& device : devices()) {
+    const std::unique_ptr<MaskedModel> model = make_model(device);
+    const Gradient computed = model->gradient(some, gates, all, Loss::kl);
+    model->remember(mixed_prompts, true);
+    const Gradient remembered = model->gradient(some, gates, all, Loss::kl);
+    EXPECT_NEAR(remembered.loss, computed.loss, 1e-5);
+    EXPECT_LT(relative_error(to_tensor(remembered.gates, {}), to_tensor(computed.gates, {})), 1e-4);
+  }
+}
+
+TEST_P(Masked, CleaningChangesNoLogit) {
+  const std::unique_ptr<MaskedModel> model = make_model({.torch_name = "cpu"});
+  Index removed = 0;
+  for (Index seed = 0; seed < 6; ++seed) {
+    const Circuit circuit = Circuit::where_positive(random_gates(graph, 0.2, seed));
+    const Circuit clean =
+        ablation == Ablation::interchange ? on_paths(graph, circuit) : without_dead_ends(graph, circuit);
+    removed += circuit.size() - clean.size();
+    const auto outcomes = model->evaluate(mixed_prompts, {circuit.gates(), clean.gates()}, false);
+    EXPECT_THAT(column(outcomes[1], &Outcome::logit_diff),
+                testing::Pointwise(testing::FloatNear(1e-4F), column(outcomes[0], &Outcome::logit_diff)));
+  }
+  EXPECT_GT(removed, 0);
+}
+
 TEST_P(Masked, Bf16StaysNearFp32) {
   const Gates gates = random_gates(graph, 0.9, 0);
-  const Tensor exact = to_tensor(make_model({})->gradient(mixed_prompts, gates, Loss::task).gates, {});
+  const Tensor exact = to_tensor(make_model({})->gradient(mixed_prompts, gates, all, Loss::task).gates, {});
   for (const Device& device : devices(Precision::bf16)) {
-    const Gradient found = make_model(device)->gradient(mixed_prompts, gates, Loss::task);
+    const Gradient found = make_model(device)->gradient(mixed_prompts, gates, all, Loss::task);
     EXPECT_LT(relative_error(to_tensor(found.gates, {}), exact), pretrained.architecture.qk_norm ? 0.1 : 0.05);
   }
 }
@@ -119,7 +169,7 @@ TEST_P(Masked, Bf16StaysNearFp32) {
 TEST_P(Masked, AttributionAgreesWithFiniteDifferences) {
   const std::unique_ptr<MaskedModel> model = make_model({});
   Gates gates(graph.edges(), 1);
-  const std::vector<float> gradient = model->gradient(mixed_prompts, gates, Loss::logit_diff).gates;
+  const std::vector<float> gradient = model->gradient(mixed_prompts, gates, all, Loss::logit_diff).gates;
   const auto loss = model->hold(mixed_prompts, Loss::logit_diff);
   for (Index edge = 0; edge < graph.edges(); ++edge) {
     gates[edge] = 1.01F;
@@ -152,7 +202,7 @@ TEST_P(Masked, IntegratedGradientsFollowTheirDefinition) {
   }
   for (const Device& device : devices()) {
     const Gradient found =
-        make_model(device)->integrated_gradient({&prompt, 1}, Gates(graph.edges(), 1), Loss::task, steps);
+        make_model(device)->integrated_gradient({&prompt, 1}, Gates(graph.edges(), 1), all, Loss::task, steps);
     EXPECT_LT(relative_error(to_tensor(found.gates, {}), to_tensor(expected, {})), 1e-4);
   }
 }
