@@ -6,20 +6,20 @@ namespace mechgraph {
 
 struct DiscoGpSettings {
   Index steps = 700;
-  Index batch = 8;
+  Index batch = 16;
   double learning_rate = 0.3;
   double weight_decay = 0.01;
   double initial_logit = 3.5;
   double initial_deviation = 0.01;
   double temperature = 1;
   double sparsity_start = 3;
-  double sparsity_peak = 12;
+  double sparsity_peak = 8;
   double sparsity_end = 2.5;
   double ramp = 0.8;
   double completeness = 0.007;
   double overlap = 1.04;
   std::optional<Index> overlap_edges;
-  double node_weight = 3;
+  double node_weight = 1.5;
   std::optional<double> freeze = -3;
   bool skips_completeness = true;
   double patience = 1;
