@@ -65,7 +65,7 @@ TEST_P(Methods, ResumeFromACheckpointToTheSameBits) {
   Index sums = 0;
   Problem failing = problem();
   failing.team.sum = [&](std::span<float> values) {
-    if (++sums == (GetParam().starts_with("eap") ? 2 : 25)) values.back() = std::nanf("");
+    if (++sums == (settings.is_eap() ? 2 : settings.acdc.blocks ? 12 : 25)) values.back() = std::nanf("");
   };
   const CheckpointPlan plan{folder / "checkpoint", 1};
   EXPECT_THAT([&] { run_checkpointed(*settings.make(failing), plan, ""); },

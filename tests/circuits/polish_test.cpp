@@ -21,6 +21,7 @@ class Twins : public testing::Test {
       circuit.set(model.graph().find_edge(name).value_or(0), true);
     return circuit;
   }
+  std::vector<std::string> names(const Circuit& circuit) const { return edge_names(model.graph(), circuit); }
   Discovery finish(Method& method) { return run_checkpointed(method, {folder / std::to_string(++runs), 1 << 30}, ""); }
 
   const Scratch folder;
@@ -108,9 +109,9 @@ TEST_F(Twins, ABudgetSendsSearchAndPolishThroughTheOtherHead) {
                                                 .sparsity_end = 0.5,
                                                 .overlap = 0.1,
                                                 .node_weight = 0});
-    EXPECT_EQ(repelled.cleaned(finish(*search).circuit), through(second));
+    EXPECT_EQ(names(repelled.cleaned(finish(*search).circuit)), names(through(second)));
     Polish polish(repelled, {}, through(first) | through(second), {});
-    EXPECT_EQ(finish(polish).circuit, through(second));
+    EXPECT_EQ(names(finish(polish).circuit), names(through(second)));
   }
 }
 
@@ -138,7 +139,7 @@ TEST(OverlapBudget, LimitsTheIouWithEachEarlierCircuit) {
 TEST(OverlapPrices, DoNotFallAsAChainGrows) {
   const EdgeGraph graph({.layers = 2, .heads = 4, .d_model = 32});
   // Each earlier circuit has edge 0, and nine edges of its own. The search holds on to the first circuit.
-  OverlapBudget budget{.max_iou = 0.1};
+  OverlapBudget budget{.max_iou = 0.2};
   for (Index length = 1; length <= 10; ++length) {
     Circuit& circuit = budget.earlier.emplace_back(Circuit(graph, false).with(0, true));
     for (Index i = 0; i < 9; ++i) circuit.set(10 * length + i, true);

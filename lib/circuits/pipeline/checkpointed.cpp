@@ -38,30 +38,42 @@ class Curve {
   std::array<float, points> losses_{}, counts_{}, edges_{};
 };
 
+void read_checkpoint(const Path& path, const std::vector<std::span<float>>& arrays) {
+  const SafetensorsFile file(path);
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    file.require_shape(std::to_string(i), {std::ssize(arrays[i])});
+    file.read(std::to_string(i), std::as_writable_bytes(arrays[i]));
+  }
+}
+
+void write_checkpoint(const Target& file, const std::vector<std::span<float>>& arrays) {
+  std::vector<NamedFloats> tensors;
+  tensors.reserve(arrays.size());
+  for (const std::span<float> array : arrays)
+    tensors.push_back({std::to_string(tensors.size()), {std::ssize(array)}, array});
+  write_safetensors(file, tensors);
+}
+
 }  // namespace
 
 Discovery run_checkpointed(Method& method, const CheckpointPlan& plan, const std::string& label) {
   // No method has more steps than a float counts exactly.
   float steps_done = 0;
-  std::vector<std::span<float>> arrays = method.state();
   Curve curve(method.steps());
-  std::ranges::copy(curve.state(), std::back_inserter(arrays));
-  arrays.emplace_back(&steps_done, 1);
-  std::vector<NamedFloats> tensors;
-  tensors.reserve(arrays.size());
-  for (const std::span<float> array : arrays)
-    tensors.push_back({std::to_string(tensors.size()), {std::ssize(array)}, array});
+  // A step may move the method's arrays, so each use asks for them anew.
+  const auto state = [&] {
+    std::vector<std::span<float>> arrays = method.state();
+    std::ranges::copy(curve.state(), std::back_inserter(arrays));
+    arrays.emplace_back(&steps_done, 1);
+    return arrays;
+  };
 
   plan.team.on_root([&] {
     if (!std::filesystem::exists(plan.file.path)) return;
-    const SafetensorsFile file(plan.file.path);
-    for (std::size_t i = 0; i < arrays.size(); ++i) {
-      file.require_shape(tensors[i].name, tensors[i].shape);
-      file.read(tensors[i].name, std::as_writable_bytes(arrays[i]));
-    }
+    read_checkpoint(plan.file.path, state());
     note(fmt::format("{}: resuming after step {}", label, steps_done));
   });
-  for (const std::span<float> array : arrays) plan.team.broadcast(array);
+  for (const std::span<float> array : state()) plan.team.broadcast(array);
 
   Progress progress(label, "steps", method.steps(), static_cast<Index>(steps_done));
   Stopwatch since_checkpoint;
@@ -76,7 +88,7 @@ Discovery run_checkpointed(Method& method, const CheckpointPlan& plan, const std
     const auto [stopping, overdue] = votes;
     const bool is_last = step + 1 == method.steps() || method.is_finished();
     if (stopping > 0 || overdue > 0 || is_last || (step + 1) % plan.every_steps == 0) {
-      plan.team.on_root([&] { write_safetensors(plan.file, tensors); });
+      plan.team.on_root([&] { write_checkpoint(plan.file, state()); });
       since_checkpoint = {};
     }
     if (stopping > 0) throw Stopped();

@@ -64,7 +64,7 @@ class Masked : public testing::TestWithParam<std::tuple<std::string, Ablation>> 
       for (Index source = 0; source < graph.sources(); ++source) outputs[source].push_back(pass.outputs[source]);
     }
     std::vector<Tensor> means(outputs.size());
-    std::ranges::transform(outputs, means.begin(), [](const std::vector<Tensor>& all) { return at::cat(all).mean(0); });
+    std::ranges::transform(outputs, means.begin(), [](const std::vector<Tensor>& own) { return at::cat(own).mean(0); });
     return means;
   }
 
