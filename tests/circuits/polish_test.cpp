@@ -109,10 +109,20 @@ TEST_F(Twins, ABudgetSendsSearchAndPolishThroughTheOtherHead) {
                                                 .sparsity_end = 0.5,
                                                 .overlap = 0.1,
                                                 .node_weight = 0});
-    EXPECT_EQ(names(repelled.cleaned(finish(*search).circuit)), names(through(second)));
+    const Circuit found = repelled.cleaned(finish(*search).circuit);
+    EXPECT_THAT(names(found), testing::IsSupersetOf(names(through(second))));
+    EXPECT_TRUE(repelled.budget().holds(found));
     Polish polish(repelled, {}, through(first) | through(second), {});
     EXPECT_EQ(names(finish(polish).circuit), names(through(second)));
   }
+}
+
+TEST_F(Twins, APolishDoesNotGiveUpTheTaskForTheBudget) {
+  Problem repelled = problem();
+  repelled.avoided = {through("a0.h1")};
+  repelled.max_overlap = 0.2;
+  Polish polish(repelled, brief, through("a0.h1"), {});
+  EXPECT_EQ(names(finish(polish).circuit), names(through("a0.h1")));
 }
 
 TEST(OverlapBudget, LimitsTheIouWithEachEarlierCircuit) {
@@ -148,7 +158,8 @@ TEST(OverlapPrices, DoNotFallAsAChainGrows) {
     std::vector<double> each(graph.edges());
     prices.add_to(each);
     EXPECT_NEAR(each[10], 0.05, 1e-6);
-    EXPECT_GE(each[0], each[10]);
+    // A sum of ten prices would drive out an edge that the task needs.
+    EXPECT_NEAR(each[0], 0.05, 1e-6);
     EXPECT_LT(each[20], 1e-3);
   }
 }

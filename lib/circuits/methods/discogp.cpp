@@ -177,7 +177,8 @@ std::optional<Standing> DiscoGp::step(Index number) {
     ++clock_;
   }
   const Circuit circuit = current();
-  overlap_.steer(problem_.cleaned(circuit), 2 * done);
+  // The budget is reached with the nodes' phase, before freezing closes the other ways through the model.
+  overlap_.steer(problem_.cleaned(circuit), done / node_phase);
   return Standing{loss, circuit.size()};
 }
 

@@ -6,7 +6,8 @@
 namespace mechgraph {
 namespace {
 
-/// In units of the loss. An edge without which the task fails is worth about ten times the highest price, and stays.
+/// In units of the loss. An edge without which the task fails is worth about ten times the highest price. It stays
+/// however many circuits have it, since that price limits their sum too.
 constexpr double lowest_price = 1e-5;
 constexpr double highest_price = 0.05;
 /// The most that a price's logarithm moves in a step.
@@ -53,8 +54,7 @@ OverlapPrices::OverlapPrices(OverlapBudget budget, const std::function<double(In
   for (const Circuit& other : budget_.earlier) {
     common = common & other;
     sets_.push_back(other.edges());
-    // Together they start as one circuit's would.
-    prices_.push_back(static_cast<float>(first_price(other.size()) / std::ssize(budget_.earlier)));
+    prices_.push_back(static_cast<float>(first_price(other.size())));
   }
   if (budget_.earlier.size() == 1) return;
   sets_.push_back(common.edges());
@@ -62,25 +62,28 @@ OverlapPrices::OverlapPrices(OverlapBudget budget, const std::function<double(In
 }
 
 void OverlapPrices::steer(const Circuit& current, double progress) {
-  const Index own_size = current.size();
+  // A circuit that is still large will shrink, and may then share less. The earlier ones show how far.
+  Index largest = 0;
+  for (const Circuit& other : budget_.earlier) largest = std::max(largest, other.size());
+  const Index own_size = std::min(current.size(), largest);
   for (std::size_t i = 0; i < sets_.size(); ++i) {
     const Index size = std::ssize(sets_[i]);
     if (size == 0 || prices_[i] == 0) continue;
-    // A circuit that is still large will shrink, and may then share less.
-    const Index goal = i < budget_.earlier.size() ? budget_.allowance(budget_.earlier[i], std::min(own_size, size))
-                                                  : ceil_div(size, 2);
+    const Index goal = i < budget_.earlier.size() ? budget_.allowance(budget_.earlier[i], own_size) : ceil_div(size, 2);
     const double aim = size * std::pow(static_cast<double>(goal) / size, std::min(progress, 1.0));
     const Index shared = std::ranges::count_if(sets_[i], [&](Index edge) { return current.has(edge); });
-    const double excess = std::clamp(std::log((shared + 1) / (aim + 0.5)), -1.0, 1.0);
+    const double excess = std::clamp(std::log((shared + 1) / (aim + 1)), -1.0, 1.0);
     prices_[i] =
         static_cast<float>(std::clamp(prices_[i] * std::exp(price_rate * excess), lowest_price, highest_price));
   }
 }
 
 void OverlapPrices::add_to(std::span<double> prices) const {
+  std::vector<double> sums(prices.size());
   for (std::size_t i = 0; i < sets_.size(); ++i) {
-    for (const Index edge : sets_[i]) prices[edge] += prices_[i];
+    for (const Index edge : sets_[i]) sums[edge] += prices_[i];
   }
+  for (std::size_t edge = 0; edge < sums.size(); ++edge) prices[edge] += std::min(sums[edge], highest_price);
 }
 
 }  // namespace mechgraph

@@ -12,6 +12,8 @@ constexpr float largest_cut = 0.25;
 constexpr float smallest_cut = 0.04F;
 /// For each kept edge, this many stay in training, so that a cut can be undone.
 constexpr double open_per_kept = 1.5;
+/// The most that the loss may rise by the cut to the budget on shared edges. Chance on a task is 0.69.
+constexpr double budget_slack = 0.2;
 constexpr Index history_columns = 4;
 
 std::vector<Index> ranked(const Circuit& circuit, std::span<const float> values) {
@@ -81,7 +83,7 @@ double Polish::bound(double lowest) const {
 
 Index Polish::proposed_size() const {
   const Circuit kept = Circuit::where_positive(kept_);
-  // The first cut is of shared edges alone, since no bound on the loss guards it.
+  // The first cut is of shared edges alone, since only a loose bound guards it.
   if (!budget_.holds(kept)) return kept.size();
   return std::max(kept.size() - std::max<Index>(std::llround(numbers_.cut * kept.size()), 1),
                   settings_.edges.value_or(0));
@@ -122,13 +124,15 @@ bool Polish::check(const Circuit& circuit, Index round) {
   row[0] = static_cast<float>(circuit.size());
   row[1] = loss;
   if (loss >= bound(numbers_.lowest_loss)) return false;
+  // A circuit that shares too much is of more use than one that has lost the task.
+  if (!budget_.holds(Circuit::where_positive(kept_)) && loss > history_[1] + budget_slack) return false;
   const Fit validation =
       problem_.fit(problem_.validation.empty() ? check_prompts_ : problem_.validation, circuit, loss_);
   row[2] = static_cast<float>(validation.loss);
   row[3] = static_cast<float>(validation.accuracy);
   kept_ = circuit.gates();
   if (row[2] <= bound(numbers_.lowest_validation_loss)) chosen_ = kept_;
-  // Until the limits are met there is no bound, and every cut is kept.
+  // Until the limits are met there is no lowest loss to stay near.
   if (!is_within_limits(circuit)) return true;
   numbers_.lowest_loss = std::min(numbers_.lowest_loss, loss);
   numbers_.lowest_validation_loss = std::min(numbers_.lowest_validation_loss, row[2]);
