@@ -117,6 +117,15 @@ TEST_F(Twins, ABudgetSendsSearchAndPolishThroughTheOtherHead) {
   }
 }
 
+TEST_F(Twins, AThresholdFallsOnlyForAnEdgeThatTheTaskNeeds) {
+  const Circuit path = through("a0.h1");
+  std::vector<float> logits(model.graph().edges(), -0.8F);
+  for (const Index edge : path.edges()) logits[edge] = 3;
+  EXPECT_EQ(names(checked_threshold(problem(), logits, path.with(0, true))), names(path));
+  logits[path.edges().back()] = -0.4F;
+  EXPECT_EQ(names(checked_threshold(problem(), logits, all)), names(path));
+}
+
 TEST_F(Twins, APolishDoesNotGiveUpTheTaskForTheBudget) {
   Problem repelled = problem();
   repelled.avoided = {through("a0.h1")};

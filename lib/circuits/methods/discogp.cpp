@@ -15,6 +15,9 @@ constexpr Index freeze_steps = 25;
 /// The complement is scored at these intervals, on this many prompts.
 constexpr Index complement_steps = 200;
 constexpr Index complement_prompts = 64;
+/// A lower threshold has to gain this much loss, on this many prompts.
+constexpr double threshold_gain = 0.1;
+constexpr Index threshold_prompts = 256;
 
 class DiscoGp : public Method {
  public:
@@ -96,7 +99,8 @@ Circuit DiscoGp::current() const {
 }
 
 Discovery DiscoGp::result() const {
-  Discovery found{current(), logits_.values};
+  const bool is_priced = !problem_.budget().earlier.empty();
+  Discovery found{is_priced ? checked_threshold(problem_, logits_.values, open()) : current(), logits_.values};
   for (const Index edge : (problem_.allowed & ~found.circuit).edges())
     found.scores[edge] = -std::abs(found.scores[edge]);
   return found;
@@ -224,6 +228,22 @@ Options DiscoGpSettings::options() {
           flag_option("discogp.skip-completeness", skips_completeness, "while the complement is at chance"),
           number_option("discogp.patience", patience, 0, 2,
                         "the schedule waits while the task is not learnt, for at most this share of the steps")};
+}
+
+Circuit checked_threshold(const Problem& problem, std::span<const float> logits, const Circuit& open) {
+  const std::vector<Prompt> prompts = problem.draw({0, std::min(threshold_prompts, std::ssize(problem.training))});
+  Circuit best;
+  double best_loss = HUGE_VAL;
+  for (const float threshold : {0.0F, -0.5F, -1.0F, -2.0F}) {
+    if (best_loss <= threshold_gain) break;
+    Circuit circuit = open;
+    for (const Index edge : open.edges()) circuit.set(edge, logits[edge] > threshold);
+    const double loss = problem.fit(prompts, circuit, Loss::task).loss;
+    if (loss >= best_loss - threshold_gain) continue;
+    best = circuit;
+    best_loss = loss;
+  }
+  return best;
 }
 
 std::unique_ptr<Method> make_discogp(const Problem& problem, const DiscoGpSettings& settings) {
