@@ -175,9 +175,9 @@ class Circuits(BrowserTest):
         Select(self.find("#b")).select_by_value("1")
         self.settle()
         self.assertTrue(self.find("#summary").text.startswith(f"{len(a & b):,} of {len(a | b):,} edges are shared"))
-        ActionChains(self.browser).move_to_element(self.find("[aria-label=m3]")).perform()
+        ActionChains(self.browser).move_to_element(self.find("[aria-label=m0]")).perform()
         listed = lambda kind: {text.replace("→", "->") for text in self.texts(f".edges li{kind}")}  # noqa: E731
-        self.assertEqual(listed(""), {edge for edge in a | b if re.search(r"\bm3\b", edge)})
+        self.assertEqual(listed(""), {edge for edge in a | b if re.search(r"\bm0\b", edge)})
         self.assertEqual(listed("[title=shared]"), listed("") & a & b)
         self.click("#shared")
         self.assertEqual(self.saved("Save SVG", "circuit.svg").read_text().count('stroke="#0072b2"'), 1)  # the legend
