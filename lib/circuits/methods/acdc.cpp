@@ -52,6 +52,8 @@ class Acdc : public Method {
   void measure_effects();
   /// In the order in which they are tried.
   std::vector<Index> candidates(Index destination) const;
+  /// Returns the loss without the edges that went.
+  double remove_harmless(std::span<const Index> all);
   double loss() const { return problem_.team_mean({summed_loss_(gates_), {}}, std::ssize(prompts_)).loss; }
 
   Problem problem_;
@@ -94,8 +96,12 @@ std::optional<Standing> Acdc::step(Index number) {
     std::fill_n(gates_.begin() + edges.begin, edges.size(), 0);
     return std::nullopt;
   }
+  const double loss_after = remove_harmless(candidates(destination));
+  return Standing{loss_after, result().circuit.size()};
+}
+
+double Acdc::remove_harmless(std::span<const Index> all) {
   double baseline = loss();
-  const std::vector<Index> all = candidates(destination);
   std::size_t size = settings_.blocks ? all.size() : 1;
   for (std::span<const Index> left = all; !left.empty();) {
     const std::span<const Index> block = left.first(std::min(size, left.size()));
@@ -114,7 +120,7 @@ std::optional<Standing> Acdc::step(Index number) {
       size = block.size() / 2;
     }
   }
-  return Standing{baseline, result().circuit.size()};
+  return baseline;
 }
 
 }  // namespace

@@ -132,8 +132,7 @@ Options DiscoverSettings::options() {
 void DiscoverSettings::resolve(Origins& origins) {
   if (!method.polishes) origins["polish"] = "the method";
   method.polishes = method.is_polished();
-  const bool has_twins = (method.name == "discogp" || method.is_given()) &&
-                         (experiment.task.name.empty() || Task::is_generated(experiment.task.name));
+  const bool has_twins = (method.name == "discogp" || method.is_given()) && Task::is_generated(experiment.task.name);
   if (twins && !has_twins) {
     twins = false;
     origins["twins"] = "the method and the task";

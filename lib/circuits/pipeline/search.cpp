@@ -15,7 +15,6 @@ namespace {
 /// Collective.
 DiscoverSettings checked_with_ablation(const Communicator& comm, DiscoverSettings settings, Origins& origins) {
   comm.agree([&] { settings.check(); });
-  settings.resolve(origins);
   if (!settings.experiment.ablation.empty() || settings.method.is_given()) return settings;
   settings.experiment.ablation = ablation_names[static_cast<std::size_t>(settings.method.usual_ablation())];
   origins["ablation"] = "the method";
@@ -54,6 +53,8 @@ Search::Search(const Communicator& comm, const Device& device, DiscoverSettings 
   if (!settings_.experiment.task.prepend_bos && settings_.given.empty())
     origins_["task.prepend-bos"] = "the model and the task";
   settings_.experiment = experiment().settings();
+  // The task may have come from the given circuits.
+  settings_.resolve(origins_);
 
   // Files count by their content, not by where they are.
   Json contents{experiment().record()["model"]["sha256"], experiment().task().fingerprint(),

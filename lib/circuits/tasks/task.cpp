@@ -51,6 +51,21 @@ void pair_with_others(std::vector<Prompt>& prompts, bool has_bos) {
   }
 }
 
+/// The two answers change places in the prompt: at each mention, or only at the last.
+Prompt twin_of(const Prompt& prompt, bool changes_last) {
+  const TokenId good = prompt.good.front();
+  const TokenId bad = prompt.bad.front();
+  Prompt twin{prompt.tokens, prompt.corrupt, prompt.bad, prompt.good};
+  for (Index i = std::ssize(twin.tokens) - 1; i >= 0; --i) {
+    if (twin.tokens[i] != good && twin.tokens[i] != bad) continue;
+    for (TokenId* token : {&twin.tokens[i], &twin.corrupt[i]}) {
+      if (*token == good || *token == bad) *token = *token == good ? bad : good;
+    }
+    if (changes_last) break;
+  }
+  return twin;
+}
+
 }  // namespace
 
 Options TaskSettings::options() {
@@ -240,20 +255,12 @@ std::vector<Prompt> Task::renamed(Prompts training, Index seed) const {
 }
 
 std::vector<Prompt> Task::with_twins(Prompts training) const {
+  if (!generator_) return {};
+  // Where both orders of IOI's names are allowed, only the last mention changes, and the twins share their beginning.
+  const bool changes_last = identity_ == "ioi" || identity_ == "ioi-mib";
   std::vector<Prompt> all;
-  for (const Prompt& prompt : generator_ ? training : Prompts()) {
-    const TokenId good = prompt.good.front();
-    const TokenId bad = prompt.bad.front();
-    Prompt twin{prompt.tokens, prompt.corrupt, prompt.bad, prompt.good};
-    // Where both orders of IOI's names are allowed, only the last mention changes, and the twins share their beginning.
-    const bool changes_last = identity_ == "ioi" || identity_ == "ioi-mib";
-    for (Index i = std::ssize(twin.tokens) - 1; i >= 0; --i) {
-      if (twin.tokens[i] != good && twin.tokens[i] != bad) continue;
-      for (TokenId* token : {&twin.tokens[i], &twin.corrupt[i]}) {
-        if (*token == good || *token == bad) *token = *token == good ? bad : good;
-      }
-      if (changes_last) break;
-    }
+  for (const Prompt& prompt : training) {
+    const Prompt twin = twin_of(prompt, changes_last);
     if (split_of_built_in(twin) == Split::train) all.insert(all.end(), {prompt, twin});
   }
   return all;
