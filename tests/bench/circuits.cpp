@@ -43,7 +43,7 @@ Json time_search(const Problem& problem) {
   }
   // The very first step also allocates the tables.
   constexpr Index steps = 10;
-  const auto mean_from = [](auto first) { return std::accumulate(first, first + steps, 0.0) / steps; };
+  const auto mean_from = [](const auto& first) { return std::accumulate(first, first + steps, 0.0) / steps; };
   return {{"first", mean_from(seconds.begin() + 1)}, {"last", mean_from(seconds.rbegin())}};
 }
 

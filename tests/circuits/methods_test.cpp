@@ -64,8 +64,9 @@ TEST_P(Methods, ResumeFromACheckpointToTheSameBits) {
   // A NaN from another rank, part of the way through.
   Index sums = 0;
   Problem failing = problem();
+  const Index failing_sum = settings.acdc.blocks ? 12 : 25;
   failing.team.sum = [&](std::span<float> values) {
-    if (++sums == (settings.is_eap() ? 2 : settings.acdc.blocks ? 12 : 25)) values.back() = std::nanf("");
+    if (++sums == (settings.is_eap() ? 2 : failing_sum)) values.back() = std::nanf("");
   };
   const CheckpointPlan plan{folder / "checkpoint", 1};
   EXPECT_THAT([&] { run_checkpointed(*settings.make(failing), plan, ""); },

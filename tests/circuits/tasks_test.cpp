@@ -1,4 +1,5 @@
 #include <map>
+#include <ranges>
 
 #include "circuits/tasks/task.hpp"
 #include "sources/pretrained.hpp"
@@ -75,7 +76,7 @@ TEST_F(Tasks, MibsIoiFlipsTheSubjectsSecondMentionAndKeepsAllPrompts) {
   for (const Prompt& prompt : prompts) {
     EXPECT_EQ(prompt.tokens.front(), 50256);
     std::vector<TokenId> flipped = prompt.tokens;
-    *std::find(flipped.rbegin(), flipped.rend(), prompt.bad[0]) = prompt.good[0];
+    *std::ranges::find(flipped | std::views::reverse, prompt.bad[0]) = prompt.good[0];
     EXPECT_EQ(prompt.corrupt, flipped);
   }
 }

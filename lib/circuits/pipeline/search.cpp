@@ -41,6 +41,26 @@ Json describe_rounds(const std::vector<PolishRound>& rounds) {
   return rows;
 }
 
+/// Why the circuit falls short, or nothing.
+std::string validate(const Problem& problem, const Circuit& circuit, Json& record) {
+  if (!problem.validation.empty()) {
+    const auto accuracy_of = [&](const Circuit& edges) {
+      // The mean comes in fp32.
+      const auto items = static_cast<double>(problem.validation.size());
+      return std::round(problem.fit(problem.validation, edges, Loss::task).accuracy * items) / items;
+    };
+    const double own = accuracy_of(circuit);
+    const double full = accuracy_of(Circuit(problem.graph(), true));
+    record["validation"] = {{"items", problem.validation.size()}, {"accuracy", own}, {"full_accuracy", full}};
+    if (own < least_passing(full))
+      return fmt::format("it scores {:.1f}% on validation, and the full model {:.1f}%", 100 * own, 100 * full);
+  }
+  const OverlapBudget budget = problem.budget();
+  if (budget.holds(circuit)) return "";
+  return fmt::format("its IoU with an avoided circuit is {:.1f}%, above max-overlap",
+                     100 * budget.largest_iou(circuit));
+}
+
 }  // namespace
 
 Search::Search(const Communicator& comm, const Device& device, DiscoverSettings settings)
@@ -156,25 +176,6 @@ void Search::polish(Index run, const Problem& problem, const SharedFiles& files,
   if (!method.is_given()) return;
   discovery.scores = polished.scores;
   discovery.curve = polished.curve;
-}
-
-std::string Search::validate(const Problem& problem, const Circuit& circuit, Json& record) const {
-  if (!problem.validation.empty()) {
-    const auto accuracy_of = [&](const Circuit& edges) {
-      // The mean comes in fp32.
-      const auto items = static_cast<double>(problem.validation.size());
-      return std::round(problem.fit(problem.validation, edges, Loss::task).accuracy * items) / items;
-    };
-    const double own = accuracy_of(circuit);
-    const double full = accuracy_of(Circuit(problem.graph(), true));
-    record["validation"] = {{"items", problem.validation.size()}, {"accuracy", own}, {"full_accuracy", full}};
-    if (own < least_passing(full))
-      return fmt::format("it scores {:.1f}% on validation, and the full model {:.1f}%", 100 * own, 100 * full);
-  }
-  const OverlapBudget budget = problem.budget();
-  if (budget.holds(circuit)) return "";
-  return fmt::format("its IoU with an avoided circuit is {:.1f}%, above max-overlap",
-                     100 * budget.largest_iou(circuit));
 }
 
 void Search::run(const Communicator& team, Index run, const SharedFiles& files, bool reuse) {

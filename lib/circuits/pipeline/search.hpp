@@ -42,8 +42,6 @@ class Search {
   Problem problem_of(const Communicator& team, Index run, Prompts training, const Path& folder);
   Discovery discover(const Communicator& team, Index run, const Problem& problem, const SharedFiles& files);
   void polish(Index run, const Problem& problem, const SharedFiles& files, Found& found) const;
-  /// Why the circuit falls short, or nothing.
-  std::string validate(const Problem& problem, const Circuit& circuit, Json& record) const;
 
   /// With `rename`, these differ from run to run.
   std::vector<Prompt> training_prompts(Index run);
