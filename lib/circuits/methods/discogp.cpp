@@ -19,6 +19,11 @@ constexpr Index complement_prompts = 64;
 constexpr double threshold_gain = 0.1;
 constexpr Index threshold_prompts = 256;
 
+Circuit above(double limit, std::span<const float> logits, Circuit open) {
+  for (const Index edge : open.edges()) open.set(edge, logits[edge] > limit);
+  return open;
+}
+
 class DiscoGp : public Method {
  public:
   DiscoGp(Problem problem, const DiscoGpSettings& settings);
@@ -162,8 +167,7 @@ void DiscoGp::freeze(Index clock) {
   const bool decides_nodes = clock + 1 == node_steps_;
   if (!is_due && !decides_nodes) return;
   const double limit = settings_.freeze.value_or(-HUGE_VAL);
-  Circuit left = open();
-  for (const Index edge : left.edges()) left.set(edge, logits_.values[edge] > limit);
+  Circuit left = above(limit, logits_.values, open());
   if (nodes_) left = left & nodes_->edges_above(decides_nodes ? 0 : limit / 2);
   open_ = problem_.cleaned(left).gates();
 }
@@ -236,8 +240,7 @@ Circuit checked_threshold(const Problem& problem, std::span<const float> logits,
   double best_loss = HUGE_VAL;
   for (const float threshold : {0.0F, -0.5F, -1.0F, -2.0F}) {
     if (best_loss <= threshold_gain) break;
-    Circuit circuit = open;
-    for (const Index edge : open.edges()) circuit.set(edge, logits[edge] > threshold);
+    const Circuit circuit = above(threshold, logits, open);
     const double loss = problem.fit(prompts, circuit, Loss::task).loss;
     if (loss >= best_loss - threshold_gain) continue;
     best = circuit;
