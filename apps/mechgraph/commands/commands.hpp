@@ -33,6 +33,7 @@ CommandInfo circuit_core_info();
 CommandInfo circuit_census_info();
 CommandInfo circuit_faithfulness_info();
 CommandInfo circuit_edges_info();
+CommandInfo circuit_corpus_info();
 CommandInfo circuit_study_info();
 
 /// In the order of --help.
@@ -62,6 +63,7 @@ inline std::vector<CommandInfo> commands() {
                                circuit_census_info(),
                                circuit_faithfulness_info(),
                                circuit_edges_info(),
+                               circuit_corpus_info(),
                                circuit_study_info()};
   std::ranges::copy(sweep_infos(), std::back_inserter(all));
   all.insert(all.end(), {submit_info(), completion_info()});
