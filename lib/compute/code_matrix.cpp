@@ -5,10 +5,10 @@
 
 namespace mechgraph {
 
-CodeMatrix CodeMatrix::of(const SparseCodes& codes) {
+CodeMatrix CodeMatrix::of(const SparseCodes& codes, const Device& device) {
   const std::vector<FeatureId> ids = column(codes.values, &Activation::feature);
-  return {to_tensor(codes.offsets, {}), to_tensor(std::vector<Index>(ids.begin(), ids.end()), {}),
-          to_tensor(column(codes.values, &Activation::value), {})};
+  return {to_tensor(codes.offsets, device), to_tensor(std::vector<Index>(ids.begin(), ids.end()), device),
+          to_tensor(column(codes.values, &Activation::value), device)};
 }
 
 CodeMatrix CodeMatrix::joined(const std::vector<CodeMatrix>& parts) {

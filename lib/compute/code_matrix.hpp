@@ -8,8 +8,7 @@ namespace mechgraph {
 /// Codes as a sparse matrix [tokens, d_sae] on a device, each row by rising feature id. It may hold zeros, since
 /// leaving them out would mean waiting for the device.
 struct CodeMatrix {
-  /// On the CPU.
-  static CodeMatrix of(const SparseCodes& codes);
+  static CodeMatrix of(const SparseCodes& codes, const Device& device = {});
   /// The rows of all, in order.
   static CodeMatrix joined(const std::vector<CodeMatrix>& parts);
 

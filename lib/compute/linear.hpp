@@ -4,20 +4,41 @@
 
 namespace mechgraph {
 
+/// A backward pass needs each layer's transpose too, which doubles the weights that are held.
+enum class Passes { forward, both };
+
 /// A linear layer with fixed weights.
 class Linear {
  public:
   /// `weight` [in, out] and `bias` [out] are fp32. `bias` may be undefined.
-  Linear(const Tensor& weight, const Tensor& bias, const Device& device)
-      : outputs_(weight.size(1)), product_(device.ops()->linear({weight, bias})) {}
+  Linear(const Tensor& weight, const Tensor& bias, const Device& device, Passes passes = Passes::forward)
+      : inputs_(weight.size(0)),
+        outputs_(weight.size(1)),
+        operand_type_(operand_type(device)),
+        product_(device.ops()->linear({weight, bias})),
+        transposed_(passes == Passes::both ? device.ops()->linear({weight.t(), {}}) : nullptr) {}
 
   Index outputs() const { return outputs_; }
   /// As `Product` says.
   void apply(const Tensor& x, const Tensor& y, Epilogue epilogue = Epilogue::none) const { product_(x, y, epilogue); }
 
+  // These two need Passes::both.
+
+  /// The product with the transpose, without the bias.
+  void apply_transposed(const Tensor& x, const Tensor& y) const { transposed_(x, y, Epilogue::none); }
+  /// From the gradient of the output [..., out] to that of the input [..., in]. Both are fp32.
+  Tensor backward(const Tensor& gradient) const {
+    Shape shape = gradient.sizes().vec();
+    shape.back() = inputs_;
+    Tensor result = gradient.new_empty(shape);
+    apply_transposed(gradient.reshape({-1, outputs_}).to(operand_type_).contiguous(), result.view({-1, inputs_}));
+    return result;
+  }
+
  private:
-  Index outputs_;
-  Product product_;
+  Index inputs_, outputs_;
+  at::ScalarType operand_type_;
+  Product product_, transposed_;
 };
 
 }  // namespace mechgraph

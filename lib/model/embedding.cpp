@@ -4,10 +4,10 @@
 
 namespace mechgraph {
 
-Tensor positions_of(const Ragged<TokenId>& sequences, const Device& device) {
+Tensor positions_of(const Ragged<TokenId>& sequences, const Device& device, const std::vector<Index>& skipped) {
   std::vector<Index> positions;
   for (Index row = 0; row < sequences.rows(); ++row) {
-    for (Index i = 0; i < sequences.range(row).size(); ++i) positions.push_back(i);
+    for (Index i = skipped.empty() ? 0 : skipped[row]; i < sequences.range(row).size(); ++i) positions.push_back(i);
   }
   return to_tensor(positions, device);
 }

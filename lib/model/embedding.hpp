@@ -5,8 +5,9 @@
 
 namespace mechgraph {
 
-/// Each token's position within its sequence, [tokens].
-Tensor positions_of(const Ragged<TokenId>& sequences, const Device& device);
+/// Each token's position within its sequence, [tokens]. With `skipped`, each sequence lacks that many of its first
+/// tokens.
+Tensor positions_of(const Ragged<TokenId>& sequences, const Device& device, const std::vector<Index>& skipped = {});
 
 /// The residual stream before the first block.
 class Embedding {

@@ -16,25 +16,41 @@ class Mlp {
     Buffer hidden, up;
   };
 
-  Mlp(const Checkpoint& checkpoint, Index layer, const BlockWeights& block, const Device& device);
+  /// What a backward pass needs.
+  struct Record {
+    struct Expert {
+      /// Of the activation, as `activate_with_slopes` leaves them. Undefined if no token went here.
+      Tensor slopes;
+      /// With a router: the places in `chosen` that name this expert, and its outputs there before their weights.
+      Tensor choices, outputs;
+    };
+    std::vector<Expert> experts;
+    /// With a router: [tokens, experts], and twice [tokens, experts a token].
+    Tensor probabilities, weights, chosen;
+  };
+
+  Mlp(const Checkpoint& checkpoint, Index layer, const BlockWeights& block, const Device& device, Passes passes);
 
   /// `x` [tokens, d_model] has the operand type, and `y` of the same shape is fp32.
-  void apply(const Tensor& x, const Tensor& y, Memory& memory) const;
+  void apply(const Tensor& x, const Tensor& y, Memory& memory, Record* record) const;
+  /// From the gradient of y to that of x, both [targets, tokens, d_model].
+  Tensor backward(const Record& record, const Tensor& gradient) const;
 
  private:
   struct Dense {
-    Dense(const MlpWeights& weights, const Device& device);
+    Dense(const MlpWeights& weights, const Device& device, Passes passes);
+
+    Tensor backward(const Tensor& slopes, const Tensor& gradient) const;
 
     Linear in, out;
     std::optional<Linear> up;
   };
 
-  void apply_dense(const Dense& dense, const Tensor& x, const Tensor& y, Memory& memory) const;
-  void apply_experts(const Linear& router, const Tensor& x, const Tensor& y, Memory& memory) const;
+  /// Returns the slopes, if it `keeps_slopes`.
+  Tensor apply_dense(const Dense& dense, const Tensor& x, const Tensor& y, Memory& memory, bool keeps_slopes) const;
+  void apply_experts(const Linear& router, const Tensor& x, const Tensor& y, Memory& memory, Record* record) const;
 
-  Epilogue activation_;
-  Index experts_per_token_;
-  bool normalizes_routing_;
+  Architecture architecture_;
   /// One, unless there is a router.
   std::vector<Dense> experts_;
   std::optional<Linear> router_;

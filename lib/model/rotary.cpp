@@ -14,13 +14,13 @@ Rotary::Rotary(const std::vector<float>& frequencies, const Tensor& positions) {
 Tensor Rotary::turned(const Tensor& x, double direction) const {
   if (!cos_.defined()) return x;
   const Index half = cos_.size(2);
-  const Tensor cos = cos_.narrow(0, 0, x.size(0));
-  const Tensor sin = sin_.narrow(0, 0, x.size(0));
-  const Tensor first = x.narrow(2, 0, half);
-  const Tensor second = x.narrow(2, half, half);
+  const Tensor cos = cos_.narrow(0, 0, x.size(-3));
+  const Tensor sin = sin_.narrow(0, 0, x.size(-3));
+  const Tensor first = x.narrow(-1, 0, half);
+  const Tensor second = x.narrow(-1, half, half);
   return at::cat({first.mul(cos).addcmul(second, sin, -direction), second.mul(cos).addcmul(first, sin, direction),
-                  x.slice(2, 2 * half)},
-                 2);
+                  x.slice(-1, 2 * half)},
+                 -1);
 }
 
 }  // namespace mechgraph

@@ -10,7 +10,7 @@ class Rotary {
   /// `positions` [tokens], integers. Without frequencies, rotating does nothing.
   Rotary(const std::vector<float>& frequencies, const Tensor& positions);
 
-  /// `x` is [the first so many tokens, any number of heads, d_head].
+  /// `x` is [..., the first so many tokens, any number of heads, d_head].
   Tensor rotated(const Tensor& x) const { return turned(x, 1); }
   /// In place.
   void rotate(const Tensor& x) const { x.copy_(turned(x, 1)); }

@@ -1,37 +1,45 @@
 #pragma once
 
-#include <functional>
 #include <span>
 #include <vector>
 
-#include "architecture/hook.hpp"
-#include "compute/linear.hpp"
 #include "model/embedding.hpp"
-#include "model/mlp.hpp"
-#include "model/norm.hpp"
-#include "model/rotary.hpp"
+#include "model/tape.hpp"
+#include "model/taps.hpp"
 
 namespace mechgraph {
 
-/// Sees the activations at a hook, [tokens, its width] in fp32, during its call only. What it writes there is what the
-/// model goes on with.
-struct Tap {
-  Hook hook;
-  std::function<void(const Tensor&)> visit;
+/// Where a forward pass starts: at the embedding, or with this stream [tokens, d_model] before a block.
+struct Entry {
+  Index layer = 0;
+  Tensor stream;
+  /// Optional, and only for a pass with a stream and a tape: for each sequence, how many of its first tokens are the
+  /// same as in the pass that `earlier` holds. Those are not computed, and have no rows in the stream or at a tap.
+  std::vector<Index> unchanged;
+  const Tape* earlier = nullptr;
 };
 
 /// A model's embedding and its first blocks. Later blocks are not read.
 class Transformer {
  public:
-  Transformer(const Checkpoint& checkpoint, Index blocks, const Device& device);
+  Transformer(const Checkpoint& checkpoint, Index blocks, const Device& device, Passes passes = Passes::forward);
 
   /// What such a transformer holds on the device, and what a batch needs for each token.
-  static Index weight_bytes(const Architecture& model, Index blocks, const Device& device);
+  static Index weight_bytes(const Architecture& model, Index blocks, const Device& device,
+                            Passes passes = Passes::forward);
   static Index bytes_per_token(const Architecture& model, Index context_size, const Device& device);
+  /// What a tape of all blocks adds to that, with one target's backward pass.
+  static Index tape_bytes_per_token(const Architecture& model, Index context_size);
 
   /// Runs until every tap has been visited, and no further. No padding is computed. A tap that only reads changes no
   /// bit of what the others see.
-  void forward(const Ragged<TokenId>& sequences, std::span<const Tap> taps);
+  /// With a tape, attention is padded to the longest sequence, and results differ by rounding.
+  void forward(const Ragged<TokenId>& sequences, std::span<const Tap> taps, Tape* tape = nullptr,
+               const Entry& entry = {});
+
+  /// Goes from the last tap back to the first, for several targets at once. Gradients start at zero, so a tap must add
+  /// that of each target. What a tap changed in the forward pass counts as an added constant. It needs Passes::both.
+  void backward(const Tape& tape, Index targets, std::span<const Tap> taps, Frozen frozen = {}) const;
 
  private:
   struct Block {
@@ -47,19 +55,28 @@ class Transformer {
   struct Sight {
     Attention attention;
     Rotary rotary;
+    /// In place of `attention`, if there is a tape.
+    std::optional<TapedAttention> taped;
+    const Tape* earlier = nullptr;
   };
 
-  class Taps;
+  class Backward;
 
+  // `record` is null without a tape.
+
+  /// Changes the stream in place, as far as the last tap.
+  void run_block(Index layer, const Tensor& residual, const Sight& sight, PendingTaps& taps, Tape::Block* record);
   /// What attention adds to the stream. Undefined if the last tap came before that.
-  Tensor attend(Index layer, const Tensor& residual, const Sight& sight, Taps& taps);
+  Tensor attend(Index layer, const Tensor& residual, const Sight& sight, PendingTaps& taps, Tape::Block* record);
   /// The MLP's input, in the operand type.
-  Tensor prepare_mlp(Index layer, const Tensor& residual, Taps& taps) const;
+  Tensor prepare_mlp(Index layer, const Tensor& residual, PendingTaps& taps, Tape::Block* record) const;
   /// What joins the stream, from a sublayer's output. The hooks lie before and after the output's norm.
-  Tensor finish(const Norm& norm, Tensor output, Hook unnormed, Hook normed, Taps& taps) const;
+  Tensor finish(const Norm& norm, Tensor output, Hook unnormed, Hook normed, PendingTaps& taps,
+                Norm::Record* record) const;
 
   Architecture architecture_;
   Device device_;
+  Passes passes_;
   Embedding embedding_;
   std::vector<Block> blocks_;
   Buffer residual_, projected_, qkv_, heads_;

@@ -26,6 +26,22 @@ Tensor last_stream(Family family, const Device& device) {
   return found;
 }
 
+Tensor first_gradient(Family family, const Device& device) {
+  const Architecture model = small_architecture(family, checked_width);
+  const Hook last{1, Hook::Point::resid_post};
+  const auto from_noise = [](const Tensor& gradient) {
+    gradient.copy_(normal_tensor(gradient.sizes().vec(), Random(0, "gradient")));
+  };
+  Transformer transformer(random_checkpoint(model), model.layers, device, Passes::both);
+  Tape tape;
+  transformer.forward(random_sequences(model, {40, 1, 33}), std::array{Tap{last, [](const Tensor& /*stream*/) {}}},
+                      &tape);
+  Tensor found;
+  transformer.backward(
+      tape, 2, std::array{Tap{last, from_noise}, Tap{{}, [&](const Tensor& gradient) { found = gradient.cpu(); }}});
+  return found;
+}
+
 /// On a grid that bf16 holds exactly, so that no rounding can change which features win.
 Tensor on_a_grid(const Shape& shape, std::string_view name) {
   return normal_tensor(shape, Random(0, name)).mul(4).round().div(8);
@@ -77,6 +93,8 @@ std::vector<Comparison> compare_with_cpu(const Device& device) {
        {std::pair{"GPT-2", Family::gpt2}, {"Llama", Family::llama}, {"Gemma", Family::gemma2}}) {
     compare(fmt::format("a small {}", name), rounds ? 3e-2 : 1e-4,
             [kind = family](const Device& on) { return last_stream(kind, on); });
+    compare(fmt::format("the backward pass of a small {}", name), rounds ? 1e-1 : 1e-3,
+            [kind = family](const Device& on) { return first_gradient(kind, on); });
   }
   for (const std::optional<Index> top_k : {std::optional<Index>(), {8}}) {
     const DictionaryConfig config{.d_in = checked_width, .d_sae = 1000, .top_k = top_k};

@@ -58,12 +58,12 @@ void BatchRunner::set_ablation(Ablation ablation, const std::vector<float>& mean
   replacement_ = ablation == Ablation::mean ? to_tensor(means, device_).view({graph_.sources(), 1, -1}) : Tensor();
 }
 
-std::vector<Range> BatchRunner::cut(Prompts prompts) const {
+std::vector<Range> BatchRunner::cut(Prompts prompts, Index parts) const {
   const bool with_corrupt = ablation_ == Ablation::interchange;
   const Index entries = graph_.destinations() + graph_.sources() * (with_corrupt ? 2 : 1);
   const Index rows = device_.traits().table_bytes / (entries * graph_.shape().d_model * Index{sizeof(float)});
-  return cut_into_batches(prompts, with_corrupt,
-                          batch_budget().rows(bytes_per_row(), std::clamp<Index>(rows, 1, max_batch_rows)));
+  const Index most = batch_budget().rows(bytes_per_row(), std::clamp<Index>(rows, 1, max_batch_rows));
+  return cut_into_batches(prompts, with_corrupt, most / parts);
 }
 
 void BatchRunner::start_batch(Prompts prompts, bool with_corrupt) {
@@ -89,12 +89,7 @@ Tensor BatchRunner::full_outputs(const Tensor& embedding) {
 Tensor BatchRunner::sum_outputs(Prompts prompts) {
   start_batch(prompts, false);
   batch_->final_rows = batch_->rows();
-  // A shared row counts once for each prompt that has it.
-  std::vector<float> uses(batch_->rows());
-  for (const Index end : batch_->ends) {
-    for (const Index row : batch_->contexts[end]) ++uses[row];
-  }
-  return to_tensor(uses, device_).matmul(full_outputs(embed(batch_->tokens)).to(at::kFloat));
+  return to_tensor(batch_->uses(), device_).matmul(full_outputs(embed(batch_->tokens)).to(at::kFloat));
 }
 
 Tensor BatchRunner::full_target() {
@@ -192,17 +187,32 @@ void BatchRunner::add_gradient(const Gates& gates, const Circuit& wanted, Loss l
 }
 
 void BatchRunner::add_integrated_gradient(const Gates& gates, const Circuit& wanted, Loss loss, Index steps,
-                                          Gradient& sum) {
+                                          Gradient& sum, const std::function<void(const Engine&)>& after_step) {
   engine_->forward(gates, &wanted);
   const Tensor differences = engine_->differences();
-  const Tensor path = replacement_.defined() ? embedded_.sub(replacement_[0]) : embedded_;
+  const Tensor path = input_difference();
   // The points start at the replacement, as in EAP-IG. At zero a layer norm is singular, so there they end at the
   // prompt.
   const Index first = replacement_.defined() ? 0 : 1;
   for (Index step = first; step < first + steps; ++step) {
     engine_->load(*batch_, embedded_.sub(path, 1 - static_cast<double>(step) / steps), replacement_);
     add_gradient(gates, wanted, loss, differences, 1.0F / steps, sum);
+    if (after_step) after_step(*engine_);
   }
+  engine_->load(*batch_, embedded_, replacement_);
+}
+
+Insides BatchRunner::look_inside(const Gates& gates, const Tensor& embedding, const Tensor& replacement) {
+  const Architecture& model = architecture_;
+  Batch whole = *batch_;
+  whole.final_rows = whole.rows();
+  Insides insides{embedding.new_empty({model.layers, whole.rows(), model.heads, model.d_head}),
+                  embedding.new_empty({model.layers, whole.rows(), model.d_mlp}),
+                  embedding.new_empty({model.layers, model.heads, whole.contexts.total()})};
+  engine_->load(whole, embedding, replacement);
+  engine_->look_inside(gates, insides);
+  engine_->load(*batch_, embedded_, replacement_);
+  return insides;
 }
 
 }  // namespace mechgraph

@@ -16,8 +16,8 @@ class BatchRunner {
   const EdgeGraph& graph() const { return graph_; }
   Ablation ablation() const { return ablation_; }
   void set_ablation(Ablation ablation, const std::vector<float>& means);
-  /// Into batches of bounded memory.
-  std::vector<Range> cut(Prompts prompts) const;
+  /// Into batches of bounded memory. With more `parts`, a batch takes only one of them.
+  std::vector<Range> cut(Prompts prompts, Index parts = 1) const;
   Tensor sum_outputs(Prompts prompts);
   void remember(Prompts prompts, bool with_kl);
 
@@ -28,7 +28,18 @@ class BatchRunner {
   void add_gradient(const Gates& gates, const Circuit& wanted, Loss loss, Gradient& sum) {
     add_gradient(gates, wanted, loss, {}, 1, sum);
   }
-  void add_integrated_gradient(const Gates& gates, const Circuit& wanted, Loss loss, Index steps, Gradient& sum);
+  void add_integrated_gradient(const Gates& gates, const Circuit& wanted, Loss loss, Index steps, Gradient& sum,
+                               const std::function<void(const Engine&)>& after_step = {});
+
+  const Batch& batch() const { return *batch_; }
+  /// The input's output less its replacement, [rows, d_model].
+  Tensor input_difference() const { return replacement_.defined() ? embedded_.sub(replacement_[0]) : embedded_; }
+  /// Of every node on every row, whether it reaches the logits or not.
+  Insides look_inside(const Gates& gates) { return look_inside(gates, embedded_, replacement_); }
+  /// The same for the full model on the corrupt prompts. It needs interchange.
+  Insides look_inside_corrupt() { return look_inside(Gates(graph_.edges(), 1), embed(batch_->corrupt), {}); }
+  /// What mean ablation puts in place of a source's output, [d_model].
+  Tensor mean_output(Index source) const { return replacement_[source][0]; }
 
  private:
   Index bytes_per_row() const;
@@ -38,6 +49,7 @@ class BatchRunner {
   Tensor embed(const std::vector<TokenId>& tokens) const;
   /// Every source's output with all gates on.
   Tensor full_outputs(const Tensor& embedding);
+  Insides look_inside(const Gates& gates, const Tensor& embedding, const Tensor& replacement);
   /// The normalised final state of each prompt, [prompts, d_model].
   Tensor states(const Gates& gates, const Circuit* wanted);
   /// The full model's log-probabilities of the next token.

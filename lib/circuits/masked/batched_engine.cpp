@@ -3,10 +3,10 @@
 
 #include <limits>
 
-#include "circuits/masked/activation.hpp"
 #include "circuits/masked/engine.hpp"
 #include "circuits/masked/folded.hpp"
 #include "compute/torch_attention.hpp"
+#include "model/activation.hpp"
 #include "model/norm.hpp"
 #include "model/rotary.hpp"
 
@@ -19,8 +19,10 @@ class BatchedEngine : public Engine {
 
   void load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) override;
   Tensor forward(const Gates& gates, const Circuit* wanted) override;
+  void look_inside(const Gates& gates, const Insides& insides) override;
   Tensor differences() override { return sources_.clone(); }
   std::vector<float> backward(const Tensor& d_final, const Tensor& differences) override;
+  Tensor input_gradient(Index destination) const override { return d_inputs_[destination]; }
 
  private:
   /// A layer's heads, its MLP, or the last norm. Autograd knows only the way from its inputs to its outputs. The edges
@@ -38,15 +40,15 @@ class BatchedEngine : public Engine {
   Tensor read(Range destinations);
   /// Ends it.
   void write(Index first_source, const Tensor& outputs);
-  Tensor attention(const FoldedBlock& block, const Tensor& inputs) const;
-  Tensor mlp(const FoldedBlock& block, const Tensor& input) const;
+  Tensor attention(Index layer, const Tensor& inputs) const;
+  Tensor mlp(Index layer, const Tensor& input) const;
 
   Architecture architecture_;
   EdgeGraph graph_;
   Device device_;
   std::vector<FoldedBlock> blocks_;
 
-  Index final_rows_ = 0;
+  const Batch* batch_ = nullptr;
   Tensor replacement_, positions_;
   /// [rows, rows]: 0 where a row attends to another, and -infinity elsewhere.
   Tensor attention_bias_;
@@ -55,6 +57,11 @@ class BatchedEngine : public Engine {
   /// [sources, rows, d_model]: o - r.
   Tensor sources_;
   std::vector<Node> nodes_;
+  /// By destination, from the last backward pass.
+  std::vector<Tensor> d_inputs_;
+  /// Defined during `look_inside`, with `seen_`: the places of the batch's contexts in a whole pattern.
+  Insides insides_;
+  Tensor seen_;
 };
 
 /// With fp32 in and out, and the operands in the weights' type.
@@ -75,10 +82,11 @@ BatchedEngine::BatchedEngine(const Checkpoint& checkpoint, EdgeGraph graph, cons
 
 void BatchedEngine::load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) {
   nodes_.clear();
+  d_inputs_.clear();
   sources_.reset();  // so that two are never held at once
   sources_ = embedding.new_empty({graph_.sources(), batch.rows(), architecture_.d_model});
   sources_[0].copy_(replacement.defined() ? embedding.sub(replacement[0]) : embedding);
-  final_rows_ = batch.final_rows;
+  batch_ = &batch;
   replacement_ = replacement;
   positions_ = to_tensor(batch.positions, device_);
   std::vector<float> bias(batch.rows() * batch.rows(), -std::numeric_limits<float>::infinity());
@@ -111,7 +119,8 @@ void BatchedEngine::write(Index first_source, const Tensor& outputs) {
   nodes_.back().outputs = outputs;
 }
 
-Tensor BatchedEngine::attention(const FoldedBlock& block, const Tensor& inputs) const {
+Tensor BatchedEngine::attention(Index layer, const Tensor& inputs) const {
+  const FoldedBlock& block = blocks_[layer];
   std::vector<Tensor> qkv = product(inputs, block.qkv.weight).add(block.qkv.bias.unsqueeze(1)).chunk(3);
   for (Index i = 0; architecture_.qk_norm && i < 2; ++i) {
     qkv[i] = rms_normalized(qkv[i], architecture_.norm_epsilon).mul(block.qk_gains[i]);
@@ -119,25 +128,44 @@ Tensor BatchedEngine::attention(const FoldedBlock& block, const Tensor& inputs) 
   const Rotary rotary(architecture_.rotary_frequencies, positions_);
   const auto rotated = [&](const Tensor& x) { return rotary.rotated(x.transpose(0, 1)).transpose(0, 1); };
   const Tensor weights = attention_pattern(rotated(qkv[0]), rotated(qkv[1]), attention_bias_);
-  return product(weights.bmm(qkv[2]), block.out.weight).add(block.out.bias);
+  const Tensor mixed = weights.bmm(qkv[2]);
+  if (insides_.heads.defined()) {
+    insides_.heads[layer].copy_(mixed.transpose(0, 1));
+    insides_.patterns[layer].copy_(weights.flatten(1).index_select(1, seen_));
+  }
+  return product(mixed, block.out.weight).add(block.out.bias);
 }
 
-Tensor BatchedEngine::mlp(const FoldedBlock& block, const Tensor& input) const {
-  const Tensor hidden = product(input, block.mlp_in.weight).add(block.mlp_in.bias);
-  return product(activated(hidden, architecture_), block.mlp_out.weight).add(block.mlp_out.bias);
+Tensor BatchedEngine::mlp(Index layer, const Tensor& input) const {
+  const FoldedBlock& block = blocks_[layer];
+  const Tensor hidden = activated(product(input, block.mlp_in.weight).add(block.mlp_in.bias), architecture_);
+  if (insides_.hidden.defined()) insides_.hidden[layer].copy_(hidden[0]);
+  return product(hidden, block.mlp_out.weight).add(block.mlp_out.bias);
+}
+
+void BatchedEngine::look_inside(const Gates& gates, const Insides& insides) {
+  std::vector<Index> seen;
+  for (Index row = 0; row < batch_->rows(); ++row) {
+    for (const Index other : batch_->contexts[row]) seen.push_back(row * batch_->rows() + other);
+  }
+  seen_ = to_tensor(seen, device_);
+  insides_ = insides;
+  forward(gates, nullptr);
+  insides_ = {};
 }
 
 Tensor BatchedEngine::forward(const Gates& gates, const Circuit* wanted) {
   gates_ = to_tensor(gates, device_);
   is_recording_ = wanted != nullptr;
+  d_inputs_.assign(graph_.destinations(), {});
   nodes_.clear();
   for (Index layer = 0; layer < architecture_.layers; ++layer) {
     const Index mlp_input = graph_.mlp_destination(layer);
     write(graph_.head_source(layer, 0),
-          attention(blocks_[layer], read({graph_.head_destination(layer, HeadInput::q, 0), mlp_input})));
-    write(graph_.mlp_source(layer), mlp(blocks_[layer], read({mlp_input, mlp_input + 1})));
+          attention(layer, read({graph_.head_destination(layer, HeadInput::q, 0), mlp_input})));
+    write(graph_.mlp_source(layer), mlp(layer, read({mlp_input, mlp_input + 1})));
   }
-  const Tensor final_states = read({graph_.logits(), graph_.logits() + 1})[0].narrow(0, 0, final_rows_);
+  const Tensor final_states = read({graph_.logits(), graph_.logits() + 1})[0].narrow(0, 0, batch_->final_rows);
   if (is_recording_) nodes_.back().outputs = final_states;
   return final_states.detach();
 }
@@ -150,6 +178,7 @@ std::vector<float> BatchedEngine::backward(const Tensor& d_final, const Tensor& 
     const Node& node = nodes_.back();
     node.outputs.backward(is_last ? d_final : d_sources.narrow(0, node.first_source, node.outputs.size(0)));
     const Tensor d_inputs = node.inputs.grad().flatten(1);
+    std::ranges::copy(node.inputs.grad().unbind(), d_inputs_.begin() + node.destinations.begin);
     const Tensor gates = edges_into(gates_, node.destinations);
     edges_into(gradient, node.destinations).copy_(d_inputs.mm(factors.narrow(0, 0, gates.size(1)).flatten(1).t()));
     d_sources.narrow(0, 0, gates.size(1)).flatten(1).addmm_(gates.t(), d_inputs);

@@ -68,6 +68,9 @@ class MaskedModel {
   /// make one batch whatever their size. Any other call ends the function's validity.
   std::function<double(const Gates&)> hold(Prompts prompts, Loss loss);
 
+  /// For work on tensors, a batch at a time.
+  BatchRunner& runner() { return *runner_; }
+
  private:
   std::unique_ptr<BatchRunner> runner_;
 };

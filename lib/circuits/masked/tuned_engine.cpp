@@ -1,25 +1,23 @@
 #include <exception>
 #include <map>
 
-#include "circuits/masked/activation.hpp"
 #include "circuits/masked/engine.hpp"
 #include "circuits/masked/folded.hpp"
 #include "circuits/masked/table.hpp"
 #include "circuits/masked/tree_attention.hpp"
 #include "circuits/masked/work_plan.hpp"
 #include "compute/linear.hpp"
+#include "model/activation.hpp"
 #include "model/rotary.hpp"
 
 namespace mechgraph {
 namespace {
 
-/// A linear layer, and its transpose for the backward pass.
-struct Reversible {
+/// A linear layer, with its transpose for the backward pass.
+struct Reversible : Linear {
   Reversible(const Tensor& weight, const Tensor& bias, const Device& device)
-      : forward(weight, bias, device), backward(weight.t(), {}, device), constant(bias.clone()) {}
+      : Linear(weight, bias, device, Passes::both), constant(bias.clone()) {}
 
-  Linear forward;
-  Linear backward;
   /// The output for an input of zeros.
   Tensor constant;
 };
@@ -53,8 +51,10 @@ class TunedEngine : public Engine {
 
   void load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) override;
   Tensor forward(const Gates& gates, const Circuit* wanted) override;
+  void look_inside(const Gates& gates, const Insides& insides) override;
   Tensor differences() override;
   std::vector<float> backward(const Tensor& d_final, const Tensor& differences) override;
+  Tensor input_gradient(Index destination) const override { return input_of(destination, plan_.backward()); }
 
  private:
   Tensor input_of(Index destination, const WorkPlan::Rows& pass) const {
@@ -90,6 +90,8 @@ class TunedEngine : public Engine {
   /// By number of sources read: the sum of their replacements.
   std::map<Index, Tensor> bases_;
   const Circuit* wanted_ = nullptr;
+  /// Defined during `look_inside`.
+  Insides insides_;
   /// Whether a destination's input is all zeros.
   std::vector<bool> is_empty_;
 
@@ -149,7 +151,7 @@ void TunedEngine::load(const Batch& batch, const Tensor& embedding, const Tensor
   scales_ = scale_memory_.view({graph_.destinations(), rows});
   qkv_ = qkv_memory_.view({layers, heads, 3, rows, architecture_.d_head});
   attention_ = attention_memory_.view({layers, heads, batch.contexts.total()});
-  slopes_ = slope_memory_.view({layers, rows, blocks_[0].mlp_in.forward.outputs()});
+  slopes_ = slope_memory_.view({layers, rows, blocks_[0].mlp_in.outputs()});
 
   sources_[0].copy_(replacement.defined() ? embedding.sub(replacement[0]) : embedding);
   bases_.clear();
@@ -185,14 +187,14 @@ void TunedEngine::project(const Reversible& layer, Index destination, const Tens
   if (is_empty_[destination]) {
     out.copy_(layer.constant);
   } else {
-    layer.forward.apply(input_of(destination, plan_.forward()), out);
+    layer.apply(input_of(destination, plan_.forward()), out);
   }
 }
 
 void TunedEngine::write_source(const Reversible& layer, const Tensor& x, Index source) const {
   const Tensor out = sources_[source].narrow(0, 0, x.size(0));
   if (replacement_.defined()) out.copy_(replacement_[source].slice(0, 0, x.size(0))).neg_();
-  layer.forward.apply(x, out, replacement_.defined() ? Epilogue::add_to_output : Epilogue::none);
+  layer.apply(x, out, replacement_.defined() ? Epilogue::add_to_output : Epilogue::none);
 }
 
 void TunedEngine::forward_head(Index layer, Index head) const {
@@ -208,6 +210,7 @@ void TunedEngine::forward_head(Index layer, Index head) const {
   const Index source = graph_.head_source(layer, head);
   const Tensor mixed = qkv.new_empty({plan_.forward().nodes[source], architecture_.d_head});
   attend(batch_->contexts, qkv, attention_[layer][head], mixed);
+  if (insides_.heads.defined()) insides_.heads[layer].select(1, head).copy_(mixed);
   write_source(blocks_[layer].out[head], mixed.to(sources_.scalar_type()), source);
 }
 
@@ -222,6 +225,7 @@ void TunedEngine::forward_mlp(Index layer) {
   const Tensor hidden = hidden_memory_.view({distinct, architecture_.d_mlp});
   project(blocks_[layer].mlp_in, destination, slopes);
   activate_with_slopes(slopes, hidden, architecture_);
+  if (insides_.hidden.defined()) insides_.hidden[layer].copy_(hidden);
   write_source(blocks_[layer].mlp_out, hidden, source);
   if (distinct == rows) return;
   for (const Tensor& result : {slopes_[layer], sources_[source]}) result.slice(0, 1, rows).copy_(result[0]);
@@ -241,6 +245,18 @@ Tensor TunedEngine::forward(const Gates& gates, const Circuit* wanted) {
   }
   read_inputs({graph_.logits(), graph_.logits() + 1});
   return input_of(graph_.logits(), plan_.forward()).to(at::kFloat, /*non_blocking=*/false, /*copy=*/true);
+}
+
+void TunedEngine::look_inside(const Gates& gates, const Insides& insides) {
+  // Every node has an edge into the logits, and is computed if that edge's gradient is wanted.
+  Circuit last_edges(graph_, false);
+  const Range edges = graph_.edges_into(graph_.logits());
+  for (Index edge = edges.begin; edge < edges.end; ++edge) last_edges.set(edge, true);
+  insides_ = insides;
+  forward(gates, &last_edges);
+  insides.patterns.copy_(attention_);
+  insides_ = {};
+  wanted_ = nullptr;
 }
 
 Tensor TunedEngine::differences() {
@@ -275,7 +291,7 @@ void TunedEngine::project_backward(const Reversible& layer, const Tensor& d_out,
   if (input.size(0) == 0) return;
   thread_local Buffer memory(device_, at::kFloat);
   const Tensor d_input = memory.view(input.sizes());
-  layer.backward.apply(d_out.narrow(0, 0, input.size(0)).to(input.scalar_type()), d_input);
+  layer.apply_transposed(d_out.narrow(0, 0, input.size(0)).to(input.scalar_type()), d_input);
   normalize_backward(d_input, scales_[destination], input);
 }
 
@@ -291,7 +307,7 @@ void TunedEngine::backward_head(Index layer, Index head) const {
     const Tensor d_mlp = input_of(mlp, plan_.backward());
     d_output.narrow(0, 0, d_mlp.size(0)).add_(d_mlp, gate);
   }
-  blocks_[layer].out[head].backward.apply(d_output, d_mixed);
+  blocks_[layer].out[head].apply_transposed(d_output, d_mixed);
   attend_backward(batch_->contexts, qkv, attention_[layer][head], d_mixed, d_qkv);
   rotary_.value().rotate_back(d_qkv.narrow(0, 0, 2).transpose(0, 1));
   for (const HeadInput input : {HeadInput::q, HeadInput::k, HeadInput::v}) {
@@ -305,7 +321,7 @@ void TunedEngine::backward_mlp(Index layer) {
   const Index rows = plan_.backward().destinations[graph_.mlp_destination(layer)];
   if (rows == 0) return;
   const Tensor d_hidden = d_hidden_memory_.view({rows, architecture_.d_mlp});
-  blocks_[layer].mlp_out.backward.apply(d_outputs_[architecture_.heads].narrow(0, 0, rows), d_hidden);
+  blocks_[layer].mlp_out.apply_transposed(d_outputs_[architecture_.heads].narrow(0, 0, rows), d_hidden);
   const Tensor slopes = slopes_[layer].narrow(0, 0, rows);
   slopes.view({rows, -1, architecture_.d_mlp}).mul_(d_hidden.unsqueeze(1));
   project_backward(blocks_[layer].mlp_in, slopes, graph_.mlp_destination(layer));

@@ -60,6 +60,14 @@ Batch::Batch(Prompts prompts, bool with_corrupt) {
   }
 }
 
+std::vector<float> Batch::uses() const {
+  std::vector<float> counts(rows());
+  for (const Index end : ends) {
+    for (const Index row : contexts[end]) ++counts[row];
+  }
+  return counts;
+}
+
 std::vector<Range> cut_into_batches(Prompts prompts, bool with_corrupt, Index max_rows) {
   std::vector<Range> batches;
   PrefixTree tree;

@@ -12,6 +12,8 @@ struct Batch {
   Batch(Prompts prompts, bool with_corrupt);
 
   Index rows() const { return std::ssize(tokens); }
+  /// For each row, the number of prompts that have it.
+  std::vector<float> uses() const;
 
   std::vector<TokenId> tokens;
   std::vector<TokenId> corrupt;

@@ -1,9 +1,10 @@
-#include "circuits/masked/activation.hpp"
+#include "model/activation.hpp"
 
 #include <ATen/ops/gelu.h>
 #include <ATen/ops/gelu_backward.h>
 #include <ATen/ops/ones_like.h>
 #include <ATen/ops/silu.h>
+#include <ATen/ops/silu_backward.h>
 
 #include "base/simd.hpp"
 
@@ -54,24 +55,39 @@ void multiply_by_up(float* x, float* out, Index size) {
   });
 }
 
+const char* approximation_of(const Architecture& model) {
+  return model.activation == Nonlinearity::gelu_tanh ? "tanh" : "none";
+}
+
+Tensor nonlinearity(const Tensor& x, const Architecture& model) {
+  return model.activation == Nonlinearity::silu ? at::silu(x) : at::gelu(x, approximation_of(model));
+}
+
+/// Where there is no kernel of our own.
+void activate_with_libtorch(const Tensor& x, const Tensor& out, const Architecture& model) {
+  const Tensor first = x.narrow(1, 0, model.d_mlp);
+  const Tensor hidden = nonlinearity(first, model);
+  const Tensor factor = model.gated_mlp ? x.slice(1, model.d_mlp) : at::ones_like(first);
+  out.copy_(hidden.mul(factor));
+  first.copy_(model.activation == Nonlinearity::silu ? at::silu_backward(factor, first)
+                                                     : at::gelu_backward(factor, first, approximation_of(model)));
+  if (model.gated_mlp) factor.copy_(hidden);
+}
+
 }  // namespace
 
 Tensor activated(const Tensor& x, const Architecture& model) {
-  const Tensor first = x.narrow(-1, 0, model.d_mlp);
-  const Tensor hidden = model.activation == Nonlinearity::silu
-                            ? at::silu(first)
-                            : at::gelu(first, model.activation == Nonlinearity::gelu_tanh ? "tanh" : "none");
+  const Tensor hidden = nonlinearity(x.narrow(-1, 0, model.d_mlp), model);
   return model.gated_mlp ? hidden.mul(x.slice(-1, model.d_mlp)) : hidden;
 }
 
 void activate_with_slopes(const Tensor& x, const Tensor& out, const Architecture& model) {
+  if (!x.is_cpu() || model.activation == Nonlinearity::gelu_erf) {
+    activate_with_libtorch(x, out, model);
+    return;
+  }
   const Tensor wide = out.scalar_type() == at::kFloat ? out : x.new_empty(out.sizes());
   const Index width = model.d_mlp;
-  if (model.activation == Nonlinearity::gelu_erf) {
-    const Tensor first = x.narrow(1, 0, width);
-    wide.copy_(at::gelu(first));
-    first.copy_(at::gelu_backward(at::ones_like(first), first));
-  }
   auto* const inputs = x.data_ptr<float>();
   auto* const outputs = wide.data_ptr<float>();
 #pragma omp parallel for
