@@ -48,6 +48,14 @@ std::vector<po::option> tokenize(const std::vector<std::string>& arguments, cons
   }
 }
 
+std::size_t operands_named(const CommandInfo& command) {
+  return command.operands.empty() ? 0 : split(command.operands, ' ').size();
+}
+
+bool takes_more_operands(const CommandInfo& command, std::size_t given) {
+  return given < operands_named(command) || command.operands.ends_with("...");
+}
+
 struct Parsed {
   std::vector<Assignment> assignments;
   std::vector<std::string> operands;
@@ -62,7 +70,7 @@ Parsed parse(const std::vector<std::string>& arguments, const CommandInfo& comma
     const std::string value = token.value.empty() ? "" : token.value.front();
     if (!token.string_key.empty()) {
       assignments.push_back({token.string_key, value, where});
-    } else if (command.operands.empty() && !assignments.empty() &&
+    } else if (!takes_more_operands(command, operands.size()) && !assignments.empty() &&
                find_option(options, assignments.back().name, where).repeats()) {
       // As the shell leaves `--corpus.path *.txt`.
       assignments.push_back({assignments.back().name, value, where});
@@ -89,7 +97,7 @@ std::vector<std::string> parse_arguments(const std::vector<std::string>& argumen
   const std::string where = "mechgraph " + command.name;
   Path config;
   const Options with_config = join({without(options, {"config"}), {path_option("config", config, "")}});
-  const std::size_t wanted = command.operands.empty() ? 0 : split(command.operands, ' ').size();
+  const std::size_t wanted = operands_named(command);
   Parsed parsed = parse(arguments, command, with_config, true);
   const std::size_t needed = wanted - std::ranges::count(command.operands, '[');
   // In `show RUN --json 1`, the 1 is the feature.

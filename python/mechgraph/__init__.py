@@ -10,17 +10,27 @@ from pathlib import Path
 import pandas as pd
 
 from .answers import read_answer
+from .attribution import Effects, Explained
 from .circuits import Circuits
 from .files import read_json
 from .groups import RunSet, Sweep
 from .run import Run
 from .writing import write_activations
 
-__all__ = ["Circuits", "Run", "RunSet", "Sweep", "open", "read_answer", "write_activations"]
+__all__ = ["Circuits", "Effects", "Explained", "Run", "RunSet", "Sweep", "open", "read_answer", "write_activations"]
+
+READERS: dict[str, type[Run | RunSet | Sweep | Circuits | Effects | Explained]] = {
+    "mechgraph.run": Run,
+    "mechgraph.run-set": RunSet,
+    "mechgraph.sweep": Sweep,
+    "mechgraph.circuits": Circuits,
+    "mechgraph.effects": Effects,
+    "mechgraph.explained": Explained,
+}
 
 
-def open(path: str | PathLike[str]) -> Run | RunSet | Sweep | Circuits | pd.DataFrame:
-    """A run, a set of runs, a sweep, a folder or file of circuits, or what `probe` or `search` printed with --json."""
+def open(path: str | PathLike[str]) -> Run | RunSet | Sweep | Circuits | Effects | Explained | pd.DataFrame:
+    """A folder of results, a circuit's file, or what `probe` or `search` printed with --json."""
     place = Path(path).expanduser().absolute()
     if place.is_file():
         text = place.read_text(encoding="utf-8-sig")
@@ -30,13 +40,9 @@ def open(path: str | PathLike[str]) -> Run | RunSet | Sweep | Circuits | pd.Data
         raise FileNotFoundError(f"there is no file or folder {place}")
     markers = [place / name for name in ("set.json", "summary.json") if (place / name).exists()]
     kind = read_json(markers[0]).get("format") if markers else None
-    if kind == "mechgraph.run":
-        return Run(place)
-    if kind == "mechgraph.run-set":
-        return RunSet(place)
-    if kind == "mechgraph.sweep":
-        return Sweep(place)
-    if kind == "mechgraph.circuits":
-        return Circuits(place)
+    if kind in READERS:
+        return READERS[kind](place)
     found = f"holds {kind}" if kind else "has no summary.json or set.json"
-    raise ValueError(f"{place} is no finished run, set of runs, sweep or search for circuits: it {found}")
+    raise ValueError(
+        f"{place} is no finished run, set of runs, sweep or result of a `circuit` command that this reads: it {found}"
+    )

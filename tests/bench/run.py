@@ -11,6 +11,7 @@ import bench_avx2
 import bench_circuits
 import bench_collect
 import bench_core
+import bench_effects
 import bench_kernels
 import bench_questions
 import bench_scale
@@ -36,6 +37,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "screening": bench_screening.run,
     "kernels": bench_kernels.run,
     "circuits": bench_circuits.run,
+    "effects": bench_effects.run,
     "scale-widths": bench_widths.run,
     "scale-million": bench_widths.million,
     "solvers": bench_scale.solvers,

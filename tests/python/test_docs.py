@@ -85,7 +85,7 @@ class Docs(unittest.TestCase):
         )
         for typed, expected in {
             "co": "collect compare completion corpus",
-            "circuit e": "edges evaluate",
+            "circuit e": "edges evaluate explain",
             "circuit study u": "uniqueness",
             "run --graph.w": "--graph.weight-power --graph.window",
             "run --precision ": "bf16 fp32 tf32",

@@ -8,6 +8,7 @@ from pathlib import Path
 import mechgraph
 import numpy as np
 from collecting import FIXTURES
+from explained import EDGES, FIRST_MLP, NAME, make_explained
 from labelled import LAYERS, RUN, Labelled, answer
 from planted import mechgraph as command
 from planted import rows_of
@@ -71,6 +72,29 @@ class Package(Labelled):
             f"A title\nName;Feature\nNA;{layers[LAYERS[1]].features.index[0]}\n"
         )
         self.assertEqual(mechgraph.open("mine").features["name"].dropna().tolist(), ["NA"])
+
+    def test_effects_and_the_terms_of_edges(self):
+        feature = make_explained()
+        task = mechgraph.open("effects")
+        self.assertEqual(task.effects["true_effect"].count(), 10)
+        own = task.effects[task.effects["dictionary"] == FIRST_MLP].set_index("feature")["effect"]
+        self.assertAlmostEqual(task.ablated["effect"][0], own.get(feature, 0) + own[-1], 5)
+        by_family = task.effects.groupby(["dictionary", "family"])["effect"].sum()
+        families = task.families.set_index(["dictionary", "family"])["effect"]
+        np.testing.assert_allclose(families, by_family[families.index], atol=1e-6)
+        self.assertEqual((len(task.dictionaries), task.curve["nodes"][0]), (2, 1))
+
+        explained = mechgraph.open("explained")
+        edges, terms = explained.edges.set_index("edge"), explained.terms()
+        self.assertEqual((set(edges.index), edges.loc["m0->a1.h2<v>", "input"]), (set(EDGES), "v"))
+        sums = terms.groupby("edge", observed=True)["term"].sum()
+        np.testing.assert_allclose(sums[edges.index], edges["score"], atol=1e-4)
+        profile = explained.profiles.set_index(["dictionary", "feature"]).loc[FIRST_MLP, feature]
+        chosen = terms[(terms["dictionary"] == FIRST_MLP) & (terms["feature"] == feature)]
+        self.assertEqual((profile["name"], len(chosen)), (NAME, 2))
+        self.assertAlmostEqual(profile["effect"], chosen["term"].sum(), 5)
+        np.testing.assert_allclose(explained.attention("a1.h2").sum(axis=1), 1, atol=0.01)
+        self.assertEqual(explained.circuits["edges"].tolist(), [len(EDGES)])
 
     def test_results_of_format_version_1_open(self):
         old = FIXTURES / "version-1"

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 from browser import BrowserTest, requests_of
+from explained import FIRST_MLP, NAME, make_explained
 from labelled import ANALYSIS, LAYERS, RUN, TEXT, Labelled, answer
 from planted import PER_TOPIC, ROOT, VOCABULARY, make_run, mechgraph, planted_documents, rows_of, write_wide_activations
 from selenium.webdriver import ActionChains, Keys
@@ -163,6 +164,39 @@ class Features(BrowserTest):
         self.assert_pictures_show(4)
         self.click("tbody a")
         self.assertEqual(self.find("h1").text, "A map of the dictionary")
+
+
+class Explained(BrowserTest):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.feature = make_explained()
+
+    def test_nodes_and_edges_open_into_named_features(self):
+        self.open("explained/report")
+        self.click("[aria-label='a1.h2']")
+        self.assertEqual(
+            self.texts(".patterns figcaption"), ["Attention in the circuit", "Attention in the whole model"]
+        )
+        (edge,) = (row for row in rows_of("explained/edges.csv") if row["edge"] == "m0->a1.h2<v>")
+        self.browser.find_element("xpath", "//summary[starts-with(., 'm0→')]").click()
+        self.assertAlmostEqual(float(self.find("details .sum").text.split()[1].strip(":")) / float(edge["score"]), 1, 1)
+        self.assertIn(FIRST_MLP, self.find("details .sum").text)
+
+        self.find("[aria-label=m0]").send_keys(Keys.ENTER)
+        self.settle()
+        cells = self.texts(".carried tbody tr:first-child td")
+        self.assertEqual((cells[0], cells[3]), (str(self.feature), NAME))
+        self.click(".carried tbody a")
+        self.assertIn(str(self.feature), self.find("h1").text)
+
+    def test_a_tasks_features_lead_to_their_families(self):
+        mechgraph("report", "effects", "--out", "elsewhere")
+        self.open("elsewhere")
+        self.assert_pictures_show(1)
+        top = json.loads(Path("effects/summary.json").read_text())["families"][0]
+        self.click("a[href*='#/family/']")
+        self.assertIn(top["name"], self.find("main").text)
 
 
 class Circuits(BrowserTest):

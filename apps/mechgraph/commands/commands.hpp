@@ -33,6 +33,8 @@ CommandInfo circuit_core_info();
 CommandInfo circuit_census_info();
 CommandInfo circuit_faithfulness_info();
 CommandInfo circuit_edges_info();
+CommandInfo circuit_features_info();
+CommandInfo circuit_explain_info();
 CommandInfo circuit_corpus_info();
 CommandInfo circuit_study_info();
 
@@ -63,6 +65,8 @@ inline std::vector<CommandInfo> commands() {
                                circuit_census_info(),
                                circuit_faithfulness_info(),
                                circuit_edges_info(),
+                               circuit_features_info(),
+                               circuit_explain_info(),
                                circuit_corpus_info(),
                                circuit_study_info()};
   std::ranges::copy(sweep_infos(), std::back_inserter(all));

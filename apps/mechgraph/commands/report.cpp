@@ -3,6 +3,7 @@
 #include "features/results/run_reader.hpp"
 #include "io/set_file.hpp"
 #include "members.hpp"
+#include "report/attribution/attribution_report.hpp"
 #include "report/circuits/circuits_report.hpp"
 #include "report/features/run_report.hpp"
 #include "report/features/set_report.hpp"
@@ -51,9 +52,9 @@ class ReportCommand : public Command {
     if (is_folder && format_of_set(paths.front()) == run_set_format) format = run_set_format;
     if (!is_folder && out_.folder.empty())
       bad_input("a report on circuit files needs --out, the folder to write it to");
-    if (is_folder && format != sweep_format && format != circuit_studies_format && format != circuits_format &&
-        format != run_set_format)
-      return run_format;  // which says what such a folder lacks
+    const std::set<std::string> others{sweep_format,   circuit_studies_format, circuits_format,
+                                       effects_format, explained_format,       run_set_format};
+    if (is_folder && !others.contains(format)) return run_format;  // which says what such a folder lacks
     if (settings_.is_given())
       bad_input("--neuronpedia, --explanations and --comparison are only for a run of features");
     return format;
@@ -81,6 +82,8 @@ class ReportCommand : public Command {
     if (format == sweep_format) return write_sweep_report({paths.front()}, out, place);
     if (format == circuit_studies_format) return write_circuit_studies_report({paths.front()}, out, place);
     if (format == circuits_format) return write_circuits_report({paths.front()}, out, place);
+    if (format == effects_format) return write_effects_report({paths.front()}, out, place);
+    if (format == explained_format) return write_explained_report({paths.front()}, out, place);
     return write_circuit_files_report(paths, out);
   }
 
@@ -93,7 +96,7 @@ class ReportCommand : public Command {
 
 CommandInfo report_info() {
   return {"report", "PATH...",
-          "draw the report of a run, a set, a sweep, a folder of circuits or studies, or circuit files",
+          "draw the report of a run, a set, a sweep, the folder of a `circuit` command, or circuit files",
           "mechgraph report runs/first --explanations export/", make_command<ReportCommand>};
 }
 

@@ -34,7 +34,8 @@ Split split_named(const GivenCircuits& given, const std::string& name) {
   return task.is_file() && found_on != task.identity() ? Split::all : Split::test;
 }
 
-/// Collective. Records the split in `result`.
+}  // namespace
+
 Evaluator on_split(const Communicator& comm, GivenCircuits& given, const std::string& name, Json& result) {
   const Split split = split_named(given, name);
   if (name == "auto" || split == Split::test) return on_unseen(given, split, result);
@@ -45,8 +46,6 @@ Evaluator on_split(const Communicator& comm, GivenCircuits& given, const std::st
   result.update({{"split", name}, {"items", prompts.size()}, {"left_out", 0}});
   return given.experiment.evaluator(split);
 }
-
-}  // namespace
 
 Option split_option(std::string& split) {
   return choice_option(

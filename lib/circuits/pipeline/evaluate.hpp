@@ -11,6 +11,8 @@ namespace mechgraph {
 /// "auto" is the test split, but all of a task file that the first circuit was not found on. Both it and "test" leave
 /// out the prompts that a search has seen.
 Option split_option(std::string& split);
+/// The prompts of such a split. It records the split in `result`.
+Evaluator on_split(const Communicator& comm, GivenCircuits& given, const std::string& name, Json& result);
 
 /// The scores of the first circuit, or of its complement.
 Json evaluate_circuit(const Communicator& comm, GivenCircuits& given, const std::string& split, bool complement);

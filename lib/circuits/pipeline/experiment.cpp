@@ -49,30 +49,36 @@ Experiment::Experiment(const Communicator& comm, Device device, ExperimentSettin
       allowed_.set(edge.value(), false);
     }
   });
-  for (const auto& [reason, count] : task_.dropped(ablation_ == Ablation::interchange))
-    note(fmt::format("task: {} items are dropped, as {}", with_commas(count), reason));
+  task_.note_dropped(ablation_ == Ablation::interchange);
   settings_.model = pretrained_.resolved;
   settings_.task = task_.settings();
 }
 
-Json Experiment::record() const {
-  const std::map<std::string, Index> reasons = task_.dropped(ablation_ == Ablation::interchange);
+Json setting_record(const PretrainedModel& model, const Task& task, const std::string& ablation, bool needs_corrupt) {
+  const std::map<std::string, Index> reasons = task.dropped(needs_corrupt);
   Index dropped = 0;
   for (const auto& reason : reasons) dropped += reason.second;
-  return {{"model",
-           {{"name", settings_.model.name}, {"revision", settings_.model.revision}, {"sha256", pretrained_.sha256}}},
+  return {{"model", {{"name", model.resolved.name}, {"revision", model.resolved.revision}, {"sha256", model.sha256}}},
           {"task",
-           {{"name", settings_.task.name},
-            {"identity", task_.identity()},
+           {{"name", task.settings().name},
+            {"identity", task.identity()},
             {"dropped", dropped},
             {"dropped_because", reasons},
-            {"bos", settings_.task.prepend_bos == true},
-            {"swapped", settings_.task.swap_answers == true}}},
-          {"ablation", settings_.ablation}};
+            {"bos", task.settings().prepend_bos == true},
+            {"swapped", task.settings().swap_answers == true}}},
+          {"ablation", ablation}};
+}
+
+Json Experiment::record() const {
+  return setting_record(pretrained_, task_, settings_.ablation, ablation_ == Ablation::interchange);
 }
 
 bool Experiment::is_gpt2_on_ioi() const {
   return task_.is_ioi() && graph_.shape() == gpt2_small_shape && Path(settings_.model.name).filename() == "gpt2";
+}
+
+void Experiment::reserve(Index bytes, std::string_view what) {
+  comm_.agree([&] { device_.budget = device_.budget.less(bytes, what); });
 }
 
 MaskedModel& Experiment::loaded_model() {
@@ -89,7 +95,8 @@ Prompts Experiment::prompts(Split split) {
     for (const Outcome& outcome : outcomes.front()) passed.push_back(outcome.logit_diff > 0);
     return passed;
   };
-  std::vector<Prompt>& found = prompts_[split] = task_.prompts(split, examiner);
+  std::vector<Prompt>& found = prompts_[split] =
+      task_.prompts(split, examiner, split == Split::train && ablation_ == Ablation::mean ? std::nullopt : enough_);
   // After the split, so that every ablation has the same one.
   if (ablation_ == Ablation::interchange)
     std::erase_if(found, [](const Prompt& prompt) { return prompt.corrupt.empty(); });

@@ -39,6 +39,7 @@ class Experiment {
   const ExperimentSettings& settings() const { return settings_; }
   const EdgeGraph& graph() const { return graph_; }
   const Task& task() const { return task_; }
+  const Tokenizer& tokenizer() const { return tokenizer_; }
   /// All edges but the excluded ones.
   const Circuit& allowed() const { return allowed_; }
   /// Model, task and ablation, as a circuit file records them.
@@ -55,6 +56,11 @@ class Experiment {
 
   /// Whether the heads that Wang et al. found apply.
   bool is_gpt2_on_ioi() const;
+
+  /// Takes that much from the budget, before the model is loaded.
+  void reserve(Index bytes, std::string_view what);
+  /// For a caller that uses only the first so many prompts of a split. Not collective.
+  void draw_at_most(std::optional<Index> prompts) { enough_ = prompts; }
 
   /// Refuses a split that is empty, but for validation. The prompts last as long as the experiment.
   Prompts prompts(Split split);
@@ -80,7 +86,11 @@ class Experiment {
   std::map<Split, std::vector<Outcome>> examined_;
   std::unique_ptr<MaskedModel> model_;
   bool has_ablation_ = false;
+  std::optional<Index> enough_;
 };
+
+/// As `Experiment::record`. If the work `needs_corrupt` prompts, the items without one count as dropped.
+Json setting_record(const PretrainedModel& model, const Task& task, const std::string& ablation, bool needs_corrupt);
 
 /// A line that says what a result's figures are of: its `model`, `task`, `ablation` and `split`.
 std::string describe_setting(const Json& result);

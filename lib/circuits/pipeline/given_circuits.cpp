@@ -51,6 +51,8 @@ void inherit_exclusion(const std::vector<CircuitFile>& files, ExperimentSettings
   }
 }
 
+}  // namespace
+
 ExperimentSettings filled_from(const std::vector<CircuitFile>& files, ExperimentSettings settings) {
   if (files.empty()) return settings;
   TaskSettings no_task;
@@ -74,8 +76,6 @@ ExperimentSettings filled_from(const std::vector<CircuitFile>& files, Experiment
   if (settings.ablation.empty()) settings.ablation = "zero";
   return settings;
 }
-
-}  // namespace
 
 Options GivenSettings::options() {
   return join({{flag_option("any-model", any_model, "accept a model of the same shape but with other weights")},

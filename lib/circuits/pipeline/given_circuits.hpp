@@ -16,6 +16,9 @@ struct GivenSettings {
   Options options();
 };
 
+/// The settings, with what is unset taken from the files' records.
+ExperimentSettings filled_from(const std::vector<CircuitFile>& files, ExperimentSettings settings);
+
 /// Circuit files, with the model, task and ablation to score them on.
 struct GivenCircuits {
   /// Collective. Fetches and checks all inputs, but does not load the weights yet. Refuses files that record different

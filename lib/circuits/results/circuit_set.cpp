@@ -1,5 +1,7 @@
 #include "circuits/results/circuit_set.hpp"
 
+#include <set>
+
 #include "circuits/results/overlap.hpp"
 #include "io/json_parser.hpp"
 
@@ -24,6 +26,20 @@ CircuitSet read_circuits(const std::vector<Path>& paths, const std::function<Gra
     if (std::ranges::min(scores) == std::ranges::max(scores)) scores.clear();
   }
   return set;
+}
+
+std::vector<std::string> circuit_names(const std::vector<Path>& paths) {
+  std::vector<std::string> names;
+  names.reserve(paths.size());
+  for (const Path& path : paths) names.push_back(path.stem());
+  std::vector<Path> folders = paths;
+  for (int depth = 0; depth < 3 && std::set(names.begin(), names.end()).size() < names.size(); ++depth) {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      folders[i] = folders[i].parent_path();
+      names[i] = folders[i].filename() / names[i];
+    }
+  }
+  return names;
 }
 
 bool has_its_circuits(const Path& study_file) try {

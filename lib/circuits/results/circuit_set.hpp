@@ -24,6 +24,9 @@ struct CircuitSet {
 /// GPT-2 small's.
 CircuitSet read_circuits(const std::vector<Path>& paths, const std::function<GraphShape()>& fallback = {});
 
+/// The stems of the files, with as many folders as it takes to tell them apart.
+std::vector<std::string> circuit_names(const std::vector<Path>& paths);
+
 /// Whether the circuits that a study's file describes are still those of its searches. A later study in the folder
 /// may have replaced them.
 bool has_its_circuits(const Path& study_file);

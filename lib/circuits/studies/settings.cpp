@@ -65,9 +65,15 @@ Options CircuitStudySettings::options() {
         list_option("task", tasks_, Option::Place::file_or_name, "tasks in place of the study's own"),
         list_option("model.name", models_, Option::Place::path_or_hub_id, "models in place of the study's own"),
         integer_option("runs", runs_, 2, 1000, "auto", "circuits in each set"),
-        paths_option("study.circuits", circuits, "for core: a circuit that is already found"),
+        paths_option("study.circuits", circuits, "for core and features: a circuit that is already found"),
         flag_option("study.rediscover", rediscover, "for core: search again with the core excluded"),
-        integer_option("linearity.prompts", linearity_prompts, 1, 4096, "auto", "to fit on, and as many to test on")},
+        integer_option("linearity.prompts", linearity_prompts, 1, 4096, "auto", "to fit on, and as many to test on"),
+        integer_option("features.prompts", features.prompts, 2, 1 << 24, "auto",
+                       "test prompts to average over; auto is 100"),
+        integer_option("features.random", features.random, 1, 1000, "auto",
+                       "random circuits beside each one; auto is a dozen in all"),
+        flag_option("partial", features.is_partial, "for features: accept nodes without a dictionary")},
+       features.dictionaries.options(),
        core.options(),
        compute.options()});
   DiscoverSettings model;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "attribution/pipeline/dictionary_choice.hpp"
 #include "circuits/analysis/core.hpp"
 #include "circuits/pipeline/discover.hpp"
 #include "io/ini.hpp"
@@ -34,10 +35,15 @@ class CircuitStudySettings {
   Size size = Size::paper;
   ComputeSettings compute;
   CoreSettings core;
-  /// For `core`, in place of its chain of sheaves.
+  /// For `core` and `features`, in place of their chain of sheaves.
   std::vector<Path> circuits;
   bool rediscover = true;
   std::optional<Index> linearity_prompts;
+  struct {
+    DictionaryChoice dictionaries;
+    std::optional<Index> prompts, random;
+    std::optional<bool> is_partial;
+  } features;
 
  private:
   std::vector<std::string> tasks_, models_;

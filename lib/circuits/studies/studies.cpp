@@ -16,8 +16,8 @@ namespace mechgraph {
 namespace {
 
 std::vector<CircuitStudy> all_studies() {
-  return {pairs_study(),        many_study(), acdc_order_study(), eap_names_study(),
-          pruning_loss_study(), core_study(), linearity_study(),  uniqueness_study()};
+  return {pairs_study(), many_study(),      acdc_order_study(), eap_names_study(), pruning_loss_study(),
+          core_study(),  linearity_study(), uniqueness_study(), features_study()};
 }
 
 CircuitStudy find_study(const std::string& name) {
@@ -71,10 +71,14 @@ PreparedStudy::PreparedStudy(const Communicator& comm, const std::string& name, 
   std::vector<Path> given = settings.circuits;
   if (!settings.core.given.empty()) given.push_back(settings.core.given);
   comm.agree([&] {
-    if (!given.empty() && study_.name != "core")
-      bad_input("only the study core takes --study.circuits or --core.given");
+    if (!settings.core.given.empty() && study_.name != "core") bad_input("only the study core takes --core.given");
+    if (!settings.circuits.empty() && study_.name != "core" && study_.name != "features")
+      bad_input("only the studies core and features take --study.circuits");
+    if (!settings.features.dictionaries.is_empty() && study_.name != "features")
+      bad_input("only the study features takes --run or --sae.name");
     require_distinct_folders(plan);
   });
+  if (study_.check != nullptr) own_inputs_ = study_.check(context_);
   comm.on_root([&] {
     OwnFiles preview(out, circuit_studies_format, input_files(), Locking::none);
     for (const Path& file :
@@ -101,6 +105,7 @@ PreparedStudy::PreparedStudy(const Communicator& comm, const std::string& name, 
 
 std::vector<Path> PreparedStudy::input_files() const {
   std::vector<Path> files = context_.settings->circuits;
+  std::ranges::copy(own_inputs_, std::back_inserter(files));
   for (const Workload& workload : context_.plan.analysis)
     std::ranges::copy(workload.experiment.input_files(), std::back_inserter(files));
   for (const SearchGroup& group : context_.plan.groups)

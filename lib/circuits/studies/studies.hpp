@@ -32,6 +32,7 @@ class PreparedStudy {
   CircuitStudy study_;
   StudyContext context_;
   StudyCost cost_;
+  std::vector<Path> own_inputs_;
 };
 
 }  // namespace mechgraph

@@ -37,6 +37,9 @@ struct CircuitStudy {
   Json (*analyse)(const StudyContext&);
   /// The result as Markdown.
   std::string (*tables)(const Json&);
+  /// Collective, and optional. Checks the inputs that only this study has, before any search. Returns those whose text
+  /// the results will hold.
+  std::vector<Path> (*check)(const StudyContext&) = nullptr;
 };
 
 CircuitStudy pairs_study();
@@ -47,6 +50,7 @@ CircuitStudy pruning_loss_study();
 CircuitStudy core_study();
 CircuitStudy linearity_study();
 CircuitStudy uniqueness_study();
+CircuitStudy features_study();
 
 /// A search for each of the user's models and of these tasks, unless the user names others.
 std::vector<DiscoverSettings> each_search(const CircuitStudySettings& settings, const std::vector<std::string>& tasks,

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/json.hpp"
+#include "base/progress.hpp"
 #include "base/ragged.hpp"
 #include "base/strings.hpp"
 #include "circuits/tasks/blimp.hpp"
@@ -153,6 +154,11 @@ std::map<std::string, Index> Task::dropped(bool under_interchange) const {
   return counts;
 }
 
+void Task::note_dropped(bool under_interchange) const {
+  for (const auto& [reason, count] : dropped(under_interchange))
+    note(fmt::format("task: {} items are dropped, as {}", with_commas(count), reason));
+}
+
 std::string Task::prompt_hash(const Prompt& prompt) const {
   return sha256(fmt::to_string(fmt::join(std::span(prompt.tokens).subspan(tokenize_.bos ? 1 : 0), " "))).substr(0, 12);
 }
@@ -225,8 +231,8 @@ std::vector<Prompt> Task::generated(Split split, Index count, const Examiner& ex
   return kept;
 }
 
-std::vector<Prompt> Task::prompts(Split split, const Examiner& examiner) const {
-  std::vector<Prompt> chosen = unswapped(split, examiner);
+std::vector<Prompt> Task::prompts(Split split, const Examiner& examiner, std::optional<Index> enough) const {
+  std::vector<Prompt> chosen = unswapped(split, examiner, enough);
   if (settings_.swap_answers == true) {
     for (Prompt& prompt : chosen) std::swap(prompt.good, prompt.bad);
   }
@@ -266,7 +272,7 @@ std::vector<Prompt> Task::with_twins(Prompts training) const {
   return all;
 }
 
-std::vector<Prompt> Task::unswapped(Split split, const Examiner& examiner) const {
+std::vector<Prompt> Task::unswapped(Split split, const Examiner& examiner, std::optional<Index> enough) const {
   const std::array sizes{settings_.train_size, settings_.validation_size, settings_.test_size, std::optional<Index>()};
   if (!generator_) {
     std::vector<Prompt> chosen = listed(split);
@@ -278,7 +284,8 @@ std::vector<Prompt> Task::unswapped(Split split, const Examiner& examiner) const
   std::vector<Prompt> chosen;
   for (std::size_t part = 0; part < usual_sizes.size(); ++part) {
     if (split != Split::all && split != static_cast<Split>(part)) continue;
-    std::ranges::move(generated(static_cast<Split>(part), sizes[part].value_or(usual_sizes[part]), examiner),
+    const Index size = sizes[part].value_or(usual_sizes[part]);
+    std::ranges::move(generated(static_cast<Split>(part), std::min(size, enough.value_or(size)), examiner),
                       std::back_inserter(chosen));
   }
   return chosen;

@@ -49,6 +49,7 @@ class Task {
   std::string fingerprint() const;
   /// By reason, how many items cannot be scored. Interchange also needs a corrupt prompt of the same length.
   std::map<std::string, Index> dropped(bool under_interchange) const;
+  void note_dropped(bool under_interchange) const;
 
   /// Names a prompt in the record of a circuit, with or without BOS.
   std::string prompt_hash(const Prompt& prompt) const;
@@ -58,8 +59,8 @@ class Task {
   void require_corrupt() const;
 
   /// In a random order, but a file's `all` in its own. Only a filtered task calls the examiner, and keeps what it
-  /// passes.
-  std::vector<Prompt> prompts(Split split, const Examiner& examiner) const;
+  /// passes. With `enough`, a generated task draws only the first so many of each split.
+  std::vector<Prompt> prompts(Split split, const Examiner& examiner, std::optional<Index> enough = {}) const;
   /// IOI's training prompts with other names, drawn for each from `seed`. They stay out of validation and test.
   std::vector<Prompt> renamed(Prompts training, Index seed) const;
   /// Each training prompt of a generated task followed by its twin, in which the two answers have changed roles. A
@@ -67,7 +68,7 @@ class Task {
   std::vector<Prompt> with_twins(Prompts training) const;
 
  private:
-  std::vector<Prompt> unswapped(Split split, const Examiner& examiner) const;
+  std::vector<Prompt> unswapped(Split split, const Examiner& examiner, std::optional<Index> enough) const;
   void add_items(const std::vector<TextItem>& items);
   std::uint64_t key_of(const Prompt& prompt) const;
   Split split_of_built_in(const Prompt& prompt) const;

@@ -30,6 +30,23 @@ Normalized normalize(const Tensor& x, DictionaryConfig::Normalization kind) {
   return {x, {}};
 }
 
+/// From the first three `parts`, which are a CodeMatrix on the host. The rows that it does not keep are empty.
+SparseCodes positive_codes(const std::vector<Tensor>& parts, const std::function<bool(std::size_t)>& keeps) {
+  const auto offsets = elements<Index>(parts[0]);
+  const auto features = elements<FeatureId>(parts[1]);
+  const auto values = elements<float>(parts[2]);
+  SparseCodes rows;
+  rows.values.reserve(values.size());
+  for (std::size_t row = 0; row + 1 < offsets.size(); ++row) {
+    const Index end = keeps(row) ? offsets[row + 1] : 0;
+    for (Index i = offsets[row]; i < end; ++i) {
+      if (values[i] > 0) rows.values.push_back({features[i], values[i]});
+    }
+    rows.end_row();
+  }
+  return rows;
+}
+
 /// A batch's results, on the host.
 struct BatchResults {
   BatchResults(const CodeMatrix& codes, const Tensor& lengths, const Tensor& errors, const Tensor& sum,
@@ -39,19 +56,8 @@ struct BatchResults {
 
   /// Without zeros. With `skips_outliers`, their rows are empty.
   SparseCodes codes(bool skips_outliers) const {
-    const auto offsets = elements<Index>(parts[0]);
-    const auto features = elements<FeatureId>(parts[1]);
-    const auto values = elements<float>(parts[2]);
     const auto is_ordinary = elements<bool>(parts[6]);
-    SparseCodes rows;
-    rows.values.reserve(values.size());
-    for (std::size_t row = 0; row < is_ordinary.size(); ++row) {
-      for (Index i = offsets[row]; i < offsets[row + 1] && (is_ordinary[row] || !skips_outliers); ++i) {
-        if (values[i] > 0) rows.values.push_back({features[i], values[i]});
-      }
-      rows.end_row();
-    }
-    return rows;
+    return positive_codes(parts, [&](std::size_t row) { return is_ordinary[row] || !skips_outliers; });
   }
 
   /// Rows were summed in fp32, and their sums are in fp64.
@@ -93,25 +99,40 @@ void Dictionary::take_encoder(const DictionaryWeights& weights, const Device& de
   if (has_thresholds) thresholds_ = weights.threshold.to(torch_device(device));
 }
 
-Dictionary::Reconstructed Dictionary::reconstruct(const Tensor& inputs, const Tensor& targets) const {
+Dictionary::Coded Dictionary::code(const Tensor& inputs, const Tensor& targets) const {
   const Normalized normalized = normalize(inputs, config_.normalization);
   const Tensor offset = config_.subtract_decoder_bias ? normalized.inputs.sub(decoder_bias_) : normalized.inputs;
   const CodeMatrix codes = encoder_(offset.contiguous());
   if (thresholds_.defined()) codes.values.addcmul_(thresholds_.index_select(0, codes.features), codes.values.sign());
+  if (config_.is_cross_layer) return {codes};
+  // A transcoder's normalisation is only of the encoder's input.
+  const Tensor& predicted = targets.defined() ? targets : normalized.inputs;
+  const Tensor scale = targets.defined() ? Tensor() : normalized.scale;
+  const bool is_offset = config_.subtract_decoder_bias && !targets.defined();
+  const Tensor error = codes.times(decoder_).sub_(is_offset ? offset : predicted.sub(decoder_bias_));
+  if (scale.defined()) error.mul_(scale);
+  if (skip_.defined()) error.addmm_(inputs, skip_);
+  return {codes, error, scale};
+}
 
+Dictionary::Reconstructed Dictionary::decompose(const Tensor& inputs, const Tensor& targets) const {
+  const auto [matrix, error, scale] = code(inputs, targets);
+  const Tensor scales = scale.defined() ? scale : inputs.new_ones({inputs.size(0)});
+  const std::vector<Tensor> parts = copy_to_host({matrix.offsets, matrix.features.to(at::kInt), matrix.values, scales});
+  SparseCodes codes = positive_codes(parts, [](std::size_t /*row*/) { return true; });
+  for (Index row = 0; row < codes.rows(); ++row) {
+    for (Index i = codes.offsets[row]; i < codes.offsets[row + 1]; ++i)
+      codes.values[i].value *= elements<float>(parts[3])[row];
+  }
+  return {{std::move(codes)}, error};
+}
+
+Dictionary::Reconstructed Dictionary::reconstruct(const Tensor& inputs, const Tensor& targets) const {
+  const auto [codes, error, scale] = code(inputs, targets);
   const Tensor& wanted = targets.defined() ? targets : inputs;
   const Tensor lengths = at::linalg_vector_norm(wanted, 2, 1);
   const Tensor is_ordinary = targets.defined() ? are_ordinary(inputs, targets) : are_ordinary(lengths);
   const Tensor counts = is_ordinary.to(at::kFloat).unsqueeze(1);
-  Tensor error;
-  if (!config_.is_cross_layer) {
-    // A transcoder's normalisation is only of the encoder's input.
-    const Tensor& predicted = targets.defined() ? targets : normalized.inputs;
-    const bool is_offset = config_.subtract_decoder_bias && !targets.defined();
-    error = codes.times(decoder_).sub_(is_offset ? offset : predicted.sub(decoder_bias_));
-    if (normalized.scale.defined() && !targets.defined()) error *= normalized.scale;
-    if (skip_.defined()) error.addmm_(inputs, skip_);
-  }
   const BatchResults results(codes, lengths, error.defined() ? at::linalg_vector_norm(error, 2, 1) : lengths,
                              wanted.mul(counts).sum(0), is_ordinary);
   Encoded encoded{results.codes(config_.skips_outliers), results.reconstruction()};

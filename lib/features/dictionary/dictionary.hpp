@@ -36,7 +36,24 @@ class Dictionary {
     return reconstruct(inputs, targets).encoded;
   }
 
+  /// The same for a caller that has its own rule for outliers, and so with the codes and the error of every token.
+  /// The values include the inputs' normalisation: a feature adds its value times its decoder row to the prediction.
+  Reconstructed decompose(const Tensor& inputs, const Tensor& targets) const;
+
+  const DictionaryConfig& config() const { return config_; }
+  const Tensor& decoder() const { return decoder_; }
+  const Tensor& decoder_bias() const { return decoder_bias_; }
+
  private:
+  /// On the device.
+  struct Coded {
+    CodeMatrix codes;
+    Tensor error;
+    /// What each token's prediction was multiplied with, [tokens, 1]. Undefined for 1.
+    Tensor scale;
+  };
+
+  Coded code(const Tensor& inputs, const Tensor& targets) const;
   void take_encoder(const DictionaryWeights& weights, const Device& device);
 
   DictionaryConfig config_;

@@ -17,11 +17,10 @@ class Sites {
   const InputRecipe& recipe() const { return recipe_; }
   /// Adds taps that call `visit` once, with those `rows` of a batch. They must not outlive this object.
   void add_taps(std::vector<Tap>& taps, const Tensor& rows, const Visit& visit) const;
+  /// Changes a hook's activations in place, to what the dictionary saw in its training.
+  Tensor prepare(Hook hook, Tensor activations) const;
 
  private:
-  /// Those rows of a hook's activations, as the dictionary saw them in its training.
-  Tensor prepared(Hook hook, const Tensor& activations, const Tensor& rows) const;
-
   InputRecipe recipe_;
   /// What folding took out of `hook_z`. Undefined for nothing.
   Tensor value_bias_;

@@ -36,8 +36,33 @@ std::vector<Chart> top_edge_charts(const Json& sets) {
   return {accuracy, iou};
 }
 
+/// For each view, a dot for each pair of circuits.
+std::vector<Chart> feature_overlap_charts(const Json& result) {
+  std::vector<Chart> charts;
+  const Json& edges = result.at("edges");
+  for (const Json& view : result.at("views")) {
+    const Json& features = view.at("features");
+    Series pairs{"pairs of circuits", Series::Mark::dots};
+    for (std::size_t i = 0; i < edges.at("pairs").size(); ++i)
+      pairs.points.push_back(
+          {plotted(edges["pairs"][i].at("overlap")), plotted(features.at("pairs").at(i).at("overlap"))});
+    const std::pair range(plotted(features.at("chance_range").at(0)), plotted(features.at("chance_range").at(1)));
+    charts.push_back({fmt::format("Under {} ablation, within the {}", view.at("ablation").get<std::string>(),
+                                  view.at("within").get<std::string>()),
+                      {"overlap in edges", Axis::Scale::from_zero},
+                      {"overlap in features", Axis::Scale::from_zero},
+                      {pairs,
+                       {"by chance",
+                        Series::Mark::dots,
+                        {{plotted(edges.at("chance")), plotted(features.at("chance")), range}},
+                        ink}}});
+  }
+  return charts;
+}
+
 std::vector<Chart> charts_of_study(const std::string& study, const Json& result) {
   if (study == "eap-names") return top_edge_charts(result.at("sets"));
+  if (study == "features") return feature_overlap_charts(result);
   if (study == "core") {
     const Json& steps = result.at("cumulative");
     return {{"Accuracy of the intersection as circuits accumulate",

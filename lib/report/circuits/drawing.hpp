@@ -21,7 +21,7 @@ class CircuitLayout {
  public:
   CircuitLayout(const EdgeGraph& graph, const Circuit& circuit);
 
-  /// For web/circuit.js, which draws as `draw` does.
+  /// For web/drawing.js, which draws as `draw` does.
   Json to_json() const;
   /// With a second circuit, the edges of each and the shared ones have their own colours. With `ports`, an edge ends at
   /// its head's q, k or v. The scores of a lone circuit give its edges their width, and a negative one is dashed.

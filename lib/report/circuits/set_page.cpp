@@ -8,21 +8,6 @@
 namespace mechgraph {
 namespace {
 
-/// The stems of the files, with as many folders as it takes to tell them apart.
-std::vector<std::string> circuit_names(const std::vector<Path>& paths) {
-  std::vector<std::string> names;
-  names.reserve(paths.size());
-  for (const Path& path : paths) names.push_back(path.stem());
-  std::vector<Path> folders = paths;
-  for (int depth = 0; depth < 3 && std::set(names.begin(), names.end()).size() < names.size(); ++depth) {
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      folders[i] = folders[i].parent_path();
-      names[i] = folders[i].filename() / names[i];
-    }
-  }
-  return names;
-}
-
 /// Those on which all the records agree.
 void add_settings(Page& page, const std::vector<Json>& records) {
   std::vector<std::pair<std::string, std::string>> facts;

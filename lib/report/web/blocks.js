@@ -3,6 +3,7 @@
 import { circuitViewer } from "./circuit.js";
 import { load } from "./data.js";
 import { facts, h, link, printable, prose, table } from "./dom.js";
+import { explainedViewer } from "./explained.js";
 import { lineageViewer } from "./lineage.js";
 import { atlasOverview } from "./map.js";
 import { motifGallery } from "./motifs.js";
@@ -23,6 +24,7 @@ const blocks = {
   table: ([header, ...rows]) => table(header.map(printable), rows, (row) => row.map(cell)),
   figures: (figures) => h("div", { class: "figures" }, figures.map(picture)),
   circuits: circuitViewer,
+  explained: explainedViewer,
   atlas: atlasOverview,
   lineage: lineageViewer,
   motifs: motifGallery,

@@ -13,9 +13,10 @@
 namespace mechgraph::oracle {
 
 struct Pass {
-  std::vector<Tensor> outputs;  ///< of each source
-  std::vector<Tensor> inputs;   ///< of each destination
-  Tensor logits;                ///< after the last token
+  std::vector<Tensor> outputs;   ///< of each source
+  std::vector<Tensor> inputs;    ///< of each destination
+  Tensor logits;                 ///< after the last token
+  std::vector<Tensor> patterns;  ///< of each head
 };
 
 inline Tensor normalized(const Tensor& x, const Affine& norm, const Architecture& model) {
@@ -87,6 +88,7 @@ inline Pass run(const Checkpoint& checkpoint, const std::vector<TokenId>& tokens
       };
       const Tensor scores = project(HeadInput::q).mm(project(HeadInput::k).t()).mul(model.attention_scale);
       const Tensor weights = scores.masked_fill(positions.gt(positions.unsqueeze(1)), -1e30).softmax(1);
+      pass.patterns.push_back(weights);
       pass.outputs.push_back(weights.mm(project(HeadInput::v))
                                  .mm(block.attention_out.weight.narrow(0, head * d_head, d_head))
                                  .add(bias_share));

@@ -1,0 +1,59 @@
+#include "attribution/pipeline/explain.hpp"
+#include "attribution/results/effect_tables.hpp"
+#include "commands/commands.hpp"
+#include "report/attribution/attribution_report.hpp"
+
+namespace mechgraph {
+namespace {
+
+class ExplainCommand : public Command {
+ public:
+  Options options() override {
+    return join({destination_options(out_),
+                 {integer_option("top", top_, 1, 50, "features to print for each circuit")},
+                 settings_.options()});
+  }
+
+  Result run(const Job& job) override {
+    Output out(job.comm, out_, explained_format);
+    Result result{open(job, job.use_device(settings_.split.given.experiment.compute)).run(out)};
+    job.comm.on_root([&] {
+      const Json& circuits = result.json["circuits"];
+      for (const Json& circuit : circuits)
+        result.text += fmt::format("== {} ==\n{}\n", circuit["name"].get<std::string>(),
+                                   format_table(feature_table(circuit["features"], top_)));
+      const Path report = write_explained_report({out_.folder}, out.files());
+      result.text += fmt::format("{}{}{}report: {}\n", format_table(circuits_table(circuits)), fit_caveat(result.json),
+                                 describe_setting(result.json), report.string());
+      result.json["report"] = report;
+    });
+    return result;
+  }
+
+  bool resumes() const override { return true; }
+  Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
+    const ExplainedCircuits circuits = open(job, {});
+    Output preview(job.comm, out_, explained_format, Locking::none);
+    circuits.open(preview);
+    return {out_, static_cast<double>(circuits.estimated_bytes()), {whole}, circuits.input_files()};
+  }
+
+ private:
+  ExplainedCircuits open(const Job& job, const Device& device) const {
+    return {job.comm, device, {job.operands.begin(), job.operands.end()}, settings_};
+  }
+
+  Destination out_;
+  ExplainSettings settings_;
+  Index top_ = 5;
+};
+
+}  // namespace
+
+CommandInfo circuit_explain_info() {
+  return {"circuit explain", "FILE...", "split the scores of circuits' edges into the features that they carry",
+          "mechgraph circuit explain examples/circuits/ioi/*.txt --run runs/layers --out runs/explained",
+          make_command<ExplainCommand>};
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "features/recipe/dictionary_settings.hpp"
+
+namespace mechgraph {
+
+/// Which dictionaries a command uses, and which runs name their features.
+struct DictionaryChoice {
+  std::vector<std::string> names, subfolders;
+  /// All but its name and subfolder apply to every dictionary.
+  DictionarySettings common;
+  /// Runs, or sets of them. Without `names`, their dictionaries are the ones to use.
+  std::vector<Path> runs;
+
+  Options options();
+  bool is_empty() const { return names.empty() && runs.empty(); }
+  /// With absolute paths, for a config file.
+  DictionaryChoice anchored() const;
+};
+
+}  // namespace mechgraph

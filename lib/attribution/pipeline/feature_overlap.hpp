@@ -1,0 +1,68 @@
+#pragma once
+
+#include "attribution/pipeline/split_circuits.hpp"
+#include "attribution/results/profile_overlap.hpp"
+#include "storage/output.hpp"
+
+namespace mechgraph {
+
+/// Compares circuits by what they carry, each beside some random circuits of its own nodes.
+class FeatureOverlap {
+ public:
+  /// `setting` must outlive it.
+  FeatureOverlap(SplitCircuits& setting, Index random_circuits, Index seed);
+
+  /// The overlap in `edges` and in `nodes`, as `compare_weights` gives it.
+  Json structure() const;
+  /// Collective. For each value of `Within`: the overlap in `features` and in `families`, how well the dictionaries
+  /// hold, and a `verdict`. docs/files.md lists the keys. The split and the number of prompts go into `record`.
+  Json measure(Output& out, Json& record);
+
+ private:
+  /// The sums of one circuit's terms over its edges.
+  struct Tally {
+    /// One for each head and MLP.
+    std::vector<Bundle> bundles;
+    /// By dictionary.
+    std::vector<Range> terms;
+  };
+  /// A circuit, in one of the two models.
+  struct Seen {
+    /// Over alternate prompts. The random circuits' two are the same.
+    std::array<Tally, 2> halves;
+    FitPlaces fit;
+  };
+  struct Member {
+    Circuit circuit;
+    /// The given circuit that it is, or that it is drawn after.
+    Index original;
+    bool is_random;
+    Range outcome;
+    /// By `Within`.
+    std::array<Seen, 2> seen;
+  };
+
+  Tally make_tally(const Circuit& circuit);
+  void add_member(const Circuit& circuit, Index original, bool is_random);
+  /// A job is a member inside its own circuit, or after those, all members in the whole model.
+  void add_job(Index job, Index half, std::span<double> sums);
+  TermsByDictionary terms_of(const Tally& tally) const;
+  TermsByDictionary profile_of(const Member& member, Within within) const;
+  Json compare(Within within, const std::function<Weights(const TermsByDictionary&)>& weights_of) const;
+  Json shared_features(Within within, FeatureNames& names) const;
+  Json describe_circuits(Within within, Index prompts);
+  Json describe(Within within, Index prompts, FeatureNames& names);
+
+  SplitCircuits* setting_;
+  Index random_circuits_, seed_;
+  SumLayout layout_;
+  /// The given ones first.
+  std::vector<Member> members_;
+  std::vector<double> sums_;
+};
+
+/// What a view of `measure` allows one to say: "too-little-explained", "undecided", or whether the circuits share
+/// "more-than-chance", "as-by-chance" or "less-than-chance".
+std::string overlap_verdict(const Json& view);
+
+}  // namespace mechgraph

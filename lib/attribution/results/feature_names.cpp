@@ -1,0 +1,98 @@
+#include "attribution/results/feature_names.hpp"
+
+#include <cmath>
+
+namespace mechgraph {
+
+std::vector<RankedTerm> ranked_terms(const TermsByDictionary& terms, Index most) {
+  std::vector<RankedTerm> ranked;
+  for (Index dictionary = 0; dictionary < std::ssize(terms); ++dictionary) {
+    for (Index number = 0; number < std::ssize(terms[dictionary]); ++number) {
+      if (const double value = terms[dictionary][number]; value != 0) ranked.push_back({dictionary, number, value});
+    }
+  }
+  const Index kept = std::min(most, std::ssize(ranked));
+  std::ranges::partial_sort(ranked, ranked.begin() + kept, {}, [](const RankedTerm& term) {
+    return std::tuple(-std::abs(term.value), term.dictionary, term.number);
+  });
+  ranked.resize(kept);
+  return ranked;
+}
+
+void sort_by_magnitude(std::vector<RankedTerm>& terms) {
+  std::ranges::stable_sort(terms, std::greater(), [](const RankedTerm& term) { return std::abs(term.value); });
+}
+
+void FeatureNames::add(std::string dictionary, const Path& run, Index d_sae) {
+  Member& member = members_.emplace_back(std::move(dictionary), Labels(d_sae, unassigned));
+  if (run.empty()) return;
+  const DictionaryMap& map = member.catalog.emplace(member.run.emplace(run)).map();
+  for (std::size_t row = 0; row < map.feature_ids.size(); ++row)
+    member.families.at(map.feature_ids[row]) = map.families.labels[row];
+}
+
+const std::string& FeatureNames::family_name(Index dictionary, Index family) const {
+  return members_[dictionary].catalog.value().map().families.names.at(family);
+}
+
+std::vector<double> FeatureNames::by_family(Index dictionary, std::span<const double> terms) const {
+  const Labels& labels = families(dictionary);
+  std::vector<double> sums(group_count(labels));
+  for (std::size_t feature = 0; feature < terms.size(); ++feature) {
+    if (labels[feature] != unassigned) sums[labels[feature]] += terms[feature];
+  }
+  return sums;
+}
+
+TermsByDictionary FeatureNames::by_family(const TermsByDictionary& terms) const {
+  TermsByDictionary sums(terms.size());
+  for (Index dictionary = 0; dictionary < std::ssize(terms); ++dictionary)
+    sums[dictionary] = by_family(dictionary, terms[dictionary]);
+  return sums;
+}
+
+Json FeatureNames::name_feature(const RankedTerm& term) const {
+  const Member& member = members_[term.dictionary];
+  Json json{{"feature", term.number}, {"family", Json()}, {"family_name", Json()}, {"name", Json()}};
+  if (term.number < 0) {
+    json["name"] = term.number == error_term ? "error" : "bias";
+  } else if (member.catalog) {
+    json = member.catalog->name(term.number);
+  }
+  json.update({{"dictionary", member.name}, {"effect", term.value}});
+  return json;
+}
+
+Json FeatureNames::describe_feature(const RankedTerm& term) {
+  Json json = name_feature(term);
+  std::optional<Catalog>& catalog = members_[term.dictionary].catalog;
+  json["fires_on"] = catalog && term.number >= 0 ? fires_on_cell(catalog->describe(term.number)) : "";
+  return json;
+}
+
+Json FeatureNames::describe_family(const RankedTerm& term) const {
+  return {{"dictionary", dictionary_name(term.dictionary)},
+          {"family", term.number},
+          {"name", family_name(term.dictionary, term.number)},
+          {"effect", term.value}};
+}
+
+Json FeatureNames::describe_largest(const TermsByDictionary& terms, Index most) {
+  Json json{{"features", Json::array()}, {"families", Json::array()}};
+  for (const RankedTerm& term : ranked_terms(terms, most)) json["features"].push_back(describe_feature(term));
+  for (const RankedTerm& term : ranked_terms(by_family(terms), most)) json["families"].push_back(describe_family(term));
+  return json;
+}
+
+std::vector<std::string> FeatureNames::feature_cells(const RankedTerm& term) const {
+  const Json named = name_feature(term);
+  return {dictionary_name(term.dictionary), std::to_string(term.number), term_cell(term.value),
+          named["family"].is_null() ? "" : named["family"].dump(),
+          named["name"].is_null() ? "" : named["name"].get<std::string>()};
+}
+
+std::string term_cell(double value) {
+  return fmt::to_string(static_cast<float>(value));
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+
+#include "features/results/catalog.hpp"
+
+namespace mechgraph {
+
+/// Where a feature's number is expected, these stand for the rest of what a dictionary reads.
+inline constexpr Index error_term = -1;
+inline constexpr Index bias_term = -2;
+
+/// For each dictionary, a number for each of its features or families.
+using TermsByDictionary = std::vector<std::vector<double>>;
+
+struct RankedTerm {
+  Index dictionary;
+  Index number;
+  double value;
+};
+
+/// Those that are not 0, the largest in magnitude first, and on a tie in the order given.
+std::vector<RankedTerm> ranked_terms(const TermsByDictionary& terms, Index most = std::numeric_limits<Index>::max());
+
+void sort_by_magnitude(std::vector<RankedTerm>& terms);
+
+/// The names and families of some dictionaries' features, as their runs have them.
+class FeatureNames {
+ public:
+  /// `run` is empty for a dictionary that has none.
+  void add(std::string dictionary, const Path& run, Index d_sae);
+
+  Index dictionaries() const { return std::ssize(members_); }
+  const std::string& dictionary_name(Index dictionary) const { return members_[dictionary].name; }
+  bool has_run(Index dictionary) const { return members_[dictionary].catalog.has_value(); }
+  /// For every feature. One without a family, or without a run, is `unassigned`.
+  const Labels& families(Index dictionary) const { return members_[dictionary].families; }
+  const std::string& family_name(Index dictionary, Index family) const;
+
+  /// The signed sum of each family's terms.
+  std::vector<double> by_family(Index dictionary, std::span<const double> terms) const;
+  TermsByDictionary by_family(const TermsByDictionary& terms) const;
+
+  /// `dictionary`, `feature`, `family`, `family_name`, `name`, `fires_on` and `effect`. The error and the bias have
+  /// only their name.
+  Json describe_feature(const RankedTerm& term);
+  /// `dictionary`, `family`, `name` and `effect`.
+  Json describe_family(const RankedTerm& term) const;
+  /// The largest `features` and `families`, so described.
+  Json describe_largest(const TermsByDictionary& terms, Index most);
+
+  /// For CSV tables: the cells of `feature_columns`.
+  std::vector<std::string> feature_cells(const RankedTerm& term) const;
+  inline static const std::vector<std::string> feature_columns{"dictionary", "feature", "effect", "family", "name"};
+
+ private:
+  struct Member {
+    std::string name;
+    Labels families;
+    std::optional<RunReader> run;
+    std::optional<Catalog> catalog;
+  };
+
+  /// Without `fires_on`, which takes a read from the disk.
+  Json name_feature(const RankedTerm& term) const;
+
+  /// A catalog points to its run.
+  std::deque<Member> members_;
+};
+
+/// For a table of results, with all the digits of a float.
+std::string term_cell(double value);
+
+}  // namespace mechgraph

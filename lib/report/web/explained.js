@@ -1,0 +1,164 @@
+// A circuit whose nodes and edges open into the features that they carry.
+
+import { changed, chosen, menu, toggle } from "./address.js";
+import { load } from "./data.js";
+import {
+  add,
+  button,
+  count,
+  h,
+  ink,
+  link,
+  note,
+  printable,
+  prose,
+  saveSvg,
+  svg,
+  table,
+  token,
+  visible,
+} from "./dom.js";
+import { classify, Drawing } from "./drawing.js";
+
+const signed = d3.format("+.3~r");
+
+function termTables(carried, { names, pages }) {
+  if (carried.top_tokens)
+    return table(["token", "term"], carried.top_tokens, ([text, value]) => [token(text), signed(value)]);
+  if (!carried.dictionary) return note("No dictionary covers this node.");
+  if (carried.top_features.length === 0) return note("No feature has a term here.");
+  const { features, families } = names[carried.dictionary];
+  const page = pages[carried.dictionary];
+  const numbered = (kind, id, hasPage) => (page && hasPage ? link(`${page}#/${kind}/${id}`, `${id}`) : `${id}`);
+  const featureCells = ([id, value]) => {
+    const { name, family, fires_on } = features[id];
+    return [numbered("feature", id, family !== null), signed(value), prose(fires_on), prose(name ?? "")];
+  };
+  const familyCells = ([id, value]) => [numbered("family", id, true), signed(value), prose(families[id])];
+  return [
+    table(["feature", "term", "fires on", "name"], carried.top_features, featureCells),
+    families && table(["family", "term", "name"], carried.top_families, familyCells),
+  ];
+}
+
+function termsOf(carried, data) {
+  const parts = [
+    [
+      carried.features,
+      carried.top_tokens ? "tokens" : `features of ${printable(carried.dictionary ?? "no dictionary")}`,
+    ],
+    [carried.error, "error"],
+    [carried.bias, "bias"],
+  ];
+  const sum = parts.filter(([value]) => value !== 0).map(([value, name]) => `${signed(value)} ${name}`);
+  return [
+    h("p", { class: "sum" }, `Score ${signed(carried.score)}${sum.length ? `: ${sum.join(", ")}` : ""}.`),
+    termTables(carried, data),
+  ];
+}
+
+/** The largest first. Each opens into its terms. */
+function edgeList(title, edges, drawing, data) {
+  const item = (edge) => {
+    const carried = data.carried[edge.place];
+    const ontoggle = ({ target }) =>
+      target.children.length === 1 && target.append(h("div", {}, termsOf(carried, data)));
+    return [h("details", { ontoggle }, h("summary", {}, `${drawing.nameOf(edge)} ${signed(carried.score)}`))];
+  };
+  const ranked = edges.toSorted((a, b) => Math.abs(b.score) - Math.abs(a.score));
+  return (
+    edges.length > 0 && h("div", { class: "edge-list" }, table([`${count(edges.length)} ${title}`], ranked, item, 12))
+  );
+}
+
+/** A row for each query, and a column for each key. */
+function patternFigure(title, rows, tokens) {
+  const [cell, margin] = [Math.min(14, 300 / tokens.length), 62];
+  const side = margin + cell * tokens.length;
+  const drawing = svg(side, side, `Attention ${title}`).attr("font-size", Math.min(10, cell));
+  const shade = d3.scaleLinear([0, 1], ["#f3f5f7", "#0b3d91"]);
+  for (const [query, row] of rows.entries()) {
+    const middle = cell * (query + 0.8);
+    const label = visible(tokens[query]).slice(0, 11);
+    add(drawing, "text", { x: margin - 3, y: middle, "text-anchor": "end", fill: ink }).text(label);
+    add(drawing, "text", {
+      transform: `translate(${margin + middle} ${side - margin + 3}) rotate(-90)`,
+      "text-anchor": "end",
+    }).text(label);
+    for (const [key, weight] of row.entries()) {
+      const place = { x: margin + cell * key, y: cell * query, width: cell - 0.5, height: cell - 0.5 };
+      add(drawing, "rect", { ...place, fill: shade(weight) })
+        .append("title")
+        .text(`${visible(tokens[query])} to ${visible(tokens[key])}: ${weight}`);
+    }
+  }
+  return h("figure", {}, h("figcaption", {}, `Attention ${title}`), drawing.node());
+}
+
+function nodePanel(node, drawing, data) {
+  const { tokens, heads } = data.example;
+  const patterns = heads[node.name];
+  return [
+    h("h2", {}, node.name, " ", link(changed({ node: undefined }), "close")),
+    data.nodes[node.name] && termsOf(data.nodes[node.name], data),
+    patterns &&
+      h(
+        "div",
+        { class: "patterns" },
+        patternFigure("in the circuit", patterns.circuit, tokens),
+        patternFigure("in the whole model", patterns.model, tokens),
+      ),
+    edgeList(
+      "edges out",
+      drawing.edges.filter(({ source }) => source === node.id),
+      drawing,
+      data,
+    ),
+    edgeList(
+      "edges in",
+      drawing.edges.filter(({ target }) => target === node.id),
+      drawing,
+      data,
+    ),
+  ];
+}
+
+export async function explainedViewer({ circuits, within }, query) {
+  const choices = circuits.map((name, i) => [`${i}`, printable(name)]);
+  const number = chosen(query.a, choices);
+  const data = await load(`explained-${number}`);
+  const showsPorts = query.qkv === "true";
+  const classes = classify(
+    { edges: data.edges, scores: data.carried.map(({ score }) => score) },
+    undefined,
+    showsPorts,
+  );
+  const node = data.layout.nodes.find(({ name }) => name === query.node);
+  const drawing = new Drawing(data.layout, classes, showsPorts, node);
+  for (const [{ id, name }, box] of drawing.boxes) {
+    const open = () => {
+      location.hash = changed({ node: name });
+    };
+    box.attr("id", `node-${id}`).attr("role", "button").attr("cursor", "pointer").on("click", open);
+    box.node().onkeydown = ({ key }) => {
+      if (key === "Enter") open();
+    };
+  }
+  const panel = node
+    ? nodePanel(node, drawing, data)
+    : [
+        note("Click a node, or open an edge, to see the features that it carries."),
+        edgeList("edges", drawing.edges, drawing, data),
+      ];
+  const controls = [
+    menu("Circuit", "a", number, choices),
+    toggle("Q, K and V", "qkv", query),
+    button("Save SVG", () => saveSvg("circuit", drawing.svg)),
+  ];
+  const where = within === "circuit" ? "the circuit as it runs alone" : "the whole model";
+  return [
+    h("div", { class: "controls" }, controls),
+    h("p", {}, `An edge's width is its score in ${where}. A positive score helps the good answer.`),
+    h("div", { class: "circuit" }, drawing.svg.node(), h("div", { class: "carried" }, panel)),
+  ];
+}

@@ -1,0 +1,163 @@
+#include "cli/program.hpp"
+#include "io/csv.hpp"
+#include "io/json_parser.hpp"
+
+namespace mechgraph {
+namespace {
+
+const std::string last_mlp = "blocks.1.hook_mlp_out";
+
+/// `saes` has a dictionary of each `hook_z` and `hook_mlp_out`. a.txt and b.txt are circuits.
+class Attribution : public Program {
+ protected:
+  Attribution() {
+    write_parity_task();
+    result_of(
+        "train --model.name model --sae.context-size 32 --sae.prepend-bos false --corpus.synthetic mixed "
+        "--corpus.max-tokens 8000 "
+        "--train.latents 48 --train.k 6 --train.batch 128 --train.learning-rate 0.01 --train.loss-tokens 0 --threads 1 "
+        "--sae.hook 'blocks.{0..1}.attn.hook_z' 'blocks.{0..1}.hook_mlp_out' --out saes");
+    folder.write("a.txt", "input->m0\nm0->a1.h2<v>\na1.h2->logits\nm0->m1\nm1->logits\ninput->a0.h1<v>\na0.h1->m0\n");
+    folder.write("b.txt",
+                 "input->a0.h0<v>\na0.h0->m1\nm1->logits\ninput->m0\nm0->a1.h1<v>\na1.h1->logits\na0.h0->a1.h1<q>\n");
+  }
+
+  void map_dictionaries() const {
+    result_of(
+        "run --sae.name saes --sae.check false --corpus.synthetic mixed --corpus.max-tokens 6000 --kernel.type role "
+        "--family.resamples 0 --threads 1 --out layers");
+  }
+
+  /// By the first two cells of each row.
+  std::map<std::string, double> values_in(const std::string& file, const std::string& column) const {
+    const auto rows = read_csv_table(folder / file, column);
+    std::map<std::string, double> values;
+    for (std::size_t row = 1; row < rows.size(); ++row)
+      values[rows[row][0] + " " + rows[row][1]] =
+          std::stod(rows[row][std::ranges::find(rows[0], column) - rows[0].begin()]);
+    return values;
+  }
+
+  void expect_alike(const std::string& file, const std::string& other, const std::string& column) const {
+    std::map<std::string, double> theirs = values_in(other, column);
+    EXPECT_GT(theirs.size(), 10U);
+    for (const auto& [key, value] : values_in(file, column))
+      EXPECT_NEAR(theirs[key], value, 1e-5) << other << " " << key;
+  }
+};
+
+TEST_F(Attribution, EffectsAreNamedAndHoldAgainstAblation) {
+  map_dictionaries();
+  const std::string command = "circuit features --task task.csv --run layers --threads 1 --out effects ";
+  const Json result =
+      result_of(command + "--steps 50 --curve.ablation interchange --ablate " + last_mlp + ":family:0,error");
+  EXPECT_EQ(result["dictionaries"].size(), 4U);
+  EXPECT_EQ(values_in("effects/effects.csv", "effect").count(last_mlp + " -1"), 1U);
+  const Json& top = result["features"][0];
+  EXPECT_NEAR(top["true_effect"], top["effect"], 0.3 * std::abs(top["effect"].get<double>()));
+  const Json shown =
+      result_of(fmt::format("show layers/{} {}", top["dictionary"].get<std::string>(), top["feature"].dump()));
+  EXPECT_EQ(top["family_name"], shown["family"]["name"]);
+  EXPECT_EQ(result["ablated"][0]["true_effects"].size(), 3U);
+  // All nodes that differ between the prompts, against none.
+  EXPECT_GT(result["curve"]["points"].back()["faithfulness"], 0.9);
+  EXPECT_LT(std::abs(result["curve"]["points"].back()["completeness"].get<double>()), 0.1);
+
+  // A name may begin as a path or a formula does. New names and other ablations reuse the effects.
+  result_of(
+      fmt::format("rename layers/{} --feature {} /usr", top["dictionary"].get<std::string>(), top["feature"].dump()));
+  EXPECT_THAT(run(command + "--steps 50 --curve.ablation interchange").err,
+              AllOf(HasSubstr("effects: already done"), HasSubstr("curve: already done")));
+  EXPECT_EQ(read_json(folder / "effects/summary.json")["features"][0]["name"], "/usr");
+  EXPECT_THAT(error_of(command), HasSubstr("--force"));
+  result_of("circuit features --config effects/config.ini --threads 1 --out again");
+  EXPECT_EQ(content("again/effects.csv"), content("effects/effects.csv"));
+
+  const Json study = result_of(
+      "circuit study features --study.circuits a.txt b.txt a.txt --model.name model --task task.csv --run layers "
+      "--threads 1 --out study",
+      2);
+  EXPECT_EQ(study["edges"]["pairs"][0]["overlap"], 2.0 / 12);
+  ASSERT_EQ(study["views"].size(), 4U);
+  for (const Json& view : study["views"]) {
+    for (const char* kind : {"features", "families"}) {
+      EXPECT_LT(view[kind]["pairs"][0]["overlap"], 0.9);
+      EXPECT_NEAR(view[kind]["pairs"][1]["overlap"], 1, 1e-5);
+    }
+  }
+  // The study's profiles are those of `explain`.
+  const Json explained = result_of(
+      "circuit explain a.txt b.txt --model.name model --task task.csv --run layers --threads 1 --out "
+      "explained");
+  for (const Index i : {0, 1}) {
+    const Json& own = explained["circuits"][i];
+    EXPECT_LT(own["largest_gap"], 1e-4 * own["largest_score"].get<double>());
+    EXPECT_NEAR(study["views"][0]["circuits"][i]["shares"]["error"], own["shares"]["error"], 1e-4);
+    EXPECT_NEAR(study["views"][1]["circuits"][i]["explained_variance"], own["full_explained_variance"], 1e-4);
+  }
+}
+
+TEST_F(Attribution, RanksAndASignalChangeNothing) {
+  std::string lines;
+  for (int i = 0; i < 900; ++i) {
+    lines += format_json_line({{"clean_prefix", fmt::format("{}+{}=", 100 + i, i % 7)},
+                               {"patch_prefix", fmt::format("{}+{}=", 100 + i, (i + 1) % 7)},
+                               {"clean_answer", "1"},
+                               {"patch_answer", "2"},
+                               {"case", "sum"}}) +
+             "\n";
+  }
+  folder.write("pairs.json", lines);
+  folder.write("site.ini", "gpus = 1\n");
+  const std::string common = " --task pairs.json --split all --sae.name saes --threads 1 --out ";
+  for (const auto& [command, table, column, piece] :
+       {std::tuple<std::string, std::string, std::string, std::string>{
+            "circuit features --ablate.top 1 --curve false --steps 30", "/effects.csv", "effect", "effects"},
+        {"circuit explain a.txt b.txt --model.name model --ablation interchange --steps 30", "/edges.csv", "error",
+         "circuit-00"}}) {
+    const std::string start = command + common + piece;
+    result_of(start + "-alone");
+    // The folder is made just before the work.
+    EXPECT_EQ(interrupted(start + "-stopped", "test -d " + piece + "-stopped", "kill -USR1 $!").code, 75);
+    EXPECT_THAT(run(start + "-stopped", 3).err, HasSubstr("resuming after step"));
+    expect_alike(piece + "-alone" + table, piece + "-stopped" + table, column);
+    EXPECT_THAT(run("submit --site site.ini --dry-run -- " + start + "-sent").out,
+                AllOf(HasSubstr("sbatch"), HasSubstr("USR1")));
+  }
+  environment = fmt::format("LD_PRELOAD='{}' STAND_IN_MEMORY=8000000000", STAND_IN);
+  EXPECT_THAT(run("circuit features --config effects-alone/config.ini --threads 1 --out on-device").err,
+              HasSubstr("agrees with the CPU"));
+  expect_alike("effects-alone/effects.csv", "on-device/effects.csv", "effect");
+}
+
+TEST_F(Attribution, WhatCannotBeExplainedIsNamed) {
+  const std::string features = "circuit features --sae.name saes --threads 1 --out out ";
+  const std::string explain = "circuit explain a.txt --threads 1 --out out --task task.csv ";
+  folder.write("plain.csv", "prompt,good,bad\n1+1=,2,3\n2+1=,3,2\n");
+  EXPECT_THAT(error_of(features + "--task plain.csv"), HasSubstr("no corrupt prompt, which interchange needs"));
+  EXPECT_THAT(error_of(features + "--task task.csv --ablate 3"), HasSubstr("needs its dictionary"));
+  EXPECT_THAT(error_of(features + "--task task.csv --ablate " + last_mlp + ":48"), HasSubstr("has 48 features"));
+  EXPECT_THAT(error_of(features + "--task task.csv --ablate " + last_mlp + ":family:0"), HasSubstr("--run"));
+  EXPECT_THAT(error_of(explain + "--model.name model"), HasSubstr("no dictionaries are given"));
+  const std::string of_mlps = "--model.name model --sae.name 'saes/*mlp_out'";
+  EXPECT_THAT(error_of(explain + of_mlps),
+              HasSubstr("nodes a0.h1, a1.h2. They need autoencoders of blocks.0.attn.hook_z, blocks.1.attn.hook_z"));
+
+  // A copy of the model is the model, and one with another config is not.
+  folder.copy(fixture("tiny-gpt2"), "copy");
+  EXPECT_EQ(result_of("circuit features --sae.name saes --model.name copy --task plain.csv --ablation zero --split all "
+                      "--threads 1 --out zero")["items"],
+            2);
+  Json config = read_json(folder / "copy/config.json");
+  config["layer_norm_epsilon"] = 1e-3;
+  folder.write("copy/config.json", config.dump());
+  EXPECT_THAT(error_of(explain + "--model.name copy --sae.name saes"),
+              AllOf(HasSubstr("is a dictionary of the model"), HasSubstr("--any-model")));
+
+  result_of(explain + of_mlps + " --partial");
+  EXPECT_EQ(values_in("out/edges.csv", "features")["0 a1.h2->logits"], 0);
+  EXPECT_NE(values_in("out/edges.csv", "error")["0 a1.h2->logits"], 0);
+}
+
+}  // namespace
+}  // namespace mechgraph
