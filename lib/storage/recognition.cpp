@@ -172,7 +172,7 @@ bool Recognizer::find_circuits() {
 bool Recognizer::find_circuit_studies() {
   bool any = add_named_by_fingerprint("pieces/", R"((core|uniqueness|linearity-\w+|.*_eap-\w+)-[0-9a-f]{12}\.json)");
   for (const std::string& name :
-       names_like("", R"((pairs|many|acdc-order|eap-names|pruning-loss|core|linearity|uniqueness)\.json)")) {
+       names_like("", R"((pairs|many|acdc-order|eap-names|pruning-loss|core|linearity|uniqueness|features)\.json)")) {
     any |= add_study(name, "mechgraph.circuit-study");
   }
   add_if(std::ranges::any_of(found, [](const auto& file) { return file.first.starts_with("pieces/core-"); }),

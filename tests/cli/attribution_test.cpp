@@ -58,6 +58,7 @@ TEST_F(Attribution, EffectsAreNamedAndHoldAgainstAblation) {
   const Json shown =
       result_of(fmt::format("show layers/{} {}", top["dictionary"].get<std::string>(), top["feature"].dump()));
   EXPECT_EQ(top["family_name"], shown["family"]["name"]);
+  EXPECT_THAT(top["promotes"].get<std::string>(), HasSubstr(shown["logits"]["top"][0]["text"].get<std::string>()));
   EXPECT_EQ(result["ablated"][0]["true_effects"].size(), 3U);
   // All nodes that differ between the prompts, against none.
   EXPECT_GT(result["curve"]["points"].back()["faithfulness"], 0.9);
@@ -128,6 +129,14 @@ TEST_F(Attribution, RanksAndASignalChangeNothing) {
   EXPECT_THAT(run("circuit features --config effects-alone/config.ini --threads 1 --out on-device").err,
               HasSubstr("agrees with the CPU"));
   expect_alike("effects-alone/effects.csv", "on-device/effects.csv", "effect");
+}
+
+TEST_F(Program, ATasksCorpusHasOnlyItsTrainingPromptsAndTheirCorruptVersions) {
+  folder.write("task.csv", "prompt,corrupt,good,bad\n1+1=,7+1=,2,3\n2+1=,8+1=,3,2\n");
+  EXPECT_EQ(result_of("circuit corpus --task task.csv --model.name model --out task.jsonl")["documents"], 2);
+  EXPECT_THAT(
+      content("task.jsonl"),
+      testing::ContainsRegex(R"(^\{"source":"task","text":"[12]\+1="\}.\{"source":"task","text":"[78]\+1="\}.$)"));
 }
 
 TEST_F(Attribution, WhatCannotBeExplainedIsNamed) {

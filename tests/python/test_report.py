@@ -186,7 +186,7 @@ class Explained(BrowserTest):
         self.find("[aria-label=m0]").send_keys(Keys.ENTER)
         self.settle()
         cells = self.texts(".carried tbody tr:first-child td")
-        self.assertEqual((cells[0], cells[3]), (str(self.feature), NAME))
+        self.assertEqual((cells[0], cells[2]), (str(self.feature), NAME))
         self.click(".carried tbody a")
         self.assertIn(str(self.feature), self.find("h1").text)
 

@@ -42,8 +42,9 @@ class TaskFeaturesCommand : public Command {
     if (!summary["ablated"].empty()) text += format_table(ablated_table(summary["ablated"])) + "\n";
     if (summary.contains("curve"))
       text += fmt::format("{}{}\n\n", format_table(curve_table(summary["curve"])), describe_curve(summary["curve"]));
-    return text + fmt::format("effects on a logit difference of {}, over {} prompts\n",
-                              figure(summary["logit_difference"], 2), summary["items"].dump());
+    return text + effects_caveat(summary) +
+           fmt::format("effects on a logit difference of {}, over {} prompts\n", figure(summary["logit_difference"], 2),
+                       summary["items"].dump());
   }
 
   Destination out_;

@@ -180,9 +180,10 @@ Json Explanation::describe(Index source, const Carried& carried, FeatureNames& n
   json.update({{"dictionary", name}, {"top_features", Json::array()}, {"top_families", Json::array()}});
   for (const RankedTerm& term : largest) {
     json["top_features"].push_back({term.number, term.value});
-    const Json feature = names.describe_feature({*dictionary, term.number, 0});
-    known[name]["features"][std::to_string(term.number)] = {
-        {"name", feature["name"]}, {"family", feature["family"]}, {"fires_on", feature["fires_on"]}};
+    Json& feature = known[name]["features"][std::to_string(term.number)];
+    if (!feature.is_null()) continue;
+    feature = names.describe_feature({*dictionary, term.number, 0});
+    for (const char* key : {"dictionary", "feature", "effect"}) feature.erase(key);
   }
   for (const RankedTerm& term : ranked_terms({names.by_family(*dictionary, carried.terms)}, shown_terms)) {
     json["top_families"].push_back({term.number, term.value});

@@ -106,7 +106,6 @@ TaskFeatures::TaskFeatures(const Communicator& comm, Device device, TaskFeatureS
   settings_.task = task_.settings();
   settings_.model = dictionaries_.model().resolved;
   settings_.dictionaries = settings_.dictionaries.anchored();
-  if (settings_.method == TaskFeatureSettings::Method::attribution_patching) settings_.steps = 1;
   fingerprint_ =
       fingerprint_of(fmt::format("{} {} {}", dictionaries_.fingerprint(), task_.fingerprint(), uses_corrupt()),
                      join({without(settings_.effect_options(), {"task"}), {settings_.compute.precision_option()}}));
@@ -180,13 +179,13 @@ Effects TaskFeatures::measure_effects(Output& out, Prompts prompts, Json& summar
   const EffectLayout layout(dictionaries_.configs());
   const std::vector<Range> batches = cut(prompts, settings_.ablation == Ablation::mean);
   // Attribution patching has no work beyond what the dictionaries share, so there a batch is one job.
-  const Index jobs = settings_.steps == 1 ? 1 : names_.dictionaries();
+  const Index jobs = settings_.points() == 1 ? 1 : names_.dictionaries();
   const auto start = [&](Index i) {
     const auto batch = std::make_shared<BatchEffects>(model(), prompts.subspan(batches[i].begin, batches[i].size()),
                                                       settings_.ablation);
     return [&, batch](Index job, std::span<double> own) {
       for (Index dictionary = job; dictionary < names_.dictionaries(); dictionary += jobs)
-        batch->add(dictionary, settings_.steps, layout, own);
+        batch->add(dictionary, settings_.points(), layout, own);
     };
   };
   std::vector<double> sums =
@@ -291,7 +290,7 @@ Json TaskFeatures::run(Output& out) {
   summary.update({{"format", effects_format},
                   {"version", attribution_version},
                   {"fingerprint", fingerprint_},
-                  {"steps", settings_.steps},
+                  {"steps", settings_.points()},
                   {"split", name_in(split_names, split_)},
                   {"items", prompts.size()},
                   {"dictionaries", dictionaries_.record()}});

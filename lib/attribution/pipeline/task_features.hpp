@@ -26,6 +26,8 @@ struct TaskFeatureSettings {
   ModelSettings model;
   ComputeSettings compute;
 
+  /// Of integration.
+  Index points() const { return method == Method::attribution_patching ? 1 : steps; }
   Options options();
   /// Those that decide the effects, beside the model and the dictionaries.
   Options effect_options();

@@ -33,8 +33,8 @@ Table feature_table(const Json& features, Index most) {
   if (std::ranges::all_of(features, [](const Json& feature) { return feature.at("name").is_null(); }))
     return term_table(features, most, "feature", {},
                       [](const Json& /*feature*/) { return std::vector<std::string>(); });
-  return term_table(features, most, "feature", {"fires on", "family"}, [](const Json& feature) {
-    return std::vector<std::string>{feature.at("fires_on"), shortened(name_cell(feature), 48)};
+  return term_table(features, most, "feature", {"fires on", "promotes", "family"}, [](const Json& feature) {
+    return std::vector<std::string>{feature.at("fires_on"), feature.at("promotes"), shortened(name_cell(feature), 48)};
   });
 }
 
@@ -72,6 +72,18 @@ std::string describe_curve(const Json& curve) {
 
 bool explains_enough(const Json& explained_variance, const Json& error_share) {
   return explained_variance.is_number() && explained_variance >= least_explained_variance && error_share <= 0.5;
+}
+
+std::string effects_caveat(const Json& summary) {
+  std::vector<std::string> names;
+  for (const Json& dictionary : summary.at("dictionaries")) {
+    const Json& variance = dictionary.at("explained_variance");
+    if (variance.is_number() && variance < least_explained_variance) names.push_back(dictionary.at("name"));
+  }
+  if (names.empty()) return "";
+  return fmt::format(
+      "These dictionaries explain under {:.0f}% of the variance on the prompts, so their features may mislead: {}.\n",
+      100 * least_explained_variance, fmt::join(names, ", "));
 }
 
 std::string fit_caveat(const Json& summary) {

@@ -22,6 +22,8 @@ Table circuits_table(const Json& circuits);
 /// A sentence on how the curve was measured.
 std::string describe_curve(const Json& curve);
 
+/// From the summary of `circuit features`: a line on the dictionaries that do not fit the prompts, or nothing.
+std::string effects_caveat(const Json& summary);
 /// From the summary of `circuit explain`: a line on the circuits whose terms mean little, or nothing.
 std::string fit_caveat(const Json& summary);
 /// Whether dictionaries that do this well tell what a circuit carries. Either may be null.

@@ -1,8 +1,22 @@
 #include "attribution/results/feature_names.hpp"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 
+#include "features/results/logit_file.hpp"
+
 namespace mechgraph {
+namespace {
+
+std::string first_tokens(const TokenEffects& effects, const Vocabulary& vocabulary) {
+  constexpr std::size_t shown = 3;
+  std::vector<std::string> texts(std::min(shown, effects.tokens.size()));
+  for (std::size_t i = 0; i < texts.size(); ++i) texts[i] = vocabulary.quoted(effects.tokens[i]);
+  return fmt::to_string(fmt::join(texts, " "));
+}
+
+}  // namespace
 
 std::vector<RankedTerm> ranked_terms(const TermsByDictionary& terms, Index most) {
   std::vector<RankedTerm> ranked;
@@ -66,7 +80,15 @@ Json FeatureNames::name_feature(const RankedTerm& term) const {
 Json FeatureNames::describe_feature(const RankedTerm& term) {
   Json json = name_feature(term);
   std::optional<Catalog>& catalog = members_[term.dictionary].catalog;
-  json["fires_on"] = catalog && term.number >= 0 ? fires_on_cell(catalog->describe(term.number)) : "";
+  json.update({{"fires_on", ""}, {"promotes", ""}, {"suppresses", ""}});
+  if (!catalog) return json;
+  json["fires_on"] = fires_on_cell(catalog->describe(term.number));
+  if (json["family"].is_null()) return json;
+  const RunReader& run = catalog->run();
+  const Index row = run.row_of(term.number);
+  if (const std::optional<ExtremeLogits> logits = read_logits(run.folder.logits(), {row, row + 1}))
+    json.update({{"promotes", first_tokens(logits->top, run.vocabulary)},
+                 {"suppresses", first_tokens(logits->bottom, run.vocabulary)}});
   return json;
 }
 

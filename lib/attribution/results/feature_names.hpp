@@ -41,8 +41,8 @@ class FeatureNames {
   std::vector<double> by_family(Index dictionary, std::span<const double> terms) const;
   TermsByDictionary by_family(const TermsByDictionary& terms) const;
 
-  /// `dictionary`, `feature`, `family`, `family_name`, `name`, `fires_on` and `effect`. The error and the bias have
-  /// only their name.
+  /// `dictionary`, `feature`, `family`, `family_name`, `name` and `effect`; and as text the tokens that it `fires_on`,
+  /// `promotes` and `suppresses`, where its run has them.
   Json describe_feature(const RankedTerm& term);
   /// `dictionary`, `family`, `name` and `effect`.
   Json describe_family(const RankedTerm& term) const;
@@ -61,7 +61,7 @@ class FeatureNames {
     std::optional<Catalog> catalog;
   };
 
-  /// Without `fires_on`, which takes a read from the disk.
+  /// Without the tokens, which take reads from the disk.
   Json name_feature(const RankedTerm& term) const;
 
   /// A catalog points to its run.

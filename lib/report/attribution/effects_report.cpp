@@ -22,8 +22,8 @@ Chart curve_chart(const Json& curve) {
 
 /// A row for each dictionary, which leads to a page of its own.
 Json dictionary_rows(Report& report, const Json& summary, const TermBlocks& blocks) {
-  Json rows =
-      Table{{"dictionary", "effect of its features", "of its error", "explained variance", "largest feature fires on"}};
+  Json rows = Table{{"dictionary", "effect of its features", "of its error", "explained variance",
+                     "its top feature fires on", "promotes"}};
   for (const Json& dictionary : summary.at("dictionaries")) {
     Page page(report, "dictionary-" + dictionary.at("name").get<std::string>(), dictionary.at("name"));
     blocks.add(page, dictionary);
@@ -31,7 +31,8 @@ Json dictionary_rows(Report& report, const Json& summary, const TermBlocks& bloc
     rows.push_back(Json::array(
         {link_cell(dictionary.at("name"), "#/" + page.route()), signed_figure(dictionary.at("feature_effect")),
          signed_figure(dictionary.at("error_effect")), figure(dictionary.at("explained_variance"), 2),
-         dictionary.value("/features/0/fires_on"_json_pointer, "")}));
+         dictionary.value("/features/0/fires_on"_json_pointer, ""),
+         dictionary.value("/features/0/promotes"_json_pointer, "")}));
   }
   return rows;
 }
@@ -49,6 +50,7 @@ Path write_effects_report(const RunFolder& folder, OwnFiles& out, const Path& pl
         "the feature "
         "is ablated, so a positive effect helps the good answer. The true effect is measured by ablating it.",
         figure(summary.at("logit_difference"), 2)));
+    if (const std::string caveat = effects_caveat(summary); !caveat.empty()) page.warning(caveat);
     blocks.add(page, summary);
     if (!summary.at("ablated").empty()) {
       page.heading("Ablated together");

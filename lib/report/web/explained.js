@@ -31,12 +31,16 @@ function termTables(carried, { names, pages }) {
   const page = pages[carried.dictionary];
   const numbered = (kind, id, hasPage) => (page && hasPage ? link(`${page}#/${kind}/${id}`, `${id}`) : `${id}`);
   const featureCells = ([id, value]) => {
-    const { name, family, fires_on } = features[id];
-    return [numbered("feature", id, family !== null), signed(value), prose(fires_on), prose(name ?? "")];
+    const { name, family, fires_on, promotes, suppresses } = features[id];
+    return [
+      numbered("feature", id, family !== null),
+      signed(value),
+      ...[name ?? "", fires_on, promotes, suppresses].map(prose),
+    ];
   };
   const familyCells = ([id, value]) => [numbered("family", id, true), signed(value), prose(families[id])];
   return [
-    table(["feature", "term", "fires on", "name"], carried.top_features, featureCells),
+    table(["feature", "term", "name", "fires on", "promotes", "suppresses"], carried.top_features, featureCells),
     families && table(["family", "term", "name"], carried.top_families, familyCells),
   ];
 }
@@ -47,10 +51,10 @@ function termsOf(carried, data) {
       carried.features,
       carried.top_tokens ? "tokens" : `features of ${printable(carried.dictionary ?? "no dictionary")}`,
     ],
-    [carried.error, "error"],
-    [carried.bias, "bias"],
+    [carried.error, "the error"],
+    [carried.bias, "the bias"],
   ];
-  const sum = parts.filter(([value]) => value !== 0).map(([value, name]) => `${signed(value)} ${name}`);
+  const sum = parts.filter(([value]) => value !== 0).map(([value, name]) => `${signed(value)} from ${name}`);
   return [
     h("p", { class: "sum" }, `Score ${signed(carried.score)}${sum.length ? `: ${sum.join(", ")}` : ""}.`),
     termTables(carried, data),
