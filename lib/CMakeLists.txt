@@ -47,6 +47,9 @@ mechgraph_layer(circuits/analysis USES circuits_masked circuits_results parallel
 mechgraph_layer(circuits/pipeline USES circuits_tasks circuits_methods circuits_analysis sources storage)
 mechgraph_layer(attribution/results USES features_results circuits_graph)
 mechgraph_layer(attribution/pipeline USES attribution_terms attribution_results features_pipeline circuits_pipeline)
+mechgraph_layer(attribution/groups USES attribution_graph attribution_results)
+mechgraph_layer(attribution/files USES attribution_groups features_queries)
+mechgraph_layer(attribution/tracing USES attribution_replacement attribution_files attribution_pipeline)
 mechgraph_layer(circuits/studies USES attribution_pipeline)
 
 mechgraph_layer(report/figures USES io)
@@ -63,6 +66,6 @@ mechgraph_embed(slurm job_script ${PROJECT_SOURCE_DIR}/slurm/job.sbatch)
 
 set(cluster_libraries MPI::MPI_CXX HDF5::HDF5 CURL::libcurl)
 mechgraph_forbid(LAYERS text documents FROM ${cluster_libraries} libtorch)
-mechgraph_forbid(LAYERS model features_dictionary circuits_methods attribution_terms self_check FROM ${cluster_libraries} io)
-mechgraph_forbid(LAYERS features_queries report_features report_circuits report_attribution report_sweep FROM libtorch)
+mechgraph_forbid(LAYERS model features_dictionary circuits_methods attribution_replacement self_check FROM ${cluster_libraries} io)
+mechgraph_forbid(LAYERS attribution_files report_features report_circuits report_attribution report_sweep FROM libtorch)
 mechgraph_forbid(LAYERS sweep FROM report_site)

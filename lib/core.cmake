@@ -8,6 +8,7 @@ mechgraph_layer(features/codes USES base)
 mechgraph_layer(features/recipe USES architecture)
 mechgraph_layer(circuits/graph USES base)
 mechgraph_layer(circuits/prompts USES base)
+mechgraph_layer(attribution/graph USES base)
 
 mechgraph_layer(compute USES features_codes PUBLIC libtorch OpenMP::OpenMP_CXX PRIVATE ${CMAKE_DL_LIBS})
 # A square root that may set errno is not vectorised.
@@ -25,4 +26,5 @@ mechgraph_layer(features/dictionary USES features_recipe model)
 mechgraph_layer(circuits/masked USES circuits_graph circuits_prompts model)
 mechgraph_layer(circuits/methods USES circuits_masked)
 mechgraph_layer(attribution/terms USES features_dictionary circuits_masked)
+mechgraph_layer(attribution/replacement USES attribution_graph attribution_terms)
 mechgraph_layer(self_check USES features_dictionary circuits_masked)

@@ -99,10 +99,11 @@ mechgraph_test(circuits TORCH USES circuits_studies)
 mechgraph_test(circuits/masked SANITIZED TORCH USES circuits_masked sources SHARDS 2 ISAS avx2 sse2 ISA_CASES Wide/*)
 mechgraph_test(circuits/analysis USES circuits_analysis sources stand_in RANKS 1 3)
 mechgraph_test(attribution TORCH USES attribution_pipeline self_check)
+mechgraph_test(attribution/graphs TORCH USES attribution_tracing self_check)
 mechgraph_test(sweep USES sweep)
 mechgraph_test(slurm USES slurm)
 add_library(parsers STATIC fuzz/parsers.cpp)
-target_link_libraries(parsers PUBLIC test_support PRIVATE sweep slurm report_features)
+target_link_libraries(parsers PUBLIC test_support PRIVATE sweep slurm report_features attribution_tracing)
 mechgraph_test(parsers USES parsers)
 mechgraph_test(cli USES storage hub circuits_results Boost::headers SHARDS 4)
 add_dependencies(cli_test mechgraph stand_in)
@@ -111,7 +112,7 @@ target_compile_definitions(cli_test PRIVATE STAND_IN="$<TARGET_FILE:stand_in>"
                                                   CONFIGS="${PROJECT_SOURCE_DIR}/configs")
 
 
-foreach(name answers as_a_user columnar_files docs hub_data_sets statistics tokens)
+foreach(name answers as_a_user circuit_tracer columnar_files docs hub_data_sets statistics tokens)
   add_test(NAME python/${name} COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${name}.py
                                        $<TARGET_FILE:mechgraph>)
   set_tests_properties(python/${name} PROPERTIES ENVIRONMENT "${mpi_environment}")

@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(mechgraph ${sources})
 target_include_directories(mechgraph PRIVATE .)
 target_link_libraries(mechgraph PRIVATE features_studies features_queries features_importing features_training circuits_studies sweep slurm
-                                        report_features report_attribution report_sweep self_check
+                                        attribution_tracing report_features report_attribution report_sweep self_check
                                         Boost::program_options)
 mechgraph_embed(mechgraph completion_function ${CMAKE_CURRENT_SOURCE_DIR}/completion.bash)
 add_custom_command(TARGET mechgraph POST_BUILD COMMAND mechgraph completion > ${CMAKE_CURRENT_BINARY_DIR}/completion)

@@ -21,21 +21,25 @@ class Linear {
   Index outputs() const { return outputs_; }
   /// As `Product` says.
   void apply(const Tensor& x, const Tensor& y, Epilogue epilogue = Epilogue::none) const { product_(x, y, epilogue); }
+  /// From [..., in] to [..., out], both in fp32.
+  Tensor operator()(const Tensor& x) const { return through(product_, x, outputs_); }
 
   // These two need Passes::both.
 
   /// The product with the transpose, without the bias.
   void apply_transposed(const Tensor& x, const Tensor& y) const { transposed_(x, y, Epilogue::none); }
   /// From the gradient of the output [..., out] to that of the input [..., in]. Both are fp32.
-  Tensor backward(const Tensor& gradient) const {
-    Shape shape = gradient.sizes().vec();
-    shape.back() = inputs_;
-    Tensor result = gradient.new_empty(shape);
-    apply_transposed(gradient.reshape({-1, outputs_}).to(operand_type_).contiguous(), result.view({-1, inputs_}));
+  Tensor backward(const Tensor& gradient) const { return through(transposed_, gradient, inputs_); }
+
+ private:
+  Tensor through(const Product& product, const Tensor& x, Index width) const {
+    Shape shape = x.sizes().vec();
+    shape.back() = width;
+    Tensor result = x.new_empty(shape);
+    product(x.reshape({-1, x.size(-1)}).to(operand_type_).contiguous(), result.view({-1, width}), Epilogue::none);
     return result;
   }
 
- private:
   Index inputs_, outputs_;
   at::ScalarType operand_type_;
   Product product_, transposed_;

@@ -19,7 +19,7 @@ class TapedAttention {
                  const Device& device);
 
   /// From [tokens, heads + 2 kv_heads, d_head] to [tokens, heads, d_head]. Skipped tokens have their keys and values in
-  /// `earlier`, which is null if there are none.
+  /// `earlier`, which is null if there are none. A pattern that the record already has is used as it is.
   Tensor forward(const Tensor& qkv, Record& record, const Record* earlier) const;
   /// From the gradient of that output to the gradient of its input. Both have a first dimension for the targets.
   /// Through a frozen pattern, only the values get a gradient.

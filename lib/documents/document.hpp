@@ -47,6 +47,8 @@ struct DocumentOptions {
   /// Called for each chat, whose place it gets.
   std::function<const ChatTemplate&(std::string_view where)> chat_template;
   std::vector<std::string> label_fields;
+  /// If it is not empty, the `automatic_field` tries it before the usual ones.
+  std::string preferred_field;
 };
 
 /// Refuses one that the tokenizer does not have.

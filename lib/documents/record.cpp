@@ -159,6 +159,9 @@ std::string label_in(const Json& record, const std::string& name, std::string_vi
 
 std::optional<FieldPath> find_document_field(const Json& record, const DocumentOptions& options) {
   if (options.text_field != automatic_field) return find_field(record, options.text_field);
+  if (!options.preferred_field.empty()) {
+    if (const std::optional<std::string> key = key_like(record, options.preferred_field)) return FieldPath{*key};
+  }
   for (const std::string_view name : usual_fields) {
     if (const std::optional<std::string> key = key_like(record, name)) return FieldPath{*key};
   }

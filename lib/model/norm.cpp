@@ -25,7 +25,7 @@ Norm::Norm(const Affine& weights, const Architecture& architecture, const Device
 Tensor Norm::operator()(const Tensor& x, Record* record) const {
   if (record != nullptr) {
     const Tensor deviation = is_rms_ ? x : x.sub(x.mean(-1, /*keepdim=*/true));
-    record->scale = rms_scale(deviation, epsilon_);
+    if (!record->scale.defined()) record->scale = rms_scale(deviation, epsilon_);
     record->normalized = deviation.mul(record->scale);
     return weights_.bias.addcmul(record->normalized, weights_.weight);
   }

@@ -18,7 +18,7 @@ class Norm {
   /// With undefined weights, it must not be applied.
   Norm(const Affine& weights, const Architecture& architecture, const Device& device);
 
-  /// Over the last dimension of x, which is fp32.
+  /// Over the last dimension of x, which is fp32. A scale that the record already has is used as it is.
   Tensor operator()(const Tensor& x, Record* record = nullptr) const;
   /// The same without gain and bias.
   Tensor normalized(const Tensor& x) const;

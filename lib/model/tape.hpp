@@ -33,7 +33,7 @@ struct Tape {
   }
 };
 
-/// What a backward pass treats as constant.
+/// What a pass treats as constant.
 struct Frozen {
   /// The patterns. Values still pass a gradient.
   bool attention = false;

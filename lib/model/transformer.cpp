@@ -12,6 +12,19 @@ Norm::Record* part_of(Tape::Block* record, Norm::Record Tape::Block::* norm) {
   return record == nullptr ? nullptr : &(record->*norm);
 }
 
+/// A record in which only the frozen values are filled in.
+Tape::Block frozen_part(const Tape::Block& earlier, Frozen frozen, const Tensor& positions) {
+  using Block = Tape::Block;
+  Block block;
+  if (frozen.attention) block.heads.pattern = earlier.heads.pattern;
+  for (const auto norm : {&Block::attention_norm, &Block::query_norm, &Block::key_norm, &Block::attention_out_norm,
+                          &Block::mlp_norm, &Block::mlp_out_norm}) {
+    if (const Tensor& scale = (earlier.*norm).scale; frozen.norms && scale.defined())
+      (block.*norm).scale = scale.index_select(0, positions);
+  }
+  return block;
+}
+
 }  // namespace
 
 Transformer::Transformer(const Checkpoint& checkpoint, Index blocks, const Device& device, Passes passes)
@@ -94,6 +107,8 @@ void Transformer::forward(const Ragged<TokenId>& sequences, std::span<const Tap>
     pending.visit({layer, Point::resid_pre}, residual);
     if (pending.are_done()) return;
     if (layer == std::ssize(blocks_)) fail("a tap lies past the {} blocks that are loaded", layer);
+    if (tape != nullptr && entry.earlier != nullptr)
+      tape->blocks[layer] = frozen_part(entry.earlier->blocks[layer], entry.frozen, positions);
     run_block(layer, residual, model.slides(layer) ? sliding : full, pending,
               tape == nullptr ? nullptr : &tape->blocks[layer]);
   }
@@ -160,7 +175,7 @@ Tensor Transformer::prepare_mlp(Index layer, const Tensor& residual, PendingTaps
   const Tensor input = norm(stream, part_of(record, &Tape::Block::mlp_norm));
   if (taps.want({layer, Point::mlp_normalized})) {
     // Only a tap's change is passed on, so that one that only reads leaves the fused norm's bits.
-    const Tensor normalized = norm.normalized(stream);
+    const Tensor normalized = record == nullptr ? norm.normalized(stream) : record->mlp_norm.normalized;
     const Tensor tapped = normalized.clone();
     taps.visit({layer, Point::mlp_normalized}, tapped);
     input.addcmul_(tapped.sub_(normalized), norm.gain());

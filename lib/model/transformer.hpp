@@ -17,6 +17,9 @@ struct Entry {
   /// same as in the pass that `earlier` holds. Those are not computed, and have no rows in the stream or at a tap.
   std::vector<Index> unchanged;
   const Tape* earlier = nullptr;
+  /// The patterns and norms that this names are those of `earlier`, which must be of one sequence of the same length.
+  /// Only taps can freeze the MLPs.
+  Frozen frozen;
 };
 
 /// A model's embedding and its first blocks. Later blocks are not read.

@@ -52,6 +52,15 @@ class NpzFile {
   std::map<std::string, std::pair<std::string, NpyHeader>> arrays_;
 };
 
+at::ScalarType stored_type(const SafetensorsFile& file, const std::string& name) {
+  static const std::map<std::string, at::ScalarType> types{
+      {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}, {"F64", at::kDouble}};
+  const std::string& type = file.info(name).dtype;
+  if (!types.contains(type))
+    bad_input("{}: {} has the type {}, but F32, F16, BF16 or F64 is needed", file.path().string(), name, type);
+  return types.at(type);
+}
+
 }  // namespace
 
 Tensor checked_floats(const Tensor& tensor, const Path& file, const std::string& name) {
@@ -64,18 +73,14 @@ Tensor checked_floats(const Tensor& tensor, const Path& file, const std::string&
 
 void read_in_chunks(const SafetensorsFile& file, const std::string& name,
                     const std::function<void(Index, const Tensor&)>& visit) {
-  static const std::map<std::string, at::ScalarType> types{
-      {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}, {"F64", at::kDouble}};
+  const at::ScalarType type = stored_type(file, name);
   const TensorInfo& info = file.info(name);
-  if (!types.contains(info.dtype)) {
-    bad_input("{}: {} has the type {}, but F32, F16, BF16 or F64 is needed", file.path().string(), name, info.dtype);
-  }
   if (info.bytes.size() == 0) return;
   Shape shape = info.shape.empty() ? Shape{1} : info.shape;
   const Index rows = shape.front();
   const Index row_bytes = info.bytes.size() / rows;
   shape.front() = std::clamp<Index>(chunk_bytes / row_bytes, 1, rows);
-  const Tensor memory = at::empty(shape, types.at(info.dtype));
+  const Tensor memory = at::empty(shape, type);
   for (Index first = 0; first < rows; first += shape.front()) {
     const Tensor chunk = memory.slice(0, 0, rows - first);
     file.read(name, {static_cast<std::byte*>(chunk.data_ptr()), chunk.nbytes()}, first * row_bytes);
@@ -91,6 +96,17 @@ Tensor load_tensor(const SafetensorsFile& file, const std::string& name, const S
     rows.narrow(0, first, chunk.size(0)).copy_(chunk);
   });
   return tensor;
+}
+
+Tensor load_rows(const SafetensorsFile& file, const std::string& name, const std::vector<Index>& rows) {
+  Shape shape = file.info(name).shape;
+  shape.front() = std::ssize(rows);
+  const Tensor stored = at::empty(shape, stored_type(file, name));
+  for (Index i = 0; i < std::ssize(rows); ++i) {
+    const Tensor row = stored[i];
+    file.read(name, {static_cast<std::byte*>(row.data_ptr()), row.nbytes()}, rows[i] * static_cast<Index>(row.nbytes()));
+  }
+  return checked_floats(stored, file.path(), name);
 }
 
 TensorFile::TensorFile(Path path) : path_(std::move(path)) {

@@ -19,6 +19,8 @@ void read_in_chunks(const SafetensorsFile& file, const std::string& name,
                     const std::function<void(Index, const at::Tensor&)>& visit);
 /// The whole of it. Refuses another shape too.
 at::Tensor load_tensor(const SafetensorsFile& file, const std::string& name, const Shape& shape);
+/// Only these rows of its first dimension, which it must have.
+at::Tensor load_rows(const SafetensorsFile& file, const std::string& name, const std::vector<Index>& rows);
 
 /// A file of named tensors, by its extension: .safetensors, numpy's .npz, or else a dictionary that torch.save wrote.
 /// Opening reads no values. Names are without the `_orig_mod.` that torch.compile puts in.

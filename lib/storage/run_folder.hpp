@@ -15,6 +15,7 @@ inline constexpr const char* circuits_format = "mechgraph.circuits";
 inline constexpr const char* circuit_studies_format = "mechgraph.circuit-studies";
 inline constexpr const char* effects_format = "mechgraph.effects";
 inline constexpr const char* explained_format = "mechgraph.explained";
+inline constexpr const char* attributions_format = "mechgraph.attributions";
 inline constexpr const char* sweep_format = "mechgraph.sweep";
 inline constexpr const char* corpus_format = "mechgraph.corpus";
 
@@ -28,7 +29,7 @@ struct RunFolder {
   static constexpr std::array written_folders{
       ".",      "activations", "importing",     "maps",        "studies",        "studies/python/activations",
       "pieces", "report",      "report/assets", "report/data", "report/figures", "assets",
-      "data",   "figures",     "comparisons"};
+      "data",   "figures",     "comparisons", "features"};
 
   Path root;
 

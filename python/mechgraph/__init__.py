@@ -11,25 +11,28 @@ import pandas as pd
 
 from .answers import read_answer
 from .attribution import Effects, Explained
+from .attribution_graphs import AttributionGraph, Attributions
 from .circuits import Circuits
 from .files import read_json
 from .groups import RunSet, Sweep
 from .run import Run
 from .writing import write_activations
 
-__all__ = ["Circuits", "Effects", "Explained", "Run", "RunSet", "Sweep", "open", "read_answer", "write_activations"]
+__all__ = ["AttributionGraph", "Attributions", "Circuits", "Effects", "Explained", "Run", "RunSet", "Sweep", "open", "read_answer", "write_activations"]
 
-READERS: dict[str, type[Run | RunSet | Sweep | Circuits | Effects | Explained]] = {
+Results = Run | RunSet | Sweep | Circuits | Effects | Explained | Attributions
+READERS: dict[str, type[Results]] = {
     "mechgraph.run": Run,
     "mechgraph.run-set": RunSet,
     "mechgraph.sweep": Sweep,
     "mechgraph.circuits": Circuits,
     "mechgraph.effects": Effects,
     "mechgraph.explained": Explained,
+    "mechgraph.attributions": Attributions,
 }
 
 
-def open(path: str | PathLike[str]) -> Run | RunSet | Sweep | Circuits | Effects | Explained | pd.DataFrame:
+def open(path: str | PathLike[str]) -> Results | pd.DataFrame:
     """A folder of results, a circuit's file, or what `probe` or `search` printed with --json."""
     place = Path(path).expanduser().absolute()
     if place.is_file():
@@ -43,6 +46,5 @@ def open(path: str | PathLike[str]) -> Run | RunSet | Sweep | Circuits | Effects
     if kind in READERS:
         return READERS[kind](place)
     found = f"holds {kind}" if kind else "has no summary.json or set.json"
-    raise ValueError(
-        f"{place} is no finished run, set of runs, sweep or result of a `circuit` command that this reads: it {found}"
+    raise ValueError(f"{place} is no finished result that this reads: it {found}"
     )

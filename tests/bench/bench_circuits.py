@@ -52,7 +52,7 @@ def beside_auto_circuit(bench: Bench, method: str, prompts: int) -> None:
     here = Path(__file__).parent
     file = bench.scratch / "prompts.json"
     file.write_text(json.dumps(bench.run("bench_circuits", "prompts", "fp32", 1, prompts, ONE_LENGTH)[0]))
-    python = here.parents[1] / ".env-auto-circuit/bin/python"
+    python = here.parents[1] / ".env-lens2/bin/python"
     commands: dict[str, tuple[Any, ...]] = {
         "mechgraph": ("bench_circuits", method, "fp32", bench.threads, prompts, ONE_LENGTH),
         "auto-circuit": (python, here / "peer_auto_circuit.py", method, bench.threads, file),

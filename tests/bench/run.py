@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import bench_attribute
 import bench_avx2
 import bench_circuits
 import bench_collect
@@ -38,6 +39,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "kernels": bench_kernels.run,
     "circuits": bench_circuits.run,
     "effects": bench_effects.run,
+    "attribute": bench_attribute.run,
     "scale-widths": bench_widths.run,
     "scale-million": bench_widths.million,
     "solvers": bench_scale.solvers,

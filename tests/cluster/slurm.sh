@@ -135,6 +135,14 @@ drain
 [[ -e study/pruning-loss.md && $(cat study/slurm/searches-*.log | grep -c '^done: share') == 2 ]]
 [[ $(grep -c ',done,' searches/sweep.csv) == 3 ]]
 
+# Transcoders, the features of that task, and an attribution graph of each of its prompts.
+mechgraph train --model.name model --sae.hook 'blocks.{0..1}.mlp.hook_in' --sae.output-hook hook_mlp_out --threads 1 \
+  --sae.context-size 32 --corpus.synthetic mixed --corpus.max-tokens 5000 --train.latents 48 --train.k 6 --out transcoders
+submit circuit features --task task.jsonl --split all --ablation zero --sae.name transcoders --out effects
+submit attribute --file task.jsonl --sae.name transcoders --out graphs
+drain
+[[ -s effects/effects.csv && $(grep -c '"slug"' graphs/summary.json) == 20 ]]
+
 # A job that Slurm refuses leaves none of its sweep queued.
 printf '%s\n' '[cpu]' 'partition = absent' >>site.ini
 if submit sweep "${grid[@]}" --out refused 2>refusal; then exit 1; fi

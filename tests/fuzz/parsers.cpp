@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "attribution/tracing/intervention_list.hpp"
 #include "base/progress.hpp"
 #include "base/strings.hpp"
 #include "circuits/results/circuit_file.hpp"
@@ -141,6 +142,7 @@ const std::vector<Parser>& parsers() {
        read_grid,
        {"together = graph.window, graph.top-tokens\n[vary]\ngraph.window = 1..3\ngraph.top-tokens = 5, 6, 7\n"}},
       {"ranges", "a", [](const Path& file) { parse_ranges(read_file(file), 100); }, {"0-3, 7"}},
+      {"intervention", "a", [](const Path& file) { InterventionList(read_file(file), {9, 9}, 4); }, {"1:2@-1, 0:3,group:2 x1.5"}},
       {"site", "a.ini", [](const Path& file) { Site::read(file); }, contents({"../../slurm/site.ini"})},
       {"table", "a.csv", [](const Path& file) { read_csv_table(file, "b"); }, {"Title\r\na;b\r\n1;\"x\"\"\n\"\r\n"}},
       {"corpus-text", "auto.txt", read_corpus, {"\xEF\xBB\xBFOne é\r\n\r\nTwo\n"}},

@@ -1,4 +1,4 @@
-"""`circuit features` and `circuit explain` on a tiny GPT-2, with the runs that name their features."""
+"""`circuit features`, `circuit explain` and `attribute` on a tiny GPT-2, with the runs that name their features."""
 
 from pathlib import Path
 
@@ -28,3 +28,17 @@ def make_explained():
     mechgraph(*explain)
     mechgraph("circuit", "features", *common, "--ablate", f"{FIRST_MLP}:{feature},error", "--out", "effects")
     return feature
+
+
+def make_attributed():
+    """Writes `graphs`, with one prompt. Returns its graph, in which the leading member of group 0 has the name NAME."""
+    if not Path("texts").exists():
+        write_texts()
+    hooks = ("--sae.hook", "blocks.{0..1}.mlp.hook_in", "--sae.output-hook", "hook_mlp_out")
+    mechgraph("train", *MODEL, *TEXT, *TRAINING, *hooks, "--out", "transcoders")
+    mechgraph("run", "--sae.name", "transcoders", "--sae.check", "false", *TEXT, *ANALYSIS, "--out", "mapped")
+    command = ("attribute", "/die <b>Straße", "--run", "mapped", "--groups", 6, "--threads", 1, "--out", "graphs")
+    graph = answer(*command)["graph"]
+    (top,) = (node for node in graph["nodes"] if node["node"] == graph["groups"][0]["members"][0])
+    mechgraph("rename", f"mapped/blocks.{top['layer']}.mlp.hook_in", "--feature", top["index"], NAME)
+    return answer(*command, "--intervene", "0:1@1=3")["graph"]

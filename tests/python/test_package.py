@@ -8,7 +8,7 @@ from pathlib import Path
 import mechgraph
 import numpy as np
 from collecting import FIXTURES
-from explained import EDGES, FIRST_MLP, NAME, make_explained
+from explained import EDGES, FIRST_MLP, NAME, make_attributed, make_explained
 from labelled import LAYERS, RUN, Labelled, answer
 from planted import mechgraph as command
 from planted import rows_of
@@ -95,6 +95,23 @@ class Package(Labelled):
         self.assertAlmostEqual(profile["effect"], chosen["term"].sum(), 5)
         np.testing.assert_allclose(explained.attention("a1.h2").sum(axis=1), 1, atol=0.01)
         self.assertEqual(explained.circuits["edges"].tolist(), [len(EDGES)])
+
+    def test_an_attribution_graph(self):
+        expected = make_attributed()
+        folder = mechgraph.open("graphs")
+        self.assertEqual(folder.graphs.index.tolist(), list(folder))
+        graph = folder[expected["prompt"]]
+        nodes, edges = graph.nodes, graph.edges
+        self.assertEqual((graph.matrix.nnz, len(edges)), (expected["edges"], expected["kept_edges"]))
+        np.testing.assert_allclose(graph.matrix[edges["target"], edges["source"]], edges["weight"], rtol=1e-6)
+        ends = nodes.groupby("kind")["influence"].sum()
+        self.assertAlmostEqual(ends["token"] / (ends["token"] + ends["error"]), expected["replacement"])
+        members = graph.groups["members"][0]
+        self.assertEqual(nodes.index[nodes["group"].isin([0])].tolist(), sorted(members))
+        self.assertEqual(nodes.loc[members[0], ["name", "kept"]].tolist(), [NAME, True])
+        changes = graph.interventions.groupby("intervention")["true"].apply(list)
+        self.assertEqual((len(changes), changes["0:1@1=3"]), (7, expected["interventions"][0]["true"]))
+        self.assertRaisesRegex(KeyError, "no graph", folder.__getitem__, "other")
 
     def test_results_of_format_version_1_open(self):
         old = FIXTURES / "version-1"

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 from browser import BrowserTest, requests_of
-from explained import FIRST_MLP, NAME, make_explained
+from explained import FIRST_MLP, NAME, make_attributed, make_explained
 from labelled import ANALYSIS, LAYERS, RUN, TEXT, Labelled, answer
 from planted import PER_TOPIC, ROOT, VOCABULARY, make_run, mechgraph, planted_documents, rows_of, write_wide_activations
 from selenium.webdriver import ActionChains, Keys
@@ -197,6 +197,30 @@ class Explained(BrowserTest):
         top = json.loads(Path("effects/summary.json").read_text())["families"][0]
         self.click("a[href*='#/family/']")
         self.assertIn(top["name"], self.find("main").text)
+
+
+class Attributed(BrowserTest):
+    def test_groups_open_into_features_that_lead_to_their_pages(self):
+        graph = make_attributed()
+        self.open("graphs/report")
+        self.assertEqual(self.find("h1").text, graph["prompt"])
+        boxes = self.browser.find_elements("css selector", ".attribution [id^='group:']")
+        self.assertCountEqual([box.get_attribute("aria-label") for box in boxes], [g["name"] for g in graph["groups"]])
+        self.find("[id='group:0']").send_keys(Keys.ENTER)
+        self.settle()
+        self.assertEqual(len(self.texts(".attribution .member")), len(graph["groups"][0]["members"]))
+        cells = self.texts(".members tbody tr:first-child td")
+        self.assertEqual(cells[3], NAME)
+        self.click(".members tbody a")
+        self.assertIn("main edges from", self.find(".carried").text)
+        self.click(".carried h2 a")
+        self.assertIn(cells[0].split(":")[1].split("@")[0], self.find("h1").text)
+
+        mechgraph("report", "graphs", "--out", "moved")
+        self.open("moved")
+        self.click("#rest")
+        self.click(f"[id='error:{len(graph['tokens']) - 1}']")
+        self.assertIn("error", self.texts(".members tbody td")[0])
 
 
 class Circuits(BrowserTest):

@@ -48,12 +48,15 @@ class PlainModel {
     return stream;
   }
 
+  /// What the last norm makes of the last token.
+  Tensor final_state(const Tensor& stream) const { return normed_by(stream, checkpoint_->final_norm())[-1]; }
+
   /// The mean logit of these answers, after the last token.
   Tensor logit(const Tensor& stream, std::span<const TokenId> answers) const {
     const Tensor logits = checkpoint_->unembedding()
                               .to(at::kDouble)
                               .index_select(0, ids(answers))
-                              .mv(normed_by(stream, checkpoint_->final_norm())[-1]);
+                              .mv(final_state(stream));
     return (model_.logit_cap ? logits.div(*model_.logit_cap).tanh().mul(*model_.logit_cap) : logits).mean();
   }
 

@@ -25,6 +25,7 @@ CommandInfo report_info();
 std::vector<CommandInfo> sweep_infos();
 CommandInfo submit_info();
 CommandInfo completion_info();
+CommandInfo attribute_info();
 CommandInfo circuit_discover_info();
 CommandInfo circuit_polish_info();
 CommandInfo circuit_evaluate_info();
@@ -57,6 +58,7 @@ inline std::vector<CommandInfo> commands() {
                                export_graphs_info(),
                                export_map_info(),
                                report_info(),
+attribute_info(),
                                circuit_discover_info(),
                                circuit_polish_info(),
                                circuit_evaluate_info(),

@@ -53,7 +53,7 @@ class ReportCommand : public Command {
     if (!is_folder && out_.folder.empty())
       bad_input("a report on circuit files needs --out, the folder to write it to");
     const std::set<std::string> others{sweep_format,   circuit_studies_format, circuits_format,
-                                       effects_format, explained_format,       run_set_format};
+                                       effects_format, explained_format, run_set_format, attributions_format};
     if (is_folder && !others.contains(format)) return run_format;  // which says what such a folder lacks
     if (settings_.is_given())
       bad_input("--neuronpedia, --explanations and --comparison are only for a run of features");
@@ -84,6 +84,7 @@ class ReportCommand : public Command {
     if (format == circuits_format) return write_circuits_report({paths.front()}, out, place);
     if (format == effects_format) return write_effects_report({paths.front()}, out, place);
     if (format == explained_format) return write_explained_report({paths.front()}, out, place);
+    if (format == attributions_format) return write_graphs_report({paths.front()}, out, place);
     return write_circuit_files_report(paths, out);
   }
 
@@ -96,7 +97,7 @@ class ReportCommand : public Command {
 
 CommandInfo report_info() {
   return {"report", "PATH...",
-          "draw the report of a run, a set, a sweep, the folder of a `circuit` command, or circuit files",
+          "draw the report of a run, a set, a sweep, the folder of `attribute` or a `circuit` command, or circuit files",
           "mechgraph report runs/first --explanations export/", make_command<ReportCommand>};
 }
 

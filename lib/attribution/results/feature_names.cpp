@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "features/results/logit_file.hpp"
+#include "io/hash.hpp"
 
 namespace mechgraph {
 namespace {
@@ -43,6 +44,15 @@ void FeatureNames::add(std::string dictionary, const Path& run, Index d_sae) {
   const DictionaryMap& map = member.catalog.emplace(member.run.emplace(run)).map();
   for (std::size_t row = 0; row < map.feature_ids.size(); ++row)
     member.families.at(map.feature_ids[row]) = map.families.labels[row];
+}
+
+std::string FeatureNames::fingerprint() const {
+  Json all = Json::array();
+  for (const Member& member : members_) {
+    if (const std::optional<RunReader>& own = member.run)
+      all.push_back({member.name, own->fingerprint(), own->given_names.features(), own->given_names.families()});
+  }
+  return sha256(format_json_line(all));
 }
 
 const std::string& FeatureNames::family_name(Index dictionary, Index family) const {

@@ -33,6 +33,13 @@ class FeatureNames {
   Index dictionaries() const { return std::ssize(members_); }
   const std::string& dictionary_name(Index dictionary) const { return members_[dictionary].name; }
   bool has_run(Index dictionary) const { return members_[dictionary].catalog.has_value(); }
+  /// Null without one.
+  const RunReader* run(Index dictionary) const {
+    const std::optional<RunReader>& own = members_[dictionary].run;
+    return own ? &*own : nullptr;
+  }
+  /// Changes with the runs, and with the names that the user has given.
+  std::string fingerprint() const;
   /// For every feature. One without a family, or without a run, is `unassigned`.
   const Labels& families(Index dictionary) const { return members_[dictionary].families; }
   const std::string& family_name(Index dictionary, Index family) const;

@@ -19,6 +19,24 @@ void Reading::add_fit(std::span<double> sums, std::span<const float> uses) const
   std::ranges::transform(sums, to_vector<double>(at::cat({totals, weights.matmul(wide)})), sums.begin(), std::plus());
 }
 
+Reading choose_tokens(const InputRecipe& recipe, const DictionaryConfig& config, TokenId bos, const Tensor& inputs, const Tensor& targets, const TokenRows& rows) {
+  const auto are_usual =
+      to_vector<Index>(targets.defined() ? are_ordinary(inputs, targets) : are_ordinary(inputs.norm(2, 1)));
+  Reading chosen;
+  for (std::size_t row = 0; row < rows.tokens.size(); ++row) {
+    const TokenId token = rows.tokens[row];
+    const Index position = rows.positions[row];
+    // A prompt is not cut, even if it is longer than the rows of the training.
+    const bool is_masked = (position == 0 && token == bos) || recipe.filter.masked_ids.contains(token) ||
+                           !recipe.filter.positions.contains(position, std::max(recipe.context_size, position + 1));
+    // A dictionary whose rows began with BOS has never seen another token in first place.
+    const bool knows_outliers = !config.skips_outliers && (position > 0 || !recipe.prepend_bos);
+    chosen.is_ordinary.push_back(!is_masked && are_usual[row] != 0);
+    chosen.is_read.push_back(!is_masked && (are_usual[row] != 0 || knows_outliers));
+  }
+  return chosen;
+}
+
 PlacedDictionary::PlacedDictionary(const Checkpoint& checkpoint, const InputRecipe& recipe, Dictionary dictionary,
                                    Device device)
     : dictionary_(std::move(dictionary)),
@@ -27,22 +45,7 @@ PlacedDictionary::PlacedDictionary(const Checkpoint& checkpoint, const InputReci
       bos_(checkpoint.architecture().bos) {}
 
 Reading PlacedDictionary::read(const Tensor& inputs, const Tensor& targets, const TokenRows& rows) const {
-  const InputRecipe& recipe = sites_.recipe();
-  const auto are_usual =
-      to_vector<Index>(targets.defined() ? are_ordinary(inputs, targets) : are_ordinary(inputs.norm(2, 1)));
-  Reading chosen;
-  for (std::size_t row = 0; row < rows.tokens.size(); ++row) {
-    const TokenId token = rows.tokens[row];
-    const Index position = rows.positions[row];
-    // A prompt is not cut, even if it is longer than the rows of the training.
-    const bool is_masked = (position == 0 && token == bos_) || recipe.filter.masked_ids.contains(token) ||
-                           !recipe.filter.positions.contains(position, std::max(recipe.context_size, position + 1));
-    // A dictionary whose rows began with BOS has never seen another token in first place.
-    const bool knows_outliers = !dictionary_.config().skips_outliers && (position > 0 || !recipe.prepend_bos);
-    chosen.is_ordinary.push_back(!is_masked && are_usual[row] != 0);
-    chosen.is_read.push_back(!is_masked && (are_usual[row] != 0 || knows_outliers));
-  }
-  return read(inputs, targets, chosen);
+  return read(inputs, targets, choose_tokens(sites_.recipe(), dictionary_.config(), bos_, inputs, targets, rows));
 }
 
 Reading PlacedDictionary::read(const Tensor& inputs, const Tensor& targets, const Reading& intact) const {

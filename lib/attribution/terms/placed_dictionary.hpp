@@ -31,6 +31,10 @@ inline Index fit_size(const DictionaryConfig& config) {
   return 3 + config.output_width();
 }
 
+/// Only `is_read` and `is_ordinary`. A dictionary reads no masked token, and no outlier that it has not learnt.
+Reading choose_tokens(const InputRecipe& recipe, const DictionaryConfig& config, TokenId bos, const Tensor& inputs,
+                      const Tensor& targets, const TokenRows& rows);
+
 /// A dictionary at its place in a model.
 class PlacedDictionary {
  public:
@@ -42,7 +46,7 @@ class PlacedDictionary {
   const Tensor& decoder() const { return dictionary_.decoder(); }
   const Tensor& bias() const { return dictionary_.decoder_bias(); }
 
-  /// Inputs and targets are as `Sites` gives them. It reads no masked token, and no outlier that it has not learnt.
+  /// Inputs and targets are as `Sites` gives them.
   Reading read(const Tensor& inputs, const Tensor& targets, const TokenRows& rows) const;
   /// In a model that has been changed, it reads the tokens that it read in the `intact` one.
   Reading read(const Tensor& inputs, const Tensor& targets, const Reading& intact) const;

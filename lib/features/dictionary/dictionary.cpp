@@ -30,23 +30,6 @@ Normalized normalize(const Tensor& x, DictionaryConfig::Normalization kind) {
   return {x, {}};
 }
 
-/// From the first three `parts`, which are a CodeMatrix on the host. The rows that it does not keep are empty.
-SparseCodes positive_codes(const std::vector<Tensor>& parts, const std::function<bool(std::size_t)>& keeps) {
-  const auto offsets = elements<Index>(parts[0]);
-  const auto features = elements<FeatureId>(parts[1]);
-  const auto values = elements<float>(parts[2]);
-  SparseCodes rows;
-  rows.values.reserve(values.size());
-  for (std::size_t row = 0; row + 1 < offsets.size(); ++row) {
-    const Index end = keeps(row) ? offsets[row + 1] : 0;
-    for (Index i = offsets[row]; i < end; ++i) {
-      if (values[i] > 0) rows.values.push_back({features[i], values[i]});
-    }
-    rows.end_row();
-  }
-  return rows;
-}
-
 /// A batch's results, on the host.
 struct BatchResults {
   BatchResults(const CodeMatrix& codes, const Tensor& lengths, const Tensor& errors, const Tensor& sum,
@@ -103,7 +86,7 @@ Dictionary::Coded Dictionary::code(const Tensor& inputs, const Tensor& targets) 
   const Normalized normalized = normalize(inputs, config_.normalization);
   const Tensor offset = config_.subtract_decoder_bias ? normalized.inputs.sub(decoder_bias_) : normalized.inputs;
   const CodeMatrix codes = encoder_(offset.contiguous());
-  if (thresholds_.defined()) codes.values.addcmul_(thresholds_.index_select(0, codes.features), codes.values.sign());
+  if (thresholds_.defined()) codes.add_thresholds(thresholds_);
   if (config_.is_cross_layer) return {codes};
   // A transcoder's normalisation is only of the encoder's input.
   const Tensor& predicted = targets.defined() ? targets : normalized.inputs;

@@ -22,13 +22,19 @@ Tensor summed_over_layers(const SafetensorsFile& file, const DictionaryFiles& fi
 
 }  // namespace
 
+CrossLayerDecoder::CrossLayerDecoder(const DictionaryFiles& files, const HubSettings& hub) {
+  Repository repository(files.resolved.name, files.resolved.revision, hub);
+  file = repository.file(files.weights.decoder_file);
+  sha256 = repository.sha256(files.weights.decoder_file);
+}
+
 DecoderRows read_decoder(const DictionaryFiles& files, const HubSettings& hub) {
   DecoderRows found{.sha256 = files.sha256};
   Tensor decoder;
   if (files.config.is_cross_layer) {
-    Repository repository(files.resolved.name, files.resolved.revision, hub);
-    decoder = summed_over_layers(SafetensorsFile(repository.file(files.weights.decoder_file)), files);
-    found.sha256 += repository.sha256(files.weights.decoder_file);
+    const CrossLayerDecoder stored(files, hub);
+    decoder = summed_over_layers(SafetensorsFile(stored.file), files);
+    found.sha256 += stored.sha256;
   } else {
     decoder = read_weights(files, DictionarySide::decoder).decoder.contiguous();
   }

@@ -12,7 +12,15 @@ struct DecoderRows {
   std::string sha256;
 };
 
-/// Downloads the decoder of a cross-layer transcoder, if that is missing.
+/// The file with the decoder of one layer of a cross-layer transcoder.
+struct CrossLayerDecoder {
+  /// Downloads it, if it is missing.
+  CrossLayerDecoder(const DictionaryFiles& files, const HubSettings& hub);
+
+  Path file;
+  std::string sha256;
+};
+
 DecoderRows read_decoder(const DictionaryFiles& files, const HubSettings& hub);
 
 }  // namespace mechgraph

@@ -91,7 +91,7 @@ DictionaryWeights WeightReader::encoder_side() const {
 
 DictionaryWeights WeightReader::decoder_side() const {
   const StoredWeights& stored = *stored_;
-  DictionaryWeights weights{.decoder = decoder(), .decoder_bias = file_.load(stored.decoder_bias)};
+  DictionaryWeights weights{.decoder = config_.is_cross_layer ? Tensor() : decoder(), .decoder_bias = file_.load(stored.decoder_bias)};
   if (!stored.skip.empty()) weights.skip = matrix(stored.skip, stored.is_skip_transposed);
   if (stored.rescale_by_decoder_norm) {
     const Tensor norms = norms_of(weights.decoder);
@@ -103,7 +103,7 @@ DictionaryWeights WeightReader::decoder_side() const {
     weights.decoder_bias = weights.decoder_bias.matmul(inverse).add(whitening("mean", {config_.d_in}));
   }
   if (const double scale = stored.input_scale.value_or(1); scale != 1) {
-    if (stored.already_scaled == StoredWeights::Scaled::none) weights.decoder /= scale;
+    if (stored.already_scaled == StoredWeights::Scaled::none && weights.decoder.defined()) weights.decoder /= scale;
     weights.decoder_bias /= scale;
   }
   return weights;

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
 #include <map>
 #include <set>
@@ -26,24 +25,18 @@ class GroupSums {
  public:
   void add(const Profile& profile) {
     ++members_;
-    for (const Word& word : profile.words)
-      words_.try_emplace(word.text, 0, word.in_corpus).first->second.count += word.share;
+    words_.add(profile, 1);
     for (const Share& label : profile.labels) labels_[label.item] += label.share;
   }
 
   std::string name(const LabelTable& table) const {
     const std::string label = leading_label(table);
-    const std::vector<std::string> words = typical_words();
+    const std::vector<std::string> words = words_.best(words_in_a_name);
     if (words.empty()) return label.empty() ? "no typical word" : label;
     return fmt::format("{}{}{}", label, label.empty() ? "" : ": ", fmt::join(words, ", "));
   }
 
  private:
-  struct WordSum {
-    double count;
-    double in_corpus;
-  };
-
   /// The user's fields come in their order, and before the file's name.
   std::string leading_label(const LabelTable& table) const {
     std::map<Index, std::string> by_field;
@@ -55,30 +48,36 @@ class GroupSums {
     return by_field.empty() ? "" : shortened(printable(by_field.begin()->second), longest_word);
   }
 
-  std::vector<std::string> typical_words() const {
+  double members_ = 0;
+  TypicalWords words_;
+  std::map<std::int32_t, double> labels_;
+};
+
+}  // namespace
+
+void TypicalWords::add(const Profile& profile, double weight) {
+  weight_ += weight;
+  for (const Word& word : profile.words)
+    words_.try_emplace(word.text, 0, word.in_corpus).first->second.count += weight * word.share;
+}
+
+  std::vector<std::string> TypicalWords::best(std::size_t most) const {
     std::vector<std::pair<double, std::string>> ranked;  // by negated score
     for (const auto& [text, sum] : words_) {
-      const double lift = sum.count / members_ / sum.in_corpus;
+      const double lift = sum.count / weight_ / sum.in_corpus;
       if (lift > 1) ranked.emplace_back(-sum.count * std::log(lift), text);
     }
     std::ranges::sort(ranked);
     std::vector<std::string> words;
     std::set<std::string> taken;
     for (const auto& [score, text] : ranked) {
-      if (words.size() == words_in_a_name || score > least_score * ranked.front().first) break;
+      if (words.size() == most || score > least_score * ranked.front().first) break;
       if (!taken.insert(lower_case(text)).second) continue;
       const std::string word = shortened(text, longest_word);
       words.push_back(is_lettered(text) ? word : fmt::format("“{}”", word));
     }
     return words;
   }
-
-  double members_ = 0;
-  boost::unordered_flat_map<std::string, WordSum> words_;
-  std::map<std::int32_t, double> labels_;
-};
-
-}  // namespace
 
 std::vector<std::string> name_groups(const std::vector<FeatureId>& features, const Labels& groups,
                                      const ProfileFile& profiles, const LabelTable& table) {

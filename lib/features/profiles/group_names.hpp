@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,23 @@
 #include "similarity/labels.hpp"
 
 namespace mechgraph {
+
+/// The words at the events of some features that are both frequent there and rare in the corpus.
+class TypicalWords {
+ public:
+  void add(const Profile& profile, double weight);
+  /// As they stand in a name.
+  std::vector<std::string> best(std::size_t most) const;
+
+ private:
+  struct WordSum {
+    double count;
+    double in_corpus;
+  };
+
+  double weight_ = 0;
+  boost::unordered_flat_map<std::string, WordSum> words_;
+};
 
 /// A name for each group of features, such as "de: für, die, zu, Sie": the label that holds most of its members'
 /// activation, if one does, and the words that are most typical of their events. Each member counts once.

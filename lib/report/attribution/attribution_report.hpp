@@ -11,5 +11,7 @@ namespace mechgraph {
 Path write_effects_report(const RunFolder& folder, OwnFiles& out, const Path& place = RunFolder::report_folder);
 /// A folder of `circuit explain`.
 Path write_explained_report(const RunFolder& folder, OwnFiles& out, const Path& place = RunFolder::report_folder);
+/// A folder of `attribute`.
+Path write_graphs_report(const RunFolder& folder, OwnFiles& out, const Path& place = RunFolder::report_folder);
 
 }  // namespace mechgraph

@@ -1,5 +1,6 @@
 // A page that lib/report/site has put together from blocks.
 
+import { attributionViewer } from "./attribution.js";
 import { circuitViewer } from "./circuit.js";
 import { load } from "./data.js";
 import { facts, h, link, printable, prose, table } from "./dom.js";
@@ -25,6 +26,7 @@ const blocks = {
   figures: (figures) => h("div", { class: "figures" }, figures.map(picture)),
   circuits: circuitViewer,
   explained: explainedViewer,
+  attribution: attributionViewer,
   atlas: atlasOverview,
   lineage: lineageViewer,
   motifs: motifGallery,

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "attribution/graph/attribution_graph.hpp"
+#include "base/writing.hpp"
+
+namespace mechgraph {
+
+inline constexpr const char* matrix_format = "mechgraph.attribution";
+
+// SLUG.h5, the graph before pruning. Neither call is collective.
+
+void write_matrix(const Target& target, const AttributionGraph& graph, const std::vector<double>& influence,
+                  const std::string& fingerprint);
+AttributionGraph read_matrix(const Path& path);
+
+}  // namespace mechgraph

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "attribution/pipeline/chosen_dictionaries.hpp"
+#include "attribution/replacement/transcoder.hpp"
+#include "features/formats/decoder.hpp"
+
+namespace mechgraph {
+
+/// A transcoder for each MLP of a model, found and checked but not loaded.
+class TranscoderSet {
+ public:
+  /// Collective. Refuses any other dictionary, a layer without one, and a mix of per-layer and cross-layer ones.
+  TranscoderSet(const Communicator& comm, const DictionaryChoice& choice, const ModelSettings& model, bool any_model);
+
+  /// By layer.
+  const ChosenDictionaries& chosen() const { return chosen_; }
+  bool is_cross_layer() const { return !decoders_.empty(); }
+  /// Of the model and all weights.
+  std::string fingerprint() const;
+
+  Index bytes_on(const Device& device) const;
+  /// The decoders stay on the host, and those of a cross-layer transcoder on the disk.
+  Index decoder_bytes() const;
+  TranscoderWeights read(Index layer) const;
+
+ private:
+  void require_every_layer() const;
+
+  ChosenDictionaries chosen_;
+  std::vector<CrossLayerDecoder> decoders_;
+};
+
+}  // namespace mechgraph

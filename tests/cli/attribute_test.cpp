@@ -1,0 +1,114 @@
+#include "base/strings.hpp"
+#include "cli/program.hpp"
+#include "io/json_parser.hpp"
+
+namespace mechgraph {
+namespace {
+
+const std::string a_prompt = "'the sum 12+7=19 <b>'";
+
+/// `transcoders` has one for each MLP of the tiny model.
+class Attribute : public Program {
+ protected:
+  Attribute() {
+    result_of(
+        "train --model.name model --sae.context-size 32 --corpus.synthetic mixed --corpus.max-tokens 8000 "
+        "--train.latents 48 --train.k 6 --train.batch 128 --train.learning-rate 0.01 --train.loss-tokens 0 --threads 1 "
+        "--sae.hook 'blocks.{0..1}.mlp.hook_in' --sae.output-hook hook_mlp_out --train.skip --out transcoders");
+  }
+
+  const std::string command = "attribute --sae.name transcoders --threads 1 ";
+};
+
+TEST_F(Attribute, GroupsAreNamedAndOnlyWhatChangedIsMadeAgain) {
+  result_of(
+      "run --sae.name transcoders --sae.check false --corpus.synthetic mixed --corpus.max-tokens 6000 --kernel.type role "
+      "--family.resamples 0 --threads 1 --out layers");
+  const std::string start = "attribute " + a_prompt + " --run layers --threads 1 --groups 5 --out out ";
+  const Json graph = result_of(start + "--intervene group:0 --neuronpedia.model tiny --neuronpedia.details https://a.example/f/")["graph"];
+  const std::string own = "out/" + graph["slug"].get<std::string>();
+  EXPECT_THAT(own, testing::StartsWith("out/the-sum-12-7-19-b-"));
+  ASSERT_EQ(graph["groups"].size(), 5U);
+  for (std::size_t i = 0; i < graph["logits"].size(); ++i)
+    EXPECT_NEAR(graph["interventions"][0]["true"][i], graph["groups"][0]["ablated"]["true"][i], 1e-5);
+  EXPECT_GT(graph["check"]["pairs"], 0);
+  const Json hosted = read_json(folder / (own + ".neuronpedia.json"))["metadata"];
+  EXPECT_EQ(std::pair(hosted["scan"], hosted["feature_details"]["feature_json_base_url"]), std::pair(Json("tiny"), Json("https://a.example/f")));
+
+  // The viewer's details of a feature are what `show` says.
+  const Json top = *std::ranges::find_if(graph["nodes"], [](const Json& node) { return node["layer"] == 1 && !node["family"].is_null(); });
+  const Json shown = result_of("show layers/blocks.1.mlp.hook_in " + top["index"].dump());
+  const Index index = top["index"];
+  const Json details = read_json(folder / fmt::format("out/features/{}.json", (1 + index) * (2 + index) / 2 + index));
+  EXPECT_EQ(details["examples_quantiles"][0]["examples"][0]["tokens_acts_list"], shown["contexts"][0]["activations"]);
+  EXPECT_EQ(details["top_logits"][0], shown["logits"]["top"][0]["text"]);
+  EXPECT_NEAR(details["activation_frequency"], shown["fraction"], 1e-6);
+  ASSERT_EQ(details["quantile_values"].size(), 100U);
+  EXPECT_NEAR(details["quantile_values"].back(), details["act_max"], 1e-4);
+
+  // The user's name for most of a group names the group. The matrix is kept.
+  const auto written = std::filesystem::last_write_time(folder / (own + ".h5"));
+  for (const Json& node : graph["nodes"]) {
+    if (node["unit"] == "group:4")
+      result_of(fmt::format("rename layers/blocks.{}.mlp.hook_in --feature {} '<i>mine'", node["layer"].dump(), node["index"].dump()));
+  }
+  EXPECT_THAT(result_of(start)["graph"]["groups"][4]["name"].get<std::string>(), testing::StartsWith("<i>mine"));
+  EXPECT_EQ(std::filesystem::last_write_time(folder / (own + ".h5")), written);
+  EXPECT_THAT(content(own + ".json"), AllOf(HasSubstr("‹i>mine"), Not(HasSubstr("<i>"))));
+  EXPECT_FALSE(std::filesystem::exists(folder / (own + ".neuronpedia.json")));
+
+  // What the viewer saves stays, and another prompt joins the folder.
+  folder.write(own + ".json", content(own + ".json") + " ");
+  EXPECT_THAT(run(start).err, HasSubstr("1 of 1 already done"));
+  EXPECT_THAT(error_of(start + "--prune.nodes 0.5"), HasSubstr("has been changed"));
+  EXPECT_THAT(error_of(start + "--max-features 9"), HasSubstr("--force"));
+  EXPECT_THAT(error_of(start + "--precision bf16"), HasSubstr("--force"));
+  EXPECT_EQ(result_of("attribute 3+4= --config out/config.ini --logits.token 7 --max-features 9 --threads 1 --out out")["graph"]["logits"][0]["text"], "7");
+  EXPECT_EQ(read_json(folder / "out/graph-metadata.json")["graphs"].size(), 2U);
+  EXPECT_EQ(result_of(start + "--precision bf16 --force")["graphs"].size(), 1U);
+}
+
+TEST_F(Attribute, RanksASignalAndTheFormOfTheFileChangeNothing) {
+  std::string lines;
+  std::string table = "My prompts\r\nid;Prompt\r\n";
+  for (int i = 0; i < 62; ++i) {
+    lines += fmt::format("{}+{}=\n\n", i * i, i % 7);
+    table += fmt::format("{};{}+{}=\r\n", i, i * i, i % 7);
+  }
+  folder.write("a.txt", lines + "0+0=\n");
+  folder.write("a.csv", table);
+  const Json alone = result_of(command + "--file a.txt --out alone")["graphs"];
+  EXPECT_EQ(alone.size(), 62U);
+  const std::string stopped = command + "--file a.csv --out stopped";
+  EXPECT_EQ(interrupted(stopped, "ls stopped/*.groups.json", "kill -USR1 $!").code, 75);
+  EXPECT_THAT(run(stopped, 3).err, HasSubstr("of 62 already done"));
+  EXPECT_EQ(read_json(folder / "stopped/summary.json")["graphs"], alone);
+
+  const std::string limited = command + a_prompt + " --max-features 60 --out ";
+  const Json graph = result_of(limited + "one")["graph"];
+  EXPECT_GT(graph["left_out"], 0);
+  EXPECT_EQ(result_of(limited + "three", 3)["graph"], graph);
+  folder.write("site.ini", "gpus = 1\n");
+  EXPECT_THAT(run("submit --site site.ini --dry-run -- " + limited + "sent").out, AllOf(HasSubstr("sbatch"), HasSubstr("USR1")));
+  environment = fmt::format("LD_PRELOAD='{}' STAND_IN_MEMORY=8000000000", STAND_IN);
+  EXPECT_NEAR(result_of(limited + "on-device")["graph"]["completeness"], graph["completeness"], 1e-5);
+}
+
+TEST_F(Attribute, WhatCannotBeTracedIsNamed) {
+  const std::string start = command + "--out out ";
+  EXPECT_THAT(error_of(start), HasSubstr("either a PROMPT or --file"));
+  EXPECT_THAT(error_of(start + "''"), HasSubstr("the prompt is empty"));
+  EXPECT_THAT(error_of(start + std::string(5000, '7')), HasSubstr("but the model reads at most"));
+  EXPECT_THAT(error_of(start + "1+1 --logits.token 'two words'"), HasSubstr("must be one token"));
+  EXPECT_THAT(error_of(start + "1+1 --intervene 1:48"), HasSubstr("no feature 48"));
+  EXPECT_THAT(error_of("attribute 1+1 --sae.name transcoders/blocks.0.mlp.hook_in --out out"), HasSubstr("there is none for layer 1"));
+  EXPECT_THAT(error_of("attribute 1+1 --sae.name sae --out out"), HasSubstr("a graph needs transcoders"));
+
+  const std::string large = start + "'" + std::string(30, '=') + " 12 + 7 + 19 + 4 + 5 + 8' --memory 2MB ";
+  const std::string error = error_of(large);
+  EXPECT_THAT(error, AllOf(HasSubstr("active features and up to"), HasSubstr("of --memory")));
+  EXPECT_GT(result_of(large + std::string(trim(error.substr(error.find("--max-features")))))["graph"]["left_out"], 0);
+}
+
+}  // namespace
+}  // namespace mechgraph
