@@ -103,7 +103,8 @@ std::vector<std::string> parse_arguments(const std::vector<std::string>& argumen
   // In `show RUN --json 1`, the 1 is the feature.
   if (parsed.operands.size() < wanted) {
     Parsed other = parse(arguments, command, with_config, false);
-    if (parsed.operands.size() < needed || (!other.operands.empty() && parse_integer(other.operands.back()))) parsed = std::move(other);
+    if (parsed.operands.size() < needed || (!other.operands.empty() && parse_integer(other.operands.back())))
+      parsed = std::move(other);
   }
   const auto& [assignments, operands] = parsed;
   assign(assignments, with_config);

@@ -31,7 +31,8 @@ void CodeMatrix::add_thresholds(const Tensor& thresholds) const {
 }
 
 SparseCodes CodeMatrix::to_host() const {
-  return positive_codes(copy_to_host({offsets, features.to(at::kInt), values}), [](std::size_t /*row*/) { return true; });
+  return positive_codes(copy_to_host({offsets, features.to(at::kInt), values}),
+                        [](std::size_t /*row*/) { return true; });
 }
 
 SparseCodes positive_codes(const std::vector<Tensor>& parts, const std::function<bool(std::size_t)>& keeps) {

@@ -53,7 +53,8 @@ Tensor TapedAttention::forward(const Tensor& qkv, Record& record, const Record* 
     record.keys.addcmul_(earlier->keys, is_skipped_);
     record.values.addcmul_(earlier->values, is_skipped_);
   }
-  if (!record.pattern.defined()) record.pattern = attention_pattern(record.queries, record.keys, bias_, spec_.scale, spec_.cap);
+  if (!record.pattern.defined())
+    record.pattern = attention_pattern(record.queries, record.keys, bias_, spec_.scale, spec_.cap);
   return unpadded(record.pattern.matmul(record.values));
 }
 

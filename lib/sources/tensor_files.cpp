@@ -104,7 +104,8 @@ Tensor load_rows(const SafetensorsFile& file, const std::string& name, const std
   const Tensor stored = at::empty(shape, stored_type(file, name));
   for (Index i = 0; i < std::ssize(rows); ++i) {
     const Tensor row = stored[i];
-    file.read(name, {static_cast<std::byte*>(row.data_ptr()), row.nbytes()}, rows[i] * static_cast<Index>(row.nbytes()));
+    file.read(name, {static_cast<std::byte*>(row.data_ptr()), row.nbytes()},
+              rows[i] * static_cast<Index>(row.nbytes()));
   }
   return checked_floats(stored, file.path(), name);
 }

@@ -29,7 +29,7 @@ struct RunFolder {
   static constexpr std::array written_folders{
       ".",      "activations", "importing",     "maps",        "studies",        "studies/python/activations",
       "pieces", "report",      "report/assets", "report/data", "report/figures", "assets",
-      "data",   "figures",     "comparisons", "features"};
+      "data",   "figures",     "comparisons",   "features"};
 
   Path root;
 

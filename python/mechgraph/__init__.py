@@ -18,7 +18,19 @@ from .groups import RunSet, Sweep
 from .run import Run
 from .writing import write_activations
 
-__all__ = ["AttributionGraph", "Attributions", "Circuits", "Effects", "Explained", "Run", "RunSet", "Sweep", "open", "read_answer", "write_activations"]
+__all__ = [
+    "AttributionGraph",
+    "Attributions",
+    "Circuits",
+    "Effects",
+    "Explained",
+    "Run",
+    "RunSet",
+    "Sweep",
+    "open",
+    "read_answer",
+    "write_activations",
+]
 
 Results = Run | RunSet | Sweep | Circuits | Effects | Explained | Attributions
 READERS: dict[str, type[Results]] = {
@@ -46,5 +58,4 @@ def open(path: str | PathLike[str]) -> Results | pd.DataFrame:
     if kind in READERS:
         return READERS[kind](place)
     found = f"holds {kind}" if kind else "has no summary.json or set.json"
-    raise ValueError(f"{place} is no finished result that this reads: it {found}"
-    )
+    raise ValueError(f"{place} is no finished result that this reads: it {found}")

@@ -34,7 +34,9 @@ class AttributionGraph:
             nodes["influence"] = file["node_influence"][:]
         kept = pd.DataFrame(self.summary["nodes"]).set_index("node")
         groups = {node: group["group"] for group in self.summary["groups"] for node in group["members"]}
-        return nodes.assign(kept=nodes.index.isin(kept.index), name=kept["name"], group=pd.Series(groups, dtype="Int64"))
+        return nodes.assign(
+            kept=nodes.index.isin(kept.index), name=kept["name"], group=pd.Series(groups, dtype="Int64")
+        )
 
     @cached_property
     def matrix(self) -> scipy.sparse.csr_array:

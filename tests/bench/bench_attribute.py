@@ -20,7 +20,9 @@ def run(bench: Bench) -> None:
     def ours(name: str, *options: object) -> None:
         shutil.rmtree(bench.scratch / "ours", ignore_errors=True)
         inputs = (task["prompt"], "--sae.name", task["name"], "--device", "cpu", "--threads", bench.threads)
-        results[name] = bench.run("mechgraph", "attribute", *inputs, *options, "--out", bench.scratch / "ours", "--json")
+        results[name] = bench.run(
+            "mechgraph", "attribute", *inputs, *options, "--out", bench.scratch / "ours", "--json"
+        )
 
     def theirs(name: str, batch: int) -> float:
         results[name] = bench.run(*PEER, "time", bench.scratch, bench.threads, batch)
@@ -40,6 +42,8 @@ def run(bench: Bench) -> None:
     print("  peak memory: " + "; ".join(f"{name} {peak:.2f} GB" for name, (_, peak) in results.items()))
     for name in peers:
         peer = results[name][0]
-        gap = max(abs(a - b) for a, b in zip(peer["scores"], (graph["replacement"], graph["completeness"]), strict=True))
+        gap = max(
+            abs(a - b) for a, b in zip(peer["scores"], (graph["replacement"], graph["completeness"]), strict=True)
+        )
         speed = seconds[name] / seconds["mechgraph"]
         print(f"  {speed:.1f}x {name}. {peer['differing']} kept edges differ, and the scores by {gap:.0e}")

@@ -36,7 +36,9 @@ def transcoders_of(case: RandomTranscoders, thresholds: np.ndarray) -> Any:
     limits = torch.tensor(thresholds, dtype=torch.float32)[:, None].repeat(1, case.width)
     options = {"skip_connection": case.has_skip, "device": CPU, "dtype": torch.float32}
     if not case.is_cross_layer:
-        layers = {i: SingleLayerTranscoder(D_MODEL, case.width, JumpReLU(limits[i]), i, **options) for i in range(LAYERS)}
+        layers = {
+            i: SingleLayerTranscoder(D_MODEL, case.width, JumpReLU(limits[i]), i, **options) for i in range(LAYERS)
+        }
         for i, transcoder in layers.items():
             transcoder.load_state_dict(weights[i] | {"activation_function.threshold": limits[i]})
         return TranscoderSet(layers, case.hook, "hook_mlp_out", scan="random")
@@ -76,7 +78,9 @@ def intervened(model: Any, graph: Any) -> dict[str, np.ndarray]:
     results = {"clamps": np.array(clamps)}
     ways = {"attention": {}, "none": {"freeze_attention": False}, "all": {"constrained_layers": range(LAYERS)}}
     for name, options in ways.items():
-        after = [model.feature_intervention(graph.input_tokens, clamps[:count], **options)[0][0, -1] for count in (1, 2)]
+        after = [
+            model.feature_intervention(graph.input_tokens, clamps[:count], **options)[0][0, -1] for count in (1, 2)
+        ]
         change = (torch.stack(after) - before).detach()
         results[f"change-{name}"] = (change - change.mean(1, keepdim=True))[:, graph.logit_token_ids].numpy()
     return results

@@ -22,10 +22,13 @@ class Attribute : public Program {
 
 TEST_F(Attribute, GroupsAreNamedAndOnlyWhatChangedIsMadeAgain) {
   result_of(
-      "run --sae.name transcoders --sae.check false --corpus.synthetic mixed --corpus.max-tokens 6000 --kernel.type role "
+      "run --sae.name transcoders --sae.check false --corpus.synthetic mixed --corpus.max-tokens 6000 --kernel.type "
+      "role "
       "--family.resamples 0 --threads 1 --out layers");
-  const std::string start = "attribute " + a_prompt + " --run layers --threads 1 --groups 5 --out out ";
-  const Json graph = result_of(start + "--intervene group:0 --neuronpedia.model tiny --neuronpedia.details https://a.example/f/")["graph"];
+  const std::string start =
+      "attribute " + a_prompt + " --run layers --threads 1 --prune.nodes 0.99 --groups 5 --out out ";
+  const Json graph = result_of(
+      start + "--intervene group:0 --neuronpedia.model tiny --neuronpedia.details https://a.example/f/")["graph"];
   const std::string own = "out/" + graph["slug"].get<std::string>();
   EXPECT_THAT(own, testing::StartsWith("out/the-sum-12-7-19-b-"));
   ASSERT_EQ(graph["groups"].size(), 5U);
@@ -33,10 +36,12 @@ TEST_F(Attribute, GroupsAreNamedAndOnlyWhatChangedIsMadeAgain) {
     EXPECT_NEAR(graph["interventions"][0]["true"][i], graph["groups"][0]["ablated"]["true"][i], 1e-5);
   EXPECT_GT(graph["check"]["pairs"], 0);
   const Json hosted = read_json(folder / (own + ".neuronpedia.json"))["metadata"];
-  EXPECT_EQ(std::pair(hosted["scan"], hosted["feature_details"]["feature_json_base_url"]), std::pair(Json("tiny"), Json("https://a.example/f")));
+  EXPECT_EQ(std::pair(hosted["scan"], hosted["feature_details"]["feature_json_base_url"]),
+            std::pair(Json("tiny"), Json("https://a.example/f")));
 
   // The viewer's details of a feature are what `show` says.
-  const Json top = *std::ranges::find_if(graph["nodes"], [](const Json& node) { return node["layer"] == 1 && !node["family"].is_null(); });
+  const Json top = *std::ranges::find_if(
+      graph["nodes"], [](const Json& node) { return node["layer"] == 1 && !node["family"].is_null(); });
   const Json shown = result_of("show layers/blocks.1.mlp.hook_in " + top["index"].dump());
   const Index index = top["index"];
   const Json details = read_json(folder / fmt::format("out/features/{}.json", (1 + index) * (2 + index) / 2 + index));
@@ -50,9 +55,12 @@ TEST_F(Attribute, GroupsAreNamedAndOnlyWhatChangedIsMadeAgain) {
   const auto written = std::filesystem::last_write_time(folder / (own + ".h5"));
   for (const Json& node : graph["nodes"]) {
     if (node["unit"] == "group:4")
-      result_of(fmt::format("rename layers/blocks.{}.mlp.hook_in --feature {} '<i>mine'", node["layer"].dump(), node["index"].dump()));
+      result_of(fmt::format("rename layers/blocks.{}.mlp.hook_in --feature {} '<i>mine'", node["layer"].dump(),
+                            node["index"].dump()));
   }
-  EXPECT_THAT(result_of(start)["graph"]["groups"][4]["name"].get<std::string>(), testing::StartsWith("<i>mine"));
+  const Json renamed = result_of(start)["graph"];
+  for (const char* key : {"edges", "completeness", "flows", "check"}) EXPECT_EQ(renamed[key], graph[key]) << key;
+  EXPECT_THAT(renamed["groups"][4]["name"].get<std::string>(), testing::StartsWith("<i>mine"));
   EXPECT_EQ(std::filesystem::last_write_time(folder / (own + ".h5")), written);
   EXPECT_THAT(content(own + ".json"), AllOf(HasSubstr("‹i>mine"), Not(HasSubstr("<i>"))));
   EXPECT_FALSE(std::filesystem::exists(folder / (own + ".neuronpedia.json")));
@@ -60,10 +68,12 @@ TEST_F(Attribute, GroupsAreNamedAndOnlyWhatChangedIsMadeAgain) {
   // What the viewer saves stays, and another prompt joins the folder.
   folder.write(own + ".json", content(own + ".json") + " ");
   EXPECT_THAT(run(start).err, HasSubstr("1 of 1 already done"));
-  EXPECT_THAT(error_of(start + "--prune.nodes 0.5"), HasSubstr("has been changed"));
+  EXPECT_THAT(error_of(start + "--prune.edges 0.5"), HasSubstr("has been changed"));
   EXPECT_THAT(error_of(start + "--max-features 9"), HasSubstr("--force"));
   EXPECT_THAT(error_of(start + "--precision bf16"), HasSubstr("--force"));
-  EXPECT_EQ(result_of("attribute 3+4= --config out/config.ini --logits.token 7 --max-features 9 --threads 1 --out out")["graph"]["logits"][0]["text"], "7");
+  EXPECT_EQ(result_of("attribute 3+4= --config out/config.ini --logits.token 7 --max-features 9 --threads 1 --out out")
+                ["graph"]["logits"][0]["text"],
+            "7");
   EXPECT_EQ(read_json(folder / "out/graph-metadata.json")["graphs"].size(), 2U);
   EXPECT_EQ(result_of(start + "--precision bf16 --force")["graphs"].size(), 1U);
 }
@@ -89,7 +99,8 @@ TEST_F(Attribute, RanksASignalAndTheFormOfTheFileChangeNothing) {
   EXPECT_GT(graph["left_out"], 0);
   EXPECT_EQ(result_of(limited + "three", 3)["graph"], graph);
   folder.write("site.ini", "gpus = 1\n");
-  EXPECT_THAT(run("submit --site site.ini --dry-run -- " + limited + "sent").out, AllOf(HasSubstr("sbatch"), HasSubstr("USR1")));
+  EXPECT_THAT(run("submit --site site.ini --dry-run -- " + limited + "sent").out,
+              AllOf(HasSubstr("sbatch"), HasSubstr("USR1")));
   environment = fmt::format("LD_PRELOAD='{}' STAND_IN_MEMORY=8000000000", STAND_IN);
   EXPECT_NEAR(result_of(limited + "on-device")["graph"]["completeness"], graph["completeness"], 1e-5);
 }
@@ -101,7 +112,8 @@ TEST_F(Attribute, WhatCannotBeTracedIsNamed) {
   EXPECT_THAT(error_of(start + std::string(5000, '7')), HasSubstr("but the model reads at most"));
   EXPECT_THAT(error_of(start + "1+1 --logits.token 'two words'"), HasSubstr("must be one token"));
   EXPECT_THAT(error_of(start + "1+1 --intervene 1:48"), HasSubstr("no feature 48"));
-  EXPECT_THAT(error_of("attribute 1+1 --sae.name transcoders/blocks.0.mlp.hook_in --out out"), HasSubstr("there is none for layer 1"));
+  EXPECT_THAT(error_of("attribute 1+1 --sae.name transcoders/blocks.0.mlp.hook_in --out out"),
+              HasSubstr("there is none for layer 1"));
   EXPECT_THAT(error_of("attribute 1+1 --sae.name sae --out out"), HasSubstr("a graph needs transcoders"));
 
   const std::string large = start + "'" + std::string(30, '=') + " 12 + 7 + 19 + 4 + 5 + 8' --memory 2MB ";

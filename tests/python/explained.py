@@ -37,7 +37,18 @@ def make_attributed():
     hooks = ("--sae.hook", "blocks.{0..1}.mlp.hook_in", "--sae.output-hook", "hook_mlp_out")
     mechgraph("train", *MODEL, *TEXT, *TRAINING, *hooks, "--out", "transcoders")
     mechgraph("run", "--sae.name", "transcoders", "--sae.check", "false", *TEXT, *ANALYSIS, "--out", "mapped")
-    command = ("attribute", "/die <b>Straße", "--run", "mapped", "--groups", 6, "--threads", 1, "--out", "graphs")
+    command = (
+        "attribute",
+        "/die <b>Straße",
+        "--run",
+        "mapped",
+        "--groups",
+        6,
+        "--prune.nodes",
+        0.99,
+        "--out",
+        "graphs",
+    )
     graph = answer(*command)["graph"]
     (top,) = (node for node in graph["nodes"] if node["node"] == graph["groups"][0]["members"][0])
     mechgraph("rename", f"mapped/blocks.{top['layer']}.mlp.hook_in", "--feature", top["index"], NAME)

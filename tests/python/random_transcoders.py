@@ -50,7 +50,9 @@ class RandomTranscoders:
         for layer in range(LAYERS):
             weights, threshold = self.weights(layer), np.full(self.width, thresholds[layer])
             if not self.is_cross_layer:
-                save_tensors(folder / f"layer_{layer}.safetensors", weights | {"activation_function.threshold": threshold})
+                save_tensors(
+                    folder / f"layer_{layer}.safetensors", weights | {"activation_function.threshold": threshold}
+                )
                 continue
             save_tensors(folder / f"W_dec_{layer}.safetensors", {f"W_dec_{layer}": weights.pop("W_dec")})
             named = {name if name == "W_skip" else f"{name}_{layer}": tensor for name, tensor in weights.items()}

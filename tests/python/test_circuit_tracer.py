@@ -22,7 +22,9 @@ class AsCircuitTracer(InScratch):
         with h5py.File(path) as file:
             count = len(expected["features"])
             features = np.stack([file[f"node_{name}"][:count] for name in ("layers", "positions", "indices")], 1)
-            matrix = scipy.sparse.csr_array((file["weights"], file["sources"], file["offsets"]), expected["matrix"].shape)
+            matrix = scipy.sparse.csr_array(
+                (file["weights"], file["sources"], file["offsets"]), expected["matrix"].shape
+            )
         np.testing.assert_array_equal(features, expected["features"])
         for found, row in zip(matrix.toarray(), expected["matrix"], strict=True):
             np.testing.assert_allclose(found, row, rtol=0, atol=2e-4 * np.abs(row).max())

@@ -53,10 +53,8 @@ class PlainModel {
 
   /// The mean logit of these answers, after the last token.
   Tensor logit(const Tensor& stream, std::span<const TokenId> answers) const {
-    const Tensor logits = checkpoint_->unembedding()
-                              .to(at::kDouble)
-                              .index_select(0, ids(answers))
-                              .mv(final_state(stream));
+    const Tensor logits =
+        checkpoint_->unembedding().to(at::kDouble).index_select(0, ids(answers)).mv(final_state(stream));
     return (model_.logit_cap ? logits.div(*model_.logit_cap).tanh().mul(*model_.logit_cap) : logits).mean();
   }
 

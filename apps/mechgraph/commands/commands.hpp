@@ -58,7 +58,7 @@ inline std::vector<CommandInfo> commands() {
                                export_graphs_info(),
                                export_map_info(),
                                report_info(),
-attribute_info(),
+                               attribute_info(),
                                circuit_discover_info(),
                                circuit_polish_info(),
                                circuit_evaluate_info(),

@@ -52,7 +52,8 @@ Json feature_details(const RunReader& run, std::optional<ContextDescriber>& cont
             {"act_min", 0.0},
             {"act_max", profile.highest},
             {"quantile_values", percentiles_of(profile)},
-            {"activation_frequency", profile.count / (run.summary.at("tokens").get<double>() - run.summary.value("masked_tokens", 0.0))}};
+            {"activation_frequency",
+             profile.count / (run.summary.at("tokens").get<double>() - run.summary.value("masked_tokens", 0.0))}};
   for (const Interval& interval : profile.intervals) json["histogram"].push_back(interval.count);
   Json& lists = json["examples_quantiles"];
   if (std::ranges::binary_search(run.feature_ids, feature)) {
@@ -71,7 +72,8 @@ Json feature_details(const RunReader& run, std::optional<ContextDescriber>& cont
     for (const Event& event : profile.intervals.at(i).drawn) drawn.push_back(contexts->describe(feature, event));
     const double step = double{profile.highest} / interval_count;
     if (!drawn.empty())
-      lists.push_back(example_list(fmt::format("From {:.3g} to {:.3g}", step * i, step * (i + 1)), drawn, run.vocabulary));
+      lists.push_back(
+          example_list(fmt::format("From {:.3g} to {:.3g}", step * i, step * (i + 1)), drawn, run.vocabulary));
   }
   return json;
 }

@@ -13,7 +13,8 @@ constexpr float least_cosine = 0.5;
 constexpr Index random_groupings = 199;
 
 Eigen::MatrixXf cosines_of(const Ragged<float>& changes) {
-  Eigen::MatrixXf columns = Eigen::Map<const Eigen::MatrixXf>(changes.values.data(), changes.range(0).size(), changes.rows());
+  Eigen::MatrixXf columns =
+      Eigen::Map<const Eigen::MatrixXf>(changes.values.data(), changes.range(0).size(), changes.rows());
   for (auto change : columns.colwise()) change = (change.array() - change.mean()).matrix().normalized();
   return columns.transpose() * columns;
 }

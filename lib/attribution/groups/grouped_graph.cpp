@@ -97,12 +97,8 @@ Json describe_supernode(const GroupedGraph& grouped, const Supernode& supernode)
     weight += grouped.influence[node];
     layers += grouped.influence[node] * grouped.graph.nodes[node].layer;
   }
-  return {{"position", members.front().position},
-          {"first_layer", lowest},
-          {"last_layer", highest},
-          {"mean_layer", layers / weight},
-          {"members", supernode.members},
-          {"flow", supernode.flow},
+  return {{"position", members.front().position}, {"first_layer", lowest},        {"last_layer", highest},
+          {"mean_layer", layers / weight},        {"members", supernode.members}, {"flow", supernode.flow},
           {"direct_flow", supernode.direct_flow}};
 }
 
@@ -119,12 +115,12 @@ double grouped_share(const GroupedGraph& grouped, const std::vector<Index>& feat
 
 }  // namespace
 
-GroupedGraph::GroupedGraph(AttributionGraph whole, PruningThresholds thresholds, const TraitsOf& traits_of, Index groups)
+GroupedGraph::GroupedGraph(AttributionGraph whole, PruningThresholds thresholds, const TraitsOf& traits_of,
+                           Index groups)
     : graph(std::move(whole)),
       influence(influence_of(graph)),
       pruned(prune(graph, influence, thresholds)),
-      supernodes(find_supernodes(
-          graph, influence, pruned, traits_of, groups)),
+      supernodes(find_supernodes(graph, influence, pruned, traits_of, groups)),
       labels(supernode_labels(graph, supernodes)) {}
 
 FeatureTraits traits_in_run(const FeatureNames& names, const GraphNode& node) {

@@ -78,7 +78,8 @@ std::vector<std::string> name_supernodes(const GroupedGraph& grouped, const std:
     if (all.count(titles[number]) == 1) continue;
     const auto [lowest, highest] =
         std::ranges::minmax(column(subset(grouped.graph.nodes, grouped.supernodes[number].members), &GraphNode::layer));
-    titles[number] += lowest == highest ? fmt::format(" (layer {})", lowest) : fmt::format(" (layers {}–{})", lowest, highest);
+    titles[number] +=
+        lowest == highest ? fmt::format(" (layer {})", lowest) : fmt::format(" (layers {}–{})", lowest, highest);
   }
   return titles;
 }

@@ -15,7 +15,10 @@ constexpr Index most_grouped = 2048;
 constexpr Index edges_in_a_profile = 64;
 
 /// A feature's vector has four parts, of these lengths. The roles have the lowest keys.
-double tuned(const char* name, double value) { const char* text = std::getenv(name); return text ? std::atof(text) : value; }
+double tuned(const char* name, double value) {
+  const char* text = std::getenv(name);
+  return text ? std::atof(text) : value;
+}
 const double roles_length = tuned("T_ROLES", 1);
 const double inputs_length = tuned("T_IN", 1);
 const double outputs_length = tuned("T_OUT", 1);
@@ -80,7 +83,8 @@ std::vector<WardMerge> merges_with_origin(const FeatureMap& vectors, std::vector
   Eigen::MatrixXd products = Eigen::MatrixXd::Zero(count + 1, count + 1);
 #pragma omp parallel for schedule(dynamic)
   for (Index a = 0; a < count; ++a) {
-    for (Index b = 0; b <= a; ++b) products(a, b) = products(b, a) = sorted_product(vectors[a], vectors[b]) + tuned("T_SHIFT", 0);
+    for (Index b = 0; b <= a; ++b)
+      products(a, b) = products(b, a) = sorted_product(vectors[a], vectors[b]) + tuned("T_SHIFT", 0);
   }
   weights.push_back(1e6 * std::accumulate(weights.begin(), weights.end(), 0.0));
   return ward_merges(std::move(products), std::move(weights));
@@ -131,8 +135,7 @@ Labels supernode_labels(const AttributionGraph& graph, const std::vector<Superno
 }
 
 std::vector<Supernode> find_supernodes(const AttributionGraph& graph, const std::vector<double>& influence,
-                                       const PrunedGraph& pruned,
-                                       const TraitsOf& traits_of, Index count) {
+                                       const PrunedGraph& pruned, const TraitsOf& traits_of, Index count) {
   std::vector<std::vector<Index>> by_position(graph.positions);
   for (const Index node : kept_features(graph, influence, pruned)) {
     std::vector<Index>& own = by_position[graph.nodes[node].position];

@@ -27,8 +27,7 @@ using TraitsOf = std::function<FeatureTraits(const GraphNode&)>;
 
 /// At most `count`, by falling flow. A feature that fits none of them stays outside. docs/methods.md has the method.
 std::vector<Supernode> find_supernodes(const AttributionGraph& graph, const std::vector<double>& influence,
-                                       const PrunedGraph& pruned,
-                                       const TraitsOf& traits_of, Index count);
+                                       const PrunedGraph& pruned, const TraitsOf& traits_of, Index count);
 
 /// For each node of the graph, the number of its supernode.
 Labels supernode_labels(const AttributionGraph& graph, const std::vector<Supernode>& supernodes);

@@ -43,7 +43,8 @@ Budget EdgeWeights::left_for_batches(const ReplacementModel& model, const Attrib
   return model.device().budget.less(
       ReplacementModel::prompt_bytes(sizes, graph.positions, model.device()) +
           SourceTable::bytes(graph, sizes.d_model, model.transcoder(0).config().is_cross_layer),
-      fmt::format("{} tokens with the decoder rows of their {} active features", graph.positions, with_commas(features)));
+      fmt::format("{} tokens with the decoder rows of their {} active features", graph.positions,
+                  with_commas(features)));
 }
 
 Ragged<Index> EdgeWeights::cut(const std::vector<Index>& targets) const {
@@ -154,9 +155,10 @@ Tensor EdgeWeights::weights(std::span<const Index> targets) const {
             ? frozen_backward(model_->block(layer).mlp_out_norm, leading(record.mlp_out_norm.scale, length), gradient)
             : gradient;
     add_edges(layer, of_output);
-    const Tensor skipped = transcoder.skip() == nullptr ? Tensor()
-                                                        : through_mlp_input(layer, transcoder.skip()->backward(of_output),
-                                                                            leading(record.mlp_norm.scale, length));
+    const Tensor skipped =
+        transcoder.skip() == nullptr
+            ? Tensor()
+            : through_mlp_input(layer, transcoder.skip()->backward(of_output), leading(record.mlp_norm.scale, length));
     if (skipped.defined() && !sizes.parallel_mlp) gradient.add_(skipped);
     gradient.add_(through_attention(layer, gradient));
     if (skipped.defined() && sizes.parallel_mlp) gradient.add_(skipped);

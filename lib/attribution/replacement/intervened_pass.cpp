@@ -50,7 +50,8 @@ class IntervenedBatch {
     }
     taps.push_back({{trace_->graph.layers - 1, Hook::Point::resid_post}, [&](const Tensor& x) {
                       Norm::Record record{.scale = entry_.frozen.norms ? trace_->final_norm.scale : Tensor()};
-                      states = model_->final_norm()(x.index_select(0, to_tensor(last_rows_, model_->device())), &record);
+                      states =
+                          model_->final_norm()(x.index_select(0, to_tensor(last_rows_, model_->device())), &record);
                     }});
     model_->transformer().forward(sequences_, taps, &tape, entry_);
     return states;

@@ -57,8 +57,8 @@ Index ReplacementModel::weight_bytes(const Architecture& model, const Device& de
 }
 
 Index ReplacementModel::prompt_bytes(const Architecture& model, Index positions, const Device& device) {
-  return positions * (Transformer::bytes_per_token(model, positions, device) +
-                      Transformer::tape_bytes_per_token(model, positions));
+  return positions *
+         (Transformer::bytes_per_token(model, positions, device) + Transformer::tape_bytes_per_token(model, positions));
 }
 
 Tensor ReplacementModel::probabilities(const Tensor& final_states) const {

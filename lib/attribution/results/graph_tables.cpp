@@ -70,7 +70,8 @@ Table graphs_table(const Json& graphs) {
   for (const Json& graph : graphs) {
     table.push_back({quoted_text(shortened(graph.at("prompt").get<std::string>(), 60)), likeliest(graph),
                      with_commas(graph.at("features")), with_commas(graph.at("kept_features")),
-                     graph.at("groups").dump(), figure(graph.at("replacement"), 2), figure(graph.at("completeness"), 2)});
+                     graph.at("groups").dump(), figure(graph.at("replacement"), 2),
+                     figure(graph.at("completeness"), 2)});
   }
   return table;
 }

@@ -19,7 +19,8 @@ void Reading::add_fit(std::span<double> sums, std::span<const float> uses) const
   std::ranges::transform(sums, to_vector<double>(at::cat({totals, weights.matmul(wide)})), sums.begin(), std::plus());
 }
 
-Reading choose_tokens(const InputRecipe& recipe, const DictionaryConfig& config, TokenId bos, const Tensor& inputs, const Tensor& targets, const TokenRows& rows) {
+Reading choose_tokens(const InputRecipe& recipe, const DictionaryConfig& config, TokenId bos, const Tensor& inputs,
+                      const Tensor& targets, const TokenRows& rows) {
   const auto are_usual =
       to_vector<Index>(targets.defined() ? are_ordinary(inputs, targets) : are_ordinary(inputs.norm(2, 1)));
   Reading chosen;

@@ -47,7 +47,8 @@ PromptGraphs::PromptGraphs(const Communicator& comm, Device device, Budget host,
         return Tokenizer(model.tokenizer, model.architecture.vocabulary);
       })),
       vocabulary_(tokenizer_.vocabulary()),
-      prompts_(comm.root_first([&] { return read_prompts(prompt, settings_, transcoders_.chosen().model(), tokenizer_); })) {
+      prompts_(
+          comm.root_first([&] { return read_prompts(prompt, settings_, transcoders_.chosen().model(), tokenizer_); })) {
   const Architecture& model = transcoders_.chosen().model().architecture;
   const auto length_of = [](const GraphPrompt& each) { return std::ssize(each.tokens); };
   const auto [shortest, longest] = std::ranges::minmax(prompts_, {}, length_of);
@@ -56,7 +57,8 @@ PromptGraphs::PromptGraphs(const Communicator& comm, Device device, Budget host,
       bad_input("--neuronpedia.details needs --neuronpedia.model");
     settings_.logits.tokens = single_tokens(settings_.logit_texts, tokenizer_);
     const std::vector<Index> widths = column(transcoders_.chosen().configs(), &DictionaryConfig::d_sae);
-    for (const std::string& text : settings_.interventions) interventions_.emplace_back(text, widths, length_of(shortest));
+    for (const std::string& text : settings_.interventions)
+      interventions_.emplace_back(text, widths, length_of(shortest));
     device_.budget = device_.budget.less(ReplacementModel::weight_bytes(model, device_), "the model's weights")
                          .less(transcoders_.bytes_on(device_), "the transcoders' encoders");
     Budget& of_host = device_.traits().is_accelerator ? host_ : device_.budget;
@@ -96,7 +98,7 @@ std::string PromptGraphs::matrix_fingerprint(const GraphPrompt& prompt) const {
 }
 
 std::string PromptGraphs::reading_fingerprint(const GraphPrompt& prompt) const {
-  return sha256(matrix_fingerprint(prompt) + reading_options_);
+  return folder_fingerprint_ + sha256(matrix_fingerprint(prompt) + reading_options_);
 }
 
 void PromptGraphs::open(Output& out) const {
@@ -105,9 +107,12 @@ void PromptGraphs::open(Output& out) const {
     claim_graph_folder(out, folder_fingerprint_);
     for (const GraphPrompt& prompt : prompts_) {
       const std::string name = GraphFiles{prompt.slug}.matrix();
-      if (!out.files().has(name) || out.files().fingerprint(name) == matrix_fingerprint(prompt) || out.is_forced()) continue;
-      bad_input("{} holds a graph of {} with other logits or another --max-features. Choose another --out, or replace it with --force",
-                out.folder().string(), prompt.description());
+      if (!out.files().has(name) || out.files().fingerprint(name) == matrix_fingerprint(prompt) || out.is_forced())
+        continue;
+      bad_input(
+          "{} holds a graph of {} with other logits or another --max-features. Choose another --out, or replace it "
+          "with --force",
+          out.folder().string(), prompt.description());
     }
   });
 }
@@ -129,7 +134,9 @@ void PromptGraphs::require_room(const ReplacementModel& model, const GraphPrompt
                                 const AttributionGraph& graph) const {
   const Budget left = EdgeWeights::left_for_batches(model, graph);
   const Budget& budget = device_.traits().is_accelerator ? host_ : left;
-  const auto fits = [&](std::optional<Index> features) { return most_edges(graph, features) * bytes_per_edge <= budget.bytes; };
+  const auto fits = [&](std::optional<Index> features) {
+    return most_edges(graph, features) * bytes_per_edge <= budget.bytes;
+  };
   if (fits(settings_.most_features)) return;
   const Index features = graph.nodes_of(GraphNode::Kind::feature).size();
   const auto limits = std::views::iota(Index{1}, features + 1);
@@ -212,8 +219,9 @@ void PromptGraphs::make(const Communicator& comm, ReplacementModel& model, const
   std::optional<AttributionGraph> graph;
   if (!pending.has_matrix) graph = spread_rows(comm, model, trace, settings_.most_features, shows_progress);
   comm.on_root([&] {
-    const GroupedGraph grouped(graph ? std::move(*graph) : read_matrix(files.folder / own.matrix()),
-                               settings_.thresholds, [&](const GraphNode& node) { return traits_in_run(names_, node); }, settings_.groups);
+    const GroupedGraph grouped(
+        graph ? std::move(*graph) : read_matrix(files.folder / own.matrix()), settings_.thresholds,
+        [&](const GraphNode& node) { return traits_in_run(names_, node); }, settings_.groups);
     if (!pending.has_matrix)
       write_matrix(files.target(own.matrix()), grouped.graph, grouped.influence, matrix_fingerprint(prompt));
     Json described = describe(model, trace, grouped, prompt);

@@ -60,13 +60,14 @@ std::vector<GraphExperiments::Outcome> GraphExperiments::run(const std::vector<I
   for (const std::optional<std::vector<double>>& prediction : predicted) {
     const Index i = std::ssize(outcomes);
     const auto top = probabilities[i].argmax().item<TokenId>();
-    outcomes.push_back({{{"features", interventions[i].size()},
-                         {"predicted", prediction ? Json(*prediction) : Json()},
-                         {"true", of_explained[i]},
-                         {"probabilities", to_vector<float>(probabilities[i].index_select(0, to_tensor(explained, {})))},
-                         {"token", vocabulary.text(top)},
-                         {"probability", probabilities[i][top].item<float>()}},
-                        most_lowered(of_likely[i], likely_)});
+    outcomes.push_back(
+        {{{"features", interventions[i].size()},
+          {"predicted", prediction ? Json(*prediction) : Json()},
+          {"true", of_explained[i]},
+          {"probabilities", to_vector<float>(probabilities[i].index_select(0, to_tensor(explained, {})))},
+          {"token", vocabulary.text(top)},
+          {"probability", probabilities[i][top].item<float>()}},
+         most_lowered(of_likely[i], likely_)});
   }
   return outcomes;
 }

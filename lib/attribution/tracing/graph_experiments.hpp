@@ -1,7 +1,7 @@
 #pragma once
 
-#include "attribution/replacement/intervened_pass.hpp"
 #include "attribution/groups/grouped_graph.hpp"
+#include "attribution/replacement/intervened_pass.hpp"
 
 namespace mechgraph {
 

@@ -17,9 +17,10 @@ std::string details_file(Index layer, Index feature) {
 void claim_graph_folder(Output& out, const std::string& fingerprint) {
   OwnFiles& files = out.files();
   const std::vector<std::string> names = files.names();
-  // A matrix's fingerprint starts with the folder's.
+  // A graph's fingerprints start with the folder's.
   const bool holds_others = std::ranges::any_of(names, [&](const std::string& name) {
-    return name.ends_with(".h5") && !files.fingerprint(name).starts_with(fingerprint);
+    return (name.ends_with(".h5") || name.ends_with(GraphFiles::groups_ending)) &&
+           !files.fingerprint(name).starts_with(fingerprint);
   });
   if (holds_others && !out.is_forced()) {
     bad_input(

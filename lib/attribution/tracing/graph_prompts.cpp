@@ -47,8 +47,8 @@ class PromptList {
       tokens.insert(tokens.begin(), model_->bos);
     if (tokens.size() == 1) bad_input("{} is only a special token, which has no features", prompt.description());
     if (std::ssize(tokens) > model_->max_positions)
-      bad_input("{} has {} tokens, but the model reads at most {}", prompt.description(), with_commas(std::ssize(tokens)),
-                with_commas(model_->max_positions));
+      bad_input("{} has {} tokens, but the model reads at most {}", prompt.description(),
+                with_commas(std::ssize(tokens)), with_commas(model_->max_positions));
     if (!seen_.insert(tokens).second) return;
     if (std::ssize(prompts) == most_prompts) bad_input("there are more than {} prompts", with_commas(most_prompts));
     prompt.slug = slug_of(prompt.text, tokens);

@@ -28,16 +28,16 @@ Options AttributeSettings::reading_options() {
 }
 
 Options AttributeSettings::options() {
-  return join({{path_option("file", file, "prompts in place of PROMPT: one on each line, or in each row of a data file"),
-                text_option("corpus.text-field", text_field, "that file's field or column; auto is prompt, or as in a corpus")},
-               matrix_options(),
-               reading_options(),
-               {flag_option("details", details, "write the kept features' contexts for circuit-tracer's viewer"),
-                flag_option("any-model", any_model,
-                            "accept transcoders of a model of the same shape but with other weights")},
-               transcoders.options(),
-               model.options(),
-               compute.options()});
+  return join(
+      {{path_option("file", file, "prompts in place of PROMPT: one on each line, or in each row of a data file"),
+        text_option("corpus.text-field", text_field, "that file's field or column; auto is prompt, or as in a corpus")},
+       matrix_options(),
+       reading_options(),
+       {flag_option("details", details, "write the kept features' contexts for circuit-tracer's viewer"),
+        flag_option("any-model", any_model, "accept transcoders of a model of the same shape but with other weights")},
+       transcoders.options(),
+       model.options(),
+       compute.options()});
 }
 
 }  // namespace mechgraph

@@ -25,7 +25,8 @@ void InterventionList::add(std::string_view member, const std::vector<Index>& wi
   const auto number = [&](std::string_view part, Index least, Index end, const char* what) {
     const std::optional<Index> value = parse_integer(trim(part));
     if (!value)
-      bad_input("--intervene {}: expected LAYER:FEATURE, LAYER:FEATURE@POSITION or group:N, but found {:?}", text_, member);
+      bad_input("--intervene {}: expected LAYER:FEATURE, LAYER:FEATURE@POSITION or group:N, but found {:?}", text_,
+                member);
     if (*value < least || *value >= end)
       bad_input("--intervene {}: there is no {} {}. They go from {} to {}", text_, what, *value, least, end - 1);
     return *value;
@@ -40,7 +41,8 @@ void InterventionList::add(std::string_view member, const std::vector<Index>& wi
   const Index layer = number(head, 0, std::ssize(widths), "layer");
   const std::size_t at = tail.find('@');
   features_.push_back({layer, number(tail.substr(0, at), 0, widths[layer], "feature")});
-  if (at != std::string_view::npos) features_.back().position = number(tail.substr(at + 1), -positions, positions, "position");
+  if (at != std::string_view::npos)
+    features_.back().position = number(tail.substr(at + 1), -positions, positions, "position");
 }
 
 Intervention InterventionList::clamps(const AttributionGraph& active, const GroupedGraph& grouped) const {

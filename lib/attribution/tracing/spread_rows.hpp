@@ -5,7 +5,8 @@
 
 namespace mechgraph {
 
-/// Collective. A traced prompt's graph with its edges, on the root. Each layer's batches are dealt to the ranks in turn.
+/// Collective. A traced prompt's graph with its edges, on the root. Each layer's batches are dealt to the ranks in
+/// turn.
 std::optional<AttributionGraph> spread_rows(const Communicator& comm, const ReplacementModel& model,
                                             const PromptTrace& trace, std::optional<Index> most_features,
                                             bool shows_progress);

@@ -57,8 +57,8 @@ void TranscoderSet::require_every_layer() const {
   if (!missing.empty())
     bad_input("a graph needs a transcoder for each of the model's {} MLPs, but there is none for layer{} {}", layers,
               missing.size() > 1 ? "s" : "", fmt::join(missing, ", "));
-  const auto other = std::ranges::adjacent_find(members, std::not_equal_to(),
-                                                [](const auto& member) { return member.dictionary.config.is_cross_layer; });
+  const auto other = std::ranges::adjacent_find(
+      members, std::not_equal_to(), [](const auto& member) { return member.dictionary.config.is_cross_layer; });
   if (other != members.end())
     bad_input("only one of {} and {} is part of a cross-layer transcoder, so they are no set", other->name,
               std::next(other)->name);
@@ -91,9 +91,8 @@ TranscoderWeights TranscoderSet::read(Index layer) const {
   if (is_cross_layer()) {
     const bool is_scaled = own.weights.already_scaled == StoredWeights::Scaled::none;
     read.decoder_rows = [file = SafetensorsFile(decoders_[layer].file), name = own.weights.decoder,
-                         scale = is_scaled ? own.weights.input_scale.value_or(1) : 1](const std::vector<Index>& features) {
-      return load_rows(file, name, features).div_(scale);
-    };
+                         scale = is_scaled ? own.weights.input_scale.value_or(1) : 1](
+                            const std::vector<Index>& features) { return load_rows(file, name, features).div_(scale); };
   } else {
     read.decoder_rows = [decoder = rest.decoder](const std::vector<Index>& features) {
       return decoder.index_select(0, to_tensor(features, {})).unsqueeze(1);

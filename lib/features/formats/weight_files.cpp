@@ -91,7 +91,8 @@ DictionaryWeights WeightReader::encoder_side() const {
 
 DictionaryWeights WeightReader::decoder_side() const {
   const StoredWeights& stored = *stored_;
-  DictionaryWeights weights{.decoder = config_.is_cross_layer ? Tensor() : decoder(), .decoder_bias = file_.load(stored.decoder_bias)};
+  DictionaryWeights weights{.decoder = config_.is_cross_layer ? Tensor() : decoder(),
+                            .decoder_bias = file_.load(stored.decoder_bias)};
   if (!stored.skip.empty()) weights.skip = matrix(stored.skip, stored.is_skip_transposed);
   if (stored.rescale_by_decoder_norm) {
     const Tensor norms = norms_of(weights.decoder);

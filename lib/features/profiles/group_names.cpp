@@ -61,23 +61,23 @@ void TypicalWords::add(const Profile& profile, double weight) {
     words_.try_emplace(word.text, 0, word.in_corpus).first->second.count += weight * word.share;
 }
 
-  std::vector<std::string> TypicalWords::best(std::size_t most) const {
-    std::vector<std::pair<double, std::string>> ranked;  // by negated score
-    for (const auto& [text, sum] : words_) {
-      const double lift = sum.count / weight_ / sum.in_corpus;
-      if (lift > 1) ranked.emplace_back(-sum.count * std::log(lift), text);
-    }
-    std::ranges::sort(ranked);
-    std::vector<std::string> words;
-    std::set<std::string> taken;
-    for (const auto& [score, text] : ranked) {
-      if (words.size() == most || score > least_score * ranked.front().first) break;
-      if (!taken.insert(lower_case(text)).second) continue;
-      const std::string word = shortened(text, longest_word);
-      words.push_back(is_lettered(text) ? word : fmt::format("“{}”", word));
-    }
-    return words;
+std::vector<std::string> TypicalWords::best(std::size_t most) const {
+  std::vector<std::pair<double, std::string>> ranked;  // by negated score
+  for (const auto& [text, sum] : words_) {
+    const double lift = sum.count / weight_ / sum.in_corpus;
+    if (lift > 1) ranked.emplace_back(-sum.count * std::log(lift), text);
   }
+  std::ranges::sort(ranked);
+  std::vector<std::string> words;
+  std::set<std::string> taken;
+  for (const auto& [score, text] : ranked) {
+    if (words.size() == most || score > least_score * ranked.front().first) break;
+    if (!taken.insert(lower_case(text)).second) continue;
+    const std::string word = shortened(text, longest_word);
+    words.push_back(is_lettered(text) ? word : fmt::format("“{}”", word));
+  }
+  return words;
+}
 
 std::vector<std::string> name_groups(const std::vector<FeatureId>& features, const Labels& groups,
                                      const ProfileFile& profiles, const LabelTable& table) {

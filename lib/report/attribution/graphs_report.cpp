@@ -13,9 +13,10 @@ void add_graph_page(Page& page, const Json& graph, const Json& pages) {
   drawn["pages"] = pages;
   page.add("attribution", drawn);
   page.heading("Groups");
-  page.add("text", fmt::format("The last two columns are the change in the logit of {:?} when a group is ablated: as the "
-                               "graph predicts it, and in the model.",
-                               graph.at("logits").at(0).at("text").get<std::string>()));
+  page.add("text",
+           fmt::format("The last two columns are the change in the logit of {:?} when a group is ablated: as the "
+                       "graph predicts it, and in the model.",
+                       graph.at("logits").at(0).at("text").get<std::string>()));
   Json rows = supernode_table(graph);
   for (std::size_t row = 1; row < rows.size(); ++row)
     rows[row][1] = link_cell(rows[row][1], fmt::format("#/{}?unit=group:{}", page.route(), row - 1));
@@ -49,7 +50,8 @@ Path write_graphs_report(const RunFolder& folder, OwnFiles& out, const Path& pla
       const std::string slug = graphs[i].at("slug");
       if (!stays_inside(slug)) bad_input("{} names {}, which is not in its folder", folder.summary().string(), slug);
       Page page(report, slug, shortened(graphs[i].at("prompt").get<std::string>(), 200));
-      reading_result(folder.root / (slug + ".groups.json"), [&](const Json& graph) { add_graph_page(page, graph, pages); });
+      reading_result(folder.root / (slug + ".groups.json"),
+                     [&](const Json& graph) { add_graph_page(page, graph, pages); });
       rows[i + 1][0] = link_cell(rows[i + 1][0], "#/" + page.route());
       if (graphs.size() == 1) report.link("Graph", page.route());
     }

@@ -69,7 +69,8 @@ function place(units, graph) {
   }
   const logits = units.filter(({ row }) => row === top);
   const right = Math.max(left, margin + 64 * logits.length);
-  for (const [i, unit] of logits.entries()) Object.assign(unit, { x: right - 64 * (logits.length - i - 0.5), width: 60 });
+  for (const [i, unit] of logits.entries())
+    Object.assign(unit, { x: right - 64 * (logits.length - i - 0.5), width: 60 });
   for (const unit of units) unit.y = (top - unit.row + 0.5) * rowHeight;
   return { columns, right };
 }

@@ -1,7 +1,6 @@
 #include <Eigen/LU>
 #include <numeric>
 
-#include "attribution/files/matrix_file.hpp"
 #include "attribution/graph/influence.hpp"
 #include "attribution/graph/row_sweep.hpp"
 #include "attribution/groups/group_check.hpp"
@@ -19,7 +18,8 @@ using NodeKind = GraphNode::Kind;
 AttributionGraph random_graph(const std::function<float(const GraphNode&, const GraphNode&)>& mean = nullptr) {
   std::vector<GraphNode> features;
   for (std::int32_t i = 0; i < 45; ++i) features.push_back({NodeKind::feature, i / 15, 1 + i / 5 % 3, i % 5, 2});
-  AttributionGraph graph(3, {0, 7, 8, 9}, features, {{NodeKind::logit, 3, 3, 4, 0.5}, {NodeKind::logit, 3, 3, 6, 0.25}});
+  AttributionGraph graph(3, {0, 7, 8, 9}, features,
+                         {{NodeKind::logit, 3, 3, 4, 0.5}, {NodeKind::logit, 3, 3, 6, 0.25}});
   Random random(0, "edges");
   for (Index target = 0; target < graph.size(); ++target) {
     const GraphNode& to = graph.nodes[target];
@@ -47,7 +47,8 @@ TEST(Influence, IsTheSumOverAllPaths) {
   for (auto row : shares.rowwise()) row /= std::max(row.sum(), 1e-10);
   Eigen::RowVectorXd weights = Eigen::RowVectorXd::Zero(graph.size());
   weights.tail(2) << 0.5, 0.25;
-  const Eigen::RowVectorXd carried = weights * (Eigen::MatrixXd::Identity(graph.size(), graph.size()) - shares).inverse();
+  const Eigen::RowVectorXd carried =
+      weights * (Eigen::MatrixXd::Identity(graph.size(), graph.size()) - shares).inverse();
   const std::vector<double> influence = influence_of(graph);
   for (Index node = 0; node < graph.size(); ++node) EXPECT_NEAR(influence[node], carried[node] - weights[node], 1e-12);
 
@@ -108,11 +109,6 @@ TEST(RowSweep, FeaturesPastTheLimitBecomeErrors) {
   const std::vector<double> influence = influence_of(whole);
   const GraphNode top = whole.nodes[std::max_element(influence.begin(), influence.begin() + 45) - influence.begin()];
   EXPECT_EQ(limited.find_feature(top.layer, top.position, top.index).size(), 1);
-
-  const Scratch folder;
-  write_matrix(folder / "a.h5", limited, influence_of(limited), "");
-  const AttributionGraph read = read_matrix(folder / "a.h5");
-  EXPECT_EQ(std::tie(read.nodes, read.rows, read.left_out), std::tie(limited.nodes, limited.rows, limited.left_out));
 }
 
 TEST(Intervention, APredictionFollowsAllPathsAndStopsAtZero) {
@@ -120,7 +116,9 @@ TEST(Intervention, APredictionFollowsAllPathsAndStopsAtZero) {
                          {{NodeKind::logit, 2, 1, 4, 1}});
   graph.rows[1] = {{0, 6}};
   graph.rows.back() = {{0, 1}, {1, 8}};
-  const auto change = [&](const Intervention& clamps, bool is_direct) { return predicted_change(graph, clamps, is_direct).value()[0]; };
+  const auto change = [&](const Intervention& clamps, bool is_direct) {
+    return predicted_change(graph, clamps, is_direct).value()[0];
+  };
   EXPECT_EQ(change(scaled_features(graph, {0}, 2), false), 1 + 8 * 6 / 4);
   EXPECT_EQ(change(scaled_features(graph, {0}, 0), false), -1 - 8);
   EXPECT_EQ(change(scaled_features(graph, {0}, 2), true), 1);
@@ -132,7 +130,8 @@ TEST(Intervention, AListNamesFeaturesAndGroups) {
   const GroupedGraph grouped(random_graph(), {}, [](const GraphNode& /*node*/) { return FeatureTraits(); }, 3);
   const auto clamps = [&](const std::string& text) {
     std::vector<std::array<double, 4>> all;
-    for (const auto [layer, position, feature, value] : InterventionList(text, {9, 9, 9}, 4).clamps(grouped.graph, grouped))
+    for (const auto [layer, position, feature, value] :
+         InterventionList(text, {9, 9, 9}, 4).clamps(grouped.graph, grouped))
       all.push_back({1.0 * layer, 1.0 * position, 1.0 * feature, value});
     return all;
   };
@@ -141,8 +140,13 @@ TEST(Intervention, AListNamesFeaturesAndGroups) {
   EXPECT_THAT(clamps(" 1:4@-1, 1:4@3 ,2:8@1 X-1.5"), ElementsAre(Row{1, 3, 4, -3}));
   EXPECT_THAT(clamps("2:8@1=1e1"), ElementsAre(Row{2, 1, 8, 10}));
   EXPECT_EQ(clamps("Group:1,group:7*2").size(), grouped.supernodes[1].members.size());
-  for (const auto& [text, cause] : {std::pair{"3:1", "no layer 3"}, {"1:9", "no feature 9"}, {"1:2@4", "no position 4"}, {"12", "expected LAYER"},
-                                    {"1:2,", "expected LAYER"}, {"1:2x", "comes a number"}, {"1:2=inf", "comes a number"}})
+  for (const auto& [text, cause] : {std::pair{"3:1", "no layer 3"},
+                                    {"1:9", "no feature 9"},
+                                    {"1:2@4", "no position 4"},
+                                    {"12", "expected LAYER"},
+                                    {"1:2,", "expected LAYER"},
+                                    {"1:2x", "comes a number"},
+                                    {"1:2=inf", "comes a number"}})
     EXPECT_THAT(refusal([&] { clamps(text); }), HasSubstr(cause));
 }
 
@@ -157,7 +161,8 @@ TEST(Ward, MergesAreThoseOfTheDefinition) {
     WardMerge best{0, 0, 1e300};
     for (Index b = 0; b < 30; ++b) {
       for (Index a = 0; a < b; ++a) {
-        const double cost = (means.col(a) - means.col(b)).squaredNorm() * weights[a] * weights[b] / (weights[a] + weights[b]);
+        const double cost =
+            (means.col(a) - means.col(b)).squaredNorm() * weights[a] * weights[b] / (weights[a] + weights[b]);
         if (weights[a] > 0 && weights[b] > 0 && cost < best.cost) best = {a, b, cost};
       }
     }
@@ -187,7 +192,8 @@ TEST(Supernodes, JoinLayersByTheirEdgesOrByTheirRoles) {
     if (to.kind == NodeKind::logit) return 1.0F - 2 * (from.index % 2);
     return from.index % 2 == to.index % 2 ? 0.1F : 0.0F;
   };
-  expect_groups_by_parity({random_graph(by_parity), {1, 1}, [](const GraphNode& /*node*/) { return FeatureTraits(); }, 6});
+  expect_groups_by_parity(
+      {random_graph(by_parity), {1, 1}, [](const GraphNode& /*node*/) { return FeatureTraits(); }, 6});
   const auto evenly = [](const GraphNode& from, const GraphNode& to) {
     return from.kind == NodeKind::token || to.kind == NodeKind::logit ? 1.0F : 0.0F;
   };

@@ -45,12 +45,24 @@ class Replacement : public testing::TestWithParam<std::tuple<int, Variant>> {
   TranscoderWeights transcoder(Index layer) const {
     const Index d = sizes.d_model;
     const Point output = sizes.output_norms && variant.has_skip ? Point::mlp_unnormed : Point::mlp_out;
-    const Tensor decoder = drawn({transcoder_width, variant.is_cross_layer ? three_layers - layer : 1, d}, "W_dec", layer);
-    return {{.hook = {layer, variant.input}, .center = variant.input == Point::mlp_stream && !sizes.rms_norm, .output = Hook{layer, output}},
-            {.d_in = d, .d_sae = transcoder_width, .subtract_decoder_bias = false, .d_out = d, .is_cross_layer = variant.is_cross_layer},
-            {drawn({d, transcoder_width}, "W_enc", layer), drawn({transcoder_width}, "b_enc", layer), {}, drawn({d}, "b_dec", layer),
-             drawn({transcoder_width}, "threshold", layer).abs(), variant.has_skip ? drawn({d, d}, "W_skip", layer) : Tensor()},
-            [=](const std::vector<Index>& features) { return decoder.index_select(0, to_tensor(features, {})).mul(3); }};
+    const Tensor decoder =
+        drawn({transcoder_width, variant.is_cross_layer ? three_layers - layer : 1, d}, "W_dec", layer);
+    return {
+        {.hook = {layer, variant.input},
+         .center = variant.input == Point::mlp_stream && !sizes.rms_norm,
+         .output = Hook{layer, output}},
+        {.d_in = d,
+         .d_sae = transcoder_width,
+         .subtract_decoder_bias = false,
+         .d_out = d,
+         .is_cross_layer = variant.is_cross_layer},
+        {drawn({d, transcoder_width}, "W_enc", layer),
+         drawn({transcoder_width}, "b_enc", layer),
+         {},
+         drawn({d}, "b_dec", layer),
+         drawn({transcoder_width}, "threshold", layer).abs(),
+         variant.has_skip ? drawn({d, d}, "W_skip", layer) : Tensor()},
+        [=](const std::vector<Index>& features) { return decoder.index_select(0, to_tensor(features, {})).mul(3); }};
   }
 
   static Tensor seen_by(const TranscoderWeights& own, const Tensor& x) {
@@ -88,7 +100,8 @@ class Replacement : public testing::TestWithParam<std::tuple<int, Variant>> {
     for (Index node = 0; node < graph.targets_in(layer).end; ++node) {
       const GraphNode& feature = graph.nodes[node];
       const Tensor rows = transcoder(feature.layer).decoder_rows({feature.index})[0];
-      if (layer - feature.layer < rows.size(0)) vectors[node][feature.position] = rows[layer - feature.layer].mul(feature.value);
+      if (layer - feature.layer < rows.size(0))
+        vectors[node][feature.position] = rows[layer - feature.layer].mul(feature.value);
     }
     const Tensor errors = left.sub(vectors.sum(0));
     for (Index position = 1; position < graph.positions; ++position)
@@ -116,14 +129,16 @@ class Replacement : public testing::TestWithParam<std::tuple<int, Variant>> {
     const Tensor stream = plain.run(tokens, [&](Hook hook, const Tensor& x) {
       const TranscoderWeights own = transcoder(hook.layer);
       if (hook == Hook{0, Point::resid_pre}) {
-        const Tensor vectors = checkpoint.token_embedding().index_select(0, to_tensor(std::vector<Index>(tokens.begin(), tokens.end()), {}));
+        const Tensor vectors = checkpoint.token_embedding().index_select(
+            0, to_tensor(std::vector<Index>(tokens.begin(), tokens.end()), {}));
         return x.add(vectors.mul(factors.narrow(0, graph.nodes_of(Kind::token).begin, graph.positions).unsqueeze(1)));
       }
       if (hook == own.recipe.hook) inputs[hook.layer] = x;
       if (hook != own.recipe.predicted()) return x;
       const Tensor skip = skipped(own, inputs[hook.layer]);
       const Tensor left = seen_by(own, x).sub(own.weights.decoder_bias).sub(skip).detach();
-      return x.sub(skip).detach().add(skip).add(written_to(graph, hook.layer, left).mul(factors.view({-1, 1, 1})).sum(0));
+      return x.sub(skip).detach().add(skip).add(
+          written_to(graph, hook.layer, left).mul(factors.view({-1, 1, 1})).sum(0));
     });
     const Tensor values = values_of(graph, inputs, plain.final_state(stream));
     std::vector<Tensor> rows;
@@ -185,7 +200,8 @@ TEST_P(Replacement, EachRowAddsUpToItsTargetLessTheConstants) {
   }
   Tensor state;
   Norm::Record record{.scale = trace.final_norm.scale};
-  taps.push_back({{three_layers - 1, Point::resid_post}, [&](const Tensor& x) { state = model.final_norm()(x.slice(0, -1), &record); }});
+  taps.push_back({{three_layers - 1, Point::resid_post},
+                  [&](const Tensor& x) { state = model.final_norm()(x.slice(0, -1), &record); }});
   Tape tape;
   const Tensor stream = trace.layers[0].stream.sub(model.token_vectors(trace));
   model.transformer().forward({{0, graph.positions}, tokens}, taps, &tape, {0, stream, {}, &trace.tape, everything});
@@ -214,7 +230,8 @@ TEST_P(Replacement, DoublingAFeatureInTheFrozenModelMovesItsTargetsByItsColumn) 
 
 TEST_P(Replacement, AnInterventionIsThatOfThePlainModel) {
   // One changes the input of a later clamp, one is of a feature at the first position, and one does nothing.
-  const std::vector<Intervention> all{{{2, 5, 1, 0}}, {{0, 2, 3, 4}, {1, 2, 0, 1}, {1, 4, 7, 0}, {1, 4, 2, 3}}, {{1, 0, 3, 2}}, {}};
+  const std::vector<Intervention> all{
+      {{2, 5, 1, 0}}, {{0, 2, 3, 4}, {1, 2, 0, 1}, {1, 4, 7, 0}, {1, 4, 2, 3}}, {{1, 0, 3, 2}}, {}};
   const PlainModel plain(checkpoint);
   std::vector<Tensor> expected;
   for (const Intervention& intervention : all) {
@@ -246,12 +263,11 @@ TEST_P(Replacement, AnInterventionIsThatOfThePlainModel) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(AllFamilies, Replacement,
-                         testing::Combine(testing::Range(0, 6),
-                                          testing::Values(Variant{Point::mlp_in, false, false},
-                                                          Variant{Point::mlp_normalized, false, true},
-                                                          Variant{Point::mlp_stream, true, false},
-                                                          Variant{Point::mlp_stream, true, true})));
+INSTANTIATE_TEST_SUITE_P(
+    AllFamilies, Replacement,
+    testing::Combine(testing::Range(0, 6),
+                     testing::Values(Variant{Point::mlp_in, false, false}, Variant{Point::mlp_normalized, false, true},
+                                     Variant{Point::mlp_stream, true, false}, Variant{Point::mlp_stream, true, true})));
 
 }  // namespace
 }  // namespace mechgraph
