@@ -40,7 +40,18 @@ Mlp::Mlp(const Checkpoint& checkpoint, Index layer, const BlockWeights& block, c
     experts_.emplace_back(checkpoint.expert(layer, number), device, passes);
 }
 
-void Mlp::apply(const Tensor& x, const Tensor& y, Memory& memory, Record* record) const {
+void Mlp::apply(const Tensor& x, const Tensor& rows, const Tensor& y, Memory& memory, Record* record) const {
+  if (!rows.defined()) {
+    apply_to_all(x, y, memory, record);
+    return;
+  }
+  const Tensor outputs = y.new_empty({rows.size(0), y.size(1)});
+  apply_to_all(x.index_select(0, rows), outputs, memory, record);
+  y.zero_().index_copy_(0, rows, outputs);
+  if (record != nullptr) record->rows = rows;
+}
+
+void Mlp::apply_to_all(const Tensor& x, const Tensor& y, Memory& memory, Record* record) const {
   if (router_) {
     apply_experts(*router_, x, y, memory, record);
     return;
@@ -99,6 +110,12 @@ void Mlp::apply_experts(const Linear& router, const Tensor& x, const Tensor& y, 
 }
 
 Tensor Mlp::backward(const Record& record, const Tensor& gradient) const {
+  if (!record.rows.defined()) return backward_of_all(record, gradient);
+  return at::zeros_like(gradient).index_copy_(1, record.rows,
+                                              backward_of_all(record, gradient.index_select(1, record.rows)));
+}
+
+Tensor Mlp::backward_of_all(const Record& record, const Tensor& gradient) const {
   if (!router_) return experts_.front().backward(record.experts.front().slopes, gradient);
   const Index targets = gradient.size(0);
   const Tensor result = at::zeros_like(gradient);

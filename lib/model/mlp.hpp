@@ -27,12 +27,15 @@ class Mlp {
     std::vector<Expert> experts;
     /// With a router: [tokens, experts], and twice [tokens, experts a token].
     Tensor probabilities, weights, chosen;
+    /// The tokens that all of this is of, if not of all.
+    Tensor rows;
   };
 
   Mlp(const Checkpoint& checkpoint, Index layer, const BlockWeights& block, const Device& device, Passes passes);
 
-  /// `x` [tokens, d_model] has the operand type, and `y` of the same shape is fp32.
-  void apply(const Tensor& x, const Tensor& y, Memory& memory, Record* record) const;
+  /// `x` [tokens, d_model] has the operand type, and `y` of the same shape is fp32. If `rows` is defined, `y` is 0 in
+  /// all others.
+  void apply(const Tensor& x, const Tensor& rows, const Tensor& y, Memory& memory, Record* record) const;
   /// From the gradient of y to that of x, both [targets, tokens, d_model].
   Tensor backward(const Record& record, const Tensor& gradient) const;
 
@@ -46,6 +49,8 @@ class Mlp {
     std::optional<Linear> up;
   };
 
+  void apply_to_all(const Tensor& x, const Tensor& y, Memory& memory, Record* record) const;
+  Tensor backward_of_all(const Record& record, const Tensor& gradient) const;
   /// Returns the slopes, if it `keeps_slopes`.
   Tensor apply_dense(const Dense& dense, const Tensor& x, const Tensor& y, Memory& memory, bool keeps_slopes) const;
   void apply_experts(const Linear& router, const Tensor& x, const Tensor& y, Memory& memory, Record* record) const;

@@ -109,13 +109,14 @@ void Transformer::forward(const Ragged<TokenId>& sequences, std::span<const Tap>
     if (layer == std::ssize(blocks_)) fail("a tap lies past the {} blocks that are loaded", layer);
     if (tape != nullptr && entry.earlier != nullptr)
       tape->blocks[layer] = frozen_part(entry.earlier->blocks[layer], entry.frozen, positions);
-    run_block(layer, residual, model.slides(layer) ? sliding : full, pending,
+    run_block(layer, residual, model.slides(layer) ? sliding : full,
+              layer + 1 == std::ssize(blocks_) ? entry.read_rows : Tensor(), pending,
               tape == nullptr ? nullptr : &tape->blocks[layer]);
   }
 }
 
-void Transformer::run_block(Index layer, const Tensor& residual, const Sight& sight, PendingTaps& taps,
-                            Tape::Block* record) {
+void Transformer::run_block(Index layer, const Tensor& residual, const Sight& sight, const Tensor& mlp_rows,
+                            PendingTaps& taps, Tape::Block* record) {
   const bool is_parallel = architecture_.parallel_mlp;
   const Tensor attended = attend(layer, residual, sight, taps, record);
   if (taps.are_done()) return;
@@ -126,7 +127,7 @@ void Transformer::run_block(Index layer, const Tensor& residual, const Sight& si
   if (taps.are_done()) return;
   const Block& block = blocks_[layer];
   const Tensor output = projected_.view(residual.sizes());
-  block.mlp.apply(mlp_input, output, mlp_memory_, record == nullptr ? nullptr : &record->mlp);
+  block.mlp.apply(mlp_input, mlp_rows, output, mlp_memory_, record == nullptr ? nullptr : &record->mlp);
   residual.add_(finish(block.mlp_out_norm, output, {layer, Point::mlp_unnormed}, {layer, Point::mlp_out}, taps,
                        part_of(record, &Tape::Block::mlp_out_norm)));
   taps.visit({layer, Point::resid_post}, residual);

@@ -20,6 +20,8 @@ struct Entry {
   /// The patterns and norms that this names are those of `earlier`, which must be of one sequence of the same length.
   /// Only taps can freeze the MLPs.
   Frozen frozen;
+  /// Optional: the only rows that are read after the last block. Its MLP skips the others, and gives 0 there.
+  Tensor read_rows;
 };
 
 /// A model's embedding and its first blocks. Later blocks are not read.
@@ -67,8 +69,9 @@ class Transformer {
 
   // `record` is null without a tape.
 
-  /// Changes the stream in place, as far as the last tap.
-  void run_block(Index layer, const Tensor& residual, const Sight& sight, PendingTaps& taps, Tape::Block* record);
+  /// Changes the stream in place, as far as the last tap. If `mlp_rows` is defined, the MLP runs only on those.
+  void run_block(Index layer, const Tensor& residual, const Sight& sight, const Tensor& mlp_rows, PendingTaps& taps,
+                 Tape::Block* record);
   /// What attention adds to the stream. Undefined if the last tap came before that.
   Tensor attend(Index layer, const Tensor& residual, const Sight& sight, PendingTaps& taps, Tape::Block* record);
   /// The MLP's input, in the operand type.

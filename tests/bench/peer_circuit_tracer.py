@@ -5,6 +5,7 @@ peer_circuit_tracer.py prepare FOLDER: transcoders with the benchmark's number o
 peer_circuit_tracer.py time FOLDER THREADS BATCH: its seconds on those, and how our graph in FOLDER/ours compares.
 """
 
+import contextlib
 import json
 import sys
 import tempfile
@@ -53,7 +54,9 @@ def transcoders_of(case: RandomTranscoders, thresholds: np.ndarray) -> Any:
 
 
 def model_with(case: RandomTranscoders, thresholds: np.ndarray) -> Any:
-    return ReplacementModel.from_pretrained_and_transcoders("gpt2", transcoders_of(case, thresholds), device=CPU)
+    # TransformerLens announces the model on the standard output, which is for the result.
+    with contextlib.redirect_stdout(sys.stderr):
+        return ReplacementModel.from_pretrained_and_transcoders("gpt2", transcoders_of(case, thresholds), device=CPU)
 
 
 def thresholds_for(case: RandomTranscoders, prompt: str, active: int, leeway: int) -> np.ndarray:

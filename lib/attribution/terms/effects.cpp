@@ -18,12 +18,15 @@ BatchEffects::BatchEffects(PromptModel& model, Prompts prompts, Ablation ablatio
   replacements_ = model.replacements(pass_, ablation);
 
   std::vector<Index> rows;
+  std::vector<Index> last_rows;
   for (Index i = 0; i < std::ssize(prompts); ++i) {
     const Index shared = std::ranges::mismatch(prompts[i].tokens, prompts[i].corrupt).in1 - prompts[i].tokens.begin();
     const Range own = pass_.sequences.range(i);
     unchanged_.push_back(ablation == Ablation::interchange ? std::min(shared, own.size() - 1) : 0);
     for (Index row = own.begin + unchanged_.back(); row < own.end; ++row) rows.push_back(row);
+    last_rows.push_back(std::ssize(rows) - 1);
   }
+  last_rows_ = to_tensor(last_rows, model.device());
   rows_ = to_tensor(rows, model.device());
 }
 
@@ -31,7 +34,7 @@ void BatchEffects::add_gradient(Hook hook, const Tensor& change, const Tensor& s
   // These change the next block's stream by the same amount, and have its gradient.
   if (hook.point == Hook::Point::mlp_out || hook.point == Hook::Point::resid_post) hook = {hook.layer + 1};
   const Tensor added = change.index_select(0, rows_);
-  const Entry entry{hook.layer, pass_.streams[hook.layer].index_select(0, rows_), unchanged_, &intact_};
+  const Entry entry{hook.layer, pass_.streams[hook.layer].index_select(0, rows_), unchanged_, &intact_, {}, last_rows_};
   if (hook.layer + 1 == std::ssize(pass_.streams)) {
     entry.stream.add_(added);
     sum.index_add_(0, rows_, model_->repeat(pass_, entry, {}).gradient);

@@ -47,6 +47,8 @@ class BatchEffects {
   /// As in `Entry`, and the tokens that are left.
   std::vector<Index> unchanged_;
   Tensor rows_;
+  /// The places in `rows_` of the prompts' last tokens.
+  Tensor last_rows_;
 };
 
 }  // namespace mechgraph
