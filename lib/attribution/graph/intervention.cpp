@@ -44,4 +44,24 @@ std::optional<std::vector<double>> predicted_change(const AttributionGraph& grap
   return changes;
 }
 
+std::vector<std::vector<double>> total_effects(const AttributionGraph& graph) {
+  const Index features = graph.nodes_of(GraphNode::Kind::feature).end;
+  const Range logits = graph.nodes_of(GraphNode::Kind::logit);
+  std::vector effects(features, std::vector<double>(logits.size()));
+  const auto from_features = [&](Index target) {
+    const EdgeRow& row = graph.rows[target];
+    return std::span(row.begin(), std::ranges::lower_bound(row, features, {}, &InEdge::source));
+  };
+  for (Index i = 0; i < logits.size(); ++i) {
+    for (const auto [source, weight] : from_features(logits.begin + i)) effects[source][i] = weight;
+  }
+  for (Index target = features - 1; target >= 0; --target) {
+    for (const auto [source, weight] : from_features(target)) {
+      const double factor = weight / graph.nodes[target].value;
+      for (Index i = 0; i < logits.size(); ++i) effects[source][i] += factor * effects[target][i];
+    }
+  }
+  return effects;
+}
+
 }  // namespace mechgraph

@@ -23,4 +23,7 @@ Intervention scaled_features(const AttributionGraph& graph, const std::vector<In
 std::optional<std::vector<double>> predicted_change(const AttributionGraph& graph, const Intervention& intervention,
                                                     bool is_direct);
 
+/// For each feature, what it adds to each logit along all of its paths, as if no feature could switch off.
+std::vector<std::vector<double>> total_effects(const AttributionGraph& graph);
+
 }  // namespace mechgraph

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "attribution/graph/intervention.hpp"
 #include "features/kernels/role.hpp"
 #include "similarity/ward.hpp"
 
@@ -14,37 +15,36 @@ namespace {
 constexpr Index most_grouped = 2048;
 constexpr Index edges_in_a_profile = 64;
 
-/// A feature's vector has four parts, of these lengths. The roles have the lowest keys.
-double tuned(const char* name, double value) {
-  const char* text = std::getenv(name);
-  return text ? std::atof(text) : value;
-}
-const double roles_length = tuned("T_ROLES", 1);
-const double inputs_length = tuned("T_IN", 1);
-const double outputs_length = tuned("T_OUT", 1);
-const double family_length = tuned("T_FAMILY", 0.5);
+/// A feature's vector has five parts, of these lengths. The roles have the lowest keys.
+constexpr double roles_length = 1;
+constexpr double edges_length = 1;
+constexpr double effects_length = 2;
+constexpr double family_length = 0.5;
+/// Of the mean of a feature's effects on the logits.
+constexpr double removed_share = 0.8;
 constexpr std::int64_t part_keys = std::int64_t{1} << 32;
 constexpr std::int64_t inputs_key = role_key(Role::after, 0) + part_keys;
 constexpr std::int64_t outputs_key = inputs_key + part_keys;
-constexpr std::int64_t family_key = outputs_key + part_keys;
+constexpr std::int64_t effects_key = outputs_key + part_keys;
+constexpr std::int64_t family_key = effects_key + part_keys;
 
 /// Builds the vectors by which features are compared.
 class FeatureVectors {
  public:
   FeatureVectors(const AttributionGraph& graph, const PrunedGraph& pruned)
-      : graph_(&graph), inputs_(graph.size()), outputs_(graph.size()) {
+      : graph_(&graph), inputs_(graph.size()), outputs_(graph.size()), effects_(total_effects(graph)) {
     for (const KeptEdge& edge : pruned.edges) {
-      const double flow = std::copysign(std::pow(std::abs(edge.flow), tuned("T_POWER", 1)), edge.flow);
-      inputs_[edge.target].push_back({inputs_key + edge.source, flow});
-      outputs_[edge.source].push_back({outputs_key + edge.target, flow});
+      inputs_[edge.target].push_back({inputs_key + edge.source, edge.flow});
+      outputs_[edge.source].push_back({outputs_key + edge.target, edge.flow});
     }
   }
 
   std::vector<MapEntry> of(Index node, FeatureTraits traits) const {
     std::vector<MapEntry> entries = std::move(traits.roles);
     scale_to_length(entries, roles_length);
-    add_largest(inputs_[node], inputs_length, entries);
-    add_largest(outputs_[node], outputs_length, entries);
+    add_largest(inputs_[node], edges_length, entries);
+    add_largest(outputs_[node], edges_length, entries);
+    add_largest(centred_effects(node), effects_length, entries);
     if (traits.family != unassigned)
       entries.push_back({family_key + graph_->nodes[node].layer * part_keys + traits.family, family_length});
     merge_keys(entries);
@@ -53,6 +53,16 @@ class FeatureVectors {
   }
 
  private:
+  /// How the feature favours one logit over another. Some of the mean stays, for one that moves them all alike.
+  std::vector<MapEntry> centred_effects(Index node) const {
+    const std::vector<double>& own = effects_[node];
+    const double common = removed_share * std::accumulate(own.begin(), own.end(), 0.0) / std::ssize(own);
+    std::vector<MapEntry> entries;
+    entries.reserve(own.size());
+    for (const double effect : own) entries.push_back({effects_key + std::ssize(entries), effect - common});
+    return entries;
+  }
+
   static void add_largest(std::vector<MapEntry> edges, double length, std::vector<MapEntry>& entries) {
     std::ranges::stable_sort(edges, std::greater(), [](const MapEntry& edge) { return std::abs(edge.value); });
     edges.resize(std::min(std::ssize(edges), edges_in_a_profile));
@@ -63,6 +73,7 @@ class FeatureVectors {
   const AttributionGraph* graph_;
   /// By node.
   std::vector<std::vector<MapEntry>> inputs_, outputs_;
+  std::vector<std::vector<double>> effects_;
 };
 
 /// The keys of both rise.
@@ -83,8 +94,7 @@ std::vector<WardMerge> merges_with_origin(const FeatureMap& vectors, std::vector
   Eigen::MatrixXd products = Eigen::MatrixXd::Zero(count + 1, count + 1);
 #pragma omp parallel for schedule(dynamic)
   for (Index a = 0; a < count; ++a) {
-    for (Index b = 0; b <= a; ++b)
-      products(a, b) = products(b, a) = sorted_product(vectors[a], vectors[b]) + tuned("T_SHIFT", 0);
+    for (Index b = 0; b <= a; ++b) products(a, b) = products(b, a) = sorted_product(vectors[a], vectors[b]);
   }
   weights.push_back(1e6 * std::accumulate(weights.begin(), weights.end(), 0.0));
   return ward_merges(std::move(products), std::move(weights));
@@ -147,8 +157,7 @@ std::vector<Supernode> find_supernodes(const AttributionGraph& graph, const std:
   for (std::vector<Index> items : by_position) {
     FeatureMap vectors;
     for (const Index node : items) vectors.push_back(builder.of(node, traits_of(graph.nodes[node])));
-    std::vector<double> weights = subset(influence, items);
-    for (double& weight : weights) weight = std::pow(weight, tuned("T_WEIGHT", 1));
+    const std::vector<double> weights = subset(influence, items);
     items.push_back(origin);
     for (const auto& [a, b, cost] : merges_with_origin(vectors, weights)) merges.push_back({items[a], items[b], cost});
   }

@@ -7,7 +7,7 @@
 
 namespace mechgraph {
 
-/// Kept features of one position that fire on alike text and have alike edges.
+/// Kept features of one position that fire on alike text, and have alike edges and effects.
 struct Supernode {
   /// Nodes, the most influential first.
   std::vector<Index> members;

@@ -111,6 +111,19 @@ TEST(RowSweep, FeaturesPastTheLimitBecomeErrors) {
   EXPECT_EQ(limited.find_feature(top.layer, top.position, top.index).size(), 1);
 }
 
+TEST(Intervention, TotalEffectsAreTheSumsOverAllPaths) {
+  const AttributionGraph graph = random_graph();
+  Eigen::MatrixXd ratios = matrix_of(graph);
+  for (Index node = 0; node < 45; ++node) ratios.row(node) /= graph.nodes[node].value;
+  const Eigen::MatrixXd paths = (Eigen::MatrixXd::Identity(graph.size(), graph.size()) - ratios).inverse();
+  const std::vector<std::vector<double>> effects = total_effects(graph);
+  ASSERT_EQ(effects.size(), 45U);
+  for (Index node = 0; node < 45; ++node) {
+    EXPECT_THAT(effects[node], testing::Pointwise(testing::DoubleNear(1e-6),
+                                                  {paths(graph.size() - 2, node), paths(graph.size() - 1, node)}));
+  }
+}
+
 TEST(Intervention, APredictionFollowsAllPathsAndStopsAtZero) {
   AttributionGraph graph(2, {0, 7}, {{NodeKind::feature, 0, 1, 5, 2}, {NodeKind::feature, 1, 1, 6, 4}},
                          {{NodeKind::logit, 2, 1, 4, 1}});
@@ -185,7 +198,7 @@ void expect_groups_by_parity(const GroupedGraph& grouped) {
   }
 }
 
-TEST(Supernodes, JoinLayersByTheirEdgesOrByTheirRoles) {
+TEST(Supernodes, JoinLayersByTheirEdgesRolesOrEffects) {
   const auto by_parity = [](const GraphNode& from, const GraphNode& to) {
     if (from.kind == NodeKind::error) return 0.0F;
     if (from.kind == NodeKind::token) return from.position == to.position ? 4.0F - 8 * (to.index % 2) : 0.0F;
@@ -199,6 +212,12 @@ TEST(Supernodes, JoinLayersByTheirEdgesOrByTheirRoles) {
   };
   const auto roles = [](const GraphNode& node) { return FeatureTraits{node.index % 2, {{node.index % 2, 1}}}; };
   expect_groups_by_parity({random_graph(evenly), {1, 1}, roles, 6});
+  const auto faintly = [](const GraphNode& from, const GraphNode& to) {
+    if (from.kind != NodeKind::feature || to.kind != NodeKind::logit) return from.kind == NodeKind::token ? 1.0F : 0.0F;
+    return (from.index % 2 == 0) == (to.index == 4) ? 11.0F : 9.0F;
+  };
+  expect_groups_by_parity(
+      {random_graph(faintly), {1, 1}, [](const GraphNode& /*node*/) { return FeatureTraits(); }, 6});
 }
 
 TEST(Supernodes, TheCheckComparesWithGroupsOfTheSameLayersAndPositions) {
