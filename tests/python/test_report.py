@@ -210,7 +210,7 @@ class Attributed(BrowserTest):
         self.settle()
         self.assertEqual(len(self.texts(".attribution .member")), len(graph["groups"][0]["members"]))
         cells = self.texts(".members tbody tr:first-child td")
-        self.assertEqual(cells[3], NAME)
+        self.assertEqual(cells[4], NAME)
         self.click(".members tbody a")
         self.assertIn("main edges from", self.find(".carried").text)
         self.click(".carried h2 a")

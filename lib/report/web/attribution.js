@@ -25,9 +25,9 @@ function memberTable({ members }, graph) {
     nodeLink(node),
     pageLink(node, graph),
     percent(node.influence / total),
-    ...[node.name ?? "", node.fires_on ?? "", node.promotes ?? ""].map(prose),
+    ...[node.fires_on ?? "", node.name ?? "", node.promotes ?? ""].map(prose),
   ];
-  const header = ["layer:feature@position", "", "influence", "name", "fires on", "promotes"];
+  const header = ["node", "", "influence", "fires on", "name or family", "promotes"];
   return h("div", { class: "members" }, table(header, members, cells, 12));
 }
 
@@ -72,7 +72,7 @@ function unitPanel(unit, graph, units) {
 }
 
 function nodePanel(node, graph, units) {
-  const byNumber = d3.index(graph.nodes, (each) => each.node);
+  const byNumber = new Map(graph.nodes.map((each) => [each.node, each]));
   const cells = ([number, weight]) => {
     const other = byNumber.get(number);
     return [nodeLink(other), signed(weight), prose(units.get(other.unit).title), prose(other.fires_on ?? "")];
@@ -111,6 +111,9 @@ export function attributionViewer(graph, query) {
   for (const [{ node }, dot] of dots) opens(dot, `node-${node}`, { node });
   const node = chosen?.members.find((member) => `${member.node}` === query.node);
   const panel = chosen && (node ? nodePanel(node, graph, units) : unitPanel(chosen, graph, units));
+  const frame = h("div", { class: "attribution" }, drawing.node());
+  // A long prompt starts at its end, or at the unit that is open.
+  requestAnimationFrame(() => frame.scrollTo(chosen ? chosen.x - frame.clientWidth / 2 : frame.scrollWidth, 0));
   // circuit-tracer's viewer takes its groups only from its address.
   const viewer = new URLSearchParams({ slug: graph.slug, supernodes: JSON.stringify(graph.viewer_groups) });
   return [
@@ -125,11 +128,6 @@ export function attributionViewer(graph, query) {
       "Each box is a group of features, above its token and at its mean layer. Click one to open it. ",
       "A line's width is the share of the prediction that flows along it: blue raises its target, and red lowers it.",
     ),
-    h(
-      "div",
-      { class: "circuit" },
-      h("div", { class: "attribution" }, drawing.node()),
-      panel && h("div", { class: "carried" }, panel),
-    ),
+    h("div", { class: "circuit" }, frame, panel && h("div", { class: "carried" }, panel)),
   ];
 }

@@ -2,7 +2,8 @@
 
 import { add, ink, printable, set, svg, textWidth, visible } from "./dom.js";
 
-const [lane, boxHeight, rowHeight, margin] = [136, 34, 46, 30];
+const [lane, gutter, margin] = [184, 36, 30];
+const [boxHeight, rowHeight, emptyHeight] = [32, 44, 20];
 const font = "11px Helvetica, Arial, sans-serif";
 export const signColor = (value) => (value > 0 ? "#0072b2" : "#d55e00");
 
@@ -29,7 +30,7 @@ function twoLines(text, width) {
 /** All that can be drawn, by its key in the graph's flows. Each has a position, and a row from 0 for the tokens. */
 export function unitsOf(graph) {
   const units = new Map();
-  for (const [key, nodes] of d3.group(graph.nodes, (node) => node.unit)) {
+  for (const [key, nodes] of Map.groupBy(graph.nodes, (node) => node.unit)) {
     const [kind, number] = key.split(":");
     const { position, name } = nodes[0];
     const group = kind === "group" ? graph.groups[number] : undefined;
@@ -42,36 +43,38 @@ export function unitsOf(graph) {
   return units;
 }
 
-/** Gives each unit a place and a width. Units of one position and row lie side by side. Returns the columns. */
-function place(units, graph) {
-  const top = graph.layers + 1;
-  const inner = units.filter(({ row }) => row > 0 && row < top);
+/** From the logits down. Units of one position and row are stacked, so a row is as high as its tallest stack. */
+function placeInRows(units, top) {
+  const rows = [];
+  let bottom = 0;
+  for (let row = top; row >= 0; row -= 1) {
+    const own = units.filter((unit) => unit.row === row);
+    const stacks = [...Map.groupBy(own, (unit) => (row === top ? unit : unit.position)).values()];
+    const height = d3.max(stacks, (stack) => stack.length * rowHeight) ?? emptyHeight;
+    bottom += height;
+    for (const stack of stacks) {
+      for (const [i, unit] of stack.entries()) unit.y = bottom - (i + 0.5) * rowHeight;
+    }
+    rows[row] = { bottom, height };
+  }
+  return rows;
+}
+
+/** A column for each token. The logits are in a line that ends where the last column does. */
+function placeInColumns(units, tokens) {
   const columns = [];
   let left = margin;
-  for (const [position, text] of graph.tokens.entries()) {
-    const rows = d3.group(
-      inner.filter((unit) => unit.position === position),
-      (unit) => unit.row,
-    );
-    const lanes = d3.max(rows.values(), (row) => row.length) ?? 0;
-    const width = Math.max(lanes * lane, Math.min(textWidth(visible(text), font) + 22, lane));
-    for (const row of rows.values()) {
-      for (const [i, unit] of row.entries()) {
-        Object.assign(unit, { x: left + width / 2 + (i - (row.length - 1) / 2) * lane, width: lane - 8 });
-      }
-    }
+  for (const [position, text] of tokens.entries()) {
+    const own = units.filter((unit) => unit.position === position && unit.kind !== "logit");
+    const width = own.length > 1 ? lane : Math.min(textWidth(visible(text), font) + 12 + gutter, lane);
+    for (const unit of own) Object.assign(unit, { x: left + width / 2, width: width - gutter });
     columns.push({ left, width });
     left += width;
   }
-  for (const unit of units.filter(({ row }) => row === 0)) {
-    const column = columns[unit.position];
-    Object.assign(unit, { x: column.left + column.width / 2, width: Math.min(column.width, lane) - 8 });
-  }
-  const logits = units.filter(({ row }) => row === top);
+  const logits = units.filter(({ kind }) => kind === "logit");
   const right = Math.max(left, margin + 64 * logits.length);
   for (const [i, unit] of logits.entries())
     Object.assign(unit, { x: right - 64 * (logits.length - i - 0.5), width: 60 });
-  for (const unit of units) unit.y = (top - unit.row + 0.5) * rowHeight;
   return { columns, right };
 }
 
@@ -79,15 +82,28 @@ function place(units, graph) {
 function shownFlows(flows, units, chosen) {
   const drawn = flows.filter(({ source, target }) => units.has(source) && units.has(target));
   if (chosen) return drawn.filter(({ source, target }) => source === chosen.key || target === chosen.key).slice(0, 24);
-  const firsts = (end) => [...d3.group(drawn, (flow) => flow[end]).values()].map(([flow]) => flow);
+  const firsts = (end) => [...Map.groupBy(drawn, (flow) => flow[end]).values()].map(([flow]) => flow);
   return [...new Set([...drawn.slice(0, units.size), ...firsts("source"), ...firsts("target")])];
 }
 
+/** It leaves its source at a side, so that it does not seem to pass through the boxes above. */
+function curveOf(source, target) {
+  const below = target.y + boxHeight / 2;
+  const isAbove = source.x === target.x;
+  if (isAbove && source.y - target.y === rowHeight) return `M${source.x},${source.y - boxHeight / 2}V${below}`;
+  const side = target.x >= source.x ? 1 : -1;
+  const from = source.x + (side * source.width) / 2;
+  const bend = Math.min(gutter, 8 + Math.abs(source.y - target.y) / 12);
+  const start = `M${from},${source.y}C${from + side * bend},${source.y}`;
+  if (target.kind === "logit") return `${start} ${target.x},${(source.y + below) / 2} ${target.x},${below}`;
+  const facing = isAbove ? side : -side;
+  const to = target.x + (facing * target.width) / 2;
+  return `${start} ${to + facing * bend},${target.y} ${to},${target.y}`;
+}
+
 function drawFlow(drawing, { flow }, source, target, largest) {
-  const [from, to] = [source.y - boxHeight / 2, target.y + boxHeight / 2];
-  const bend = Math.max((from - to) / 2, 24);
   add(drawing, "path", {
-    d: `M${source.x},${from}C${source.x},${from - bend} ${target.x},${to + bend} ${target.x},${to}`,
+    d: curveOf(source, target),
     fill: "none",
     stroke: signColor(flow),
     "stroke-opacity": 0.55,
@@ -121,11 +137,11 @@ function drawUnit(drawing, unit, isChosen) {
 }
 
 /** A dot for each member, in the row of its own layer. Returns each with its node. */
-function drawMembers(drawing, unit, column, layers) {
-  return [...d3.group(unit.members, (node) => node.layer)].flatMap(([layer, nodes]) => {
+function drawMembers(drawing, unit, column, rows) {
+  return [...Map.groupBy(unit.members, (node) => node.layer)].flatMap(([layer, nodes]) => {
     const step = Math.min(10, (column.width - 12) / nodes.length);
     return nodes.map((node, i) => {
-      const at = { cx: column.left + 8 + i * step, cy: (layers - layer + 1) * rowHeight, r: 4.5 };
+      const at = { cx: column.left + 8 + i * step, cy: rows[layer + 1].bottom - 4, r: 4 };
       const dot = add(drawing, "circle", { ...at, fill: "#e69f00", stroke: ink, class: "member" });
       dot.append("title").text(printable(`${node.layer}:${node.index} ${node.fires_on ?? ""}`));
       return [node, dot];
@@ -135,19 +151,22 @@ function drawMembers(drawing, unit, column, layers) {
 
 /** Returns the drawing, the box of each unit, and the dot of each member of the chosen one. */
 export function drawGraph(graph, units, chosen) {
-  const { columns, right } = place([...units.values()], graph);
-  const height = (graph.layers + 2) * rowHeight;
-  const drawing = set(svg(right, height, "Attribution graph"), { "font-size": 11 });
+  const { columns, right } = placeInColumns([...units.values()], graph.tokens);
+  const rows = placeInRows([...units.values()], graph.layers + 1);
+  const height = rows[0].bottom;
+  const drawing = set(svg(right + margin, height, "Attribution graph"), { "font-size": 11 });
   for (const { left, width } of columns.filter((_, position) => position % 2)) {
     add(drawing, "rect", { x: left, y: rowHeight, width, height: height - rowHeight, fill: "#f3f5f7" });
   }
-  for (const layer of d3.range(graph.layers)) {
-    add(drawing, "text", { x: 13, y: (graph.layers - layer + 0.5) * rowHeight + 4, fill: "#57606a" }).text(`L${layer}`);
+  for (const [layer, row] of rows.slice(1, -1).entries()) {
+    add(drawing, "line", { x2: right, y1: row.bottom, y2: row.bottom, stroke: "#e1e4e8" });
+    for (const x of [margin / 2, right + margin / 2])
+      add(drawing, "text", { x, y: row.bottom - row.height / 2 + 4, fill: "#57606a" }).text(`L${layer}`);
   }
   const flows = shownFlows(graph.flows, units, chosen);
   const largest = d3.max(flows, ({ flow }) => Math.abs(flow));
   for (const flow of flows) drawFlow(drawing, flow, units.get(flow.source), units.get(flow.target), largest);
   const boxes = [...units.values()].map((unit) => [unit, drawUnit(drawing, unit, unit === chosen)]);
   const opens = chosen && chosen.kind !== "token" && chosen.kind !== "logit";
-  return { drawing, boxes, dots: opens ? drawMembers(drawing, chosen, columns[chosen.position], graph.layers) : [] };
+  return { drawing, boxes, dots: opens ? drawMembers(drawing, chosen, columns[chosen.position], rows) : [] };
 }
