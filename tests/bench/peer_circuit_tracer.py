@@ -74,12 +74,16 @@ def pruned_files(graph: Any) -> Any:
 
 
 def intervened(model: Any, graph: Any) -> dict[str, np.ndarray]:
-    """One early feature is doubled, alone and with a later one at its value. A change is less that of the mean logit."""
+    """One early feature is doubled, alone and with a later one at its value. Changes are less the mean logit's."""
     value = 2 * graph.activation_values[5].item()
     clamps = [(*node, value) for node in graph.active_features[[5, len(graph.active_features) // 2]].tolist()]
     before = model(graph.input_tokens)[0, -1]
     results = {"clamps": np.array(clamps)}
-    ways = {"attention": {}, "none": {"freeze_attention": False}, "all": {"constrained_layers": range(LAYERS)}}
+    ways: dict[str, Any] = {
+        "attention": {},
+        "none": {"freeze_attention": False},
+        "all": {"constrained_layers": range(LAYERS)},
+    }
     for name, options in ways.items():
         after = [
             model.feature_intervention(graph.input_tokens, clamps[:count], **options)[0][0, -1] for count in (1, 2)
