@@ -119,8 +119,8 @@ class Effects : public testing::TestWithParam<std::tuple<Architecture::Family, A
 TEST_P(Effects, AreThoseOfAutogradOnTheNodes) {
   const EffectLayout layout(column(dictionaries, &DenseDictionary::config));
   for (const Index steps : {1, 3}) {
-    std::vector<Tensor> expected;
-    for (Index i = 0; i < std::ssize(dictionaries); ++i) expected.push_back(plain_effects(i, steps));
+    std::vector<Tensor> expected(dictionaries.size());
+    for (Index i = 0; i < std::ssize(dictionaries); ++i) expected[i] = plain_effects(i, steps);
     for (const Device& device : devices()) {
       PromptModel model(checkpoint, placed(dictionaries, checkpoint, device), device);
       std::vector<double> sums(layout.all.size());

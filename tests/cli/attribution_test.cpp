@@ -116,12 +116,12 @@ TEST_F(Attribution, RanksAndASignalChangeNothing) {
             "circuit features --ablate.top 1 --curve false --steps 30", "/effects.csv", "effect", "effects"},
         {"circuit explain a.txt b.txt --model.name model --ablation interchange --steps 30", "/edges.csv", "error",
          "circuit-00"}}) {
-    const std::string start = command + common + piece;
+    const std::string start = fmt::format("{}{}{}", command, common, piece);
     result_of(start + "-alone");
     // The folder is made just before the work.
     EXPECT_EQ(interrupted(start + "-stopped", "test -d " + piece + "-stopped", "kill -USR1 $!").code, 75);
     EXPECT_THAT(run(start + "-stopped", 3).err, HasSubstr("resuming after step"));
-    expect_alike(piece + "-alone" + table, piece + "-stopped" + table, column);
+    expect_alike(fmt::format("{}-alone{}", piece, table), fmt::format("{}-stopped{}", piece, table), column);
     EXPECT_THAT(run("submit --site site.ini --dry-run -- " + start + "-sent").out,
                 AllOf(HasSubstr("sbatch"), HasSubstr("USR1")));
   }

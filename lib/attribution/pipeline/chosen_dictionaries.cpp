@@ -179,7 +179,7 @@ std::string ChosenDictionaries::fingerprint() const {
   std::string all = model_.sha256;
   for (const Member& member : members_) {
     DictionarySettings resolved = member.dictionary.resolved;
-    all = fingerprint_of(all + member.dictionary.sha256, resolved.input_options());
+    all = fingerprint_of(all.append(member.dictionary.sha256), resolved.input_options());
   }
   return all;
 }

@@ -141,7 +141,7 @@ void PromptGraphs::require_room(const ReplacementModel& model, const GraphPrompt
   const Index features = graph.nodes_of(GraphNode::Kind::feature).size();
   const auto limits = std::views::iota(Index{1}, features + 1);
   const Index edges = most_edges(graph, settings_.most_features);
-  const Index fitting = std::ranges::partition_point(limits, fits) - limits.begin();
+  const auto fitting = static_cast<Index>(std::ranges::partition_point(limits, fits) - limits.begin());
   bad_input("the graph of {} has {} active features and up to {} edges, which need {}. Only {} is left of {}. {}",
             prompt.description(), with_commas(features), with_commas(edges), describe_bytes(edges * bytes_per_edge),
             describe_bytes(budget.bytes), budget.origin,

@@ -17,6 +17,7 @@ using NodeKind = GraphNode::Kind;
 /// Three layers and four positions. Five features are active at each but the first, and all edges are there.
 AttributionGraph random_graph(const std::function<float(const GraphNode&, const GraphNode&)>& mean = nullptr) {
   std::vector<GraphNode> features;
+  features.reserve(45);
   for (std::int32_t i = 0; i < 45; ++i) features.push_back({NodeKind::feature, i / 15, 1 + i / 5 % 3, i % 5, 2});
   AttributionGraph graph(3, {0, 7, 8, 9}, features,
                          {{NodeKind::logit, 3, 3, 4, 0.5}, {NodeKind::logit, 3, 3, 6, 0.25}});
@@ -153,14 +154,14 @@ TEST(Intervention, AListNamesFeaturesAndGroups) {
   EXPECT_THAT(clamps(" 1:4@-1, 1:4@3 ,2:8@1 X-1.5"), ElementsAre(Row{1, 3, 4, -3}));
   EXPECT_THAT(clamps("2:8@1=1e1"), ElementsAre(Row{2, 1, 8, 10}));
   EXPECT_EQ(clamps("Group:1,group:7*2").size(), grouped.supernodes[1].members.size());
-  for (const auto& [text, cause] : {std::pair{"3:1", "no layer 3"},
-                                    {"1:9", "no feature 9"},
-                                    {"1:2@4", "no position 4"},
-                                    {"12", "expected LAYER"},
-                                    {"1:2,", "expected LAYER"},
-                                    {"1:2x", "comes a number"},
-                                    {"1:2=inf", "comes a number"}})
-    EXPECT_THAT(refusal([&] { clamps(text); }), HasSubstr(cause));
+  for (const auto& refused : {std::pair{"3:1", "no layer 3"},
+                              {"1:9", "no feature 9"},
+                              {"1:2@4", "no position 4"},
+                              {"12", "expected LAYER"},
+                              {"1:2,", "expected LAYER"},
+                              {"1:2x", "comes a number"},
+                              {"1:2=inf", "comes a number"}})
+    EXPECT_THAT(refusal([&] { clamps(refused.first); }), HasSubstr(refused.second));
 }
 
 TEST(Ward, MergesAreThoseOfTheDefinition) {

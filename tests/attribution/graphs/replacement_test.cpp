@@ -75,7 +75,7 @@ class Replacement : public testing::TestWithParam<std::tuple<int, Variant>> {
     return own.weights.skip.defined() ? seen_by(own, x).mm(own.weights.skip.to(x.scalar_type())) : x.mul(0);
   }
 
-  AttributionGraph graph_of(ReplacementModel& model, const PromptTrace& trace) const {
+  static AttributionGraph graph_of(ReplacementModel& model, const PromptTrace& trace) {
     const EdgeWeights weights(model, trace);
     RowSweep sweep(trace.graph, {});
     for (Index layer = three_layers; layer >= 0; --layer) {
