@@ -104,4 +104,6 @@ class Explained:
         example = read_json(self.folder / self.summary["circuits"][circuit]["details"])["example"]
         if head not in example["heads"]:
             raise KeyError(f"{head} is no head of this circuit, which has {', '.join(example['heads'])}")
-        return pd.DataFrame(example["heads"][head][within], example["tokens"], example["tokens"]).fillna(0)
+        tokens = example["tokens"]
+        rows = [row + [0.0] * (len(tokens) - len(row)) for row in example["heads"][head][within]]
+        return pd.DataFrame(rows, tokens, tokens)
