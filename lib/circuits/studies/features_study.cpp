@@ -131,7 +131,7 @@ std::string features_tables(const Json& result) {
                             verdict_sentence(view));
   }
   return fmt::format(
-      "{}{}\n{}\n{}\n{}\n{} circuits, each with {} random ones; model {}, task {}, {} prompts of the split {}\n",
+      "{}{}\n{}\n{}\n{}\n{} circuits, and {} random for each; model {}, task {}, {} prompts of the split {}\n",
       result.contains("sets") ? set_tables(result["sets"]) : "", format_table(overlaps), format_table(trust),
       format_table(shared), verdicts, result["files"].size(), result["random"].dump(),
       result["model"]["name"].get<std::string>(), result["task"]["name"].get<std::string>(), result["items"].dump(),
