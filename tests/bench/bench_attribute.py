@@ -17,9 +17,9 @@ def run(bench: Bench) -> None:
     task = bench.run(*PEER, "prepare", bench.scratch)[0]
     results: dict[str, tuple[Any, float]] = {}
 
-    def ours(name: str, *options: object) -> None:
+    def ours(name: str, prompt: str, *options: object) -> None:
         shutil.rmtree(bench.scratch / "ours", ignore_errors=True)
-        inputs = (task["prompt"], "--sae.name", task["name"], "--device", "cpu", "--threads", bench.threads)
+        inputs = (prompt, "--sae.name", task["name"], "--device", "cpu", "--threads", bench.threads)
         results[name] = bench.run(
             "mechgraph", "attribute", *inputs, *options, "--out", bench.scratch / "ours", "--json"
         )
@@ -28,12 +28,13 @@ def run(bench: Bench) -> None:
         results[name] = bench.run(*PEER, "time", bench.scratch, bench.threads, batch)
         return float(results[name][0]["seconds"])
 
-    print("a graph, its pruning, scores and files; only mechgraph's time includes loading")
+    print("a graph, its pruning, scores and files; only mechgraph's time includes loading, as a run on one word shows")
     peers = {f"circuit-tracer, batch {batch}": batch for batch in BATCHES}
     seconds = bench.interleave(
         {
-            "mechgraph with groups": lambda: timed(lambda: ours("mechgraph with groups")),
-            "mechgraph": lambda: timed(lambda: ours("mechgraph", "--groups", 0)),
+            "loading": lambda: timed(lambda: ours("loading", "When", "--groups", 0, "--max-features", 1)),
+            "mechgraph with groups": lambda: timed(lambda: ours("mechgraph with groups", task["prompt"])),
+            "mechgraph": lambda: timed(lambda: ours("mechgraph", task["prompt"], "--groups", 0)),
         }
         | {name: partial(theirs, name, batch) for name, batch in peers.items()}
     )
@@ -45,5 +46,6 @@ def run(bench: Bench) -> None:
         gap = max(
             abs(a - b) for a, b in zip(peer["scores"], (graph["replacement"], graph["completeness"]), strict=True)
         )
-        speed = seconds[name] / seconds["mechgraph"]
-        print(f"  {speed:.1f}x {name}. {peer['differing']} kept edges differ, and the scores by {gap:.0e}")
+        whole, loaded = (seconds[name] / (seconds["mechgraph"] - less) for less in (0, seconds["loading"]))
+        print(f"  {loaded:.1f}x {name}, or {whole:.1f}x with our loading")
+        print(f"    {peer['differing']} kept edges differ, and the scores by {gap:.0e}")

@@ -128,7 +128,11 @@ def measure(folder: str, threads: str, batch: str) -> None:
     seconds = time.perf_counter() - start
     (slug,) = (each["slug"] for each in json.loads(Path(folder, "ours/graph-metadata.json").read_text())["graphs"])
     ours = graph_models.Model.model_validate_json(Path(folder, f"ours/{slug}.json").read_text(), strict=True)
-    links = [{(link["source"], link["target"]) for link in each} for each in (files["links"], ours.links)]
+    # We respell an error whose id is also a feature's.
+    links = [
+        {(link["source"].replace("error", "0"), link["target"]) for link in each}
+        for each in (files["links"], ours.links)
+    ]
     counts = {"edges": len(links[0]), "differing": len(links[0] ^ links[1])}
     print(json.dumps({"seconds": seconds, "scores": scores, **counts}))
 

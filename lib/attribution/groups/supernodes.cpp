@@ -146,6 +146,7 @@ Labels supernode_labels(const AttributionGraph& graph, const std::vector<Superno
 
 std::vector<Supernode> find_supernodes(const AttributionGraph& graph, const std::vector<double>& influence,
                                        const PrunedGraph& pruned, const TraitsOf& traits_of, Index count) {
+  if (count == 0) return {};
   std::vector<std::vector<Index>> by_position(graph.positions);
   for (const Index node : kept_features(graph, influence, pruned)) {
     std::vector<Index>& own = by_position[graph.nodes[node].position];

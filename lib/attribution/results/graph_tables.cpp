@@ -56,13 +56,14 @@ std::string describe_logit_nodes(const Json& graph) {
 
 std::string describe_graph_size(const Json& graph) {
   const Index left_out = graph.at("left_out");
-  return fmt::format(
-      "{} of {} features{} and {} of {} edges are kept. The groups hold {} of the kept features' influence. "
-      "Replacement score {}, completeness {}.",
-      with_commas(graph.at("kept_features")), with_commas(graph.at("features")),
-      left_out == 0 ? "" : fmt::format(" ({} more count as errors)", with_commas(left_out)),
-      with_commas(graph.at("kept_edges")), with_commas(graph.at("edges")), percentage(graph.at("grouped_share")),
-      figure(graph.at("replacement"), 2), figure(graph.at("completeness"), 2));
+  const std::string grouped =
+      fmt::format(" The groups hold {} of the kept features' influence.", percentage(graph.at("grouped_share")));
+  return fmt::format("{} of {} features{} and {} of {} edges are kept.{} Replacement score {}, completeness {}.",
+                     with_commas(graph.at("kept_features")), with_commas(graph.at("features")),
+                     left_out == 0 ? "" : fmt::format(" ({} more count as errors)", with_commas(left_out)),
+                     with_commas(graph.at("kept_edges")), with_commas(graph.at("edges")),
+                     graph.at("groups").empty() ? "" : grouped, figure(graph.at("replacement"), 2),
+                     figure(graph.at("completeness"), 2));
 }
 
 Table graphs_table(const Json& graphs) {
