@@ -37,7 +37,8 @@ TEST(SelfCheck, StopsADeviceWithOneWrongKernel) {
                                         {"aten::tanh", "a small Gemma"},
                                         {"aten::topk", "a TopK dictionary"},
                                         {"aten::_embedding_bag_per_sample_weights_backward", "training"},
-                                        {"aten::gelu_backward", "the edges"}}) {
+                                        {"aten::gelu_backward", "the backward pass"},
+                                        {"aten::_log_softmax", "the edges"}}) {
     stand_in::spoil(operation);
     EXPECT_THAT([&] { require_agreement_with_cpu(device); },
                 testing::ThrowsMessage<std::runtime_error>(HasSubstr(work)))
