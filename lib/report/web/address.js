@@ -33,5 +33,17 @@ export function toggle(label, key, query) {
   return h("label", {}, h("input", { id: key, type: "checkbox", checked: query[key] === "true", onchange }), label);
 }
 
+/** Makes a part of a drawing a button that changes the query. */
+export function opens(selection, id, query) {
+  const open = () => {
+    location.hash = changed(query);
+  };
+  selection.attr("id", id).attr("role", "button").attr("cursor", "pointer").on("click", open);
+  selection.node().onkeydown = ({ key }) => {
+    if (key === "Enter") open();
+  };
+  return selection;
+}
+
 /** The value if it is among the choices, else the first of those. */
 export const chosen = (value, choices) => (choices.some(([own]) => own === value) ? value : choices[0][0]);

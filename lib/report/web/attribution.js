@@ -1,10 +1,8 @@
 // One prompt's attribution graph, whose groups open into features.
 
-import { changed, toggle } from "./address.js";
-import { button, facts, h, link, note, percent, prose, saveSvg, table, token, visible } from "./dom.js";
+import { changed, opens, toggle } from "./address.js";
+import { button, facts, h, link, note, percent, prose, saveSvg, signed, table, token, visible } from "./dom.js";
 import { drawGraph, unitsOf } from "./graph_drawing.js";
-
-const signed = d3.format("+.3~r");
 
 function nodeTitle({ kind, layer, index, position, name }) {
   if (kind === "feature") return `${layer}:${index}@${position}`;
@@ -89,17 +87,6 @@ function nodePanel(node, graph, units) {
     edges("main edges from", node.inputs),
     edges("main edges to", node.outputs),
   ];
-}
-
-function opens(selection, id, query) {
-  const open = () => {
-    location.hash = changed(query);
-  };
-  selection.attr("id", id).attr("role", "button").attr("cursor", "pointer").on("click", open);
-  selection.node().onkeydown = ({ key }) => {
-    if (key === "Enter") open();
-  };
-  return selection;
 }
 
 export function attributionViewer(graph, query) {

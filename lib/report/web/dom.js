@@ -14,6 +14,7 @@ export function h(tag, attributes = {}, ...children) {
 export const ink = "#1c2128";
 export const count = d3.format(",");
 export const percent = d3.format(".2~p");
+export const signed = d3.format("+.3~r");
 export const decimals = (number, digits = 2) => number?.toFixed(digits) ?? "–";
 export const paler = (color) => d3.scaleLinear([0, 1], [color, "#fff"])(0.68);
 

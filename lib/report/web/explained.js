@@ -1,6 +1,6 @@
 // A circuit whose nodes and edges open into the features that they carry.
 
-import { changed, chosen, menu, toggle } from "./address.js";
+import { changed, chosen, menu, opens, toggle } from "./address.js";
 import { load } from "./data.js";
 import {
   add,
@@ -13,14 +13,13 @@ import {
   printable,
   prose,
   saveSvg,
+  signed,
   svg,
   table,
   token,
   visible,
 } from "./dom.js";
 import { classify, Drawing } from "./drawing.js";
-
-const signed = d3.format("+.3~r");
 
 function termTables(carried, { names, pages }) {
   if (carried.top_tokens)
@@ -139,15 +138,7 @@ export async function explainedViewer({ circuits, within }, query) {
   );
   const node = data.layout.nodes.find(({ name }) => name === query.node);
   const drawing = new Drawing(data.layout, classes, showsPorts, node);
-  for (const [{ id, name }, box] of drawing.boxes) {
-    const open = () => {
-      location.hash = changed({ node: name });
-    };
-    box.attr("id", `node-${id}`).attr("role", "button").attr("cursor", "pointer").on("click", open);
-    box.node().onkeydown = ({ key }) => {
-      if (key === "Enter") open();
-    };
-  }
+  for (const [{ id, name }, box] of drawing.boxes) opens(box, `node-${id}`, { node: name });
   const panel = node
     ? nodePanel(node, drawing, data)
     : [

@@ -5,7 +5,7 @@ import { add, ink, printable, set, svg, textWidth, visible } from "./dom.js";
 const [lane, gutter, margin] = [184, 36, 30];
 const [boxHeight, rowHeight, emptyHeight] = [32, 44, 20];
 const font = "11px Helvetica, Arial, sans-serif";
-export const signColor = (value) => (value > 0 ? "#0072b2" : "#d55e00");
+const signColor = (value) => (value > 0 ? "#0072b2" : "#d55e00");
 
 /** As much of the text as fits, and the rest. */
 function fitted(text, width) {
