@@ -3,8 +3,8 @@
 #include <set>
 
 #include "base/progress.hpp"
-#include "compute/accelerator.hpp"
-#include "self_check/self_check.hpp"
+#include "engine/compute/accelerator.hpp"
+#include "engine/self_check/self_check.hpp"
 
 namespace mechgraph {
 namespace {

@@ -6,11 +6,11 @@
 
 #include "base/json.hpp"
 #include "base/options.hpp"
-#include "compute/device.hpp"
+#include "engine/compute/device.hpp"
 #include "io/table.hpp"
 #include "job/document/document.hpp"
 #include "job/output.hpp"
-#include "parallel/session.hpp"
+#include "job/ranks/session.hpp"
 #include "slurm/submission.hpp"
 
 namespace mechgraph {

@@ -7,9 +7,9 @@
 #include "base/files.hpp"
 #include "base/progress.hpp"
 #include "base/strings.hpp"
-#include "features/formats/layouts.hpp"
 #include "io/set_file.hpp"
 #include "job/migrate/configs.hpp"
+#include "load/dictionaries/layouts.hpp"
 
 namespace mechgraph {
 

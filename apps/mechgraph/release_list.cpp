@@ -2,7 +2,7 @@
 
 #include "base/strings.hpp"
 #include "base/typed_json.hpp"
-#include "features/formats/releases.hpp"
+#include "load/dictionaries/releases.hpp"
 
 namespace mechgraph {
 namespace {

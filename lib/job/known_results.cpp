@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "io/formats.hpp"
 #include "job/migrate/recognition.hpp"
-#include "storage/ledger.hpp"
+#include "job/storage/ledger.hpp"
 
 namespace mechgraph {
 

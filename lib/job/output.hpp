@@ -7,7 +7,7 @@
 #include "job/folder.hpp"
 #include "job/own_files.hpp"
 #include "job/plan.hpp"
-#include "parallel/communicator.hpp"
+#include "job/ranks/communicator.hpp"
 
 namespace mechgraph {
 

@@ -10,7 +10,7 @@
 #include "io/set_file.hpp"
 #include "job/folder.hpp"
 #include "job/migrate/recognition.hpp"
-#include "storage/privacy.hpp"
+#include "job/storage/privacy.hpp"
 
 namespace mechgraph {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "storage/folder_lock.hpp"
-#include "storage/ledger.hpp"
+#include "job/storage/folder_lock.hpp"
+#include "job/storage/ledger.hpp"
 
 namespace mechgraph {
 

@@ -6,7 +6,7 @@
 #include "base/progress.hpp"
 #include "base/random.hpp"
 #include "base/simd.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 #include "similarity/panel.hpp"
 
 namespace mechgraph {

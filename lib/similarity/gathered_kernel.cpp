@@ -1,7 +1,7 @@
 #include "similarity/gathered_kernel.hpp"
 
 #include "base/progress.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 #include "similarity/huge_pages.hpp"
 
 namespace mechgraph {

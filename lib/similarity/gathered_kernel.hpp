@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "parallel/communicator.hpp"
+#include "job/ranks/communicator.hpp"
 #include "similarity/kernel.hpp"
 #include "similarity/neighbors.hpp"
 

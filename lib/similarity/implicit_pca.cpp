@@ -1,6 +1,6 @@
 #include "similarity/implicit_pca.hpp"
 
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 
 namespace mechgraph {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/progress.hpp"
 #include "base/random.hpp"
 #include "base/simd.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 #include "similarity/facets.hpp"
 #include "similarity/kernel.hpp"
 #include "similarity/labels.hpp"

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "parallel/communicator.hpp"
+#include "job/ranks/communicator.hpp"
 #include "similarity/feature_map.hpp"
 
 namespace mechgraph {

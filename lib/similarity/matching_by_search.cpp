@@ -5,7 +5,7 @@
 
 #include "base/progress.hpp"
 #include "base/random.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 #include "similarity/facets.hpp"
 #include "similarity/kernel.hpp"
 #include "similarity/search.hpp"

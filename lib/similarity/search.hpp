@@ -1,6 +1,6 @@
 #pragma once
 
-#include "parallel/communicator.hpp"
+#include "job/ranks/communicator.hpp"
 #include "similarity/neighbors.hpp"
 #include "similarity/packed_map.hpp"
 

@@ -5,7 +5,7 @@
 #include "base/files.hpp"
 #include "base/progress.hpp"
 #include "base/strings.hpp"
-#include "parallel/session.hpp"
+#include "job/ranks/session.hpp"
 #include "slurm/shell.hpp"
 
 namespace mechgraph {

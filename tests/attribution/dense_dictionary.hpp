@@ -2,8 +2,8 @@
 
 #include <ATen/ops/zeros_like.h>
 
-#include "attribution/terms/placed_dictionary.hpp"
-#include "circuits/prompts/prompt.hpp"
+#include "engine/effects/placed_dictionary.hpp"
+#include "engine/prompts/prompt.hpp"
 
 namespace mechgraph {
 

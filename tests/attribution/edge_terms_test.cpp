@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "attribution/dense_dictionary.hpp"
-#include "attribution/terms/edge_splitter.hpp"
 #include "circuits/masked/oracle.hpp"
-#include "self_check/random_model.hpp"
+#include "engine/effects/edge_splitter.hpp"
+#include "engine/self_check/random_model.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
 

@@ -1,11 +1,11 @@
-#include "attribution/terms/effects.hpp"
+#include "engine/effects/effects.hpp"
 
 #include <ATen/ops/stack.h>
 
 #include "attribution/dense_dictionary.hpp"
-#include "attribution/terms/feature_ablation.hpp"
-#include "attribution/terms/prompt_groups.hpp"
-#include "self_check/random_model.hpp"
+#include "engine/effects/feature_ablation.hpp"
+#include "engine/effects/prompt_groups.hpp"
+#include "engine/self_check/random_model.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
 #include "support/plain_model.hpp"

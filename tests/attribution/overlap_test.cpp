@@ -1,4 +1,4 @@
-#include "attribution/results/overlap_result.hpp"
+#include "effects/results/overlap_result.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {

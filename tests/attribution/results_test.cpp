@@ -1,7 +1,7 @@
 #include "job/migrate/results.hpp"
-#include "attribution/results/current_names.hpp"
-#include "attribution/results/effects_result.hpp"
-#include "attribution/results/overlap_result.hpp"
+#include "effects/results/current_names.hpp"
+#include "effects/results/effects_result.hpp"
+#include "effects/results/overlap_result.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {

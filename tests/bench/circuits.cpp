@@ -7,10 +7,10 @@
 
 #include "base/json.hpp"
 #include "base/progress.hpp"
-#include "circuits/methods/methods.hpp"
 #include "circuits/tasks/task.hpp"
-#include "model/transformer.hpp"
-#include "sources/pretrained.hpp"
+#include "engine/edge_search/methods.hpp"
+#include "engine/model/transformer.hpp"
+#include "load/models/pretrained.hpp"
 
 namespace mechgraph {
 namespace {

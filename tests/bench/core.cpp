@@ -8,10 +8,10 @@
 #include <thread>
 
 #include "base/progress.hpp"
-#include "features/dictionary/input_reader.hpp"
-#include "features/dictionary/pass_plan.hpp"
-#include "self_check/random_model.hpp"
-#include "self_check/self_check.hpp"
+#include "engine/dictionary/input_reader.hpp"
+#include "engine/dictionary/pass_plan.hpp"
+#include "engine/self_check/random_model.hpp"
+#include "engine/self_check/self_check.hpp"
 #include "support/devices.hpp"
 
 namespace mechgraph {

@@ -2,7 +2,7 @@
 
 #include "base/json.hpp"
 #include "base/progress.hpp"
-#include "documents/document_file.hpp"
+#include "load/documents/document_file.hpp"
 
 int main(int argc, char** argv) try {
   using namespace mechgraph;

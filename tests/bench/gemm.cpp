@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/progress.hpp"
-#include "compute/linear.hpp"
+#include "engine/compute/linear.hpp"
 
 int main(int argc, char** argv) try {
   using namespace mechgraph;

@@ -8,7 +8,7 @@
 #include "base/json.hpp"
 #include "base/progress.hpp"
 #include "features/kernels/dictionary_map.hpp"
-#include "parallel/session.hpp"
+#include "job/ranks/session.hpp"
 #include "similarity/implicit_pca.hpp"
 #include "similarity/kmeans.hpp"
 #include "similarity/search.hpp"

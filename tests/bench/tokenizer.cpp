@@ -1,6 +1,6 @@
 // bench_tokenizer TOKENIZER TEXTS: prints the seconds that one thread takes for a JSON array of texts, and their ids.
 
-#include "text/tokenizer.hpp"
+#include "load/text/tokenizer.hpp"
 
 #include "base/json.hpp"
 #include "base/progress.hpp"

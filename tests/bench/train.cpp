@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/progress.hpp"
-#include "features/dictionary/topk_learner.hpp"
+#include "engine/dictionary/topk_learner.hpp"
 
 int main(int argc, char** argv) try {
   using namespace mechgraph;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "circuits/masked/masked_model.hpp"
+#include "engine/edges/masked_model.hpp"
 #include "io/json_parser.hpp"
 #include "io/safetensors.hpp"
 #include "support/tensors.hpp"

@@ -1,4 +1,4 @@
-#include "circuits/methods/methods.hpp"
+#include "engine/edge_search/methods.hpp"
 
 #include "circuits/pipeline/checkpointed.hpp"
 #include "circuits/planted.hpp"

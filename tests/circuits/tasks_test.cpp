@@ -2,7 +2,7 @@
 #include <ranges>
 
 #include "circuits/tasks/task.hpp"
-#include "sources/pretrained.hpp"
+#include "load/models/pretrained.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {

@@ -1,7 +1,7 @@
 #include <boost/crc.hpp>
 
-#include "circuits/graph/edge_graph.hpp"
 #include "cli/program.hpp"
+#include "engine/edge_graph/edge_graph.hpp"
 #include "io/json_parser.hpp"
 
 namespace mechgraph {

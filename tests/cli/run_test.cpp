@@ -1,5 +1,5 @@
 #include "cli/program.hpp"
-#include "storage/hdf5_reader.hpp"
+#include "job/storage/hdf5_reader.hpp"
 #include "support/mock_server.hpp"
 
 namespace mechgraph {

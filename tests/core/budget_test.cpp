@@ -2,10 +2,10 @@
 #include <ATen/ops/randn.h>
 #include <ATen/ops/zeros.h>
 
-#include "circuits/masked/masked_model.hpp"
-#include "features/dictionary/input_reader.hpp"
-#include "features/dictionary/pass_plan.hpp"
-#include "self_check/random_model.hpp"
+#include "engine/dictionary/input_reader.hpp"
+#include "engine/dictionary/pass_plan.hpp"
+#include "engine/edges/masked_model.hpp"
+#include "engine/self_check/random_model.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
 

@@ -1,6 +1,6 @@
 #include <ATen/ops/zeros.h>
 
-#include "features/dictionary/topk_learner.hpp"
+#include "engine/dictionary/topk_learner.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "base/simd.hpp"
 #include "base/strings.hpp"
-#include "compute/linear.hpp"
+#include "engine/compute/linear.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
 

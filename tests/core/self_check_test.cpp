@@ -1,4 +1,4 @@
-#include "self_check/self_check.hpp"
+#include "engine/self_check/self_check.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
 

@@ -1,7 +1,7 @@
 #include <ATen/ops/zeros.h>
 
-#include "features/dictionary/input_reader.hpp"
-#include "self_check/random_model.hpp"
+#include "engine/dictionary/input_reader.hpp"
+#include "engine/self_check/random_model.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
 

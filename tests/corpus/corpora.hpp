@@ -1,6 +1,6 @@
 #pragma once
 
-#include "corpus/corpus.hpp"
+#include "load/corpus/corpus.hpp"
 #include "support/ranks.hpp"
 
 namespace mechgraph {

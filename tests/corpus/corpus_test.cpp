@@ -5,9 +5,9 @@
 #include "base/random.hpp"
 #include "base/strings.hpp"
 #include "corpus/corpora.hpp"
-#include "corpus/shard_spool.hpp"
-#include "corpus/token_stream.hpp"
 #include "io/npz.hpp"
+#include "load/corpus/shard_spool.hpp"
+#include "load/corpus/token_stream.hpp"
 
 namespace mechgraph {
 namespace {

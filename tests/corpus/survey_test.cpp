@@ -1,4 +1,4 @@
-#include "corpus/survey.hpp"
+#include "load/corpus/survey.hpp"
 
 #include "base/random.hpp"
 #include "support/ranks.hpp"

@@ -1,4 +1,4 @@
-#include "hub/chat_client.hpp"
+#include "load/hub/chat_client.hpp"
 
 #include "support/files.hpp"
 #include "support/mock_server.hpp"

@@ -1,8 +1,8 @@
 #include <atomic>
 
-#include "hub/repository.hpp"
 #include "io/hash.hpp"
 #include "io/safetensors.hpp"
+#include "load/hub/repository.hpp"
 #include "support/files.hpp"
 #include "support/mock_server.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "hub/hub_settings.hpp"
+#include "load/hub/hub_settings.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {

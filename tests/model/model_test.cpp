@@ -1,7 +1,7 @@
+#include "engine/model/transformer.hpp"
+#include "engine/model/unembedding.hpp"
 #include "io/json_parser.hpp"
-#include "model/transformer.hpp"
-#include "model/unembedding.hpp"
-#include "sources/pretrained.hpp"
+#include "load/models/pretrained.hpp"
 #include "support/tensors.hpp"
 
 namespace mechgraph {

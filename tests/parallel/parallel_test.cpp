@@ -1,5 +1,5 @@
 #include "base/random.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 #include "support/ranks.hpp"
 
 namespace mechgraph {

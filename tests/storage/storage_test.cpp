@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "storage/folder_lock.hpp"
-#include "storage/hdf5_writer.hpp"
+#include "job/storage/folder_lock.hpp"
+#include "job/storage/hdf5_writer.hpp"
 #include "support/ranks.hpp"
 
 namespace mechgraph {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "self_check/random_model.hpp"
+#include "engine/self_check/random_model.hpp"
 
 namespace mechgraph {
 

@@ -4,8 +4,8 @@
 
 #include <functional>
 
-#include "compute/accelerator.hpp"
-#include "compute/tensors.hpp"
+#include "engine/compute/accelerator.hpp"
+#include "engine/compute/tensors.hpp"
 #include "stand_in/stand_in.hpp"
 
 namespace mechgraph {

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "base/progress.hpp"
-#include "parallel/session.hpp"
+#include "job/ranks/session.hpp"
 
 int main(int argc, char** argv) {
   const mechgraph::Session session;

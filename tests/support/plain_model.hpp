@@ -7,7 +7,7 @@
 #include <ATen/ops/gelu.h>
 #include <ATen/ops/zeros_like.h>
 
-#include "model/transformer.hpp"
+#include "engine/model/transformer.hpp"
 
 namespace mechgraph {
 

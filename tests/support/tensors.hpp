@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/ragged.hpp"
-#include "model/transformer.hpp"
-#include "sources/pretrained.hpp"
-#include "sources/tensor_files.hpp"
+#include "engine/model/transformer.hpp"
+#include "load/models/pretrained.hpp"
+#include "load/models/tensor_files.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
 

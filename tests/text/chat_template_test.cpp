@@ -1,4 +1,4 @@
-#include "text/chat_template.hpp"
+#include "load/text/chat_template.hpp"
 
 #include "base/strings.hpp"
 #include "io/json_parser.hpp"

@@ -1,13 +1,13 @@
 #include <set>
 
 #include "base/random.hpp"
-#include "hub/repository.hpp"
 #include "io/hash.hpp"
 #include "io/json_parser.hpp"
+#include "load/hub/repository.hpp"
+#include "load/text/synthetic.hpp"
+#include "load/text/tokenizer.hpp"
 #include "support/files.hpp"
 #include "support/random_text.hpp"
-#include "text/synthetic.hpp"
-#include "text/tokenizer.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,4 +1,4 @@
-#include "text/token_names.hpp"
+#include "load/text/token_names.hpp"
 
 #include "io/utf8.hpp"
 #include "support/files.hpp"

@@ -1,9 +1,9 @@
-#include "text/words.hpp"
+#include "load/text/words.hpp"
 
 #include "io/utf8.hpp"
+#include "load/text/span_finder.hpp"
 #include "support/files.hpp"
 #include "support/random_text.hpp"
-#include "text/span_finder.hpp"
 
 namespace mechgraph {
 namespace {

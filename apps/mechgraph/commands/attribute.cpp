@@ -1,6 +1,6 @@
-#include "attribution/tracing/attribute.hpp"
+#include "attribute/pipeline/attribute.hpp"
 
-#include "attribution/results/graph_documents.hpp"
+#include "attribute/results/graph_documents.hpp"
 #include "base/strings.hpp"
 #include "commands/commands.hpp"
 #include "report/attribution/attribution_report.hpp"

@@ -1,7 +1,7 @@
 #include "base/strings.hpp"
 #include "circuits/tasks/task.hpp"
 #include "commands/commands.hpp"
-#include "sources/pretrained.hpp"
+#include "load/models/pretrained.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,5 +1,5 @@
-#include "attribution/pipeline/explain.hpp"
 #include "commands/commands.hpp"
+#include "effects/pipeline/explain.hpp"
 #include "report/attribution/attribution_report.hpp"
 
 namespace mechgraph {

@@ -1,5 +1,5 @@
-#include "attribution/pipeline/task_features.hpp"
 #include "commands/commands.hpp"
+#include "effects/pipeline/task_features.hpp"
 #include "report/attribution/attribution_report.hpp"
 
 namespace mechgraph {

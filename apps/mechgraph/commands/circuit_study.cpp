@@ -3,10 +3,17 @@
 #include "base/progress.hpp"
 #include "circuits/studies/studies.hpp"
 #include "commands/commands.hpp"
+#include "effects/pipeline/features_study.hpp"
 #include "report/circuits/circuits_report.hpp"
 
 namespace mechgraph {
 namespace {
+
+std::vector<CircuitStudy> all_studies() {
+  std::vector<CircuitStudy> studies = studies_of_edges();
+  studies.push_back(features_study());
+  return studies;
+}
 
 class CircuitStudyCommand : public Command {
  public:
@@ -22,7 +29,7 @@ class CircuitStudyCommand : public Command {
     job.comm.agree([&] {
       if (share_ >= shares_.value_or(1)) bad_input("sweep.share ({}) must be below sweep.shares", share_);
     });
-    PreparedStudy study(job.comm, job.operands.front(), settings_, out_);
+    PreparedStudy study(job.comm, all_studies(), job.operands.front(), settings_, out_);
     if (dry_run_) return {.json = study.description(), .document = Document().text(study.cost().description())};
     note("cost: " + study.cost().description());
     const Device device = job.use_device(settings_.compute);
@@ -41,7 +48,7 @@ class CircuitStudyCommand : public Command {
 
   /// An array of the searches, and then the whole, which finds them done.
   Submission plan(const Job& job, const Site& site, const BatchJob& whole) override {
-    const PreparedStudy study(job.comm, job.operands.front(), settings_, out_);
+    const PreparedStudy study(job.comm, all_studies(), job.operands.front(), settings_, out_);
     note("cost: " + study.cost().description());
     Submission submission{out_, study.cost().runs * bytes_per_circuit, {whole}, study.input_files()};
     if (study.groups() < 2 || shares_) return submission;
@@ -62,12 +69,13 @@ class CircuitStudyCommand : public Command {
 }  // namespace
 
 CommandInfo circuit_study_info() {
+  const std::vector<std::string> names = column(all_studies(), &CircuitStudy::name);
   return {"circuit study",
           "NAME",
-          fmt::to_string(fmt::join(circuit_study_names(), ", ")),
+          fmt::to_string(fmt::join(names, ", ")),
           "mechgraph circuit study uniqueness --task mine.csv --study.size small --out runs/mine",
           make_command<CircuitStudyCommand>,
-          circuit_study_names()};
+          names};
 }
 
 }  // namespace mechgraph

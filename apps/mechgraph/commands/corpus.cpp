@@ -1,9 +1,9 @@
-#include "corpus/corpus_settings.hpp"
+#include "load/corpus/corpus_settings.hpp"
 
 #include "base/strings.hpp"
 #include "base/typed_json.hpp"
 #include "commands/commands.hpp"
-#include "sources/pretrained.hpp"
+#include "load/models/pretrained.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,12 +1,12 @@
 #include "base/typed_json.hpp"
 #include "circuits/pipeline/discover.hpp"
 #include "commands/commands.hpp"
-#include "features/formats/decoder.hpp"
-#include "features/formats/locate.hpp"
 #include "features/inputs/model_text.hpp"
 #include "features/pipeline/origin.hpp"
 #include "features/pipeline/run_request.hpp"
 #include "features/training/train.hpp"
+#include "load/dictionaries/decoder.hpp"
+#include "load/dictionaries/locate.hpp"
 #include "members.hpp"
 
 namespace mechgraph {

@@ -1,7 +1,7 @@
 #include "base/typed_json.hpp"
 #include "commands/commands.hpp"
-#include "features/formats/locate.hpp"
 #include "features/pipeline/run_request.hpp"
+#include "load/dictionaries/locate.hpp"
 #include "members.hpp"
 #include "release_list.hpp"
 

@@ -6,8 +6,8 @@
 #include "features/queries/meaning_search.hpp"
 #include "features/queries/rankings.hpp"
 #include "features/queries/span_search.hpp"
+#include "load/text/token_names.hpp"
 #include "members.hpp"
-#include "text/token_names.hpp"
 
 namespace mechgraph {
 namespace {

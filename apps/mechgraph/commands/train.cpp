@@ -1,8 +1,8 @@
 #include "features/training/train.hpp"
 
 #include "commands/commands.hpp"
-#include "corpus/corpus_files.hpp"
 #include "features/results/dictionary_documents.hpp"
+#include "load/corpus/corpus_files.hpp"
 
 namespace mechgraph {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/progress.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "circuits/masked/masked_model.hpp"
 #include "circuits/results/scores.hpp"
-#include "parallel/communicator.hpp"
+#include "engine/edges/masked_model.hpp"
+#include "job/ranks/communicator.hpp"
 
 namespace mechgraph {
 

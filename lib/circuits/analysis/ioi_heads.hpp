@@ -1,7 +1,7 @@
 #pragma once
 
-#include "circuits/graph/circuit.hpp"
 #include "circuits/results/scores.hpp"
+#include "engine/edge_graph/circuit.hpp"
 
 namespace mechgraph {
 

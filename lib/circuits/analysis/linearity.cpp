@@ -6,7 +6,7 @@
 
 #include "base/progress.hpp"
 #include "base/random.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/writing.hpp"
-#include "circuits/methods/method.hpp"
+#include "engine/edge_search/method.hpp"
 
 namespace mechgraph {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "circuits/methods/method.hpp"
 #include "circuits/results/circuit_record.hpp"
+#include "engine/edge_search/method.hpp"
 
 namespace mechgraph {
 

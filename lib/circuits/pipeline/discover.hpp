@@ -1,8 +1,8 @@
 #pragma once
 
-#include "circuits/methods/methods.hpp"
 #include "circuits/pipeline/experiment.hpp"
 #include "circuits/results/search_summary.hpp"
+#include "engine/edge_search/methods.hpp"
 #include "io/ini.hpp"
 #include "job/output.hpp"
 

@@ -6,7 +6,7 @@
 #include "circuits/analysis/ioi_heads.hpp"
 #include "circuits/pipeline/task_check.hpp"
 #include "circuits/results/circuit_file.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 
 namespace mechgraph {
 

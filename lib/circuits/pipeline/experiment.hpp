@@ -7,8 +7,8 @@
 #include "circuits/analysis/evaluator.hpp"
 #include "circuits/results/setting.hpp"
 #include "circuits/tasks/task.hpp"
-#include "parallel/communicator.hpp"
-#include "sources/pretrained.hpp"
+#include "job/ranks/communicator.hpp"
+#include "load/models/pretrained.hpp"
 
 namespace mechgraph {
 

@@ -5,9 +5,9 @@
 #include "base/memory.hpp"
 #include "base/strings.hpp"
 #include "circuits/analysis/assessment.hpp"
-#include "model/transformer.hpp"
-#include "model/unembedding.hpp"
-#include "parallel/partition.hpp"
+#include "engine/model/transformer.hpp"
+#include "engine/model/unembedding.hpp"
+#include "job/ranks/partition.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "circuits/masked/loss.hpp"
 #include "circuits/tasks/task.hpp"
-#include "compute/device.hpp"
-#include "parallel/communicator.hpp"
-#include "sources/pretrained.hpp"
+#include "engine/compute/device.hpp"
+#include "engine/edges/loss.hpp"
+#include "job/ranks/communicator.hpp"
+#include "load/models/pretrained.hpp"
 
 namespace mechgraph {
 

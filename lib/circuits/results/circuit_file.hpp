@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "base/version.hpp"
-#include "circuits/graph/circuit.hpp"
 #include "circuits/results/circuit_record.hpp"
+#include "engine/edge_graph/circuit.hpp"
 
 namespace mechgraph {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/typed_json.hpp"
-#include "circuits/graph/circuit.hpp"
+#include "engine/edge_graph/circuit.hpp"
 #include "job/document/document.hpp"
 
 // How far circuits share edges. docs/files.md describes the keys. The IoU of empty sets is NaN.

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "attribution/pipeline/dictionary_choice.hpp"
 #include "circuits/analysis/core.hpp"
 #include "circuits/pipeline/discover.hpp"
+#include "engine/recipe/dictionary_choice.hpp"
 #include "io/ini.hpp"
 
 namespace mechgraph {

@@ -14,17 +14,12 @@
 namespace mechgraph {
 namespace {
 
-std::vector<CircuitStudy> all_studies() {
-  return {pairs_study(), many_study(),      acdc_order_study(), eap_names_study(), pruning_loss_study(),
-          core_study(),  linearity_study(), uniqueness_study(), features_study()};
-}
-
-CircuitStudy find_study(const std::string& name) {
-  for (const CircuitStudy& study : all_studies()) {
+CircuitStudy find_study(const std::vector<CircuitStudy>& studies, const std::string& name) {
+  for (const CircuitStudy& study : studies) {
     if (study.name == canonical_name(name)) return study;
   }
-  bad_input("there is no circuit study \"{}\".{} They are {}", name, suggestion(name, circuit_study_names()),
-            fmt::join(circuit_study_names(), ", "));
+  const std::vector<std::string> names = column(studies, &CircuitStudy::name);
+  bad_input("there is no circuit study \"{}\".{} They are {}", name, suggestion(name, names), fmt::join(names, ", "));
 }
 
 void require_distinct_folders(const StudyPlan& plan) {
@@ -42,10 +37,11 @@ Options resolved_options(CircuitStudySettings& settings) {
 }
 
 /// Refuses an input that is given for another study.
-void refuse_unread_inputs(const CircuitStudy& study, CircuitStudySettings settings) {
+void refuse_unread_inputs(const std::vector<CircuitStudy>& studies, const CircuitStudy& study,
+                          CircuitStudySettings settings) {
   for (const Option& option : settings.options()) {
     std::vector<std::string> readers;
-    for (const CircuitStudy& other : all_studies()) {
+    for (const CircuitStudy& other : studies) {
       if (std::ranges::count(other.input_options, option.name) > 0) readers.push_back(other.name);
     }
     if (readers.empty() || std::ranges::count(readers, study.name) > 0 || option.values().empty()) continue;
@@ -61,19 +57,21 @@ std::vector<std::string> files_of(const CircuitStudy& study) {
 
 }  // namespace
 
-std::vector<std::string> circuit_study_names() {
-  return column(all_studies(), &CircuitStudy::name);
+std::vector<CircuitStudy> studies_of_edges() {
+  return {pairs_study(),        many_study(), acdc_order_study(), eap_names_study(),
+          pruning_loss_study(), core_study(), linearity_study(),  uniqueness_study()};
 }
 
-PreparedStudy::PreparedStudy(const Communicator& comm, const std::string& name, const CircuitStudySettings& settings,
-                             const Destination& out)
-    : study_(comm.agreed([&] { return find_study(name); })),
+PreparedStudy::PreparedStudy(const Communicator& comm, std::vector<CircuitStudy> studies, const std::string& name,
+                             const CircuitStudySettings& settings, const Destination& out)
+    : studies_(std::move(studies)),
+      study_(comm.agreed([&] { return find_study(studies_, name); })),
       context_{comm, Device(), &settings, out, comm.agreed([&] { return study_.plan(settings, out.folder); })} {
   const StudyPlan& plan = context_.plan;
   std::vector<Path> given = settings.circuits;
   if (!settings.core.given.empty()) given.push_back(settings.core.given);
   comm.agree([&] {
-    refuse_unread_inputs(study_, settings);
+    refuse_unread_inputs(studies_, study_, settings);
     require_distinct_folders(plan);
   });
   if (study_.check != nullptr) own_inputs_ = study_.check(context_);
@@ -145,7 +143,7 @@ Json PreparedStudy::run(Output& output, const Device& device) {
 
   // Studies share their searches, so this one may have replaced the circuits that another describes.
   CircuitStudiesSummary summary{circuit_studies_format, format_version};
-  for (const CircuitStudy& other : all_studies()) {
+  for (const CircuitStudy& other : studies_) {
     const auto has_its_circuits = [&] {
       return read_result<StudySearches>(output.folder() / (other.name + ".json")).are_in(output.folder());
     };

@@ -4,14 +4,16 @@
 
 namespace mechgraph {
 
-std::vector<std::string> circuit_study_names();
+/// The studies that need no dictionary.
+std::vector<CircuitStudy> studies_of_edges();
 
 /// A study with its inputs fetched and checked. Every member that is not const is collective.
 class PreparedStudy {
  public:
-  /// Loads no weights and writes nothing. `settings` must outlive it.
-  PreparedStudy(const Communicator& comm, const std::string& name, const CircuitStudySettings& settings,
-                const Destination& out);
+  /// `name` picks one of the `studies`, which share the folder. Loads no weights and writes nothing. `settings` must
+  /// outlive it.
+  PreparedStudy(const Communicator& comm, std::vector<CircuitStudy> studies, const std::string& name,
+                const CircuitStudySettings& settings, const Destination& out);
 
   const StudyCost& cost() const { return cost_; }
   /// Of searches. These can run apart, as the elements of an array.
@@ -31,6 +33,7 @@ class PreparedStudy {
  private:
   JobPlan job_plan() const;
 
+  std::vector<CircuitStudy> studies_;
   CircuitStudy study_;
   StudyContext context_;
   StudyCost cost_;

@@ -56,7 +56,6 @@ CircuitStudy pruning_loss_study();
 CircuitStudy core_study();
 CircuitStudy linearity_study();
 CircuitStudy uniqueness_study();
-CircuitStudy features_study();
 
 /// A search for each of the user's models and of these tasks, unless the user names others.
 std::vector<DiscoverSettings> each_search(const CircuitStudySettings& settings, const std::vector<std::string>& tasks,

@@ -5,8 +5,8 @@
 #include <variant>
 #include <vector>
 
-#include "circuits/prompts/prompt.hpp"
-#include "text/tokenizer.hpp"
+#include "engine/prompts/prompt.hpp"
+#include "load/text/tokenizer.hpp"
 
 namespace mechgraph {
 

@@ -7,7 +7,7 @@
 #include "features/activations/manifest.hpp"
 #include "features/activations/run_folder.hpp"
 #include "features/activations/slice.hpp"
-#include "parallel/communicator.hpp"
+#include "job/ranks/communicator.hpp"
 
 namespace mechgraph {
 

@@ -7,9 +7,9 @@
 #include "base/files.hpp"
 #include "base/progress.hpp"
 #include "base/strings.hpp"
-#include "corpus/token_stream.hpp"
 #include "features/activations/part.hpp"
 #include "io/json_parser.hpp"
+#include "load/corpus/token_stream.hpp"
 
 namespace mechgraph {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "corpus/corpus.hpp"
+#include "engine/codes/codes.hpp"
 #include "features/activations/manifest.hpp"
 #include "features/activations/pace.hpp"
-#include "features/codes/codes.hpp"
 #include "job/output.hpp"
+#include "load/corpus/corpus.hpp"
 
 namespace mechgraph {
 

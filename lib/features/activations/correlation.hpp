@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "features/activations/reader.hpp"
-#include "parallel/communicator.hpp"
+#include "job/ranks/communicator.hpp"
 
 namespace mechgraph {
 

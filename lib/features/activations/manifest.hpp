@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/json.hpp"
+#include "engine/codes/health.hpp"
 #include "features/activations/run_inputs.hpp"
-#include "features/codes/health.hpp"
 
 namespace mechgraph {
 

@@ -4,7 +4,7 @@
 
 #include "base/random.hpp"
 #include "base/strings.hpp"
-#include "text/tokenizer.hpp"
+#include "load/text/tokenizer.hpp"
 
 namespace mechgraph {
 

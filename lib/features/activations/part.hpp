@@ -4,7 +4,7 @@
 
 #include "features/activations/manifest.hpp"
 #include "features/activations/slice.hpp"
-#include "storage/hdf5_writer.hpp"
+#include "job/storage/hdf5_writer.hpp"
 
 namespace mechgraph {
 

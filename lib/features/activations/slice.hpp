@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "features/codes/codes.hpp"
-#include "text/markers.hpp"
+#include "engine/codes/codes.hpp"
+#include "load/text/markers.hpp"
 
 namespace mechgraph {
 

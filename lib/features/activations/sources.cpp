@@ -8,7 +8,7 @@
 #include "base/progress.hpp"
 #include "base/strings.hpp"
 #include "io/utf8.hpp"
-#include "storage/hdf5_writer.hpp"
+#include "job/storage/hdf5_writer.hpp"
 
 namespace mechgraph {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/writing.hpp"
-#include "corpus/corpus.hpp"
-#include "storage/hdf5_reader.hpp"
+#include "job/storage/hdf5_reader.hpp"
+#include "load/corpus/corpus.hpp"
 
 namespace mechgraph {
 

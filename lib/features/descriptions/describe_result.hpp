@@ -1,8 +1,8 @@
 #pragma once
 
 #include "features/results/descriptions.hpp"
-#include "hub/chat_client.hpp"
 #include "job/document/document.hpp"
+#include "load/hub/chat_client.hpp"
 
 namespace mechgraph {
 

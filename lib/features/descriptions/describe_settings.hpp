@@ -2,7 +2,7 @@
 
 #include "features/descriptions/windows.hpp"
 #include "features/results/feature_choice.hpp"
-#include "hub/chat_client.hpp"
+#include "load/hub/chat_client.hpp"
 
 namespace mechgraph {
 

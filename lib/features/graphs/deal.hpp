@@ -3,7 +3,7 @@
 #include "base/progress.hpp"
 #include "features/activations/activations.hpp"
 #include "features/graphs/graph.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 
 namespace mechgraph {
 

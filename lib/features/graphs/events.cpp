@@ -4,7 +4,7 @@
 
 #include "features/graphs/deal.hpp"
 #include "features/graphs/stratified.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,7 +1,7 @@
 #include "features/graphs/graph_file.hpp"
 
 #include "base/progress.hpp"
-#include "storage/hdf5_writer.hpp"
+#include "job/storage/hdf5_writer.hpp"
 
 namespace mechgraph {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "features/graphs/build.hpp"
-#include "storage/hdf5_reader.hpp"
+#include "job/storage/hdf5_reader.hpp"
 
 namespace mechgraph {
 

@@ -1,7 +1,7 @@
 #include "features/graphs/settings.hpp"
 
 #include "base/error.hpp"
-#include "features/codes/codes.hpp"
+#include "engine/codes/codes.hpp"
 
 namespace mechgraph {
 namespace {

@@ -8,8 +8,8 @@
 #include "features/importing/delphi_cache.hpp"
 #include "io/hash.hpp"
 #include "io/json_parser.hpp"
-#include "parallel/partition.hpp"
-#include "text/tokenizer.hpp"
+#include "job/ranks/partition.hpp"
+#include "load/text/tokenizer.hpp"
 
 namespace mechgraph {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "features/activations/manifest.hpp"
 #include "job/output.hpp"
-#include "sources/pretrained.hpp"
+#include "load/models/pretrained.hpp"
 
 namespace mechgraph {
 

@@ -4,10 +4,10 @@
 
 #include "base/progress.hpp"
 #include "base/strings.hpp"
+#include "engine/model/transformer.hpp"
+#include "engine/model/unembedding.hpp"
 #include "io/utf8.hpp"
-#include "model/transformer.hpp"
-#include "model/unembedding.hpp"
-#include "text/plain_english.hpp"
+#include "load/text/plain_english.hpp"
 
 namespace mechgraph {
 namespace {

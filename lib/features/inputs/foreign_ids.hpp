@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/ragged.hpp"
-#include "compute/device.hpp"
-#include "sources/pretrained.hpp"
-#include "text/tokenizer.hpp"
+#include "engine/compute/device.hpp"
+#include "load/models/pretrained.hpp"
+#include "load/text/tokenizer.hpp"
 
 namespace mechgraph {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "compute/device.hpp"
-#include "corpus/corpus.hpp"
-#include "sources/pretrained.hpp"
+#include "engine/compute/device.hpp"
+#include "load/corpus/corpus.hpp"
+#include "load/models/pretrained.hpp"
 
 namespace mechgraph {
 

@@ -1,8 +1,8 @@
 #include "features/inputs/prompt_file.hpp"
 
 #include "base/strings.hpp"
-#include "documents/document_file.hpp"
 #include "io/utf8.hpp"
+#include "load/documents/document_file.hpp"
 
 namespace mechgraph {
 

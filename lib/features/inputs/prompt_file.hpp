@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/options.hpp"
-#include "documents/document.hpp"
+#include "load/documents/document.hpp"
 
 namespace mechgraph {
 

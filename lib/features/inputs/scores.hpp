@@ -1,8 +1,8 @@
 #pragma once
 
-#include "features/codes/codes.hpp"
-#include "features/codes/dictionary_scores.hpp"
-#include "parallel/communicator.hpp"
+#include "engine/codes/codes.hpp"
+#include "engine/codes/dictionary_scores.hpp"
+#include "job/ranks/communicator.hpp"
 
 namespace mechgraph {
 

@@ -7,7 +7,7 @@
 #include "job/migrate/configs.hpp"
 #include "job/migrate/features.hpp"
 #include "job/output.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 #include "similarity/gathered_kernel.hpp"
 #include "similarity/implicit_pca.hpp"
 #include "similarity/kmeans.hpp"

@@ -7,7 +7,7 @@
 #include "base/memory.hpp"
 #include "base/progress.hpp"
 #include "features/kernels/resampled_roles.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 #include "similarity/consensus.hpp"
 
 namespace mechgraph {

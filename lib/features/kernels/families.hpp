@@ -5,7 +5,7 @@
 
 #include "base/options.hpp"
 #include "base/typed_json.hpp"
-#include "parallel/communicator.hpp"
+#include "job/ranks/communicator.hpp"
 #include "similarity/labels.hpp"
 #include "similarity/neighbors.hpp"
 

@@ -1,7 +1,7 @@
 #include "features/kernels/map_file.hpp"
 
 #include "features/kernels/role.hpp"
-#include "storage/hdf5_writer.hpp"
+#include "job/storage/hdf5_writer.hpp"
 
 namespace mechgraph {
 namespace {

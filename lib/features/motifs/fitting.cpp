@@ -3,7 +3,7 @@
 #include <omp.h>
 
 #include "base/progress.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 
 namespace mechgraph {
 namespace {

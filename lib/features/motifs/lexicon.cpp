@@ -8,8 +8,8 @@
 #include "base/strings.hpp"
 #include "features/motifs/grouped.hpp"
 #include "io/utf8.hpp"
-#include "text/unicode_forms.hpp"
-#include "text/words.hpp"
+#include "load/text/unicode_forms.hpp"
+#include "load/text/words.hpp"
 
 namespace mechgraph {
 namespace {

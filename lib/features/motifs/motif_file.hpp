@@ -5,8 +5,8 @@
 #include "base/writing.hpp"
 #include "features/motifs/alike.hpp"
 #include "features/motifs/motif.hpp"
-#include "storage/hdf5_reader.hpp"
-#include "text/tokenizer.hpp"
+#include "job/storage/hdf5_reader.hpp"
+#include "load/text/tokenizer.hpp"
 
 namespace mechgraph {
 

@@ -8,7 +8,7 @@
 #include "base/strings.hpp"
 #include "features/motifs/lexicon.hpp"
 #include "io/utf8.hpp"
-#include "text/words.hpp"
+#include "load/text/words.hpp"
 
 namespace mechgraph {
 namespace {

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <functional>
 
-#include "features/codes/codes.hpp"
+#include "engine/codes/codes.hpp"
 
 namespace mechgraph {
 

@@ -11,7 +11,7 @@
 #include "features/profiles/event_words.hpp"
 #include "features/profiles/profiling.hpp"
 #include "features/results/fingerprints.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 
 namespace mechgraph {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "compute/device.hpp"
+#include "engine/compute/device.hpp"
 #include "features/activations/activations.hpp"
 #include "features/activations/run_folder.hpp"
 #include "features/activations/sources.hpp"

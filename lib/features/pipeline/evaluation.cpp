@@ -3,12 +3,12 @@
 #include <deque>
 
 #include "base/progress.hpp"
-#include "features/dictionary/splicer.hpp"
-#include "features/formats/encoder.hpp"
+#include "engine/dictionary/splicer.hpp"
 #include "features/inputs/scores.hpp"
 #include "features/pipeline/pass.hpp"
 #include "features/pipeline/row_sample.hpp"
 #include "job/set_output.hpp"
+#include "load/dictionaries/encoder.hpp"
 
 namespace mechgraph {
 namespace {

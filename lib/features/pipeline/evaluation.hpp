@@ -1,9 +1,9 @@
 #pragma once
 
-#include "compute/device.hpp"
-#include "features/codes/dictionary_scores.hpp"
+#include "engine/codes/dictionary_scores.hpp"
+#include "engine/compute/device.hpp"
 #include "features/pipeline/run_request.hpp"
-#include "parallel/communicator.hpp"
+#include "job/ranks/communicator.hpp"
 
 namespace mechgraph {
 

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "features/codes/codes.hpp"
-#include "features/codes/health.hpp"
-#include "features/formats/locate.hpp"
+#include "engine/codes/codes.hpp"
+#include "engine/codes/health.hpp"
+#include "load/dictionaries/locate.hpp"
 
 namespace mechgraph {
 

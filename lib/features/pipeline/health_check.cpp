@@ -2,10 +2,10 @@
 
 #include "base/progress.hpp"
 #include "base/strings.hpp"
-#include "features/dictionary/input_reader.hpp"
-#include "features/formats/weight_files.hpp"
+#include "engine/dictionary/input_reader.hpp"
 #include "job/migrate/dictionaries.hpp"
 #include "job/migrate/results.hpp"
+#include "load/dictionaries/weight_files.hpp"
 
 namespace mechgraph {
 namespace {

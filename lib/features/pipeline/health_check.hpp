@@ -1,10 +1,10 @@
 #pragma once
 
-#include "compute/device.hpp"
-#include "corpus/corpus.hpp"
-#include "features/codes/dictionary_scores.hpp"
+#include "engine/codes/dictionary_scores.hpp"
+#include "engine/compute/device.hpp"
 #include "features/pipeline/health.hpp"
 #include "features/pipeline/rival_hooks.hpp"
+#include "load/corpus/corpus.hpp"
 
 namespace mechgraph {
 

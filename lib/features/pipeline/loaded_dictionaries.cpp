@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "features/formats/encoder.hpp"
-#include "features/formats/weight_files.hpp"
-#include "text/plain_english.hpp"
+#include "load/dictionaries/encoder.hpp"
+#include "load/dictionaries/weight_files.hpp"
+#include "load/text/plain_english.hpp"
 
 namespace mechgraph {
 namespace {

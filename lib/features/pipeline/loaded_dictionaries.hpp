@@ -1,6 +1,6 @@
 #pragma once
 
-#include "features/dictionary/input_reader.hpp"
+#include "engine/dictionary/input_reader.hpp"
 #include "features/inputs/model_text.hpp"
 #include "features/pipeline/health_check.hpp"
 

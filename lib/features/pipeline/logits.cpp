@@ -4,10 +4,10 @@
 #include <ATen/ops/topk.h>
 
 #include "base/progress.hpp"
-#include "compute/linear.hpp"
-#include "features/dictionary/logit_lens.hpp"
-#include "features/formats/decoder.hpp"
+#include "engine/compute/linear.hpp"
+#include "engine/dictionary/logit_lens.hpp"
 #include "features/pipeline/origin.hpp"
+#include "load/dictionaries/decoder.hpp"
 
 namespace mechgraph {
 namespace {

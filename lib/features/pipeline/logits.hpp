@@ -1,9 +1,9 @@
 #pragma once
 
-#include "compute/device.hpp"
-#include "features/formats/locate.hpp"
+#include "engine/compute/device.hpp"
 #include "features/results/logit_file.hpp"
 #include "features/results/run_reader.hpp"
+#include "load/dictionaries/locate.hpp"
 
 namespace mechgraph {
 

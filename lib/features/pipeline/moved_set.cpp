@@ -1,7 +1,7 @@
 #include "features/pipeline/moved_set.hpp"
 
-#include "features/formats/dictionary_set.hpp"
-#include "features/formats/locate.hpp"
+#include "load/dictionaries/dictionary_set.hpp"
+#include "load/dictionaries/locate.hpp"
 
 namespace mechgraph {
 

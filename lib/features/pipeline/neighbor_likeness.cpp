@@ -1,7 +1,7 @@
 #include "features/pipeline/neighbor_likeness.hpp"
 
 #include "features/activations/correlation.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 
 namespace mechgraph {
 namespace {

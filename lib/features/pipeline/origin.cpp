@@ -3,9 +3,9 @@
 #include "base/strings.hpp"
 #include "features/activations/activations.hpp"
 #include "features/activations/run_folder.hpp"
-#include "features/formats/decoder.hpp"
 #include "io/utf8.hpp"
 #include "job/migrate/results.hpp"
+#include "load/dictionaries/decoder.hpp"
 
 namespace mechgraph {
 

@@ -1,7 +1,7 @@
 #include "features/pipeline/pass.hpp"
 
 #include "base/progress.hpp"
-#include "features/formats/encoder.hpp"
+#include "load/dictionaries/encoder.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,13 +1,13 @@
 #include "features/pipeline/probe.hpp"
 
-#include "documents/document_file.hpp"
-#include "features/formats/encoder.hpp"
 #include "features/inputs/model_text.hpp"
 #include "features/motifs/predictor.hpp"
 #include "features/pipeline/loaded_dictionaries.hpp"
 #include "features/pipeline/moved_set.hpp"
 #include "features/pipeline/origin.hpp"
 #include "io/json_parser.hpp"
+#include "load/dictionaries/encoder.hpp"
+#include "load/documents/document_file.hpp"
 
 namespace mechgraph {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <numeric>
 
-#include "features/dictionary/input_reader.hpp"
+#include "engine/dictionary/input_reader.hpp"
 
 namespace mechgraph {
 namespace {

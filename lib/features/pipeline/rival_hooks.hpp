@@ -1,7 +1,7 @@
 #pragma once
 
-#include "features/dictionary/dictionary.hpp"
-#include "features/formats/locate.hpp"
+#include "engine/dictionary/dictionary.hpp"
+#include "load/dictionaries/locate.hpp"
 
 namespace mechgraph {
 

@@ -3,7 +3,7 @@
 #include "base/progress.hpp"
 #include "base/random.hpp"
 #include "base/strings.hpp"
-#include "corpus/token_stream.hpp"
+#include "load/corpus/token_stream.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "corpus/corpus.hpp"
+#include "engine/recipe/config.hpp"
 #include "features/inputs/trained_rows.hpp"
-#include "features/recipe/config.hpp"
+#include "load/corpus/corpus.hpp"
 
 namespace mechgraph {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/json.hpp"
-#include "compute/device.hpp"
+#include "engine/compute/device.hpp"
 #include "features/results/run_summary.hpp"
 #include "features/results/settings.hpp"
 #include "job/output.hpp"

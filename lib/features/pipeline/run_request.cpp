@@ -1,7 +1,7 @@
 #include "features/pipeline/run_request.hpp"
 
-#include "features/formats/dictionary_set.hpp"
 #include "io/set_file.hpp"
+#include "load/dictionaries/dictionary_set.hpp"
 
 namespace mechgraph {
 

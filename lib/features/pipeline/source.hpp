@@ -3,9 +3,9 @@
 #include <map>
 
 #include "features/activations/collect.hpp"
-#include "features/formats/locate.hpp"
 #include "features/inputs/model_text.hpp"
 #include "features/results/settings.hpp"
+#include "load/dictionaries/locate.hpp"
 
 namespace mechgraph {
 

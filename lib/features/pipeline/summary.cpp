@@ -4,8 +4,8 @@
 
 #include "base/strings.hpp"
 #include "base/version.hpp"
-#include "compute/device.hpp"
-#include "parallel/session.hpp"
+#include "engine/compute/device.hpp"
+#include "job/ranks/session.hpp"
 
 namespace mechgraph {
 namespace {

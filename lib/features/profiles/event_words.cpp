@@ -8,7 +8,7 @@
 #include "features/graphs/excerpts.hpp"
 #include "features/graphs/roles.hpp"
 #include "features/graphs/vocabulary.hpp"
-#include "text/words.hpp"
+#include "load/text/words.hpp"
 
 namespace mechgraph {
 namespace {

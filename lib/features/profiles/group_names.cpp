@@ -9,7 +9,7 @@
 
 #include "base/strings.hpp"
 #include "io/utf8.hpp"
-#include "text/words.hpp"
+#include "load/text/words.hpp"
 
 namespace mechgraph {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/ragged.hpp"
-#include "storage/hdf5_writer.hpp"
+#include "job/storage/hdf5_writer.hpp"
 
 namespace mechgraph {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "base/writing.hpp"
 #include "features/profiles/profile.hpp"
-#include "parallel/communicator.hpp"
-#include "storage/hdf5_reader.hpp"
+#include "job/ranks/communicator.hpp"
+#include "job/storage/hdf5_reader.hpp"
 
 namespace mechgraph {
 

@@ -6,7 +6,7 @@
 #include "features/motifs/lexicon.hpp"
 #include "features/motifs/wording.hpp"
 #include "io/utf8.hpp"
-#include "text/unicode_forms.hpp"
+#include "load/text/unicode_forms.hpp"
 
 namespace mechgraph {
 namespace {

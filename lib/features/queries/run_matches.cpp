@@ -5,7 +5,7 @@
 
 #include "features/activations/correlation.hpp"
 #include "features/kernels/role.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 
 namespace mechgraph {
 namespace {

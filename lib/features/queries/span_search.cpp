@@ -5,7 +5,7 @@
 
 #include "base/progress.hpp"
 #include "base/strings.hpp"
-#include "text/unicode_forms.hpp"
+#include "load/text/unicode_forms.hpp"
 
 namespace mechgraph {
 namespace {

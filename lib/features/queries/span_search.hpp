@@ -3,7 +3,7 @@
 #include "features/queries/contexts.hpp"
 #include "features/results/catalog.hpp"
 #include "job/document/document.hpp"
-#include "text/span_finder.hpp"
+#include "load/text/span_finder.hpp"
 
 namespace mechgraph {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "features/codes/dictionary_scores.hpp"
+#include "engine/codes/dictionary_scores.hpp"
 #include "job/document/document.hpp"
 
 namespace mechgraph {

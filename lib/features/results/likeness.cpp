@@ -3,9 +3,9 @@
 #include <array>
 
 #include "base/ragged.hpp"
+#include "job/storage/hdf5_reader.hpp"
+#include "job/storage/hdf5_writer.hpp"
 #include "similarity/neighbors.hpp"
-#include "storage/hdf5_reader.hpp"
-#include "storage/hdf5_writer.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,6 +1,6 @@
 #include "features/results/logit_file.hpp"
 
-#include "storage/hdf5_writer.hpp"
+#include "job/storage/hdf5_writer.hpp"
 
 namespace mechgraph {
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/writing.hpp"
-#include "parallel/communicator.hpp"
-#include "storage/hdf5_reader.hpp"
+#include "job/ranks/communicator.hpp"
+#include "job/storage/hdf5_reader.hpp"
 
 namespace mechgraph {
 

@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "base/strings.hpp"
-#include "features/codes/codes.hpp"
+#include "engine/codes/codes.hpp"
 #include "features/kernels/kernels.hpp"
 
 namespace mechgraph {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/version.hpp"
+#include "engine/codes/health.hpp"
 #include "features/activations/run_inputs.hpp"
-#include "features/codes/health.hpp"
 #include "features/kernels/families.hpp"
 #include "features/results/purity_summary.hpp"
 #include "io/formats.hpp"

@@ -1,7 +1,7 @@
 #include "features/results/settings.hpp"
-#include "corpus/corpus_files.hpp"
 #include "features/activations/activations.hpp"
 #include "job/output.hpp"
+#include "load/corpus/corpus_files.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "architecture/model_settings.hpp"
 #include "base/compute_settings.hpp"
-#include "corpus/corpus.hpp"
+#include "engine/recipe/dictionary_settings.hpp"
+#include "engine/spec/model_settings.hpp"
 #include "features/graphs/settings.hpp"
 #include "features/kernels/dictionary_map.hpp"
 #include "features/motifs/settings.hpp"
-#include "features/recipe/dictionary_settings.hpp"
 #include "io/ini.hpp"
 #include "job/migrate/configs.hpp"
+#include "load/corpus/corpus.hpp"
 
 namespace mechgraph {
 

@@ -5,7 +5,7 @@
 #include "base/random.hpp"
 #include "features/studies/statistics.hpp"
 #include "features/studies/study.hpp"
-#include "parallel/pieces.hpp"
+#include "job/ranks/pieces.hpp"
 
 namespace mechgraph {
 namespace {

@@ -5,7 +5,7 @@
 #include "features/studies/code_tokens.hpp"
 #include "features/studies/other_corpus.hpp"
 #include "features/studies/study.hpp"
-#include "parallel/pieces.hpp"
+#include "job/ranks/pieces.hpp"
 
 namespace mechgraph {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "features/studies/statistics.hpp"
 #include "features/studies/study.hpp"
-#include "parallel/pieces.hpp"
+#include "job/ranks/pieces.hpp"
 
 namespace mechgraph {
 namespace {

@@ -4,7 +4,7 @@
 #include "features/kernels/role_halves.hpp"
 #include "features/studies/other_corpus.hpp"
 #include "features/studies/study.hpp"
-#include "parallel/pieces.hpp"
+#include "job/ranks/pieces.hpp"
 #include "similarity/consensus.hpp"
 #include "similarity/search.hpp"
 

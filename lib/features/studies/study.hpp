@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "compute/device.hpp"
+#include "engine/compute/device.hpp"
 #include "features/studies/subject.hpp"
 
 namespace mechgraph {

@@ -3,7 +3,7 @@
 #include "base/progress.hpp"
 #include "features/pipeline/moved_set.hpp"
 #include "features/pipeline/origin.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 #include "similarity/kmeans.hpp"
 
 namespace mechgraph {

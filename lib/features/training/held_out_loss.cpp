@@ -1,7 +1,7 @@
 #include "features/training/held_out_loss.hpp"
 
 #include "base/progress.hpp"
-#include "features/dictionary/splicer.hpp"
+#include "engine/dictionary/splicer.hpp"
 #include "features/inputs/scores.hpp"
 
 namespace mechgraph {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "features/codes/spliced_loss.hpp"
-#include "features/dictionary/dictionary.hpp"
-#include "features/dictionary/pass_plan.hpp"
-#include "parallel/communicator.hpp"
-#include "sources/pretrained.hpp"
+#include "engine/codes/spliced_loss.hpp"
+#include "engine/dictionary/dictionary.hpp"
+#include "engine/dictionary/pass_plan.hpp"
+#include "job/ranks/communicator.hpp"
+#include "load/models/pretrained.hpp"
 
 namespace mechgraph {
 

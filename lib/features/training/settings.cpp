@@ -1,7 +1,7 @@
 #include "features/training/settings.hpp"
 
 #include "base/strings.hpp"
-#include "features/codes/codes.hpp"
+#include "engine/codes/codes.hpp"
 #include "io/set_file.hpp"
 
 namespace mechgraph {

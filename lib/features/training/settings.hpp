@@ -1,9 +1,9 @@
 #pragma once
 
-#include "architecture/model_settings.hpp"
 #include "base/compute_settings.hpp"
-#include "corpus/corpus_settings.hpp"
-#include "features/recipe/config.hpp"
+#include "engine/recipe/config.hpp"
+#include "engine/spec/model_settings.hpp"
+#include "load/corpus/corpus_settings.hpp"
 
 namespace mechgraph {
 

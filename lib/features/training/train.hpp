@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compute/device.hpp"
-#include "features/codes/dictionary_scores.hpp"
+#include "engine/codes/dictionary_scores.hpp"
+#include "engine/compute/device.hpp"
 #include "features/training/settings.hpp"
 #include "job/output.hpp"
 

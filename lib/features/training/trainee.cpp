@@ -1,11 +1,11 @@
 #include "features/training/trainee.hpp"
 
-#include "features/formats/saelens.hpp"
-#include "features/formats/weight_files.hpp"
 #include "io/json_parser.hpp"
 #include "io/published_paths.hpp"
 #include "job/migrate/dictionaries.hpp"
 #include "job/migrate/results.hpp"
+#include "load/dictionaries/saelens.hpp"
+#include "load/dictionaries/weight_files.hpp"
 
 namespace mechgraph {
 

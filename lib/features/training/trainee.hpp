@@ -1,6 +1,6 @@
 #pragma once
 
-#include "features/codes/dictionary_scores.hpp"
+#include "engine/codes/dictionary_scores.hpp"
 #include "features/inputs/model_text.hpp"
 #include "features/inputs/trained_rows.hpp"
 #include "features/training/settings.hpp"

@@ -9,7 +9,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "features/dictionary/outliers.hpp"
+#include "engine/dictionary/outliers.hpp"
 #include "job/migrate/dictionaries.hpp"
 
 namespace mechgraph {

@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "base/team.hpp"
-#include "features/dictionary/topk_learner.hpp"
+#include "engine/dictionary/topk_learner.hpp"
 #include "features/training/settings.hpp"
-#include "sources/pretrained.hpp"
+#include "load/models/pretrained.hpp"
 
 namespace mechgraph {
 

@@ -9,13 +9,13 @@
 #include "base/progress.hpp"
 #include "base/strings.hpp"
 #include "base/version.hpp"
-#include "features/dictionary/input_reader.hpp"
-#include "features/dictionary/pass_plan.hpp"
+#include "engine/dictionary/input_reader.hpp"
+#include "engine/dictionary/pass_plan.hpp"
 #include "features/inputs/scores.hpp"
 #include "features/training/held_out_loss.hpp"
 #include "features/training/trainer.hpp"
 #include "job/save_points.hpp"
-#include "text/plain_english.hpp"
+#include "load/text/plain_english.hpp"
 
 namespace mechgraph {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compute/device.hpp"
+#include "engine/compute/device.hpp"
 #include "features/training/trainee.hpp"
 #include "features/training/training_text.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "corpus/token_stream.hpp"
+#include "engine/recipe/config.hpp"
 #include "features/inputs/trained_rows.hpp"
-#include "features/recipe/config.hpp"
+#include "load/corpus/token_stream.hpp"
 
 namespace mechgraph {
 

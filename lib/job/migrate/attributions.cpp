@@ -6,8 +6,8 @@
 #include "io/json_parser.hpp"
 #include "job/migrate/results.hpp"
 #include "job/migrate/version_1.hpp"
-#include "storage/hdf5_reader.hpp"
-#include "storage/ledger.hpp"
+#include "job/storage/hdf5_reader.hpp"
+#include "job/storage/ledger.hpp"
 
 namespace mechgraph {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <set>
 
-#include "storage/hdf5_reader.hpp"
+#include "job/storage/hdf5_reader.hpp"
 
 namespace mechgraph {
 

@@ -8,7 +8,7 @@
 #include "base/json.hpp"
 #include "io/formats.hpp"
 #include "io/json_parser.hpp"
-#include "storage/hdf5_reader.hpp"
+#include "job/storage/hdf5_reader.hpp"
 
 namespace mechgraph {
 namespace {

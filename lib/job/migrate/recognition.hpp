@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/types.hpp"
-#include "storage/ledger.hpp"
+#include "job/storage/ledger.hpp"
 
 namespace mechgraph {
 

@@ -1,5 +1,5 @@
-#include "attribution/results/current_names.hpp"
 #include "base/files.hpp"
+#include "effects/results/current_names.hpp"
 #include "job/migrate/results.hpp"
 #include "report/attribution/attribution_report.hpp"
 #include "report/attribution/term_blocks.hpp"

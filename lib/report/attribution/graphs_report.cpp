@@ -1,6 +1,6 @@
-#include "attribution/results/feature_names.hpp"
-#include "attribution/results/graph_documents.hpp"
+#include "attribute/results/graph_documents.hpp"
 #include "base/strings.hpp"
+#include "dictionary_set/names/feature_names.hpp"
 #include "job/migrate/results.hpp"
 #include "report/attribution/attribution_report.hpp"
 #include "report/site/report.hpp"

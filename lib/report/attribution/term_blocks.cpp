@@ -1,6 +1,6 @@
 #include "report/attribution/term_blocks.hpp"
 
-#include "attribution/results/current_names.hpp"
+#include "effects/results/current_names.hpp"
 
 namespace mechgraph {
 

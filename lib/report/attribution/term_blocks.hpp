@@ -1,6 +1,6 @@
 #pragma once
 
-#include "attribution/results/effect_tables.hpp"
+#include "effects/results/effect_tables.hpp"
 #include "report/site/report.hpp"
 
 namespace mechgraph {

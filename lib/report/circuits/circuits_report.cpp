@@ -1,9 +1,9 @@
 #include "report/circuits/circuits_report.hpp"
 
-#include "attribution/results/overlap_result.hpp"
 #include "base/files.hpp"
 #include "circuits/results/circuit_set.hpp"
 #include "circuits/results/study_results.hpp"
+#include "effects/results/overlap_result.hpp"
 #include "job/migrate/results.hpp"
 #include "report/circuits/set_page.hpp"
 

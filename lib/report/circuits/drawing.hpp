@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/json.hpp"
-#include "circuits/graph/circuit.hpp"
+#include "engine/edge_graph/circuit.hpp"
 #include "job/document/svg.hpp"
 
 namespace mechgraph {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "features/results/catalog.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 #include "report/features/feature_data.hpp"
 
 namespace mechgraph {

@@ -2,7 +2,7 @@
 
 #include "features/results/duplicates.hpp"
 #include "features/results/fingerprints.hpp"
-#include "parallel/pieces.hpp"
+#include "job/ranks/pieces.hpp"
 #include "report/features/details.hpp"
 #include "report/features/indexes.hpp"
 #include "report/features/maps.hpp"

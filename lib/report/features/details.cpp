@@ -7,7 +7,7 @@
 #include "base/progress.hpp"
 #include "features/kernels/map_file.hpp"
 #include "features/results/likeness.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 #include "report/features/feature_data.hpp"
 #include "report/features/kept_contexts.hpp"
 #include "report/site/files.hpp"

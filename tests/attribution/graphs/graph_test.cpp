@@ -1,12 +1,12 @@
 #include <Eigen/LU>
 #include <numeric>
 
-#include "attribution/graph/influence.hpp"
-#include "attribution/graph/row_sweep.hpp"
-#include "attribution/groups/group_check.hpp"
-#include "attribution/groups/grouped_graph.hpp"
-#include "attribution/tracing/intervention_list.hpp"
+#include "attribute/groups/group_check.hpp"
+#include "attribute/groups/grouped_graph.hpp"
+#include "attribute/pipeline/intervention_list.hpp"
 #include "base/random.hpp"
+#include "engine/attribution_graph/influence.hpp"
+#include "engine/attribution_graph/row_sweep.hpp"
 #include "similarity/ward.hpp"
 #include "support/files.hpp"
 

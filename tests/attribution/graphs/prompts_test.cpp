@@ -1,4 +1,4 @@
-#include "attribution/tracing/graph_prompts.hpp"
+#include "attribute/pipeline/graph_prompts.hpp"
 #include "features/pipeline/code_spool.hpp"
 #include "support/files.hpp"
 

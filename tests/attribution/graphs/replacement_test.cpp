@@ -3,9 +3,9 @@
 
 #include <numeric>
 
-#include "attribution/graph/row_sweep.hpp"
-#include "attribution/replacement/edge_weights.hpp"
-#include "attribution/replacement/intervened_pass.hpp"
+#include "engine/attribution_graph/row_sweep.hpp"
+#include "engine/tracing/edge_weights.hpp"
+#include "engine/tracing/intervened_pass.hpp"
 #include "support/architectures.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"

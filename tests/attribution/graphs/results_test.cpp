@@ -1,7 +1,7 @@
-#include "attribution/files/tracer_graph.hpp"
-#include "attribution/results/experiments.hpp"
-#include "attribution/results/graph_documents.hpp"
-#include "features/formats/releases.hpp"
+#include "attribute/files/tracer_graph.hpp"
+#include "attribute/results/experiments.hpp"
+#include "attribute/results/graph_documents.hpp"
+#include "load/dictionaries/releases.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {

@@ -6,9 +6,9 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/gelu.h>
 
-#include "circuits/masked/masked_model.hpp"
-#include "model/embedding.hpp"
-#include "model/rotary.hpp"
+#include "engine/edges/masked_model.hpp"
+#include "engine/model/embedding.hpp"
+#include "engine/model/rotary.hpp"
 
 namespace mechgraph::oracle {
 

@@ -1,9 +1,9 @@
 #include "features/activations/activations.hpp"
 
-#include "corpus/token_stream.hpp"
 #include "features/activations/collect.hpp"
 #include "features/activations/part.hpp"
 #include "io/json_parser.hpp"
+#include "load/corpus/token_stream.hpp"
 #include "support/ranks.hpp"
 
 namespace mechgraph {

@@ -3,13 +3,13 @@
 #include <ATen/ops/zeros.h>
 
 #include <oneapi/dnnl/dnnl.hpp>
-#include "compute/sparsify.hpp"
-#include "compute/tiled_encoder.hpp"
-#include "features/dictionary/input_reader.hpp"
-#include "features/dictionary/splicer.hpp"
-#include "features/formats/decoder.hpp"
-#include "features/formats/weight_files.hpp"
+#include "engine/compute/sparsify.hpp"
+#include "engine/compute/tiled_encoder.hpp"
+#include "engine/dictionary/input_reader.hpp"
+#include "engine/dictionary/splicer.hpp"
 #include "io/json_parser.hpp"
+#include "load/dictionaries/decoder.hpp"
+#include "load/dictionaries/weight_files.hpp"
 #include "support/tensors.hpp"
 
 namespace mechgraph {

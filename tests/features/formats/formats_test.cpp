@@ -1,10 +1,10 @@
-#include "features/formats/dictionary_set.hpp"
-#include "features/formats/locate.hpp"
-#include "features/formats/releases.hpp"
-#include "features/formats/weight_files.hpp"
 #include "io/json_parser.hpp"
 #include "io/safetensors.hpp"
 #include "io/set_file.hpp"
+#include "load/dictionaries/dictionary_set.hpp"
+#include "load/dictionaries/locate.hpp"
+#include "load/dictionaries/releases.hpp"
+#include "load/dictionaries/weight_files.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {

@@ -6,7 +6,7 @@
 #include "features/kernels/map_file.hpp"
 #include "features/kernels/resampled_roles.hpp"
 #include "features/kernels/role.hpp"
-#include "parallel/partition.hpp"
+#include "job/ranks/partition.hpp"
 #include "similarity/search.hpp"
 #include "support/ranks.hpp"
 

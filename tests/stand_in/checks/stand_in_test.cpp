@@ -1,6 +1,6 @@
 #include <ATen/ops/ones.h>
 
-#include "self_check/self_check.hpp"
+#include "engine/self_check/self_check.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
 

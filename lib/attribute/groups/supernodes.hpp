@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/attribution_graph/pruning.hpp"
+#include "similarity/feature_map.hpp"
+
+namespace mechgraph {
+
+/// Kept features of one position that fire on alike text, and have alike edges and effects.
+struct Supernode {
+  /// Nodes, the most influential first.
+  std::vector<Index> members;
+  /// The magnitudes of the flows that leave it, in all and straight to a logit.
+  double flow = 0;
+  double direct_flow = 0;
+};
+
+/// What a feature's run knows of it.
+struct FeatureTraits {
+  std::int32_t family = unassigned;
+  /// Its role map, or nothing.
+  std::vector<MapEntry> roles;
+};
+
+using TraitsOf = std::function<FeatureTraits(const GraphNode&)>;
+
+/// At most `count`, by falling flow. A feature that fits none of them stays outside. docs/methods.md has the method.
+std::vector<Supernode> find_supernodes(const AttributionGraph& graph, const std::vector<double>& influence,
+                                       const PrunedGraph& pruned, const TraitsOf& traits_of, Index count);
+
+/// For each node of the graph, the number of its supernode.
+Labels supernode_labels(const AttributionGraph& graph, const std::vector<Supernode>& supernodes);
+
+/// The most influential first.
+std::vector<Index> kept_features(const AttributionGraph& graph, const std::vector<double>& influence,
+                                 const PrunedGraph& pruned);
+
+}  // namespace mechgraph

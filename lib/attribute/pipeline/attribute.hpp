@@ -1,0 +1,74 @@
+#pragma once
+
+#include "attribute/files/tracer_graph.hpp"
+#include "attribute/pipeline/graph_experiments.hpp"
+#include "attribute/pipeline/graph_folder.hpp"
+#include "attribute/pipeline/graph_prompts.hpp"
+#include "attribute/pipeline/intervention_list.hpp"
+#include "attribute/pipeline/transcoder_set.hpp"
+
+namespace mechgraph {
+
+/// The driver of `attribute`. Its constructor and `run` are collective.
+class PromptGraphs {
+ public:
+  /// Fetches and checks all inputs, but loads no weights. `host` is this rank's memory, where the device has its own.
+  PromptGraphs(const Communicator& comm, Device device, Budget host, const std::optional<std::string>& prompt,
+               AttributeSettings settings);
+  PromptGraphs(const PromptGraphs&) = delete;
+  PromptGraphs& operator=(const PromptGraphs&) = delete;
+
+  JobPlan plan(const Path& folder) const;
+  /// Does what the folder lacks. The root gets the summary, of all graphs in the folder.
+  GraphsSummary run(Output& out);
+
+  const GraphPrompts& prompts() const { return prompts_; }
+  Index estimated_bytes() const;
+
+ private:
+  /// The stages of one prompt that are due.
+  struct Pending {
+    Index prompt;
+    std::optional<Stage> matrix, groups;
+    /// By their place among the values of --intervene.
+    std::map<Index, Stage> experiments;
+    /// At most.
+    Index edges = 0;
+  };
+
+  std::string matrix_fingerprint(const GraphPrompt& prompt) const;
+  /// Its matrix, its groups, and an experiment for each value of --intervene.
+  std::vector<Stage> stages_of(const GraphPrompt& prompt) const;
+  /// Collective. The largest first. Refuses a graph that would not fit.
+  void sort_by_size(ReplacementModel& model, std::vector<Pending>& pending) const;
+  void require_room(const ReplacementModel& model, const GraphPrompt& prompt, const AttributionGraph& graph) const;
+  PromptTrace trace(ReplacementModel& model, const GraphPrompt& prompt) const;
+  /// Collective, over any ranks.
+  void make(const Communicator& comm, ReplacementModel& model, const Pending& pending, const SharedFiles& files,
+            bool shows_progress);
+  /// Writes the viewers' files, and then SLUG.groups.json.
+  void write_groups(const GraphExperiments& model, const GroupedGraph& grouped, const GraphPrompt& prompt,
+                    const Stage& stage, const SharedFiles& files);
+  void write_experiments(const GraphExperiments& model, const AttributionGraph& active, const AttributionGraph& graph,
+                         const Pending& pending, const SharedFiles& files) const;
+  /// Collective.
+  void make_all(Output& out, std::vector<Pending> pending, const std::vector<Stage>& stages);
+
+  Communicator comm_;
+  /// With the budgets that the weights leave.
+  Device device_;
+  Budget host_;
+  AttributeSettings settings_;
+  TranscoderSet transcoders_;
+  FeatureNames names_;
+  Tokenizer tokenizer_;
+  Vocabulary vocabulary_;
+  GraphPrompts prompts_;
+  std::vector<InterventionList> interventions_;
+  NeuronpediaUpload neuronpedia_;
+  /// The shortest of the transcoders'.
+  Index context_size_ = max_context_size;
+  std::string config_, folder_fingerprint_, names_fingerprint_, matrix_options_, reading_options_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "attribute/pipeline/graph_settings.hpp"
+#include "load/models/pretrained.hpp"
+#include "load/text/token_names.hpp"
+#include "load/text/tokenizer.hpp"
+
+namespace mechgraph {
+
+struct GraphPrompt {
+  /// Names its files: its first words, and a hash of its `identity`.
+  std::string slug;
+  std::string text;
+  /// The first is a special token.
+  std::vector<TokenId> tokens;
+  /// Sorted. Without any, the likeliest next tokens are explained.
+  std::vector<LogitTarget> targets;
+
+  /// Its tokens and its targets.
+  std::string identity() const;
+  /// For a message.
+  std::string description() const;
+};
+
+struct GraphPrompts {
+  /// Each once.
+  std::vector<GraphPrompt> all;
+  /// Of the file.
+  Index empty_rows = 0, repeated_rows = 0;
+};
+
+/// The one `typed`, or else those of the settings' file. Refuses one that the model cannot read.
+GraphPrompts read_prompts(const std::optional<std::string>& typed, const AttributeSettings& settings,
+                          const PretrainedModel& model, const Tokenizer& tokenizer);
+
+/// A token's name, or two of them with " - " between. `where` is the option or the field that has it.
+LogitTarget parse_target(std::string_view name, const TokenNames& names, std::string_view where);
+
+}  // namespace mechgraph

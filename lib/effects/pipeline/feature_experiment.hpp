@@ -1,0 +1,60 @@
+#pragma once
+
+#include "dictionary_set/choice/chosen_dictionaries.hpp"
+#include "effects/pipeline/task_feature_settings.hpp"
+#include "engine/effects/feature_ablation.hpp"
+#include "job/output.hpp"
+
+namespace mechgraph {
+
+/// A model with its dictionaries, and a task: what `circuit features` measures on. Every member that is not const is
+/// collective, unless it says otherwise.
+class FeatureExperiment {
+ public:
+  /// Fetches and checks all inputs, but loads no weights.
+  FeatureExperiment(const Communicator& comm, Device device, TaskFeatureSettings settings);
+  FeatureExperiment(const FeatureExperiment&) = delete;
+  FeatureExperiment& operator=(const FeatureExperiment&) = delete;
+
+  /// As resolved: these find the same inputs again.
+  const TaskFeatureSettings& settings() const { return settings_; }
+  const ChosenDictionaries& dictionaries() const { return dictionaries_; }
+  const Task& task() const { return task_; }
+  /// Of all that decides the effects.
+  const std::string& fingerprint() const { return fingerprint_; }
+  /// Mean ablation takes the corrupt prompts where the task has them.
+  bool uses_corrupt() const {
+    return settings_.needs_corrupt() || (settings_.ablation == Ablation::mean && task_.has_corrupt());
+  }
+  /// Whether an ablation changes these prompts' activations. A prompt alone in its length is its own mean.
+  bool can_ablate(Ablation ablation, Prompts prompts) const;
+
+  /// Sorted by length. It may be empty.
+  std::vector<Prompt> prompts_of(Split split, std::optional<Index> count);
+  /// Into batches that fit the budget. With `keeps_groups`, the prompts that share a mean stay together.
+  std::vector<Range> cut(Prompts prompts, bool keeps_groups);
+  /// Not collective. It is loaded when it is first needed.
+  PromptModel& model();
+
+  /// Refuses a task that the model does at chance, unless `task.check` is false.
+  void check_task();
+  /// The mean logit difference under each ablation. The sums are kept in a piece of this name.
+  std::vector<double> measure(Output& out, const std::string& piece, Prompts prompts,
+                              const std::vector<FeatureAblation>& ablations);
+
+ private:
+  /// For each, whether the intact model prefers the good answer.
+  std::vector<bool> are_right(Prompts prompts);
+
+  Communicator comm_;
+  /// With the budget that the weights leave.
+  Device device_;
+  TaskFeatureSettings settings_;
+  ChosenDictionaries dictionaries_;
+  Tokenizer tokenizer_;
+  Task task_;
+  std::string fingerprint_;
+  std::optional<PromptModel> model_;
+};
+
+}  // namespace mechgraph

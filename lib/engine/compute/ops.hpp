@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "engine/compute/code_matrix.hpp"
+
+namespace mechgraph {
+
+/// What becomes of a product before it is stored, while it is still in registers.
+enum class Epilogue { none, add_to_output, gelu_tanh, gelu_erf, silu };
+
+struct AttentionSpec {
+  Index heads, kv_heads, d_head;
+  double scale;
+  /// Scores s become cap x tanh(s / cap).
+  std::optional<double> cap;
+  /// A token sees only this many tokens, itself included.
+  std::optional<Index> window;
+
+  /// The position of the first token that a position sees.
+  Index first_seen(Index position) const { return window ? std::max<Index>(position + 1 - *window, 0) : 0; }
+};
+
+/// Which of a token's positive pre-activations make its code. By default, all.
+struct Sparsity {
+  std::optional<Index> top_k;
+  /// The k are the largest of each of k equal runs of features.
+  bool by_group = false;
+};
+
+/// y [rows, out] = epilogue(x [rows, in] W + b), summed in fp32. x has the device's operand type; y that, or fp32.
+using Product = std::function<void(const Tensor& x, const Tensor& y, Epilogue epilogue)>;
+/// `qkv` [tokens, heads + 2 kv_heads, d_head] is fp32. `out` [tokens, heads, d_head] has the operand type.
+using Attention = std::function<void(const Tensor& qkv, const Tensor& out)>;
+/// `inputs` [tokens, d_in] is fp32 and contiguous.
+using Encoder = std::function<CodeMatrix(const Tensor& inputs)>;
+
+/// All that differs from one kind of device to another. Everything else is plain libtorch, and written once. What these
+/// calls return outlives the Ops.
+class Ops {
+ public:
+  virtual ~Ops() = default;
+
+  virtual DeviceTraits traits() const = 0;
+
+  /// Holds the fp32 weights in the form that the device multiplies fastest. The bias may be undefined.
+  virtual Product linear(const Affine& weights) const = 0;
+  /// y = a b + bias in fp32, for matrices that both change. a and b have the operand type, and may be transposed views.
+  virtual void multiply(const Tensor& a, const Tensor& b, const Tensor& bias, const Tensor& y) const = 0;
+
+  /// Says that each batch will have another number of rows, so that nothing need be kept for the next.
+  virtual void expect_varying_rows() const {}
+
+  /// Causal, over sequences that lie end to end: sequence s is the tokens [offsets[s], offsets[s + 1]).
+  virtual Attention attention(const AttentionSpec& spec, const std::vector<Index>& offsets) const = 0;
+
+  /// Of `preactivations` [tokens, d_sae] in fp32. A tie goes to the lower id on our own kernels, and else either way.
+  virtual CodeMatrix sparsify(const Tensor& preactivations, const Sparsity& sparsity) const = 0;
+  /// The product with `weights` [d_in, d_sae], and then that. It never holds all of a batch's pre-activations.
+  virtual Encoder encoder(const Affine& weights, const Sparsity& sparsity) const = 0;
+  /// What such an encoder holds.
+  virtual Index encoder_bytes(Index d_in, Index d_sae, const Sparsity& sparsity) const = 0;
+};
+
+/// Those of a CPU, whichever kernels it runs.
+DeviceTraits host_traits(Index weight_bytes);
+
+/// oneDNN, and kernels of our own.
+std::unique_ptr<const Ops> make_cpu_ops(const Device& device);
+/// libtorch's kernels, on any of its devices.
+std::unique_ptr<const Ops> make_torch_ops(const Device& device);
+
+}  // namespace mechgraph

@@ -1,0 +1,60 @@
+#include "engine/compute/tiled_encoder.hpp"
+
+#include "engine/compute/share_out.hpp"
+#include "engine/compute/sparsify.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// A thread's tile of pre-activations, 256 kB, stays in its level 2 cache beside the operands.
+constexpr Index tile_features = 256;
+constexpr Index tile_tokens = 256;
+
+}  // namespace
+
+TiledEncoder::TiledEncoder(const Tensor& weight, const Tensor& bias, std::optional<Index> top_k, Precision precision)
+    : top_k_(top_k), device_{.precision = precision} {
+  if (ScreenedEncoder::pays(weight.size(0), weight.size(1), top_k, precision)) {
+    screened_.emplace(weight, bias, top_k);
+    return;
+  }
+  for (Index first = 0; first < weight.size(1); first += tile_features) {
+    tiles_.emplace_back(weight.slice(1, first, first + tile_features).contiguous(),
+                        bias.slice(0, first, first + tile_features), device_);
+  }
+}
+
+SparseCodes TiledEncoder::encode(const Tensor& inputs) const {
+  // Equal blocks, and equally many for each thread.
+  const Index threads = at::get_num_threads();
+  const Index block = ceil_div(inputs.size(0), threads * ceil_div(inputs.size(0), threads * tile_tokens));
+  std::vector<SparseCodes> blocks(ceil_div(inputs.size(0), block));
+  share_out(std::ssize(blocks), [&](Index i) {
+    const Tensor rows = inputs.slice(0, i * block, (i + 1) * block);
+    blocks[i] = screened_ ? screened_->encode(rows) : encode_densely(rows);
+  });
+  SparseCodes codes;
+  for (const SparseCodes& part : blocks) codes.append(part);
+  return codes;
+}
+
+SparseCodes TiledEncoder::encode_densely(const Tensor& inputs) const {
+  const Index tokens = inputs.size(0);
+  const Tensor operand = inputs.to(operand_type(device_));
+  std::vector<TokenSparsifier> sparsifiers(tokens, TokenSparsifier(top_k_));
+  Buffer buffer(device_, at::kFloat);
+  FeatureId first = 0;
+  for (const Linear& tile : tiles_) {
+    const Index width = tile.outputs();
+    const Tensor preactivations = buffer.view({tokens, width});
+    tile.apply(operand, preactivations);
+    const std::span<const float> all = elements<float>(preactivations);
+    for (Index token = 0; token < tokens; ++token) sparsifiers[token].add(all.subspan(token * width, width), first);
+    first += static_cast<FeatureId>(width);
+  }
+  SparseCodes codes;
+  for (TokenSparsifier& token : sparsifiers) token.finish(codes);
+  return codes;
+}
+
+}  // namespace mechgraph

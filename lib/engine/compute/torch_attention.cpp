@@ -1,0 +1,101 @@
+#include "engine/compute/torch_attention.hpp"
+
+#include <ATen/Context.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/index_select.h>
+#include <ATen/ops/scaled_dot_product_attention.h>
+
+#include <limits>
+#include <numeric>
+
+namespace mechgraph {
+namespace {
+
+/// Sequences that are padded to one length.
+struct Rectangle {
+  Index sequences, length;
+};
+
+/// Where the tokens of a batch lie in its rectangles, which follow each other.
+struct PaddedLayout {
+  explicit PaddedLayout(const std::vector<Index>& offsets) : slot_of_token(offsets.back()) {
+    const auto length_of = [&](Index sequence) { return offsets[sequence + 1] - offsets[sequence]; };
+    std::vector<Index> order(offsets.size() - 1);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), length_of);
+    for (const Index sequence : order) {
+      const Index length = length_of(sequence);
+      if (length == 0) break;
+      // Padding costs less than another launch of the kernels, up to a quarter of a row or a few tokens.
+      if (rectangles.empty() || length + std::max<Index>(rectangles.back().length / 4, 16) < rectangles.back().length)
+        rectangles.push_back({0, length});
+      ++rectangles.back().sequences;
+      std::iota(&slot_of_token[offsets[sequence]], &slot_of_token[offsets[sequence]] + length,
+                std::ssize(token_of_slot));
+      // No token sees what comes after it, so any finite padding will do.
+      for (Index i = 0; i < rectangles.back().length; ++i)
+        token_of_slot.push_back(offsets[sequence] + std::min(i, length - 1));
+    }
+  }
+
+  std::vector<Rectangle> rectangles;
+  std::vector<Index> token_of_slot, slot_of_token;
+};
+
+/// The fused kernels cannot cap scores, and would need a whole mask for a window. A block of queries at a time, so that
+/// memory grows only with the tokens.
+Tensor explicit_attention(const AttentionSpec& spec, const Tensor& queries, const Tensor& keys, const Tensor& values) {
+  constexpr Index block = 128;
+  std::vector<Tensor> parts;
+  for (Index first = 0; first < queries.size(2); first += block) {
+    const Index end = std::min(first + block, queries.size(2));
+    const Index start = spec.first_seen(first);
+    const Tensor barred = queries.new_full({end - first, end - start}, -std::numeric_limits<float>::infinity());
+    const Tensor unseen = barred.triu(first - start + 1);
+    if (spec.window) unseen.add_(barred.tril(first - start - *spec.window));
+    const Tensor pattern =
+        attention_pattern(queries.slice(2, first, end), keys.slice(2, start, end), unseen, spec.scale, spec.cap);
+    parts.push_back(pattern.matmul(values.slice(2, start, end)));
+  }
+  return at::cat(parts, 2);
+}
+
+/// From [sequences, length, heads + 2 kv_heads, d_head] to [sequences x length, heads, d_head].
+Tensor attend_rectangle(const AttentionSpec& spec, const Tensor& qkv) {
+  std::vector<Tensor> parts = qkv.transpose(1, 2).split_with_sizes({spec.heads, spec.kv_heads, spec.kv_heads}, 1);
+  // The fused kernel for fp32 does not take shared heads.
+  for (Index i = 1; i < 3 && spec.kv_heads < spec.heads; ++i)
+    parts[i] = parts[i].repeat_interleave(spec.heads / spec.kv_heads, 1);
+  const Tensor mixed =
+      spec.cap || spec.first_seen(qkv.size(1) - 1) > 0
+          ? explicit_attention(spec, parts[0], parts[1], parts[2])
+          : at::scaled_dot_product_attention(parts[0], parts[1], parts[2], {}, 0, /*is_causal=*/true, spec.scale);
+  return mixed.transpose(1, 2).flatten(0, 1);
+}
+
+}  // namespace
+
+Tensor attention_pattern(const Tensor& queries, const Tensor& keys, const Tensor& bias, double scale,
+                         std::optional<double> cap) {
+  const at::NoTF32Guard in_fp32;
+  const Tensor products = queries.matmul(keys.mT());
+  return (cap ? bias.add(products.mul(scale / *cap).tanh(), *cap) : bias.add(products, scale)).softmax(-1);
+}
+
+Attention torch_attention(const AttentionSpec& spec, const std::vector<Index>& offsets, const Device& device) {
+  const PaddedLayout layout(offsets);
+  return [spec, rectangles = layout.rectangles, tokens = to_tensor(layout.token_of_slot, device),
+          slots = to_tensor(layout.slot_of_token, device)](const Tensor& qkv, const Tensor& out) {
+    std::vector<Tensor> mixed;
+    Index first = 0;
+    for (const auto [sequences, length] : rectangles) {
+      const Tensor rows = qkv.index_select(0, tokens.narrow(0, first, sequences * length));
+      mixed.push_back(attend_rectangle(spec, rows.unflatten(0, {sequences, length})).to(out.scalar_type()));
+      first += sequences * length;
+    }
+    Tensor target = out;
+    at::index_select_out(target, mixed.size() == 1 ? mixed.front() : at::cat(mixed), 0, slots);
+  };
+}
+
+}  // namespace mechgraph

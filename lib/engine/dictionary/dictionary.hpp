@@ -1,0 +1,69 @@
+#pragma once
+
+#include "engine/codes/codes.hpp"
+#include "engine/compute/ops.hpp"
+#include "engine/dictionary/weights.hpp"
+#include "engine/recipe/config.hpp"
+
+namespace mechgraph {
+
+inline Sparsity sparsity_of(const DictionaryConfig& config) {
+  return {config.top_k, config.kind == DictionaryConfig::Kind::groupmax};
+}
+
+/// A sparse autoencoder or a transcoder, ready to encode.
+class Dictionary {
+ public:
+  struct Reconstructed {
+    Encoded encoded;
+    /// The prediction less its target, [tokens, d_out]. It is 0 for an outlier that the dictionary skips, and undefined
+    /// for one layer of a cross-layer transcoder.
+    Tensor error;
+  };
+
+  /// The device's budget is what is left for the work of a batch.
+  Dictionary(const DictionaryConfig& config, const DictionaryWeights& weights, const Device& device)
+      : Dictionary(config, [&](DictionarySide /*side*/) { return weights; }, device) {}
+  /// The decoder's side is read once the encoder has been packed and freed, so that the host holds two matrices at
+  /// most.
+  Dictionary(const DictionaryConfig& config, const std::function<DictionaryWeights(DictionarySide)>& read,
+             const Device& device);
+
+  /// `inputs` is [tokens, d_in] in fp32, and `targets` what a transcoder should predict from them. All of `encoded`
+  /// reaches the host in one copy.
+  Reconstructed reconstruct(const Tensor& inputs, const Tensor& targets = {}) const;
+  Encoded encode(const Tensor& inputs, const Tensor& targets = {}) const {
+    return reconstruct(inputs, targets).encoded;
+  }
+
+  /// The same for a caller that has its own rule for outliers, and so with the codes and the error of every token.
+  /// The values include the inputs' normalisation: a feature adds its value times its decoder row to the prediction.
+  Reconstructed decompose(const Tensor& inputs, const Tensor& targets) const;
+
+  const DictionaryConfig& config() const { return config_; }
+  const Tensor& decoder() const { return decoder_; }
+  const Tensor& decoder_bias() const { return decoder_bias_; }
+
+ private:
+  /// On the device.
+  struct Coded {
+    CodeMatrix codes;
+    Tensor error;
+    /// What each token's prediction was multiplied with, [tokens, 1]. Undefined for 1.
+    Tensor scale;
+  };
+
+  Coded code(const Tensor& inputs, const Tensor& targets) const;
+  void take_encoder(const DictionaryWeights& weights, const Device& device);
+
+  DictionaryConfig config_;
+  /// Its bias is less the thresholds, so that a feature is on where it is positive.
+  Encoder encoder_;
+  /// Undefined for 0.
+  Tensor thresholds_;
+  Tensor decoder_;
+  Tensor decoder_bias_;
+  Tensor skip_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/model/weights.hpp"
+#include "engine/spec/hook.hpp"
+
+namespace mechgraph {
+
+/// Refuses a hook whose vectors are no directions of the stream.
+void require_logit_lens(const Hook& hook);
+
+/// [vocabulary, the hook's width], or the one row of `token`. Its product with a vector at that hook is what the vector
+/// adds to each logit on the direct path, less the mean over the vocabulary. The norms on that path count with their
+/// centring and their gains, but not with their scale, which depends on the text.
+Tensor logit_directions(const Checkpoint& checkpoint, const Hook& hook, std::optional<TokenId> token = {});
+
+}  // namespace mechgraph

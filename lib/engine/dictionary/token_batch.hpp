@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/recipe/config.hpp"
+
+namespace mechgraph {
+
+/// Rows as the model sees them.
+struct TokenBatch {
+  Ragged<TokenId> tokens;
+  /// Of each token, among all those of the documents. A BOS that was added has -1.
+  std::vector<Index> places;
+
+  /// The tokens at which a dictionary is read, as places in `tokens`.
+  std::vector<Index> unmasked(const InputRecipe& recipe, TokenId bos) const;
+};
+
+/// Cuts documents into the recipe's rows, and deals those to batches of about `batch_tokens` at most.
+std::vector<TokenBatch> cut_into_batches(const Ragged<TokenId>& documents, const InputRecipe& recipe, TokenId bos,
+                                         Index batch_tokens);
+
+}  // namespace mechgraph

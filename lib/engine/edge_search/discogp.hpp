@@ -1,0 +1,47 @@
+#pragma once
+
+#include "engine/edge_search/method.hpp"
+
+namespace mechgraph {
+
+struct DiscoGpSettings {
+  Index steps = 700;
+  /// This and `node_weight` are unset until `for_loss` settles them.
+  std::optional<Index> batch;
+  double learning_rate = 0.3;
+  double weight_decay = 0.01;
+  double initial_logit = 3.5;
+  double initial_deviation = 0.01;
+  double temperature = 1;
+  double sparsity_start = 3;
+  double sparsity_peak = 8;
+  double sparsity_end = 2.5;
+  double ramp = 0.8;
+  double completeness = 0.007;
+  double overlap = 1.04;
+  std::optional<Index> overlap_edges;
+  std::optional<double> node_weight;
+  std::optional<double> freeze = -3;
+  bool skips_completeness = true;
+  double patience = 1;
+  double beta2 = 0.98;
+
+  /// Those of OASR's code, but for the number of steps.
+  static DiscoGpSettings oasr();
+  /// With the defaults for the task's loss or for the KL.
+  DiscoGpSettings for_loss(Loss loss) const;
+  Options options();
+};
+
+/// Collective. The open edges of positive logit, or those above a lower threshold if that does the task clearly better.
+/// The price of a shared edge can hold its logit just under 0, however much the task needs it.
+Circuit checked_threshold(const Problem& problem, std::span<const float> logits, const Circuit& open,
+                          Loss loss = Loss::task);
+
+/// Gumbel-sigmoid gates, hard in the forward pass and with straight-through gradients. The circuit is the edges of
+/// positive logit. docs/methods.md describes what is added to that: gates on nodes, freezing, a schedule that waits,
+/// and prices on shared edges. `loss` is the task's or the KL. With the KL, the schedule never waits and the complement
+/// is not trained.
+std::unique_ptr<Method> make_discogp(const Problem& problem, DiscoGpSettings settings, Loss loss = Loss::task);
+
+}  // namespace mechgraph

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "engine/edge_search/acdc.hpp"
+#include "engine/edge_search/discogp.hpp"
+#include "engine/edge_search/eap.hpp"
+#include "engine/edge_search/edge_pruning.hpp"
+#include "engine/edge_search/polish.hpp"
+
+namespace mechgraph {
+
+struct MethodSettings {
+  std::string name = "discogp";
+  /// That of DiscoGP, or of the polish of given circuits: "kl" or "task". Empty until the ablation decides.
+  std::string loss;
+  DiscoGpSettings discogp;
+  AcdcSettings acdc;
+  EapSettings eap;
+  EdgePruningSettings edge_pruning;
+  /// Unset means that DiscoGP's circuits and given ones are polished.
+  std::optional<bool> polishes;
+  PolishSettings polish;
+
+  Options options();
+  /// The name, and the options that this method reads.
+  Options options_in_use();
+  /// Refuses what cannot work. `avoids` says whether there are circuits to keep away from.
+  void check(bool avoids) const;
+  /// For a run that follows one on the same prompts. ACDC and EAP would find the same circuit again, whatever the seed.
+  MethodSettings varied() const;
+
+  bool is_eap() const { return name == "eap" || name == "eap-ig"; }
+  /// No search: the circuits come from files.
+  bool is_given() const { return name == "given"; }
+  /// Whether it reads `loss`. The other methods each have an option of their own.
+  bool takes_loss() const { return name == "discogp" || is_given(); }
+  Loss discogp_loss() const { return loss == "kl" ? Loss::kl : Loss::task; }
+  bool is_polished() const { return polishes.value_or(takes_loss()); }
+  /// With "auto" resolved.
+  PolishSettings resolved_polish() const;
+
+  std::unique_ptr<Method> make(const Problem& problem) const;
+};
+
+}  // namespace mechgraph

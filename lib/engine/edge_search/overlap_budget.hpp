@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "engine/edge_graph/circuit.hpp"
+
+namespace mechgraph {
+
+/// A limit on a circuit's IoU with each of some earlier circuits. One edge may always be shared.
+struct OverlapBudget {
+  std::vector<Circuit> earlier;
+  double max_iou = 1;
+
+  /// The edges that a circuit of this size may share with `other`.
+  Index allowance(const Circuit& other, Index size) const;
+  bool holds(const Circuit& circuit) const;
+  /// With any of the earlier circuits; 0 if there is none.
+  double largest_iou(const Circuit& circuit) const;
+  /// The first `size` of the ranked edges, passing over those that a circuit of that size may not share.
+  std::vector<Index> first_within(std::span<const Index> ranked, Index size) const;
+};
+
+/// A price on the edges of each earlier circuit, which rises while a search shares too many of them, and falls while it
+/// shares fewer. An edge costs the sum of its circuits' prices, so the push does not weaken along a chain. The edges
+/// that all earlier circuits have get one more price, which aims at keeping half of them.
+class OverlapPrices {
+ public:
+  /// `first_price` gives each circuit's from its size.
+  OverlapPrices(OverlapBudget budget, const std::function<double(Index)>& first_price);
+
+  /// After each step. As `progress` goes from 0 to 1, the aim falls from whole circuits to the budget.
+  void steer(const Circuit& current, double progress);
+  /// To the price of each edge.
+  void add_to(std::span<double> prices) const;
+  std::span<float> state() { return prices_; }
+
+ private:
+  OverlapBudget budget_;
+  /// The edges of each earlier circuit, and then, if there are several, of their intersection.
+  std::vector<std::vector<Index>> sets_;
+  std::vector<float> prices_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,218 @@
+#include "engine/edges/batch_runner.hpp"
+
+#include <ATen/ops/empty.h>
+
+#include "base/error.hpp"
+#include "engine/edges/folded.hpp"
+#include "engine/edges/table.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// Attention over a tree of prompts takes memory by the square of this.
+constexpr Index max_batch_rows = 2048;
+/// About 550 prompts of IOI on GPT-2 small, in fp32.
+constexpr Index max_remembered_bytes = Index{4} << 30;
+
+/// The tuned engine's kernels read the host's memory.
+bool suits_tuned_engine(const Architecture& model, const Device& device) {
+  return torch_device(device).is_cpu() && model.d_model % max_lanes == 0 && !model.qk_norm;
+}
+
+Budget left_beside_weights(const Architecture& model, const Device& device) {
+  // The tuned engine holds each layer's transpose too, and the readout holds the unembedding both ways.
+  const Index copies = suits_tuned_engine(model, device) ? 2 : 1;
+  const Index unshared_heads = 2 * (model.heads - model.kv_heads) * model.d_head * model.d_model;
+  const Index words = model.vocabulary * model.d_model;
+  const Index weights = copies * model.layers * (model.weights_per_block() + unshared_heads) + 2 * words;
+  const Index tables = (device.traits().is_accelerator ? 1 : 2) * words * Index{sizeof(float)};
+  return device.budget.less(weights * device.traits().weight_bytes + tables,
+                            "the model's weights, in the form that edges need");
+}
+
+}  // namespace
+
+BatchRunner::BatchRunner(const Checkpoint& checkpoint, const Device& device)
+    : graph_(shape_of(checkpoint.architecture())),
+      architecture_(checkpoint.architecture()),
+      device_(device.with(left_beside_weights(architecture_, device))),
+      embedding_(checkpoint, device),
+      readout_(checkpoint, device),
+      engine_(suits_tuned_engine(architecture_, device) ? make_tuned_engine(checkpoint, graph_, device)
+                                                        : make_batched_engine(checkpoint, graph_, device)) {}
+
+Index BatchRunner::bytes_per_row() const {
+  const Architecture& model = architecture_;
+  // Beside the engine's own sources, there may be their replacements and EAP-IG's differences.
+  const Index tables = (graph_.destinations() + 3 * graph_.sources()) * model.d_model;
+  const Index inner = model.layers * (3 * model.heads * model.d_head + (model.gated_mlp ? 2 : 1) * model.d_mlp);
+  // Autograd keeps more of each step, and whole patterns of attention.
+  const Index floats = suits_tuned_engine(model, device_)
+                           ? tables + inner
+                           : 2 * tables + 4 * inner + (model.layers + 3) * model.heads * max_batch_rows;
+  return floats * Index{sizeof(float)};
+}
+
+void BatchRunner::set_ablation(Ablation ablation, const std::vector<float>& means) {
+  ablation_ = ablation;
+  replacement_ = ablation == Ablation::mean ? to_tensor(means, device_).view({graph_.sources(), 1, -1}) : Tensor();
+}
+
+std::vector<Range> BatchRunner::cut(Prompts prompts, Index parts) const {
+  const bool with_corrupt = ablation_ == Ablation::interchange;
+  const Index entries = graph_.destinations() + graph_.sources() * (with_corrupt ? 2 : 1);
+  const Index rows = device_.traits().table_bytes / (entries * graph_.shape().d_model * Index{sizeof(float)});
+  const Index most = batch_budget().rows(bytes_per_row(), std::clamp<Index>(rows, 1, max_batch_rows));
+  return cut_into_batches(prompts, with_corrupt, most / parts);
+}
+
+void BatchRunner::start_batch(Prompts prompts, bool with_corrupt) {
+  batch_ = std::make_unique<Batch>(prompts, with_corrupt);
+  batch_budget().less(batch_->rows() * bytes_per_row(),
+                      fmt::format("the edges of {} tokens in one batch", batch_->rows()));
+  ends_ = to_tensor(batch_->ends, device_);
+  full_states_.reset();
+}
+
+Tensor BatchRunner::embed(const std::vector<TokenId>& tokens) const {
+  const Tensor out = at::empty({batch_->rows(), graph_.shape().d_model}, torch_device(device_));
+  embedding_.apply(tokens, to_tensor(batch_->positions, device_), out);
+  return centered(out, architecture_);
+}
+
+Tensor BatchRunner::full_outputs(const Tensor& embedding) {
+  engine_->load(*batch_, embedding, {});
+  engine_->forward(Gates(graph_.edges(), 1), nullptr);
+  return engine_->differences();
+}
+
+Tensor BatchRunner::sum_outputs(Prompts prompts) {
+  start_batch(prompts, false);
+  batch_->final_rows = batch_->rows();
+  return to_tensor(batch_->uses(), device_).matmul(full_outputs(embed(batch_->tokens)).to(at::kFloat));
+}
+
+Tensor BatchRunner::full_target() {
+  engine_->load(*batch_, embedded_, {});
+  full_states_ = states(Gates(graph_.edges(), 1), nullptr);
+  return readout_.log_probabilities(full_states_);
+}
+
+void BatchRunner::remember(Prompts prompts, bool with_kl) {
+  const bool with_corrupt = ablation_ == Ablation::interchange;
+  if (!with_corrupt && !with_kl) return;
+  if (remembered_.has_all(prompts) && (!with_corrupt || remembered_.outputs.defined()) &&
+      (!with_kl || remembered_.targets.defined()))
+    return;
+  remembered_ = {};
+  FullPasses passes;
+  Index tokens = 0;
+  for (Index i = 0; i < std::ssize(prompts); tokens += std::ssize(prompts[i++].tokens))
+    passes.places.try_emplace(prompts[i], i, tokens);
+  const Shape outputs{with_corrupt ? tokens : 0, graph_.sources(), architecture_.d_model};
+  const Shape targets{with_kl ? std::ssize(prompts) : 0, architecture_.vocabulary};
+  passes.bytes = (outputs[0] * outputs[1] * outputs[2] + targets[0] * targets[1]) * Index{sizeof(float)};
+  if (passes.bytes > std::min(device_.budget.bytes / 2, max_remembered_bytes)) return;
+  remembered_.bytes = passes.bytes;  // the batches below must fit beside them
+  const at::TensorOptions floats(torch_device(device_));
+  if (with_corrupt) passes.outputs = at::empty(outputs, floats.dtype(operand_type(device_)));
+  if (with_kl) passes.targets = at::empty(targets, floats);
+
+  Index token = 0;
+  for (const Range range : cut(prompts)) {
+    start_batch(prompts.subspan(range.begin, range.size()), with_corrupt);
+    embedded_ = embed(batch_->tokens);
+    if (with_kl) passes.targets.slice(0, range.begin, range.end).copy_(full_target());
+    if (!with_corrupt) continue;
+    // In another batch, any row may be one at which a prompt ends.
+    batch_->final_rows = batch_->rows();
+    const Tensor found = full_outputs(embed(batch_->corrupt));
+    std::vector<Index> rows;
+    for (const Index end : batch_->ends) std::ranges::copy(batch_->contexts[end], std::back_inserter(rows));
+    passes.outputs.narrow(0, token, std::ssize(rows))
+        .copy_(found.index_select(1, to_tensor(rows, device_)).transpose(0, 1));
+    token += std::ssize(rows);
+  }
+  remembered_ = std::move(passes);
+}
+
+void BatchRunner::load(Prompts prompts, bool with_kl) {
+  prompts_.assign(prompts.begin(), prompts.end());
+  start_batch(prompts, ablation_ == Ablation::interchange);
+  embedded_ = embed(batch_->tokens);
+  const bool are_known = remembered_.has_all(prompts);
+  target_.reset();
+  if (with_kl && are_known && remembered_.targets.defined()) {
+    target_ = remembered_.target(prompts, device_);
+  } else if (with_kl) {
+    target_ = full_target();
+    // The engine is loaded as it should be, and already has the full model's results.
+    if (ablation_ == Ablation::zero) return;
+  }
+  if (ablation_ == Ablation::interchange) {
+    replacement_.reset();  // so that two are never held at once
+    replacement_ = are_known && remembered_.outputs.defined() ? remembered_.replacement(prompts, *batch_, device_)
+                                                              : full_outputs(embed(batch_->corrupt));
+  }
+  engine_->load(*batch_, embedded_, replacement_);
+}
+
+Tensor BatchRunner::states(const Gates& gates, const Circuit* wanted) {
+  return engine_->forward(gates, wanted).index_select(0, ends_);
+}
+
+std::vector<Outcome> BatchRunner::outcomes(const Gates& gates) {
+  const bool is_full = full_states_.defined() && std::ranges::count(gates, 1.0F) == std::ssize(gates);
+  const Tensor found = is_full ? full_states_ : states(gates, nullptr);
+  const auto differences = to_vector<float>(readout_.logit_differences(prompts_, found));
+  std::vector<float> kl(differences.size());
+  if (target_.defined()) kl = to_vector<float>(readout_.losses(Loss::kl, prompts_, found, target_, false).values);
+  std::vector<Outcome> result(differences.size());
+  for (std::size_t i = 0; i < result.size(); ++i) result[i] = {differences[i], kl[i]};
+  return result;
+}
+
+double BatchRunner::summed_loss(const Gates& gates, Loss loss) {
+  return readout_.losses(loss, prompts_, states(gates, nullptr), target_, false).values.sum().item<double>();
+}
+
+void BatchRunner::add_gradient(const Gates& gates, const Circuit& wanted, Loss loss, const Tensor& differences,
+                               float weight, Gradient& sum) {
+  const Readout::Losses losses = readout_.losses(loss, prompts_, states(gates, &wanted), target_, true);
+  const Tensor d_final =
+      embedded_.new_zeros({batch_->final_rows, embedded_.size(1)}).index_add_(0, ends_, losses.d_states);
+  const std::vector<float> d_gates = engine_->backward(d_final, differences);
+  sum.loss += weight * losses.values.sum().item<double>();
+  for (const Index edge : wanted.edges()) sum.gates[edge] += weight * d_gates[edge];
+}
+
+void BatchRunner::add_integrated_gradient(const Gates& gates, const Circuit& wanted, Loss loss, Index steps,
+                                          Gradient& sum, const std::function<void(const Engine&)>& after_step) {
+  engine_->forward(gates, &wanted);
+  const Tensor differences = engine_->differences();
+  const Tensor path = input_difference();
+  // The points start at the replacement, as in EAP-IG. At zero a layer norm is singular, so there they end at the
+  // prompt.
+  const Index first = replacement_.defined() ? 0 : 1;
+  for (Index step = first; step < first + steps; ++step) {
+    engine_->load(*batch_, embedded_.sub(path, 1 - static_cast<double>(step) / steps), replacement_);
+    add_gradient(gates, wanted, loss, differences, 1.0F / steps, sum);
+    if (after_step) after_step(*engine_);
+  }
+  engine_->load(*batch_, embedded_, replacement_);
+}
+
+Insides BatchRunner::look_inside(const Gates& gates, const Tensor& embedding, const Tensor& replacement) {
+  const Architecture& model = architecture_;
+  Batch whole = *batch_;
+  whole.final_rows = whole.rows();
+  Insides insides{embedding.new_empty({model.layers, whole.rows(), model.heads, model.d_head}),
+                  embedding.new_empty({model.layers, whole.rows(), model.d_mlp}),
+                  embedding.new_empty({model.layers, model.heads, whole.contexts.total()})};
+  engine_->load(whole, embedding, replacement);
+  engine_->look_inside(gates, insides);
+  engine_->load(*batch_, embedded_, replacement_);
+  return insides;
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "engine/edges/engine.hpp"
+#include "engine/edges/full_passes.hpp"
+#include "engine/edges/masked_model.hpp"
+#include "engine/edges/readout.hpp"
+#include "engine/model/embedding.hpp"
+
+namespace mechgraph {
+
+/// Embedding, engine and readout together, for one batch at a time. MaskedModel describes the calls.
+class BatchRunner {
+ public:
+  BatchRunner(const Checkpoint& checkpoint, const Device& device);
+
+  const EdgeGraph& graph() const { return graph_; }
+  Ablation ablation() const { return ablation_; }
+  void set_ablation(Ablation ablation, const std::vector<float>& means);
+  /// Into batches of bounded memory. With more `parts`, a batch takes only one of them.
+  std::vector<Range> cut(Prompts prompts, Index parts = 1) const;
+  Tensor sum_outputs(Prompts prompts);
+  void remember(Prompts prompts, bool with_kl);
+
+  /// The calls below work on these prompts. `with_kl` also finds the full model's distribution for them.
+  void load(Prompts prompts, bool with_kl);
+  std::vector<Outcome> outcomes(const Gates& gates);
+  double summed_loss(const Gates& gates, Loss loss);
+  void add_gradient(const Gates& gates, const Circuit& wanted, Loss loss, Gradient& sum) {
+    add_gradient(gates, wanted, loss, {}, 1, sum);
+  }
+  void add_integrated_gradient(const Gates& gates, const Circuit& wanted, Loss loss, Index steps, Gradient& sum,
+                               const std::function<void(const Engine&)>& after_step = {});
+
+  const Batch& batch() const { return *batch_; }
+  /// The input's output less its replacement, [rows, d_model].
+  Tensor input_difference() const { return replacement_.defined() ? embedded_.sub(replacement_[0]) : embedded_; }
+  /// Of every node on every row, whether it reaches the logits or not.
+  Insides look_inside(const Gates& gates) { return look_inside(gates, embedded_, replacement_); }
+  /// The same for the full model on the corrupt prompts. It needs interchange.
+  Insides look_inside_corrupt() { return look_inside(Gates(graph_.edges(), 1), embed(batch_->corrupt), {}); }
+  /// What mean ablation puts in place of a source's output, [d_model].
+  Tensor mean_output(Index source) const { return replacement_[source][0]; }
+
+ private:
+  Index bytes_per_row() const;
+  Budget batch_budget() const { return {device_.budget.bytes - remembered_.bytes, device_.budget.origin}; }
+  /// Refuses one that cannot fit, such as a single long prompt.
+  void start_batch(Prompts prompts, bool with_corrupt);
+  Tensor embed(const std::vector<TokenId>& tokens) const;
+  /// Every source's output with all gates on.
+  Tensor full_outputs(const Tensor& embedding);
+  Insides look_inside(const Gates& gates, const Tensor& embedding, const Tensor& replacement);
+  /// The normalised final state of each prompt, [prompts, d_model].
+  Tensor states(const Gates& gates, const Circuit* wanted);
+  /// The full model's log-probabilities of the next token.
+  Tensor full_target();
+  void add_gradient(const Gates& gates, const Circuit& wanted, Loss loss, const Tensor& differences, float weight,
+                    Gradient& sum);
+
+  EdgeGraph graph_;
+  Architecture architecture_;
+  /// With the budget that the weights leave.
+  Device device_;
+  Embedding embedding_;
+  Readout readout_;
+  std::unique_ptr<Engine> engine_;
+  Ablation ablation_ = Ablation::zero;
+  FullPasses remembered_;
+
+  std::vector<Prompt> prompts_;
+  std::unique_ptr<Batch> batch_;
+  Tensor ends_, embedded_, replacement_;
+  /// The full model's log-probabilities, [prompts, vocabulary], or undefined.
+  Tensor target_;
+  /// Its final states, if this batch's target was computed from them.
+  Tensor full_states_;
+};
+
+}  // namespace mechgraph

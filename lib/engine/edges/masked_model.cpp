@@ -1,0 +1,108 @@
+#include "engine/edges/masked_model.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/error.hpp"
+#include "engine/edges/batch_runner.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// Sorted prompts share more of their beginnings.
+std::vector<Index> sorted_order(Prompts prompts) {
+  std::vector<Index> order(prompts.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](Index i) -> const Prompt& { return prompts[i]; });
+  return order;
+}
+
+}  // namespace
+
+double Outcome::task_loss() const {
+  return std::max(-logit_diff, 0.0F) + std::log1p(std::exp(-std::abs(double{logit_diff})));
+}
+
+GraphShape shape_of(const Architecture& architecture) {
+  if (architecture.output_norms) {
+    bad_input(
+        "this model normalises the sum of its heads' outputs, as Gemma 2 and 3 do, so it has no edges from single "
+        "heads");
+  }
+  if (architecture.experts > 0) bad_input("this model routes its tokens to experts, which circuits do not support");
+  return {architecture.layers, architecture.heads, architecture.parallel_mlp, architecture.d_model};
+}
+
+MaskedModel::MaskedModel(const Checkpoint& checkpoint, const Device& device)
+    : runner_(std::make_unique<BatchRunner>(checkpoint, device)) {}
+
+MaskedModel::~MaskedModel() = default;
+
+const EdgeGraph& MaskedModel::graph() const {
+  return runner_->graph();
+}
+
+Ablation MaskedModel::ablation() const {
+  return runner_->ablation();
+}
+
+void MaskedModel::set_ablation(Ablation ablation, const std::vector<float>& means) {
+  runner_->set_ablation(ablation, means);
+}
+
+std::vector<float> MaskedModel::sum_outputs(Prompts prompts) {
+  std::vector<float> sum(graph().sources() * graph().shape().d_model);
+  for (const Range range : runner_->cut(prompts)) {
+    const auto part = to_vector<float>(runner_->sum_outputs(prompts.subspan(range.begin, range.size())));
+    std::ranges::transform(sum, part, sum.begin(), std::plus());
+  }
+  return sum;
+}
+
+std::vector<std::vector<Outcome>> MaskedModel::evaluate(Prompts prompts, const std::vector<Gates>& gates, bool with_kl,
+                                                        const std::function<void(Index)>& on_progress) {
+  const std::vector<Index> order = sorted_order(prompts);
+  std::vector<Prompt> sorted(order.size());
+  std::ranges::transform(order, sorted.begin(), [&](Index i) { return prompts[i]; });
+  std::vector outcomes(gates.size(), std::vector<Outcome>(prompts.size()));
+  for (const Range range : runner_->cut(sorted)) {
+    runner_->load(Prompts(sorted).subspan(range.begin, range.size()), with_kl);
+    for (std::size_t setting = 0; setting < gates.size(); ++setting) {
+      const std::vector<Outcome> found = runner_->outcomes(gates[setting]);
+      for (Index i = 0; i < range.size(); ++i) outcomes[setting][order[range.begin + i]] = found[i];
+    }
+    if (on_progress) on_progress(range.size());
+  }
+  return outcomes;
+}
+
+void MaskedModel::remember(Prompts prompts, bool with_kl) {
+  runner_->remember(prompts, with_kl);
+}
+
+Gradient MaskedModel::gradient(Prompts prompts, const Gates& gates, const Circuit& wanted, Loss loss) {
+  Gradient sum{0, std::vector<float>(gates.size())};
+  for (const Range range : runner_->cut(prompts)) {
+    runner_->load(prompts.subspan(range.begin, range.size()), loss == Loss::kl);
+    runner_->add_gradient(gates, wanted, loss, sum);
+  }
+  return sum;
+}
+
+Gradient MaskedModel::integrated_gradient(Prompts prompts, const Gates& gates, const Circuit& wanted, Loss loss,
+                                          Index steps) {
+  Gradient sum{0, std::vector<float>(gates.size())};
+  for (const Range range : runner_->cut(prompts)) {
+    runner_->load(prompts.subspan(range.begin, range.size()), loss == Loss::kl);
+    runner_->add_integrated_gradient(gates, wanted, loss, steps, sum);
+  }
+  return sum;
+}
+
+std::function<double(const Gates&)> MaskedModel::hold(Prompts prompts, Loss loss) {
+  if (prompts.empty()) return [](const Gates& /*gates*/) { return 0.0; };
+  runner_->load(prompts, loss == Loss::kl);
+  return [this, loss](const Gates& gates) { return runner_->summed_loss(gates, loss); };
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "engine/compute/device.hpp"
+#include "engine/edge_graph/circuit.hpp"
+#include "engine/edges/loss.hpp"
+#include "engine/prompts/prompt.hpp"
+#include "engine/spec/architecture.hpp"
+
+namespace mechgraph {
+
+class BatchRunner;
+class Checkpoint;
+
+GraphShape shape_of(const Architecture& architecture);
+
+/// Of the loss summed over some prompts.
+struct Gradient {
+  double loss = 0;
+  std::vector<float> gates;
+};
+
+/// How one setting of the gates does on one prompt.
+struct Outcome {
+  float logit_diff = 0;
+  float kl = 0;
+
+  /// The two-way cross-entropy.
+  double task_loss() const;
+};
+
+/// A transformer with a gate on every edge. With all of them on, it equals the plain model. Prompts are cut into
+/// batches of bounded memory, which changes results only by rounding.
+class MaskedModel {
+ public:
+  MaskedModel(const Checkpoint& checkpoint, const Device& device);
+  ~MaskedModel();
+  MaskedModel(const MaskedModel&) = delete;
+  MaskedModel& operator=(const MaskedModel&) = delete;
+
+  const EdgeGraph& graph() const;
+
+  Ablation ablation() const;
+  /// It starts as zero. Only `mean` reads `means`, [sources, d_model].
+  void set_ablation(Ablation ablation, const std::vector<float>& means = {});
+  /// The sum of each source's output in the full model over all positions of the prompts, [sources, d_model].
+  std::vector<float> sum_outputs(Prompts prompts);
+
+  /// [gates][prompts]. `on_progress` gets the number of prompts in each batch.
+  std::vector<std::vector<Outcome>> evaluate(Prompts prompts, const std::vector<Gates>& gates, bool with_kl,
+                                             const std::function<void(Index)>& on_progress = {});
+
+  /// Keeps the full model's results on these prompts, so that later calls on them need not run it: its outputs on the
+  /// corrupt prompts under interchange, and with `with_kl` its distribution. It keeps none if they would take more than
+  /// 4 GiB or half of the budget. Results change only by rounding.
+  void remember(Prompts prompts, bool with_kl);
+
+  /// For the `wanted` edges, and 0 for the others. Nodes that only other edges need are not computed.
+  Gradient gradient(Prompts prompts, const Gates& gates, const Circuit& wanted, Loss loss);
+  /// As EAP-IG's: the destinations' gradients are averaged over `steps` embeddings on the line from the replacement to
+  /// the prompt's own, and multiplied with the sources' differences on the prompt itself.
+  Gradient integrated_gradient(Prompts prompts, const Gates& gates, const Circuit& wanted, Loss loss, Index steps);
+
+  /// The summed loss of these prompts as a function of the gates, which recomputes only what a change reaches. They
+  /// make one batch whatever their size. Any other call ends the function's validity.
+  std::function<double(const Gates&)> hold(Prompts prompts, Loss loss);
+
+  /// For work on tensors, a batch at a time.
+  BatchRunner& runner() { return *runner_; }
+
+ private:
+  std::unique_ptr<BatchRunner> runner_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <map>
+
+#include "engine/edges/batch_runner.hpp"
+#include "engine/effects/placed_dictionary.hpp"
+#include "engine/effects/sums.hpp"
+
+namespace mechgraph {
+
+/// Where a dictionary reads a head or an MLP: the `hook_z` or the `hook_mlp_out` of its layer.
+Hook hook_of_source(const EdgeGraph& graph, Index source);
+
+/// Edges from one source, whose terms are summed.
+struct Bundle {
+  enum Part : Index { features, error, bias, parts };
+
+  Index source;
+  std::vector<Index> destinations;
+  /// Among the sums: a place for each feature of the source's dictionary. The input has one for each token instead, and
+  /// a source without a dictionary has none.
+  Range terms;
+  /// The first of three places, in the order of `Part`. The first has the sum of all `terms`.
+  Index totals;
+};
+
+/// By hook, the places of a dictionary's flattened `Reconstruction`.
+using FitPlaces = std::map<Hook, Range>;
+
+/// Splits the EAP-IG scores of edges into what dictionaries see in their sources.
+///
+/// A score is (the source's output - its replacement) . (the gradient at the destination), and the output is the
+/// dictionary's features, plus its bias, plus its error. So the split is exact. A positive term helps the good answer.
+class EdgeSplitter {
+ public:
+  /// The dictionaries are autoencoders of `hook_z` and `hook_mlp_out`. The model must outlive this, and keep its
+  /// ablation.
+  EdgeSplitter(const Checkpoint& checkpoint, MaskedModel& model, std::vector<PlacedDictionary> dictionaries,
+               Device device);
+
+  /// What it holds beside the model and the dictionaries.
+  static Index weight_bytes(const Architecture& model);
+
+  /// Into batches that leave room for the gradients and codes.
+  std::vector<Range> cut(Prompts prompts) const { return runner_->cut(prompts, 3); }
+  /// The calls below work on these prompts.
+  void load(Prompts prompts);
+
+  /// Of the dictionaries in the full model.
+  void add_full_fit(const FitPlaces& places, std::span<double> sums) const { add_fit(full_, places, sums); }
+  /// Runs the model with these gates, adds the bundles' terms, and adds the dictionaries' fit inside that model.
+  /// Returns a score for every edge, as the model itself computes it; 0 for those of no bundle.
+  std::vector<float> add_terms(const Gates& gates, std::span<const Bundle> bundles, Index steps,
+                               const FitPlaces& places, std::span<double> sums);
+  /// Two sums: the logit differences, and the prompts that are right.
+  void add_outcomes(const Gates& gates, std::span<double> sums);
+  /// Of the first prompt's last `tokens`, [layers, heads, queries, keys], on the CPU.
+  Tensor patterns(const Gates& gates, Index tokens);
+
+ private:
+  /// The weights that turn a layer's `Insides` into its outputs.
+  struct Layer {
+    /// [heads x d_head, d_model], with one head's share of the bias; and what `Insides::heads` lacks of `hook_z`.
+    Affine attention_out;
+    Tensor value_bias;
+    Linear mlp_out;
+  };
+  using Readings = std::map<Hook, Reading>;
+  /// A hook's activations less their replacement, as features + error + bias.
+  struct Difference {
+    std::optional<FeatureTerms> features;
+    Tensor error;  ///< [rows, width]
+    Tensor bias;   ///< [width]
+  };
+
+  const PlacedDictionary* dictionary_at(Hook hook) const;
+  /// Without a dictionary, a reading has only its values. `rows` is null inside a masked model.
+  Reading read(Hook hook, const Insides& insides, const TokenRows* rows) const;
+  Readings read_all(const Insides& insides, const TokenRows& rows) const;
+  void add_fit(const Readings& readings, const FitPlaces& places, std::span<double> sums) const;
+  Difference difference_at(Hook hook, const Reading& reading) const;
+  void add_input_terms(const Bundle& bundle, const Tensor& gradient, std::span<double> sums) const;
+  void add_node_terms(const Bundle& bundle, const Tensor& gradient, const Difference& difference,
+                      std::span<double> sums) const;
+
+  Architecture architecture_;
+  BatchRunner* runner_;
+  std::vector<PlacedDictionary> dictionaries_;
+  Device device_;
+  std::vector<Layer> layers_;
+
+  /// Of the full model on the loaded prompts, and under interchange on their corrupt versions.
+  Readings full_, corrupt_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "engine/dictionary/dictionary.hpp"
+#include "engine/dictionary/sites.hpp"
+
+namespace mechgraph {
+
+/// The tokens of a batch, each with its position in its prompt.
+struct TokenRows {
+  std::vector<TokenId> tokens;
+  std::vector<Index> positions;
+};
+
+/// What a dictionary makes of the activations of a batch.
+struct Reading {
+  /// What it predicts, [tokens, width], in its own coordinates.
+  Tensor values;
+  /// A token that it does not read has none.
+  SparseCodes codes;
+  /// For each token: whether the dictionary reads it, and whether it also is no outlier.
+  std::vector<bool> is_read, is_ordinary;
+  /// [tokens], of the dictionary's own prediction.
+  Tensor squared_errors;
+
+  /// Adds to the sums of a flattened `Reconstruction`. A token counts as often as its `uses` say, or else once.
+  void add_fit(std::span<double> sums, std::span<const float> uses = {}) const;
+};
+
+/// The size of such sums.
+inline Index fit_size(const DictionaryConfig& config) {
+  return 3 + config.output_width();
+}
+
+/// Only `is_read` and `is_ordinary`. A dictionary reads no masked token, and no outlier that it has not learnt.
+Reading choose_tokens(const InputRecipe& recipe, const DictionaryConfig& config, TokenId bos, const Tensor& inputs,
+                      const Tensor& targets, const TokenRows& rows);
+
+/// A dictionary at its place in a model.
+class PlacedDictionary {
+ public:
+  PlacedDictionary(const Checkpoint& checkpoint, const InputRecipe& recipe, Dictionary dictionary, Device device);
+
+  /// The one that it predicts.
+  Hook hook() const { return sites_.recipe().predicted(); }
+  const Sites& sites() const { return sites_; }
+  const Tensor& decoder() const { return dictionary_.decoder(); }
+  const Tensor& bias() const { return dictionary_.decoder_bias(); }
+
+  /// Inputs and targets are as `Sites` gives them.
+  Reading read(const Tensor& inputs, const Tensor& targets, const TokenRows& rows) const;
+  /// In a model that has been changed, it reads the tokens that it read in the `intact` one.
+  Reading read(const Tensor& inputs, const Tensor& targets, const Reading& intact) const;
+
+  /// The sum of each token's features, without the bias.
+  Tensor decode(const SparseCodes& codes) const { return CodeMatrix::of(codes, device_).times(decoder()); }
+
+ private:
+  Dictionary dictionary_;
+  Sites sites_;
+  Device device_;
+  TokenId bos_;
+};
+
+/// Splits the inner product of decoded codes and a gradient into a term for each feature.
+class FeatureTerms {
+ public:
+  FeatureTerms(const SparseCodes& codes, const Tensor& decoder, const Device& device);
+
+  /// `gradient` [tokens, some width] is that of the decoder's columns from `first_column` on. `sums` has a place for
+  /// every feature. Returns the total that it added.
+  double add(const Tensor& gradient, Index first_column, std::span<double> sums) const;
+
+ private:
+  std::vector<Index> features_;
+  /// A row for each of those.
+  CodeMatrix tokens_;
+  Tensor decoder_rows_;
+};
+
+/// Of all elements, summed in fp64 over the rows.
+double inner_product(const Tensor& a, const Tensor& b);
+
+}  // namespace mechgraph

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "engine/edges/loss.hpp"
+#include "engine/effects/logit_difference.hpp"
+#include "engine/effects/placed_dictionary.hpp"
+
+namespace mechgraph {
+
+/// The plain model with its dictionaries, on a task's prompts.
+class PromptModel {
+ public:
+  struct Metric {
+    /// The logit differences, [prompts].
+    Tensor values;
+    /// Of their sum, after the last block: [tokens, d_model].
+    Tensor gradient;
+  };
+  /// The intact model on a batch.
+  struct Pass {
+    Prompts prompts;
+    Ragged<TokenId> sequences;
+    /// Before each block, and after the last.
+    std::vector<Tensor> streams;
+    /// By dictionary.
+    std::vector<Reading> readings;
+    Metric metric;
+  };
+
+  PromptModel(const Checkpoint& checkpoint, std::vector<PlacedDictionary> dictionaries, const Device& device);
+
+  /// What it holds beside the dictionaries, and what a batch needs for each token.
+  static Index weight_bytes(const Architecture& model, const Device& device);
+  static Index bytes_per_token(const Architecture& model, Index dictionaries, Index longest, const Device& device);
+
+  const std::vector<PlacedDictionary>& dictionaries() const { return dictionaries_; }
+  const Device& device() const { return device_; }
+
+  std::vector<float> logit_differences(Prompts prompts);
+  /// The prompts must outlive the result.
+  Pass read(Prompts prompts, Tape* tape = nullptr) { return read(prompts, &Prompt::tokens, tape); }
+  /// By dictionary, the values and codes that an ablation puts in place of those of a pass:
+  /// - under interchange, those of the corrupt prompts;
+  /// - under mean ablation, their means as `mean_slots` says, or without corrupt prompts those of the prompts;
+  /// - under zero ablation, no feature and no error, which leaves the bias. A token that is not read stays as it is.
+  std::vector<Reading> replacements(const Pass& pass, Ablation ablation);
+
+  /// The metric of a pass that is repeated from `entry` on, with taps that change it.
+  Metric repeat(const Pass& pass, const Entry& entry, std::vector<Tap> taps, Tape* tape = nullptr);
+  /// The gradients [tokens, width] of the summed metric at these hooks of a taped pass.
+  std::vector<Tensor> gradients(const Metric& metric, const Tape& tape, const std::vector<Hook>& hooks) const;
+
+  /// Adds taps that see all of a pass's tokens at a dictionary.
+  void add_taps(std::vector<Tap>& taps, Index dictionary, const Pass& pass, const Sites::Visit& visit) const;
+
+ private:
+  Pass read(Prompts prompts, std::vector<TokenId> Prompt::* side, Tape* tape);
+
+  Index layers_;
+  Device device_;
+  Transformer transformer_;
+  LogitDifference logit_difference_;
+  std::vector<PlacedDictionary> dictionaries_;
+};
+
+}  // namespace mechgraph

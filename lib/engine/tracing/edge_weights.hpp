@@ -1,0 +1,48 @@
+#pragma once
+
+#include "engine/tracing/source_table.hpp"
+
+namespace mechgraph {
+
+/// Computes the rows of a prompt's graph. Each is a backward pass through the frozen blocks below its target, over the
+/// positions up to the target's own.
+class EdgeWeights {
+ public:
+  /// Both must outlive it.
+  EdgeWeights(const ReplacementModel& model, const PromptTrace& trace);
+
+  /// What the model's budget leaves for the batches of that graph. Refuses one whose trace and sources do not fit.
+  static Budget left_for_batches(const ReplacementModel& model, const AttributionGraph& graph);
+
+  /// Cuts rising nodes of one layer into batches, the costliest first.
+  Ragged<Index> cut(const std::vector<Index>& targets) const;
+  /// A row for each of the batches' values.
+  std::vector<EdgeRow> rows(const Ragged<Index>& batches) const;
+
+ private:
+  /// For each target and source, with the sources by position and slot. A target has zeros after its own position.
+  Tensor weights(std::span<const Index> targets) const;
+  void fill_rows(std::span<const Index> targets, std::span<EdgeRow> rows) const;
+
+  // A gradient is [positions, targets, d_model], and that of the stream unless it says otherwise.
+
+  /// Of the targets where they read the stream. Each is at its own position only, and this is [targets, d_model].
+  Tensor read_by(std::span<const Index> targets, const Tensor& positions) const;
+  /// From the gradient of a transcoder's input to that of the stream. `scale` is that of the MLP's norm.
+  Tensor through_mlp_input(Index layer, const Tensor& gradient, const Tensor& scale) const;
+  /// From the gradient after attention to that of each head's output, [..., heads, d_head].
+  Tensor through_heads(Index layer, const Tensor& gradient, const std::function<Tensor(const Tensor&)>& at) const;
+  /// From the gradient of each head's values to what that adds to the gradient before attention.
+  Tensor through_values(Index layer, const Tensor& gradient) const;
+  /// What attention adds to a gradient. The second is the same for a gradient that `read_by` gave.
+  Tensor through_attention(Index layer, const Tensor& gradient) const;
+  Tensor through_first_attention(Index layer, const Tensor& gradient, const Tensor& positions, Index length) const;
+
+  const ReplacementModel* model_;
+  const PromptTrace* trace_;
+  SourceTable sources_;
+  /// Targets times positions.
+  Index batch_size_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,103 @@
+#pragma once
+
+#include "engine/attribution_graph/attribution_graph.hpp"
+#include "engine/tracing/transcoder.hpp"
+
+namespace mechgraph {
+
+/// A token's logit, or the difference of two tokens' logits.
+struct LogitTarget {
+  TokenId token;
+  /// -1 for none.
+  TokenId minus = -1;
+
+  auto operator<=>(const LogitTarget&) const = default;
+};
+
+/// Which next tokens a graph explains.
+struct LogitChoice {
+  /// The fewest that reach this probability together, but no more than `most`.
+  double probability = 0.95;
+  Index most = 10;
+  /// If there are any, these instead.
+  std::vector<LogitTarget> targets;
+};
+
+/// What the real model did with one prompt.
+struct PromptTrace {
+  /// Each is [positions, d_model].
+  struct Layer {
+    /// Before the block.
+    Tensor stream;
+    /// What the transcoder read, and the activations at the hook that it predicts.
+    Tensor inputs, outputs;
+    /// For each position. Where the transcoder does not read, it has no features.
+    std::vector<bool> is_read;
+  };
+
+  std::vector<TokenId> tokens;
+  /// With no edges.
+  AttributionGraph graph;
+  std::vector<Layer> layers;
+  /// Without the MLPs' records.
+  Tape tape;
+  /// At the last position: the last norm's record and its result [1, d_model], and the prediction [vocabulary].
+  Norm::Record final_norm;
+  Tensor final_state, probabilities;
+};
+
+/// A model with a transcoder for each MLP. With a trace, it is linear: the local replacement model of that prompt.
+class ReplacementModel {
+ public:
+  /// What is left of a block when its patterns and its MLP are frozen.
+  struct LinearBlock {
+    Norm attention_norm, attention_out_norm, mlp_norm, mlp_out_norm;
+    /// The transposes of the projections to the values, and from the heads.
+    Linear values_back, heads_back;
+  };
+
+  /// `read` gives the transcoder of a layer.
+  ReplacementModel(const Checkpoint& checkpoint, const std::function<TranscoderWeights(Index)>& read, Device device);
+
+  /// What it holds on the device, without the transcoders. And what the passes over one prompt add to that.
+  static Index weight_bytes(const Architecture& model, const Device& device);
+  static Index prompt_bytes(const Architecture& model, Index positions, const Device& device);
+
+  const Architecture& architecture() const { return architecture_; }
+  const Device& device() const { return device_; }
+  const Transcoder& transcoder(Index layer) const { return transcoders_[layer]; }
+  const LinearBlock& block(Index layer) const { return blocks_[layer]; }
+  const Norm& final_norm() const { return final_norm_; }
+  Transformer& transformer() { return transformer_; }
+
+  /// The first position has no features, since a model's activations there are unlike all others.
+  PromptTrace trace(const std::vector<TokenId>& tokens, const LogitChoice& logits);
+  /// [positions, d_model], without the embeddings of the positions.
+  Tensor token_vectors(const PromptTrace& trace) const;
+
+  /// Rows of the unembedding less its mean row, [tokens, d_model].
+  Tensor logit_vectors(const std::vector<Index>& tokens) const {
+    return unembedding_.index_select(0, to_tensor(tokens, device_));
+  }
+  /// The same for the logit nodes of a graph, some of which may be differences.
+  Tensor target_vectors(const std::vector<GraphNode>& logits) const;
+  /// From results of the last norm [n, d_model] to [n, vocabulary]: the logits less their mean and before any cap.
+  Tensor logits(const Tensor& final_states) const { return final_states.mm(unembedding_.t()); }
+  Tensor probabilities(const Tensor& final_states) const;
+
+ private:
+  std::vector<GraphNode> find_features(const std::vector<TokenId>& tokens,
+                                       std::vector<PromptTrace::Layer>& layers) const;
+
+  Architecture architecture_;
+  Device device_;
+  Transformer transformer_;
+  std::vector<LinearBlock> blocks_;
+  std::vector<Transcoder> transcoders_;
+  Norm final_norm_;
+  /// On the host, and undefined for a rotary model.
+  Tensor position_embedding_;
+  Tensor unembedding_, mean_row_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,90 @@
+#pragma once
+
+#include "load/corpus/corpus_counts.hpp"
+#include "load/corpus/corpus_model.hpp"
+#include "load/text/synthetic.hpp"
+
+namespace mechgraph {
+
+class Hasher;
+
+/// Where a document of the corpus came from.
+struct DocumentSource {
+  Index tokens;
+  /// Within its file, from 0. Empty documents count too.
+  Index number;
+  /// A value for each of `Corpus::label_fields`, which may be empty.
+  std::vector<std::string> labels;
+};
+
+/// Text, cut at document boundaries into shards that do not depend on the number of ranks. Replicated: any rank can
+/// read any shard.
+class Corpus {
+ public:
+  /// Collective. The ranks read the files through once, so that bad text is refused before the model runs. With
+  /// max_tokens they stop where no tokenisation could need more, or in a data set of the hub where it has enough.
+  Corpus(const Communicator& comm, const CorpusSettings& settings, const CorpusModel& model);
+
+  /// A synthetic corpus has more shards than `max_tokens` needs.
+  Index shard_count() const;
+  /// Its documents. In a packed corpus, only rising numbers are fast.
+  Ragged<TokenId> read_shard(Index shard) const;
+  /// The same documents, before markers or their length have parted them.
+  std::vector<DocumentSource> read_sources(Index shard) const;
+  /// The first is the file's name, or a synthetic document's register.
+  const std::vector<std::string>& label_fields() const { return label_fields_; }
+  /// Of what `read_sources` gives beside the tokens.
+  const std::string& sources_fingerprint() const { return sources_fingerprint_; }
+  /// Its first documents, cut to that many tokens in all.
+  Ragged<TokenId> sample(Index tokens) const;
+
+  /// The settings' paths, with the commit of each data set of the hub.
+  const std::vector<Path>& pinned_paths() const { return pinned_paths_; }
+  /// None for a synthetic corpus.
+  const std::vector<Path>& files() const { return files_; }
+  bool is_packed() const { return is_packed_; }
+  /// None if all documents are text.
+  std::optional<Index> first_shard_of_ids() const { return first_shard_of_ids_; }
+  const Markers& markers() const { return tokenize_.options().markers; }
+  /// Those that the settings mask, and a BOS that starts documents.
+  std::set<TokenId> masked_tokens() const;
+  /// Complete on the root.
+  const CorpusCounts& counts() const { return counts_; }
+  std::optional<Index> max_tokens() const { return max_tokens_; }
+  /// On the generous side, without tokenising.
+  Index estimated_tokens() const;
+  /// Of the documents' text, whatever files they are in, and of what is made of their special tokens.
+  const std::string& fingerprint() const { return fingerprint_; }
+
+ private:
+  void read_files(const Communicator& comm, const CorpusSettings& settings, const CorpusModel& model);
+  void add_document(const DocumentRecord& document, Index number, Hasher& hasher);
+  /// The visitor also gets the document's number, and its first label.
+  void visit_shard(Index shard,
+                   const std::function<void(const CorpusDocument&, Index, const std::string&)>& visit) const;
+  void report(const CorpusSettings& settings) const;
+
+  DocumentTokenizer tokenize_;
+  std::set<TokenId> masked_;
+  std::optional<SyntheticText> synthetic_;
+  std::vector<Path> pinned_paths_;
+  std::vector<Path> files_;
+  std::vector<std::string> file_names_;
+  std::vector<std::string> label_fields_;
+  Ragged<Extent> shards_;
+  /// For each of those extents, the number of its first document.
+  std::vector<Index> first_numbers_;
+  /// Of each shard's text, to notice a file that is edited during the job.
+  std::vector<std::size_t> shard_hashes_;
+  mutable LastFile last_file_;
+  bool is_packed_ = false;
+  bool has_fields_ = false;
+  std::optional<Index> first_shard_of_ids_;
+  CorpusCounts counts_;
+  std::optional<Index> max_tokens_;
+  Index text_bytes_ = 0;
+  Index bytes_in_last_shard_ = 0;
+  std::string fingerprint_, sources_fingerprint_;
+};
+
+}  // namespace mechgraph

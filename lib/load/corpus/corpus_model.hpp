@@ -1,0 +1,49 @@
+#pragma once
+
+#include "load/corpus/corpus_settings.hpp"
+#include "load/corpus/tokenizer_config.hpp"
+
+namespace mechgraph {
+
+/// A longer document counts as consecutive documents of this length.
+inline constexpr Index max_document_tokens = 65'536;
+
+/// What a corpus must know of the model that reads it.
+struct CorpusModel {
+  /// It must outlive the corpus.
+  const Tokenizer* tokenizer;
+  std::optional<TokenId> bos;
+  /// Then the BOS that starts a document is dropped, since the model gets it back.
+  bool prepends_bos = true;
+  /// Its folder or hub id, where the chat template is.
+  std::string name, revision;
+  HubSettings hub = HubSettings::from_environment();
+
+  TokenizerConfig tokenizer_config() const { return TokenizerConfig({name, revision, hub}); }
+  /// Those that SAELens calls special: BOS, EOS, and the tokens for padding and for separating.
+  std::set<TokenId> named_special_ids() const;
+};
+
+/// Turns documents of any kind into the ids that transformers would give the model.
+class DocumentTokenizer {
+ public:
+  DocumentTokenizer(const CorpusModel& model, const CorpusSettings& settings);
+
+  /// For reading the files. The chat template is fetched when the first chat needs it.
+  const DocumentOptions& options() const { return *options_; }
+  /// Appends it as one document, or as several.
+  void operator()(const CorpusDocument& document, Ragged<TokenId>& documents) const;
+  /// Whether special tokens in it decide what the model sees, beyond a BOS that is dropped.
+  bool has_markers(const CorpusDocument& document) const;
+
+ private:
+  void append(std::span<const TokenId> ids, Ragged<TokenId>& documents) const;
+
+  const Tokenizer* tokenizer_;
+  bool prepends_bos_;
+  SpecialTokens special_;
+  /// Open files point to it.
+  std::shared_ptr<const DocumentOptions> options_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "base/options.hpp"
+#include "load/documents/document.hpp"
+
+namespace mechgraph {
+
+inline constexpr Index max_corpus_tokens = Index{1} << 40;
+
+/// The label of a synthetic corpus's documents.
+inline constexpr const char* register_field = "register";
+
+struct CorpusSettings {
+  std::vector<Path> paths;
+  std::string synthetic;
+  std::string text_field{automatic_field};
+  std::optional<Index> max_tokens;
+  Index seed = 42;
+  std::string token_type;
+  /// Empty means parse.
+  std::string special_tokens;
+  /// Each is an id, a token's text, or all-special.
+  std::vector<std::string> mask_tokens;
+  std::vector<std::string> label_fields;
+  /// Empty means refuse.
+  std::string bad_chats;
+  /// Whether token ids that seem to be another model's are refused. Unset means that they are.
+  std::optional<bool> checks_ids;
+
+  Options options();
+  bool is_given() const { return !paths.empty() || !synthetic.empty(); }
+  bool is_on_hub() const { return std::ranges::any_of(paths, is_hub_address); }
+  /// Refuses no source, or two.
+  void check() const;
+  /// For people.
+  std::string description() const;
+  /// Refuses one that is no token.
+  std::set<TokenId> masked_ids(const Tokenizer& tokenizer) const;
+};
+
+/// Writes whole documents of a synthetic corpus as JSON Lines, enough to cover its tokens. Returns how many.
+Index write_synthetic_corpus(const CorpusSettings& settings, const Tokenizer& tokenizer, const Target& out);
+
+}  // namespace mechgraph

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "load/hub/repository.hpp"
+
+namespace mechgraph {
+
+/// The files that hf://datasets/OWNER/NAME[@REVISION][/PATH] names. The path is a file, a pattern, a subset of the
+/// card, or a folder. Of a subset, a folder or the whole, the split `train` is taken.
+class HubDataSet {
+ public:
+  /// Downloads the list of files, and the card, but no data.
+  HubDataSet(const std::string& address, const HubSettings& hub);
+
+  /// Within the repository, in order.
+  const std::vector<std::string>& files() const { return files_; }
+  /// Whether the repository has this file, be it data or not.
+  bool has(const std::string& file) { return std::ranges::binary_search(repository_.list(), file); }
+  /// Downloads it if need be.
+  Path fetch(const std::string& file) { return repository_.file(file); }
+  const std::string& path() const { return address_.path; }
+  /// Of a path within it, with the commit as its revision.
+  std::string address_of(const std::string& path) const;
+
+ private:
+  struct Address {
+    explicit Address(const std::string& text);
+    std::string whole, name, revision, path;
+  };
+
+  std::vector<std::string> choose_files();
+
+  Address address_;
+  Repository repository_;
+  std::vector<std::string> files_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "load/corpus/corpus_model.hpp"
+
+namespace mechgraph {
+
+/// Refuses a data set of ids whose sae_lens.json names a tokenizer with other tokens than the model's. It downloads
+/// that tokenizer, and only warns where it cannot be had.
+void require_same_tokenizer(const Path& metadata, const CorpusModel& model);
+
+}  // namespace mechgraph

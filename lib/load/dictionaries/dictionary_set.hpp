@@ -1,0 +1,22 @@
+#pragma once
+
+#include "load/hub/hub_settings.hpp"
+
+namespace mechgraph {
+
+/// What `sae.name` and `sae.subfolder` of one dictionary would be.
+struct ChosenDictionary {
+  std::string name, subfolder;
+  /// Within a set. Empty where one dictionary was asked for, and no set.
+  std::string member;
+};
+
+/// The dictionaries that these stand for: each subfolder of each name, the members of a set of mechgraph or of
+/// circuit-tracer, and whatever a
+/// `*` matches among local folders, a repository's folders or a release's ids. What is on the hub needs the
+/// network once. No names give one dictionary without a name.
+std::vector<ChosenDictionary> find_dictionaries(const std::vector<std::string>& names,
+                                                const std::vector<std::string>& subfolders, const std::string& revision,
+                                                const HubSettings& hub);
+
+}  // namespace mechgraph

@@ -1,0 +1,119 @@
+#include "load/models/pretrained.hpp"
+
+#include <map>
+#include <set>
+
+#include "base/files.hpp"
+#include "base/json.hpp"
+#include "base/strings.hpp"
+#include "engine/model/weights.hpp"
+#include "io/hash.hpp"
+#include "io/json_parser.hpp"
+#include "load/models/lora_adapter.hpp"
+#include "load/models/tensor_files.hpp"
+#include "load/models/tokenizer_bos.hpp"
+
+namespace mechgraph {
+namespace {
+
+ModelFiles open_model(const ModelSettings& settings, const HubSettings& hub) {
+  return {settings.name.empty() ? std::string(default_model) : settings.name, settings.revision, hub};
+}
+
+/// A tensor's block is the number in its name. Of the others, the last norm and the unembedding come after all blocks.
+/// Of a multimodal model, only the language model is read.
+bool is_needed(std::string_view tensor, std::optional<Index> blocks, bool unembeds) {
+  for (const std::string_view part : split(tensor, '.')) {
+    if (part == "vision_tower" || part == "multi_modal_projector") return false;
+  }
+  if (!blocks) return true;
+  for (const std::string_view part : split(tensor, '.')) {
+    if (const std::optional<Index> layer = parse_integer(part)) return *layer < *blocks;
+    if (part == "wte" || part == "wpe" || part == "embed_in" || part == "embed_tokens") return true;
+  }
+  return unembeds;
+}
+
+std::set<std::string> weight_files(Repository& repository, std::optional<Index> blocks, bool unembeds) {
+  const std::optional<std::string> found = first_weights_file(repository);
+  if (!found) {
+    bad_input(
+        "{} has no model.safetensors or pytorch_model.bin. In Python, save_pretrained writes the first from other "
+        "formats{}",
+        repository.name(), repository.advice_if_offline());
+  }
+  if (!found->ends_with(".json")) return {*found};
+  const Path path = repository.file(*found);
+  const Json index = read_json(path);
+  std::set<std::string> files;
+  for (const auto& [tensor, file] :
+       JsonFields(index, path.string()).get<std::map<std::string, std::string>>("weight_map")) {
+    if (!stays_inside(file))
+      bad_input("{} names {}, which is not a path inside the model's folder", path.string(), file);
+    if (is_needed(tensor, blocks, unembeds)) files.insert(file);
+  }
+  if (files.empty()) bad_input("{} lists no weights", path.string());
+  return files;
+}
+
+}  // namespace
+
+std::shared_ptr<const Checkpoint> PretrainedModel::checkpoint() const {
+  const Checkpoint::Source stored = [files = std::vector<TensorFile>(weights.begin(), weights.end())](
+                                        const std::string& name, const std::string& prefixed, const Shape& shape) {
+    for (const TensorFile& file : files) {
+      for (const std::string& full :
+           {prefixed, name, "language_model." + prefixed, "language_model." + name, "model.language_model." + name}) {
+        if (file.shapes().contains(full)) return file.load(full, shape);
+      }
+    }
+    bad_input("the weights in {} have no tensor named {}", files.front().path().parent_path().string(), name);
+  };
+  if (!adapter) return std::make_shared<const Checkpoint>(stored, architecture);
+  return std::make_shared<const Checkpoint>(std::bind_front(&LoraAdapter::load, adapter, stored), architecture);
+}
+
+PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& hub, std::optional<Index> blocks,
+                             bool unembeds) {
+  ModelFiles files = open_model(settings, hub);
+  Repository& own = files.own();
+  // The configs come first, so that an unsupported model is refused before its weights are downloaded.
+  PretrainedModel model{.architecture = read_architecture(files.file("config.json")),
+                        .tokenizer = files.file("tokenizer.json")};
+  if (files.has_adapter()) model.adapter = std::make_shared<const LoraAdapter>(own, model.architecture);
+  model.resolved = {own.name(), own.commit()};
+  Hasher hasher;
+  hasher.add(files.holder_of("config.json").sha256("config.json"));
+  Repository& base = files.base();
+  std::vector<TensorFile> weights;
+  for (const std::string& file : weight_files(base, blocks, unembeds)) {
+    model.weights.push_back(weights.emplace_back(base.file(file)).path());
+    hasher.add(base.sha256(file));
+  }
+  hasher.add(files.holder_of("tokenizer.json").sha256("tokenizer.json"));
+  if (model.adapter) {
+    model.adapter->require_targets(weights, [&](std::string_view name) { return is_needed(name, blocks, unembeds); });
+    model.architecture = model.adapter->architecture();
+    hasher.add(model.adapter->sha256());
+  }
+  if (const TokenId bos = bos_of_model(files, model.architecture); bos != model.architecture.bos) {
+    model.architecture.bos = bos;
+    hasher.add(fmt::format("bos {}", bos));
+  }
+  model.sha256 = hasher.finish();
+  return model;
+}
+
+Architecture locate_architecture(const ModelSettings& settings, const HubSettings& hub) {
+  ModelFiles files = open_model(settings, hub);
+  Architecture architecture = read_architecture(files.file("config.json"));
+  if (files.has_adapter()) architecture = LoraAdapter(files.own(), architecture).architecture();
+  architecture.bos = bos_of_model(files, architecture);
+  return architecture;
+}
+
+Path locate_tokenizer(const ModelSettings& settings, const HubSettings& hub) {
+  return open_model(settings, hub).file("tokenizer.json");
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "engine/spec/model_settings.hpp"
+#include "load/hub/model_files.hpp"
+#include "load/models/model_config.hpp"
+
+namespace mechgraph {
+
+class Checkpoint;
+class LoraAdapter;
+
+/// A model's files on this machine.
+struct PretrainedModel {
+  /// The hub id and commit, or the absolute folder: these find the same files again.
+  ModelSettings resolved;
+  Architecture architecture;
+  /// Of a sharded model, only the files that are needed.
+  std::vector<Path> weights;
+  Path tokenizer;
+  /// Of config, weights, tokenizer and adapter together.
+  std::string sha256;
+  /// It is merged into the weights as they are read. Null if there is none.
+  std::shared_ptr<const LoraAdapter> adapter;
+
+  /// Reads no values yet.
+  std::shared_ptr<const Checkpoint> checkpoint() const;
+};
+
+/// Downloads what is missing. The name is a folder, a hub id, or TransformerLens's name for one.
+/// With `blocks`, only the embedding and so many are needed, and with `unembeds` the last norm and the unembedding too.
+PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& hub, std::optional<Index> blocks = {},
+                             bool unembeds = false);
+/// These two do not need the weights.
+Architecture locate_architecture(const ModelSettings& settings, const HubSettings& hub);
+Path locate_tokenizer(const ModelSettings& settings, const HubSettings& hub);
+
+}  // namespace mechgraph
