@@ -22,7 +22,8 @@ mechgraph_embed(load_text python_templates ${python_templates})
 mechgraph_layer(load/documents USES load_text PRIVATE Arrow::arrow_shared Parquet::parquet_shared)
 mechgraph_layer(load/corpus USES load_documents job load_hub PRIVATE yaml-cpp::yaml-cpp)
 
-mechgraph_layer(load/models COLD USES load_hub engine_model)
+mechgraph_layer(load/families COLD USES engine_layers)
+mechgraph_layer(load/models COLD USES load_families load_hub engine_model)
 mechgraph_layer(similarity USES job_ranks PUBLIC Eigen3::Eigen OpenMP::OpenMP_CXX Boost::headers PRIVATE arpack)
 
 mechgraph_layer(load/dictionaries COLD USES engine_dictionary load_models load_text PRIVATE yaml-cpp::yaml-cpp)

@@ -9,7 +9,7 @@ mechgraph_layer(engine/edge_graph USES base)
 mechgraph_layer(engine/prompts USES base)
 mechgraph_layer(engine/attribution_graph USES base)
 
-mechgraph_layer(engine/compute USES engine_codes PUBLIC libtorch OpenMP::OpenMP_CXX PRIVATE ${CMAKE_DL_LIBS})
+mechgraph_layer(engine/compute USES engine_codes engine_spec PUBLIC libtorch OpenMP::OpenMP_CXX PRIVATE ${CMAKE_DL_LIBS})
 # A square root that may set errno is not vectorised.
 set_source_files_properties(engine/compute/row_updates.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno SKIP_PRECOMPILE_HEADERS ON)
 if(TARGET DNNL::dnnl)
@@ -20,7 +20,8 @@ else()
   set_source_files_properties(engine/compute/cpu_ops.cpp engine/compute/onednn.cpp engine/compute/screened_encoder.cpp
                               engine/compute/seven_bit_matrix.cpp engine/compute/tiled_encoder.cpp PROPERTIES HEADER_FILE_ONLY ON)
 endif()
-mechgraph_layer(engine/model USES engine_spec engine_compute)
+mechgraph_layer(engine/layers USES engine_compute)
+mechgraph_layer(engine/model USES engine_layers)
 mechgraph_layer(engine/dictionary USES engine_recipe engine_model)
 mechgraph_layer(engine/edges USES engine_edge_graph engine_prompts engine_model)
 mechgraph_layer(engine/edge_search USES engine_edges)

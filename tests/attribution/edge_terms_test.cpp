@@ -14,7 +14,7 @@
 namespace mechgraph {
 namespace {
 
-class EdgeTerms : public testing::TestWithParam<std::tuple<Architecture::Family, Ablation>> {
+class EdgeTerms : public testing::TestWithParam<std::tuple<SmallModel, Ablation>> {
  protected:
   EdgeTerms() {
     Random random(1, "edges");
@@ -47,11 +47,10 @@ class EdgeTerms : public testing::TestWithParam<std::tuple<Architecture::Family,
     const Hook hook = hook_of_source(graph, source);
     if (hook.point == Hook::Point::mlp_out) return pass.outputs[source];
     const BlockWeights block = checkpoint.block(hook.layer);
-    const Tensor value_bias = at::cat(oracle::value_biases_of(block, architecture));
-    const Tensor share =
-        value_bias.matmul(block.attention_out.weight).add(block.attention_out.bias).div(architecture.heads);
+    const Tensor value_bias = at::cat(oracle::value_biases_of(block, *architecture.blocks[hook.layer].attention()));
+    const Tensor share = value_bias.matmul(block.mixer_out.weight).add(block.mixer_out.bias).div(graph.shape().heads);
     std::vector<Tensor> heads;
-    for (const Tensor& rows : block.attention_out.weight.chunk(architecture.heads))
+    for (const Tensor& rows : block.mixer_out.weight.chunk(graph.shape().heads))
       heads.push_back(
           pass.outputs[graph.head_source(hook.layer, std::ssize(heads))].sub(share).mm(at::linalg_pinv(rows)));
     return hook.layer == 0 ? at::cat(heads, 1).add(value_bias) : at::cat(heads, 1);
@@ -62,8 +61,8 @@ class EdgeTerms : public testing::TestWithParam<std::tuple<Architecture::Family,
     const Hook hook = dictionary.recipe.hook;
     if (hook.point == Hook::Point::mlp_out) return dictionary.decoder();
     const Index head = source - graph.head_source(hook.layer, 0);
-    return dictionary.decoder().chunk(architecture.heads, 1)[head].mm(
-        checkpoint.block(hook.layer).attention_out.weight.chunk(architecture.heads)[head].to(at::kDouble));
+    return dictionary.decoder().chunk(graph.shape().heads, 1)[head].mm(
+        checkpoint.block(hook.layer).mixer_out.weight.chunk(graph.shape().heads)[head].to(at::kDouble));
   }
 
   const Ablation ablation = std::get<1>(GetParam());
@@ -124,7 +123,7 @@ TEST_P(PlainEdgeTerms, AreEachFeaturesOutputTimesTheGradient) {
                                                              [](const auto& each) { return each.recipe.hook; });
       const Tensor codes = dictionary.encode(read_in(pass, bundle.source))
                                .sub(dictionary.encode(read_in(corrupt, bundle.source)), has_corrupt ? 1 : 0);
-      const Tensor terms = point.inputs[bundle.destinations[0]]
+      const Tensor terms = point.carried[graph.edges_into(bundle.destinations[0]).begin + bundle.source]
                                .grad()
                                .to(at::kDouble)
                                .mm(directions(dictionary, bundle.source).t())
@@ -158,12 +157,12 @@ TEST_P(PlainEdgeTerms, AreEachFeaturesOutputTimesTheGradient) {
     EXPECT_LT(relative_error(found.flatten(0, 1), at::stack(pass.patterns).detach()), 1e-4);
 }
 
-using enum Architecture::Family;
+using enum SmallModel;
 INSTANTIATE_TEST_SUITE_P(, EdgeTerms,
-                         testing::Combine(testing::Values(gpt2, gpt_neox, llama),
+                         testing::Combine(testing::Values(gpt2, gpt_neox, llama, gemma2, olmo, gpt_oss, gemma4),
                                           testing::Values(Ablation::zero, Ablation::interchange, Ablation::mean)));
 INSTANTIATE_TEST_SUITE_P(, PlainEdgeTerms,
-                         testing::Combine(testing::Values(gpt2, llama),
+                         testing::Combine(testing::Values(gpt2, llama, gemma2, gemma4),
                                           testing::Values(Ablation::zero, Ablation::interchange)));
 
 }  // namespace

@@ -20,11 +20,11 @@ struct Nodes {
   Tensor codes, error;
 };
 
-class Effects : public testing::TestWithParam<std::tuple<Architecture::Family, Ablation>> {
+class Effects : public testing::TestWithParam<std::tuple<SmallModel, Ablation>> {
  protected:
-  static Architecture model_of(Architecture::Family family) {
+  static Architecture model_of(SmallModel family) {
     Architecture model = small_architecture(family, 48);
-    if (model.output_norms) model.logit_cap = 4;
+    if (model.blocks.front().output_norms) model.logit_cap = 4;
     return model;
   }
 
@@ -157,13 +157,17 @@ TEST_P(Effects, AblationsAreThoseOfThePlainModel) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Effects,
-                         testing::Values(std::tuple(Architecture::Family::gpt2, Ablation::interchange),
-                                         std::tuple(Architecture::Family::gpt2, Ablation::zero),
-                                         std::tuple(Architecture::Family::gpt_neox, Ablation::mean),
-                                         std::tuple(Architecture::Family::gemma2, Ablation::interchange)));
+                         testing::Values(std::tuple(SmallModel::gpt2, Ablation::interchange),
+                                         std::tuple(SmallModel::gpt2, Ablation::zero),
+                                         std::tuple(SmallModel::gpt_neox, Ablation::mean),
+                                         std::tuple(SmallModel::gemma2, Ablation::interchange),
+                                         std::tuple(SmallModel::olmo, Ablation::zero),
+                                         std::tuple(SmallModel::gpt_oss, Ablation::interchange),
+                                         std::tuple(SmallModel::qwen3_5, Ablation::interchange),
+                                         std::tuple(SmallModel::gemma4_small, Ablation::interchange)));
 
 TEST(PlacedDictionary, ReadsNoMaskedTokenAndNoOutlierThatItHasNotLearnt) {
-  const Architecture model = small_architecture(Architecture::Family::gpt2, 48);
+  const Architecture model = small_architecture(SmallModel::gpt2, 48);
   const Tensor inputs = normal_tensor({9, 48}, Random(0, "inputs"));
   for (const Index row : {1, 3}) inputs[row].mul_(100);
   const TokenRows rows{{model.bos, 4, 7, 4, 5, 5, 5, 5, model.bos}, {0, 0, 1, 2, 3, 4, 5, 6, 7}};
@@ -183,7 +187,7 @@ TEST(PlacedDictionary, ReadsNoMaskedTokenAndNoOutlierThatItHasNotLearnt) {
 }
 
 TEST(PlacedDictionary, CodesIncludeTheScaleOfANormalisation) {
-  const Architecture model = small_architecture(Architecture::Family::gpt2, 48);
+  const Architecture model = small_architecture(SmallModel::gpt2, 48);
   DenseDictionary dense({}, model);
   dense.config.normalization = DictionaryConfig::Normalization::constant_norm;
   dense.weights.decoder_bias.zero_();

@@ -25,19 +25,17 @@ Json run(const std::vector<std::string>& arguments) {
   Device device = accelerator(settings.precision);
   require_agreement_with_cpu(device);
 
-  const Architecture model{.layers = 6,
-                           .heads = 12,
-                           .kv_heads = 12,
-                           .d_model = 768,
-                           .d_head = 64,
-                           .d_mlp = 3072,
+  AttentionSpec attention{{12, 12, 64, 0.125}};
+  attention.qkv_bias = attention.out_bias = true;
+  const Architecture model{.d_model = 768,
                            .vocabulary = 50'257,
                            .max_positions = 1024,
-                           .attention_scale = 0.125};
+                           .learned_positions = true,
+                           .blocks = std::vector(6, BlockSpec{attention, MlpSpec{.d_mlp = 3072, .has_bias = true}})};
   const DictionaryConfig config{.d_in = model.d_model, .d_sae = std::stoll(arguments.at(1)), .top_k = 32};
-  const InputRecipe recipe{{model.layers, Hook::Point::resid_pre}, 128, true, true};
+  const InputRecipe recipe{{model.layers(), Hook::Point::resid_pre}, 128, true, true};
   const PassMember member = PassMember::encoding(recipe, "the dictionary", config, device);
-  const Index weights = Transformer::weight_bytes(model, model.layers, device) + member.held_bytes;
+  const Index weights = Transformer::weight_bytes(model, model.layers(), device) + member.held_bytes;
   if (arguments.size() > 3) settings.memory = weights + std::stoll(arguments[3]);
   device.budget = budget_of(device, settings, 1);
   const Device left = left_for_batches(model, {member}, device);

@@ -10,7 +10,6 @@
 namespace mechgraph {
 namespace {
 
-using Family = Architecture::Family;
 using Point = Hook::Point;
 using ByHook = std::map<Hook, Tensor>;
 
@@ -90,7 +89,7 @@ TEST(Backward, EveryFamilyHasAutogradsGradientAtEveryHook) {
 
 TEST(Backward, FreezingIsDetaching) {
   const std::vector<Architecture> all = all_architectures();
-  for (const Index number : {0, 1, 4}) {
+  for (const Index number : {0, 1, 4, 6, 7, 9}) {
     for (const Frozen frozen : {Frozen{true, false, false}, {false, true, false}, {true, true, true}}) {
       SCOPED_TRACE(fmt::format("{}: {} {} {}", number, frozen.attention, frozen.norms, frozen.mlps));
       expect_autograds_gradients(all[number], {{0, Point::mlp_in}, {1, Point::resid_post}}, frozen);
@@ -99,7 +98,7 @@ TEST(Backward, FreezingIsDetaching) {
 }
 
 TEST(Backward, StartsInTheMiddleOfABlock) {
-  for (const Index number : {0, 1}) {
+  for (const Index number : {0, 1, 9, 10}) {
     for (const Point point : {Point::resid_pre, Point::z, Point::mlp_normalized})
       expect_autograds_gradients(all_architectures()[number], {{1, point}}, {});
   }
@@ -110,8 +109,9 @@ TEST(Backward, HoldsInBf16) {
     expect_autograds_gradients(all_architectures()[number], {{1, Point::resid_post}}, {}, Precision::bf16);
 }
 
-TEST(Backward, APassFromAnEntryGoesBackOnlyToIt) {
-  const Architecture architecture = small_architecture(Family::llama, 80);
+TEST(Backward, APassFromTheMiddleGoesBackOnlyToThere) {
+  // Its second block needs the keys of the first, and an embedding of the tokens.
+  const Architecture architecture = small_architecture(SmallModel::gemma4_small, 80);
   const Ragged<TokenId> sequences = random_sequences(architecture, {5, 7});
   Transformer model(random_checkpoint(architecture), 2, {}, Passes::both);
   Tensor middle;

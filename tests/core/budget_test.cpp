@@ -12,8 +12,6 @@
 namespace mechgraph {
 namespace {
 
-using Family = Architecture::Family;
-
 constexpr Index megabyte = 1'000'000;
 
 TEST(Budget, HalvesRowsUntilTheyFitAndRefusesByName) {
@@ -27,7 +25,7 @@ TEST(Budget, HalvesRowsUntilTheyFitAndRefusesByName) {
 }
 
 TEST(Passes, TakeAsManyDictionariesAsLeaveTheBatchesWhole) {
-  const Architecture model = small_architecture(Family::gpt2, 80);
+  const Architecture model = small_architecture(SmallModel::gpt2, 80);
   std::vector<PassMember> members;
   for (const Index layer : {1, 0, 1, 0, 1})
     members.push_back({{{layer, Hook::Point::resid_post}}, "a wide one", 100 * megabyte});
@@ -63,7 +61,8 @@ TEST(Accelerator, EncodesAMillionLatentsWithinItsBudget) {
 }
 
 TEST(Accelerator, APassOfAnyFamilyStaysWithinItsBudget) {
-  for (const Family family : {Family::gpt2, Family::llama, Family::gemma2}) {
+  for (const SmallModel family : {SmallModel::gpt2, SmallModel::llama, SmallModel::gemma2, SmallModel::gpt_oss,
+                                  SmallModel::qwen3_5, SmallModel::gemma4_small}) {
     const Architecture model = small_architecture(family, 80);
     const DictionaryConfig config{.d_in = 80, .d_sae = 4096, .top_k = 8};
     const Tensor weight = at::randn({80, 4096});
@@ -83,8 +82,7 @@ TEST(Accelerator, APassOfAnyFamilyStaysWithinItsBudget) {
 }
 
 TEST(Accelerator, TheEdgeEngineKeepsNoCopiesOfItsSourcesAndFollowsTheBudget) {
-  Architecture architecture = small_architecture(Family::gpt2, 80);
-  architecture.layers = 12;
+  const Architecture architecture = small_architecture(SmallModel::gpt2, 80, 12);
   std::vector<Prompt> prompts;
   for (TokenId first = 1; first <= 8; ++first)
     prompts.push_back({std::vector(8, first), std::vector(8, first + 9), {1}, {2}});

@@ -57,7 +57,8 @@ TEST_P(Operations, LinearEqualsAProductInFp64) {
 }
 
 /// A head and a token at a time.
-Tensor plain_attention(const AttentionSpec& spec, const std::vector<Index>& offsets, const Tensor& qkv) {
+Tensor plain_attention(const AttentionShape& spec, const std::vector<Index>& offsets, const Tensor& qkv,
+                       const Tensor& sinks) {
   Tensor out = at::zeros_like(qkv.narrow(1, 0, spec.heads));
   for (std::size_t sequence = 1; sequence < offsets.size(); ++sequence) {
     for (Index token = offsets[sequence - 1]; token < offsets[sequence]; ++token) {
@@ -67,7 +68,10 @@ Tensor plain_attention(const AttentionSpec& spec, const std::vector<Index>& offs
         const Index key = spec.heads + head / (spec.heads / spec.kv_heads);
         Tensor scores = seen.select(1, key).mv(qkv[token][head]).mul(spec.scale);
         if (spec.cap) scores = scores.div(*spec.cap).tanh().mul(*spec.cap);
-        out[token][head].copy_(scores.softmax(0).matmul(seen.select(1, key + spec.kv_heads)));
+        out[token][head].copy_(
+            scores.exp()
+                .div(scores.exp().sum().add(sinks.defined() ? std::exp(sinks[head].item<double>()) : 0))
+                .matmul(seen.select(1, key + spec.kv_heads)));
       }
     }
   }
@@ -77,15 +81,47 @@ Tensor plain_attention(const AttentionSpec& spec, const std::vector<Index>& offs
 TEST_P(Operations, AttentionEqualsThatOfOneTokenAtATime) {
   // Of like and unlike lengths, one of them longer than a block of queries.
   const std::vector<Index> offsets{0, 1, 141, 160, 163, 200, 230};
-  for (const AttentionSpec spec : {AttentionSpec{4, 4, width / 4, 0.1}, AttentionSpec{4, 2, width / 4, 0.2, 1.5},
-                                   AttentionSpec{4, 1, width / 4, 0.1, {}, 21}}) {
+  for (const AttentionShape spec : {AttentionShape{4, 4, width / 4, 0.1}, AttentionShape{4, 2, width / 4, 0.2, 1.5},
+                                    AttentionShape{4, 1, width / 4, 0.1, {}, 21}}) {
     const Tensor qkv = normal_tensor({offsets.back(), spec.heads + 2 * spec.kv_heads, spec.d_head}, Random(0, "qkv"));
-    const Tensor expected = plain_attention(spec, offsets, qkv.to(at::kDouble));
+    const Tensor sinks = spec.window ? normal_tensor({spec.heads}, Random(0, "sinks")).mul(3) : Tensor();
+    const Tensor expected = plain_attention(spec, offsets, qkv.to(at::kDouble), sinks);
     for (const Device& device : devices(precision)) {
       const Tensor out = at::zeros_like(expected, operand_type(device)).to(torch_device(device));
-      device.ops()->attention(spec, offsets)(qkv.to(torch_device(device)), out);
+      device.ops()->attention(spec, offsets)(qkv.to(torch_device(device)),
+                                             sinks.defined() ? sinks.to(torch_device(device)) : sinks, out);
       EXPECT_LT(relative_error(out, expected), precision == Precision::fp32 ? 1e-5 : 4e-3) << device.torch_name;
     }
+  }
+}
+
+TEST(DeltaRule, EqualsTheRecurrenceFromAnyState) {
+  // One sequence spans three chunks and one is empty. The values span two strips.
+  const std::vector<Index> offsets{0, 1, 141, 141, 205, 230};
+  const auto drawn = [](const Shape& shape, std::string_view name) { return normal_tensor(shape, Random(0, name)); };
+  const DeltaInputs inputs{drawn({230, 2, 9}, "queries"), drawn({230, 2, 9}, "keys").div(4),
+                           drawn({230, 4, 70}, "values"), drawn({230, 4}, "decays").mul(2).sub(2).exp().neg(),
+                           drawn({230, 4}, "strengths").sigmoid()};
+  const Tensor first = drawn({5, 4, 9, 70}, "states");
+  const Tensor last = first.to(at::kDouble);
+  const Tensor expected = inputs.values.to(at::kDouble);
+  for (Index token = 0; token < 230; ++token) {
+    for (Index head = 0; head < 4; ++head) {
+      const Tensor state = last[std::ranges::upper_bound(offsets, token) - offsets.begin() - 1][head];
+      const Tensor key = inputs.keys[token][head / 2].to(at::kDouble);
+      state.mul_(inputs.log_decays[token][head].exp());
+      state.add_(key.outer(expected[token][head].sub(key.matmul(state))).mul(inputs.strengths[token][head]));
+      expected[token][head].copy_(inputs.queries[token][head / 2].to(at::kDouble).matmul(state));
+    }
+  }
+  for (const Device& device : devices()) {
+    const auto placed = [&](const Tensor& x) { return x.clone().to(torch_device(device)); };
+    Tensor states = placed(first);
+    const Tensor found = device.ops()->delta_rule({placed(inputs.queries), placed(inputs.keys), placed(inputs.values),
+                                                   placed(inputs.log_decays), placed(inputs.strengths)},
+                                                  offsets, &states);
+    EXPECT_LT(relative_error(found.flatten(1), expected.flatten(1)), 1e-4) << device.torch_name;
+    EXPECT_LT(relative_error(states.flatten(1), last.flatten(1)), 1e-4) << device.torch_name;
   }
 }
 

@@ -1,21 +1,23 @@
 #include <ATen/ops/zeros.h>
 
 #include "engine/dictionary/input_reader.hpp"
-#include "engine/self_check/random_model.hpp"
+#include "support/architectures.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {
 namespace {
 
-using Family = Architecture::Family;
 using Point = Hook::Point;
 
 std::vector<Hook> hooks_of(const Architecture& model) {
-  std::vector<Point> points{Point::resid_post, Point::attn_out,   Point::mlp_out,        Point::resid_pre,
-                            Point::z,          Point::mlp_stream, Point::mlp_normalized, Point::mlp_in};
-  if (!model.parallel_mlp) points.push_back(Point::resid_mid);
-  if (model.output_norms) points.insert(points.end(), {Point::attn_unnormed, Point::mlp_unnormed});
+  std::vector<Point> points{Point::resid_post, Point::attn_out,   Point::mlp_out, Point::resid_pre,
+                            Point::z,          Point::mlp_stream, Point::mlp_in};
+  const BlockSpec& block = model.blocks.front();
+  if (block.input_norms) points.push_back(Point::mlp_normalized);
+  if (block.layer_embedding) points.push_back(Point::layer_embedding_out);
+  if (!block.parallel_mlp) points.push_back(Point::resid_mid);
+  if (block.output_norms) points.insert(points.end(), {Point::attn_unnormed, Point::mlp_unnormed});
   std::vector<Hook> hooks;
   for (const Index layer : {1, 0}) {
     for (const Point point : points) hooks.push_back({layer, point});
@@ -33,8 +35,7 @@ std::vector<Tensor> tapped(Transformer& model, const Ragged<TokenId>& sequences,
 }
 
 TEST(Taps, EachSeesAmongAllOthersTheBitsThatItSeesAlone) {
-  for (const Family family : {Family::gpt2, Family::gpt_neox, Family::llama, Family::gemma2}) {
-    const Architecture architecture = small_architecture(family, 80);
+  for (const Architecture& architecture : all_architectures()) {
     const Ragged<TokenId> sequences = random_sequences(architecture, {9, 1, 40});
     const std::vector<Hook> hooks = hooks_of(architecture);
     Transformer reference(random_checkpoint(architecture), 2, {});
@@ -51,7 +52,7 @@ TEST(Taps, EachSeesAmongAllOthersTheBitsThatItSeesAlone) {
 }
 
 TEST(Taps, TheModelGoesOnWithWhatOneWrites) {
-  const Architecture architecture = small_architecture(Family::gpt2, 80);
+  const Architecture architecture = small_architecture(SmallModel::gpt2, 80);
   Transformer model(random_checkpoint(architecture), 1, {});
   Tensor middle;
   Tensor end;
@@ -64,7 +65,7 @@ TEST(Taps, TheModelGoesOnWithWhatOneWrites) {
 }
 
 TEST(Taps, WhatIsWrittenIntoTheMlpsInputReachesOnlyTheMlp) {
-  for (const Family family : {Family::gpt2, Family::gpt_neox, Family::llama}) {
+  for (const SmallModel family : {SmallModel::gpt2, SmallModel::gpt_neox, SmallModel::llama}) {
     const Architecture architecture = small_architecture(family, 80);
     const Checkpoint checkpoint = random_checkpoint(architecture);
     Transformer model(checkpoint, 1, {});
@@ -83,7 +84,7 @@ TEST(Taps, WhatIsWrittenIntoTheMlpsInputReachesOnlyTheMlp) {
 }
 
 TEST(InputReader, ADictionaryHasTheSameCodesAloneAndAmongOthers) {
-  const Architecture architecture = small_architecture(Family::gpt2, 80);
+  const Architecture architecture = small_architecture(SmallModel::gpt2, 80);
   const Ragged<TokenId> documents = random_sequences(architecture, {2500, 3, 70});
   const std::vector<InputRecipe> recipes{{{1, Point::mlp_out}, 32, true, true},
                                          {{0, Point::attn_out}, 32, true, false, {{.start = 3}, {7}}},

@@ -1,5 +1,7 @@
+#include <c10/util/accumulate.h>
+#include "engine/layers/head.hpp"
+
 #include "engine/model/transformer.hpp"
-#include "engine/model/unembedding.hpp"
 #include "io/json_parser.hpp"
 #include "load/models/pretrained.hpp"
 #include "support/tensors.hpp"
@@ -19,7 +21,7 @@ void expect_reference(const std::string& name, const Path& reference, const std:
       activations_at(transformer, {{0, 3}, {1, 2, 3}}, place);  // must leave nothing behind in the buffers
       Tensor found = activations_at(transformer, stored_sequences(reference), place);
       Tensor expected = stored(reference, hook);
-      if (precision == Precision::bf16 && model.architecture.experts > 0) {
+      if (precision == Precision::bf16 && model.architecture.blocks.front().experts) {
         // Rounding sends a token that is near a tie to another expert. The better half must hold.
         const Tensor rows = found.sub(expected).norm(2, 1).argsort().slice(0, 0, found.size(0) / 2);
         found = found.index_select(0, rows);
@@ -38,20 +40,25 @@ TEST(Transformer, RealModelsEqualTransformers) {
   expect_reference("HuggingFaceTB/SmolLM2-135M", fixture("smollm2-expected.safetensors"), "blocks.12.hook_resid_post");
 }
 
+const std::vector<std::string> tiny_families{
+    "gpt2",    "neox",          "llama",   "mistral",           "qwen2",  "qwen3",      "qwen3-moe",
+    "gemma",   "gemma2",        "gemma3",  "gemma3-multimodal", "phi3",   "olmo2",      "olmo3",
+    "gpt-oss", "gpt-oss-mxfp4", "qwen3.5", "qwen3.5-moe",       "gemma4", "gemma4-moe", "gemma4-small"};
+
 TEST(Transformer, EveryHookOfEveryFamilyEqualsTransformers) {
   Index hooks = 0;
-  for (const std::string family : {"gpt2", "neox", "llama", "mistral", "qwen2", "qwen3", "qwen3-moe", "gemma", "gemma2",
-                                   "gemma3", "gemma3-multimodal"}) {
+  for (const std::string& family : tiny_families) {
     const SafetensorsFile expected(fixture("tiny-" + family + "/expected.safetensors"));
     for (const auto& [name, info] : expected.tensors()) {
       if (name.find('.') == std::string::npos) continue;
-      // Gemma 3 needs seven blocks to have both kinds, and each random block amplifies the rounding before it.
-      expect_reference(expected.path().parent_path(), expected.path(), name, 1e-4,
-                       family.starts_with("gemma3") ? 0.2 : 3e-2);
+      // Each random block amplifies the rounding before it, and these have more blocks, or sharper attention.
+      const bool amplifies =
+          family.starts_with("gemma3") || family.starts_with("gemma4") || family.starts_with("qwen3.5");
+      expect_reference(expected.path().parent_path(), expected.path(), name, 1e-4, amplifies ? 0.2 : 3e-2);
       ++hooks;
     }
   }
-  EXPECT_EQ(hooks, 104);
+  EXPECT_EQ(hooks, 194);
 }
 
 TEST(Transformer, WindowsShorterThanTheTextEqualTransformers) {
@@ -65,17 +72,42 @@ TEST(Transformer, WindowsShorterThanTheTextEqualTransformers) {
   }
 }
 
-TEST(Unembedding, EqualsTransformersInEveryFamily) {
-  for (const std::string family :
-       {"gpt2", "neox", "llama", "qwen2", "qwen3-moe", "gemma", "gemma2", "gemma3-multimodal"}) {
+TEST(Head, EqualsTransformersInEveryFamily) {
+  for (const std::string& family : tiny_families) {
     const Path expected = fixture("tiny-" + family + "/expected.safetensors");
     const Checkpoint checkpoint = *locate_model({expected.parent_path()}, {}).checkpoint();
-    const Index layers = checkpoint.architecture().layers;
+    const Index layers = checkpoint.architecture().layers();
     const Ragged<TokenId> rows = stored_sequences(expected);
     Transformer model(checkpoint, layers, {});
     const Tensor ends = activations_at(model, rows, {layers - 1, Hook::Point::resid_post})
                             .index_select(0, to_tensor(rows.offsets, {}).slice(0, 1).sub(1));
-    EXPECT_LT(relative_error(Unembedding(checkpoint, {}).log_probabilities(ends),
+    EXPECT_LT(relative_error(Head::for_predictions(checkpoint, {}).predict(ends),
+                             stored(expected, "last_logits").log_softmax(1)),
+              1e-5)
+        << family;
+  }
+}
+
+TEST(Transformer, EveryFamilyContinuesFromItsCacheToTheLogitsOfTransformers) {
+  for (const std::string& family : tiny_families) {
+    const Path expected = fixture("tiny-" + family + "/expected.safetensors");
+    const Checkpoint checkpoint = *locate_model({expected.parent_path()}, {}).checkpoint();
+    const Index layers = checkpoint.architecture().layers();
+    const Ragged<TokenId> rows = stored_sequences(expected);
+    Transformer model(checkpoint, layers, {});
+    Tensor ends;
+    const Tap last{{layers - 1, Hook::Point::resid_post}, [&](const Tensor& stream) { ends = stream.clone(); }};
+    Cache cache;
+    // All but four tokens of each row, and then one at a time.
+    for (Index left = 4; left >= 0; --left) {
+      Ragged<TokenId> next;
+      for (Index row = 0; row < rows.rows(); ++row)
+        next.push_back(rows[row]
+                           .first(std::max<Index>(rows.range(row).size() - left, 0))
+                           .subspan(left == 4 ? 0 : cache.lengths[row]));
+      model.extend(cache, next, {&last, 1});
+    }
+    EXPECT_LT(relative_error(Head::for_predictions(checkpoint, {}).predict(ends),
                              stored(expected, "last_logits").log_softmax(1)),
               1e-5)
         << family;
@@ -96,13 +128,60 @@ TEST(Architecture, Gemma3AsPublishedLeavesOutItsDefaults) {
       read_architecture(Scratch().write("config.json", R"({"model_type": "gemma3", "eos_token_id": [1, 106],
       "text_config": {"hidden_size": 2560, "intermediate_size": 10240, "num_hidden_layers": 34, "sliding_window": 1024,
       "rope_scaling": {"factor": 8.0, "rope_type": "linear"}}})"));
-  EXPECT_THAT(
-      (std::array<Index, 6>{model.heads, model.kv_heads, model.d_head, model.vocabulary, model.bos, model.window}),
-      ElementsAre(8, 4, 256, 262'208, 2, 1024));
-  EXPECT_TRUE(model.slides(4) && !model.slides(5) && model.slides(6));
-  EXPECT_FLOAT_EQ(model.rotary_frequencies[64], 1e-3 / 8);
-  EXPECT_FLOAT_EQ(model.sliding_frequencies[64], 1e-2);
-  EXPECT_FALSE(model.attention_cap || model.logit_cap);
+  const AttentionSpec& sliding = *model.blocks[4].attention();
+  const AttentionSpec& full = *model.blocks[5].attention();
+  EXPECT_THAT((std::array<Index, 6>{full.heads, full.kv_heads, full.d_head, model.vocabulary, model.bos,
+                                    sliding.window.value()}),
+              ElementsAre(8, 4, 256, 262'208, 2, 1024));
+  EXPECT_TRUE(!full.window && model.blocks[6].attention()->window);
+  EXPECT_FLOAT_EQ(full.rotary.frequencies[64], 1e-3 / 8);
+  EXPECT_FLOAT_EQ(sliding.rotary.frequencies[64], 1e-2);
+  EXPECT_FALSE(full.cap || model.logit_cap);
+}
+
+/// A tiny model's config with some keys changed. A null takes a key out.
+Architecture patched(const std::string& family, const Json& changes) {
+  Json config = read_json(fixture("tiny-" + family + "/config.json"));
+  config.merge_patch(changes);
+  return read_architecture(Scratch().write("config.json", config.dump()));
+}
+
+TEST(Architecture, TheKeysOfPublishedConfigsMeanWhatTransformersSavesToday) {
+  const auto expect_the_same = [](const std::string& family, const std::string& changes) {
+    const Architecture saved = patched(family, Json::object());
+    const Architecture published = patched(family, Json::parse(changes));
+    for (Index layer = 0; layer < saved.layers(); ++layer) {
+      const AttentionSpec& own = *saved.blocks[layer].attention();
+      EXPECT_TRUE(static_cast<const AttentionShape&>(own) == *published.blocks[layer].attention()) << family;
+      EXPECT_TRUE(own.rotary == published.blocks[layer].attention()->rotary) << family;
+    }
+  };
+  expect_the_same("llama",
+                  R"({"rope_parameters": null, "rope_theta": 100, "rope_scaling": {"rope_type": "llama3", "factor": 8,
+      "low_freq_factor": 1, "high_freq_factor": 4, "original_max_position_embeddings": 32}})");
+  expect_the_same("gemma4", R"({"per_layer_config": null, "global_head_dim": 16, "num_global_key_value_heads": 1})");
+  expect_the_same(
+      "phi3",
+      R"({"rope_parameters": null, "rope_theta": 100, "partial_rotary_factor": 0.75, "auto_map": {"AutoConfig": "a.B"},
+      "rope_scaling": {"type": "su", "short_factor": [1, 1.5, 3], "long_factor": [2, 4, 9]}})");
+  expect_the_same("olmo3", R"({"rope_parameters": {"full_attention": null}, "rope_theta": 50,
+      "rope_scaling": {"rope_type": "yarn", "factor": 4, "original_max_position_embeddings": 16}})");
+  EXPECT_EQ(patched("phi3", Json::object()).max_positions, 64);
+  EXPECT_EQ(patched("olmo2", {{"bos_token_id", nullptr}, {"eos_token_id", {7, 9}}}).bos, 7);
+}
+
+TEST(Architecture, CountsTheWeightsThatAreStored) {
+  for (const std::string family : {"gpt2", "phi3", "gpt-oss", "qwen3.5-moe", "gemma4-small"}) {
+    const Architecture model = patched(family, Json::object());
+    Index stored = 0;
+    const TensorFile file(fixture("tiny-" + family + "/model.safetensors"));
+    for (const auto& [name, shape] : file.shapes()) {
+      const bool is_counted = shape.size() > 1 && !name.ends_with("bias") && !name.ends_with("lm_head.weight") &&
+                              !name.ends_with("conv1d.weight") && !name.ends_with("expert_gate.weight");
+      if (is_counted) stored += c10::multiply_integers(shape);
+    }
+    EXPECT_EQ(model.parameters(model.layers()), stored) << family;
+  }
 }
 
 TEST(Pretrained, OnlyTheShardsUpToTheHookAreNeeded) {
@@ -126,12 +205,12 @@ TEST(Hook, TakesTheNamesOfModules) {
   EXPECT_EQ(parsed("gpt2", "h.0.attn"), "blocks.0.hook_attn_out");
   EXPECT_EQ(parsed("neox", "gpt_neox.layers.1.mlp"), "blocks.1.hook_mlp_out");
   EXPECT_EQ(parsed("neox", "embed_in"), "blocks.0.hook_resid_pre");
-  EXPECT_EQ(parsed("gemma2", "layers.1.mlp"), "model.layers.1.mlp");
+  EXPECT_EQ(parsed("gemma2", "layers.1.mlp"), "model.layers().1.mlp");
   EXPECT_EQ(parsed("gemma2", "layers.1.post_feedforward_layernorm"), "blocks.1.hook_mlp_out");
   EXPECT_EQ(parsed("llama", "layers.1.post_attention_layernorm"), "blocks.1.mlp.hook_in");
   EXPECT_EQ(parsed("gemma3", "model.language_model.layers.6.pre_feedforward_layernorm.output"), "blocks.6.mlp.hook_in");
-  EXPECT_EQ(parsed("gemma3", "model.layers.6.self_attn.o_proj.input"), "blocks.6.attn.hook_z");
-  EXPECT_EQ(parsed("gemma3", "blocks.6.mlp.hook_out"), "model.layers.6.mlp");
+  EXPECT_EQ(parsed("gemma3", "model.layers().6.self_attn.o_proj.input"), "blocks.6.attn.hook_z");
+  EXPECT_EQ(parsed("gemma3", "blocks.6.mlp.hook_out"), "model.layers().6.mlp");
   EXPECT_EQ(parsed("neox", "layers.1.post_attention_layernorm.input"), "blocks.1.hook_mlp_in");
   for (const auto& pair : {std::pair{"llama", "layers.1.self_attn.input"},
                            {"gpt2", "hook_embed"},
@@ -143,33 +222,28 @@ TEST(Hook, TakesTheNamesOfModules) {
   }
   EXPECT_THAT(refusal([&] { parsed("neox", "blocks.2.hook_resid_pre"); }), HasSubstr("blocks 0 to 1"));
   EXPECT_THAT(refusal([&] { parsed("neox", "blocks.1.hook_resid_mid"); }), HasSubstr("side by side"));
-}
-
-TEST(Architecture, ReadsTheKeysOfOlderConfigs) {
-  Json config = read_json(fixture("tiny-llama/config.json"));
-  config["rope_scaling"] = config["rope_parameters"];
-  config["rope_theta"] = config["rope_scaling"]["rope_theta"];
-  config["rope_scaling"].erase("rope_theta");
-  config.erase("rope_parameters");
-  EXPECT_EQ(read_architecture(Scratch().write("config.json", config.dump())).rotary_frequencies,
-            read_architecture(fixture("tiny-llama/config.json")).rotary_frequencies);
-  config = read_json(fixture("tiny-mistral/config.json"));
-  config["sliding_window"] = 20;
-  EXPECT_EQ(read_architecture(Scratch().write("config.json", config.dump())).positions_within_window(), 20);
+  EXPECT_EQ(parsed("qwen3.5", "model.language_model.layers.0.linear_attn.out_proj.input"), "blocks.0.attn.hook_z");
+  EXPECT_EQ(parsed("olmo2", "layers.1.post_attention_layernorm"), "blocks.1.hook_attn_out");
+  EXPECT_THAT(refusal([&] { parsed("olmo2", "blocks.1.ln2.hook_normalized"); }), HasSubstr("no norm before its MLP"));
+  EXPECT_THAT(refusal([&] { parsed("gemma4-moe", "layers.1.mlp"); }), HasSubstr("beside the experts"));
 }
 
 TEST(Architecture, WhatWouldBeComputedWronglyIsRefusedByName) {
   const auto with = [](const std::string& key, const Json& value, const std::string& family = "gpt2") {
-    Json config = read_json(fixture("tiny-" + family + "/config.json"));
-    config[key] = value;
-    return refusal([&] { read_architecture(Scratch().write("config.json", config.dump())); });
+    return refusal([&] { patched(family, {{key, value}}); });
   };
   EXPECT_THAT(with("model_type", "mamba"), AllOf(HasSubstr("mamba"), HasSubstr("--activations")));
   EXPECT_THAT(with("activation_function", "relu"), HasSubstr("relu"));
   EXPECT_THAT(with("scale_attn_by_inverse_layer_idx", true), HasSubstr("scale_attn_by_inverse_layer_idx"));
   EXPECT_THAT(with("n_head", 5), HasSubstr("do not divide"));
   EXPECT_THAT(with("quantization_config", {{"bits", 4}}), HasSubstr("quantization_config"));
-  EXPECT_THAT(with("rope_scaling", {{"type", "yarn"}}, "qwen2"), AllOf(HasSubstr("yarn"), HasSubstr("--activations")));
+  EXPECT_THAT(with("rope_scaling", {{"type", "dynamic"}}, "qwen2"),
+              AllOf(HasSubstr("dynamic"), HasSubstr("--activations")));
+  EXPECT_THAT(with("quantization_config", {{"quant_method", "fp8"}}, "gpt-oss"), HasSubstr("fp8"));
+  EXPECT_THAT(with("use_bidirectional_attention", "all", "gemma4"), HasSubstr("use_bidirectional_attention"));
+  EXPECT_THAT(with("num_kv_shared_layers", 1, "gemma4"), HasSubstr("no earlier block"));
+  EXPECT_THAT(with("linear_num_key_heads", 3, "qwen3.5-moe"), HasSubstr("must divide"));
+  EXPECT_THAT(with("rope_parameters", {{"short_factor", {1}}}, "phi3"), HasSubstr("one for each pair"));
   EXPECT_THAT(with("num_key_value_heads", 3, "llama"), HasSubstr("must divide"));
   EXPECT_THAT(with("head_dim", 1 << 24, "llama"), HasSubstr("the limit is 65536"));
 }

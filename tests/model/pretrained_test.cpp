@@ -24,8 +24,7 @@ class Adapters : public testing::Test {
     const Checkpoint checkpoint = *locate_model({model}, {}).checkpoint();
     const PlainModel plain(checkpoint);
     const Tensor stream = plain.run(stored_sequences(expected)[0], [](Hook /*hook*/, const Tensor& x) { return x; });
-    return relative_error(checkpoint.unembedding().to(at::kDouble).mv(plain.final_state(stream)).detach(),
-                          stored(expected, name));
+    return relative_error(plain.logits(plain.final_state(stream)).detach(), stored(expected, name));
   }
 
   const Scratch folder;

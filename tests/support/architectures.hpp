@@ -4,23 +4,25 @@
 
 namespace mechgraph {
 
-/// Every family, with Gemma 3's norms and both kinds of routing.
-inline std::vector<Architecture> all_architectures() {
-  using Family = Architecture::Family;
+/// Every kind of block, with short windows, Gemma 3's norms and both kinds of routing. Only the last has a DeltaNet.
+inline std::vector<Architecture> all_architectures(Index layers = 2) {
+  using enum SmallModel;
   std::vector<Architecture> all;
-  for (const Family family :
-       {Family::gpt2, Family::gpt_neox, Family::llama, Family::gemma2, Family::gemma2, Family::llama, Family::llama})
-    all.push_back(small_architecture(family, 80));
-  all[1].rotary_frequencies.resize(3);
-  all[3].window = all[4].window = 4;
-  all[4].qk_norm = true;
-  all[4].attention_cap.reset();
-  all[4].sliding_frequencies.assign(10, 0.3F);
-  for (const Index i : {5, 6}) {
-    all[i].experts = 5;
-    all[i].experts_per_token = 2;
+  for (const SmallModel kind :
+       {gpt2, gpt_neox, llama, gemma2, gemma2, llama, olmo, gpt_oss, gemma4, gemma4_small, qwen3_5})
+    all.push_back(small_architecture(kind, 80, layers));
+  for (Index layer = 0; layer < layers; ++layer) {
+    const auto attention = [&](std::size_t place) -> AttentionSpec& { return *all[place].blocks[layer].attention(); };
+    attention(1).rotary.frequencies.resize(3);
+    attention(4).qk_norm = AttentionSpec::QkNorm::each_head;
+    attention(4).cap.reset();
+    if (layer % 2 == 0) {
+      attention(3).window = attention(4).window = attention(7).window = 4;
+      attention(4).rotary.frequencies.assign(10, 0.3F);
+    }
+    BlockSpec& routed = all[5].blocks[layer];
+    routed.experts = {.count = 5, .per_token = 2, .each = std::exchange(routed.mlp, {}).value()};
   }
-  all[6].normalizes_routing = true;
   return all;
 }
 

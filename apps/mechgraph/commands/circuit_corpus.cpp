@@ -26,7 +26,7 @@ class TaskCorpusCommand : public Command {
     const HubSettings hub = HubSettings::from_environment();
     const Architecture model = locate_architecture(model_, hub);
     const Tokenizer tokenizer(locate_tokenizer(model_, hub), model.vocabulary);
-    const Task task(task_, tokenizer, model.bos, model.positions_within_window());
+    const Task task(task_, tokenizer, model.bos, model.max_positions);
     OwnFile file(out_, corpus_format, task.is_file() ? std::vector<Path>{task_.name} : std::vector<Path>());
     const Examiner keeps_all = [](Prompts prompts) { return std::vector<bool>(prompts.size(), true); };
     const std::string source = Path(task_.name).stem();

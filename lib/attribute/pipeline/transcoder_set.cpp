@@ -19,7 +19,7 @@ bool stands_in_for_an_mlp(const PretrainedDictionary& dictionary) {
         "{} predicts {} from {}, but a graph needs transcoders from each MLP's input to its output. `mechgraph train "
         "--sae.hook 'blocks.{{0..{}}}.mlp.hook_in' --sae.output-hook hook_mlp_out` makes them",
         dictionary.description(), output.name(), recipe.output ? recipe.hook.name() : "itself",
-        dictionary.model.architecture.layers - 1);
+        dictionary.model.architecture.layers() - 1);
   }
   if (dictionary.config.normalization != DictionaryConfig::Normalization::none)
     bad_input("{} normalises each input itself, which a graph cannot freeze", dictionary.description());
@@ -39,7 +39,7 @@ TranscoderSet::TranscoderSet(const Communicator& comm, const DictionaryChoice& c
     decoders_.push_back(comm.root_first([&] {
       CrossLayerDecoder found(own, HubSettings::for_rank(comm.rank()));
       SafetensorsFile(found.file)
-          .require_shape(own.weights.decoder, {own.config.d_sae, sizes.layers - member.hook().layer, sizes.d_model});
+          .require_shape(own.weights.decoder, {own.config.d_sae, sizes.layers() - member.hook().layer, sizes.d_model});
       return found;
     }));
     comm.broadcast(decoders_.back().sha256);
@@ -48,7 +48,7 @@ TranscoderSet::TranscoderSet(const Communicator& comm, const DictionaryChoice& c
 
 void TranscoderSet::require_every_layer() const {
   const std::vector<ChosenDictionaries::Member>& members = chosen_.members();
-  const Index layers = chosen_.model().architecture.layers;
+  const Index layers = chosen_.model().architecture.layers();
   std::vector<Index> missing;
   for (Index layer = 0; layer < layers; ++layer) {
     const Index count = std::ranges::count(members, layer, [](const auto& member) { return member.hook().layer; });

@@ -34,8 +34,7 @@ Experiment::Experiment(const Communicator& comm, Device device, ExperimentSettin
       graph_(comm.agreed([&] { return EdgeGraph(shape_of(pretrained_.architecture)); })),
       tokenizer_(comm.agreed([&] { return Tokenizer(pretrained_.tokenizer, pretrained_.architecture.vocabulary); })),
       task_(comm.agreed([&] {
-        return Task(settings_.task, tokenizer_, pretrained_.architecture.bos,
-                    pretrained_.architecture.positions_within_window());
+        return Task(settings_.task, tokenizer_, pretrained_.architecture.bos, pretrained_.architecture.max_positions);
       })),
       ablation_(comm.agreed([&] {
         if (settings_.ablation.empty()) settings_.ablation = task_.has_corrupt() ? "interchange" : "mean";

@@ -5,8 +5,8 @@
 #include "base/memory.hpp"
 #include "base/strings.hpp"
 #include "circuits/analysis/assessment.hpp"
+#include "engine/layers/head.hpp"
 #include "engine/model/transformer.hpp"
-#include "engine/model/unembedding.hpp"
 #include "job/ranks/partition.hpp"
 
 namespace mechgraph {
@@ -31,10 +31,10 @@ class PlainModel {
  public:
   PlainModel(const Checkpoint& checkpoint, const Architecture& model, const Device& device)
       : device_(device),
-        last_{model.layers - 1, Hook::Point::resid_post},
+        last_{model.layers() - 1, Hook::Point::resid_post},
         // With Passes::forward, oneDNN would keep too few kernels for the search that follows.
-        transformer_(checkpoint, model.layers, device, Passes::both),
-        unembedding_(checkpoint, device) {}
+        transformer_(checkpoint, model.layers(), device, Passes::both),
+        head_(Head::for_predictions(checkpoint, device)) {}
 
   /// Collective. `text` is the prompt or its corrupt version.
   std::vector<Reply> replies(const Communicator& comm, Prompts prompts, std::vector<TokenId> Prompt::* text) {
@@ -58,8 +58,8 @@ class PlainModel {
     }
     std::vector<float> log_probabilities;
     const Tap read{last_, [&](const Tensor& stream) {
-                     log_probabilities = to_vector<float>(
-                         unembedding_.log_probabilities(stream.index_select(0, to_tensor(ends, device_))));
+                     log_probabilities =
+                         to_vector<float>(head_.predict(stream.index_select(0, to_tensor(ends, device_))));
                    }};
     transformer_.forward(sequences, {&read, 1});
     const std::size_t vocabulary = log_probabilities.size() / batch.size();
@@ -83,7 +83,7 @@ class PlainModel {
   Device device_;
   Hook last_;
   Transformer transformer_;
-  Unembedding unembedding_;
+  Head head_;
 };
 
 double share_right(const std::vector<Reply>& replies) {
@@ -135,8 +135,8 @@ std::string task_fault(const Communicator& comm, const Task& task, const Pretrai
   const Architecture& architecture = model.architecture;
   std::optional<PlainModel> plain;
   comm.agree([&] {
-    const Index bytes = Transformer::weight_bytes(architecture, architecture.layers, device, Passes::both) +
-                        Unembedding::weight_bytes(architecture, device);
+    const Index bytes = Transformer::weight_bytes(architecture, architecture.layers(), device, Passes::both) +
+                        Head::weight_bytes(architecture, device);
     plain.emplace(*model.checkpoint(), architecture, device.with(device.budget.less(bytes, "the model's weights")));
   });
   std::string fault = fault_on(comm, plain.value(), task, ablation, architecture.vocabulary);

@@ -39,8 +39,8 @@ std::vector<Index> node_counts(Index all) {
 std::vector<Index> first_dictionaries(const FeatureExperiment& experiment) {
   const auto& members = experiment.dictionaries().members();
   const std::optional<Index> given = experiment.settings().curve_first_block;
-  const Index block =
-      given.value_or(std::min(experiment.dictionaries().model().architecture.layers / 3, members.back().hook().layer));
+  const Index block = given.value_or(
+      std::min(experiment.dictionaries().model().architecture.layers() / 3, members.back().hook().layer));
   const Index first = std::ranges::count_if(members, [&](const auto& member) { return member.hook().layer < block; });
   return given || first == 0 ? std::vector{first} : std::vector<Index>{first, 0};
 }

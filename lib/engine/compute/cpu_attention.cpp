@@ -63,9 +63,9 @@ void store_row(const float* from, Index size, Operand* to) {
 /// sgemm is reference code in some builds.
 class HeadAttention {
  public:
-  HeadAttention(const AttentionSpec& spec, Index longest)
-      : spec_(spec),
-        d_head_(spec.d_head),
+  HeadAttention(const AttentionShape& shape, Index longest)
+      : shape_(shape),
+        d_head_(shape.d_head),
         width_(rounded_up(d_head_)),
         length_(rounded_up(longest) + max_lanes),  // not a power of two, which would thrash the cache
         queries_(block_rows * d_head_),
@@ -74,33 +74,35 @@ class HeadAttention {
         scores_(block_rows * length_),
         mixed_(block_rows * width_) {}
 
-  /// `qkv` and `out` point to the sequence's first row.
+  /// `qkv` and `out` point to the sequence's first row. `sink` is the head's, or null.
   template <typename Operand>
-  void apply(const float* qkv, Index tokens, Index head, Operand* out) {
-    const auto scale = static_cast<float>(spec_.scale);
-    const Index stride = (spec_.heads + 2 * spec_.kv_heads) * d_head_;
-    const Index key = spec_.heads + head * spec_.kv_heads / spec_.heads;
+  void apply(const float* qkv, Index tokens, Index head, const float* sink, Operand* out) {
+    const auto scale = static_cast<float>(shape_.scale);
+    const Index stride = (shape_.heads + 2 * shape_.kv_heads) * d_head_;
+    const Index key = shape_.heads + head * shape_.kv_heads / shape_.heads;
     for (Index first = 0; first < tokens; first += block_rows) {
       const Index end = std::min(first + block_rows, tokens);
       for (Index token = first; token < end; ++token) {
         const float* const row = qkv + token * stride;
-        if (token + 2 * block_rows < tokens) prefetch(row + 2 * block_rows * stride, {head, key, key + spec_.kv_heads});
+        if (token + 2 * block_rows < tokens)
+          prefetch(row + 2 * block_rows * stride, {head, key, key + shape_.kv_heads});
         std::copy_n(row + head * d_head_, d_head_, &queries_[(token - first) * d_head_]);
         for (Index i = 0; i < d_head_; ++i) keys_[i * length_ + token] = scale * row[key * d_head_ + i];
-        std::copy_n(row + (key + spec_.kv_heads) * d_head_, d_head_, &values_[token * width_]);
+        std::copy_n(row + (key + shape_.kv_heads) * d_head_, d_head_, &values_[token * width_]);
       }
-      const Index start = spec_.first_seen(first) / (2 * max_lanes) * (2 * max_lanes);
+      const Index start = shape_.first_seen(first) / (2 * max_lanes) * (2 * max_lanes);
       multiply_block(queries_.data(), d_head_, &keys_[start], length_, d_head_, end - start, &scores_[start]);
       for (Index token = first; token < end; ++token) {
-        const Index seen = spec_.first_seen(token);
+        const Index seen = shape_.first_seen(token);
         float* const scores = &scores_[(token - first) * length_ + seen];
         std::fill(scores - (seen - start), scores, 0.0F);
-        if (const std::optional<double> cap = spec_.cap) cap_scores(scores, token + 1 - seen, static_cast<float>(*cap));
-        causal_softmax(scores, token + 1 - seen, end - seen);
+        if (const std::optional<double> cap = shape_.cap)
+          cap_scores(scores, token + 1 - seen, static_cast<float>(*cap));
+        causal_softmax(scores, token + 1 - seen, end - seen, sink);
       }
       multiply_block(&scores_[start], length_, &values_[start * width_], width_, end - start, d_head_, mixed_.data());
       for (Index token = first; token < end; ++token)
-        store_row(&mixed_[(token - first) * width_], d_head_, out + (token * spec_.heads + head) * d_head_);
+        store_row(&mixed_[(token - first) * width_], d_head_, out + (token * shape_.heads + head) * d_head_);
     }
   }
 
@@ -112,35 +114,37 @@ class HeadAttention {
     }
   }
 
-  AttentionSpec spec_;
+  AttentionShape shape_;
   Index d_head_, width_, length_;
   /// The keys are transposed. What lies past the current block is stale, and reaches no output.
   std::vector<float> queries_, keys_, values_, scores_, mixed_;
 };
 
 template <typename Operand>
-void attend_all(const AttentionSpec& spec, const std::vector<Index>& offsets, const Tensor& qkv, Operand* out) {
+void attend_all(const AttentionShape& shape, const std::vector<Index>& offsets, const Tensor& qkv, const Tensor& sinks,
+                Operand* out) {
   Index longest = 0;
   for (std::size_t s = 1; s < offsets.size(); ++s) longest = std::max(longest, offsets[s] - offsets[s - 1]);
-  const Index tasks = (std::ssize(offsets) - 1) * spec.heads;
+  const Index tasks = (std::ssize(offsets) - 1) * shape.heads;
   const auto* const source = qkv.data_ptr<float>();
+  const float* const sink = sinks.defined() ? sinks.data_ptr<float>() : nullptr;
 #pragma omp parallel
   {
-    HeadAttention head(spec, longest);
+    HeadAttention head(shape, longest);
 #pragma omp for schedule(dynamic, 4)
     for (Index task = 0; task < tasks; ++task) {
-      const Index first = offsets[task / spec.heads];
-      head.apply(source + first * qkv.stride(0), offsets[task / spec.heads + 1] - first, task % spec.heads,
-                 out + first * spec.heads * spec.d_head);
+      const Index first = offsets[task / shape.heads];
+      head.apply(source + first * qkv.stride(0), offsets[task / shape.heads + 1] - first, task % shape.heads,
+                 sink == nullptr ? nullptr : sink + task % shape.heads, out + first * shape.heads * shape.d_head);
     }
   }
 }
 
 }  // namespace
 
-void causal_softmax(float* scores, Index visible, Index size) {
+void causal_softmax(float* scores, Index visible, Index size, const float* sink) {
   vectorized([=](auto /*lanes*/) {
-    float largest = scores[0];
+    float largest = sink == nullptr ? scores[0] : *sink;
 #pragma omp simd reduction(max : largest)
     for (Index i = 0; i < visible; ++i) largest = scores[i] > largest ? scores[i] : largest;
     float total = 0;
@@ -149,18 +153,19 @@ void causal_softmax(float* scores, Index visible, Index size) {
       scores[i] = simd_exp(scores[i] - largest);
       total += scores[i];
     }
+    if (sink != nullptr) total += simd_exp(*sink - largest);
     const float scale = 1 / total;
 #pragma omp simd
     for (Index i = 0; i < size; ++i) scores[i] = i < visible ? scores[i] * scale : 0;
   });
 }
 
-Attention cpu_attention(const AttentionSpec& spec, const std::vector<Index>& offsets) {
-  return [spec, offsets](const Tensor& qkv, const Tensor& out) {
+FusedAttention cpu_attention(const AttentionShape& shape, const std::vector<Index>& offsets) {
+  return [shape, offsets](const Tensor& qkv, const Tensor& sinks, const Tensor& out) {
     if (out.scalar_type() == at::kFloat) {
-      attend_all(spec, offsets, qkv, out.data_ptr<float>());
+      attend_all(shape, offsets, qkv, sinks, out.data_ptr<float>());
     } else {
-      attend_all(spec, offsets, qkv, out.data_ptr<at::BFloat16>());
+      attend_all(shape, offsets, qkv, sinks, out.data_ptr<at::BFloat16>());
     }
   };
 }

@@ -5,9 +5,9 @@
 namespace mechgraph {
 
 /// As `Ops::attention`, with no padding.
-Attention cpu_attention(const AttentionSpec& spec, const std::vector<Index>& offsets);
+FusedAttention cpu_attention(const AttentionShape& shape, const std::vector<Index>& offsets);
 
-/// In place. The entries from `visible` to `size` become 0.
-void causal_softmax(float* scores, Index visible, Index size);
+/// In place. The entries from `visible` to `size` become 0. `sink` is one more score, if it is not null.
+void causal_softmax(float* scores, Index visible, Index size, const float* sink = nullptr);
 
 }  // namespace mechgraph

@@ -1,4 +1,5 @@
 #include "engine/compute/cpu_attention.hpp"
+#include "engine/compute/delta_rule.hpp"
 #include "engine/compute/share_out.hpp"
 #include "engine/compute/sparsify.hpp"
 #include "engine/compute/tiled_encoder.hpp"
@@ -50,8 +51,12 @@ class CpuOps : public Ops {
 
   void expect_varying_rows() const override { keep_few_onednn_kernels(); }
 
-  Attention attention(const AttentionSpec& spec, const std::vector<Index>& offsets) const override {
-    return cpu_attention(spec, offsets);
+  FusedAttention attention(const AttentionShape& shape, const std::vector<Index>& offsets) const override {
+    return cpu_attention(shape, offsets);
+  }
+
+  Tensor delta_rule(const DeltaInputs& inputs, const std::vector<Index>& offsets, Tensor* states) const override {
+    return cpu_delta_rule(inputs, offsets, states);
   }
 
   CodeMatrix sparsify(const Tensor& preactivations, const Sparsity& sparsity) const override {

@@ -24,6 +24,8 @@ struct DeviceTraits {
   Index table_bytes;
   /// That one weight of a linear layer takes.
   Index weight_bytes;
+  /// The same where a backward pass needs the layer's transpose too.
+  Index reversible_weight_bytes;
 };
 
 /// Where and how this rank computes. By default that is the CPU, with kernels of our own and no limit on memory.

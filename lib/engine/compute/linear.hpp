@@ -4,24 +4,31 @@
 
 namespace mechgraph {
 
-/// A backward pass needs each layer's transpose too, which doubles the weights that are held.
+/// A backward pass needs each layer's transpose too, which on a CPU doubles the weights that are held.
 enum class Passes { forward, both };
+
+inline Index bytes_per_weight(const Device& device, Passes passes) {
+  return passes == Passes::both ? device.traits().reversible_weight_bytes : device.traits().weight_bytes;
+}
 
 /// A linear layer with fixed weights.
 class Linear {
  public:
   /// `weight` [in, out] and `bias` [out] are fp32. `bias` may be undefined.
   Linear(const Tensor& weight, const Tensor& bias, const Device& device, Passes passes = Passes::forward)
-      : inputs_(weight.size(0)),
-        outputs_(weight.size(1)),
-        operand_type_(operand_type(device)),
-        product_(device.ops()->linear({weight, bias})),
-        transposed_(passes == Passes::both ? device.ops()->linear({weight.t(), {}}) : nullptr) {}
+      : inputs_(weight.size(0)), outputs_(weight.size(1)), operand_type_(operand_type(device)) {
+    const std::unique_ptr<const Ops> ops = device.ops();
+    const Tensor held = ops->placed(weight);
+    product_ = ops->linear({held, bias});
+    if (passes == Passes::both) transposed_ = ops->linear({held.t(), {}});
+  }
+  Linear(const Affine& weights, const Device& device, Passes passes)
+      : Linear(weights.weight, weights.bias, device, passes) {}
 
   Index outputs() const { return outputs_; }
   /// As `Product` says.
   void apply(const Tensor& x, const Tensor& y, Epilogue epilogue = Epilogue::none) const { product_(x, y, epilogue); }
-  /// From [..., in] to [..., out], both in fp32.
+  /// From [..., in] to [..., out] in fp32.
   Tensor operator()(const Tensor& x) const { return through(product_, x, outputs_); }
 
   // These two need Passes::both.
@@ -35,7 +42,7 @@ class Linear {
   Tensor through(const Product& product, const Tensor& x, Index width) const {
     Shape shape = x.sizes().vec();
     shape.back() = width;
-    Tensor result = x.new_empty(shape);
+    Tensor result = x.new_empty(shape, at::kFloat);
     product(x.reshape({-1, x.size(-1)}).to(operand_type_).contiguous(), result.view({-1, width}), Epilogue::none);
     return result;
   }

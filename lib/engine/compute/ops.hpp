@@ -4,22 +4,19 @@
 #include <optional>
 
 #include "engine/compute/code_matrix.hpp"
+#include "engine/spec/mixer_spec.hpp"
 
 namespace mechgraph {
 
 /// What becomes of a product before it is stored, while it is still in registers.
 enum class Epilogue { none, add_to_output, gelu_tanh, gelu_erf, silu };
 
-struct AttentionSpec {
-  Index heads, kv_heads, d_head;
-  double scale;
-  /// Scores s become cap x tanh(s / cap).
-  std::optional<double> cap;
-  /// A token sees only this many tokens, itself included.
-  std::optional<Index> window;
-
-  /// The position of the first token that a position sees.
-  Index first_seen(Index position) const { return window ? std::max<Index>(position + 1 - *window, 0) : 0; }
+/// What a gated DeltaNet makes of each token, in fp32. With S a head's state, k its key and v its value, S decays, then
+/// gains strength x k (v - S^T k)^T, and the head's output is S^T times its query.
+struct DeltaInputs {
+  Tensor queries, keys;          ///< [tokens, key heads, d_key]
+  Tensor values;                 ///< [tokens, value heads, d_value]
+  Tensor log_decays, strengths;  ///< [tokens, value heads]
 };
 
 /// Which of a token's positive pre-activations make its code. By default, all.
@@ -32,7 +29,8 @@ struct Sparsity {
 /// y [rows, out] = epilogue(x [rows, in] W + b), summed in fp32. x has the device's operand type; y that, or fp32.
 using Product = std::function<void(const Tensor& x, const Tensor& y, Epilogue epilogue)>;
 /// `qkv` [tokens, heads + 2 kv_heads, d_head] is fp32. `out` [tokens, heads, d_head] has the operand type.
-using Attention = std::function<void(const Tensor& qkv, const Tensor& out)>;
+/// `sinks` [heads] is undefined for none.
+using FusedAttention = std::function<void(const Tensor& qkv, const Tensor& sinks, const Tensor& out)>;
 /// `inputs` [tokens, d_in] is fp32 and contiguous.
 using Encoder = std::function<CodeMatrix(const Tensor& inputs)>;
 
@@ -46,6 +44,8 @@ class Ops {
 
   /// Holds the fp32 weights in the form that the device multiplies fastest. The bias may be undefined.
   virtual Product linear(const Affine& weights) const = 0;
+  /// Where `linear` would hold this weight as it is, the weight in that place and type. Its transpose then shares it.
+  virtual Tensor placed(const Tensor& weight) const { return weight; }
   /// y = a b + bias in fp32, for matrices that both change. a and b have the operand type, and may be transposed views.
   virtual void multiply(const Tensor& a, const Tensor& b, const Tensor& bias, const Tensor& y) const = 0;
 
@@ -53,7 +53,10 @@ class Ops {
   virtual void expect_varying_rows() const {}
 
   /// Causal, over sequences that lie end to end: sequence s is the tokens [offsets[s], offsets[s + 1]).
-  virtual Attention attention(const AttentionSpec& spec, const std::vector<Index>& offsets) const = 0;
+  virtual FusedAttention attention(const AttentionShape& shape, const std::vector<Index>& offsets) const = 0;
+  /// The heads' outputs, shaped as the values, for sequences that lie as for `attention`. They start from `states`
+  /// [sequences, value heads, d_key, d_value] and leave theirs there, or start from zeros if that is null.
+  virtual Tensor delta_rule(const DeltaInputs& inputs, const std::vector<Index>& offsets, Tensor* states) const = 0;
 
   /// Of `preactivations` [tokens, d_sae] in fp32. A tie goes to the lower id on our own kernels, and else either way.
   virtual CodeMatrix sparsify(const Tensor& preactivations, const Sparsity& sparsity) const = 0;

@@ -11,7 +11,7 @@
 
 namespace mechgraph {
 
-TapedAttention::TapedAttention(const AttentionSpec& spec, const std::vector<Index>& offsets,
+TapedAttention::TapedAttention(const AttentionShape& spec, const std::vector<Index>& offsets,
                                const std::vector<Index>& skipped, const Device& device)
     : spec_(spec), sequences_(std::ssize(offsets) - 1) {
   for (Index s = 0; s < sequences_; ++s) longest_ = std::max(longest_, offsets[s + 1] - offsets[s]);
@@ -42,7 +42,7 @@ Tensor TapedAttention::unpadded(const Tensor& rectangle) const {
   return rectangle.transpose(-3, -2).flatten(-4, -3).index_select(-3, slots_);
 }
 
-Tensor TapedAttention::forward(const Tensor& qkv, Record& record, const Record* earlier) const {
+Tensor TapedAttention::forward(const Tensor& qkv, const Tensor& sinks, Record& record, const Record* earlier) const {
   const at::NoTF32Guard in_fp32;
   const std::vector<Tensor> parts = padded(qkv).split_with_sizes({spec_.heads, spec_.kv_heads, spec_.kv_heads}, 1);
   const Index sharers = spec_.heads / spec_.kv_heads;
@@ -54,7 +54,7 @@ Tensor TapedAttention::forward(const Tensor& qkv, Record& record, const Record* 
     record.values.addcmul_(earlier->values, is_skipped_);
   }
   if (!record.pattern.defined())
-    record.pattern = attention_pattern(record.queries, record.keys, bias_, spec_.scale, spec_.cap);
+    record.pattern = attention_pattern(record.queries, record.keys, bias_, spec_, by_head(sinks));
   return unpadded(record.pattern.matmul(record.values));
 }
 

@@ -15,12 +15,12 @@ class TapedAttention {
 
   /// The offsets are those of `Ops::attention`. `skipped` is empty, or says for each sequence how many of its first
   /// tokens are left out. They are not among the tokens below.
-  TapedAttention(const AttentionSpec& spec, const std::vector<Index>& offsets, const std::vector<Index>& skipped,
+  TapedAttention(const AttentionShape& spec, const std::vector<Index>& offsets, const std::vector<Index>& skipped,
                  const Device& device);
 
   /// From [tokens, heads + 2 kv_heads, d_head] to [tokens, heads, d_head]. Skipped tokens have their keys and values in
   /// `earlier`, which is null if there are none. A pattern that the record already has is used as it is.
-  Tensor forward(const Tensor& qkv, Record& record, const Record* earlier) const;
+  Tensor forward(const Tensor& qkv, const Tensor& sinks, Record& record, const Record* earlier) const;
   /// From the gradient of that output to the gradient of its input. Both have a first dimension for the targets.
   /// Through a frozen pattern, only the values get a gradient.
   Tensor backward(const Record& record, const Tensor& gradient, bool is_frozen) const;
@@ -30,7 +30,7 @@ class TapedAttention {
   Tensor padded(const Tensor& rows) const;
   Tensor unpadded(const Tensor& rectangle) const;
 
-  AttentionSpec spec_;
+  AttentionShape spec_;
   Index sequences_;
   Index longest_ = 0;
   /// Each token's place among [sequences x longest].

@@ -42,55 +42,59 @@ struct PaddedLayout {
   std::vector<Index> token_of_slot, slot_of_token;
 };
 
-/// The fused kernels cannot cap scores, and would need a whole mask for a window. A block of queries at a time, so that
-/// memory grows only with the tokens.
-Tensor explicit_attention(const AttentionSpec& spec, const Tensor& queries, const Tensor& keys, const Tensor& values) {
+/// The fused kernels have no cap and no sinks, and would need a whole mask for a window. A block of queries at a time,
+/// so that memory grows only with the tokens.
+Tensor explicit_attention(const AttentionShape& shape, const Tensor& queries, const Tensor& keys, const Tensor& values,
+                          const Tensor& sinks) {
   constexpr Index block = 128;
   std::vector<Tensor> parts;
   for (Index first = 0; first < queries.size(2); first += block) {
     const Index end = std::min(first + block, queries.size(2));
-    const Index start = spec.first_seen(first);
+    const Index start = shape.first_seen(first);
     const Tensor barred = queries.new_full({end - first, end - start}, -std::numeric_limits<float>::infinity());
     const Tensor unseen = barred.triu(first - start + 1);
-    if (spec.window) unseen.add_(barred.tril(first - start - *spec.window));
+    if (shape.window) unseen.add_(barred.tril(first - start - *shape.window));
     const Tensor pattern =
-        attention_pattern(queries.slice(2, first, end), keys.slice(2, start, end), unseen, spec.scale, spec.cap);
+        attention_pattern(queries.slice(2, first, end), keys.slice(2, start, end), unseen, shape, by_head(sinks));
     parts.push_back(pattern.matmul(values.slice(2, start, end)));
   }
   return at::cat(parts, 2);
 }
 
 /// From [sequences, length, heads + 2 kv_heads, d_head] to [sequences x length, heads, d_head].
-Tensor attend_rectangle(const AttentionSpec& spec, const Tensor& qkv) {
-  std::vector<Tensor> parts = qkv.transpose(1, 2).split_with_sizes({spec.heads, spec.kv_heads, spec.kv_heads}, 1);
+Tensor attend_rectangle(const AttentionShape& shape, const Tensor& qkv, const Tensor& sinks) {
+  std::vector<Tensor> parts = qkv.transpose(1, 2).split_with_sizes({shape.heads, shape.kv_heads, shape.kv_heads}, 1);
   // The fused kernel for fp32 does not take shared heads.
-  for (Index i = 1; i < 3 && spec.kv_heads < spec.heads; ++i)
-    parts[i] = parts[i].repeat_interleave(spec.heads / spec.kv_heads, 1);
+  for (Index i = 1; i < 3 && shape.kv_heads < shape.heads; ++i)
+    parts[i] = parts[i].repeat_interleave(shape.heads / shape.kv_heads, 1);
   const Tensor mixed =
-      spec.cap || spec.first_seen(qkv.size(1) - 1) > 0
-          ? explicit_attention(spec, parts[0], parts[1], parts[2])
-          : at::scaled_dot_product_attention(parts[0], parts[1], parts[2], {}, 0, /*is_causal=*/true, spec.scale);
+      shape.cap || sinks.defined() || shape.first_seen(qkv.size(1) - 1) > 0
+          ? explicit_attention(shape, parts[0], parts[1], parts[2], sinks)
+          : at::scaled_dot_product_attention(parts[0], parts[1], parts[2], {}, 0, /*is_causal=*/true, shape.scale);
   return mixed.transpose(1, 2).flatten(0, 1);
 }
 
 }  // namespace
 
-Tensor attention_pattern(const Tensor& queries, const Tensor& keys, const Tensor& bias, double scale,
-                         std::optional<double> cap) {
+Tensor attention_pattern(const Tensor& queries, const Tensor& keys, const Tensor& bias, const AttentionShape& shape,
+                         const Tensor& sinks) {
   const at::NoTF32Guard in_fp32;
   const Tensor products = queries.matmul(keys.mT());
-  return (cap ? bias.add(products.mul(scale / *cap).tanh(), *cap) : bias.add(products, scale)).softmax(-1);
+  const std::optional<double> cap = shape.cap;
+  const Tensor scores = cap ? bias.add(products.mul(shape.scale / *cap).tanh(), *cap) : bias.add(products, shape.scale);
+  if (!sinks.defined()) return scores.softmax(-1);
+  return at::cat({scores, sinks.expand_as(scores.narrow(-1, 0, 1))}, -1).softmax(-1).slice(-1, 0, -1);
 }
 
-Attention torch_attention(const AttentionSpec& spec, const std::vector<Index>& offsets, const Device& device) {
+FusedAttention torch_attention(const AttentionShape& shape, const std::vector<Index>& offsets, const Device& device) {
   const PaddedLayout layout(offsets);
-  return [spec, rectangles = layout.rectangles, tokens = to_tensor(layout.token_of_slot, device),
-          slots = to_tensor(layout.slot_of_token, device)](const Tensor& qkv, const Tensor& out) {
+  return [shape, rectangles = layout.rectangles, tokens = to_tensor(layout.token_of_slot, device),
+          slots = to_tensor(layout.slot_of_token, device)](const Tensor& qkv, const Tensor& sinks, const Tensor& out) {
     std::vector<Tensor> mixed;
     Index first = 0;
     for (const auto [sequences, length] : rectangles) {
       const Tensor rows = qkv.index_select(0, tokens.narrow(0, first, sequences * length));
-      mixed.push_back(attend_rectangle(spec, rows.unflatten(0, {sequences, length})).to(out.scalar_type()));
+      mixed.push_back(attend_rectangle(shape, rows.unflatten(0, {sequences, length}), sinks).to(out.scalar_type()));
       first += sequences * length;
     }
     Tensor target = out;

@@ -5,6 +5,7 @@
 
 #include <limits>
 
+#include "engine/compute/delta_rule.hpp"
 #include "engine/compute/torch_attention.hpp"
 #include "engine/compute/torch_encoder.hpp"
 
@@ -36,12 +37,17 @@ class TorchOps : public Ops {
             .batch_shards = 16,
             .tile_bytes = Index{1} << 32,
             .table_bytes = std::numeric_limits<Index>::max(),
-            .weight_bytes = weight_bytes};
+            .weight_bytes = weight_bytes,
+            .reversible_weight_bytes = weight_bytes};
+  }
+
+  Tensor placed(const Tensor& weight) const override {
+    // Converted on the host, so that the device never holds the fp32 weights beside the rounded ones.
+    return weight.to(operand_type(device_)).to(torch_device(device_));
   }
 
   Product linear(const Affine& weights) const override {
-    // Converted on the host, so that the device never holds the fp32 weights beside the rounded ones.
-    return [weight = weights.weight.to(operand_type(device_)).to(torch_device(device_)),
+    return [weight = placed(weights.weight),
             bias = weights.bias.defined() ? weights.bias.to(torch_device(device_)) : Tensor()](
                const Tensor& x, const Tensor& y, Epilogue epilogue) {
       const bool adds = epilogue == Epilogue::add_to_output;
@@ -60,8 +66,12 @@ class TorchOps : public Ops {
     torch_multiply(a, b, bias, y);
   }
 
-  Attention attention(const AttentionSpec& spec, const std::vector<Index>& offsets) const override {
-    return torch_attention(spec, offsets, device_);
+  FusedAttention attention(const AttentionShape& shape, const std::vector<Index>& offsets) const override {
+    return torch_attention(shape, offsets, device_);
+  }
+
+  Tensor delta_rule(const DeltaInputs& inputs, const std::vector<Index>& offsets, Tensor* states) const override {
+    return torch_delta_rule(inputs, offsets, states);
   }
 
   CodeMatrix sparsify(const Tensor& preactivations, const Sparsity& sparsity) const override {
@@ -90,7 +100,8 @@ DeviceTraits host_traits(Index weight_bytes) {
           .batch_shards = 0,
           .tile_bytes = Index{1} << 28,
           .table_bytes = 1'300'000'000,
-          .weight_bytes = weight_bytes};
+          .weight_bytes = weight_bytes,
+          .reversible_weight_bytes = 2 * weight_bytes};
 }
 
 std::unique_ptr<const Ops> make_torch_ops(const Device& device) {

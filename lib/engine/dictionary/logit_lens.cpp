@@ -1,6 +1,7 @@
 #include "engine/dictionary/logit_lens.hpp"
 
 #include "base/error.hpp"
+#include "engine/layers/head.hpp"
 
 namespace mechgraph {
 
@@ -14,18 +15,16 @@ Tensor logit_directions(const Checkpoint& checkpoint, const Hook& hook, std::opt
   using enum Hook::Point;
   require_logit_lens(hook);
   const Architecture& model = checkpoint.architecture();
-  Tensor rows = checkpoint.unembedding();
-  const Tensor mean = rows.mean(0);
+  Tensor rows = Head(checkpoint, {}).unembedding().weight;
   if (token) rows = rows.narrow(0, *token, 1);
-  rows.sub_(mean).mul_(checkpoint.final_norm().weight);
   // Centring is symmetric, so it may be done to these in place of the vector.
   if (!model.rms_norm) rows.sub_(rows.mean(1, true));
   if (hook.point != z && hook.point != attn_unnormed && hook.point != mlp_unnormed) return rows;
 
   const BlockWeights block = checkpoint.block(hook.layer);
-  if (model.output_norms)
-    rows.mul_((hook.point == mlp_unnormed ? block.mlp_out_norm : block.attention_out_norm).weight);
-  return hook.point == z ? rows.mm(block.attention_out.weight.t()) : rows;
+  if (model.blocks[hook.layer].output_norms)
+    rows.mul_((hook.point == mlp_unnormed ? block.mlp_out_norm : block.mixer_out_norm).weight);
+  return hook.point == z ? rows.mm(block.mixer_out.weight.t()) : rows;
 }
 
 }  // namespace mechgraph

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "engine/model/weights.hpp"
+#include "engine/layers/checkpoint.hpp"
 #include "engine/spec/hook.hpp"
 
 namespace mechgraph {

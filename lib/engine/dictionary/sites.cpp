@@ -4,7 +4,9 @@ namespace mechgraph {
 
 Sites::Sites(const Checkpoint& checkpoint, InputRecipe recipe, const Device& device) : recipe_(std::move(recipe)) {
   if (recipe_.hook.point == Hook::Point::z && recipe_.folding.value_biases)
-    value_bias_ = checkpoint.value_bias(recipe_.hook.layer, recipe_.folding.norms).to(torch_device(device));
+    value_bias_ = value_bias(checkpoint.block(recipe_.hook.layer), checkpoint.architecture().blocks[recipe_.hook.layer],
+                             recipe_.folding.norms)
+                      .to(torch_device(device));
 }
 
 Tensor Sites::prepare(Hook hook, Tensor activations) const {

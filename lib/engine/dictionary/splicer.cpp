@@ -15,26 +15,26 @@ constexpr Index predicted_tokens = 128;
 Device Splicer::left_by(const Architecture& model, std::vector<PassMember> members, const Device& device) {
   const Index streams = (1 + 2 * std::ssize(members)) * device.traits().batch_tokens * model.d_model;
   InputRecipe last = members.front().recipe;
-  last.output = {model.layers - 1, Hook::Point::resid_post};
-  members.push_back({last, "the model's predictions",
-                     Unembedding::weight_bytes(model, device) +
-                         (streams + 5 * predicted_tokens * model.vocabulary) * Index{sizeof(float)},
-                     device.traits().is_accelerator ? 0 : 2 * model.d_model * model.vocabulary * Index{sizeof(float)}});
+  last.output = {model.layers() - 1, Hook::Point::resid_post};
+  members.push_back(
+      {last, "the model's predictions",
+       Head::weight_bytes(model, device) + (streams + 5 * predicted_tokens * model.vocabulary) * Index{sizeof(float)},
+       device.traits().is_accelerator ? 0 : 2 * model.d_model * model.vocabulary * Index{sizeof(float)}});
   return left_for_batches(model, members, device);
 }
 
 Splicer::Splicer(const Checkpoint& checkpoint, const std::vector<InputRecipe>& recipes, const Device& device)
     : architecture_(checkpoint.architecture()),
       device_(device),
-      model_(checkpoint, architecture_.layers, device),
-      unembedding_(checkpoint, device) {
+      model_(checkpoint, architecture_.layers(), device),
+      head_(Head::for_predictions(checkpoint, device)) {
   for (const InputRecipe& recipe : recipes) sites_.emplace_back(checkpoint, recipe, device);
 }
 
 Tensor Splicer::last_stream(const TokenBatch& batch, std::vector<Tap> taps) {
   Tensor found;
   taps.push_back(
-      {{architecture_.layers - 1, Hook::Point::resid_post}, [&](const Tensor& stream) { found = stream.clone(); }});
+      {{architecture_.layers() - 1, Hook::Point::resid_post}, [&](const Tensor& stream) { found = stream.clone(); }});
   model_.forward(batch.tokens, taps);
   return found;
 }
@@ -80,10 +80,10 @@ void Splicer::add_losses(const TokenBatch& batch, const std::vector<Tensor>& str
   const Tensor on_device = streams.front().new_empty({2, std::ssize(streams), tokens});
   for (Index first = 0; first < tokens; first += predicted_tokens) {
     const auto part = [&](const Tensor& all) { return all.slice(0, first, first + predicted_tokens); };
-    const Tensor clean = unembedding_.log_probabilities(part(streams.front()));
+    const Tensor clean = head_.predict(part(streams.front()));
     const Tensor probabilities = clean.exp();
     for (Index i = 0; i < std::ssize(streams); ++i) {
-      const Tensor found = i == 0 ? clean : unembedding_.log_probabilities(part(streams[i]));
+      const Tensor found = i == 0 ? clean : head_.predict(part(streams[i]));
       part(on_device[0][i]).copy_(found.gather(1, part(next)).neg().squeeze(1));
       part(on_device[1][i]).copy_(at::linalg_vecdot(probabilities, clean.sub(found)));
     }

@@ -5,7 +5,7 @@
 #include "engine/dictionary/pass_plan.hpp"
 #include "engine/dictionary/sites.hpp"
 #include "engine/dictionary/token_batch.hpp"
-#include "engine/model/unembedding.hpp"
+#include "engine/layers/head.hpp"
 
 namespace mechgraph {
 
@@ -39,7 +39,7 @@ class Splicer {
   Architecture architecture_;
   Device device_;
   Transformer model_;
-  Unembedding unembedding_;
+  Head head_;
 };
 
 }  // namespace mechgraph

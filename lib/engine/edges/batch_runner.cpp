@@ -4,54 +4,25 @@
 
 #include "base/error.hpp"
 #include "engine/edges/folded.hpp"
-#include "engine/edges/table.hpp"
 
 namespace mechgraph {
 namespace {
 
-/// Attention over a tree of prompts takes memory by the square of this.
-constexpr Index max_batch_rows = 2048;
 /// About 550 prompts of IOI on GPT-2 small, in fp32.
 constexpr Index max_remembered_bytes = Index{4} << 30;
-
-/// The tuned engine's kernels read the host's memory.
-bool suits_tuned_engine(const Architecture& model, const Device& device) {
-  return torch_device(device).is_cpu() && model.d_model % max_lanes == 0 && !model.qk_norm;
-}
-
-Budget left_beside_weights(const Architecture& model, const Device& device) {
-  // The tuned engine holds each layer's transpose too, and the readout holds the unembedding both ways.
-  const Index copies = suits_tuned_engine(model, device) ? 2 : 1;
-  const Index unshared_heads = 2 * (model.heads - model.kv_heads) * model.d_head * model.d_model;
-  const Index words = model.vocabulary * model.d_model;
-  const Index weights = copies * model.layers * (model.weights_per_block() + unshared_heads) + 2 * words;
-  const Index tables = (device.traits().is_accelerator ? 1 : 2) * words * Index{sizeof(float)};
-  return device.budget.less(weights * device.traits().weight_bytes + tables,
-                            "the model's weights, in the form that edges need");
-}
 
 }  // namespace
 
 BatchRunner::BatchRunner(const Checkpoint& checkpoint, const Device& device)
     : graph_(shape_of(checkpoint.architecture())),
       architecture_(checkpoint.architecture()),
-      device_(device.with(left_beside_weights(architecture_, device))),
+      footprint_(MaskedModel::footprint(architecture_, device)),
+      device_(
+          device.with(device.budget.less(footprint_.weight_bytes, "the model's weights, in the form that edges need"))),
       embedding_(checkpoint, device),
       readout_(checkpoint, device),
       engine_(suits_tuned_engine(architecture_, device) ? make_tuned_engine(checkpoint, graph_, device)
                                                         : make_batched_engine(checkpoint, graph_, device)) {}
-
-Index BatchRunner::bytes_per_row() const {
-  const Architecture& model = architecture_;
-  // Beside the engine's own sources, there may be their replacements and EAP-IG's differences.
-  const Index tables = (graph_.destinations() + 3 * graph_.sources()) * model.d_model;
-  const Index inner = model.layers * (3 * model.heads * model.d_head + (model.gated_mlp ? 2 : 1) * model.d_mlp);
-  // Autograd keeps more of each step, and whole patterns of attention.
-  const Index floats = suits_tuned_engine(model, device_)
-                           ? tables + inner
-                           : 2 * tables + 4 * inner + (model.layers + 3) * model.heads * max_batch_rows;
-  return floats * Index{sizeof(float)};
-}
 
 void BatchRunner::set_ablation(Ablation ablation, const std::vector<float>& means) {
   ablation_ = ablation;
@@ -62,13 +33,13 @@ std::vector<Range> BatchRunner::cut(Prompts prompts, Index parts) const {
   const bool with_corrupt = ablation_ == Ablation::interchange;
   const Index entries = graph_.destinations() + graph_.sources() * (with_corrupt ? 2 : 1);
   const Index rows = device_.traits().table_bytes / (entries * graph_.shape().d_model * Index{sizeof(float)});
-  const Index most = batch_budget().rows(bytes_per_row(), std::clamp<Index>(rows, 1, max_batch_rows));
+  const Index most = batch_budget().rows(footprint_.bytes_per_row, std::clamp<Index>(rows, 1, max_rows));
   return cut_into_batches(prompts, with_corrupt, most / parts);
 }
 
 void BatchRunner::start_batch(Prompts prompts, bool with_corrupt) {
   batch_ = std::make_unique<Batch>(prompts, with_corrupt);
-  batch_budget().less(batch_->rows() * bytes_per_row(),
+  batch_budget().less(batch_->rows() * footprint_.bytes_per_row,
                       fmt::format("the edges of {} tokens in one batch", batch_->rows()));
   ends_ = to_tensor(batch_->ends, device_);
   full_states_.reset();
@@ -164,7 +135,7 @@ Tensor BatchRunner::states(const Gates& gates, const Circuit* wanted) {
 std::vector<Outcome> BatchRunner::outcomes(const Gates& gates) {
   const bool is_full = full_states_.defined() && std::ranges::count(gates, 1.0F) == std::ssize(gates);
   const Tensor found = is_full ? full_states_ : states(gates, nullptr);
-  const auto differences = to_vector<float>(readout_.logit_differences(prompts_, found));
+  const auto differences = to_vector<float>(readout_.logit_differences(prompts_, found).values);
   std::vector<float> kl(differences.size());
   if (target_.defined()) kl = to_vector<float>(readout_.losses(Loss::kl, prompts_, found, target_, false).values);
   std::vector<Outcome> result(differences.size());
@@ -178,7 +149,7 @@ double BatchRunner::summed_loss(const Gates& gates, Loss loss) {
 
 void BatchRunner::add_gradient(const Gates& gates, const Circuit& wanted, Loss loss, const Tensor& differences,
                                float weight, Gradient& sum) {
-  const Readout::Losses losses = readout_.losses(loss, prompts_, states(gates, &wanted), target_, true);
+  const Readout::Measure losses = readout_.losses(loss, prompts_, states(gates, &wanted), target_, true);
   const Tensor d_final =
       embedded_.new_zeros({batch_->final_rows, embedded_.size(1)}).index_add_(0, ends_, losses.d_states);
   const std::vector<float> d_gates = engine_->backward(d_final, differences);
@@ -202,17 +173,18 @@ void BatchRunner::add_integrated_gradient(const Gates& gates, const Circuit& wan
   engine_->load(*batch_, embedded_, replacement_);
 }
 
-Insides BatchRunner::look_inside(const Gates& gates, const Tensor& embedding, const Tensor& replacement) {
+NodeValues BatchRunner::look_inside(const Gates& gates, const Tensor& embedding, const Tensor& replacement) {
   const Architecture& model = architecture_;
   Batch whole = *batch_;
   whole.final_rows = whole.rows();
-  Insides insides{embedding.new_empty({model.layers, whole.rows(), model.heads, model.d_head}),
-                  embedding.new_empty({model.layers, whole.rows(), model.d_mlp}),
-                  embedding.new_empty({model.layers, model.heads, whole.contexts.total()})};
+  NodeValues inner{.mlp_outputs = embedding.new_empty({model.layers(), whole.rows(), model.d_model}),
+                   .patterns = embedding.new_empty({model.layers(), graph_.shape().heads, whole.contexts.total()})};
+  for (const BlockSpec& block : model.blocks)
+    inner.heads.push_back(embedding.new_empty({whole.rows(), graph_.shape().heads, block.attention()->d_head}));
   engine_->load(whole, embedding, replacement);
-  engine_->look_inside(gates, insides);
+  engine_->look_inside(gates, inner);
   engine_->load(*batch_, embedded_, replacement_);
-  return insides;
+  return inner;
 }
 
 }  // namespace mechgraph

@@ -4,13 +4,16 @@
 #include "engine/edges/full_passes.hpp"
 #include "engine/edges/masked_model.hpp"
 #include "engine/edges/readout.hpp"
-#include "engine/model/embedding.hpp"
+#include "engine/layers/embedding.hpp"
 
 namespace mechgraph {
 
 /// Embedding, engine and readout together, for one batch at a time. MaskedModel describes the calls.
 class BatchRunner {
  public:
+  /// Attention over a tree of prompts takes memory by the square of this.
+  static constexpr Index max_rows = 2048;
+
   BatchRunner(const Checkpoint& checkpoint, const Device& device);
 
   const EdgeGraph& graph() const { return graph_; }
@@ -35,21 +38,20 @@ class BatchRunner {
   /// The input's output less its replacement, [rows, d_model].
   Tensor input_difference() const { return replacement_.defined() ? embedded_.sub(replacement_[0]) : embedded_; }
   /// Of every node on every row, whether it reaches the logits or not.
-  Insides look_inside(const Gates& gates) { return look_inside(gates, embedded_, replacement_); }
+  NodeValues look_inside(const Gates& gates) { return look_inside(gates, embedded_, replacement_); }
   /// The same for the full model on the corrupt prompts. It needs interchange.
-  Insides look_inside_corrupt() { return look_inside(Gates(graph_.edges(), 1), embed(batch_->corrupt), {}); }
+  NodeValues look_inside_corrupt() { return look_inside(Gates(graph_.edges(), 1), embed(batch_->corrupt), {}); }
   /// What mean ablation puts in place of a source's output, [d_model].
   Tensor mean_output(Index source) const { return replacement_[source][0]; }
 
  private:
-  Index bytes_per_row() const;
   Budget batch_budget() const { return {device_.budget.bytes - remembered_.bytes, device_.budget.origin}; }
   /// Refuses one that cannot fit, such as a single long prompt.
   void start_batch(Prompts prompts, bool with_corrupt);
   Tensor embed(const std::vector<TokenId>& tokens) const;
   /// Every source's output with all gates on.
   Tensor full_outputs(const Tensor& embedding);
-  Insides look_inside(const Gates& gates, const Tensor& embedding, const Tensor& replacement);
+  NodeValues look_inside(const Gates& gates, const Tensor& embedding, const Tensor& replacement);
   /// The normalised final state of each prompt, [prompts, d_model].
   Tensor states(const Gates& gates, const Circuit* wanted);
   /// The full model's log-probabilities of the next token.
@@ -59,6 +61,7 @@ class BatchRunner {
 
   EdgeGraph graph_;
   Architecture architecture_;
+  MaskedModel::Footprint footprint_;
   /// With the budget that the weights leave.
   Device device_;
   Embedding embedding_;

@@ -6,9 +6,7 @@
 #include "engine/compute/torch_attention.hpp"
 #include "engine/edges/engine.hpp"
 #include "engine/edges/folded.hpp"
-#include "engine/model/activation.hpp"
-#include "engine/model/norm.hpp"
-#include "engine/model/rotary.hpp"
+#include "engine/layers/feed_forward.hpp"
 
 namespace mechgraph {
 namespace {
@@ -19,39 +17,60 @@ class BatchedEngine : public Engine {
 
   void load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) override;
   Tensor forward(const Gates& gates, const Circuit* wanted) override;
-  void look_inside(const Gates& gates, const Insides& insides) override;
+  void look_inside(const Gates& gates, const NodeValues& values) override;
   Tensor differences() override { return sources_.clone(); }
   std::vector<float> backward(const Tensor& d_final, const Tensor& differences) override;
-  Tensor input_gradient(Index destination) const override { return d_inputs_[destination]; }
+  Tensor input_gradient(Index destination, Index source) const override;
 
  private:
-  /// A layer's heads, its MLP, or the last norm. Autograd knows only the way from its inputs to its outputs. The edges
-  /// are differentiated by hand, so that the sources are multiplied where they lie, and never copied.
+  struct Layer {
+    FoldedAttention attention;
+    Tensor sinks;
+    /// Of the sum of the heads.
+    Norm heads_norm;
+    FeedForward feed_forward;
+    double stream_scale;
+  };
+  /// Consecutive sources that reach a destination together: as their sum, through a norm unless that is null, times a
+  /// factor.
+  struct Segment {
+    Range sources;
+    const Norm* norm = nullptr;
+    double factor = 1;
+  };
+  /// A layer's heads, its MLP, or the last norm. The edges between nodes are differentiated here, so that the sources
+  /// are multiplied where they lie, and never copied.
   struct Node {
-    Range destinations;
-    Tensor inputs;  ///< [destinations, rows, d_model], summed
-    Index first_source = 0;
-    Tensor outputs;  ///< [sources, rows, d_model]
+    Range destinations, sources;
+    /// From the gradient of its outputs [sources, rows, d_model] to that of its inputs [destinations, rows, d_model].
+    std::function<Tensor(const Tensor&)> backward;
   };
 
-  /// Of one number for each edge, those into the destinations: [destinations, the sources that they read].
-  Tensor edges_into(const Tensor& edges, Range destinations) const;
-  /// Starts a node, and returns its normalised inputs.
-  Tensor read(Range destinations);
-  /// Ends the node that `read` started, with its outputs.
-  void write(Index first_source, const Tensor& outputs);
-  Tensor attention(Index layer, const Tensor& inputs) const;
-  Tensor mlp(Index layer, const Tensor& input) const;
+  std::vector<Segment> segments_read_by(Index destination) const;
+  /// Of one number for each edge, those from a segment: [destinations, its sources].
+  Tensor edges_between(const Tensor& edges, const Segment& segment, Range destinations) const;
+  /// [destinations, rows, d_model], before the segment's norm.
+  Tensor gated_sum(const Segment& segment, Range destinations) const;
+  /// From the gradient of the destinations' inputs to that of this sum.
+  Tensor sum_gradient(const Segment& segment, Range destinations, const Tensor& d_inputs) const;
+
+  /// The destinations' inputs.
+  Tensor read(Range destinations) const;
+  void write(Range sources, const Tensor& outputs) const;
+  /// A node whose inside autograd differentiates. Returns its outputs.
+  Tensor run_with_autograd(Range destinations, Range sources, const std::function<Tensor(const Tensor&)>& compute);
+  Tensor heads(Index layer, const Tensor& stream) const;
+  void run_mlp(Index layer);
 
   Architecture architecture_;
   EdgeGraph graph_;
-  Device device_;
-  std::vector<FoldedBlock> blocks_;
+  std::vector<Layer> layers_;
+  Workspace workspace_;
 
   const Batch* batch_ = nullptr;
   Tensor replacement_, positions_;
-  /// [rows, rows]: 0 where a row attends to another, and -infinity elsewhere.
-  Tensor attention_bias_;
+  /// By window, [rows, rows]: 0 where a row attends to another, and -infinity elsewhere.
+  std::map<std::optional<Index>, Tensor> attention_biases_;
   Tensor gates_;
   bool is_recording_ = false;
   /// [sources, rows, d_model]: o - r.
@@ -59,8 +78,8 @@ class BatchedEngine : public Engine {
   std::vector<Node> nodes_;
   /// By destination, from the last backward pass.
   std::vector<Tensor> d_inputs_;
-  /// Defined during `look_inside`, with `seen_`: the places of the batch's contexts in a whole pattern.
-  Insides insides_;
+  /// Set during `look_inside`, with `seen_`: the places of the batch's contexts in a whole pattern.
+  const NodeValues* values_ = nullptr;
   Tensor seen_;
 };
 
@@ -70,13 +89,20 @@ Tensor product(const Tensor& x, const Tensor& weight) {
 }
 
 BatchedEngine::BatchedEngine(const Checkpoint& checkpoint, EdgeGraph graph, const Device& device)
-    : architecture_(checkpoint.architecture()), graph_(std::move(graph)), device_(device) {
-  for (Index layer = 0; layer < architecture_.layers; ++layer) {
-    FoldedBlock& block = blocks_.emplace_back(checkpoint.block(layer), architecture_);
-    if (architecture_.qk_norm) block.qk_gains = block.qk_gains.to(torch_device(device));
-    for (Affine* affine : {&block.qkv, &block.out, &block.mlp_in, &block.mlp_out}) {
-      *affine = {affine->weight.to(torch_device(device), operand_type(device)), affine->bias.to(torch_device(device))};
-    }
+    : architecture_(checkpoint.architecture()), graph_(std::move(graph)), workspace_(device) {
+  const auto on_device = [&](const Tensor& x) { return x.defined() ? x.to(torch_device(device)) : x; };
+  const auto place = [&](Affine& affine) {
+    affine = {affine.weight.to(torch_device(device), operand_type(device)), on_device(affine.bias)};
+  };
+  for (Index layer = 0; layer < architecture_.layers(); ++layer) {
+    const BlockWeights block = checkpoint.block(layer);
+    FoldedAttention attention(block, *architecture_.blocks[layer].attention(), architecture_);
+    attention.qk_gains = on_device(attention.qk_gains);
+    place(attention.qkv);
+    place(attention.out);
+    std::ranges::for_each(attention.all_heads, place);
+    layers_.push_back({attention, on_device(block.attention.sinks), Norm(block.mixer_out_norm, architecture_, device),
+                       FeedForward(checkpoint, layer, block, device, Passes::both), block.stream_scale});
   }
 }
 
@@ -85,108 +111,195 @@ void BatchedEngine::load(const Batch& batch, const Tensor& embedding, const Tens
   d_inputs_.clear();
   sources_.reset();  // so that two are never held at once
   sources_ = embedding.new_empty({graph_.sources(), batch.rows(), architecture_.d_model});
-  sources_[0].copy_(replacement.defined() ? embedding.sub(replacement[0]) : embedding);
   batch_ = &batch;
   replacement_ = replacement;
-  positions_ = to_tensor(batch.positions, device_);
-  std::vector<float> bias(batch.rows() * batch.rows(), -std::numeric_limits<float>::infinity());
-  for (Index row = 0; row < batch.rows(); ++row) {
-    for (const Index other : batch.contexts[row]) bias[row * batch.rows() + other] = 0;
+  write({0, 1}, embedding.unsqueeze(0));
+  positions_ = to_tensor(batch.positions, workspace_.device);
+  attention_biases_.clear();
+  for (const BlockSpec& block : architecture_.blocks) {
+    const AttentionSpec& spec = *block.attention();
+    if (attention_biases_.contains(spec.window)) continue;
+    std::vector<float> bias(batch.rows() * batch.rows(), -std::numeric_limits<float>::infinity());
+    for (Index row = 0; row < batch.rows(); ++row) {
+      for (const Index other : batch.contexts[row].subspan(spec.first_seen(batch.positions[row])))
+        bias[row * batch.rows() + other] = 0;
+    }
+    attention_biases_[spec.window] = to_tensor(bias, workspace_.device).view({batch.rows(), batch.rows()});
   }
-  attention_bias_ = to_tensor(bias, device_).view({batch.rows(), batch.rows()});
 }
 
-Tensor BatchedEngine::edges_into(const Tensor& edges, Range destinations) const {
+std::vector<BatchedEngine::Segment> BatchedEngine::segments_read_by(Index destination) const {
+  const Index count = graph_.edges_into(destination).size();
+  if (adds_sources_plainly(architecture_)) return {{{0, count}}};
+  std::vector<Segment> segments{{{0, 1}}};
+  for (Index layer = 0; graph_.head_source(layer, 0) < count; ++layer) {
+    const Index mlp = graph_.mlp_source(layer);
+    segments.push_back({{graph_.head_source(layer, 0), mlp},
+                        layers_[layer].heads_norm.exists() ? &layers_[layer].heads_norm : nullptr});
+    if (mlp == count) break;
+    segments.push_back({{mlp, mlp + 1}});
+    for (Segment& segment : segments) segment.factor *= layers_[layer].stream_scale;
+  }
+  return segments;
+}
+
+Tensor BatchedEngine::edges_between(const Tensor& edges, const Segment& segment, Range destinations) const {
   const Range first = graph_.edges_into(destinations.begin);
-  return edges.narrow(0, first.begin, destinations.size() * first.size()).view({destinations.size(), first.size()});
+  return edges.narrow(0, first.begin, destinations.size() * first.size())
+      .view({destinations.size(), first.size()})
+      .slice(1, segment.sources.begin, segment.sources.end);
 }
 
-Tensor BatchedEngine::read(Range destinations) {
-  const Tensor gates = edges_into(gates_, destinations);
-  const Tensor inputs = sources_.new_empty({destinations.size(), sources_.size(1), sources_.size(2)});
-  Tensor flat = inputs.flatten(1);
-  at::mm_out(flat, gates, sources_.narrow(0, 0, gates.size(1)).flatten(1));
-  if (replacement_.defined()) inputs.add_(replacement_.narrow(0, 0, gates.size(1)).sum(0));
-  if (is_recording_) nodes_.push_back({destinations, inputs.requires_grad_()});
-  return rms_normalized(inputs, architecture_.norm_epsilon);
+Tensor BatchedEngine::gated_sum(const Segment& segment, Range destinations) const {
+  const auto [first, end] = segment.sources;
+  Tensor sum = sources_.new_empty({destinations.size(), sources_.size(1), sources_.size(2)});
+  Tensor flat = sum.flatten(1);
+  at::mm_out(flat, edges_between(gates_, segment, destinations), sources_.slice(0, first, end).flatten(1));
+  if (replacement_.defined()) sum.add_(replacement_.slice(0, first, end).sum(0));
+  return sum;
 }
 
-void BatchedEngine::write(Index first_source, const Tensor& outputs) {
-  const Tensor target = sources_.narrow(0, first_source, outputs.size(0)).copy_(outputs.detach());
-  if (replacement_.defined()) target.sub_(replacement_.narrow(0, first_source, outputs.size(0)));
+Tensor BatchedEngine::sum_gradient(const Segment& segment, Range destinations, const Tensor& d_inputs) const {
+  Tensor gradient = segment.factor == 1 ? d_inputs : d_inputs.mul(segment.factor);
+  if (segment.norm == nullptr) return gradient;
+  // To keep these sums would take a copy of the stream for each destination and each layer before it.
+  Norm::Record record;
+  segment.norm->normalized(gated_sum(segment, destinations), &record);
+  return segment.norm->backward(record, gradient);
+}
+
+Tensor BatchedEngine::read(Range destinations) const {
+  Tensor inputs;
+  for (const Segment& segment : segments_read_by(destinations.begin)) {
+    Tensor own = gated_sum(segment, destinations);
+    if (segment.norm != nullptr) own = (*segment.norm)(own);
+    if (segment.factor != 1) own.mul_(segment.factor);
+    inputs = inputs.defined() ? inputs.add_(own) : own;
+  }
+  return inputs;
+}
+
+void BatchedEngine::write(Range sources, const Tensor& outputs) const {
+  const Tensor target = sources_.slice(0, sources.begin, sources.end).copy_(outputs);
+  if (replacement_.defined()) target.sub_(replacement_.slice(0, sources.begin, sources.end));
+}
+
+Tensor BatchedEngine::run_with_autograd(Range destinations, Range sources,
+                                        const std::function<Tensor(const Tensor&)>& compute) {
+  const Tensor inputs = read(destinations).requires_grad_(is_recording_);
+  const Tensor outputs = compute(inputs);
+  if (is_recording_) {
+    nodes_.push_back({destinations, sources, [inputs, outputs](const Tensor& gradient) {
+                        outputs.backward(gradient);
+                        return inputs.grad();
+                      }});
+  }
+  return outputs.detach();
+}
+
+Tensor BatchedEngine::heads(Index layer, const Tensor& stream) const {
+  const AttentionSpec& spec = *architecture_.blocks[layer].attention();
+  const FoldedAttention& folded = layers_[layer].attention;
+  const double epsilon = architecture_.norm_epsilon;
+  const Tensor inputs = architecture_.blocks[layer].input_norms ? rms_normalized(stream, epsilon) : stream;
+  std::vector<Tensor> qkv = product(inputs, folded.qkv.weight).add(folded.qkv.bias.unsqueeze(1)).chunk(3);
+  const Rotary rotary(spec.rotary, positions_);
+  for (const Index kind : {0, 1}) {
+    if (folded.qk_gains.defined()) {
+      // A norm over all heads sees what they would all compute from this head's input.
+      const Tensor seen =
+          folded.all_heads.empty()
+              ? qkv[kind]
+              : product(inputs.chunk(3)[kind], folded.all_heads[kind].weight).add(folded.all_heads[kind].bias);
+      qkv[kind] = qkv[kind].mul(rms_scale(seen, epsilon)).mul(folded.qk_gains[kind]);
+    }
+    qkv[kind] = rotary.rotated(qkv[kind].transpose(0, 1)).transpose(0, 1);
+  }
+  const Tensor pattern = attention_pattern(qkv[0], qkv[1], attention_biases_.at(spec.window), {.cap = spec.cap},
+                                           by_head(layers_[layer].sinks));
+  const Tensor mixed = pattern.bmm(spec.normalizes_values ? rms_normalized(qkv[2], epsilon) : qkv[2]);
+  if (values_ != nullptr) {
+    values_->heads[layer].copy_(mixed.transpose(0, 1));
+    values_->patterns[layer].copy_(pattern.flatten(1).index_select(1, seen_));
+  }
+  return product(mixed, folded.out.weight).add(folded.out.bias);
+}
+
+void BatchedEngine::run_mlp(Index layer) {
+  const Range destination{graph_.mlp_destination(layer), graph_.mlp_destination(layer) + 1};
+  const Range source{graph_.mlp_source(layer), graph_.mlp_source(layer) + 1};
+  const FeedForward* const mlp = &layers_[layer].feed_forward;
+  const auto record = is_recording_ ? std::make_shared<FeedForward::Record>() : nullptr;
+  PendingTaps no_taps({}, /*runs_to_the_end=*/true);
+  const Tensor output =
+      mlp->write(mlp->read(read(destination)[0], no_taps, record.get()), {}, no_taps, workspace_, record.get());
+  if (values_ != nullptr) values_->mlp_outputs[layer].copy_(output);
+  write(source, centered(output, architecture_));
   if (!is_recording_) return;
-  nodes_.back().first_source = first_source;
-  nodes_.back().outputs = outputs;
+  nodes_.push_back({destination, source, [=, this](const Tensor& gradient) {
+                      BackwardState pass{no_taps};
+                      return mlp->backward(*record, centered(gradient, architecture_), pass);
+                    }});
 }
 
-Tensor BatchedEngine::attention(Index layer, const Tensor& inputs) const {
-  const FoldedBlock& block = blocks_[layer];
-  std::vector<Tensor> qkv = product(inputs, block.qkv.weight).add(block.qkv.bias.unsqueeze(1)).chunk(3);
-  for (Index i = 0; architecture_.qk_norm && i < 2; ++i) {
-    qkv[i] = rms_normalized(qkv[i], architecture_.norm_epsilon).mul(block.qk_gains[i]);
-  }
-  const Rotary rotary(architecture_.rotary_frequencies, positions_);
-  const auto rotated = [&](const Tensor& x) { return rotary.rotated(x.transpose(0, 1)).transpose(0, 1); };
-  const Tensor weights = attention_pattern(rotated(qkv[0]), rotated(qkv[1]), attention_bias_);
-  const Tensor mixed = weights.bmm(qkv[2]);
-  if (insides_.heads.defined()) {
-    insides_.heads[layer].copy_(mixed.transpose(0, 1));
-    insides_.patterns[layer].copy_(weights.flatten(1).index_select(1, seen_));
-  }
-  return product(mixed, block.out.weight).add(block.out.bias);
-}
-
-Tensor BatchedEngine::mlp(Index layer, const Tensor& input) const {
-  const FoldedBlock& block = blocks_[layer];
-  const Tensor hidden = activated(product(input, block.mlp_in.weight).add(block.mlp_in.bias), architecture_);
-  if (insides_.hidden.defined()) insides_.hidden[layer].copy_(hidden[0]);
-  return product(hidden, block.mlp_out.weight).add(block.mlp_out.bias);
-}
-
-void BatchedEngine::look_inside(const Gates& gates, const Insides& insides) {
+void BatchedEngine::look_inside(const Gates& gates, const NodeValues& values) {
   std::vector<Index> seen;
   for (Index row = 0; row < batch_->rows(); ++row) {
     for (const Index other : batch_->contexts[row]) seen.push_back(row * batch_->rows() + other);
   }
-  seen_ = to_tensor(seen, device_);
-  insides_ = insides;
+  seen_ = to_tensor(seen, workspace_.device);
+  values_ = &values;
   forward(gates, nullptr);
-  insides_ = {};
+  values_ = nullptr;
 }
 
 Tensor BatchedEngine::forward(const Gates& gates, const Circuit* wanted) {
-  gates_ = to_tensor(gates, device_);
+  gates_ = to_tensor(gates, workspace_.device);
   is_recording_ = wanted != nullptr;
   d_inputs_.assign(graph_.destinations(), {});
   nodes_.clear();
-  for (Index layer = 0; layer < architecture_.layers; ++layer) {
-    const Index mlp_input = graph_.mlp_destination(layer);
-    write(graph_.head_source(layer, 0),
-          attention(layer, read({graph_.head_destination(layer, HeadInput::q, 0), mlp_input})));
-    write(graph_.mlp_source(layer), mlp(layer, read({mlp_input, mlp_input + 1})));
+  for (Index layer = 0; layer < architecture_.layers(); ++layer) {
+    const Range sources{graph_.head_source(layer, 0), graph_.mlp_source(layer)};
+    write(sources, run_with_autograd({graph_.head_destination(layer, HeadInput::q, 0), graph_.mlp_destination(layer)},
+                                     sources, [&](const Tensor& stream) { return heads(layer, stream); }));
+    run_mlp(layer);
   }
-  const Tensor final_states = read({graph_.logits(), graph_.logits() + 1})[0].narrow(0, 0, batch_->final_rows);
-  if (is_recording_) nodes_.back().outputs = final_states;
-  return final_states.detach();
+  return run_with_autograd({graph_.logits(), graph_.logits() + 1}, {}, [&](const Tensor& stream) {
+    return rms_normalized(stream, architecture_.norm_epsilon)[0].narrow(0, 0, batch_->final_rows);
+  });
 }
 
 std::vector<float> BatchedEngine::backward(const Tensor& d_final, const Tensor& differences) {
   const Tensor gradient = at::zeros_like(gates_);
   const Tensor d_sources = at::zeros_like(sources_);
   const Tensor factors = differences.defined() ? differences : sources_;
-  for (bool is_last = true; !nodes_.empty(); nodes_.pop_back(), is_last = false) {
-    const Node& node = nodes_.back();
-    node.outputs.backward(is_last ? d_final : d_sources.narrow(0, node.first_source, node.outputs.size(0)));
-    const Tensor d_inputs = node.inputs.grad().flatten(1);
-    std::ranges::copy(node.inputs.grad().unbind(), d_inputs_.begin() + node.destinations.begin);
-    const Tensor gates = edges_into(gates_, node.destinations);
-    edges_into(gradient, node.destinations).copy_(d_inputs.mm(factors.narrow(0, 0, gates.size(1)).flatten(1).t()));
-    d_sources.narrow(0, 0, gates.size(1)).flatten(1).addmm_(gates.t(), d_inputs);
+  for (; !nodes_.empty(); nodes_.pop_back()) {
+    const auto& [destinations, outputs, through_node] = nodes_.back();
+    const Tensor d_inputs =
+        through_node(outputs.size() == 0 ? d_final : d_sources.slice(0, outputs.begin, outputs.end));
+    std::ranges::copy(d_inputs.unbind(), d_inputs_.begin() + destinations.begin);
+    for (const Segment& segment : segments_read_by(destinations.begin)) {
+      const auto [first, end] = segment.sources;
+      const Tensor d_sum = sum_gradient(segment, destinations, d_inputs).flatten(1);
+      edges_between(gradient, segment, destinations).copy_(d_sum.mm(factors.slice(0, first, end).flatten(1).t()));
+      d_sources.slice(0, first, end).flatten(1).addmm_(edges_between(gates_, segment, destinations).t(), d_sum);
+    }
   }
   return to_vector<float>(gradient);
 }
 
+Tensor BatchedEngine::input_gradient(Index destination, Index source) const {
+  const std::vector<Segment> segments = segments_read_by(destination);
+  const Segment& own = *std::ranges::find_if(segments, [&](const Segment& each) { return source < each.sources.end; });
+  return sum_gradient(own, {destination, destination + 1}, d_inputs_[destination].unsqueeze(0))[0];
+}
+
 }  // namespace
+
+bool adds_sources_plainly(const Architecture& model) {
+  return std::ranges::none_of(model.blocks,
+                              [](const BlockSpec& block) { return block.output_norms || block.scales_stream; });
+}
 
 std::unique_ptr<Engine> make_batched_engine(const Checkpoint& checkpoint, const EdgeGraph& graph,
                                             const Device& device) {

@@ -3,20 +3,24 @@
 #include <memory>
 
 #include "engine/edge_graph/circuit.hpp"
-#include "engine/model/weights.hpp"
+#include "engine/layers/checkpoint.hpp"
 #include "engine/prompts/batch.hpp"
 
 namespace mechgraph {
 
-/// What the nodes compute before they write to the stream, in fp32.
-struct Insides {
-  /// [layers, rows, heads, d_head]: `hook_z` less the values' biases, which `FoldedBlock` moves.
-  Tensor heads;
-  /// [layers, rows, d_mlp]
-  Tensor hidden;
+/// What a dictionary or a drawing sees of the nodes, in fp32.
+struct NodeValues {
+  /// By layer, [rows, heads, d_head]: `hook_z` less the values' biases, which `FoldedAttention` moves.
+  std::vector<Tensor> heads;
+  /// [layers, rows, d_model], not centred.
+  Tensor mlp_outputs;
   /// [layers, heads, all of the batch's contexts]
   Tensor patterns;
 };
+
+/// Whether the stream is just the sum of the sources. If it is not, each destination normalises its own sum of a
+/// layer's heads, and scales what came before the end of a block, as the model does for the one stream.
+bool adds_sources_plainly(const Architecture& model);
 
 /// The masked model from the embedding to the last layer norm, for one batch at a time.
 ///
@@ -34,22 +38,27 @@ class Engine {
   /// The normalised input of the logits, [final rows, d_model] in fp32. `wanted` has the edges that need a gradient,
   /// and must last until `backward`. It is null if no backward pass follows.
   virtual Tensor forward(const Gates& gates, const Circuit* wanted) = 0;
-  /// A forward pass that fills `insides`, straight after `load`. All rows of the batch must be final ones.
-  virtual void look_inside(const Gates& gates, const Insides& insides) = 0;
+  /// A forward pass that fills `values`, straight after `load`. All rows of the batch must be final ones.
+  virtual void look_inside(const Gates& gates, const NodeValues& values) = 0;
   /// A copy of o - r, with zeros in the rows that were not computed.
   virtual Tensor differences() = 0;
   /// The gradient of the wanted gates, from that of the result of `forward`; the other entries mean nothing. If
   /// `differences` is defined it stands for o - r in the last product, as EAP-IG needs.
   virtual std::vector<float> backward(const Tensor& d_final, const Tensor& differences) = 0;
-  /// After `backward`: the gradient of a destination's summed input, on its first so many rows. On the others it is 0.
-  virtual Tensor input_gradient(Index destination) const = 0;
+  /// After `backward`: the gradient of what an edge carries, on the batch's first rows. On the others it is 0. Where
+  /// sources add plainly, it is the same for all of them.
+  virtual Tensor input_gradient(Index destination, Index source) const = 0;
 };
 
 /// Through oneDNN and kernels of our own, with the backward pass written out. It computes only what has changed since
-/// the last pass on the same batch, and can reach the logits. It does not normalise queries and keys.
+/// the last pass on the same batch, and can reach the logits.
 std::unique_ptr<Engine> make_tuned_engine(const Checkpoint& checkpoint, const EdgeGraph& graph, const Device& device);
+/// It needs a CPU, and blocks that are all alike and have nothing but plain attention and a dense MLP after their
+/// norms.
+bool suits_tuned_engine(const Architecture& model, const Device& device);
 
-/// Through libtorch's batched products and autograd, on any device.
+/// For any model that has edges, on any device: the heads through libtorch's batched products and autograd, and each
+/// MLP through its own layer.
 std::unique_ptr<Engine> make_batched_engine(const Checkpoint& checkpoint, const EdgeGraph& graph, const Device& device);
 
 }  // namespace mechgraph

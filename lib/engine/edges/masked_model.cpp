@@ -24,13 +24,46 @@ double Outcome::task_loss() const {
 }
 
 GraphShape shape_of(const Architecture& architecture) {
-  if (architecture.output_norms) {
-    bad_input(
-        "this model normalises the sum of its heads' outputs, as Gemma 2 and 3 do, so it has no edges from single "
-        "heads");
+  for (const BlockSpec& block : architecture.blocks) {
+    const AttentionSpec* attention = block.attention();
+    if (attention == nullptr || attention->has_gate)
+      bad_input(
+          "this model has gated DeltaNets or gated attention, which are no nodes of a circuit. `circuit features` "
+          "works on it");
+    if (block.layer_embedding || attention->keys_from) {
+      bad_input(
+          "this model gives each block its own embedding of the tokens, or the keys of another block, and a circuit "
+          "has no "
+          "edges for those. `circuit features` and `attribute` work on it");
+    }
   }
-  if (architecture.experts > 0) bad_input("this model routes its tokens to experts, which circuits do not support");
-  return {architecture.layers, architecture.heads, architecture.parallel_mlp, architecture.d_model};
+  const BlockSpec& first = architecture.blocks.front();
+  return {architecture.layers(), first.attention()->heads, first.parallel_mlp, architecture.d_model};
+}
+
+MaskedModel::Footprint MaskedModel::footprint(const Architecture& model, const Device& device) {
+  const EdgeGraph graph(shape_of(model));
+  const Index d = model.d_model;
+  const bool is_tuned = suits_tuned_engine(model, device);
+  const Index words = model.vocabulary * d;
+  const Index reversible = bytes_per_weight(device, Passes::both);
+  // The embedding, the unembedding on the host, and its packed form.
+  Index weights = words * ((device.traits().is_accelerator ? 1 : 2) * Index{sizeof(float)} + reversible);
+  Index inner = 0;
+  for (const BlockSpec& block : model.blocks) {
+    const AttentionSpec& own = *block.attention();
+    const Index all_heads = own.qk_norm == AttentionSpec::QkNorm::all_heads ? own.heads + own.kv_heads : 0;
+    weights += block.mlp_weights(d) * reversible +
+               (4 * own.heads + all_heads) * own.d_head * d * (is_tuned ? reversible : device.traits().weight_bytes);
+    inner += 3 * own.width() + block.taped_mlp_floats(d) - d + all_heads * own.width() / 2;
+  }
+  // Beside the engine's own sources, there may be their replacements and EAP-IG's differences.
+  const Index tables = (graph.destinations() + 3 * graph.sources()) * d;
+  // Autograd keeps more of each step, and whole patterns of attention.
+  const Index floats =
+      is_tuned ? tables + inner
+               : 2 * tables + 4 * inner + (model.layers() + 3) * graph.shape().heads * BatchRunner::max_rows;
+  return {weights, floats * Index{sizeof(float)}};
 }
 
 MaskedModel::MaskedModel(const Checkpoint& checkpoint, const Device& device)

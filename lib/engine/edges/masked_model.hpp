@@ -13,8 +13,9 @@
 namespace mechgraph {
 
 class BatchRunner;
-class Checkpoint;
+struct Checkpoint;
 
+/// Refuses by name a model that has more than heads and MLPs.
 GraphShape shape_of(const Architecture& architecture);
 
 /// Of the loss summed over some prompts.
@@ -40,6 +41,12 @@ class MaskedModel {
   ~MaskedModel();
   MaskedModel(const MaskedModel&) = delete;
   MaskedModel& operator=(const MaskedModel&) = delete;
+
+  /// What one holds on the device, and what each token of a batch adds.
+  struct Footprint {
+    Index weight_bytes, bytes_per_row;
+  };
+  static Footprint footprint(const Architecture& model, const Device& device);
 
   const EdgeGraph& graph() const;
 

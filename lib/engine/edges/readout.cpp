@@ -4,59 +4,50 @@
 #include <ATen/ops/ones_like.h>
 #include <ATen/ops/softplus.h>
 
-#include "engine/edges/folded.hpp"
-
 namespace mechgraph {
 
-Readout::Readout(const Checkpoint& checkpoint, Device device)
-    : device_(std::move(device)), unembedding_(fold_norm(checkpoint.final_norm(), {checkpoint.unembedding().t()})) {
-  // A shift of all logits changes nothing. GPT-2's lie near -100, where bf16 would be coarse.
-  unembedding_.weight = unembedding_.weight.sub_(unembedding_.weight.mean(1, /*keepdim=*/true)).t().contiguous();
-}
-
-Affine Readout::answer_directions(Prompts prompts) const {
-  const Index count = std::ssize(prompts);
-  const Affine sums{unembedding_.weight.new_zeros({count, unembedding_.weight.size(1)}),
-                    unembedding_.bias.new_zeros({count})};
-  for (Index i = 0; i < count; ++i) {
-    for (const auto& [answers, sign] : {std::pair{&prompts[i].good, 1.0}, {&prompts[i].bad, -1.0}}) {
-      for (const TokenId token : *answers) {
-        sums.weight[i].add_(unembedding_.weight[token], sign / answers->size());
-        sums.bias[i].add_(unembedding_.bias[token], sign / answers->size());
-      }
+Readout::Measure Readout::logit_differences(Prompts prompts, const Tensor& states) const {
+  std::vector<Index> answers;
+  std::vector<Index> owners;
+  std::vector<float> shares;
+  for (Index i = 0; i < std::ssize(prompts); ++i) {
+    for (const auto& [tokens, sign] : {std::pair{&prompts[i].good, 1.0F}, {&prompts[i].bad, -1.0F}}) {
+      answers.insert(answers.end(), tokens->begin(), tokens->end());
+      owners.resize(answers.size(), i);
+      shares.resize(answers.size(), sign / tokens->size());
     }
   }
-  return {sums.weight.to(torch_device(device_)), sums.bias.to(torch_device(device_))};
-}
-
-Tensor Readout::logit_differences(Prompts prompts, const Tensor& states) const {
-  const Affine directions = answer_directions(prompts);
-  return at::linalg_vecdot(states, directions.weight).add(directions.bias);
+  const Tensor prompt_of = to_tensor(owners, device_);
+  const Tensor weights = to_tensor(shares, device_);
+  const auto by_prompt = [&](const Tensor& numbers, const Tensor& vectors) {
+    return Measure{states.new_zeros({states.size(0)}).index_add_(0, prompt_of, numbers.mul(weights)),
+                   states.new_zeros(states.sizes()).index_add_(0, prompt_of, vectors.mul(weights.unsqueeze(1)))};
+  };
+  if (head_.is_capped()) return std::apply(by_prompt, head_.capped_logits(answers, states.index_select(0, prompt_of)));
+  // Without a cap, the answers are subtracted before they meet the state, which loses less to rounding.
+  const Affine rows = head_.rows_of(answers);
+  const auto [bias, directions] = by_prompt(rows.bias, rows.weight);
+  return {at::linalg_vecdot(states, directions).add(bias), directions};
 }
 
 Tensor Readout::log_probabilities(const Tensor& states) {
-  if (!forward_) forward_.emplace(unembedding_.weight.t(), unembedding_.bias, device_);
-  const Tensor logits = states.new_empty({states.size(0), forward_->outputs()});
-  forward_->apply(states.to(operand_type(device_)), logits);
-  return logits.log_softmax(1);
+  head_.pack(Passes::forward);
+  return head_.log_probabilities(states);
 }
 
-Readout::Losses Readout::losses(Loss loss, Prompts prompts, const Tensor& states, const Tensor& target,
-                                bool with_gradient) {
+Readout::Measure Readout::losses(Loss loss, Prompts prompts, const Tensor& states, const Tensor& target,
+                                 bool with_gradient) {
   if (loss == Loss::kl) {
+    if (with_gradient) head_.pack(Passes::both);
     const Tensor found = log_probabilities(states);
     const Tensor wanted = target.exp();
-    Losses result{at::linalg_vecdot(wanted, target.sub(found))};
-    if (!with_gradient) return result;
-    if (!backward_) backward_.emplace(unembedding_.weight, Tensor(), device_);
-    result.d_states = states.new_empty(states.sizes());
-    backward_->apply(found.exp().sub_(wanted).to(operand_type(device_)), result.d_states);
-    return result;
+    return {at::linalg_vecdot(wanted, target.sub(found)),
+            with_gradient ? head_.logits_backward(states, found.exp().sub_(wanted)) : Tensor()};
   }
-  const Affine directions = answer_directions(prompts);
-  const Tensor d = at::linalg_vecdot(states, directions.weight).add(directions.bias);
+  const Measure difference = logit_differences(prompts, states);
+  const Tensor& d = difference.values;
   const auto with_slope = [&](const Tensor& values, const Tensor& slope) {
-    return Losses{values, directions.weight.mul(slope.unsqueeze(1))};
+    return Measure{values, difference.d_states.mul(slope.unsqueeze(1))};
   };
   if (loss == Loss::task) return with_slope(at::softplus(d.neg()), d.neg().sigmoid().neg());
   if (loss == Loss::logit_diff) return with_slope(d.neg(), at::ones_like(d).neg());

@@ -1,40 +1,32 @@
 #pragma once
 
-#include <optional>
-
-#include "engine/compute/linear.hpp"
 #include "engine/edges/loss.hpp"
-#include "engine/model/weights.hpp"
+#include "engine/layers/head.hpp"
 #include "engine/prompts/prompt.hpp"
 
 namespace mechgraph {
 
-/// From the normalised final states of prompts, [prompts, d_model] in fp32, to their logits and losses.
+/// From the head's states of prompts, [prompts, d_model] in fp32, to what a task measures.
 class Readout {
  public:
-  struct Losses {
+  struct Measure {
     Tensor values;    ///< [prompts]
     Tensor d_states;  ///< the gradient of their sum, if it was asked for
   };
 
-  Readout(const Checkpoint& checkpoint, Device device);
+  Readout(const Checkpoint& checkpoint, const Device& device) : device_(device), head_(checkpoint, device) {}
 
-  /// Good minus bad, [prompts]. Only the answers are unembedded.
-  Tensor logit_differences(Prompts prompts, const Tensor& states) const;
+  const Head& head() const { return head_; }
+  /// Good minus bad, with its gradient. Only the answers are unembedded.
+  Measure logit_differences(Prompts prompts, const Tensor& states) const;
   /// [prompts, vocabulary]
   Tensor log_probabilities(const Tensor& states);
   /// Only Loss::kl reads `target`, the full model's log-probabilities.
-  Losses losses(Loss loss, Prompts prompts, const Tensor& states, const Tensor& target, bool with_gradient);
+  Measure losses(Loss loss, Prompts prompts, const Tensor& states, const Tensor& target, bool with_gradient);
 
  private:
-  /// The good answers' mean row of the unembedding less the bad ones', and the same of its bias.
-  Affine answer_directions(Prompts prompts) const;
-
   Device device_;
-  /// [vocabulary, d_model] and [vocabulary], on the CPU, with the last layer norm folded in.
-  Affine unembedding_;
-  /// Packed when first needed.
-  std::optional<Linear> forward_, backward_;
+  Head head_;
 };
 
 }  // namespace mechgraph

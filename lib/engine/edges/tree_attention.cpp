@@ -42,15 +42,17 @@ void scatter(const float* factors, const float* x, std::span<const Index> rows, 
 
 }  // namespace
 
-void attend(const Ragged<Index>& contexts, const Tensor& qkv, const Tensor& weights, const Tensor& out) {
+void attend(const Ragged<Index>& contexts, const AttentionShape& shape, const Tensor& qkv, const Tensor& weights,
+            const Tensor& out) {
   const Vectors q(qkv[0]);
   const Vectors k(qkv[1]);
   const Vectors v(qkv[2]);
   const Vectors z(out.zero_());
   auto* const all_weights = weights.data_ptr<float>();
   for (Index row = 0, rows = out.size(0); row < rows; ++row) {
-    const std::span<const Index> context = contexts[row];
-    float* const p = all_weights + contexts.offsets[row];
+    const Index unseen = shape.first_seen(std::ssize(contexts[row]) - 1);
+    const std::span<const Index> context = contexts[row].subspan(unseen);
+    float* const p = std::fill_n(all_weights + contexts.offsets[row], unseen, 0.0F);
     products_with(q[row], k, context, p);
     causal_softmax(p, std::ssize(context), std::ssize(context));
     gather(p, v, context, z[row]);

@@ -7,8 +7,8 @@
 #include "engine/edges/table.hpp"
 #include "engine/edges/tree_attention.hpp"
 #include "engine/edges/work_plan.hpp"
-#include "engine/model/activation.hpp"
-#include "engine/model/rotary.hpp"
+#include "engine/layers/activation.hpp"
+#include "engine/layers/rotary.hpp"
 
 namespace mechgraph {
 namespace {
@@ -22,11 +22,12 @@ struct Reversible : Linear {
   Tensor constant;
 };
 
-struct Block {
+struct TunedBlock {
   std::vector<Reversible> qkv;  ///< in the order of the destinations
   std::vector<Reversible> out;
   Reversible mlp_in;
   Reversible mlp_out;
+  Affine mlp_mean;
 };
 
 /// Heads differ in their work, so threads take them as they come. `work` may throw.
@@ -51,10 +52,12 @@ class TunedEngine : public Engine {
 
   void load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) override;
   Tensor forward(const Gates& gates, const Circuit* wanted) override;
-  void look_inside(const Gates& gates, const Insides& insides) override;
+  void look_inside(const Gates& gates, const NodeValues& values) override;
   Tensor differences() override;
   std::vector<float> backward(const Tensor& d_final, const Tensor& differences) override;
-  Tensor input_gradient(Index destination) const override { return input_of(destination, plan_.backward()); }
+  Tensor input_gradient(Index destination, Index /*source*/) const override {
+    return input_of(destination, plan_.backward());
+  }
 
  private:
   Tensor input_of(Index destination, const WorkPlan::Rows& pass) const {
@@ -79,9 +82,12 @@ class TunedEngine : public Engine {
   std::vector<Reader> readers() const;
 
   Architecture architecture_;
+  /// Of the first block, and but for the window, of all.
+  AttentionSpec attention_spec_;
+  MlpSpec mlp_spec_;
   EdgeGraph graph_;
   Device device_;
-  std::vector<Block> blocks_;
+  std::vector<TunedBlock> blocks_;
   WorkPlan plan_{graph_};
 
   const Batch* batch_ = nullptr;
@@ -90,8 +96,8 @@ class TunedEngine : public Engine {
   /// By number of sources read: the sum of their replacements.
   std::map<Index, Tensor> bases_;
   const Circuit* wanted_ = nullptr;
-  /// Defined during `look_inside`.
-  Insides insides_;
+  /// Set during `look_inside`.
+  const NodeValues* values_ = nullptr;
   /// Whether a destination's input is all zeros.
   std::vector<bool> is_empty_;
 
@@ -109,6 +115,8 @@ class TunedEngine : public Engine {
 
 TunedEngine::TunedEngine(const Checkpoint& checkpoint, EdgeGraph graph, const Device& device)
     : architecture_(checkpoint.architecture()),
+      attention_spec_(*architecture_.blocks.front().attention()),
+      mlp_spec_(architecture_.blocks.front().mlp.value()),
       graph_(std::move(graph)),
       device_(device),
       is_empty_(graph_.destinations()),
@@ -121,11 +129,14 @@ TunedEngine::TunedEngine(const Checkpoint& checkpoint, EdgeGraph graph, const De
       attention_memory_(device, at::kFloat),
       slope_memory_(device, at::kFloat),
       d_hidden_memory_(device, at::kFloat) {
-  const Index heads = architecture_.heads;
-  for (Index layer = 0; layer < architecture_.layers; ++layer) {
-    const FoldedBlock folded(checkpoint.block(layer), architecture_);
-    Block block{.mlp_in = {folded.mlp_in.weight, folded.mlp_in.bias, device},
-                .mlp_out = {folded.mlp_out.weight, folded.mlp_out.bias, device}};
+  const Index heads = attention_spec_.heads;
+  for (Index layer = 0; layer < architecture_.layers(); ++layer) {
+    const BlockWeights weights = checkpoint.block(layer);
+    const FoldedAttention folded(weights, attention_spec_, architecture_);
+    const FoldedMlp mlp(weights, architecture_);
+    TunedBlock block{.mlp_in = {mlp.in.weight, mlp.in.bias, device},
+                     .mlp_out = {mlp.out.weight, mlp.out.bias, device},
+                     .mlp_mean = mlp.mean};
     for (Index i = 0; i < 3 * heads; ++i) block.qkv.emplace_back(folded.qkv.weight[i], folded.qkv.bias[i], device);
     for (Index i = 0; i < heads; ++i) block.out.emplace_back(folded.out.weight[i], folded.out.bias, device);
     blocks_.push_back(std::move(block));
@@ -135,12 +146,12 @@ TunedEngine::TunedEngine(const Checkpoint& checkpoint, EdgeGraph graph, const De
 void TunedEngine::load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) {
   batch_ = &batch;
   replacement_ = replacement;
-  rotary_.emplace(architecture_.rotary_frequencies, to_tensor(batch.positions, device_));
+  rotary_.emplace(attention_spec_.rotary, to_tensor(batch.positions, device_));
   plan_.start_batch(batch.rows(), batch.final_rows);
 
   const Index rows = batch.rows();
-  const Index layers = architecture_.layers;
-  const Index heads = architecture_.heads;
+  const Index layers = architecture_.layers();
+  const Index heads = attention_spec_.heads;
   // With an odd stride, one row's entries do not compete for the same sets of the cache.
   const auto table = [&](Buffer& memory, Index entries) {
     return memory.view({entries, rows | 1, architecture_.d_model}).narrow(1, 0, rows);
@@ -149,7 +160,7 @@ void TunedEngine::load(const Batch& batch, const Tensor& embedding, const Tensor
   inputs_ = table(input_memory_, graph_.destinations());
   d_outputs_ = table(d_output_memory_, heads + 1);
   scales_ = scale_memory_.view({graph_.destinations(), rows});
-  qkv_ = qkv_memory_.view({layers, heads, 3, rows, architecture_.d_head});
+  qkv_ = qkv_memory_.view({layers, heads, 3, rows, attention_spec_.d_head});
   attention_ = attention_memory_.view({layers, heads, batch.contexts.total()});
   slopes_ = slope_memory_.view({layers, rows, blocks_[0].mlp_in.outputs()});
 
@@ -204,13 +215,13 @@ void TunedEngine::forward_head(Index layer, Index head) const {
     if (!plan_.computes_destination(destination)) continue;
     const auto kind = static_cast<Index>(input);
     const Tensor out = qkv[kind].narrow(0, 0, plan_.forward().destinations[destination]);
-    project(blocks_[layer].qkv[kind * architecture_.heads + head], destination, out);
+    project(blocks_[layer].qkv[kind * attention_spec_.heads + head], destination, out);
     if (input != HeadInput::v) rotary_.value().rotate(out.unsqueeze(1));
   }
   const Index source = graph_.head_source(layer, head);
-  const Tensor mixed = qkv.new_empty({plan_.forward().nodes[source], architecture_.d_head});
-  attend(batch_->contexts, qkv, attention_[layer][head], mixed);
-  if (insides_.heads.defined()) insides_.heads[layer].select(1, head).copy_(mixed);
+  const Tensor mixed = qkv.new_empty({plan_.forward().nodes[source], attention_spec_.d_head});
+  attend(batch_->contexts, *architecture_.blocks[layer].attention(), qkv, attention_[layer][head], mixed);
+  if (values_ != nullptr) values_->heads[layer].select(1, head).copy_(mixed);
   write_source(blocks_[layer].out[head], mixed.to(sources_.scalar_type()), source);
 }
 
@@ -222,10 +233,14 @@ void TunedEngine::forward_mlp(Index layer) {
   const Index rows = plan_.forward().nodes[source];
   const Index distinct = is_empty_[destination] ? 1 : rows;
   const Tensor slopes = slopes_[layer].narrow(0, 0, distinct);
-  const Tensor hidden = hidden_memory_.view({distinct, architecture_.d_mlp});
+  const Tensor hidden = hidden_memory_.view({distinct, mlp_spec_.d_mlp});
   project(blocks_[layer].mlp_in, destination, slopes);
-  activate_with_slopes(slopes, hidden, architecture_);
-  if (insides_.hidden.defined()) insides_.hidden[layer].copy_(hidden);
+  Tensor kept;
+  activate(slopes, hidden, mlp_spec_, &kept);
+  if (values_ != nullptr) {
+    const auto& [weight, bias] = blocks_[layer].mlp_mean;
+    values_->mlp_outputs[layer].copy_(blocks_[layer].mlp_out(hidden).add_(bias.addmm(hidden.to(at::kFloat), weight)));
+  }
   write_source(blocks_[layer].mlp_out, hidden, source);
   if (distinct == rows) return;
   for (const Tensor& result : {slopes_[layer], sources_[source]}) result.slice(0, 1, rows).copy_(result[0]);
@@ -234,10 +249,10 @@ void TunedEngine::forward_mlp(Index layer) {
 Tensor TunedEngine::forward(const Gates& gates, const Circuit* wanted) {
   wanted_ = wanted;
   plan_.plan(gates, wanted);
-  for (Index layer = 0; layer < architecture_.layers; ++layer) {
+  for (Index layer = 0; layer < architecture_.layers(); ++layer) {
     read_inputs({graph_.head_destination(layer, HeadInput::q, 0), graph_.mlp_destination(layer)});
     std::vector<Index> heads;
-    for (Index head = 0; head < architecture_.heads; ++head) {
+    for (Index head = 0; head < attention_spec_.heads; ++head) {
       if (plan_.computes_node(graph_.head_source(layer, head))) heads.push_back(head);
     }
     for_each_head(heads, [&](Index head) { forward_head(layer, head); });
@@ -247,15 +262,15 @@ Tensor TunedEngine::forward(const Gates& gates, const Circuit* wanted) {
   return input_of(graph_.logits(), plan_.forward()).to(at::kFloat, /*non_blocking=*/false, /*copy=*/true);
 }
 
-void TunedEngine::look_inside(const Gates& gates, const Insides& insides) {
+void TunedEngine::look_inside(const Gates& gates, const NodeValues& values) {
   // Every node has an edge into the logits, and is computed if that edge's gradient is wanted.
   Circuit last_edges(graph_, false);
   const Range edges = graph_.edges_into(graph_.logits());
   for (Index edge = edges.begin; edge < edges.end; ++edge) last_edges.set(edge, true);
-  insides_ = insides;
+  values_ = &values;
   forward(gates, &last_edges);
-  insides.patterns.copy_(attention_);
-  insides_ = {};
+  values.patterns.copy_(attention_);
+  values_ = nullptr;
   wanted_ = nullptr;
 }
 
@@ -274,7 +289,7 @@ float TunedEngine::live_gate(Index source, Index destination) const {
 
 std::vector<Index> TunedEngine::pull_gradients(Index layer) {
   std::vector<Sum> sums;
-  for (Index entry = 0; entry <= architecture_.heads; ++entry) {
+  for (Index entry = 0; entry <= attention_spec_.heads; ++entry) {
     const Index source = graph_.head_source(layer, entry);
     if (plan_.backward().nodes[source] == 0) continue;
     Sum& sum = sums.emplace_back(entry, plan_.backward().nodes[source]);
@@ -299,7 +314,7 @@ void TunedEngine::backward_head(Index layer, Index head) const {
   const Index source = graph_.head_source(layer, head);
   const Index rows = plan_.backward().nodes[source];
   const Tensor qkv = qkv_[layer][head];
-  const Tensor d_mixed = qkv.new_empty({rows, architecture_.d_head});
+  const Tensor d_mixed = qkv.new_empty({rows, attention_spec_.d_head});
   const Tensor d_qkv = qkv.new_empty(qkv.sizes());
   const Tensor d_output = d_outputs_[head].narrow(0, 0, rows);
   const Index mlp = graph_.mlp_destination(layer);
@@ -312,7 +327,7 @@ void TunedEngine::backward_head(Index layer, Index head) const {
   rotary_.value().rotate_back(d_qkv.narrow(0, 0, 2).transpose(0, 1));
   for (const HeadInput input : {HeadInput::q, HeadInput::k, HeadInput::v}) {
     const auto kind = static_cast<Index>(input);
-    project_backward(blocks_[layer].qkv[kind * architecture_.heads + head], d_qkv[kind],
+    project_backward(blocks_[layer].qkv[kind * attention_spec_.heads + head], d_qkv[kind],
                      graph_.head_destination(layer, input, head));
   }
 }
@@ -320,10 +335,10 @@ void TunedEngine::backward_head(Index layer, Index head) const {
 void TunedEngine::backward_mlp(Index layer) {
   const Index rows = plan_.backward().destinations[graph_.mlp_destination(layer)];
   if (rows == 0) return;
-  const Tensor d_hidden = d_hidden_memory_.view({rows, architecture_.d_mlp});
-  blocks_[layer].mlp_out.apply_transposed(d_outputs_[architecture_.heads].narrow(0, 0, rows), d_hidden);
+  const Tensor d_hidden = d_hidden_memory_.view({rows, mlp_spec_.d_mlp});
+  blocks_[layer].mlp_out.apply_transposed(d_outputs_[attention_spec_.heads].narrow(0, 0, rows), d_hidden);
   const Tensor slopes = slopes_[layer].narrow(0, 0, rows);
-  slopes.view({rows, -1, architecture_.d_mlp}).mul_(d_hidden.unsqueeze(1));
+  slopes.view({rows, -1, mlp_spec_.d_mlp}).mul_(d_hidden.unsqueeze(1));
   project_backward(blocks_[layer].mlp_in, slopes, graph_.mlp_destination(layer));
 }
 
@@ -343,9 +358,9 @@ std::vector<Reader> TunedEngine::readers() const {
 
 std::vector<float> TunedEngine::backward(const Tensor& d_final, const Tensor& differences) {
   normalize_backward(d_final.contiguous(), scales_[graph_.logits()], input_of(graph_.logits(), plan_.forward()));
-  for (Index layer = architecture_.layers - 1; layer >= 0; --layer) {
+  for (Index layer = architecture_.layers() - 1; layer >= 0; --layer) {
     std::vector<Index> nodes = pull_gradients(layer);
-    if (std::erase(nodes, architecture_.heads) > 0) backward_mlp(layer);
+    if (std::erase(nodes, attention_spec_.heads) > 0) backward_mlp(layer);
     for_each_head(nodes, [&](Index head) { backward_head(layer, head); });
   }
   plan_.forget();  // the inputs are overwritten
@@ -354,6 +369,19 @@ std::vector<float> TunedEngine::backward(const Tensor& d_final, const Tensor& di
 }
 
 }  // namespace
+
+bool suits_tuned_engine(const Architecture& model, const Device& device) {
+  const BlockSpec& first = model.blocks.front();
+  const auto is_plain = [&](const BlockSpec& block) {
+    const AttentionSpec& own = *block.attention();
+    return block.input_norms && block.mlp && !block.experts && !block.mlp->clamp &&
+           block.mlp->d_mlp == first.mlp.value().d_mlp && own.qk_norm == AttentionSpec::QkNorm::none && !own.cap &&
+           own.passes_value_bias() && own.d_head == first.attention()->d_head &&
+           own.rotary == first.attention()->rotary;
+  };
+  return torch_device(device).is_cpu() && model.d_model % max_lanes == 0 && adds_sources_plainly(model) &&
+         std::ranges::all_of(model.blocks, is_plain);
+}
 
 std::unique_ptr<Engine> make_tuned_engine(const Checkpoint& checkpoint, const EdgeGraph& graph, const Device& device) {
   return std::make_unique<TunedEngine>(checkpoint, graph, device);

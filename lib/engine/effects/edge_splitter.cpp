@@ -9,38 +9,53 @@
 namespace mechgraph {
 namespace {
 
-/// The mean gradients of the logit difference at the destinations that bundles read, over the steps of EAP-IG.
-class DestinationGradients {
+/// The mean gradients of the logit difference at what the bundles' edges carry, over the steps of EAP-IG.
+class EdgeGradients {
  public:
-  DestinationGradients(std::span<const Bundle> bundles, Index rows) : rows_(rows) {
+  EdgeGradients(std::span<const Bundle> bundles, const Architecture& model, Index rows)
+      : is_plain_(adds_sources_plainly(model)), rows_(rows) {
     for (const Bundle& bundle : bundles) {
-      for (const Index destination : bundle.destinations) sums_.try_emplace(destination);
+      for (Edges& edges : parts_of(bundle)) sums_.try_emplace(std::move(edges));
     }
   }
 
   /// The engine's loss is minus the logit difference.
   void add_step(const Engine& engine, Index steps) {
-    for (auto& [destination, sum] : sums_) {
-      const Tensor gradient = engine.input_gradient(destination);
-      if (gradient.size(0) == 0) continue;
-      if (!sum.defined()) sum = gradient.new_zeros({rows_, gradient.size(1)}, at::kFloat);
-      sum.narrow(0, 0, gradient.size(0)).sub_(gradient, 1.0 / steps);
+    for (auto& [edges, sum] : sums_) {
+      for (const Index destination : edges.second) {
+        const Tensor gradient = engine.input_gradient(destination, edges.first);
+        if (gradient.size(0) == 0) continue;
+        if (!sum.defined()) sum = gradient.new_zeros({rows_, gradient.size(1)}, at::kFloat);
+        sum.narrow(0, 0, gradient.size(0)).sub_(gradient, 1.0 / steps);
+      }
     }
   }
 
-  /// Undefined if none of them reaches the logits.
-  Tensor sum_over(const std::vector<Index>& destinations) const {
+  /// Undefined if none of its edges reaches the logits.
+  Tensor sum_over(const Bundle& bundle) const {
     Tensor total;
-    for (const Index destination : destinations) {
-      if (const Tensor& sum = sums_.at(destination); sum.defined())
-        total = total.defined() ? total.add_(sum) : sum.clone();
+    for (const Edges& edges : parts_of(bundle)) {
+      if (const Tensor& sum = sums_.at(edges); sum.defined()) total = total.defined() ? total.add_(sum) : sum.clone();
     }
     return total;
   }
 
  private:
+  /// A source, and some of its destinations.
+  using Edges = std::pair<Index, std::vector<Index>>;
+
+  /// Where sources add plainly, all bundles share one gradient for each destination.
+  std::vector<Edges> parts_of(const Bundle& bundle) const {
+    if (!is_plain_) return {{bundle.source, bundle.destinations}};
+    std::vector<Edges> parts;
+    parts.reserve(bundle.destinations.size());
+    for (const Index destination : bundle.destinations) parts.emplace_back(0, std::vector{destination});
+    return parts;
+  }
+
+  bool is_plain_;
   Index rows_;
-  std::map<Index, Tensor> sums_;
+  std::map<Edges, Tensor> sums_;
 };
 
 }  // namespace
@@ -57,19 +72,20 @@ EdgeSplitter::EdgeSplitter(const Checkpoint& checkpoint, MaskedModel& model, std
       dictionaries_(std::move(dictionaries)),
       device_(std::move(device)) {
   const at::Device place = torch_device(device_);
-  for (Index layer = 0; layer < architecture_.layers; ++layer) {
+  for (Index layer = 0; layer < architecture_.layers(); ++layer) {
     const BlockWeights block = checkpoint.block(layer);
-    const Tensor value_bias = checkpoint.value_bias(layer, true);
-    const auto& [weight, bias] = block.attention_out;
-    layers_.push_back(
-        {{weight.contiguous().to(place), bias.add(value_bias.matmul(weight)).div(architecture_.heads).to(place)},
-         value_bias.to(place),
-         Linear(block.mlp.out.weight, block.mlp.out.bias, device_)});
+    const Tensor of_values = value_bias(block, architecture_.blocks[layer], true);
+    const auto& [weight, bias] = block.mixer_out;
+    layers_.push_back({{weight.contiguous().to(place),
+                        bias.add(of_values.matmul(weight)).div(runner_->graph().shape().heads).to(place)},
+                       of_values.to(place)});
   }
 }
 
 Index EdgeSplitter::weight_bytes(const Architecture& model) {
-  return model.layers * model.d_model * (model.heads * model.d_head + model.d_mlp) * Index{sizeof(float)};
+  Index widths = 0;
+  for (const BlockSpec& block : model.blocks) widths += block.mixer_width();
+  return widths * model.d_model * Index{sizeof(float)};
 }
 
 const PlacedDictionary* EdgeSplitter::dictionary_at(Hook hook) const {
@@ -77,26 +93,20 @@ const PlacedDictionary* EdgeSplitter::dictionary_at(Hook hook) const {
   return found == dictionaries_.end() ? nullptr : &*found;
 }
 
-Reading EdgeSplitter::read(Hook hook, const Insides& insides, const TokenRows* rows) const {
-  const Layer& layer = layers_[hook.layer];
-  Tensor values;
-  if (hook.point == Hook::Point::z) {
-    values = insides.heads[hook.layer].flatten(1).add(layer.value_bias);
-  } else {
-    values = insides.hidden.new_empty({insides.hidden.size(1), architecture_.d_model});
-    layer.mlp_out.apply(insides.hidden[hook.layer].to(operand_type(device_)), values);
-  }
+Reading EdgeSplitter::read(Hook hook, const NodeValues& inner, const TokenRows* rows) const {
+  Tensor values = hook.point == Hook::Point::z ? inner.heads[hook.layer].flatten(1).add(layers_[hook.layer].value_bias)
+                                               : inner.mlp_outputs[hook.layer].clone();
   const PlacedDictionary* dictionary = dictionary_at(hook);
   if (dictionary == nullptr) return {values};
   values = dictionary->sites().prepare(hook, values);
   return rows == nullptr ? dictionary->read(values, {}, full_.at(hook)) : dictionary->read(values, {}, *rows);
 }
 
-EdgeSplitter::Readings EdgeSplitter::read_all(const Insides& insides, const TokenRows& rows) const {
+EdgeSplitter::Readings EdgeSplitter::read_all(const NodeValues& inner, const TokenRows& rows) const {
   Readings readings;
-  for (Index layer = 0; layer < architecture_.layers; ++layer) {
+  for (Index layer = 0; layer < architecture_.layers(); ++layer) {
     for (const Hook::Point point : {Hook::Point::z, Hook::Point::mlp_out})
-      readings[{layer, point}] = read({layer, point}, insides, &rows);
+      readings[{layer, point}] = read({layer, point}, inner, &rows);
   }
   return readings;
 }
@@ -129,9 +139,9 @@ EdgeSplitter::Difference EdgeSplitter::difference_at(Hook hook, const Reading& r
   }
   if (hook.point == Hook::Point::z && !has_corrupt) {
     // As much of the values' bias as the reading has. The model gives it to all heads in equal shares instead.
-    const Tensor value_bias = layers_[hook.layer].value_bias.clone();
+    const Tensor of_values = layers_[hook.layer].value_bias.clone();
     difference.bias =
-        difference.bias.sub(dictionary == nullptr ? value_bias : dictionary->sites().prepare(hook, value_bias));
+        difference.bias.sub(dictionary == nullptr ? of_values : dictionary->sites().prepare(hook, of_values));
   }
   return difference;
 }
@@ -149,7 +159,7 @@ void EdgeSplitter::add_node_terms(const Bundle& bundle, const Tensor& gradient, 
   const EdgeGraph& graph = runner_->graph();
   const Hook hook = hook_of_source(graph, bundle.source);
   const bool is_head = hook.point == Hook::Point::z;
-  const Index width = is_head ? architecture_.d_head : architecture_.d_model;
+  const Index width = is_head ? architecture_.blocks[hook.layer].attention()->d_head : architecture_.d_model;
   const Index first = is_head ? (bundle.source - graph.head_source(hook.layer, 0)) * width : 0;
   const Affine& out = layers_[hook.layer].attention_out;
   const Tensor at_hook = is_head ? gradient.mm(out.weight.narrow(0, first, width).t()) : gradient;
@@ -176,25 +186,25 @@ std::vector<float> EdgeSplitter::add_terms(const Gates& gates, std::span<const B
       wanted.set(graph.edges_into(destination).begin + bundle.source, true);
     if (bundle.source != 0) by_hook[hook_of_source(graph, bundle.source)].push_back(&bundle);
   }
-  DestinationGradients gradients(bundles, runner_->batch().rows());
+  EdgeGradients gradients(bundles, architecture_, runner_->batch().rows());
   Gradient scores{0, std::vector<float>(graph.edges())};
   runner_->add_integrated_gradient(gates, wanted, Loss::logit_diff, steps, scores,
                                    [&](const Engine& engine) { gradients.add_step(engine, steps); });
 
   const bool is_full = std::ranges::count(gates, 1.0F) == std::ssize(gates);
-  const Insides insides = is_full ? Insides() : runner_->look_inside(gates);
+  const NodeValues inner = is_full ? NodeValues() : runner_->look_inside(gates);
   Readings readings;
   for (const auto& [hook, own] : by_hook) {
-    const Reading& reading = readings[hook] = is_full ? full_.at(hook) : read(hook, insides, nullptr);
+    const Reading& reading = readings[hook] = is_full ? full_.at(hook) : read(hook, inner, nullptr);
     const Difference difference = difference_at(hook, reading);
     for (const Bundle* bundle : own) {
       // The model centres what is written to the stream, and a dictionary may not.
-      if (const Tensor gradient = gradients.sum_over(bundle->destinations); gradient.defined())
+      if (const Tensor gradient = gradients.sum_over(*bundle); gradient.defined())
         add_node_terms(*bundle, centered(gradient, architecture_), difference, sums);
     }
   }
   for (const Bundle& bundle : bundles) {
-    const Tensor gradient = bundle.source == 0 ? gradients.sum_over(bundle.destinations) : Tensor();
+    const Tensor gradient = bundle.source == 0 ? gradients.sum_over(bundle) : Tensor();
     if (gradient.defined()) add_input_terms(bundle, gradient, sums);
   }
   add_fit(readings, places, sums);
@@ -214,7 +224,7 @@ Tensor EdgeSplitter::patterns(const Gates& gates, Index tokens) {
   const Batch& batch = runner_->batch();
   const std::span<const Index> rows = batch.contexts[batch.ends.front()];
   const Index first = std::ssize(rows) - tokens;
-  Tensor shown = at::zeros({architecture_.layers, architecture_.heads, tokens, tokens});
+  Tensor shown = at::zeros({architecture_.layers(), runner_->graph().shape().heads, tokens, tokens});
   for (Index query = 0; query < tokens; ++query) {
     shown.select(2, query)
         .narrow(2, 0, query + 1)

@@ -58,12 +58,11 @@ class EdgeSplitter {
   Tensor patterns(const Gates& gates, Index tokens);
 
  private:
-  /// The weights that turn a layer's `Insides` into its outputs.
+  /// The weights that turn a layer's `NodeValues::heads` into their outputs.
   struct Layer {
-    /// [heads x d_head, d_model], with one head's share of the bias; and what `Insides::heads` lacks of `hook_z`.
+    /// [heads x d_head, d_model], with one head's share of the bias; and what `NodeValues::heads` lacks of `hook_z`.
     Affine attention_out;
     Tensor value_bias;
-    Linear mlp_out;
   };
   using Readings = std::map<Hook, Reading>;
   /// A hook's activations less their replacement, as features + error + bias.
@@ -75,8 +74,8 @@ class EdgeSplitter {
 
   const PlacedDictionary* dictionary_at(Hook hook) const;
   /// Without a dictionary, a reading has only its values. `rows` is null inside a masked model.
-  Reading read(Hook hook, const Insides& insides, const TokenRows* rows) const;
-  Readings read_all(const Insides& insides, const TokenRows& rows) const;
+  Reading read(Hook hook, const NodeValues& inner, const TokenRows* rows) const;
+  Readings read_all(const NodeValues& inner, const TokenRows& rows) const;
   void add_fit(const Readings& readings, const FitPlaces& places, std::span<double> sums) const;
   Difference difference_at(Hook hook, const Reading& reading) const;
   void add_input_terms(const Bundle& bundle, const Tensor& gradient, std::span<double> sums) const;

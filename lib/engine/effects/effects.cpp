@@ -14,7 +14,7 @@ BatchEffects::BatchEffects(PromptModel& model, Prompts prompts, Ablation ablatio
   std::vector<Hook> hooks;
   for (const PlacedDictionary& dictionary : model.dictionaries()) hooks.push_back(dictionary.hook());
   gradients_ = model.gradients(pass_.metric, intact_, hooks);
-  intact_.keep_keys_and_values();
+  intact_.keep_for_unchanged_tokens();
   replacements_ = model.replacements(pass_, ablation);
 
   std::vector<Index> rows;
@@ -32,16 +32,19 @@ BatchEffects::BatchEffects(PromptModel& model, Prompts prompts, Ablation ablatio
 
 void BatchEffects::add_gradient(Hook hook, const Tensor& change, const Tensor& sum) {
   // These change the next block's stream by the same amount, and have its gradient.
-  if (hook.point == Hook::Point::mlp_out || hook.point == Hook::Point::resid_post) hook = {hook.layer + 1};
+  if (hook.point == Hook::Point::resid_post ||
+      (hook.point == Hook::Point::mlp_out && model_->architecture().blocks[hook.layer].ends_with_mlp()))
+    hook = {hook.layer + 1};
   const Tensor added = change.index_select(0, rows_);
-  const Entry entry{hook.layer, pass_.streams[hook.layer].index_select(0, rows_), unchanged_, &intact_, {}, last_rows_};
+  const PassStart start{hook.layer, pass_.streams[hook.layer].index_select(0, rows_), unchanged_, &intact_, {},
+                        last_rows_};
   if (hook.layer + 1 == std::ssize(pass_.streams)) {
-    entry.stream.add_(added);
-    sum.index_add_(0, rows_, model_->repeat(pass_, entry, {}).gradient);
+    start.stream.add_(added);
+    sum.index_add_(0, rows_, model_->repeat(pass_, start, {}).gradient);
     return;
   }
   const Tap tap{hook, [&](const Tensor& activations) { activations.add_(added); }};
-  const PromptModel::Metric metric = model_->repeat(pass_, entry, {tap}, &changed_);
+  const PromptModel::Metric metric = model_->repeat(pass_, start, {tap}, &changed_);
   sum.index_add_(0, rows_, model_->gradients(metric, changed_, {hook}).front());
 }
 

@@ -44,7 +44,7 @@ class BatchEffects {
   /// By dictionary, at the first point.
   std::vector<Tensor> gradients_;
   std::vector<Reading> replacements_;
-  /// As in `Entry`, and the tokens that are left.
+  /// As in `PassStart`, and the tokens that are left.
   std::vector<Index> unchanged_;
   Tensor rows_;
   /// The places in `rows_` of the prompts' last tokens.

@@ -31,21 +31,23 @@ Reading only_bias(const Reading& reading, const Tensor& bias, const Device& devi
 }  // namespace
 
 PromptModel::PromptModel(const Checkpoint& checkpoint, std::vector<PlacedDictionary> dictionaries, const Device& device)
-    : layers_(checkpoint.architecture().layers),
+    : layers_(checkpoint.architecture().layers()),
       device_(device),
       transformer_(checkpoint, layers_, device, Passes::both),
-      logit_difference_(checkpoint, device),
+      readout_(checkpoint, device),
       dictionaries_(std::move(dictionaries)) {}
 
 Index PromptModel::weight_bytes(const Architecture& model, const Device& device) {
   const Index unembedding = device.traits().is_accelerator ? 0 : model.vocabulary * model.d_model;
-  return Transformer::weight_bytes(model, model.layers, device, Passes::both) + unembedding * Index{sizeof(float)};
+  return Transformer::weight_bytes(model, model.layers(), device, Passes::both) + unembedding * Index{sizeof(float)};
 }
 
 Index PromptModel::bytes_per_token(const Architecture& model, Index dictionaries, Index longest, const Device& device) {
   // The streams of two passes, the keys and values of one, and at each dictionary the values, their replacements and a
   // gradient.
-  const Index kept = (4 * model.layers + 2 + 5 * dictionaries) * std::max(model.d_model, model.heads * model.d_head);
+  Index widest = model.d_model;
+  for (const BlockSpec& block : model.blocks) widest = std::max(widest, block.mixer_width());
+  const Index kept = (4 * model.layers() + 2 + 5 * dictionaries) * widest;
   return Transformer::bytes_per_token(model, longest, device) + Transformer::tape_bytes_per_token(model, longest) +
          kept * Index{sizeof(float)};
 }
@@ -55,23 +57,27 @@ void PromptModel::add_taps(std::vector<Tap>& taps, Index dictionary, const Pass&
   dictionaries_[dictionary].sites().add_taps(taps, at::arange(pass.sequences.total(), torch_device(device_)), visit);
 }
 
-PromptModel::Metric PromptModel::repeat(const Pass& pass, const Entry& entry, std::vector<Tap> taps, Tape* tape) {
+PromptModel::Metric PromptModel::repeat(const Pass& pass, const PassStart& start, std::vector<Tap> taps, Tape* tape) {
   std::vector<Index> ends;
   for (Index row = 0, tokens = 0; row < pass.sequences.rows(); ++row) {
-    tokens += pass.sequences.range(row).size() - (entry.unchanged.empty() ? 0 : entry.unchanged[row]);
+    tokens += pass.sequences.range(row).size() - (start.unchanged.empty() ? 0 : start.unchanged[row]);
     ends.push_back(tokens - 1);
   }
   Metric metric;
   const auto take = [&](const Tensor& stream) {
     const Tensor last_tokens = to_tensor(ends, device_);
-    const auto [values, gradient] = logit_difference_(pass.prompts, stream.index_select(0, last_tokens));
-    metric = {values, at::zeros_like(stream).index_copy_(0, last_tokens, gradient)};
+    Norm::Record record;
+    const Head& head = readout_.head();
+    const auto [values, gradient] =
+        readout_.logit_differences(pass.prompts, head.states(stream.index_select(0, last_tokens), &record));
+    metric = {values, at::zeros_like(stream).index_copy_(0, last_tokens,
+                                                         head.states_backward(record, gradient, /*is_frozen=*/false))};
   };
-  if (entry.layer == layers_) {
-    take(entry.stream);
+  if (start.layer == layers_) {
+    take(start.stream);
   } else {
     taps.push_back({{layers_ - 1, Hook::Point::resid_post}, take});
-    transformer_.forward(pass.sequences, taps, tape, entry);
+    transformer_.forward(pass.sequences, taps, tape, start);
   }
   return metric;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/edges/loss.hpp"
-#include "engine/effects/logit_difference.hpp"
+#include "engine/edges/readout.hpp"
 #include "engine/effects/placed_dictionary.hpp"
 
 namespace mechgraph {
@@ -33,6 +33,7 @@ class PromptModel {
   static Index bytes_per_token(const Architecture& model, Index dictionaries, Index longest, const Device& device);
 
   const std::vector<PlacedDictionary>& dictionaries() const { return dictionaries_; }
+  const Architecture& architecture() const { return transformer_.architecture(); }
   const Device& device() const { return device_; }
 
   std::vector<float> logit_differences(Prompts prompts);
@@ -44,8 +45,8 @@ class PromptModel {
   /// - under zero ablation, no feature and no error, which leaves the bias. A token that is not read stays as it is.
   std::vector<Reading> replacements(const Pass& pass, Ablation ablation);
 
-  /// The metric of a pass that is repeated from `entry` on, with taps that change it.
-  Metric repeat(const Pass& pass, const Entry& entry, std::vector<Tap> taps, Tape* tape = nullptr);
+  /// The metric of a pass that is repeated from `start` on, with taps that change it.
+  Metric repeat(const Pass& pass, const PassStart& start, std::vector<Tap> taps, Tape* tape = nullptr);
   /// The gradients [tokens, width] of the summed metric at these hooks of a taped pass.
   std::vector<Tensor> gradients(const Metric& metric, const Tape& tape, const std::vector<Hook>& hooks) const;
 
@@ -58,7 +59,7 @@ class PromptModel {
   Index layers_;
   Device device_;
   Transformer transformer_;
-  LogitDifference logit_difference_;
+  Readout readout_;
   std::vector<PlacedDictionary> dictionaries_;
 };
 

@@ -1,13 +1,29 @@
 #pragma once
 
 #include "base/ragged.hpp"
-#include "engine/model/weights.hpp"
+#include "engine/layers/checkpoint.hpp"
 
 namespace mechgraph {
 
-/// Two blocks, with all that sets the family apart: shared heads, rotation, caps and so on. `d_model` is a multiple
-/// of 8.
-Architecture small_architecture(Architecture::Family family, Index d_model);
+/// Kinds of blocks, each named after a family that has it.
+enum class SmallModel {
+  gpt2,
+  gpt_neox,
+  /// With Qwen 3's norms of queries and keys.
+  llama,
+  gemma2,
+  olmo,
+  gpt_oss,
+  /// With experts.
+  qwen3_5,
+  /// A dense one, whose blocks differ in the size of their heads.
+  gemma4,
+  /// With shared keys, an embedding for each block, and experts.
+  gemma4_small
+};
+
+/// With all that sets the kind apart: shared heads, rotation, caps and so on. `d_model` is a multiple of 8.
+Architecture small_architecture(SmallModel kind, Index d_model, Index layers = 2);
 
 /// Random weights, at the scales of a trained model. They are the same on every machine.
 Checkpoint random_checkpoint(const Architecture& architecture);

@@ -13,26 +13,34 @@
 namespace mechgraph {
 namespace {
 
-using Family = Architecture::Family;
-
 constexpr Index checked_width = 128;
 
-Tensor last_stream(Family family, const Device& device) {
-  const Architecture model = small_architecture(family, checked_width);
+/// Every token goes to every expert, so that no rounding can change which.
+Architecture checked_architecture(SmallModel kind) {
+  Architecture model = small_architecture(kind, checked_width);
+  for (BlockSpec& block : model.blocks) {
+    if (block.experts) block.experts->count = block.experts->per_token;
+    if (block.experts && block.experts->each.clamp) block.experts->each.clamp->limit = 7;
+  }
+  return model;
+}
+
+Tensor last_stream(SmallModel family, const Device& device) {
+  const Architecture model = checked_architecture(family);
   Tensor found;
   const Tap tap{{1, Hook::Point::resid_post}, [&](const Tensor& stream) { found = stream.clone().cpu(); }};
-  Transformer(random_checkpoint(model), model.layers, device)
+  Transformer(random_checkpoint(model), model.layers(), device)
       .forward(random_sequences(model, {150, 1, 33, 40, 7}), {&tap, 1});
   return found;
 }
 
-Tensor first_gradient(Family family, const Device& device) {
-  const Architecture model = small_architecture(family, checked_width);
+Tensor first_gradient(SmallModel family, const Device& device) {
+  const Architecture model = checked_architecture(family);
   const Hook last{1, Hook::Point::resid_post};
   const auto from_noise = [](const Tensor& gradient) {
     gradient.copy_(normal_tensor(gradient.sizes().vec(), Random(0, "gradient")));
   };
-  Transformer transformer(random_checkpoint(model), model.layers, device, Passes::both);
+  Transformer transformer(random_checkpoint(model), model.layers(), device, Passes::both);
   Tape tape;
   transformer.forward(random_sequences(model, {40, 1, 33}), std::array{Tap{last, [](const Tensor& /*stream*/) {}}},
                       &tape);
@@ -72,7 +80,7 @@ Tensor training_step(const Device& device) {
 }
 
 Tensor edge_gradient(const Device& device) {
-  MaskedModel model(random_checkpoint(small_architecture(Family::gpt2, checked_width)), device);
+  MaskedModel model(random_checkpoint(small_architecture(SmallModel::gpt2, checked_width)), device);
   model.set_ablation(Ablation::interchange);
   const std::vector<Prompt> prompts{{{5, 9, 17, 3}, {5, 9, 44, 3}, {7}, {8}}, {{5, 9, 6}, {5, 10, 6}, {1}, {2}}};
   return to_tensor(
@@ -89,8 +97,11 @@ std::vector<Comparison> compare_with_cpu(const Device& device) {
     all.push_back({std::move(work), compute(device.with({})).sub(expected).norm().div(expected.norm()).item<double>(),
                    tolerance});
   };
-  for (const auto& [name, family] :
-       {std::pair{"GPT-2", Family::gpt2}, {"Llama", Family::llama}, {"Gemma", Family::gemma2}}) {
+  for (const auto& [name, family] : {std::pair{"GPT-2", SmallModel::gpt2},
+                                     {"Llama", SmallModel::llama},
+                                     {"Gemma", SmallModel::gemma2},
+                                     {"gpt-oss", SmallModel::gpt_oss},
+                                     {"Qwen 3.5", SmallModel::qwen3_5}}) {
     compare(fmt::format("a small {}", name), rounds ? 3e-2 : 1e-4,
             [kind = family](const Device& on) { return last_stream(kind, on); });
     compare(fmt::format("the backward pass of a small {}", name), rounds ? 1e-1 : 1e-3,

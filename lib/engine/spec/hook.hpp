@@ -11,7 +11,7 @@ namespace mechgraph {
 struct Hook {
   enum class Point {
     resid_pre,
-    /// The heads' outputs, head after head.
+    /// The outputs of the mixer's heads, head after head.
     z,
     /// Only a model with output norms has the two `unnormed` points.
     attn_unnormed,
@@ -24,6 +24,8 @@ struct Hook {
     mlp_in,
     mlp_unnormed,
     mlp_out,
+    /// What the embedding of the token for this block adds to the stream, where a block has one.
+    layer_embedding_out,
     resid_post
   };
 
@@ -36,7 +38,7 @@ struct Hook {
   /// TransformerLens's, where it has one.
   std::string name() const;
   Index width(const Architecture& model) const {
-    return point == Point::z ? model.heads * model.d_head : model.d_model;
+    return point == Point::z ? model.blocks[layer].mixer_width() : model.d_model;
   }
   /// The stream, or what is added to it. Only those are changed by centring a model's weights.
   bool is_of_the_stream() const {

@@ -11,19 +11,12 @@
 namespace mechgraph {
 namespace {
 
-/// The first positions of a norm's scale [positions, 1], for a gradient [length, targets, width].
-Tensor leading(const Tensor& scale, Index length) {
-  return scale.narrow(0, 0, length).unsqueeze(1);
-}
-
-Tensor frozen_backward(const Norm& norm, const Tensor& scale, const Tensor& gradient) {
-  return norm.backward({.scale = scale}, gradient, /*is_frozen=*/true);
-}
-
 Index batch_size_of(const ReplacementModel& model, const AttributionGraph& graph, const Budget& budget) {
   const Architecture& sizes = model.architecture();
   const DeviceTraits traits = model.device().traits();
-  const Index floats = 6 * sizes.d_model + 4 * sizes.heads * sizes.d_head + 2 * ceil_div(graph.size(), graph.positions);
+  Index widest = 0;
+  for (const BlockSpec& block : sizes.blocks) widest = std::max(widest, block.mixer_width());
+  const Index floats = 6 * sizes.d_model + 4 * widest + 2 * ceil_div(graph.size(), graph.positions);
   // On a CPU each thread has a batch of its own, small enough to stay in its cache.
   return budget.share(traits.is_accelerator ? 1 : at::get_num_threads())
       .rows(floats * Index{sizeof(float)}, traits.is_accelerator ? traits.batch_tokens : 768);
@@ -63,12 +56,12 @@ Ragged<Index> EdgeWeights::cut(const std::vector<Index>& targets) const {
   return batches;
 }
 
-Tensor EdgeWeights::through_mlp_input(Index layer, const Tensor& gradient, const Tensor& scale) const {
+Tensor EdgeWeights::through_mlp_input(Index layer, const Tensor& gradient, const Norm::Record& norm) const {
   const Transcoder& transcoder = model_->transcoder(layer);
-  const Norm& norm = model_->block(layer).mlp_norm;
   const Hook::Point point = transcoder.recipe().hook.point;
-  if (point == Hook::Point::mlp_in) return frozen_backward(norm, scale, gradient);
-  if (point == Hook::Point::mlp_normalized) return norm.normalized_backward({.scale = scale}, gradient, true);
+  if (point == Hook::Point::mlp_in) return model_->block(layer).mlp_norm.backward(norm, gradient, /*is_frozen=*/true);
+  if (point == Hook::Point::mlp_normalized)
+    return model_->block(layer).mlp_norm.normalized_backward(norm, gradient, /*is_frozen=*/true);
   return transcoder.as_input(gradient);
 }
 
@@ -77,48 +70,15 @@ Tensor EdgeWeights::read_by(std::span<const Index> targets, const Tensor& positi
   for (const Index target : targets) nodes.push_back(trace_->graph.nodes[target]);
   const Index layer = nodes.front().layer;
   if (layer == trace_->graph.layers)
-    return frozen_backward(model_->final_norm(), trace_->final_norm.scale, model_->target_vectors(nodes));
+    return model_->head().states_backward(trace_->final_norm, model_->target_vectors(nodes), /*is_frozen=*/true);
   const std::vector<FeatureId> ids = column(nodes, &GraphNode::index);
   return through_mlp_input(layer, model_->transcoder(layer).encoder_rows({ids.begin(), ids.end()}),
-                           trace_->tape.blocks[layer].mlp_norm.scale.index_select(0, positions));
+                           trace_->tape.blocks[layer].feed_forward.input_norm.frozen_at(positions));
 }
 
-Tensor EdgeWeights::through_heads(Index layer, const Tensor& gradient,
-                                  const std::function<Tensor(const Tensor&)>& at) const {
-  const ReplacementModel::LinearBlock& block = model_->block(layer);
-  const Tensor unnormed =
-      model_->architecture().output_norms
-          ? frozen_backward(block.attention_out_norm, at(trace_->tape.blocks[layer].attention_out_norm.scale), gradient)
-          : gradient;
-  return block.heads_back(unnormed).unflatten(-1, {model_->architecture().heads, -1});
-}
-
-Tensor EdgeWeights::through_values(Index layer, const Tensor& gradient) const {
-  const Architecture& sizes = model_->architecture();
-  const ReplacementModel::LinearBlock& block = model_->block(layer);
-  const Tensor shared = sizes.kv_heads == sizes.heads ? gradient : gradient.unflatten(2, {sizes.kv_heads, -1}).sum(3);
-  return frozen_backward(block.attention_norm,
-                         leading(trace_->tape.blocks[layer].attention_norm.scale, gradient.size(0)),
-                         block.values_back(shared.flatten(2)));
-}
-
-Tensor EdgeWeights::through_attention(Index layer, const Tensor& gradient) const {
-  const Index length = gradient.size(0);
-  // [heads, queries, targets, d_head]
-  const Tensor outputs =
-      through_heads(layer, gradient, [&](const Tensor& scale) { return leading(scale, length); }).permute({2, 0, 1, 3});
-  const Tensor pattern = trace_->tape.blocks[layer].heads.pattern[0].narrow(1, 0, length).narrow(2, 0, length);
-  return through_values(layer, pattern.mT().bmm(outputs.flatten(2)).view(outputs.sizes()).permute({1, 2, 0, 3}));
-}
-
-Tensor EdgeWeights::through_first_attention(Index layer, const Tensor& gradient, const Tensor& positions,
-                                            Index length) const {
-  const Tensor outputs =
-      through_heads(layer, gradient, [&](const Tensor& scale) { return scale.index_select(0, positions); });
-  // [keys, targets, heads]
-  const Tensor pattern =
-      trace_->tape.blocks[layer].heads.pattern[0].index_select(1, positions).narrow(2, 0, length).permute({2, 1, 0});
-  return through_values(layer, pattern.contiguous().unsqueeze(3).mul(outputs));
+FrozenAttention::Records EdgeWeights::attention_records(Index layer) const {
+  const Block::Record& record = trace_->tape.blocks[layer];
+  return {&record.mixer_norm, &dynamic_cast<const AttentionRecord&>(*record.mixer), &record.mixer_out_norm};
 }
 
 Tensor EdgeWeights::weights(std::span<const Index> targets) const {
@@ -135,10 +95,11 @@ Tensor EdgeWeights::weights(std::span<const Index> targets) const {
     first_columns.push_back(first_columns.back() + std::ssize(sources_.nodes_below(top, position)));
 
   const Tensor own = read_by(targets, positions);
+  const Tensor gradient = own.new_zeros({length, count, sizes.d_model});
+  FrozenAttention::Lent lent;
   // Here the MLP reads what its own layer's attention has written.
-  const Tensor gradient = top < graph.layers && !sizes.parallel_mlp
-                              ? through_first_attention(top, own, positions, length)
-                              : own.new_zeros({length, count, sizes.d_model});
+  if (top < graph.layers && !sizes.blocks[top].parallel_mlp)
+    model_->block(top).attention.add_backward_of(attention_records(top), own, positions, gradient, lent);
   gradient.flatten(0, 1).index_add_(0, positions.mul(count).add(at::arange(count, positions.options())), own);
 
   Tensor result = own.new_zeros({count, first_columns.back()});
@@ -150,19 +111,27 @@ Tensor EdgeWeights::weights(std::span<const Index> targets) const {
   };
   for (Index layer = top - 1; layer >= 0; --layer) {
     const Transcoder& transcoder = model_->transcoder(layer);
-    const Tape::Block& record = trace_->tape.blocks[layer];
+    const ReplacementModel::LinearBlock& block = model_->block(layer);
+    const FeedForward::Record& record = trace_->tape.blocks[layer].feed_forward;
+    if (block.stream_scale != 1) gradient.mul_(block.stream_scale);
+    if (const Tensor& embedded = trace_->layers[layer].embedded; embedded.defined()) {
+      // Each position's first column is its token's.
+      result.index_add_(1, to_tensor(first_columns, model_->device()).narrow(0, 0, length),
+                        gradient.bmm(embedded.narrow(0, 0, length).unsqueeze(2)).squeeze(2).t());
+    }
     const Tensor of_output =
         transcoder.recipe().predicted().point == Hook::Point::mlp_unnormed
-            ? frozen_backward(model_->block(layer).mlp_out_norm, leading(record.mlp_out_norm.scale, length), gradient)
+            ? block.mlp_out_norm.backward(frozen_for_targets(record.output_norm, length), gradient, /*is_frozen=*/true)
             : gradient;
     add_edges(layer, of_output);
-    const Tensor skipped =
-        transcoder.skip() == nullptr
-            ? Tensor()
-            : through_mlp_input(layer, transcoder.skip()->backward(of_output), leading(record.mlp_norm.scale, length));
-    if (skipped.defined() && !sizes.parallel_mlp) gradient.add_(skipped);
-    gradient.add_(through_attention(layer, gradient));
-    if (skipped.defined() && sizes.parallel_mlp) gradient.add_(skipped);
+    const Tensor skipped = transcoder.skip() == nullptr
+                               ? Tensor()
+                               : through_mlp_input(layer, transcoder.skip()->backward(of_output),
+                                                   frozen_for_targets(record.input_norm, length));
+    const bool is_parallel = sizes.blocks[layer].parallel_mlp;
+    if (skipped.defined() && !is_parallel) gradient.add_(skipped);
+    block.attention.add_backward(attention_records(layer), gradient, lent);
+    if (skipped.defined() && is_parallel) gradient.add_(skipped);
   }
   add_edges(-1, gradient);
   return result;

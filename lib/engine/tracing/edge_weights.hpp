@@ -28,15 +28,9 @@ class EdgeWeights {
 
   /// Of the targets where they read the stream. Each is at its own position only, and this is [targets, d_model].
   Tensor read_by(std::span<const Index> targets, const Tensor& positions) const;
-  /// From the gradient of a transcoder's input to that of the stream. `scale` is that of the MLP's norm.
-  Tensor through_mlp_input(Index layer, const Tensor& gradient, const Tensor& scale) const;
-  /// From the gradient after attention to that of each head's output, [..., heads, d_head].
-  Tensor through_heads(Index layer, const Tensor& gradient, const std::function<Tensor(const Tensor&)>& at) const;
-  /// From the gradient of each head's values to what that adds to the gradient before attention.
-  Tensor through_values(Index layer, const Tensor& gradient) const;
-  /// What attention adds to a gradient. The second is the same for a gradient that `read_by` gave.
-  Tensor through_attention(Index layer, const Tensor& gradient) const;
-  Tensor through_first_attention(Index layer, const Tensor& gradient, const Tensor& positions, Index length) const;
+  /// From the gradient of a transcoder's input to that of the stream. `norm` is the frozen record of the MLP's norm.
+  Tensor through_mlp_input(Index layer, const Tensor& gradient, const Norm::Record& norm) const;
+  FrozenAttention::Records attention_records(Index layer) const;
 
   const ReplacementModel* model_;
   const PromptTrace* trace_;

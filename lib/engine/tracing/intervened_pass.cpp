@@ -20,40 +20,43 @@ class IntervenedBatch {
  public:
   IntervenedBatch(ReplacementModel& model, const PromptTrace& trace, Frozen frozen)
       : model_(&model), trace_(&trace), clamps_(trace.graph.layers), additions_(trace.graph.layers) {
-    entry_ = {.layer = trace.graph.layers - 1, .earlier = &trace.tape, .frozen = frozen};
+    start_ = {.layer = trace.graph.layers - 1, .earlier = &trace.tape, .frozen = frozen};
   }
 
   void add(const Intervention& intervention) {
     const Index first = first_of(intervention, &FeatureClamp::position, trace_->graph.positions);
     for (const FeatureClamp& clamp : intervention) {
       clamps_[clamp.layer].push_back({clamp, std::ssize(positions_) + clamp.position - first});
-      entry_.layer = std::min(entry_.layer, clamp.layer);
+      start_.layer = std::min(start_.layer, clamp.layer);
     }
     for (Index position = first; position < trace_->graph.positions; ++position) positions_.push_back(position);
     last_rows_.push_back(std::ssize(positions_) - 1);
-    entry_.unchanged.push_back(first);
+    start_.unchanged.push_back(first);
     sequences_.push_back(trace_->tokens);
   }
 
   Tensor run(std::vector<Tap> taps) {
     const Tensor positions = to_tensor(positions_, model_->device());
-    entry_.stream = trace_->layers[entry_.layer].stream.index_select(0, positions);
+    start_.stream = trace_->layers[start_.layer].stream.index_select(0, positions);
     Tape tape;
     Tensor inputs;
     Tensor states;
-    for (Index layer = entry_.layer; layer < trace_->graph.layers; ++layer) {
+    for (Index layer = start_.layer; layer < trace_->graph.layers; ++layer) {
       const Transcoder& own = model_->transcoder(layer);
       taps.insert(taps.end(),
                   {{own.recipe().hook, [&](const Tensor& x) { inputs = own.as_input(x.clone()); }},
                    {own.recipe().predicted(), [&, layer](const Tensor& x) { change(layer, inputs, positions, x); }},
                    {{layer, Hook::Point::resid_post}, [&, layer](const Tensor& /*x*/) { tape.blocks[layer] = {}; }}});
+      if (const Tensor& embedded = trace_->layers[layer].embedded; embedded.defined() && start_.frozen.mlps)
+        taps.push_back({{layer, Hook::Point::layer_embedding_out},
+                        [&](const Tensor& x) { x.copy_(embedded.index_select(0, positions)); }});
     }
     taps.push_back({{trace_->graph.layers - 1, Hook::Point::resid_post}, [&](const Tensor& x) {
-                      Norm::Record record{.scale = entry_.frozen.norms ? trace_->final_norm.scale : Tensor()};
+                      Norm::Record record{.scale = start_.frozen.norms ? trace_->final_norm.scale : Tensor()};
                       states =
-                          model_->final_norm()(x.index_select(0, to_tensor(last_rows_, model_->device())), &record);
+                          model_->head().states(x.index_select(0, to_tensor(last_rows_, model_->device())), &record);
                     }});
-    model_->transformer().forward(sequences_, taps, &tape, entry_);
+    model_->transformer().forward(sequences_, taps, &tape, start_);
     return states;
   }
 
@@ -69,7 +72,7 @@ class IntervenedBatch {
 
   void change(Index layer, const Tensor& inputs, const Tensor& positions, const Tensor& outputs) {
     Tensor seen = inputs;
-    if (entry_.frozen.mlps) {
+    if (start_.frozen.mlps) {
       seen = trace_->layers[layer].inputs.index_select(0, positions);
       outputs.copy_(trace_->layers[layer].outputs.index_select(0, positions));
       if (const Linear* skip = model_->transcoder(layer).skip()) outputs.add_((*skip)(inputs.sub(seen)));
@@ -100,7 +103,7 @@ class IntervenedBatch {
 
   ReplacementModel* model_;
   const PromptTrace* trace_;
-  Entry entry_;
+  PassStart start_;
   Ragged<TokenId> sequences_;
   /// Of each row.
   std::vector<Index> positions_;
@@ -121,10 +124,10 @@ Tensor intervened_states(ReplacementModel& model, const PromptTrace& trace,
   std::vector<Index> order(interventions.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {},
-                           [&](Index i) { return first_of(interventions[i], &FeatureClamp::layer, sizes.layers); });
+                           [&](Index i) { return first_of(interventions[i], &FeatureClamp::layer, sizes.layers()); });
   // The tape holds one block at a time.
   const Index bytes_per_token = Transformer::bytes_per_token(sizes, positions, model.device()) +
-                                Transformer::tape_bytes_per_token(sizes, positions) / sizes.layers;
+                                Transformer::tape_bytes_per_token(sizes, positions) / sizes.layers();
   const Index most = model.device().budget.rows(
       positions * bytes_per_token, std::max<Index>(model.device().traits().batch_tokens / 4 / positions, 1));
   Tensor states = trace.final_state.new_empty({std::ssize(order), sizes.d_model});

@@ -35,27 +35,35 @@ ReplacementModel::ReplacementModel(const Checkpoint& checkpoint, const std::func
                                    Device device)
     : architecture_(checkpoint.architecture()),
       device_(std::move(device)),
-      transformer_(checkpoint, architecture_.layers, device_),
-      final_norm_(checkpoint.final_norm(), architecture_, device_),
-      position_embedding_(checkpoint.position_embedding()),
-      unembedding_(checkpoint.unembedding().to(torch_device(device_))),
-      mean_row_(unembedding_.mean(0)) {
-  unembedding_ -= mean_row_;
-  const auto norm = [&](const Affine& weights) { return Norm(weights, architecture_, device_); };
-  for (Index layer = 0; layer < architecture_.layers; ++layer) {
+      transformer_(checkpoint, architecture_.layers(), device_),
+      head_(checkpoint, device_),
+      position_embedding_(checkpoint.position_embedding()) {
+  require_linear_blocks(architecture_);
+  head_.move_to_device();
+  for (Index layer = 0; layer < architecture_.layers(); ++layer) {
     const BlockWeights block = checkpoint.block(layer);
-    const Tensor values = block.qkv.weight.slice(1, -architecture_.kv_heads * architecture_.d_head);
-    blocks_.push_back({norm(block.attention_norm), norm(block.attention_out_norm), norm(block.mlp_norm),
-                       norm(block.mlp_out_norm), Linear(values.t(), {}, device_),
-                       Linear(block.attention_out.weight.t(), {}, device_)});
+    blocks_.push_back({FrozenAttention(block, architecture_, layer, device_),
+                       Norm(block.mlp_norm, architecture_, device_), Norm(block.mlp_out_norm, architecture_, device_),
+                       block.stream_scale});
     transcoders_.emplace_back(checkpoint, read(layer), device_);
   }
 }
 
+void ReplacementModel::require_linear_blocks(const Architecture& model) {
+  if (std::ranges::any_of(model.blocks, [](const BlockSpec& block) {
+        return block.attention() == nullptr || block.attention()->has_gate;
+      }))
+    bad_input(
+        "this model has gated DeltaNets or gated attention, which an attribution graph cannot freeze. `circuit "
+        "features` works on it");
+}
+
 Index ReplacementModel::weight_bytes(const Architecture& model, const Device& device) {
-  const Index of_heads = model.layers * (model.heads + model.kv_heads) * model.d_head * device.traits().weight_bytes;
-  return Transformer::weight_bytes(model, model.layers, device) +
-         model.d_model * (of_heads + model.vocabulary * Index{sizeof(float)});
+  require_linear_blocks(model);
+  Index frozen = 0;
+  for (const BlockSpec& block : model.blocks) frozen += FrozenAttention::weights(*block.attention(), model.d_model);
+  return Transformer::weight_bytes(model, model.layers(), device) + frozen * device.traits().weight_bytes +
+         model.d_model * model.vocabulary * Index{sizeof(float)};
 }
 
 Index ReplacementModel::prompt_bytes(const Architecture& model, Index positions, const Device& device) {
@@ -67,16 +75,9 @@ Tensor ReplacementModel::target_vectors(const std::vector<GraphNode>& logits) co
   const std::vector<TokenId> tokens = column(logits, &GraphNode::index);
   const Tensor vectors = logit_vectors({tokens.begin(), tokens.end()});
   for (Index i = 0; i < std::ssize(logits); ++i) {
-    if (logits[i].minus >= 0) vectors[i].sub_(unembedding_[logits[i].minus]);
+    if (logits[i].minus >= 0) vectors[i].sub_(logit_vectors({logits[i].minus})[0]);
   }
   return vectors;
-}
-
-Tensor ReplacementModel::probabilities(const Tensor& final_states) const {
-  const Tensor centred = logits(final_states);
-  const std::optional<double> cap = architecture_.logit_cap;
-  if (cap) centred.add_(final_states.mv(mean_row_).unsqueeze(1)).div_(*cap).tanh_().mul_(*cap);
-  return centred.softmax(1);
 }
 
 Tensor ReplacementModel::token_vectors(const PromptTrace& trace) const {
@@ -90,7 +91,7 @@ std::vector<GraphNode> ReplacementModel::find_features(const std::vector<TokenId
   TokenRows rows{tokens, std::vector<Index>(tokens.size())};
   std::iota(rows.positions.begin(), rows.positions.end(), 0);
   std::vector<GraphNode> features;
-  for (std::int32_t layer = 0; layer < architecture_.layers; ++layer) {
+  for (std::int32_t layer = 0; layer < architecture_.layers(); ++layer) {
     const Transcoder& own = transcoders_[layer];
     PromptTrace::Layer& seen = layers[layer];
     seen.is_read =
@@ -108,29 +109,31 @@ std::vector<GraphNode> ReplacementModel::find_features(const std::vector<TokenId
 }
 
 PromptTrace ReplacementModel::trace(const std::vector<TokenId>& tokens, const LogitChoice& logits) {
-  std::vector<PromptTrace::Layer> layers(architecture_.layers);
+  std::vector<PromptTrace::Layer> layers(architecture_.layers());
   Tape tape;
   Norm::Record record;
   Tensor final_state;
   std::vector<Tap> taps;
-  for (Index layer = 0; layer < architecture_.layers; ++layer) {
+  for (Index layer = 0; layer < architecture_.layers(); ++layer) {
     const Transcoder& own = transcoders_[layer];
     PromptTrace::Layer& seen = layers[layer];
-    taps.insert(taps.end(),
-                {{{layer, Hook::Point::resid_pre}, [&](const Tensor& x) { seen.stream = x.clone(); }},
-                 {own.recipe().hook, [&](const Tensor& x) { seen.inputs = own.as_input(x.clone()); }},
-                 {own.recipe().predicted(), [&](const Tensor& x) { seen.outputs = x.clone(); }},
-                 {{layer, Hook::Point::resid_post}, [&, layer](const Tensor& /*x*/) { tape.blocks[layer].mlp = {}; }}});
+    taps.insert(taps.end(), {{{layer, Hook::Point::resid_pre}, [&](const Tensor& x) { seen.stream = x.clone(); }},
+                             {own.recipe().hook, [&](const Tensor& x) { seen.inputs = own.as_input(x.clone()); }},
+                             {own.recipe().predicted(), [&](const Tensor& x) { seen.outputs = x.clone(); }},
+                             {{layer, Hook::Point::resid_post},
+                              [&, layer](const Tensor& /*x*/) { tape.blocks[layer].feed_forward.inner = {}; }}});
+    if (architecture_.blocks[layer].layer_embedding)
+      taps.push_back({{layer, Hook::Point::layer_embedding_out}, [&](const Tensor& x) { seen.embedded = x.clone(); }});
   }
-  taps.push_back({{architecture_.layers - 1, Hook::Point::resid_post},
-                  [&](const Tensor& x) { final_state = final_norm_(x.slice(0, -1), &record); }});
+  taps.push_back({{architecture_.layers() - 1, Hook::Point::resid_post},
+                  [&](const Tensor& x) { final_state = head_.states(x.slice(0, -1), &record); }});
   transformer_.forward({{0, std::ssize(tokens)}, tokens}, taps, &tape);
 
   const Tensor predicted = probabilities(final_state)[0].cpu();
   if (!std::isfinite(predicted.sum().item<double>()))
     bad_input("the model gave values that are NaN or infinite. Check its weights");
-  AttributionGraph graph(architecture_.layers, tokens, find_features(tokens, layers),
-                         choose_logits(predicted, logits, static_cast<std::int32_t>(architecture_.layers),
+  AttributionGraph graph(architecture_.layers(), tokens, find_features(tokens, layers),
+                         choose_logits(predicted, logits, static_cast<std::int32_t>(architecture_.layers()),
                                        static_cast<std::int32_t>(tokens.size() - 1)));
   return {tokens, std::move(graph), std::move(layers), std::move(tape), record, final_state, predicted};
 }

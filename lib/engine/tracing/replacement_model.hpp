@@ -1,6 +1,8 @@
 #pragma once
 
 #include "engine/attribution_graph/attribution_graph.hpp"
+#include "engine/layers/frozen_attention.hpp"
+#include "engine/layers/head.hpp"
 #include "engine/tracing/transcoder.hpp"
 
 namespace mechgraph {
@@ -31,6 +33,8 @@ struct PromptTrace {
     Tensor stream;
     /// What the transcoder read, and the activations at the hook that it predicts.
     Tensor inputs, outputs;
+    /// What the embedding for this block added, where it has one. That counts as the token's.
+    Tensor embedded;
     /// For each position. Where the transcoder does not read, it has no features.
     std::vector<bool> is_read;
   };
@@ -41,7 +45,7 @@ struct PromptTrace {
   std::vector<Layer> layers;
   /// Without the MLPs' records.
   Tape tape;
-  /// At the last position: the last norm's record and its result [1, d_model], and the prediction [vocabulary].
+  /// At the last position: the last norm's record, the head's state [1, d_model], and the prediction [vocabulary].
   Norm::Record final_norm;
   Tensor final_state, probabilities;
 };
@@ -51,10 +55,13 @@ class ReplacementModel {
  public:
   /// What is left of a block when its patterns and its MLP are frozen.
   struct LinearBlock {
-    Norm attention_norm, attention_out_norm, mlp_norm, mlp_out_norm;
-    /// The transposes of the projections to the values, and from the heads.
-    Linear values_back, heads_back;
+    FrozenAttention attention;
+    Norm mlp_norm, mlp_out_norm;
+    double stream_scale;
   };
+
+  /// Refuses by name a model whose mixers are not linear in their values once their patterns are frozen.
+  static void require_linear_blocks(const Architecture& model);
 
   /// `read` gives the transcoder of a layer.
   ReplacementModel(const Checkpoint& checkpoint, const std::function<TranscoderWeights(Index)>& read, Device device);
@@ -67,7 +74,7 @@ class ReplacementModel {
   const Device& device() const { return device_; }
   const Transcoder& transcoder(Index layer) const { return transcoders_[layer]; }
   const LinearBlock& block(Index layer) const { return blocks_[layer]; }
-  const Norm& final_norm() const { return final_norm_; }
+  const Head& head() const { return head_; }
   Transformer& transformer() { return transformer_; }
 
   /// The first position has no features, since a model's activations there are unlike all others.
@@ -75,15 +82,12 @@ class ReplacementModel {
   /// [positions, d_model], without the embeddings of the positions.
   Tensor token_vectors(const PromptTrace& trace) const;
 
-  /// Rows of the unembedding less its mean row, [tokens, d_model].
-  Tensor logit_vectors(const std::vector<Index>& tokens) const {
-    return unembedding_.index_select(0, to_tensor(tokens, device_));
-  }
+  /// What a state of the head adds to these tokens' logits, less the mean and before any cap: [tokens, d_model].
+  Tensor logit_vectors(const std::vector<Index>& tokens) const { return head_.rows_of(tokens).weight; }
   /// The same for the logit nodes of a graph, some of which may be differences.
   Tensor target_vectors(const std::vector<GraphNode>& logits) const;
-  /// From results of the last norm [n, d_model] to [n, vocabulary]: the logits less their mean and before any cap.
-  Tensor logits(const Tensor& final_states) const { return final_states.mm(unembedding_.t()); }
-  Tensor probabilities(const Tensor& final_states) const;
+  /// From states of the head to [states, vocabulary].
+  Tensor probabilities(const Tensor& states) const { return head_.log_probabilities(states).exp_(); }
 
  private:
   std::vector<GraphNode> find_features(const std::vector<TokenId>& tokens,
@@ -94,10 +98,9 @@ class ReplacementModel {
   Transformer transformer_;
   std::vector<LinearBlock> blocks_;
   std::vector<Transcoder> transcoders_;
-  Norm final_norm_;
-  /// On the host, and undefined for a rotary model.
+  Head head_;
+  /// On the host, and undefined unless positions are learned.
   Tensor position_embedding_;
-  Tensor unembedding_, mean_row_;
 };
 
 }  // namespace mechgraph

@@ -4,8 +4,8 @@
 
 #include "base/progress.hpp"
 #include "base/strings.hpp"
+#include "engine/layers/head.hpp"
 #include "engine/model/transformer.hpp"
-#include "engine/model/unembedding.hpp"
 #include "io/utf8.hpp"
 #include "load/text/plain_english.hpp"
 
@@ -43,8 +43,8 @@ class NextTokenLoss {
   NextTokenLoss(const Checkpoint& checkpoint, const Device& device)
       : model_(checkpoint.architecture()),
         device_(device),
-        transformer_(checkpoint, model_.layers, device),
-        unembedding_(checkpoint, device) {}
+        transformer_(checkpoint, model_.layers(), device),
+        head_(Head::for_predictions(checkpoint, device)) {}
 
   /// The mean cross-entropy in nats, with BOS before each row.
   double operator()(const Ragged<TokenId>& rows) {
@@ -53,9 +53,8 @@ class NextTokenLoss {
       Ragged<TokenId> seen{.values = {model_.bos}};
       seen.push_back(rows[i].first(rows[i].size() - 1));
       const Tensor next = to_tensor(std::vector<Index>(rows[i].begin(), rows[i].end()), device_).unsqueeze(1);
-      const Tap last{{model_.layers - 1, Hook::Point::resid_post}, [&](const Tensor& stream) {
-                       sum -= unembedding_.log_probabilities(stream.clone()).gather(1, next).sum().item<double>();
-                     }};
+      const Tap last{{model_.layers() - 1, Hook::Point::resid_post},
+                     [&](const Tensor& stream) { sum -= head_.predict(stream).gather(1, next).sum().item<double>(); }};
       transformer_.forward(seen, {&last, 1});
     }
     return sum / rows.total();
@@ -65,13 +64,13 @@ class NextTokenLoss {
   Architecture model_;
   Device device_;
   Transformer transformer_;
-  Unembedding unembedding_;
+  Head head_;
 };
 
 /// None if it cannot be fetched, or does not fit the device.
 std::optional<NextTokenLoss> load_whole_model(const PretrainedModel& model, const Device& device) try {
   const Architecture& sizes = model.architecture;
-  device.budget.less(Transformer::weight_bytes(sizes, sizes.layers, device) + Unembedding::weight_bytes(sizes, device),
+  device.budget.less(Transformer::weight_bytes(sizes, sizes.layers(), device) + Head::weight_bytes(sizes, device),
                      "the whole model");
   HubSettings hub = HubSettings::from_environment();
   hub.hashes = false;

@@ -11,7 +11,7 @@ namespace {
 /// With the block after the dictionary's, unless that has not been fetched and cannot be.
 std::optional<PretrainedModel> with_next_block(const PretrainedDictionary& dictionary) try {
   const Index blocks = dictionary.recipe.blocks_needed() + 1;
-  if (blocks > dictionary.model.architecture.layers) return std::nullopt;
+  if (blocks > dictionary.model.architecture.layers()) return std::nullopt;
   HubSettings hub = HubSettings::from_environment();
   hub.hashes = false;
   return locate_model(dictionary.model.resolved, hub, blocks);

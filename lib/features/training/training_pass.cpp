@@ -45,7 +45,7 @@ class TrainingProgress {
     const Architecture& model = deepest.model.architecture;
     const TrainerSettings& settings = deepest.trainer;
     const double of_model =
-        static_cast<double>(model.weights_per_block()) * deepest.recipe.hook.blocks_needed() * readings;
+        model.flop_per_token(deepest.recipe.hook.blocks_needed(), deepest.recipe.context_size) / 2 * readings;
     // A step takes about twice the encoder's product.
     const double of_steps =
         2.0 * settings.latents * deepest.recipe.hook.width(model) * settings.passes * std::ssize(trainees);

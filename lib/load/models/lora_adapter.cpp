@@ -58,12 +58,11 @@ double alpha_of(std::string module, const JsonFields& config) try {
 }
 
 std::string embedding_name(const Architecture& model) {
-  if (model.family == Architecture::Family::gpt2) return "wte.weight";
-  return model.family == Architecture::Family::gpt_neox ? "embed_in.weight" : "embed_tokens.weight";
+  return family_of(model).names.token_embedding + ".weight";
 }
 
 std::string unembedding_name(const Architecture& model) {
-  return model.family == Architecture::Family::gpt_neox ? "embed_out.weight" : "lm_head.weight";
+  return family_of(model).names.unembedding + ".weight";
 }
 
 }  // namespace
@@ -103,8 +102,7 @@ void LoraAdapter::add(const std::string& key, const JsonFields& config) {
   const std::string module = key.substr(0, lora);
   std::string name = replace_all(bare_tensor_name(module), ".base_layer.", ".");
   // transformers 5 gives GPT-NeoX's unembedding the usual name, but its files keep the old one.
-  if (architecture_.family == Architecture::Family::gpt_neox && name.starts_with("lm_head"))
-    name = replace_all(name, "lm_head", "embed_out");
+  if (name.starts_with("lm_head")) name = replace_all(name, "lm_head", family_of(architecture_).names.unembedding);
   if (lora == std::string::npos) {
     changes_[name].replacement = key;
     return;
@@ -149,15 +147,12 @@ Tensor LoraAdapter::update(const Change& change, const Shape& shape, bool is_tra
   return is_transposed ? product.t() : product;
 }
 
-Tensor LoraAdapter::load(const Checkpoint::Source& base, const std::string& name, const std::string& prefixed,
-                         const Shape& shape) const {
+Tensor LoraAdapter::load(const TensorSource& base, const std::string& name, const Shape& shape) const {
   const auto found = changes_.find(name);
   const Change change = found == changes_.end() ? Change() : found->second;
   const std::string stored =
       was_tied_ && name == unembedding_name(architecture_) ? embedding_name(architecture_) : name;
-  Tensor tensor = change.replacement.empty()
-                      ? base(stored, prefixed.substr(0, prefixed.size() - name.size()) + stored, shape)
-                      : file_.load(change.replacement, shape);
+  Tensor tensor = change.replacement.empty() ? base.load(stored, shape) : file_.load(change.replacement, shape);
   if (change.b.empty()) return tensor;
   // Embeddings, and the Conv1D layers of GPT-2's blocks, are stored [inputs, outputs].
   const bool is_transposed = change.is_embedding || name.starts_with("h.");
@@ -167,6 +162,14 @@ Tensor LoraAdapter::load(const Checkpoint::Source& base, const std::string& name
   by_output.mul_(
       file_.load(change.magnitude, {by_output.size(0)}).div(at::linalg_vector_norm(by_output, 2, 1)).unsqueeze(1));
   return checked_floats(tensor, path(), change.magnitude);
+}
+
+TensorSource merged_tensors(const std::shared_ptr<const LoraAdapter>& adapter, const TensorSource& base) {
+  return {base.has, [=](const std::string& name, const Shape& shape) { return adapter->load(base, name, shape); },
+          [=](const std::string& name, const Shape& shape, const std::vector<Index>& rows) {
+            return adapter->changes(name) ? adapter->load(base, name, shape).index_select(0, to_tensor(rows, {}))
+                                          : base.load_rows(name, shape, rows);
+          }};
 }
 
 }  // namespace mechgraph

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/model/weights.hpp"
+#include "load/families/family.hpp"
 #include "load/hub/repository.hpp"
 #include "load/models/tensor_files.hpp"
 
@@ -21,9 +21,9 @@ class LoraAdapter {
   void require_targets(const std::vector<TensorFile>& base,
                        const std::function<bool(std::string_view)>& is_needed) const;
 
-  /// A `Checkpoint::Source` of the merged model, given that of the base.
-  Tensor load(const Checkpoint::Source& base, const std::string& name, const std::string& prefixed,
-              const Shape& shape) const;
+  bool changes(const std::string& name) const { return changes_.contains(name); }
+  /// A tensor of the merged model.
+  Tensor load(const TensorSource& base, const std::string& name, const Shape& shape) const;
 
  private:
   /// What becomes of one tensor. The strings name tensors of the adapter's file, and are empty where it has none.
@@ -48,5 +48,8 @@ class LoraAdapter {
   std::map<std::string, Change> changes_;
   std::string sha256_;
 };
+
+/// The tensors of a model with its adapter merged in.
+TensorSource merged_tensors(const std::shared_ptr<const LoraAdapter>& adapter, const TensorSource& base);
 
 }  // namespace mechgraph

@@ -6,11 +6,10 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/strings.hpp"
-#include "engine/model/weights.hpp"
 #include "io/hash.hpp"
 #include "io/json_parser.hpp"
 #include "load/models/lora_adapter.hpp"
-#include "load/models/tensor_files.hpp"
+#include "load/models/stored_tensors.hpp"
 #include "load/models/tokenizer_bos.hpp"
 
 namespace mechgraph {
@@ -23,13 +22,17 @@ ModelFiles open_model(const ModelSettings& settings, const HubSettings& hub) {
 /// A tensor's block is the number in its name. Of the others, the last norm and the unembedding come after all blocks.
 /// Of a multimodal model, only the language model is read.
 bool is_needed(std::string_view tensor, std::optional<Index> blocks, bool unembeds) {
-  for (const std::string_view part : split(tensor, '.')) {
-    if (part == "vision_tower" || part == "multi_modal_projector") return false;
-  }
+  static const std::set<std::string_view> other_models{
+      "audio_tower",           "embed_audio",     "embed_vision", "mtp",
+      "multi_modal_projector", "vision_embedder", "vision_tower", "visual"};
+  if (std::ranges::any_of(split(tensor, '.'), [](std::string_view part) { return other_models.contains(part); }))
+    return false;
   if (!blocks) return true;
   for (const std::string_view part : split(tensor, '.')) {
     if (const std::optional<Index> layer = parse_integer(part)) return *layer < *blocks;
-    if (part == "wte" || part == "wpe" || part == "embed_in" || part == "embed_tokens") return true;
+    if (part == "wte" || part == "wpe" || part == "embed_in" || part.starts_with("embed_tokens") ||
+        part.starts_with("per_layer_"))
+      return true;
   }
   return unembeds;
 }
@@ -59,18 +62,9 @@ std::set<std::string> weight_files(Repository& repository, std::optional<Index> 
 }  // namespace
 
 std::shared_ptr<const Checkpoint> PretrainedModel::checkpoint() const {
-  const Checkpoint::Source stored = [files = std::vector<TensorFile>(weights.begin(), weights.end())](
-                                        const std::string& name, const std::string& prefixed, const Shape& shape) {
-    for (const TensorFile& file : files) {
-      for (const std::string& full :
-           {prefixed, name, "language_model." + prefixed, "language_model." + name, "model.language_model." + name}) {
-        if (file.shapes().contains(full)) return file.load(full, shape);
-      }
-    }
-    bad_input("the weights in {} have no tensor named {}", files.front().path().parent_path().string(), name);
-  };
-  if (!adapter) return std::make_shared<const Checkpoint>(stored, architecture);
-  return std::make_shared<const Checkpoint>(std::bind_front(&LoraAdapter::load, adapter, stored), architecture);
+  const TensorSource stored = stored_tensors(weights, family_of(architecture).names.prefix);
+  return std::make_shared<const Checkpoint>(
+      open_checkpoint(architecture, adapter ? merged_tensors(adapter, stored) : stored));
 }
 
 PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& hub, std::optional<Index> blocks,

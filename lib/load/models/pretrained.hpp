@@ -9,7 +9,7 @@
 
 namespace mechgraph {
 
-class Checkpoint;
+struct Checkpoint;
 class LoraAdapter;
 
 /// A model's files on this machine.

@@ -61,6 +61,19 @@ at::ScalarType stored_type(const SafetensorsFile& file, const std::string& name)
   return types.at(type);
 }
 
+Tensor rows_of_type(const SafetensorsFile& file, const std::string& name, const std::vector<Index>& rows,
+                    at::ScalarType type) {
+  Shape shape = file.info(name).shape;
+  shape.front() = std::ssize(rows);
+  const Tensor stored = at::empty(shape, type);
+  for (Index i = 0; i < std::ssize(rows); ++i) {
+    const Tensor row = stored[i];
+    file.read(name, {static_cast<std::byte*>(row.data_ptr()), row.nbytes()},
+              rows[i] * static_cast<Index>(row.nbytes()));
+  }
+  return checked_floats(stored, file.path(), name);
+}
+
 }  // namespace
 
 Tensor checked_floats(const Tensor& tensor, const Path& file, const std::string& name) {
@@ -99,15 +112,7 @@ Tensor load_tensor(const SafetensorsFile& file, const std::string& name, const S
 }
 
 Tensor load_rows(const SafetensorsFile& file, const std::string& name, const std::vector<Index>& rows) {
-  Shape shape = file.info(name).shape;
-  shape.front() = std::ssize(rows);
-  const Tensor stored = at::empty(shape, stored_type(file, name));
-  for (Index i = 0; i < std::ssize(rows); ++i) {
-    const Tensor row = stored[i];
-    file.read(name, {static_cast<std::byte*>(row.data_ptr()), row.nbytes()},
-              rows[i] * static_cast<Index>(row.nbytes()));
-  }
-  return checked_floats(stored, file.path(), name);
+  return rows_of_type(file, name, rows, stored_type(file, name));
 }
 
 TensorFile::TensorFile(Path path) : path_(std::move(path)) {
@@ -117,7 +122,7 @@ TensorFile::TensorFile(Path path) : path_(std::move(path)) {
     read_ = [file, place = path_](const std::string& name) { return checked_floats(file->load(name), place, name); };
   };
   if (path_.extension() == ".safetensors") {
-    const auto file = std::make_shared<const SafetensorsFile>(path_);
+    const auto file = safetensors_ = std::make_shared<const SafetensorsFile>(path_);
     for (const auto& [name, info] : file->tensors()) stored[name] = info.shape;
     read_ = [file](const std::string& name) { return load_tensor(*file, name, file->info(name).shape); };
   } else if (path_.extension() == ".npz") {
@@ -140,6 +145,14 @@ const Shape& TensorFile::shape_of(const std::string& name) const {
 Tensor TensorFile::load(const std::string& name, const Shape& shape) const {
   require_tensor_shape(path_, name, shape_of(name), shape);
   return read_(stored_names_.at(name));
+}
+
+Tensor TensorFile::load_rows(const std::string& name, const Shape& shape, const std::vector<Index>& rows) const {
+  if (!safetensors_) return load(name, shape).index_select(0, to_tensor(rows, {}));
+  require_tensor_shape(path_, name, shape_of(name), shape);
+  const std::string& stored = stored_names_.at(name);
+  return rows_of_type(*safetensors_, stored, rows,
+                      safetensors_->info(stored).dtype == "U8" ? at::kByte : stored_type(*safetensors_, stored));
 }
 
 Tensor TensorFile::load(const std::string& name) const {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 
 #include "io/safetensors.hpp"
@@ -33,6 +34,9 @@ class TensorFile {
   /// As fp32 on the CPU. Refuses another shape, and values that are not finite.
   at::Tensor load(const std::string& name, const Shape& shape) const;
   at::Tensor load(const std::string& name) const;
+  /// The same for some rows of the first dimension. From a .safetensors file only those are read, and they may be
+  /// bytes.
+  at::Tensor load_rows(const std::string& name, const Shape& shape, const std::vector<Index>& rows) const;
   bool has(const std::string& name) const { return shapes_.contains(name); }
   /// Refuses a tensor that is missing.
   const Shape& shape_of(const std::string& name) const;
@@ -41,6 +45,8 @@ class TensorFile {
   Path path_;
   std::map<std::string, Shape> shapes_;
   std::map<std::string, std::string> stored_names_;
+  /// Null for another format.
+  std::shared_ptr<const SafetensorsFile> safetensors_;
   /// By stored name.
   std::function<at::Tensor(const std::string&)> read_;
 };

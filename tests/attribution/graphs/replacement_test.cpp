@@ -30,11 +30,14 @@ struct Variant {
 class Replacement : public testing::TestWithParam<std::tuple<int, Variant>> {
  protected:
   static Architecture model_of(int place) {
-    Architecture sizes = all_architectures()[place];
-    sizes.layers = three_layers;
-    if (!sizes.sliding_blocks.empty()) sizes.sliding_blocks = {true, false, true};
-    if (sizes.output_norms) sizes.logit_cap = 4;
+    Architecture sizes = all_architectures(three_layers)[place];
+    if (sizes.blocks.front().output_norms) sizes.logit_cap = 4;
     return sizes;
+  }
+
+  static Variant suiting(Variant given, const Architecture& sizes) {
+    if (given.input == Point::mlp_normalized && !sizes.blocks.front().input_norms) given.input = Point::mlp_in;
+    return given;
   }
 
   Tensor drawn(const Shape& shape, const std::string& name, Index layer) const {
@@ -44,7 +47,7 @@ class Replacement : public testing::TestWithParam<std::tuple<int, Variant>> {
   /// One that reads the stream is centred where TransformerLens would do that.
   TranscoderWeights transcoder(Index layer) const {
     const Index d = sizes.d_model;
-    const Point output = sizes.output_norms && variant.has_skip ? Point::mlp_unnormed : Point::mlp_out;
+    const Point output = sizes.blocks.front().output_norms && variant.has_skip ? Point::mlp_unnormed : Point::mlp_out;
     const Tensor decoder =
         drawn({transcoder_width, variant.is_cross_layer ? three_layers - layer : 1, d}, "W_dec", layer);
     return {
@@ -111,7 +114,7 @@ class Replacement : public testing::TestWithParam<std::tuple<int, Variant>> {
 
   /// Each node's pre-activation or centred logit, from the inputs of the transcoders and the final state. 0 for others.
   Tensor values_of(const AttributionGraph& graph, const std::vector<Tensor>& inputs, const Tensor& final_state) const {
-    const Tensor logits = checkpoint.unembedding().to(final_state.scalar_type()).mv(final_state);
+    const Tensor logits = PlainModel(checkpoint).uncapped_logits(final_state).to(final_state.scalar_type());
     std::vector<Tensor> values;
     for (const auto [kind, layer, position, index, value, minus] : graph.nodes) {
       values.push_back(logits[0].mul(0));
@@ -133,6 +136,9 @@ class Replacement : public testing::TestWithParam<std::tuple<int, Variant>> {
             0, to_tensor(std::vector<Index>(tokens.begin(), tokens.end()), {}));
         return x.add(vectors.mul(factors.narrow(0, graph.nodes_of(Kind::token).begin, graph.positions).unsqueeze(1)));
       }
+      if (hook.point == Point::layer_embedding_out)
+        return x.add(
+            x.detach().mul(factors.narrow(0, graph.nodes_of(Kind::token).begin, graph.positions).unsqueeze(1)));
       if (hook == own.recipe.hook) inputs[hook.layer] = x;
       if (hook != own.recipe.predicted()) return x;
       const Tensor skip = skipped(own, inputs[hook.layer]);
@@ -158,7 +164,7 @@ class Replacement : public testing::TestWithParam<std::tuple<int, Variant>> {
   }
 
   const Architecture sizes = model_of(std::get<0>(GetParam()));
-  const Variant variant = std::get<1>(GetParam());
+  const Variant variant = suiting(std::get<1>(GetParam()), sizes);
   const Checkpoint checkpoint = random_checkpoint(sizes);
   const std::vector<TokenId> tokens = random_sequences(sizes, {6}).values;
   const std::function<TranscoderWeights(Index)> read = [this](Index layer) { return transcoder(layer); };
@@ -205,11 +211,13 @@ TEST_P(Replacement, EachRowAddsUpToItsTargetLessTheConstants) {
                       x[0].copy_(seen.outputs.sub(skipped(own, seen.inputs))[0]);
                       x.add_(skipped(own, inputs[layer]));
                     }});
+    if (sizes.blocks[layer].layer_embedding)
+      taps.push_back({{layer, Point::layer_embedding_out}, [](const Tensor& x) { x.zero_(); }});
   }
   Tensor state;
   Norm::Record record{.scale = trace.final_norm.scale};
   taps.push_back({{three_layers - 1, Point::resid_post},
-                  [&](const Tensor& x) { state = model.final_norm()(x.slice(0, -1), &record); }});
+                  [&](const Tensor& x) { state = model.head().states(x.slice(0, -1), &record); }});
   Tape tape;
   const Tensor stream = trace.layers[0].stream.sub(model.token_vectors(trace));
   model.transformer().forward({{0, graph.positions}, tokens}, taps, &tape, {0, stream, {}, &trace.tape, everything});
@@ -265,15 +273,17 @@ TEST_P(Replacement, AnInterventionIsThatOfThePlainModel) {
     const PromptTrace trace = model.trace(tokens, {});
     const Tensor states = intervened_states(model, trace, all, {});
     EXPECT_LT(relative_error(states, at::stack(expected)), 1e-5);
-    Tensor logits = checkpoint.unembedding().to(at::kDouble).mv(expected.back());
-    if (sizes.logit_cap) logits = logits.div(4).tanh().mul(4);
-    EXPECT_LT(relative_error(trace.probabilities, logits.softmax(0)), 1e-4);
+    EXPECT_LT(relative_error(trace.probabilities, plain.logits(expected.back()).softmax(0)), 1e-4);
   }
+}
+
+TEST(ReplacementModel, RefusesADeltaNetByName) {
+  EXPECT_THAT(refusal([] { ReplacementModel::weight_bytes(all_architectures().back(), {}); }), HasSubstr("DeltaNet"));
 }
 
 INSTANTIATE_TEST_SUITE_P(
     AllFamilies, Replacement,
-    testing::Combine(testing::Range(0, 6),
+    testing::Combine(testing::Range(0, 10),
                      testing::Values(Variant{Point::mlp_in, false, false}, Variant{Point::mlp_normalized, false, true},
                                      Variant{Point::mlp_stream, true, false}, Variant{Point::mlp_stream, true, true})));
 

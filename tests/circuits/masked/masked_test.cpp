@@ -162,7 +162,7 @@ TEST_P(Masked, Bf16StaysNearFp32) {
   const Tensor exact = to_tensor(make_model({})->gradient(mixed_prompts, gates, all, Loss::task).gates, {});
   for (const Device& device : devices(Precision::bf16)) {
     const Gradient found = make_model(device)->gradient(mixed_prompts, gates, all, Loss::task);
-    EXPECT_LT(relative_error(to_tensor(found.gates, {}), exact), pretrained.architecture.qk_norm ? 0.1 : 0.05);
+    EXPECT_LT(relative_error(to_tensor(found.gates, {}), exact), name == "tiny-qwen3" ? 0.1 : 0.05);
   }
 }
 
@@ -195,9 +195,7 @@ TEST_P(Masked, IntegratedGradientsFollowTheirDefinition) {
                                           embedding.sub(differences[0], 1 - share));
     oracle::loss(Loss::task, prompt, pass.logits, {}).backward();
     for (Index edge = 0; edge < graph.edges(); ++edge) {
-      expected[edge] +=
-          pass.inputs[graph.destination_of(edge)].grad().mul(differences[graph.source_of(edge)]).sum().item<float>() /
-          steps;
+      expected[edge] += pass.carried[edge].grad().mul(differences[graph.source_of(edge)]).sum().item<float>() / steps;
     }
   }
   for (const Device& device : devices()) {
@@ -241,10 +239,43 @@ TEST_P(MaskedFixture, AllEdgesOnIsTransformersModelAndNoneIsTheCorruptOne) {
   }
 }
 
-TEST(MaskedModel, RefusesAModelWhoseHeadsDoNotAddUp) {
-  EXPECT_THAT(refusal([] { shape_of(read_architecture(fixture("tiny-gemma2/config.json"))); }), HasSubstr("Gemma 2"));
+TEST(MaskedModel, RefusesByNameWhatHasNoNode) {
+  const auto refusal_of = [](const std::string& model) {
+    return refusal([&] { shape_of(read_architecture(fixture(model + "/config.json"))); });
+  };
+  EXPECT_THAT(refusal_of("tiny-qwen3.5"), HasSubstr("DeltaNet"));
+  EXPECT_THAT(refusal_of("tiny-gemma4-small"), HasSubstr("its own embedding"));
 }
 
+TEST(MaskedModel, BothEnginesKeepToAWindow) {
+  const Scratch folder;
+  const Path model = folder.copy(fixture("tiny-mistral"), "model");
+  Json config = read_json(model / "config.json");
+  config["sliding_window"] = 2;
+  folder.write("model/config.json", config.dump());
+  const Checkpoint checkpoint = *locate_model({model}, {}).checkpoint();
+  const EdgeGraph graph(shape_of(checkpoint.architecture()));
+  const Gates gates = random_gates(graph, 0.9, 0);
+  const Tensor leaf = to_tensor(gates, {}).requires_grad_();
+  for (const Prompt& prompt : mixed_prompts)
+    oracle::loss(Loss::task, prompt, oracle::run(checkpoint, prompt.tokens, leaf).logits, {}).backward();
+  for (const Device& device : devices()) {
+    const Gradient found =
+        MaskedModel(checkpoint, device).gradient(mixed_prompts, gates, Circuit(graph, true), Loss::task);
+    EXPECT_LT(relative_error(to_tensor(found.gates, {}), leaf.grad()), 1e-4) << device.torch_name;
+  }
+}
+
+// These have norms of their outputs, experts or sinks, and only the batched engine runs them.
+const auto later_families =
+    testing::Values("tiny-gemma2", "tiny-olmo3", "tiny-gpt-oss", "tiny-gemma4", "tiny-gemma4-moe");
+INSTANTIATE_TEST_SUITE_P(Later, Masked,
+                         testing::Combine(later_families, testing::Values(Ablation::zero, Ablation::interchange)));
+INSTANTIATE_TEST_SUITE_P(Later, MaskedFixture,
+                         testing::Combine(testing::Values("tiny-gemma2", "tiny-gemma3", "tiny-phi3", "tiny-olmo2",
+                                                          "tiny-olmo3", "tiny-qwen3-moe", "tiny-gpt-oss", "tiny-gemma4",
+                                                          "tiny-gemma4-moe"),
+                                          testing::Values(Ablation::interchange)));
 INSTANTIATE_TEST_SUITE_P(Tiny, Masked,
                          testing::Combine(testing::Values("tiny-gpt2", "tiny-neox", "tiny-llama", "tiny-qwen2",
                                                           "tiny-qwen3", "tiny-gemma"),

@@ -2,49 +2,43 @@
 
 // The masked model as docs/methods.md defines it: one prompt, one edge at a time, on the weights as they are stored.
 
-#include <ATen/ops/arange.h>
-#include <ATen/ops/cat.h>
-#include <ATen/ops/gelu.h>
-
 #include "engine/edges/masked_model.hpp"
-#include "engine/model/embedding.hpp"
-#include "engine/model/rotary.hpp"
+#include "support/plain_model.hpp"
 
 namespace mechgraph::oracle {
 
 struct Pass {
   std::vector<Tensor> outputs;   ///< of each source
-  std::vector<Tensor> inputs;    ///< of each destination
+  std::vector<Tensor> carried;   ///< by each edge
   Tensor logits;                 ///< after the last token
   std::vector<Tensor> patterns;  ///< of each head
 };
 
 inline Tensor normalized(const Tensor& x, const Affine& norm, const Architecture& model) {
+  if (!norm.weight.defined()) return x;
   const Tensor deviation = model.rms_norm ? x : x.sub(x.mean(1, true));
   return deviation.div(deviation.square().mean(1, true).add(model.norm_epsilon).sqrt()).mul(norm.weight).add(norm.bias);
 }
 
-inline Tensor mlp(const Tensor& x, const BlockWeights& block, const Architecture& model) {
-  const Tensor first = x.mm(block.mlp.in.weight).add(block.mlp.in.bias);
-  Tensor hidden = model.activation == Architecture::Activation::silu
-                      ? first.mul(first.sigmoid())
-                      : at::gelu(first, model.activation == Architecture::Activation::gelu_tanh ? "tanh" : "none");
-  if (model.gated_mlp) hidden = hidden.mul(x.mm(block.mlp.up.weight).add(block.mlp.up.bias));
-  return hidden.mm(block.mlp.out.weight).add(block.mlp.out.bias);
+/// The outputs of `qkv` for all queries, keys or values.
+inline Tensor kind_of(const Tensor& all, HeadInput input, const AttentionSpec& spec) {
+  const Index shared = spec.kv_heads * spec.d_head;
+  return all.split_with_sizes({spec.width(), shared, shared}, -1)[static_cast<Index>(input)];
 }
 
-/// A head's columns of the outputs of `qkv`.
-inline Tensor columns_of(const Tensor& all, HeadInput input, Index head, const Architecture& model) {
-  const Index key = model.heads + head / (model.heads / model.kv_heads);
-  return all.narrow(-1, std::array{head, key, key + model.kv_heads}[static_cast<Index>(input)] * model.d_head,
-                    model.d_head);
+/// A head's columns of those.
+inline Tensor columns_of(const Tensor& kind, Index head, const AttentionSpec& spec) {
+  return kind.narrow(-1, head / (spec.width() / kind.size(-1)) * spec.d_head, spec.d_head);
 }
 
-/// For each head, with what the norm's bias adds.
-inline std::vector<Tensor> value_biases_of(const BlockWeights& block, const Architecture& model) {
-  const Tensor all = block.qkv.weight.t().mv(block.attention_norm.bias).add(block.qkv.bias);
-  std::vector<Tensor> biases(model.heads);
-  for (Index head = 0; head < model.heads; ++head) biases[head] = columns_of(all, HeadInput::v, head, model);
+/// For each head, with what the norm's bias adds. Only a bias that reaches the output unchanged is moved there.
+inline std::vector<Tensor> value_biases_of(const BlockWeights& block, const AttentionSpec& spec) {
+  auto [weight, all] = block.attention.qkv;
+  if (block.mixer_norm.bias.defined()) all = weight.t().mv(block.mixer_norm.bias).add(all);
+  std::vector<Tensor> biases(spec.heads);
+  for (Index head = 0; head < spec.heads; ++head)
+    biases[head] =
+        columns_of(kind_of(all, HeadInput::v, spec), head, spec).mul(spec.has_sinks || spec.normalizes_values ? 0 : 1);
   return biases;
 }
 
@@ -53,49 +47,72 @@ inline Pass run(const Checkpoint& checkpoint, const std::vector<TokenId>& tokens
                 const std::vector<Tensor>& replacements = {}, const Tensor& embedding = {}) {
   const Architecture& model = checkpoint.architecture();
   const EdgeGraph graph(shape_of(model));
+  const PlainModel plain(checkpoint);
   const Index length = std::ssize(tokens);
-  const Index d_head = model.d_head;
   const Tensor positions = at::arange(length);
-  Pass pass{{gates.new_empty({length, model.d_model})}, std::vector<Tensor>(graph.destinations())};
+  Pass pass{{gates.new_empty({length, model.d_model})}, std::vector<Tensor>(graph.edges())};
   Embedding(checkpoint, {}).apply(tokens, positions, pass.outputs[0]);
   if (embedding.defined()) pass.outputs[0] = embedding;
 
-  const auto read = [&](Index destination, const Affine& norm) {
+  std::vector<BlockWeights> blocks;
+  // Each destination has a stream of its own, which is built as the model builds its one stream.
+  const auto read = [&](Index destination) {
     const Range edges = graph.edges_into(destination);
-    Tensor sum = gates.new_zeros({length, model.d_model});
-    for (Index source = 0; source < edges.size(); ++source) {
+    const auto carried = [&](Index source) {
       const Tensor gate = gates[edges.begin + source];
-      sum = sum.add(pass.outputs[source].mul(gate));
-      if (!replacements.empty()) sum = sum.add(replacements[source].mul(gate.neg().add(1)));
+      Tensor x = pass.outputs[source].mul(gate);
+      if (!replacements.empty()) x = x.add(replacements[source].mul(gate.neg().add(1)));
+      if (x.requires_grad()) x.retain_grad();
+      return pass.carried[edges.begin + source] = x;
+    };
+    Tensor stream = carried(0);
+    for (Index layer = 0; graph.head_source(layer, 0) < edges.size(); ++layer) {
+      Tensor heads = at::zeros_like(stream);
+      for (Index head = 0; head < graph.shape().heads; ++head)
+        heads = heads.add(carried(graph.head_source(layer, head)));
+      stream = stream.add(normalized(heads, blocks[layer].mixer_out_norm, model));
+      if (graph.mlp_source(layer) < edges.size())
+        stream = stream.add(carried(graph.mlp_source(layer))).mul(blocks[layer].stream_scale);
     }
-    if (sum.requires_grad()) sum.retain_grad();
-    pass.inputs[destination] = sum;
-    return normalized(sum, norm, model);
+    return stream;
   };
-  const Rotary rotary(model.rotary_frequencies, positions);
-  for (Index layer = 0; layer < model.layers; ++layer) {
-    const BlockWeights block = checkpoint.block(layer);
-    const std::vector<Tensor> value_biases = value_biases_of(block, model);
+  for (Index layer = 0; layer < model.layers(); ++layer) {
+    const AttentionSpec& spec = *model.blocks[layer].attention();
+    const BlockWeights block = blocks.emplace_back(checkpoint.block(layer));
+    const std::vector<Tensor> value_biases = value_biases_of(block, spec);
     const Tensor bias_share =
-        block.attention_out.weight.t().mv(at::cat(value_biases)).add(block.attention_out.bias).div(model.heads);
-    for (Index head = 0; head < model.heads; ++head) {
+        block.mixer_out.weight.t().mv(at::cat(value_biases)).add(block.mixer_out.bias).div(spec.heads);
+    const Tensor distance = positions.unsqueeze(1).sub(positions);
+    for (Index head = 0; head < spec.heads; ++head) {
       const auto project = [&](HeadInput input) {
-        const Tensor all = read(graph.head_destination(layer, input, head), block.attention_norm).mm(block.qkv.weight);
-        Tensor own = columns_of(all.add(block.qkv.bias), input, head, model);
-        if (input == HeadInput::v) return own.sub(value_biases[head]);
-        if (model.qk_norm) own = normalized(own, input == HeadInput::q ? block.query_norm : block.key_norm, model);
-        return rotary.rotated(own.unsqueeze(1)).squeeze(1);
+        const Tensor x = normalized(read(graph.head_destination(layer, input, head)), block.mixer_norm, model);
+        const Tensor all = kind_of(x.mm(block.attention.qkv.weight).add(block.attention.qkv.bias), input, spec);
+        if (input == HeadInput::v)
+          return normalized(columns_of(all, head, spec).sub(value_biases[head]),
+                            spec.normalizes_values ? unit_gain(spec.d_head) : Affine(), model);
+        const Affine& norm = input == HeadInput::q ? block.attention.query_norm : block.attention.key_norm;
+        const Tensor own = spec.qk_norm == AttentionSpec::QkNorm::all_heads
+                               ? columns_of(normalized(all, norm, model), head, spec)
+                               : normalized(columns_of(all, head, spec), norm, model);
+        return Rotary(spec.rotary, positions).rotated(own.unsqueeze(1)).squeeze(1);
       };
-      const Tensor scores = project(HeadInput::q).mm(project(HeadInput::k).t()).mul(model.attention_scale);
-      const Tensor weights = scores.masked_fill(positions.gt(positions.unsqueeze(1)), -1e30).softmax(1);
-      pass.patterns.push_back(weights);
+      Tensor scores = project(HeadInput::q).mm(project(HeadInput::k).t()).mul(spec.scale);
+      if (const std::optional<double> cap = spec.cap) scores = scores.div(*cap).tanh().mul(*cap);
+      const Tensor sink =
+          scores.new_full({length, 1}, spec.has_sinks ? block.attention.sinks[head].item<double>() : -1e30);
+      const Tensor seen =
+          scores.masked_fill(distance.lt(0).logical_or(distance.ge(spec.window.value_or(length))), -1e30);
+      const Tensor weights = pass.patterns.emplace_back(at::cat({seen, sink}, 1).softmax(1).narrow(1, 0, length));
       pass.outputs.push_back(weights.mm(project(HeadInput::v))
-                                 .mm(block.attention_out.weight.narrow(0, head * d_head, d_head))
+                                 .mm(block.mixer_out.weight.narrow(0, head * spec.d_head, spec.d_head))
                                  .add(bias_share));
     }
-    pass.outputs.push_back(mlp(read(graph.mlp_destination(layer), block.mlp_norm), block, model));
+    pass.outputs.push_back(plain
+                               .feed_forward(layer, read(graph.mlp_destination(layer)).to(at::kDouble),
+                                             [](Hook /*hook*/, const Tensor& x) { return x; })
+                               .to(at::kFloat));
   }
-  pass.logits = checkpoint.unembedding().mv(read(graph.logits(), checkpoint.final_norm())[length - 1]);
+  pass.logits = plain.logits(plain.final_state(read(graph.logits()).to(at::kDouble))).to(at::kFloat);
   return pass;
 }
 
