@@ -224,7 +224,7 @@ const std::vector<Parser>& parsers() {
                  "tiny-gemma2/config.json", "tiny-mistral/config.json"})},
       {"adapter", "patterns/adapter_config.json", read_adapter, contents({"adapters/patterns/adapter_config.json"}),
        "adapters/patterns"},
-      {"hook", "a", read_hook, {"blocks.1.hook_resid_pre", "model.layers().0.mlp"}},
+      {"hook", "a", read_hook, {"blocks.1.hook_resid_pre", "model.layers.0.mlp"}},
       {"saelens", "tiny-sae/cfg.json", read_dictionary,
        contents({"tiny-sae/topk.json", "tiny-sae/old-topk.json", "tiny-sae/constant-norm.json"}), "tiny-sae"},
       {"sparsify", "sparsify/layers.1/cfg.json", read_dictionary, contents({"published/sparsify/layers.1/cfg.json"}),

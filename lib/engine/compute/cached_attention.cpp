@@ -55,7 +55,7 @@ Tensor CachedAttention::attend(const Tensor& queries, const Tensor& sinks, const
                              .unflatten(0, {sequences_, longest_})
                              .transpose(1, 2)
                              .reshape({sequences_, shape_.kv_heads, sharers * longest_, shape_.d_head});
-  const Tensor distances = positions_.repeat({1, sharers})
+  const Tensor distances = positions_.repeat_interleave(sharers, 0)
                                .view({sequences_, 1, -1, 1})
                                .sub(at::arange(seen_.begin, seen_.end, positions_.options()));
   const Tensor bias = queries.new_zeros(distances.sizes())

@@ -84,7 +84,7 @@ Tensor edge_gradient(const Device& device) {
   model.set_ablation(Ablation::interchange);
   const std::vector<Prompt> prompts{{{5, 9, 17, 3}, {5, 9, 44, 3}, {7}, {8}}, {{5, 9, 6}, {5, 10, 6}, {1}, {2}}};
   return to_tensor(
-      model.gradient(prompts, Gates(model.graph().edges(), 0.8F), Circuit(model.graph(), true), Loss::kl).gates, {});
+      model.gradient(prompts, Gates(model.graph().edges(), 0.5F), Circuit(model.graph(), true), Loss::kl).gates, {});
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ TEST_F(Formats, EachReleaseAndTranscoderSaysWhatItReadsAndPredicts) {
             "gpt2-small blocks.1.attn.hook_z");
   EXPECT_EQ(reads("saelens/SkipTranscoder", "gemma2"), "tiny blocks.1.attn.hook_z blocks.1.hook_attn_out");
   for (const std::string name : {"sparsify", "old-sparsify"})
-    EXPECT_EQ(reads(name + "/layers.1.mlp", "gemma2"), "tiny blocks.1.mlp.hook_in model.layers().1.mlp");
+    EXPECT_EQ(reads(name + "/layers.1.mlp", "gemma2"), "tiny blocks.1.mlp.hook_in model.layers.1.mlp");
   EXPECT_EQ(reads("cross-layer/W_enc_1.safetensors", "gemma2"), "tiny blocks.1.hook_resid_mid blocks.1.hook_mlp_out");
   EXPECT_THAT(refusal([&] { reads("saelens/Transcoder", "llama"); }), HasSubstr("takes inputs of width 48"));
 }
@@ -84,8 +84,8 @@ TEST_F(Formats, GemmaScope2FollowsItsConfig) {
   EXPECT_THAT(fault(copy), HasSubstr("--sae.hook"));
   Json config{{"architecture", "jump_relu"},
               {"model_name", "gemma-v3-270m-pt"},
-              {"hf_hook_point_in", "model.layers().3.pre_feedforward_layernorm.output"},
-              {"hf_hook_point_out", "model.layers().3.post_feedforward_layernorm.output"}};
+              {"hf_hook_point_in", "model.layers.3.pre_feedforward_layernorm.output"},
+              {"hf_hook_point_out", "model.layers.3.post_feedforward_layernorm.output"}};
   const auto written = [&] { return folder.write("moved/config.json", config.dump()); };
   EXPECT_EQ(locate_dictionary_files({written()}, {}).model_name(), "google/gemma-3-270m");
   EXPECT_EQ(located({copy}, "gemma3").recipe.predicted().name(), "blocks.3.hook_mlp_out");
