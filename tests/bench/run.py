@@ -13,6 +13,7 @@ import bench_circuits
 import bench_collect
 import bench_core
 import bench_effects
+import bench_families
 import bench_kernels
 import bench_motifs
 import bench_questions
@@ -31,6 +32,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "collect-fp32": partial(bench_collect.run, precision="fp32"),
     "collect-bf16": partial(bench_collect.run, precision="bf16"),
     "sets": bench_sets.run,
+    "families": bench_families.run,
     "train": bench_train.run,
     "registry": check_registry.run,
     "evaluation": check_evaluation.run,
