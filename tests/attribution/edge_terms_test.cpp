@@ -159,7 +159,8 @@ TEST_P(PlainEdgeTerms, AreEachFeaturesOutputTimesTheGradient) {
 
 using enum SmallModel;
 INSTANTIATE_TEST_SUITE_P(, EdgeTerms,
-                         testing::Combine(testing::Values(gpt2, gpt_neox, llama, gemma2, olmo, gpt_oss, gemma4),
+                         testing::Combine(testing::Values(gpt2, gpt_neox, llama, gemma2, olmo, gpt_oss, gemma4,
+                                                          gemma4_small),
                                           testing::Values(Ablation::zero, Ablation::interchange, Ablation::mean)));
 INSTANTIATE_TEST_SUITE_P(, PlainEdgeTerms,
                          testing::Combine(testing::Values(gpt2, llama, gemma2, gemma4),

@@ -37,7 +37,8 @@ Json measure_family(const std::string& name) {
     for (int step = 0; step < 32; ++step) {
       std::vector<TokenId> chosen;
       const auto choose = [&](const Tensor& stream) {
-        chosen = to_vector<TokenId>(head.predict(stream.index_select(0, to_tensor(next.offsets, {}).slice(0, 1).sub(1))).argmax(1));
+        chosen = to_vector<TokenId>(
+            head.predict(stream.index_select(0, to_tensor(next.offsets, {}).slice(0, 1).sub(1))).argmax(1));
       };
       model.extend(cache, next, std::array{Tap{last, choose}});
       found["tokens"].push_back(chosen);

@@ -18,8 +18,10 @@ TEST_P(EveryFamily, RunsEveryCommandOrIsRefusedByName) {
   folder.copy(fixture(model), "own");
   write_parity_task();
   const std::string text = " --corpus.synthetic mixed --corpus.max-tokens 3000 --threads 1 ";
-  const std::string train = "train --model.name own --sae.context-size 32 --train.latents 32 --train.k 6 --train.batch 64 "
-                            "--train.passes 4 --train.learning-rate 0.01 --train.loss-tokens 0" + text;
+  const std::string train =
+      "train --model.name own --sae.context-size 32 --train.latents 32 --train.k 6 --train.batch 64 "
+      "--train.passes 4 --train.learning-rate 0.01 --train.loss-tokens 0" +
+      text;
   const std::string blocks = fmt::format("--sae.hook 'blocks.{{0..{}}}.", last_block);
   result_of(train + "--sae.hook blocks.1.hook_resid_post --out stream");
   EXPECT_GT(result_of("run --sae.name stream --family.resamples 0 --out run" + text)["explained_variance"], 0.2);
@@ -37,7 +39,8 @@ TEST_P(EveryFamily, RunsEveryCommandOrIsRefusedByName) {
   }
 
   result_of(train + blocks + "mlp.hook_in' --sae.output-hook hook_mlp_out --out transcoders");
-  const std::string attribute = "attribute 'the sum 12+7' --sae.name transcoders --sae.check false --threads 1 --out graph";
+  const std::string attribute =
+      "attribute 'the sum 12+7' --sae.name transcoders --sae.check false --threads 1 --out graph";
   if (no_graphs.empty()) {
     EXPECT_GT(result_of(attribute)["graph"]["completeness"], 0.1);
   } else {
@@ -46,9 +49,10 @@ TEST_P(EveryFamily, RunsEveryCommandOrIsRefusedByName) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, EveryFamily,
-                         testing::Values(FamilyCase{"tiny-gemma2", 1}, FamilyCase{"tiny-olmo3", 1}, FamilyCase{"tiny-gpt-oss-mxfp4", 1},
+                         testing::Values(FamilyCase{"tiny-gemma2", 1}, FamilyCase{"tiny-olmo3", 1},
+                                         FamilyCase{"tiny-gpt-oss-mxfp4", 1},
                                          FamilyCase{"tiny-qwen3.5", 2, "DeltaNet", "DeltaNet"},
-                                         FamilyCase{"tiny-gemma4-small", 3, "its own embedding"}),
+                                         FamilyCase{"tiny-gemma4-small", 3}),
                          [](const auto& each) { return std::to_string(each.index); });
 
 }  // namespace

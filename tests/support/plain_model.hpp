@@ -50,7 +50,8 @@ class PlainModel {
       stream = stream.add(feed_forward(layer, spec.parallel_mlp ? before : stream, visit));
       if (spec.layer_embedding)
         stream = stream.add(
-            at_point(Point::layer_embedding_out, held_if_frozen(layer_embedding(layer, tokens, embedded, stream))));
+            at_point(Point::layer_embedding_out,
+                     held_if_frozen(layer_embedding(layer, embeddings_for_blocks(tokens, embedded), stream))));
       stream = at_point(Point::resid_post, stream.mul(block.stream_scale));
     }
     return stream;
@@ -74,6 +75,23 @@ class PlainModel {
     output = held_if_frozen(output);
     return at_point(Point::mlp_out,
                     spec.output_norms ? normed_by(at_point(Point::mlp_unnormed, output), block.mlp_out_norm) : output);
+  }
+
+  /// The tokens' embeddings for each block, [tokens, layers x width].
+  Tensor embeddings_for_blocks(std::span<const TokenId> tokens, const Tensor& embedded) const {
+    const LayerEmbeddingTable table = checkpoint_->layer_embedding_table();
+    std::vector<Tensor> projected = linear(embedded, table.projection).chunk(model_.layers(), 1);
+    for (Tensor& own : projected) own = scaled(normalized(own), table.norm);
+    return at::cat(projected, 1).add(table.rows({tokens.begin(), tokens.end()}));
+  }
+
+  /// What a block adds to the stream from those.
+  Tensor layer_embedding(Index layer, const Tensor& embeddings, const Tensor& stream) const {
+    const BlockWeights& block = blocks_[layer];
+    const Tensor gate =
+        nonlinearity(linear(stream, block.layer_embedding.in), model_.blocks[layer].layer_embedding.value());
+    return scaled(normalized(linear(gate.mul(embeddings.chunk(model_.layers(), 1)[layer]), block.layer_embedding.out)),
+                  block.layer_embedding_norm);
   }
 
   /// The last token, normalised without gain and bias.
@@ -215,19 +233,6 @@ class PlainModel {
     for (Index expert = 0; expert < spec.count; ++expert)
       sum = sum.add(dense(x, experts_.at(layer)[expert], spec.each).mul(weights.narrow(1, expert, 1)));
     return sum;
-  }
-
-  Tensor layer_embedding(Index layer, std::span<const TokenId> tokens, const Tensor& embedded,
-                         const Tensor& stream) const {
-    const BlockWeights& block = blocks_[layer];
-    const LayerEmbeddingTable table = checkpoint_->layer_embedding_table();
-    const auto own = [&](const Tensor& all) { return all.chunk(model_.layers(), 1)[layer]; };
-    const Tensor embedding = scaled(normalized(own(linear(embedded, table.projection))), table.norm)
-                                 .add(own(table.rows({tokens.begin(), tokens.end()})));
-    const Tensor hidden =
-        nonlinearity(linear(stream, block.layer_embedding.in), model_.blocks[layer].layer_embedding.value())
-            .mul(embedding);
-    return scaled(normalized(linear(hidden, block.layer_embedding.out)), block.layer_embedding_norm);
   }
 
   const Checkpoint* checkpoint_;

@@ -1,5 +1,7 @@
 #include "engine/edges/batch_runner.hpp"
 
+#include <ATen/ops/cat.h>
+#include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/empty.h>
 
 #include "base/error.hpp"
@@ -26,7 +28,7 @@ BatchRunner::BatchRunner(const Checkpoint& checkpoint, const Device& device)
 
 void BatchRunner::set_ablation(Ablation ablation, const std::vector<float>& means) {
   ablation_ = ablation;
-  replacement_ = ablation == Ablation::mean ? to_tensor(means, device_).view({graph_.sources(), 1, -1}) : Tensor();
+  replacement_ = ablation == Ablation::mean ? to_tensor(means, device_).view({source_entries(), 1, -1}) : Tensor();
 }
 
 std::vector<Range> BatchRunner::cut(Prompts prompts, Index parts) const {
@@ -48,7 +50,11 @@ void BatchRunner::start_batch(Prompts prompts, bool with_corrupt) {
 Tensor BatchRunner::embed(const std::vector<TokenId>& tokens) const {
   const Tensor out = at::empty({batch_->rows(), graph_.shape().d_model}, torch_device(device_));
   embedding_.apply(tokens, to_tensor(batch_->positions, device_), out);
-  return centered(out, architecture_);
+  const Tensor for_blocks = embedding_.for_each_block(tokens, out);
+  if (!for_blocks.defined()) return centered(out, architecture_);
+  const Tensor input = at::cat({centered(out, architecture_), for_blocks.flatten(1)}, 1);
+  return at::constant_pad_nd(input,
+                             {0, (1 + extra_input_entries(architecture_)) * architecture_.d_model - input.size(1)});
 }
 
 Tensor BatchRunner::full_outputs(const Tensor& embedding) {
@@ -80,7 +86,7 @@ void BatchRunner::remember(Prompts prompts, bool with_kl) {
   Index tokens = 0;
   for (Index i = 0; i < std::ssize(prompts); tokens += std::ssize(prompts[i++].tokens))
     passes.places.try_emplace(prompts[i], i, tokens);
-  const Shape outputs{with_corrupt ? tokens : 0, graph_.sources(), architecture_.d_model};
+  const Shape outputs{with_corrupt ? tokens : 0, source_entries(), architecture_.d_model};
   const Shape targets{with_kl ? std::ssize(prompts) : 0, architecture_.vocabulary};
   passes.bytes = (outputs[0] * outputs[1] * outputs[2] + targets[0] * targets[1]) * Index{sizeof(float)};
   if (passes.bytes > std::min(device_.budget.bytes / 2, max_remembered_bytes)) return;
@@ -151,7 +157,7 @@ void BatchRunner::add_gradient(const Gates& gates, const Circuit& wanted, Loss l
                                float weight, Gradient& sum) {
   const Readout::Measure losses = readout_.losses(loss, prompts_, states(gates, &wanted), target_, true);
   const Tensor d_final =
-      embedded_.new_zeros({batch_->final_rows, embedded_.size(1)}).index_add_(0, ends_, losses.d_states);
+      embedded_.new_zeros({batch_->final_rows, architecture_.d_model}).index_add_(0, ends_, losses.d_states);
   const std::vector<float> d_gates = engine_->backward(d_final, differences);
   sum.loss += weight * losses.values.sum().item<double>();
   for (const Index edge : wanted.edges()) sum.gates[edge] += weight * d_gates[edge];
@@ -179,6 +185,7 @@ NodeValues BatchRunner::look_inside(const Gates& gates, const Tensor& embedding,
   whole.final_rows = whole.rows();
   NodeValues inner{.mlp_outputs = embedding.new_empty({model.layers(), whole.rows(), model.d_model}),
                    .patterns = embedding.new_empty({model.layers(), graph_.shape().heads, whole.contexts.total()})};
+  if (model.layer_embedding_width() > 0) inner.embedding_outputs = embedding.new_empty(inner.mlp_outputs.sizes());
   for (const BlockSpec& block : model.blocks)
     inner.heads.push_back(embedding.new_empty({whole.rows(), graph_.shape().heads, block.attention()->d_head}));
   engine_->load(whole, embedding, replacement);

@@ -17,6 +17,8 @@ class BatchRunner {
   BatchRunner(const Checkpoint& checkpoint, const Device& device);
 
   const EdgeGraph& graph() const { return graph_; }
+  /// The first dimension of a tensor of sources.
+  Index source_entries() const { return graph_.sources() + extra_input_entries(architecture_); }
   Ablation ablation() const { return ablation_; }
   void set_ablation(Ablation ablation, const std::vector<float>& means);
   /// Into batches of bounded memory. With more `parts`, a batch takes only one of them.
@@ -35,8 +37,10 @@ class BatchRunner {
                                const std::function<void(const Engine&)>& after_step = {});
 
   const Batch& batch() const { return *batch_; }
-  /// The input's output less its replacement, [rows, d_model].
-  Tensor input_difference() const { return replacement_.defined() ? embedded_.sub(replacement_[0]) : embedded_; }
+  /// The input's output less its replacement, as wide as `input_in` says.
+  Tensor input_difference() const {
+    return replacement_.defined() ? embedded_.sub(input_in(replacement_, graph_)) : embedded_;
+  }
   /// Of every node on every row, whether it reaches the logits or not.
   NodeValues look_inside(const Gates& gates) { return look_inside(gates, embedded_, replacement_); }
   /// The same for the full model on the corrupt prompts. It needs interchange.

@@ -1,3 +1,5 @@
+#include <ATen/ops/cat.h>
+#include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/mm.h>
 #include <ATen/ops/zeros_like.h>
 
@@ -7,6 +9,7 @@
 #include "engine/edges/engine.hpp"
 #include "engine/edges/folded.hpp"
 #include "engine/layers/feed_forward.hpp"
+#include "engine/layers/layer_embedding.hpp"
 
 namespace mechgraph {
 namespace {
@@ -29,7 +32,13 @@ class BatchedEngine : public Engine {
     /// Of the sum of the heads.
     Norm heads_norm;
     FeedForward feed_forward;
+    std::optional<LayerEmbedding> embedding;
     double stream_scale;
+  };
+  /// Of an MLP's node, which takes in the embedding for its block.
+  struct MlpRecord {
+    FeedForward::Record feed_forward;
+    LayerEmbedding::Record embedding;
   };
   /// Consecutive sources that reach a destination together: as their sum, through a norm unless that is null, times a
   /// factor.
@@ -46,7 +55,12 @@ class BatchedEngine : public Engine {
     std::function<Tensor(const Tensor&)> backward;
   };
 
+  /// The keys and values of a block that borrows them read only what their lender reads.
   std::vector<Segment> segments_read_by(Index destination) const;
+  /// Cuts a node's destinations into runs that read the same segments.
+  std::vector<Range> readers_alike(Range destinations) const;
+  /// One block's embedding [rows, width] in a tensor of sources.
+  Tensor embedding_for(Index layer, const Tensor& sources) const;
   /// Of one number for each edge, those from a segment: [destinations, its sources].
   Tensor edges_between(const Tensor& edges, const Segment& segment, Range destinations) const;
   /// [destinations, rows, d_model], before the segment's norm.
@@ -78,6 +92,8 @@ class BatchedEngine : public Engine {
   std::vector<Node> nodes_;
   /// By destination, from the last backward pass.
   std::vector<Tensor> d_inputs_;
+  /// The same by layer, for the embeddings for each block: [1, rows, width].
+  std::map<Index, Tensor> d_embeddings_;
   /// Set during `look_inside`, with `seen_`: the places of the batch's contexts in a whole pattern.
   const NodeValues* values_ = nullptr;
   Tensor seen_;
@@ -96,13 +112,19 @@ BatchedEngine::BatchedEngine(const Checkpoint& checkpoint, EdgeGraph graph, cons
   };
   for (Index layer = 0; layer < architecture_.layers(); ++layer) {
     const BlockWeights block = checkpoint.block(layer);
-    FoldedAttention attention(block, *architecture_.blocks[layer].attention(), architecture_);
+    FoldedAttention attention(checkpoint, layer, block);
     attention.qk_gains = on_device(attention.qk_gains);
     place(attention.qkv);
     place(attention.out);
     std::ranges::for_each(attention.all_heads, place);
-    layers_.push_back({attention, on_device(block.attention.sinks), Norm(block.mixer_out_norm, architecture_, device),
-                       FeedForward(checkpoint, layer, block, device, Passes::both), block.stream_scale});
+    layers_.push_back({attention,
+                       on_device(block.attention.sinks),
+                       Norm(block.mixer_out_norm, architecture_, device),
+                       FeedForward(checkpoint, layer, block, device, Passes::both),
+                       {},
+                       block.stream_scale});
+    if (const std::optional<MlpSpec>& spec = architecture_.blocks[layer].layer_embedding)
+      layers_.back().embedding.emplace(*spec, block, architecture_, device, Passes::both);
   }
 }
 
@@ -110,10 +132,13 @@ void BatchedEngine::load(const Batch& batch, const Tensor& embedding, const Tens
   nodes_.clear();
   d_inputs_.clear();
   sources_.reset();  // so that two are never held at once
-  sources_ = embedding.new_empty({graph_.sources(), batch.rows(), architecture_.d_model});
+  sources_ =
+      embedding.new_empty({graph_.sources() + extra_input_entries(architecture_), batch.rows(), architecture_.d_model});
   batch_ = &batch;
   replacement_ = replacement;
-  write({0, 1}, embedding.unsqueeze(0));
+  const Tensor entries = embedding.unflatten(1, {-1, architecture_.d_model}).transpose(0, 1);
+  write({0, 1}, entries.slice(0, 0, 1));
+  if (entries.size(0) > 1) write({graph_.sources(), sources_.size(0)}, entries.slice(0, 1));
   positions_ = to_tensor(batch.positions, workspace_.device);
   attention_biases_.clear();
   for (const BlockSpec& block : architecture_.blocks) {
@@ -129,6 +154,11 @@ void BatchedEngine::load(const Batch& batch, const Tensor& embedding, const Tens
 }
 
 std::vector<BatchedEngine::Segment> BatchedEngine::segments_read_by(Index destination) const {
+  if (graph_.is_key_or_value(destination)) {
+    const Index layer = graph_.layer_of_destination(destination);
+    destination =
+        graph_.head_destination(architecture_.blocks[layer].attention()->keys_from.value_or(layer), HeadInput::k, 0);
+  }
   const Index count = graph_.edges_into(destination).size();
   if (adds_sources_plainly(architecture_)) return {{{0, count}}};
   std::vector<Segment> segments{{{0, 1}}};
@@ -141,6 +171,18 @@ std::vector<BatchedEngine::Segment> BatchedEngine::segments_read_by(Index destin
     for (Segment& segment : segments) segment.factor *= layers_[layer].stream_scale;
   }
   return segments;
+}
+
+std::vector<Range> BatchedEngine::readers_alike(Range destinations) const {
+  const Index layer = graph_.layer_of_destination(destinations.begin);
+  if (destinations.size() == 1 || !architecture_.blocks[layer].attention()->keys_from) return {destinations};
+  const Index keys = graph_.head_destination(layer, HeadInput::k, 0);
+  return {{destinations.begin, keys}, {keys, destinations.end}};
+}
+
+Tensor BatchedEngine::embedding_for(Index layer, const Tensor& sources) const {
+  const Index width = architecture_.layer_embedding_width();
+  return input_in(sources, graph_).narrow(1, architecture_.d_model + layer * width, width);
 }
 
 Tensor BatchedEngine::edges_between(const Tensor& edges, const Segment& segment, Range destinations) const {
@@ -169,14 +211,17 @@ Tensor BatchedEngine::sum_gradient(const Segment& segment, Range destinations, c
 }
 
 Tensor BatchedEngine::read(Range destinations) const {
-  Tensor inputs;
-  for (const Segment& segment : segments_read_by(destinations.begin)) {
-    Tensor own = gated_sum(segment, destinations);
-    if (segment.norm != nullptr) own = (*segment.norm)(own);
-    if (segment.factor != 1) own.mul_(segment.factor);
-    inputs = inputs.defined() ? inputs.add_(own) : own;
+  std::vector<Tensor> inputs;
+  for (const Range readers : readers_alike(destinations)) {
+    Tensor& stream = inputs.emplace_back();
+    for (const Segment& segment : segments_read_by(readers.begin)) {
+      Tensor own = gated_sum(segment, readers);
+      if (segment.norm != nullptr) own = (*segment.norm)(own);
+      if (segment.factor != 1) own.mul_(segment.factor);
+      stream = stream.defined() ? stream.add_(own) : own;
+    }
   }
-  return inputs;
+  return inputs.size() == 1 ? inputs.front() : at::cat(inputs);
 }
 
 void BatchedEngine::write(Range sources, const Tensor& outputs) const {
@@ -228,18 +273,34 @@ Tensor BatchedEngine::heads(Index layer, const Tensor& stream) const {
 void BatchedEngine::run_mlp(Index layer) {
   const Range destination{graph_.mlp_destination(layer), graph_.mlp_destination(layer) + 1};
   const Range source{graph_.mlp_source(layer), graph_.mlp_source(layer) + 1};
-  const FeedForward* const mlp = &layers_[layer].feed_forward;
-  const auto record = is_recording_ ? std::make_shared<FeedForward::Record>() : nullptr;
+  const Layer* const own = &layers_[layer];
+  const auto record = is_recording_ ? std::make_shared<MlpRecord>() : nullptr;
+  FeedForward::Record* const of_mlp = part_of(record.get(), &MlpRecord::feed_forward);
   PendingTaps no_taps({}, /*runs_to_the_end=*/true);
+  const Tensor stream = read(destination)[0];
   const Tensor output =
-      mlp->write(mlp->read(read(destination)[0], no_taps, record.get()), {}, no_taps, workspace_, record.get());
+      own->feed_forward.write(own->feed_forward.read(stream, no_taps, of_mlp), {}, no_taps, workspace_, of_mlp);
   if (values_ != nullptr) values_->mlp_outputs[layer].copy_(output);
+  if (own->embedding) {
+    const Tensor embedding = embedding_for(layer, sources_).mul(gates_[graph_.edges_into(destination.begin).begin]);
+    if (replacement_.defined()) embedding.add_(embedding_for(layer, replacement_));
+    const Tensor added =
+        own->embedding->forward(stream.add(output), embedding, part_of(record.get(), &MlpRecord::embedding));
+    if (values_ != nullptr) values_->embedding_outputs[layer].copy_(added);
+    output.add_(added);
+  }
   write(source, centered(output, architecture_));
   if (!is_recording_) return;
-  nodes_.push_back({destination, source, [=, this](const Tensor& gradient) {
-                      BackwardState pass{no_taps};
-                      return mlp->backward(*record, centered(gradient, architecture_), pass);
-                    }});
+  nodes_.push_back(
+      {destination, source, [=, this](const Tensor& gradient) {
+         const Tensor d_output = centered(gradient, architecture_);
+         Tensor d_stream;
+         if (own->embedding)
+           std::tie(d_stream, d_embeddings_[layer]) = own->embedding->backward(record->embedding, d_output);
+         BackwardState pass{no_taps};
+         return sum_of_gradients(
+             d_stream, own->feed_forward.backward(record->feed_forward, sum_of_gradients(d_output, d_stream), pass));
+       }});
 }
 
 void BatchedEngine::look_inside(const Gates& gates, const NodeValues& values) {
@@ -278,27 +339,47 @@ std::vector<float> BatchedEngine::backward(const Tensor& d_final, const Tensor& 
     const Tensor d_inputs =
         through_node(outputs.size() == 0 ? d_final : d_sources.slice(0, outputs.begin, outputs.end));
     std::ranges::copy(d_inputs.unbind(), d_inputs_.begin() + destinations.begin);
-    for (const Segment& segment : segments_read_by(destinations.begin)) {
-      const auto [first, end] = segment.sources;
-      const Tensor d_sum = sum_gradient(segment, destinations, d_inputs).flatten(1);
-      edges_between(gradient, segment, destinations).copy_(d_sum.mm(factors.slice(0, first, end).flatten(1).t()));
-      d_sources.slice(0, first, end).flatten(1).addmm_(edges_between(gates_, segment, destinations).t(), d_sum);
+    for (const Range readers : readers_alike(destinations)) {
+      for (const Segment& segment : segments_read_by(readers.begin)) {
+        const auto [first, end] = segment.sources;
+        const Tensor d_sum =
+            sum_gradient(segment, readers, d_inputs.narrow(0, readers.begin - destinations.begin, readers.size()))
+                .flatten(1);
+        edges_between(gradient, segment, readers).copy_(d_sum.mm(factors.slice(0, first, end).flatten(1).t()));
+        d_sources.slice(0, first, end).flatten(1).addmm_(edges_between(gates_, segment, readers).t(), d_sum);
+      }
     }
   }
+  for (const auto& [layer, d_embedding] : d_embeddings_)
+    gradient[graph_.edges_into(graph_.mlp_destination(layer)).begin].add_(
+        d_embedding.mul(embedding_for(layer, factors)).sum());
   return to_vector<float>(gradient);
 }
 
 Tensor BatchedEngine::input_gradient(Index destination, Index source) const {
   const std::vector<Segment> segments = segments_read_by(destination);
-  const Segment& own = *std::ranges::find_if(segments, [&](const Segment& each) { return source < each.sources.end; });
-  return sum_gradient(own, {destination, destination + 1}, d_inputs_[destination].unsqueeze(0))[0];
+  const auto own = std::ranges::find_if(segments, [&](const Segment& each) { return source < each.sources.end; });
+  if (own == segments.end()) return d_inputs_[destination].narrow(0, 0, 0);
+  Tensor gradient = sum_gradient(*own, {destination, destination + 1}, d_inputs_[destination].unsqueeze(0))[0];
+  if (source > 0 || d_embeddings_.empty()) return gradient;
+  const Index width = architecture_.layer_embedding_width();
+  gradient = at::constant_pad_nd(gradient, {0, extra_input_entries(architecture_) * architecture_.d_model});
+  if (const Index layer = graph_.layer_of_destination(destination); destination == graph_.mlp_destination(layer))
+    gradient.narrow(1, architecture_.d_model + layer * width, width).copy_(d_embeddings_.at(layer)[0]);
+  return gradient;
 }
 
 }  // namespace
 
+Tensor input_in(const Tensor& sources, const EdgeGraph& graph) {
+  if (sources.size(0) == graph.sources()) return sources[0];
+  return at::cat({sources.slice(0, 0, 1), sources.slice(0, graph.sources())}).transpose(0, 1).flatten(1);
+}
+
 bool adds_sources_plainly(const Architecture& model) {
-  return std::ranges::none_of(model.blocks,
-                              [](const BlockSpec& block) { return block.output_norms || block.scales_stream; });
+  return std::ranges::none_of(model.blocks, [](const BlockSpec& block) {
+    return block.output_norms || block.scales_stream || block.layer_embedding || block.attention()->keys_from;
+  });
 }
 
 std::unique_ptr<Engine> make_batched_engine(const Checkpoint& checkpoint, const EdgeGraph& graph,

@@ -12,14 +12,24 @@ namespace mechgraph {
 struct NodeValues {
   /// By layer, [rows, heads, d_head]: `hook_z` less the values' biases, which `FoldedAttention` moves.
   std::vector<Tensor> heads;
-  /// [layers, rows, d_model], not centred.
-  Tensor mlp_outputs;
+  /// [layers, rows, d_model], not centred: what the MLPs add, and the embeddings for each block where there are any.
+  Tensor mlp_outputs, embedding_outputs;
   /// [layers, heads, all of the batch's contexts]
   Tensor patterns;
 };
 
-/// Whether the stream is just the sum of the sources. If it is not, each destination normalises its own sum of a
-/// layer's heads, and scales what came before the end of a block, as the model does for the one stream.
+/// Where blocks have an embedding of their own for each token, those belong to the source `input`, and the edge from it
+/// to a block's MLP carries that block's. So the input is wider than the stream. Tensors of sources hold the rest of
+/// it, padded with zeros, in this many more entries after those of the sources.
+inline Index extra_input_entries(const Architecture& model) {
+  return ceil_div(model.layers() * model.layer_embedding_width(), model.d_model);
+}
+
+/// The input [rows, (1 + extra entries) x d_model] in a tensor of sources.
+Tensor input_in(const Tensor& sources, const EdgeGraph& graph);
+
+/// Whether each destination reads just the sum of all earlier sources. If it is not, each destination normalises its
+/// own sum of a layer's heads, and scales what came before the end of a block, as the model does for the one stream.
 bool adds_sources_plainly(const Architecture& model);
 
 /// The masked model from the embedding to the last layer norm, for one batch at a time.
@@ -31,7 +41,7 @@ class Engine {
  public:
   virtual ~Engine() = default;
 
-  /// `embedding` [rows, d_model] is centred. `replacement` is undefined for zeros, and may have one row for all. The
+  /// `embedding` is the input, centred. `replacement` is undefined for zeros, and may have one row for all. The
   /// batch and the tensors must stay as they are until the next call.
   virtual void load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) = 0;
 

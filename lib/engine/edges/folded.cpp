@@ -18,12 +18,20 @@ Tensor centered(const Tensor& tensor, const Architecture& model) {
   return model.rms_norm ? tensor : tensor.sub(tensor.mean(-1, /*keepdim=*/true));
 }
 
-FoldedAttention::FoldedAttention(const BlockWeights& block, const AttentionSpec& spec, const Architecture& model) {
+FoldedAttention::FoldedAttention(const Checkpoint& checkpoint, Index layer, const BlockWeights& block) {
+  const Architecture& model = checkpoint.architecture();
+  const AttentionSpec& spec = *model.blocks[layer].attention();
+  const BlockWeights of_keys = spec.keys_from ? checkpoint.block(*spec.keys_from) : block;
   const Index heads = spec.heads;
   const auto ungrouped = [&](const Tensor& x) {
     return at::cat({x.narrow(0, 0, heads), x.slice(0, heads).repeat_interleave(heads / spec.kv_heads, 0)}).contiguous();
   };
-  const Affine joined = fold_norm(block.mixer_norm, block.attention.qkv);
+  Affine joined = fold_norm(block.mixer_norm, block.attention.qkv);
+  if (spec.keys_from) {
+    const Affine lent = fold_norm(of_keys.mixer_norm, of_keys.attention.qkv);
+    joined = {at::cat({joined.weight, lent.weight.slice(1, spec.width())}, 1),
+              at::cat({joined.bias, lent.bias.slice(0, spec.width())})};
+  }
   qkv = {ungrouped(joined.weight.unflatten(1, {-1, spec.d_head}).transpose(0, 1)),
          ungrouped(joined.bias.view({-1, spec.d_head}))};
   if (spec.qk_norm == AttentionSpec::QkNorm::none) {
@@ -33,7 +41,7 @@ FoldedAttention::FoldedAttention(const BlockWeights& block, const AttentionSpec&
       return gain.view({-1, 1, spec.d_head}).repeat_interleave(spec.width() / gain.numel(), 0);
     };
     qk_gains = at::stack({for_each_head(block.attention.query_norm.weight.mul(spec.scale)),
-                          for_each_head(block.attention.key_norm.weight)});
+                          for_each_head(of_keys.attention.key_norm.weight)});
   }
   if (spec.qk_norm == AttentionSpec::QkNorm::all_heads) {
     for (const Range columns : {Range{0, spec.width()}, {spec.width(), (heads + spec.kv_heads) * spec.d_head}})

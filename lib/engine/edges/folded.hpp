@@ -13,7 +13,8 @@ namespace mechgraph {
 /// The value biases are folded into the bias of attention's output, of which each head carries an equal share. That
 /// matters under zero ablation: it is what DiscoGP and OASR do.
 struct FoldedAttention {
-  FoldedAttention(const BlockWeights& block, const AttentionSpec& spec, const Architecture& model);
+  /// `block` is the checkpoint's of that layer. Keys and values that are another block's keep that block's weights.
+  FoldedAttention(const Checkpoint& checkpoint, Index layer, const BlockWeights& block);
 
   /// [3 x heads, d_model, d_head] and [3 x heads, d_head]. Attention's scale is in the queries, or in their gain.
   Affine qkv;

@@ -30,12 +30,6 @@ GraphShape shape_of(const Architecture& architecture) {
       bad_input(
           "this model has gated DeltaNets or gated attention, which are no nodes of a circuit. `circuit features` "
           "works on it");
-    if (block.layer_embedding || attention->keys_from) {
-      bad_input(
-          "this model gives each block its own embedding of the tokens, or the keys of another block, and a circuit "
-          "has no "
-          "edges for those. `circuit features` and `attribute` work on it");
-    }
   }
   const BlockSpec& first = architecture.blocks.front();
   return {architecture.layers(), first.attention()->heads, first.parallel_mlp, architecture.d_model};
@@ -49,6 +43,7 @@ MaskedModel::Footprint MaskedModel::footprint(const Architecture& model, const D
   const Index reversible = bytes_per_weight(device, Passes::both);
   // The embedding, the unembedding on the host, and its packed form.
   Index weights = words * ((device.traits().is_accelerator ? 1 : 2) * Index{sizeof(float)} + reversible);
+  weights += model.layers() * model.layer_embedding_width() * d * device.traits().weight_bytes;
   Index inner = 0;
   for (const BlockSpec& block : model.blocks) {
     const AttentionSpec& own = *block.attention();
@@ -58,7 +53,7 @@ MaskedModel::Footprint MaskedModel::footprint(const Architecture& model, const D
     inner += 3 * own.width() + block.taped_mlp_floats(d) - d + all_heads * own.width() / 2;
   }
   // Beside the engine's own sources, there may be their replacements and EAP-IG's differences.
-  const Index tables = (graph.destinations() + 3 * graph.sources()) * d;
+  const Index tables = (graph.destinations() + 3 * (graph.sources() + extra_input_entries(model))) * d;
   // Autograd keeps more of each step, and whole patterns of attention.
   const Index floats =
       is_tuned ? tables + inner
@@ -84,7 +79,7 @@ void MaskedModel::set_ablation(Ablation ablation, const std::vector<float>& mean
 }
 
 std::vector<float> MaskedModel::sum_outputs(Prompts prompts) {
-  std::vector<float> sum(graph().sources() * graph().shape().d_model);
+  std::vector<float> sum(runner_->source_entries() * graph().shape().d_model);
   for (const Range range : runner_->cut(prompts)) {
     const auto part = to_vector<float>(runner_->sum_outputs(prompts.subspan(range.begin, range.size())));
     std::ranges::transform(sum, part, sum.begin(), std::plus());

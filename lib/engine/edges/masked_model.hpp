@@ -51,7 +51,7 @@ class MaskedModel {
   const EdgeGraph& graph() const;
 
   Ablation ablation() const;
-  /// It starts as zero. Only `mean` reads `means`, [sources, d_model].
+  /// It starts as zero. Only `mean` reads `means`, which lie as those of `sum_outputs`.
   void set_ablation(Ablation ablation, const std::vector<float>& means = {});
   /// The sum of each source's output in the full model over all positions of the prompts, [sources, d_model].
   std::vector<float> sum_outputs(Prompts prompts);

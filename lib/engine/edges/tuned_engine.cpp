@@ -132,7 +132,7 @@ TunedEngine::TunedEngine(const Checkpoint& checkpoint, EdgeGraph graph, const De
   const Index heads = attention_spec_.heads;
   for (Index layer = 0; layer < architecture_.layers(); ++layer) {
     const BlockWeights weights = checkpoint.block(layer);
-    const FoldedAttention folded(weights, attention_spec_, architecture_);
+    const FoldedAttention folded(checkpoint, layer, weights);
     const FoldedMlp mlp(weights, architecture_);
     TunedBlock block{.mlp_in = {mlp.in.weight, mlp.in.bias, device},
                      .mlp_out = {mlp.out.weight, mlp.out.bias, device},

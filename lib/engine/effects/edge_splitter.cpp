@@ -94,8 +94,10 @@ const PlacedDictionary* EdgeSplitter::dictionary_at(Hook hook) const {
 }
 
 Reading EdgeSplitter::read(Hook hook, const NodeValues& inner, const TokenRows* rows) const {
-  Tensor values = hook.point == Hook::Point::z ? inner.heads[hook.layer].flatten(1).add(layers_[hook.layer].value_bias)
-                                               : inner.mlp_outputs[hook.layer].clone();
+  Tensor values =
+      hook.point == Hook::Point::z
+          ? inner.heads[hook.layer].flatten(1).add(layers_[hook.layer].value_bias)
+          : (hook.point == Hook::Point::mlp_out ? inner.mlp_outputs : inner.embedding_outputs)[hook.layer].clone();
   const PlacedDictionary* dictionary = dictionary_at(hook);
   if (dictionary == nullptr) return {values};
   values = dictionary->sites().prepare(hook, values);
@@ -107,6 +109,8 @@ EdgeSplitter::Readings EdgeSplitter::read_all(const NodeValues& inner, const Tok
   for (Index layer = 0; layer < architecture_.layers(); ++layer) {
     for (const Hook::Point point : {Hook::Point::z, Hook::Point::mlp_out})
       readings[{layer, point}] = read({layer, point}, inner, &rows);
+    if (const Hook added{layer, Hook::Point::layer_embedding_out}; inner.embedding_outputs.defined())
+      readings[added] = read(added, inner, &rows);
   }
   return readings;
 }
@@ -195,8 +199,12 @@ std::vector<float> EdgeSplitter::add_terms(const Gates& gates, std::span<const B
   const NodeValues inner = is_full ? NodeValues() : runner_->look_inside(gates);
   Readings readings;
   for (const auto& [hook, own] : by_hook) {
-    const Reading& reading = readings[hook] = is_full ? full_.at(hook) : read(hook, inner, nullptr);
-    const Difference difference = difference_at(hook, reading);
+    const auto reading_at = [&](Hook place) { return is_full ? full_.at(place) : read(place, inner, nullptr); };
+    Difference difference = difference_at(hook, readings[hook] = reading_at(hook));
+    // No dictionary reads what the embedding for the block adds to an MLP's node.
+    if (const Hook added{hook.layer, Hook::Point::layer_embedding_out};
+        hook.point == Hook::Point::mlp_out && full_.contains(added))
+      difference.error = difference.error.add(difference_at(added, reading_at(added)).error);
     for (const Bundle* bundle : own) {
       // The model centres what is written to the stream, and a dictionary may not.
       if (const Tensor gradient = gradients.sum_over(*bundle); gradient.defined())

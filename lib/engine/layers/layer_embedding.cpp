@@ -19,9 +19,10 @@ Tensor LayerEmbedding::forward(const Tensor& stream, const Tensor& embedding, Re
   return norm_(out_(hidden), part_of(record, &Record::norm));
 }
 
-Tensor LayerEmbedding::backward(const Record& record, const Tensor& gradient) const {
-  return gate_.backward(
-      out_.backward(norm_.backward(record.norm, gradient)).mul_(record.slopes.narrow(1, 0, spec_.d_mlp)));
+std::pair<Tensor, Tensor> LayerEmbedding::backward(const Record& record, const Tensor& gradient) const {
+  const Tensor d_hidden = out_.backward(norm_.backward(record.norm, gradient));
+  const std::vector<Tensor> slopes = record.slopes.chunk(2, 1);
+  return {gate_.backward(d_hidden.mul(slopes[0])), d_hidden.mul(slopes[1])};
 }
 
 }  // namespace mechgraph

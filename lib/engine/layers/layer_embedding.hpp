@@ -19,8 +19,8 @@ class LayerEmbedding {
 
   /// What it adds to the stream. `embedding` is [tokens, d_mlp]. `record` is null without a tape.
   Tensor forward(const Tensor& stream, const Tensor& embedding, Record* record) const;
-  /// From the gradient of that result to that of the stream.
-  Tensor backward(const Record& record, const Tensor& gradient) const;
+  /// From the gradient of what it adds to those of the stream and of the embedding.
+  std::pair<Tensor, Tensor> backward(const Record& record, const Tensor& gradient) const;
 
  private:
   MlpSpec spec_;

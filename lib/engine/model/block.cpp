@@ -83,7 +83,7 @@ Tensor Block::backward(const Record& record, Tensor gradient, BackwardState& pas
   if (layer_embedding_) {
     const Tensor added = pass.tapped({layer_, layer_embedding_out}, gradient);
     if (added.defined() && !pass.frozen.mlps)
-      gradient = sum_of_gradients(gradient, layer_embedding_->backward(record.layer_embedding, added));
+      gradient = sum_of_gradients(gradient, layer_embedding_->backward(record.layer_embedding, added).first);
   }
   const Tensor mlp = feed_forward_.backward(record.feed_forward, gradient, pass);
   if (!is_parallel_) gradient = pass.tapped({layer_, resid_mid}, sum_of_gradients(gradient, mlp));

@@ -164,7 +164,8 @@ TEST_P(Masked, Bf16StaysNearFp32) {
     const Gradient found = make_model(device)->gradient(mixed_prompts, gates, all, Loss::task);
     // Norms of queries, keys and outputs amplify the rounding before them.
     const double tolerance = name == "tiny-qwen3" ? 0.1 : 0.05;
-    EXPECT_LT(relative_error(to_tensor(found.gates, {}), exact), pretrained.architecture.blocks.front().output_norms ? 0.2 : tolerance);
+    EXPECT_LT(relative_error(to_tensor(found.gates, {}), exact),
+              pretrained.architecture.blocks.front().output_norms ? 0.2 : tolerance);
   }
 }
 
@@ -200,6 +201,7 @@ TEST_P(Masked, IntegratedGradientsFollowTheirDefinition) {
                                           embedding.sub(differences[0], 1 - share));
     oracle::loss(Loss::task, prompt, pass.logits, {}).backward();
     for (Index edge = 0; edge < graph.edges(); ++edge) {
+      if (!pass.carried[edge].defined()) continue;  // into keys that are an earlier block's
       expected[edge] += pass.carried[edge].grad().mul(differences[graph.source_of(edge)]).sum().item<float>() / steps;
     }
   }
@@ -245,11 +247,7 @@ TEST_P(MaskedFixture, AllEdgesOnIsTransformersModelAndNoneIsTheCorruptOne) {
 }
 
 TEST(MaskedModel, RefusesByNameWhatHasNoNode) {
-  const auto refusal_of = [](const std::string& model) {
-    return refusal([&] { shape_of(read_architecture(fixture(model + "/config.json"))); });
-  };
-  EXPECT_THAT(refusal_of("tiny-qwen3.5"), HasSubstr("DeltaNet"));
-  EXPECT_THAT(refusal_of("tiny-gemma4-small"), HasSubstr("its own embedding"));
+  EXPECT_THAT(refusal([] { shape_of(read_architecture(fixture("tiny-qwen3.5/config.json"))); }), HasSubstr("DeltaNet"));
 }
 
 TEST(MaskedModel, BothEnginesKeepToAWindow) {
@@ -273,20 +271,22 @@ TEST(MaskedModel, BothEnginesKeepToAWindow) {
 
 // These have norms of their outputs, experts or sinks, and only the batched engine runs them.
 const auto later_families =
-    testing::Values("tiny-gemma2", "tiny-olmo3", "tiny-gpt-oss", "tiny-gemma4", "tiny-gemma4-moe");
+    testing::Values("tiny-gemma2", "tiny-olmo3", "tiny-gpt-oss", "tiny-gemma4", "tiny-gemma4-moe", "tiny-gemma4-small");
 INSTANTIATE_TEST_SUITE_P(Later, Masked,
                          testing::Combine(later_families, testing::Values(Ablation::zero, Ablation::interchange)));
+INSTANTIATE_TEST_SUITE_P(WideInput, Masked, testing::Values(std::tuple("tiny-gemma4-small", Ablation::mean)));
 INSTANTIATE_TEST_SUITE_P(Later, MaskedFixture,
                          testing::Combine(testing::Values("tiny-gemma2", "tiny-gemma3", "tiny-phi3", "tiny-olmo2",
                                                           "tiny-olmo3", "tiny-qwen3-moe", "tiny-gpt-oss", "tiny-gemma4",
-                                                          "tiny-gemma4-moe"),
+                                                          "tiny-gemma4-moe", "tiny-gemma4-small"),
                                           testing::Values(Ablation::interchange)));
 INSTANTIATE_TEST_SUITE_P(Tiny, Masked,
                          testing::Combine(testing::Values("tiny-gpt2", "tiny-neox", "tiny-llama", "tiny-qwen2",
                                                           "tiny-qwen3", "tiny-gemma"),
                                           testing::Values(Ablation::zero, Ablation::interchange, Ablation::mean)));
 INSTANTIATE_TEST_SUITE_P(Tiny, MaskedSmooth,
-                         testing::Combine(testing::Values("tiny-gpt2", "tiny-neox", "tiny-llama", "tiny-qwen2", "tiny-qwen3", "tiny-gemma", "tiny-gemma2", "wide"),
+                         testing::Combine(testing::Values("tiny-gpt2", "tiny-neox", "tiny-llama", "tiny-qwen2",
+                                                          "tiny-qwen3", "tiny-gemma", "tiny-gemma2", "wide"),
                                           testing::Values(Ablation::zero, Ablation::interchange, Ablation::mean)));
 INSTANTIATE_TEST_SUITE_P(Wide, Masked,
                          testing::Combine(testing::Values("wide"),

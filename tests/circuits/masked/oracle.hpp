@@ -23,7 +23,8 @@ inline Tensor normalized(const Tensor& x, const Affine& norm, const Architecture
 /// The outputs of `qkv` for all queries, keys or values.
 inline Tensor kind_of(const Tensor& all, HeadInput input, const AttentionSpec& spec) {
   const Index shared = spec.kv_heads * spec.d_head;
-  return all.split_with_sizes({spec.width(), shared, shared}, -1)[static_cast<Index>(input)];
+  if (input == HeadInput::q) return all.narrow(-1, 0, spec.width());
+  return all.narrow(-1, spec.width() + (input == HeadInput::v ? shared : 0), shared);
 }
 
 /// A head's columns of those.
@@ -52,11 +53,15 @@ inline Pass run(const Checkpoint& checkpoint, const std::vector<TokenId>& tokens
   const Tensor positions = at::arange(length);
   Pass pass{{gates.new_empty({length, model.d_model})}, std::vector<Tensor>(graph.edges())};
   Embedding(checkpoint, {}).apply(tokens, positions, pass.outputs[0]);
+  if (model.layer_embedding_width() > 0)
+    pass.outputs[0] = at::cat(
+        {pass.outputs[0], plain.embeddings_for_blocks(tokens, pass.outputs[0].to(at::kDouble)).to(at::kFloat)}, 1);
   if (embedding.defined()) pass.outputs[0] = embedding;
 
   std::vector<BlockWeights> blocks;
   // Each destination has a stream of its own, which is built as the model builds its one stream.
-  const auto read = [&](Index destination) {
+  // With `like`, it reads only the sources of that other destination.
+  const auto read = [&](Index destination, std::optional<Index> like = {}) {
     const Range edges = graph.edges_into(destination);
     const auto carried = [&](Index source) {
       const Tensor gate = gates[edges.begin + source];
@@ -65,13 +70,14 @@ inline Pass run(const Checkpoint& checkpoint, const std::vector<TokenId>& tokens
       if (x.requires_grad()) x.retain_grad();
       return pass.carried[edges.begin + source] = x;
     };
-    Tensor stream = carried(0);
-    for (Index layer = 0; graph.head_source(layer, 0) < edges.size(); ++layer) {
+    const Index sources = graph.edges_into(like.value_or(destination)).size();
+    Tensor stream = carried(0).narrow(1, 0, model.d_model);
+    for (Index layer = 0; graph.head_source(layer, 0) < sources; ++layer) {
       Tensor heads = at::zeros_like(stream);
       for (Index head = 0; head < graph.shape().heads; ++head)
         heads = heads.add(carried(graph.head_source(layer, head)));
       stream = stream.add(normalized(heads, blocks[layer].mixer_out_norm, model));
-      if (graph.mlp_source(layer) < edges.size())
+      if (graph.mlp_source(layer) < sources)
         stream = stream.add(carried(graph.mlp_source(layer))).mul(blocks[layer].stream_scale);
     }
     return stream;
@@ -79,18 +85,23 @@ inline Pass run(const Checkpoint& checkpoint, const std::vector<TokenId>& tokens
   for (Index layer = 0; layer < model.layers(); ++layer) {
     const AttentionSpec& spec = *model.blocks[layer].attention();
     const BlockWeights block = blocks.emplace_back(checkpoint.block(layer));
-    const std::vector<Tensor> value_biases = value_biases_of(block, spec);
+    const Index lender = spec.keys_from.value_or(layer);
+    const std::vector<Tensor> value_biases = value_biases_of(blocks[lender], spec);
     const Tensor bias_share =
         block.mixer_out.weight.t().mv(at::cat(value_biases)).add(block.mixer_out.bias).div(spec.heads);
     const Tensor distance = positions.unsqueeze(1).sub(positions);
     for (Index head = 0; head < spec.heads; ++head) {
       const auto project = [&](HeadInput input) {
-        const Tensor x = normalized(read(graph.head_destination(layer, input, head)), block.mixer_norm, model);
-        const Tensor all = kind_of(x.mm(block.attention.qkv.weight).add(block.attention.qkv.bias), input, spec);
+        const Index owner = input == HeadInput::q ? layer : lender;
+        const AttentionWeights& weights = blocks[owner].attention;
+        const Tensor x =
+            normalized(read(graph.head_destination(layer, input, head), graph.head_destination(owner, input, head)),
+                       blocks[owner].mixer_norm, model);
+        const Tensor all = kind_of(x.mm(weights.qkv.weight).add(weights.qkv.bias), input, spec);
         if (input == HeadInput::v)
           return normalized(columns_of(all, head, spec).sub(value_biases[head]),
                             spec.normalizes_values ? unit_gain(spec.d_head) : Affine(), model);
-        const Affine& norm = input == HeadInput::q ? block.attention.query_norm : block.attention.key_norm;
+        const Affine& norm = input == HeadInput::q ? weights.query_norm : weights.key_norm;
         const Tensor own = spec.qk_norm == AttentionSpec::QkNorm::all_heads
                                ? columns_of(normalized(all, norm, model), head, spec)
                                : normalized(columns_of(all, head, spec), norm, model);
@@ -107,10 +118,13 @@ inline Pass run(const Checkpoint& checkpoint, const std::vector<TokenId>& tokens
                                  .mm(block.mixer_out.weight.narrow(0, head * spec.d_head, spec.d_head))
                                  .add(bias_share));
     }
-    pass.outputs.push_back(plain
-                               .feed_forward(layer, read(graph.mlp_destination(layer)).to(at::kDouble),
-                                             [](Hook /*hook*/, const Tensor& x) { return x; })
-                               .to(at::kFloat));
+    const Tensor stream = read(graph.mlp_destination(layer)).to(at::kDouble);
+    Tensor output = plain.feed_forward(layer, stream, [](Hook /*hook*/, const Tensor& x) { return x; });
+    if (model.blocks[layer].layer_embedding) {
+      const Tensor& input = pass.carried[graph.edges_into(graph.mlp_destination(layer)).begin];
+      output = output.add(plain.layer_embedding(layer, input.slice(1, model.d_model), stream.add(output)));
+    }
+    pass.outputs.push_back(output.to(at::kFloat));
   }
   pass.logits = plain.logits(plain.final_state(read(graph.logits()).to(at::kDouble))).to(at::kFloat);
   return pass;
