@@ -162,11 +162,17 @@ TEST_P(Masked, Bf16StaysNearFp32) {
   const Tensor exact = to_tensor(make_model({})->gradient(mixed_prompts, gates, all, Loss::task).gates, {});
   for (const Device& device : devices(Precision::bf16)) {
     const Gradient found = make_model(device)->gradient(mixed_prompts, gates, all, Loss::task);
-    EXPECT_LT(relative_error(to_tensor(found.gates, {}), exact), pretrained.architecture.qk_norm ? 0.1 : 0.05);
+    // Norms of queries, keys and outputs amplify the rounding before them.
+    const double tolerance = name == "tiny-qwen3" ? 0.1 : 0.05;
+    EXPECT_LT(relative_error(to_tensor(found.gates, {}), exact),
+              pretrained.architecture.blocks.front().output_norms ? 0.2 : tolerance);
   }
 }
 
-TEST_P(Masked, AttributionAgreesWithFiniteDifferences) {
+/// The models that bend little enough, with no clamp and no router, for a difference to stand for a derivative.
+class MaskedSmooth : public Masked {};
+
+TEST_P(MaskedSmooth, AttributionAgreesWithFiniteDifferences) {
   const std::unique_ptr<MaskedModel> model = make_model({});
   Gates gates(graph.edges(), 1);
   const std::vector<float> gradient = model->gradient(mixed_prompts, gates, all, Loss::logit_diff).gates;
@@ -195,9 +201,8 @@ TEST_P(Masked, IntegratedGradientsFollowTheirDefinition) {
                                           embedding.sub(differences[0], 1 - share));
     oracle::loss(Loss::task, prompt, pass.logits, {}).backward();
     for (Index edge = 0; edge < graph.edges(); ++edge) {
-      expected[edge] +=
-          pass.inputs[graph.destination_of(edge)].grad().mul(differences[graph.source_of(edge)]).sum().item<float>() /
-          steps;
+      if (!pass.carried[edge].defined()) continue;  // into keys that are an earlier block's
+      expected[edge] += pass.carried[edge].grad().mul(differences[graph.source_of(edge)]).sum().item<float>() / steps;
     }
   }
   for (const Device& device : devices()) {
@@ -241,13 +246,47 @@ TEST_P(MaskedFixture, AllEdgesOnIsTransformersModelAndNoneIsTheCorruptOne) {
   }
 }
 
-TEST(MaskedModel, RefusesAModelWhoseHeadsDoNotAddUp) {
-  EXPECT_THAT(refusal([] { shape_of(read_architecture(fixture("tiny-gemma2/config.json"))); }), HasSubstr("Gemma 2"));
+TEST(MaskedModel, RefusesByNameWhatHasNoNode) {
+  EXPECT_THAT(refusal([] { shape_of(read_architecture(fixture("tiny-qwen3.5/config.json"))); }), HasSubstr("DeltaNet"));
 }
 
+TEST(MaskedModel, BothEnginesKeepToAWindow) {
+  const Scratch folder;
+  const Path model = folder.copy(fixture("tiny-mistral"), "model");
+  Json config = read_json(model / "config.json");
+  config["sliding_window"] = 2;
+  folder.write("model/config.json", config.dump());
+  const Checkpoint checkpoint = *locate_model({model}, {}).checkpoint();
+  const EdgeGraph graph(shape_of(checkpoint.architecture()));
+  const Gates gates = random_gates(graph, 0.9, 0);
+  const Tensor leaf = to_tensor(gates, {}).requires_grad_();
+  for (const Prompt& prompt : mixed_prompts)
+    oracle::loss(Loss::task, prompt, oracle::run(checkpoint, prompt.tokens, leaf).logits, {}).backward();
+  for (const Device& device : devices()) {
+    const Gradient found =
+        MaskedModel(checkpoint, device).gradient(mixed_prompts, gates, Circuit(graph, true), Loss::task);
+    EXPECT_LT(relative_error(to_tensor(found.gates, {}), leaf.grad()), 1e-4) << device.torch_name;
+  }
+}
+
+// These have norms of their outputs, experts or sinks, and only the batched engine runs them.
+const auto later_families =
+    testing::Values("tiny-gemma2", "tiny-olmo3", "tiny-gpt-oss", "tiny-gemma4", "tiny-gemma4-moe", "tiny-gemma4-small");
+INSTANTIATE_TEST_SUITE_P(Later, Masked,
+                         testing::Combine(later_families, testing::Values(Ablation::zero, Ablation::interchange)));
+INSTANTIATE_TEST_SUITE_P(WideInput, Masked, testing::Values(std::tuple("tiny-gemma4-small", Ablation::mean)));
+INSTANTIATE_TEST_SUITE_P(Later, MaskedFixture,
+                         testing::Combine(testing::Values("tiny-gemma2", "tiny-gemma3", "tiny-phi3", "tiny-olmo2",
+                                                          "tiny-olmo3", "tiny-qwen3-moe", "tiny-gpt-oss", "tiny-gemma4",
+                                                          "tiny-gemma4-moe", "tiny-gemma4-small"),
+                                          testing::Values(Ablation::interchange)));
 INSTANTIATE_TEST_SUITE_P(Tiny, Masked,
                          testing::Combine(testing::Values("tiny-gpt2", "tiny-neox", "tiny-llama", "tiny-qwen2",
                                                           "tiny-qwen3", "tiny-gemma"),
+                                          testing::Values(Ablation::zero, Ablation::interchange, Ablation::mean)));
+INSTANTIATE_TEST_SUITE_P(Tiny, MaskedSmooth,
+                         testing::Combine(testing::Values("tiny-gpt2", "tiny-neox", "tiny-llama", "tiny-qwen2",
+                                                          "tiny-qwen3", "tiny-gemma", "tiny-gemma2", "wide"),
                                           testing::Values(Ablation::zero, Ablation::interchange, Ablation::mean)));
 INSTANTIATE_TEST_SUITE_P(Wide, Masked,
                          testing::Combine(testing::Values("wide"),
