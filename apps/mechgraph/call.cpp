@@ -23,8 +23,9 @@ namespace {
             suggestion(typed, column(commands(), &CommandInfo::name)));
 }
 
-Options with_json(Command& command, bool& as_json) {
-  return join({command.options(), {flag_option("json", as_json, "print the result as JSON")}});
+/// The command's own, and those that the program adds.
+Options all_options(Command& command, DryRunSettings& dry_run, bool& as_json) {
+  return join({command.options(), command.has_cost() ? dry_run.options() : Options(), {flag_option("json", as_json, "print the result as JSON")}});
 }
 
 }  // namespace
@@ -37,13 +38,14 @@ std::optional<CommandInfo> find_command(const std::vector<std::string>& argument
   return std::nullopt;
 }
 
-Call::Call(const std::vector<std::string>& arguments) {
+Call::Call(std::vector<std::string> words) : arguments(std::move(words)) {
   const std::optional<CommandInfo> info = find_command(arguments);
   if (!info) refuse_command(arguments);
   name = info->name;
   command = info->make();
   operands = parse_arguments({arguments.begin() + std::ssize(split(name, ' ')), arguments.end()}, *info,
-                             with_json(*command, as_json));
+                             all_options(*command, dry_run, as_json));
+  dry_run.check();
 }
 
 int Call::print(const Result& result) const {
@@ -61,8 +63,9 @@ int Call::print(const Result& result) const {
 
 std::string help_for(const CommandInfo& info) {
   bool as_json = false;
+  DryRunSettings dry_run;
   const std::unique_ptr<Command> command = info.make();
-  return command_help(info, with_json(*command, as_json));
+  return command_help(info, all_options(*command, dry_run, as_json));
 }
 
 }  // namespace mechgraph

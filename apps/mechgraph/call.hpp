@@ -1,6 +1,6 @@
 #pragma once
 
-#include "command.hpp"
+#include "dry_run.hpp"
 
 namespace mechgraph {
 
@@ -9,16 +9,18 @@ std::optional<CommandInfo> find_command(const std::vector<std::string>& argument
 
 /// A command with its arguments read.
 struct Call {
-  /// `arguments` start with the command's name. Refuses whatever is wrong with them.
-  explicit Call(const std::vector<std::string>& arguments);
+  /// The `words` start with the command's name. Refuses whatever is wrong with them.
+  explicit Call(std::vector<std::string> words);
 
   /// To stdout. Returns the exit code.
   int print(const Result& result) const;
 
+  std::vector<std::string> arguments;
   std::string name;
   std::unique_ptr<Command> command;
   std::vector<std::string> operands;
   bool as_json = false;
+  DryRunSettings dry_run;
 };
 
 /// The text of --help for a command.

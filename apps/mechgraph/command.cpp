@@ -47,8 +47,13 @@ Device Job::use_device(const ComputeSettings& settings) const {
   return device;
 }
 
-Submission Command::plan(const Job& /*job*/, const Site& /*site*/, const BatchJob& whole) {
-  return {{"."}, 0, {{whole.name, whole.arguments, false}}};
+Hardware Job::hardware() const {
+  const Index ranks = session->local_ranks();
+  return {.nodes = ceil_div(comm.size(), ranks), .ranks = ranks, .cores = ranks * session->core_share()};
+}
+
+PlannedJob Command::plan(const Job& /*job*/, const Platform& /*platform*/, const BatchJob& whole) {
+  return {{{"."}, {{whole.name, whole.arguments, false}}}};
 }
 
 Result LocalCommand::run(const Job& job) {

@@ -8,6 +8,7 @@
 #include "base/options.hpp"
 #include "engine/compute/device.hpp"
 #include "io/table.hpp"
+#include "job/cost/job_cost.hpp"
 #include "job/document/document.hpp"
 #include "job/output.hpp"
 #include "job/ranks/session.hpp"
@@ -40,6 +41,22 @@ struct Job {
   void use_threads(const ComputeSettings& settings) const;
   /// Collective. The same, and picks this rank's device with its budget. A GPU is checked against the CPU.
   Device use_device(const ComputeSettings& settings) const;
+  /// The nodes and ranks that this job has.
+  Hardware hardware() const;
+};
+
+/// Where a command is to run: here, or on a cluster.
+struct Platform {
+  /// For jobs that run a model, and for those that do not.
+  Hardware for_models, for_analysis;
+  Index max_array_size = 1;
+};
+
+/// A command that has been checked: the jobs that would do its work, and their cost.
+struct PlannedJob : Submission {
+  JobCost cost;
+  /// More keys for the JSON of a dry run.
+  Json details = Json::object();
 };
 
 class Command {
@@ -51,8 +68,17 @@ class Command {
   virtual Result run(const Job& job) = 0;
   /// Whether it saves its progress when a signal asks it to stop.
   virtual bool resumes() const { return false; }
-  /// For `submit`: checks and fetches the inputs, and says which jobs do the work. `whole` is this command as one job.
-  virtual Submission plan(const Job& job, const Site& site, const BatchJob& whole);
+  /// Whether its `plan` tells a cost, as that of every command that runs a model does. It then takes --dry-run.
+  virtual bool has_cost() const { return false; }
+  /// For --dry-run and `submit`, on one rank. Refuses what `run` would refuse on the platform, as far as that can be
+  /// told without the weights' values, and writes nothing. `whole` is this command as one job.
+  virtual PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole);
+};
+
+/// One that runs a model.
+class ModelCommand : public Command {
+ public:
+  bool has_cost() const final { return true; }
 };
 
 /// One that only reads a little, and so starts no MPI.

@@ -31,7 +31,8 @@ int run_job(const Arguments& arguments) {
       require_one_job(comm.size());
       return Call(arguments);
     });
-    const Result result = call.command->run({comm, &session, call.operands});
+    const Job job{comm, &session, call.operands};
+    const Result result = call.dry_run.is_on ? dry_run(call, job) : call.command->run(job);
     return comm.is_root() ? call.print(result) : 0;
   } catch (const Stopped& stopped) {
     note(stopped.what());
@@ -64,6 +65,7 @@ int run_program(const Arguments& arguments) {
   if (kind && kind->resumes()) catch_stop_signals();
   if (started_by_launcher() || dynamic_cast<LocalCommand*>(kind.get()) == nullptr) return run_job(arguments);
   const Call call(arguments);
+  if (call.dry_run.is_on) return run_job(arguments);
   return call.print(dynamic_cast<LocalCommand&>(*call.command).run_alone(call.operands));
 }
 

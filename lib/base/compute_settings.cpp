@@ -17,19 +17,19 @@ Index parse_memory(std::string_view text) {
   return std::llround(bytes);
 }
 
-Option memory_option(std::optional<Index>& bytes) {
-  return {"memory", "what a rank may hold on its device, such as 8GB; auto is its share of the GPU or of the job",
+}  // namespace
+
+Option size_option(std::string name, std::optional<Index>& bytes, std::string help) {
+  return {std::move(name), std::move(help),
           [&bytes](const std::string& text) {
             bytes = lower_case(text) == "auto" ? std::nullopt : std::optional(parse_memory(text));
           },
           [&bytes] { return std::vector<std::string>{bytes ? fmt::format("{}GB", *bytes / 1e9) : "auto"}; }};
 }
 
-}  // namespace
-
 Options ComputeSettings::options() {
   return {choice_option("device", device, {"auto", "cpu", "cuda"}, "auto, cpu or cuda"), precision_option(),
-          threads_option(), memory_option(memory)};
+          threads_option(), size_option("memory", memory, "what a rank may hold on its device, such as 8GB; auto is its share of the GPU or of the job")};
 }
 
 Option ComputeSettings::threads_option() {

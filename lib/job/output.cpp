@@ -101,10 +101,10 @@ std::vector<Index> Output::due(const std::vector<Stage>& stages) {
         continue;
       }
       // A job that was killed just after its result has left them.
-      if (locking_ != Locking::none) remove_checkpoints(stages[place]);
+      if (!is_preview()) remove_checkpoints(stages[place]);
     }
     // Such a job may write nothing more, and --force may have given up its damaged config.
-    if (places.empty() && locking_ != Locking::none && !files().has(ResultFolder::config_file)) write_config();
+    if (places.empty() && !is_preview() && !files().has(ResultFolder::config_file)) write_config();
     return places;
   });
 }

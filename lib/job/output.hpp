@@ -23,6 +23,7 @@ class Output {
   const Communicator& comm() const { return comm_; }
   const Destination& destination() const { return out_; }
   const Path& folder() const { return out_.folder; }
+  bool is_preview() const { return locking_ == Locking::none; }
 
   /// Takes the folder, unless this already has it. `texts` are as in `JobPlan`.
   void open(const std::vector<Path>& texts);

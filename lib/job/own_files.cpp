@@ -40,6 +40,17 @@ std::optional<FolderLock> lock_of(const Path& folder, Permissions withheld, Lock
 
 }  // namespace
 
+Path nearest_folder(const Path& place) {
+  Path existing = fs::absolute(place);
+  for (std::error_code absent; !fs::exists(existing, absent);) existing = existing.parent_path();
+  return existing;
+}
+
+void require_writable(const Path& place) {
+  const Path start = fs::is_directory(place) ? place : fs::absolute(place).parent_path();
+  if (::access((nearest_folder(start) / ".").c_str(), W_OK) != 0) cannot_write(place, errno);
+}
+
 Target SharedFiles::target(const Path& name) const {
   Target file(folder / name);
   file.withheld = withheld;
@@ -274,10 +285,7 @@ OwnFile::OwnFile(const Destination& out, const std::string& format, const std::v
   if (name_.empty() || fs::is_directory(out.folder))
     bad_input("a file is to be written, but {} is a folder", out.folder.string());
   files_.require_replaceable(name_);
-  // So that a place that cannot be written is found before the work.
-  Path existing = files_.folder();
-  for (std::error_code absent; !fs::exists(existing, absent);) existing = fs::absolute(existing).parent_path();
-  if (::access((existing / ".").c_str(), W_OK) != 0) cannot_write(out.folder, errno);
+  require_writable(out.folder);
 }
 
 }  // namespace mechgraph

@@ -24,6 +24,11 @@ struct Destination {
   Destination at(Path other) const { return {std::move(other), force, config, inputs}; }
 };
 
+/// The place itself if it exists, or else the nearest above it that does.
+Path nearest_folder(const Path& place);
+/// Refuses a file or a folder that cannot be written, before the work for it starts. It need not exist.
+void require_writable(const Path& place);
+
 enum class Locking {
   none,  ///< for checking a job without running it
   at_once,

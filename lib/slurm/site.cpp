@@ -1,9 +1,11 @@
 #include "slurm/site.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <regex>
 
 #include <utility>
+#include "base/compute_settings.hpp"
 #include "base/error.hpp"
 #include "base/strings.hpp"
 #include "io/ini.hpp"
@@ -39,6 +41,7 @@ Options resource_options(const std::string& prefix, Resources& wanted) {
           integer_option(prefix + "cpus", wanted.cpus, 1, many, "default", ""),
           pattern_option(prefix + "memory", wanted.memory, R"((\d+([KMGTkmgt][Bb]?)?)?)", "64G"),
           pattern_option(prefix + "time", wanted.time, R"(((\d+-)?\d+(:\d+){0,2})?)", "30, 4:00:00 or 2-12"),
+          number_option(prefix + "tflops", wanted.tflops, 1e-6, 1e6, "auto", ""),
           lines_option(prefix + "sbatch", wanted.sbatch)};
 }
 
@@ -60,6 +63,16 @@ std::optional<Index> Resources::seconds() const {
   return total > 0 ? std::optional(60 * ceil_div(total, 60)) : std::nullopt;
 }
 
+std::optional<Index> Resources::node_bytes() const {
+  if (std::ranges::any_of(sbatch, [](const std::string& option) { return option.starts_with("--mem"); }))
+    return std::nullopt;
+  const std::size_t digits = std::min(memory.find_first_not_of("0123456789"), memory.size());
+  // sbatch reads a bare number as MiB, and 0 as all that a node has.
+  const std::size_t power = digits == memory.size() ? 2 : std::string_view(" kmgt").find(lower_case(memory)[digits]);
+  const double bytes = std::ldexp(parse_number(memory.substr(0, digits)).value_or(0), 10 * static_cast<int>(power));
+  return bytes > 0 && bytes < 1e18 ? std::optional(static_cast<Index>(bytes)) : std::nullopt;
+}
+
 Index Site::warning_seconds(const Resources& wanted) const {
   return std::min(signal_seconds, wanted.seconds().value_or(4 * signal_seconds) / 4);
 }
@@ -73,7 +86,7 @@ Site Site::read(const Path& file) {
   general.erase(own.begin(), own.end());
   assign(general,
          join({resource_options("", site.model),
-               {integer_option("gpus", site.model.gpus, 0, 1024, ""), lines_option("setup", site.setup),
+               {integer_option("gpus", site.model.gpus, 0, 1024, ""), size_option("gpu-memory", site.model.gpu_memory, ""), lines_option("setup", site.setup),
                 choice_option("launcher", site.launcher, {"srun", "mpirun"}, ""), text_option("mpi", site.mpi, ""),
                 integer_option("signal-seconds", site.signal_seconds, 0, 65'535, ""),
                 integer_option("max-requeues", site.max_requeues, 0, many, ""),

@@ -20,9 +20,16 @@ struct Resources {
   std::string time;
   /// More options for sbatch, as they are.
   std::vector<std::string> sbatch;
+  /// Slurm is not told these two. They are for planning: the memory of one GPU, and the speed of one rank.
+  std::optional<Index> gpu_memory;
+  std::optional<double> tflops;
+
+  Index ranks_on_a_node() const { return gpus > 0 ? gpus : ranks; }
 
   /// None where the cluster's default holds, or there is no limit.
   std::optional<Index> seconds() const;
+  /// Of `memory`. None where that does not tell.
+  std::optional<Index> node_bytes() const;
 };
 
 /// A cluster, as slurm/site.ini describes it.

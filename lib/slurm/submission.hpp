@@ -23,9 +23,6 @@ struct BatchJob {
 struct Submission {
   /// Where they write. The script and the logs go into its slurm/.
   Destination out;
-
-  /// A rough estimate of what they will add there.
-  double bytes = 0;
   std::vector<BatchJob> jobs;
   /// The folders that are made are no more readable than these files.
   std::vector<Path> inputs;

@@ -1,23 +1,13 @@
 #include "sweep/tasks.hpp"
 
-#include <deque>
 #include <set>
 
 #include "base/progress.hpp"
-#include "features/pipeline/cost.hpp"
-#include "features/pipeline/run.hpp"
 #include "io/set_file.hpp"
 
 namespace mechgraph {
 
 namespace {
-
-/// Without the options of the analysis, so that a shared collection does not depend on the task that makes it.
-RunSettings for_collection(const RunSettings& run) {
-  RunSettings source{.compute = run.compute, .round_tokens = run.round_tokens};
-  source.take_source_from(run);
-  return source;
-}
 
 /// Collective. Returns why `work` failed, or nothing. What the other ranks know nothing of is thrown on.
 std::optional<std::string> failure_of(const Communicator& comm, const std::function<void()>& work) {
@@ -61,28 +51,19 @@ class TaskRunner {
 };
 
 void TaskRunner::collect_together(const std::vector<Index>& tasks) {
-  std::map<std::string, std::vector<Index>> by_device;
-  for (const Index task : sweep_->collectors(tasks)) {
-    if (is_collected(task)) continue;
-    std::vector<Index>& alike = by_device[format_ini(sweep_->run_settings(task).compute.options())];
-    if (std::ssize(alike) < max_set_members) alike.push_back(task);
-  }
-  for (const auto& entry : by_device) {
-    if (entry.second.size() < 2) continue;
-    std::deque<Output> outputs;
-    std::vector<RunJob> jobs;
-    jobs.reserve(entry.second.size());
-    for (const Index task : entry.second) {
-      jobs.push_back({&outputs.emplace_back(comm_, sweep_->out().at(sweep_->collection(task)), run_format),
-                      for_collection(sweep_->run_settings(task))});
-    }
+  std::vector<Index> due = sweep_->collectors(tasks);
+  std::erase_if(due, [&](Index task) { return is_collected(task); });
+  for (const std::vector<Index>& together : group_by_device(*sweep_, due)) {
+    if (together.size() < 2) continue;
+    const Collections collections(comm_, *sweep_, together, Locking::at_once);
+    const std::vector<RunJob>& jobs = collections.jobs;
     const auto work = [&] { run_jobs(jobs, RunDepth::activations, host_->use_device(jobs.front().settings.compute)); };
     try {
       if (failure_of(comm_, work)) continue;
     } catch (const FolderBusy&) {
       continue;
     }
-    for (const Output& out : outputs) collected_.insert(out.folder());
+    for (const Output& out : collections.outputs) collected_.insert(out.folder());
   }
 }
 
@@ -91,14 +72,14 @@ bool TaskRunner::is_collected(Index task) const {
 }
 
 void TaskRunner::collect(Index task) {
-  const Destination shared = sweep_->out().at(sweep_->collection(task));
-  if (shared.folder.empty() || collected_.contains(shared.folder)) return;
-  const RunSettings settings = for_collection(sweep_->run_settings(task));
-  if (CheckedTexts texts; !is_collected(task) || check_run(comm_, settings, shared, texts).must_collect) {
-    Output out(comm_, shared, run_format);
-    run_jobs({{&out, settings}}, RunDepth::activations, host_->use_device(settings.compute));
+  const Path shared = sweep_->collection(task);
+  if (shared.empty() || collected_.contains(shared)) return;
+  if (CheckedTexts texts;
+      !is_collected(task) || needs_weights(Collections(comm_, *sweep_, {task}, Locking::none).jobs.front(), texts)) {
+    const Collections one(comm_, *sweep_, {task}, Locking::at_once);
+    run_jobs(one.jobs, RunDepth::activations, host_->use_device(one.jobs.front().settings.compute));
   }
-  collected_.insert(shared.folder);
+  collected_.insert(shared);
 }
 
 void TaskRunner::drop_table_if_outdated(Index task) const {
@@ -150,6 +131,30 @@ bool TaskRunner::run(Index task) {
 }
 
 }  // namespace
+
+Collections::Collections(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks,
+                         Locking locking) {
+  for (const Index task : tasks) {
+    // Without the options of the analysis, so that a shared collection does not depend on the task that makes it.
+    const RunSettings run = sweep.run_settings(task);
+    RunSettings source{.compute = run.compute, .round_tokens = run.round_tokens};
+    source.take_source_from(run);
+    jobs.push_back({&outputs.emplace_back(comm, sweep.out().at(sweep.collection(task)), run_format, locking), source});
+  }
+}
+
+std::vector<std::vector<Index>> group_by_device(const Sweep& sweep, const std::vector<Index>& tasks) {
+  std::vector<std::vector<Index>> groups;
+  std::map<std::string, std::size_t> last_group;
+  for (const Index task : tasks) {
+    std::size_t& place =
+        last_group.try_emplace(format_ini(sweep.run_settings(task).compute.options()), groups.size()).first->second;
+    if (place < groups.size() && std::ssize(groups[place]) == max_set_members) place = groups.size();
+    if (place == groups.size()) groups.emplace_back();
+    groups[place].push_back(task);
+  }
+  return groups;
+}
 
 std::vector<Index> collect_for_tasks(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks,
                                      const TaskHost& host) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <deque>
+
+#include "features/pipeline/run.hpp"
 #include "sweep/sweep.hpp"
 
 namespace mechgraph {
@@ -10,6 +13,17 @@ struct TaskHost {
   std::function<Device(const ComputeSettings&)> use_device;
   std::function<void(Output&)> report_run, report_circuits;
 };
+
+/// The runs that collect for some tasks, each into the folder that its task shares with others.
+struct Collections {
+  Collections(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks, Locking locking);
+
+  std::deque<Output> outputs;
+  std::vector<RunJob> jobs;
+};
+
+/// Tasks that can collect together: each group has one device and precision, and is no larger than a set.
+std::vector<std::vector<Index>> group_by_device(const Sweep& sweep, const std::vector<Index>& tasks);
 
 // Both are collective: all ranks work on one task after another.
 

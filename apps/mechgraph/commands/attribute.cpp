@@ -26,7 +26,7 @@ Document attribute_document(const AttributeResult& result) {
   return document.text("report: " + result.report);
 }
 
-class AttributeCommand : public Command {
+class AttributeCommand : public ModelCommand {
  public:
   Options options() override { return join({destination_options(out_), settings_.options()}); }
 
@@ -45,12 +45,12 @@ class AttributeCommand : public Command {
   }
 
   bool resumes() const override { return true; }
-  Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
-    const PromptGraphs graphs(job.comm, {}, {}, prompt_of(job), settings_);
+  PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
+    const std::optional<std::string> prompt = prompt_of(job);
+    const Machine machine = platform.for_models.machine(settings_.compute);
+    const PromptGraphs graphs(job.comm, machine.device, machine.host, prompt, settings_);
     Output preview(job.comm, out_, attributions_format, Locking::none);
-    const JobPlan plan = graphs.plan(out_.folder);
-    preview.start(plan);
-    return {out_, static_cast<double>(graphs.estimated_bytes()), {whole}, plan.texts};
+    return {{out_, {whole}, graphs.plan(out_.folder).texts}, graphs.cost(preview, machine)};
   }
 
  private:

@@ -15,6 +15,10 @@ class CensusCommand : public ScoringCommand {
     return {.json = result, .document = census_document(result)};
   }
 
+  double passes(const Job& /*job*/, GivenCircuits& given) override {
+    return necessary_ ? passes_of_census(given, necessity_) : 0;
+  }
+
   bool necessary_ = true;
   NecessitySettings necessity_;
 };

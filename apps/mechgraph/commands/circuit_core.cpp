@@ -13,12 +13,7 @@ class CoreCommand : public ScoringCommand {
 
   Result score(const Job& job, GivenCircuits& given) override {
     std::optional<OwnFile> file;
-    job.comm.on_root([&] {
-      std::vector<Path> inputs = given.experiment.settings().input_files();
-      inputs.insert(inputs.end(), job.operands.begin(), job.operands.end());
-      if (!core_.given.empty()) inputs.push_back(core_.given);
-      if (!save_.folder.empty()) file.emplace(save_, "mechgraph.edges", inputs);
-    });
+    job.comm.on_root([&] { claim_file(job, given, file); });
     const CoreResult result = find_core_of(given, core_);
     job.comm.on_root([&] {
       if (!file) return;
@@ -30,6 +25,20 @@ class CoreCommand : public ScoringCommand {
                                                   save_.folder.parent_path()));
     });
     return {.json = result, .document = core_document(result)};
+  }
+
+  double passes(const Job& job, GivenCircuits& given) override {
+    std::optional<OwnFile> file;
+    claim_file(job, given, file);
+    return passes_of_core(given, core_);
+  }
+
+  /// That of --core.save, if any. It writes nothing yet.
+  void claim_file(const Job& job, const GivenCircuits& given, std::optional<OwnFile>& file) const {
+    std::vector<Path> inputs = given.experiment.settings().input_files();
+    inputs.insert(inputs.end(), job.operands.begin(), job.operands.end());
+    if (!core_.given.empty()) inputs.push_back(core_.given);
+    if (!save_.folder.empty()) file.emplace(save_, "mechgraph.edges", inputs);
   }
 
   CoreSettings core_;

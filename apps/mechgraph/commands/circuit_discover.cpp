@@ -1,11 +1,11 @@
-#include "circuits/pipeline/discover.hpp"
+#include "circuits/pipeline/cost.hpp"
 #include "commands/commands.hpp"
 #include "report/circuits/circuits_report.hpp"
 
 namespace mechgraph {
 namespace {
 
-class DiscoverCommand : public Command {
+class DiscoverCommand : public ModelCommand {
  public:
   Options options() override { return join({destination_options(out_), settings_.options()}); }
 
@@ -21,9 +21,12 @@ class DiscoverCommand : public Command {
   }
 
   bool resumes() const override { return true; }
-  Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
-    check_discovery(job.comm, settings_, out_);
-    return {out_, settings_.runs * bytes_per_circuit, {whole}, settings_.input_files()};
+  PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
+    PlannedJob planned{{out_, {whole}, settings_.input_files()}};
+    Search search(job.comm, {}, settings_);
+    add_search_cost(search, count_due_runs(job.comm, search, out_),
+                    platform.for_models.machine(settings_.experiment.compute), planned.cost);
+    return planned;
   }
 
  protected:
@@ -53,9 +56,9 @@ class PolishCommand : public DiscoverCommand {
     return DiscoverCommand::run(job);
   }
 
-  Submission plan(const Job& job, const Site& site, const BatchJob& whole) override {
+  PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
     take_operands(job);
-    return DiscoverCommand::plan(job, site, whole);
+    return DiscoverCommand::plan(job, platform, whole);
   }
 
  private:

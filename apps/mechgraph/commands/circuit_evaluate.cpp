@@ -19,6 +19,10 @@ class CircuitEvaluateCommand : public ScoringCommand {
     return result;
   }
 
+  double passes(const Job& job, GivenCircuits& given) override {
+    return passes_of_evaluation(job.comm, given, split_);
+  }
+
   bool complement_ = false;
   std::string split_ = "auto";
 };

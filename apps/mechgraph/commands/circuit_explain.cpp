@@ -5,7 +5,7 @@
 namespace mechgraph {
 namespace {
 
-class ExplainCommand : public Command {
+class ExplainCommand : public ModelCommand {
  public:
   Options options() override {
     return join({destination_options(out_),
@@ -26,12 +26,11 @@ class ExplainCommand : public Command {
   }
 
   bool resumes() const override { return true; }
-  Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
-    const ExplainedCircuits circuits = open(job, {});
+  PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
+    const Machine machine = platform.for_models.machine(settings_.split.given.experiment.compute);
+    ExplainedCircuits circuits = open(job, machine.device);
     Output preview(job.comm, out_, explained_format, Locking::none);
-    const JobPlan planned = circuits.plan(out_.folder);
-    preview.start(planned);
-    return {out_, static_cast<double>(circuits.estimated_bytes()), {whole}, planned.texts};
+    return {{out_, {whole}, circuits.plan(out_.folder).texts}, circuits.cost(preview, machine)};
   }
 
  private:

@@ -17,6 +17,10 @@ class FaithfulnessCommand : public ScoringCommand {
     return {.json = result, .document = edge_faithfulness_document(result)};
   }
 
+  double passes(const Job& job, GivenCircuits& given) override {
+    return passes_of_faithfulness(job.comm, given, faithfulness_);
+  }
+
   FaithfulnessSettings faithfulness_;
 };
 

@@ -5,7 +5,7 @@
 namespace mechgraph {
 namespace {
 
-class TaskFeaturesCommand : public Command {
+class TaskFeaturesCommand : public ModelCommand {
  public:
   Options options() override {
     return join({destination_options(out_),
@@ -22,12 +22,11 @@ class TaskFeaturesCommand : public Command {
   }
 
   bool resumes() const override { return true; }
-  Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
-    const TaskFeatures features(job.comm, {}, settings_);
+  PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
+    const Machine machine = platform.for_models.machine(settings_.compute);
+    TaskFeatures features(job.comm, machine.device, settings_);
     Output preview(job.comm, out_, effects_format, Locking::none);
-    const JobPlan planned = features.plan();
-    preview.start(planned);
-    return {out_, static_cast<double>(features.estimated_bytes()), {whole}, planned.texts};
+    return {{out_, {whole}, features.plan().texts}, features.cost(preview, machine)};
   }
 
  private:

@@ -15,24 +15,19 @@ std::vector<CircuitStudy> all_studies() {
   return studies;
 }
 
-class CircuitStudyCommand : public Command {
+class CircuitStudyCommand : public ModelCommand {
  public:
   Options options() override {
     return join({destination_options(out_),
-                 {flag_option("dry-run", dry_run_, "only check the inputs and tell the cost"),
-                  integer_option("sweep.shares", shares_, 1, 1 << 20, "none", "deal the searches out to so many jobs"),
+                 {integer_option("sweep.shares", shares_, 1, 1 << 20, "none", "deal the searches out to so many jobs"),
                   integer_option("sweep.share", share_, 0, 1 << 20, "and run only this job's, without the tables")},
                  settings_.options()});
   }
 
   Result run(const Job& job) override {
-    job.comm.agree([&] {
-      if (share_ >= shares_.value_or(1)) bad_input("sweep.share ({}) must be below sweep.shares", share_);
-    });
-    PreparedStudy study(job.comm, all_studies(), job.operands.front(), settings_, out_);
-    if (dry_run_) return {.json = study.description(), .document = Document().text(study.cost().description())};
-    note("cost: " + study.cost().description());
+    PreparedStudy study = prepare(job);
     const Device device = job.use_device(settings_.compute);
+    job.comm.agree([&] { note("cost: " + study.cost(job.hardware().machine(settings_.compute, device)).headline()); });
     if (shares_) {
       study.run_share(device, share_, *shares_);
       return {.json = {{"share", share_}},
@@ -47,21 +42,28 @@ class CircuitStudyCommand : public Command {
   bool resumes() const override { return true; }
 
   /// An array of the searches, and then the whole, which finds them done.
-  Submission plan(const Job& job, const Site& site, const BatchJob& whole) override {
-    const PreparedStudy study(job.comm, all_studies(), job.operands.front(), settings_, out_);
-    note("cost: " + study.cost().description());
-    Submission submission{out_, study.cost().runs * bytes_per_circuit, {whole}, study.input_files()};
-    if (study.groups() < 2 || shares_) return submission;
-    BatchJob searches{"searches", whole.arguments, true, std::min(study.groups(), site.max_array_size)};
+  PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
+    const PreparedStudy study = prepare(job);
+    PlannedJob planned{{out_, {whole}, study.input_files()},
+                       study.cost(platform.for_models.machine(settings_.compute)),
+                       study.description()};
+    if (study.groups() < 2 || shares_) return planned;
+    BatchJob searches{"searches", whole.arguments, true, std::min(study.groups(), platform.max_array_size)};
     searches.arguments.insert(searches.arguments.end(), {"--sweep.shares", std::to_string(searches.array_size)});
-    submission.jobs.insert(submission.jobs.begin(), searches);
-    return submission;
+    planned.jobs.insert(planned.jobs.begin(), searches);
+    return planned;
   }
 
  private:
+  PreparedStudy prepare(const Job& job) const {
+    job.comm.agree([&] {
+      if (share_ >= shares_.value_or(1)) bad_input("sweep.share ({}) must be below sweep.shares", share_);
+    });
+    return {job.comm, all_studies(), job.operands.front(), settings_, out_};
+  }
+
   Destination out_;
   CircuitStudySettings settings_;
-  bool dry_run_ = false;
   std::optional<Index> shares_;
   Index share_ = 0;
 };

@@ -7,7 +7,7 @@
 namespace mechgraph {
 namespace {
 
-class CollectCommand : public Command {
+class CollectCommand : public ModelCommand {
  public:
   /// All those of `run`, so that one config serves both.
   Options options() override { return join({destination_options(out_), request_.options()}); }
@@ -20,9 +20,10 @@ class CollectCommand : public Command {
   }
 
   bool resumes() const override { return true; }
-  Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
+  PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
     RunSet runs(job.comm, out_, request_, Locking::none);
-    return {out_, runs.check(RunDepth::activations), {whole}, runs.input_files()};
+    JobCost cost = runs.cost(RunDepth::activations, platform.for_models.machine(request_.common.compute));
+    return {{out_, {whole}, runs.input_files()}, std::move(cost)};
   }
 
  private:

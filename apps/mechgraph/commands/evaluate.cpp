@@ -6,7 +6,7 @@
 namespace mechgraph {
 namespace {
 
-class EvaluateCommand : public Command {
+class EvaluateCommand : public ModelCommand {
  public:
   Options options() override {
     return join(
@@ -26,8 +26,9 @@ class EvaluateCommand : public Command {
     return all;
   }
 
-  Submission plan(const Job& /*job*/, const Site& /*site*/, const BatchJob& whole) override {
-    return {{"."}, 0, {whole}};
+  PlannedJob plan(const Job& /*job*/, const Platform& platform, const BatchJob& whole) override {
+    const Machine machine = platform.for_models.machine(request_.common.compute);
+    return {{{"."}, {whole}}, evaluation_cost(request_.members(HubSettings::from_environment()), tokens_, machine)};
   }
 
  private:

@@ -21,19 +21,43 @@ class ProbeCommand : public LocalCommand {
   }
 
   Result run_alone(const std::vector<std::string>& operands) override {
-    if (file_.path.empty() == (operands.size() == 1)) bad_input("mechgraph probe needs either a TEXT or --file");
-    const auto runs = std::make_shared<std::deque<ProbedRun>>();
-    for (const std::string& name : run_names(operands[0]))
-      runs->push_back({name, RunReader(member_folder(operands[0], name))});
+    const auto runs = std::make_shared<std::deque<ProbedRun>>(open_runs(operands));
     set_threads(static_cast<int>(compute_.threads.value_or(std::thread::hardware_concurrency())));
-    const std::optional<std::string> typed = file_.path.empty() ? std::optional(operands[1]) : std::nullopt;
+    const std::optional<std::string> typed = typed_text(operands);
     by_motifs_ ? probe_by_motifs(*runs, typed, file_, moved_) : probe_runs(*runs, typed, file_, moved_, check_);
     return {.stream = [runs, top = top_](bool as_json, const WritePiece& write) {
       (as_json ? write_probe_json : write_probe_tables)(*runs, top, write);
     }};
   }
 
+  bool has_cost() const override { return true; }
+  PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
+    PlannedJob planned = Command::plan(job, platform, whole);
+    std::deque<ProbedRun> runs = open_runs(job.operands);
+    if (by_motifs_) {
+      planned.cost.add_note("With --motifs, no model is run.");
+      return planned;
+    }
+    Hardware one_rank = platform.for_analysis;
+    one_rank.nodes = one_rank.ranks = 1;
+    const auto machine = [&](Precision precision) { return one_rank.machine({"cpu", precision, compute_.threads}); };
+    planned.cost = probe_cost(runs, typed_text(job.operands), file_, moved_, machine);
+    return planned;
+  }
+
  private:
+  std::deque<ProbedRun> open_runs(const std::vector<std::string>& operands) const {
+    if (file_.path.empty() == (operands.size() == 1)) bad_input("mechgraph probe needs either a TEXT or --file");
+    std::deque<ProbedRun> runs;
+    for (const std::string& name : run_names(operands[0]))
+      runs.push_back({name, RunReader(member_folder(operands[0], name))});
+    return runs;
+  }
+
+  std::optional<std::string> typed_text(const std::vector<std::string>& operands) const {
+    return file_.path.empty() ? std::optional(operands[1]) : std::nullopt;
+  }
+
   PromptFile file_;
   bool by_motifs_ = false;
   Index top_ = 3;

@@ -8,16 +8,12 @@
 namespace mechgraph {
 namespace {
 
-class RunCommand : public Command {
+class RunCommand : public ModelCommand {
  public:
   Options options() override { return join({destination_options(out_), request_.options()}); }
 
   Result run(const Job& job) override {
-    const RunSettings& common = request_.common;
-    ComputeSettings compute = common.compute;
-    // Finished activations need no GPU.
-    if (!common.activations.empty()) compute.device = "cpu";
-    const Device device = job.use_device(compute);
+    const Device device = job.use_device(compute());
     RunSet runs(job.comm, out_, request_);
     SetOutput& output = runs.output();
     const std::vector<RunSummary> summaries = runs.run(RunDepth::maps, device);
@@ -33,15 +29,22 @@ class RunCommand : public Command {
   }
 
   bool resumes() const override { return true; }
-  Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
+  PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
+    const bool collects = request_.common.activations.empty();
     RunSet runs(job.comm, out_, request_, Locking::none);
-    return {out_,
-            runs.check(RunDepth::maps),
-            {{whole.name, whole.arguments, request_.common.activations.empty()}},
-            runs.input_files()};
+    JobCost cost =
+        runs.cost(RunDepth::maps, (collects ? platform.for_models : platform.for_analysis).machine(compute()));
+    return {{out_, {{whole.name, whole.arguments, collects}}, runs.input_files()}, std::move(cost)};
   }
 
  private:
+  ComputeSettings compute() const {
+    ComputeSettings settings = request_.common.compute;
+    // Finished activations need no GPU.
+    if (!request_.common.activations.empty()) settings.device = "cpu";
+    return settings;
+  }
+
   Destination out_;
   RunRequest request_;
 };

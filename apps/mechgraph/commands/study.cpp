@@ -39,9 +39,9 @@ class StudyCommand : public Command {
   }
 
   bool resumes() const override { return true; }
-  Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
+  PlannedJob plan(const Job& job, const Platform& /*platform*/, const BatchJob& whole) override {
     const Path folder = job.operands.front();
-    Submission plan{{folder, force_}, 0, {{whole.name, whole.arguments, false}}};
+    PlannedJob plan{{{folder, force_}, {{whole.name, whole.arguments, false}}}};
     for (const std::string& name : run_names(folder)) {
       check_studies(member_folder(folder, name), {job.operands.begin() + 1, job.operands.end()});
       plan.inputs.push_back(RunFolder{member_folder(folder, name)}.graphs());

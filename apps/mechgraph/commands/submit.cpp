@@ -1,4 +1,3 @@
-#include "base/strings.hpp"
 #include "call.hpp"
 #include "commands/commands.hpp"
 #include "submitting.hpp"
@@ -10,7 +9,7 @@ class SubmitCommand : public Command {
  public:
   Options options() override {
     return {required(path_option("site", site_, "the cluster: an edited copy of slurm/site.ini")),
-            flag_option("dry-run", settings_.dry_run, "check and fetch the inputs, and print the sbatch commands"),
+            flag_option("dry-run", settings_.dry_run, "check and fetch the inputs, and print the cost and the sbatch commands"),
             flag_option("check-space", settings_.check_space, "refuse if the results would not fit on the disk")};
   }
 
@@ -23,10 +22,8 @@ class SubmitCommand : public Command {
       if (Path(arguments.front()).filename() == "mechgraph") arguments.erase(arguments.begin());
       const Call call(arguments);
       if (call.name == "submit") bad_input("submit cannot submit itself");
-      const Job inner{Communicator::self(), job.session, call.operands};
-      Submission plan = call.command->plan(inner, site, {replace_all(call.name, " ", "-"), arguments});
-      for (BatchJob& each : plan.jobs) each.resumes = call.command->resumes();
-      result = send(site, plan, settings_);
+      const PlannedJob planned = plan_call(call, job, platform_of(site));
+      result = call.dry_run.is_on ? describe_plan(planned) : send(site, planned, settings_);
     });
     return result;
   }

@@ -7,6 +7,7 @@
 #include "report/features/run_report.hpp"
 #include "report/sweep/sweep_report.hpp"
 #include "submitting.hpp"
+#include "sweep/cost.hpp"
 #include "sweep/merge.hpp"
 #include "sweep/tasks.hpp"
 #include "sweep_plan.hpp"
@@ -70,8 +71,9 @@ class WholeSweep : public SweepCommand {
     return merge(job, sweep);
   }
 
-  Submission plan(const Job& job, const Site& site, const BatchJob& /*whole*/) override {
-    return plan_sweep(job.comm, open(job), site);
+  bool has_cost() const override { return true; }
+  PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& /*whole*/) override {
+    return plan_sweep(open(job), platform);
   }
 };
 
@@ -129,6 +131,17 @@ class SomeTasks : public SweepCommand {
             .document = document};
   }
 
+  bool has_cost() const override { return true; }
+  PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
+    const Sweep sweep = open(job);
+    const std::vector<Index> mine = my_tasks(sweep);
+    sweep.check_folder();
+    const bool runs_a_model = OnlyCollect || !sweep.is_of_runs();
+    const Hardware& hardware = runs_a_model ? platform.for_models : platform.for_analysis;
+    return {{sweep.out(), {{whole.name, whole.arguments, runs_a_model}}, sweep.input_files()},
+            cost_of_tasks(sweep, mine, OnlyCollect ? RunDepth::activations : RunDepth::maps, hardware, hardware).cost};
+  }
+
  private:
   std::vector<Index> my_tasks(const Sweep& sweep) const {
     if (share_ >= shares_) bad_input("sweep.share ({}) must be below sweep.shares ({})", share_, shares_);
@@ -161,7 +174,7 @@ class MergeTasks : public SweepCommand {
         return;
       }
       const Site site = Site::read(site_);
-      const Result sent = send(site, plan_sweep(Communicator::self(), sweep, site), {});
+      const Result sent = send(site, plan_sweep(sweep, platform_of(site)), {});
       result.json["jobs"] = sent.json["jobs"];
       result.document.append(sent.document);
       result.exit_code = 0;

@@ -7,7 +7,7 @@
 namespace mechgraph {
 namespace {
 
-class TrainCommand : public Command {
+class TrainCommand : public ModelCommand {
  public:
   Options options() override { return join({destination_options(out_), settings_.options()}); }
 
@@ -20,8 +20,9 @@ class TrainCommand : public Command {
   }
 
   bool resumes() const override { return true; }
-  Submission plan(const Job& job, const Site& /*site*/, const BatchJob& whole) override {
-    return {out_, check_training(job.comm, out_, settings_), {whole}, list_corpus_files(settings_.corpus.paths).texts};
+  PlannedJob plan(const Job& /*job*/, const Platform& platform, const BatchJob& whole) override {
+    JobCost cost = training_cost(out_, platform.for_models.machine(settings_.compute), settings_);
+    return {{out_, {whole}, list_corpus_files(settings_.corpus.paths).texts}, std::move(cost)};
   }
 
  private:

@@ -138,12 +138,10 @@ std::string search_fingerprint(const Communicator& comm, const DiscoverSettings&
   return Search(comm, {}, settings).fingerprint;
 }
 
-void check_discovery(const Communicator& comm, const DiscoverSettings& settings, const Destination& out) {
-  const Search search(comm, {}, settings);
-  if (out.folder.empty()) return;
+Index count_due_runs(const Communicator& comm, const Search& search, const Destination& out) {
   Output preview(comm, out, circuits_format, Locking::none);
   preview.start(plan_of(search));
-  preview.due(stages_of(search));
+  return std::ssize(preview.due(stages_of(search)));
 }
 
 SearchSummary discover_circuits(Output& out, const Device& device, const DiscoverSettings& settings) {

@@ -8,6 +8,8 @@
 
 namespace mechgraph {
 
+struct Search;
+
 struct DiscoverSettings {
   ExperimentSettings experiment;
   MethodSettings method;
@@ -38,15 +40,12 @@ struct DiscoverSettings {
 
 Path circuit_path(const Path& folder, Index run);
 
-/// A circuit's file and its checkpoint, for GPT-2 small.
-inline constexpr double bytes_per_circuit = 5e6;
-
 /// Collective. Of a search's inputs, by their content, and of all its options but the number of runs, so that a search
 /// can be extended. Its summary and each of its circuits record it. Loads no weights.
 std::string search_fingerprint(const Communicator& comm, const DiscoverSettings& settings);
 
-/// Collective. Fetches and checks what `discover_circuits` would, without loading weights or writing.
-void check_discovery(const Communicator& comm, const DiscoverSettings& settings, const Destination& out);
+/// Collective. How many of a search's runs the folder lacks. Refuses a folder that `discover_circuits` would.
+Index count_due_runs(const Communicator& comm, const Search& search, const Destination& out);
 
 /// Collective. Writes a circuit file for each run, config.ini and summary.json, and returns that on the root. Runs that
 /// are finished are skipped, and one that was interrupted resumes.

@@ -1,10 +1,13 @@
 #include "circuits/pipeline/evaluate.hpp"
 
+#include <cmath>
+
 #include "base/progress.hpp"
 #include "base/random.hpp"
 #include "circuits/analysis/census.hpp"
 #include "circuits/analysis/faithfulness.hpp"
 #include "circuits/analysis/ioi_heads.hpp"
+#include "circuits/pipeline/cost.hpp"
 
 namespace mechgraph {
 namespace {
@@ -25,6 +28,16 @@ Evaluator on_unseen(GivenCircuits& given, Split split, GivenSetting& setting) {
   setting.left_out = left_out;
   return evaluate;
 }
+
+/// Collective. Validation, unless the searches have trained on all of it.
+Evaluator for_census(GivenCircuits& given, GivenSetting& setting) {
+  Index left_out = 0;
+  const bool has_validation = !given.unseen(Split::validation, left_out).prompts.empty();
+  return on_unseen(given, has_validation ? Split::validation : Split::test, setting);
+}
+
+/// The share of the full model's products that a small circuit takes, or a change of one edge in it.
+constexpr double share_of_a_circuit = 0.1;
 
 Split split_named(const GivenCircuits& given, const std::string& name) {
   if (name != "auto") return static_cast<Split>(find_choice(name, split_names));
@@ -125,9 +138,7 @@ CensusResult take_census(GivenCircuits& given, const std::optional<NecessitySett
   std::vector<Necessity> necessities;
   std::vector<std::optional<ControlScores>> controls(given.circuits.size());
   if (necessity) {
-    Index left_out = 0;
-    const bool has_validation = !given.unseen(Split::validation, left_out).prompts.empty();
-    const Evaluator evaluate = on_unseen(given, has_validation ? Split::validation : Split::test, setting);
+    const Evaluator evaluate = for_census(given, setting);
     for (const Circuit& circuit : given.circuits) {
       necessities.push_back(find_necessary_edges(evaluate, circuit, given.circuits, *necessity));
       note(fmt::format("circuit {}: {} edges are necessary", necessities.size() - 1, necessities.back().edges.size()));
@@ -142,6 +153,41 @@ CensusResult take_census(GivenCircuits& given, const std::optional<NecessitySett
       result.circuits[i].ioi_heads = recall_ioi_heads(experiment.graph(), given.circuits[i]);
   }
   return result;
+}
+
+double passes_of_evaluation(const Communicator& comm, GivenCircuits& given, const std::string& split) {
+  GivenSetting setting;
+  return passes_to_assess * std::ssize(on_split(comm, given, split, setting).prompts);
+}
+
+double passes_of_faithfulness(const Communicator& comm, GivenCircuits& given, const FaithfulnessSettings& settings) {
+  // Refuses a file without scores.
+  given.files.front().scores(given.experiment.graph());
+  // Of a curve's twelve circuits, about five take all the products. Its corrupt prompts take one pass more.
+  constexpr double passes_of_a_curve = 7;
+  GivenSetting setting;
+  return passes_of_a_curve * (settings.random ? 3 : 2) * std::ssize(on_split(comm, given, settings.split, setting).prompts);
+}
+
+double passes_of_core(GivenCircuits& given, const CoreSettings& settings) {
+  GivenSetting setting;
+  const Index test = std::ssize(on_unseen(given, Split::test, setting).prompts);
+  const Index validation = std::ssize(given.experiment.evaluator(Split::validation).prompts);
+  Circuit shared = given.circuits.front();
+  for (const Circuit& circuit : given.circuits) shared = shared & circuit;
+  // The greedy cut tries each edge, and then come the subsets of what is left.
+  const double trials = shared.size() + std::exp2(std::min(shared.size(), settings.max_exhaustive) / 2.0);
+  return share_of_a_circuit * (trials * validation + 2.0 * std::ssize(given.circuits) * test) + passes_to_assess * test;
+}
+
+double passes_of_census(GivenCircuits& given, const NecessitySettings& necessity) {
+  GivenSetting setting;
+  const Index prompts = std::ssize(for_census(given, setting).prompts);
+  // About a tenth of the edges get past the screen.
+  const double per_edge = std::min(necessity.screen.value_or(0), prompts) + prompts * (necessity.screen ? 0.1 : 1);
+  double passes = 0;
+  for (const Circuit& circuit : given.circuits) passes += share_of_a_circuit * circuit.size() * per_edge + prompts;
+  return passes;
 }
 
 }  // namespace mechgraph

@@ -44,4 +44,11 @@ CoreResult find_core_of(GivenCircuits& given, const CoreSettings& settings);
 /// Without `necessity` it only counts, and runs no model.
 CensusResult take_census(GivenCircuits& given, const std::optional<NecessitySettings>& necessity);
 
+// For a dry run: about how many forward passes of a prompt each of those makes. They refuse the same prompts and files.
+
+double passes_of_evaluation(const Communicator& comm, GivenCircuits& given, const std::string& split);
+double passes_of_faithfulness(const Communicator& comm, GivenCircuits& given, const FaithfulnessSettings& settings);
+double passes_of_core(GivenCircuits& given, const CoreSettings& settings);
+double passes_of_census(GivenCircuits& given, const NecessitySettings& necessity);
+
 }  // namespace mechgraph

@@ -78,6 +78,7 @@ MaskedModel& Experiment::loaded_model() {
 Prompts Experiment::prompts(Split split) {
   if (prompts_.contains(split)) return prompts_.at(split);
   const Examiner examiner = [&](Prompts candidates) {
+    if (!has_weights_) return std::vector(candidates.size(), true);
     const auto outcomes = evaluate_together(comm_, loaded_model(), candidates, {Gates(graph_.edges(), 1)}, false);
     std::vector<bool> passed;
     std::ranges::copy(outcomes.front(), std::back_inserter(examined_[split]));
@@ -121,8 +122,7 @@ void Experiment::prepare_control() {
 }
 
 Evaluator Experiment::evaluator(Split split) {
-  const Prompts chosen = prompts(prompts(split).empty() ? Split::train : split);
-  return {comm_, &model(), chosen};
+  return evaluator(prompts(prompts(split).empty() ? Split::train : split));
 }
 
 std::string Experiment::prompt_hashes(Prompts some, std::set<std::string> hashes) const {

@@ -41,6 +41,9 @@ class Experiment {
   const ExperimentSettings& settings() const { return settings_; }
   const EdgeGraph& graph() const { return graph_; }
   const Task& task() const { return task_; }
+  const Architecture& architecture() const { return pretrained_.architecture; }
+  /// With the budget that `reserve` has left.
+  const Device& device() const { return device_; }
   const Tokenizer& tokenizer() const { return tokenizer_; }
   /// All edges but the excluded ones.
   const Circuit& allowed() const { return allowed_; }
@@ -65,12 +68,16 @@ class Experiment {
   /// For a caller that uses only the first so many prompts of a split. Not collective.
   void draw_at_most(std::optional<Index> prompts) { enough_ = prompts; }
 
+  /// For a dry run. The model is then taken to get every prompt right, and evaluators have only their prompts.
+  void do_without_weights() { has_weights_ = false; }
+
   /// Refuses a split that is empty, but for validation. The prompts last as long as the experiment.
   Prompts prompts(Split split);
   /// With the ablation set.
   MaskedModel& model();
   /// Where validation is empty, training takes its place.
   Evaluator evaluator(Split split);
+  Evaluator evaluator(Prompts prompts) { return {comm_, has_weights_ ? &model() : nullptr, prompts}; }
 
  private:
   MaskedModel& loaded_model();
@@ -92,6 +99,7 @@ class Experiment {
   std::unique_ptr<MaskedModel> model_;
   std::vector<float> control_means_;
   bool has_ablation_ = false;
+  bool has_weights_ = true;
   std::optional<Index> enough_;
 };
 

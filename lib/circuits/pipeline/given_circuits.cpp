@@ -170,7 +170,7 @@ Evaluator GivenCircuits::unseen(Split split, Index& left_out) {
     std::erase_if(kept->second,
                   [&](const Prompt& prompt) { return seen.contains(experiment.task().prompt_hash(prompt)); });
   left_out = std::ssize(all) - std::ssize(kept->second);
-  return {comm_, &experiment.model(), kept->second};
+  return experiment.evaluator(kept->second);
 }
 
 }  // namespace mechgraph

@@ -57,6 +57,14 @@ Search::Search(const Communicator& comm, const Device& device, DiscoverSettings 
                                                                  "task.check", "model.name", "model.revision"})));
 }
 
+Prompts Search::test_prompts() {
+  for (const Split split : {Split::train, Split::validation}) given.experiment.prompts(split);
+  Index left_out = 0;
+  const Prompts test = given.unseen(Split::test, left_out).prompts;
+  if (test.empty()) throw AgreedError("the searches of the given circuits have seen all test prompts");
+  return test;
+}
+
 std::array<std::string, 2> Search::checkpoint_names(Index run) const {
   return {fmt::format("checkpoint-{:02}-{}.safetensors", run, checkpoint_fingerprint()),
           fmt::format("checkpoint-{:02}-polish-{}.safetensors", run, checkpoint_fingerprint())};

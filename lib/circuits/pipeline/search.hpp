@@ -18,6 +18,9 @@ struct Search {
   /// See `search_fingerprint`.
   std::string fingerprint;
 
+  /// Collective. Draws the prompts of all splits, and gives those of the test that no given circuit's search has seen.
+  Prompts test_prompts();
+
   std::string checkpoint_fingerprint() const { return fingerprint.substr(0, 12); }
   /// The method's, and the polish's.
   std::array<std::string, 2> checkpoint_names(Index run) const;

@@ -12,11 +12,8 @@ namespace mechgraph {
 
 SearchRuns::SearchRuns(Search& search) : search_(&search), experiment_(&search.given.experiment) {
   if (search.settings.experiment.task.check == false) task_fault_ = experiment_->chance_finding();
-  // These are collective over all ranks the first time.
-  for (const Split split : {Split::train, Split::validation}) experiment_->prompts(split);
-  Index left_out = 0;
-  test_ = search.given.unseen(Split::test, left_out).prompts;
-  if (test_.empty()) throw AgreedError("the searches of the given circuits have seen all test prompts");
+  // Both are collective over all ranks the first time.
+  test_ = search.test_prompts();
   experiment_->prepare_control();
 }
 

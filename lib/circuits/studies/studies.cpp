@@ -7,6 +7,7 @@
 #include "base/strings.hpp"
 #include "base/version.hpp"
 #include "circuits/pipeline/given_circuits.hpp"
+#include "io/hash.hpp"
 #include "io/published_paths.hpp"
 #include "job/migrate/results.hpp"
 #include "job/study.hpp"
@@ -77,20 +78,42 @@ PreparedStudy::PreparedStudy(const Communicator& comm, std::vector<CircuitStudy>
   if (study_.check != nullptr) own_inputs_ = study_.check(context_);
   Output(comm, out, circuit_studies_format, Locking::none).start(job_plan());
 
-  std::vector<Workload> workloads = plan.analysis;
+  workloads_ = plan.analysis;
   for (const SearchGroup& group : plan.groups) {
     // The later ones need circuits that may not be there yet.
-    check_discovery(comm, group.front().settings, out.at(group.front().folder));
-    for (const PlannedSearch& search : group) workloads.push_back(workload_of(search.settings));
+    count_due_runs(comm, Search(comm, {}, group.front().settings), out.at(group.front().folder));
+    for (const PlannedSearch& search : group) workloads_.push_back(workload_of(search.settings));
   }
-  cost_ = check_workloads(comm, workloads);
-  Json inputs{study_.name, version(), cost_.fingerprint};
+  Json inputs{study_.name, version(), measure_workloads()};
   if (!given.empty()) {
     const GivenCircuits files(comm, {}, given, {plan.analysis.front().experiment});
     for (const Circuit& circuit : files.circuits) inputs.push_back(circuit.edges());
   }
   CircuitStudySettings copy = settings;
   context_.fingerprint = fingerprint_of(inputs.dump(), resolved_options(copy));
+}
+
+std::string PreparedStudy::measure_workloads() {
+  Hasher hasher;
+  for (Workload workload : workloads_) {
+    const std::string key = format_ini(workload.experiment.options());
+    if (sizes_.contains(key)) continue;
+    const Experiment experiment(context_.comm, {}, workload.experiment);
+    context_.comm.agree([&] { sizes_.try_emplace(key, experiment); });
+    hasher.add(Json{experiment.setting(), experiment.task().fingerprint(), (~experiment.allowed()).edges()}.dump());
+  }
+  return hasher.finish();
+}
+
+JobCost PreparedStudy::cost(const Machine& machine) const {
+  JobCost cost;
+  cost.runs = 0;
+  // The searches come first.
+  std::vector<Workload> in_order = workloads_;
+  std::ranges::stable_partition(in_order, [](const Workload& workload) { return workload.runs > 0; });
+  for (Workload& workload : in_order)
+    add_workload(workload, sizes_.at(format_ini(workload.experiment.options())), machine, cost);
+  return cost;
 }
 
 std::vector<Path> PreparedStudy::input_files() const {
@@ -115,7 +138,7 @@ Json PreparedStudy::description() const {
     for (const PlannedSearch& search : group)
       searches.push_back({{"folder", search.folder}, {"runs", search.settings.runs}});
   }
-  return {{"study", study_.name}, {"runs", cost_.runs}, {"flop", cost_.flop}, {"searches", searches}};
+  return {{"study", study_.name}, {"searches", searches}};
 }
 
 void PreparedStudy::run_share(const Device& device, Index share, Index shares) {

@@ -15,10 +15,11 @@ class PreparedStudy {
   PreparedStudy(const Communicator& comm, std::vector<CircuitStudy> studies, const std::string& name,
                 const CircuitStudySettings& settings, const Destination& out);
 
-  const StudyCost& cost() const { return cost_; }
+  /// Of all its searches, done or not, and of its analysis. Refuses what the machine has no room for.
+  JobCost cost(const Machine& machine) const;
   /// Of searches. These can run apart, as the elements of an array.
   Index groups() const { return std::ssize(context_.plan.groups); }
-  /// The cost, and each search's `folder` and `runs`.
+  /// Its name, and each search's `folder` and `runs`.
   Json description() const;
 
   /// The task files and the circuits that it reads.
@@ -32,11 +33,15 @@ class PreparedStudy {
 
  private:
   JobPlan job_plan() const;
+  /// Checks the inputs of all workloads, and keeps their sizes. Returns the hash of their models, tasks and exclusions.
+  std::string measure_workloads();
 
   std::vector<CircuitStudy> studies_;
   CircuitStudy study_;
   StudyContext context_;
-  StudyCost cost_;
+  std::vector<Workload> workloads_;
+  /// By the options of a workload's experiment.
+  std::map<std::string, EdgeWork> sizes_;
   std::vector<Path> own_inputs_;
 };
 

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "circuits/pipeline/cost.hpp"
 #include "circuits/results/study_results.hpp"
-#include "circuits/studies/cost.hpp"
+#include "circuits/studies/searches.hpp"
 
 namespace mechgraph {
 

@@ -80,8 +80,10 @@ std::string model_of(const Request& request, const HubSettings& hub) {
 bool is_the_model(const std::string& name, const PretrainedModel& model, HubSettings hub) {
   if (name.empty() || transformer_lens_name(name) == transformer_lens_name(model.resolved.name)) return true;
   hub.offline = true;
+  const bool is_skimmed = hub.large_files == LargeFiles::skimmed;
+  if (is_skimmed) hub.large_files = LargeFiles::compared;
   try {
-    return locate_model({name}, hub).sha256 == model.sha256;
+    return locate_model({name}, hub).sha256 == (is_skimmed ? locate_model(model.resolved, hub) : model).sha256;
   } catch (const InputError&) {
     return false;
   }

@@ -1,5 +1,6 @@
 #include "effects/pipeline/explain.hpp"
 
+#include "circuits/pipeline/cost.hpp"
 #include "circuits/results/circuit_set.hpp"
 #include "dictionary_set/choice/used_dictionaries.hpp"
 #include "effects/pipeline/summed_piece.hpp"
@@ -43,15 +44,29 @@ ExplainedCircuits::ExplainedCircuits(const Communicator& comm, const Device& dev
       within_(settings_.within == "model" ? Within::model : Within::circuit),
       fingerprint_(sha256(circuits_.fingerprint() + within_names[static_cast<std::size_t>(within_)])) {}
 
-Index ExplainedCircuits::estimated_bytes() const {
-  // Both the sums and the terms, if a third of a dictionary fires.
-  constexpr Index bytes_per_feature = 8;
-  Index bytes = 0;
+JobCost ExplainedCircuits::cost(Output& preview, const Machine& machine) {
+  preview.start(plan(preview.folder()));
+  circuits_.do_without_weights();
+  TermSetting setting;
+  const Index prompts = std::ssize(circuits_.prompts(setting, preview.folder()));
+  const Experiment& experiment = circuits_.given().experiment;
+  // Each point is a pass there and back. A circuit alone takes about a tenth of the model's products, and under `auto`
+  // it may be scored both ways.
+  const double share = settings_.within == "circuit" ? 0.1 : 1;
+  Work work = EdgeWork(experiment).of("explain", prompts * (4 + 2 * share * circuits_.steps()), experiment.device());
+  work.device_bytes += machine.taken_by(experiment.device().budget);
+  JobCost cost;
   for (const Circuit& circuit : circuits_.given().circuits) {
-    for (const Index edge : circuit.edges())
-      bytes += bytes_per_feature * circuits_.terms_of(circuits_.graph().source_of(edge));
+    Index terms = 0;
+    for (const Index edge : circuit.edges()) terms += circuits_.terms_of(circuits_.graph().source_of(edge));
+    require_room_for_sums(terms, "a circuit's terms", machine.node);
+    Work own = work;
+    own.host_bytes += terms * Index{sizeof(double)};
+    // Both the sums and the terms, if a third of a dictionary fires.
+    own.disk_bytes = 1e6 + 8.0 * terms;
+    cost.add(machine, own);
   }
-  return bytes;
+  return cost;
 }
 
 JobPlan ExplainedCircuits::plan(const Path& folder) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "effects/pipeline/explanation.hpp"
+#include "job/cost/job_cost.hpp"
 
 namespace mechgraph {
 
@@ -20,7 +21,8 @@ class ExplainedCircuits {
                     ExplainSettings settings);
 
   JobPlan plan(const Path& folder) const;
-  Index estimated_bytes() const;
+  /// In place of `run`, on a preview. Refuses what that would. It counts all circuits, done or not.
+  JobCost cost(Output& preview, const Machine& machine);
 
   /// Collective. Does what the folder lacks. Only the root's result lists features.
   ExplainedResult run(Output& out);

@@ -66,10 +66,13 @@ PromptModel& FeatureExperiment::model() {
   return model_.emplace(*checkpoint, dictionaries_.load(*checkpoint, device_), device_);
 }
 
+Index FeatureExperiment::bytes_per_token(Index longest) const {
+  return PromptModel::bytes_per_token(dictionaries_.model().architecture, std::ssize(dictionaries_.members()), longest,
+                                      device_);
+}
+
 std::vector<Range> FeatureExperiment::cut(Prompts prompts, bool keeps_groups) {
-  const Index longest = std::ssize(prompts.back().tokens);
-  const Index per_token = PromptModel::bytes_per_token(dictionaries_.model().architecture,
-                                                       std::ssize(dictionaries_.members()), longest, device_);
+  const Index per_token = bytes_per_token(std::ssize(prompts.back().tokens));
   // Smaller than a batch of text, since its tape is written and read hundreds of times.
   std::vector<Range> batches =
       cut_prompts(prompts, device_.budget.rows(per_token, device_.traits().batch_tokens / 4), keeps_groups);
@@ -83,7 +86,7 @@ std::vector<Range> FeatureExperiment::cut(Prompts prompts, bool keeps_groups) {
 }
 
 std::vector<bool> FeatureExperiment::are_right(Prompts prompts) {
-  if (prompts.empty()) return {};
+  if (prompts.empty() || !has_weights_) return std::vector(prompts.size(), true);
   const std::vector<Prompt> sorted = sorted_by_length(prompts);
   const std::vector<Range> batches = cut(sorted, false);
   std::vector<float> differences(sorted.size());

@@ -29,6 +29,13 @@ class FeatureExperiment {
   /// Whether an ablation changes these prompts' activations. A prompt alone in its length is its own mean.
   bool can_ablate(Ablation ablation, Prompts prompts) const;
 
+  /// With the budget that the weights leave.
+  const Device& device() const { return device_; }
+  /// That a batch takes for each token, where its longest prompt has that many.
+  Index bytes_per_token(Index longest) const;
+  /// For a dry run: the model is then taken to get every prompt right.
+  void do_without_weights() { has_weights_ = false; }
+
   /// Sorted by length. It may be empty.
   std::vector<Prompt> prompts_of(Split split, std::optional<Index> count);
   /// Into batches that fit the budget. With `keeps_groups`, the prompts that share a mean stay together.
@@ -47,7 +54,6 @@ class FeatureExperiment {
   std::vector<bool> are_right(Prompts prompts);
 
   Communicator comm_;
-  /// With the budget that the weights leave.
   Device device_;
   TaskFeatureSettings settings_;
   ChosenDictionaries dictionaries_;
@@ -55,6 +61,7 @@ class FeatureExperiment {
   Task task_;
   std::string fingerprint_;
   std::optional<PromptModel> model_;
+  bool has_weights_ = true;
 };
 
 }  // namespace mechgraph

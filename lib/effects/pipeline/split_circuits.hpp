@@ -36,6 +36,9 @@ class SplitCircuits {
   const std::string& fingerprint() const { return fingerprint_; }
   std::vector<Path> input_files() const;
 
+  /// For a dry run, as `Experiment::do_without_weights`.
+  void do_without_weights() { given_.experiment.do_without_weights(); }
+
   /// None for the input, and for a node that has none.
   std::optional<Index> dictionary_of(Index source) const;
   /// The places that a bundle from this source needs for its terms.

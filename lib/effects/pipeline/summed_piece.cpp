@@ -84,9 +84,13 @@ void add_jobs(Output& out, const std::string& name, const BatchJobs& work, const
 
 }  // namespace
 
+void require_room_for_sums(Index size, const std::string& name, const Budget& host) {
+  host.less(3 * size * Index{sizeof(double)}, "the sums of " + name);
+}
+
 std::vector<double> sum_over_batches(Output& out, const SummedPiece& piece, const BatchJobs& work) {
   const Communicator& comm = out.comm();
-  comm.agree([&] { host_budget(1).less(3 * piece.size * Index{sizeof(double)}, "the sums of " + piece.name); });
+  comm.agree([&] { require_room_for_sums(piece.size, piece.name, host_budget(1)); });
   const SumsFile file{"pieces/" + piece.name + ".h5", piece.fingerprint + "-" + piece.name};
   // Another budget cuts the prompts elsewhere, and cannot go on from unfinished sums.
   const SumsFile checkpoint{"pieces/" + piece.name + "-checkpoint.h5",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/memory.hpp"
 #include "job/output.hpp"
 
 namespace mechgraph {
@@ -33,5 +34,8 @@ std::vector<double> sum_over_batches(Output& out, const SummedPiece& piece, cons
 /// For a `JobPlan`: the files of this pattern belong to the job of this fingerprint. With foreign ones go all pieces
 /// and the `tables`.
 CostlyFiles costly_sums(std::string pattern, std::string fingerprint, std::vector<std::string> tables);
+
+/// Its check of memory, for so many sums.
+void require_room_for_sums(Index size, const std::string& name, const Budget& host);
 
 }  // namespace mechgraph

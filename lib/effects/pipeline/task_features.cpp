@@ -1,9 +1,8 @@
 #include "effects/pipeline/task_features.hpp"
 
-#include <numeric>
-
 #include "circuits/pipeline/experiment.hpp"
 #include "dictionary_set/choice/used_dictionaries.hpp"
+#include "effects/pipeline/effects_cost.hpp"
 #include "effects/pipeline/node_curve.hpp"
 #include "effects/pipeline/summed_piece.hpp"
 #include "effects/pipeline/task_effects.hpp"
@@ -80,30 +79,40 @@ JobPlan TaskFeatures::plan() const {
   return plan;
 }
 
-Index TaskFeatures::estimated_bytes() const {
-  constexpr Index bytes_per_feature = 120;
-  const std::vector<Index> widths = column(experiment_.dictionaries().configs(), &DictionaryConfig::d_sae);
-  return bytes_per_feature * std::accumulate(widths.begin(), widths.end(), Index{10'000});
+std::string TaskFeatures::split() const {
+  const std::string& given = experiment_.settings().prompts.split;
+  return given == "auto" ? "train" : given;
 }
 
-EffectsResult TaskFeatures::run(Output& out) {
-  out.start(plan());
+std::vector<Prompt> TaskFeatures::checked_prompts() {
   const TaskFeatureSettings& settings = experiment_.settings();
-  const std::string split = settings.prompts.split == "auto" ? "train" : settings.prompts.split;
-  const std::vector<Prompt> prompts =
-      experiment_.prompts_of(static_cast<Split>(find_choice(split, split_names)), settings.prompts.limit());
+  std::vector<Prompt> prompts =
+      experiment_.prompts_of(static_cast<Split>(find_choice(split(), split_names)), settings.prompts.limit());
   if (prompts.empty()) {
     throw AgreedError(fmt::format("the task {} has no prompt in the split {}. For a small file, give --split all",
-                                  settings.task.name, split));
+                                  settings.task.name, split()));
   }
   if (!experiment_.can_ablate(settings.ablation, prompts)) {
     throw AgreedError(
         "mean ablation averages over prompts of one length, and most of these are alone in theirs, so it would change "
         "nothing. Give more prompts, add corrupt ones, or use --ablation zero");
   }
+  return prompts;
+}
+
+JobCost TaskFeatures::cost(Output& preview, const Machine& machine) {
+  preview.start(plan());
+  experiment_.do_without_weights();
+  return effects_cost(experiment_, checked_prompts(), machine);
+}
+
+EffectsResult TaskFeatures::run(Output& out) {
+  out.start(plan());
+  const TaskFeatureSettings& settings = experiment_.settings();
+  const std::vector<Prompt> prompts = checked_prompts();
   Json setting = setting_of(experiment_.dictionaries().model(), experiment_.task(),
                             ablation_names[static_cast<std::size_t>(settings.ablation)], experiment_.uses_corrupt());
-  setting.update({{"split", split}, {"items", prompts.size()}});
+  setting.update({{"split", split()}, {"items", prompts.size()}});
   EffectsResult result;
   with_relative_names(setting, out.folder()).get_to<TermSetting>(result);
   result.fingerprint = experiment_.fingerprint();
@@ -115,7 +124,7 @@ EffectsResult TaskFeatures::run(Output& out) {
   names_.withhold(unfit_dictionaries(result.dictionaries));
   out.comm().agree([&] { list_largest(effects, names_, result); });
   add_true_effects(out, experiment_, prompts, effects, chosen_, names_, result);
-  if (settings.curve) result.curve = measure_node_curve(out, experiment_, effects, prompts, split);
+  if (settings.curve) result.curve = measure_node_curve(out, experiment_, effects, prompts, split());
   out.comm().on_root([&] { out.finish(result, tables_of_effects(effects, names_, result)); });
   return result;
 }

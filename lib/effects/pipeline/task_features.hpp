@@ -3,6 +3,7 @@
 #include "effects/pipeline/ablation_plan.hpp"
 #include "effects/pipeline/feature_experiment.hpp"
 #include "effects/results/effects_result.hpp"
+#include "job/cost/job_cost.hpp"
 
 namespace mechgraph {
 
@@ -13,12 +14,17 @@ class TaskFeatures {
   TaskFeatures(const Communicator& comm, Device device, TaskFeatureSettings settings);
 
   JobPlan plan() const;
-  Index estimated_bytes() const;
+  /// In place of `run`, on a preview. Refuses what that would.
+  JobCost cost(Output& preview, const Machine& machine);
 
   /// Collective. Does what the folder lacks.
   EffectsResult run(Output& out);
 
  private:
+  std::string split() const;
+  /// Collective. Refuses prompts on which no effect can be measured.
+  std::vector<Prompt> checked_prompts();
+
   FeatureExperiment experiment_;
   FeatureNames names_;
   /// Those of --ablate.

@@ -36,8 +36,12 @@ Index accelerator_count() {
   return type && (type != at::kCUDA || at::hasCUDA()) ? at::accelerator::deviceCount() : 0;
 }
 
+bool is_built_with_cuda() {
+  return at::detail::getCUDAHooks().isBuilt();
+}
+
 std::string why_no_accelerator() {
-  return at::detail::getCUDAHooks().isBuilt()
+  return is_built_with_cuda()
              ? "CUDA finds no GPU that it can use. Check nvidia-smi on this node"
              : "this mechgraph was built without CUDA. Build it with `./dev build --cuda`";
 }
@@ -74,11 +78,7 @@ std::string accelerator_identity(const Device& device) {
 }
 
 Budget accelerator_budget(const Device& device, int ranks) {
-  // Each process has a context and cuBLAS's workspace, and the allocator loses some memory between its blocks.
-  constexpr Index context_bytes = 1'000'000'000;
-  const Index share = static_cast<Index>(at::accelerator::getMemoryInfo(torch_device(device).index()).second) / ranks;
-  return {std::max<Index>(share - share / 16 - context_bytes, 0),
-          fmt::format("the {} {}", describe_bytes(share), ranks == 1 ? "of the GPU" : "that each rank has of the GPU")};
+  return gpu_budget(ranks, static_cast<Index>(at::accelerator::getMemoryInfo(torch_device(device).index()).second));
 }
 
 }  // namespace mechgraph

@@ -6,6 +6,7 @@ namespace mechgraph {
 
 /// The GPUs that this process sees. Tests put a stand-in in their place.
 Index accelerator_count();
+bool is_built_with_cuda();
 /// A clause for an error message.
 std::string why_no_accelerator();
 

@@ -3,10 +3,23 @@
 #include "features/inputs/foreign_ids.hpp"
 
 namespace mechgraph {
+namespace {
+
+/// A dry run can check and size a corpus without the model's tokenizer, by one that takes any text and any of its ids.
+Tokenizer tokenizer_of(const PretrainedModel& model) {
+  const Index size = model.architecture.vocabulary;
+  if (!absent_files().contains(model.tokenizer)) return Tokenizer(model.tokenizer, size);
+  Json tokens{{"<last>", size - 1}};
+  for (Index byte = 0; byte < std::min<Index>(256, size - 1); ++byte) tokens[fmt::format("<0x{:02X}>", byte)] = byte;
+  const Json file{{"model", {{"vocab", tokens}, {"merges", Json::array()}, {"byte_fallback", true}}}};
+  return Tokenizer(JsonFields(file, model.tokenizer.string()), size);
+}
+
+}  // namespace
 
 ModelText::ModelText(const Communicator& comm, const PretrainedModel& model, bool prepends_bos,
                      const CorpusSettings& settings)
-    : tokenizer(comm.agreed([&] { return Tokenizer(model.tokenizer, model.architecture.vocabulary); })),
+    : tokenizer(comm.agreed([&] { return tokenizer_of(model); })),
       reader(corpus_model(model, tokenizer, prepends_bos)),
       corpus(comm, settings, reader),
       comm_(comm),
@@ -19,7 +32,9 @@ void ModelText::check_ids(const Device& device) const {
 }
 
 CorpusModel corpus_model(const PretrainedModel& model, const Tokenizer& tokenizer, bool prepends_bos) {
-  return {&tokenizer, model.architecture.bos, prepends_bos, model.resolved.name, model.resolved.revision};
+  CorpusModel reader{&tokenizer, model.architecture.bos, prepends_bos, model.resolved.name, model.resolved.revision};
+  reader.has_own_tokenizer = !absent_files().contains(model.tokenizer);
+  return reader;
 }
 
 }  // namespace mechgraph

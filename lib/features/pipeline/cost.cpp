@@ -1,36 +1,136 @@
 #include "features/pipeline/cost.hpp"
 
-#include "features/activations/activations.hpp"
+#include <cmath>
+
+#include "base/strings.hpp"
+#include "features/inputs/pass_cost.hpp"
+#include "features/pipeline/memory_needs.hpp"
 #include "features/pipeline/origin.hpp"
-#include "features/pipeline/run.hpp"
+#include "features/pipeline/pass.hpp"
 
 namespace mechgraph {
+namespace {
 
-double RunCost::analysis_bytes(const RunSettings& settings) const {
-  const double features = std::min(d_sae, settings.select.count.value_or(d_sae));
-  const GraphSettings& graph = settings.graph;
-  constexpr Index roles_profile_motif_and_table_row = 7500;
-  const double per_graph =
-      12 * graph.max_events + 8 * graph.top_tokens * graph.top_tokens + roles_profile_motif_and_table_row;
-  const double per_map = 400 + 8 * settings.cluster.dimensions + (settings.kernel.save ? 4 * features : 0);
-  return features * (per_graph + std::ssize(settings.kernel.types) * per_map);
+constexpr Index float_bytes = sizeof(float);
+/// Of one core, in each stage that reads all activations.
+constexpr double seconds_per_nonzero = 1e-7;
+/// The slices of the activations that such a stage has open.
+constexpr Index slice_bytes = 100'000'000;
+
+/// A part has each token's id and offset, and each activation's feature and value. Beside the parts are the vocabulary
+/// and its counts.
+double stored_bytes(const ActivationSize& size) {
+  return 12.0 * size.tokens + 8 * size.nonzeros() + 17.0 * size.vocabulary;
 }
 
-RunCost check_run(const Communicator& comm, const RunSettings& settings, const Destination& out, CheckedTexts& texts) {
-  comm.agree([&] { settings.check(); });
-  Output preview(comm, out, run_format, Locking::none);
-  if (!settings.activations.empty()) {
-    if (!out.folder.empty()) preview.start(comm.agreed([&] { return plan_run(settings, nullptr, out.folder); }));
-    return {.d_sae = comm.from_root([&] { return read_manifest(parts_folder(settings.activations)).d_sae; })};
-  }
-  const ActivationSource source(comm, settings, texts);
-  // The job itself may have no network.
-  comm.on_root([&] { locate_readout(source.dictionary(), HubSettings::from_environment()); });
-  if (out.folder.empty()) return {true, source.estimated_bytes(), source.d_sae()};
-  preview.start(plan_run(settings, &source, out.folder));
-  const Path folder = RunFolder{}.activations();
-  const bool finished = preview.due({collection_stage(preview, folder, source.fingerprint())}).empty();
-  return {!finished || source.needs_check(preview, folder), finished ? 0 : source.estimated_bytes(), source.d_sae()};
+}  // namespace
+
+ActivationSize ActivationSize::of(const ActivationSource& source) {
+  const PretrainedDictionary& dictionary = source.dictionary();
+  locate_readout(dictionary, HubSettings::from_environment());
+  return {.d_sae = source.d_sae(),
+          .tokens = source.text().corpus.expected_tokens(),
+          .l0 = static_cast<double>(expected_l0(dictionary.config)),
+          .is_l0_known = dictionary.config.top_k.has_value(),
+          .vocabulary = dictionary.model.architecture.vocabulary,
+          .width = dictionary.config.output_width()};
+}
+
+ActivationSize ActivationSize::of(const Manifest& manifest) {
+  ActivationSize size{.d_sae = manifest.d_sae, .vocabulary = std::ssize(manifest.token_counts)};
+  size.take_counts_from(manifest);
+  return size;
+}
+
+void ActivationSize::take_counts_from(const Manifest& manifest) {
+  tokens = manifest.total().tokens;
+  l0 = static_cast<double>(manifest.total().nonzeros) / std::max<Index>(tokens, 1);
+  is_l0_known = true;
+}
+
+void add_collection_cost(const std::vector<const ActivationSource*>& sources,
+                         const std::vector<std::optional<ActivationSize>>& collected, const Machine& machine,
+                         JobCost& cost) {
+  COLLECT
+}
+
+AnalysisCost::AnalysisCost(const ActivationSize& size, const RunSettings& settings, const Machine& machine,
+                           std::optional<Index> features)
+    : size_(size), settings_(&settings), ranks_(machine.ranks), has_gpu_(machine.has_gpu()) {
+  // The features' counts are taken to be spread exponentially.
+  const double mean = std::max(size.nonzeros() / size.d_sae, 1e-9);
+  const auto least = static_cast<double>(settings.graph.least_events());
+  const auto frequent = static_cast<Index>(std::ceil(size.d_sae * std::exp(-least / mean)));
+  features_ = features.value_or(std::min(frequent, settings.select.count.value_or(frequent)));
+  events_ = least + mean * (1 - std::exp((least - static_cast<double>(settings.graph.max_events)) / mean));
+}
+
+void AnalysisCost::check_memory(const Budget& budget, JobCost& cost) const {
+  const auto check_events = [&] {
+    require_room_for_events(size_.d_sae, std::llround(size_.nonzeros()), settings_->graph, ranks_, budget);
+  };
+  size_.is_l0_known ? check_events() : cost.warn_if_refused("at that L0", check_events);
+  cost.warn_if_refused("if as many features as expected fire often enough",
+                       [&] { require_room_for_maps(features_, *settings_, budget); });
+}
+
+Work AnalysisCost::graphs() const {
+  const GraphSettings& graph = settings_->graph;
+  const double pairs = std::min<double>(graph.top_tokens * graph.top_tokens, 3 * events_);
+  return {.name = "graphs",
+          .host_bytes = slice_bytes + event_bytes(size_.d_sae, std::llround(size_.nonzeros()), graph, ranks_),
+          .disk_bytes = features_ * (12 * events_ + 8 * pairs + 4500),
+          .core_seconds = seconds_per_nonzero * size_.nonzeros() + 3e-4 * features_};
+}
+
+Work AnalysisCost::profiles() const {
+  return {.name = "profiles",
+          .host_bytes = slice_bytes + profile_bytes(size_.d_sae, ranks_),
+          .disk_bytes = 1250.0 * size_.d_sae,
+          .core_seconds = seconds_per_nonzero * size_.nonzeros() + 2e-4 * size_.d_sae};
+}
+
+Work AnalysisCost::motifs() const {
+  // The file keeps the model's tokenizer too.
+  return {.name = "motifs",
+          .host_bytes = slice_bytes + 3500 * ceil_div(size_.d_sae, ranks_),
+          .disk_bytes = 900.0 * size_.d_sae + 40.0 * size_.vocabulary,
+          .core_seconds = seconds_per_nonzero * size_.nonzeros() + 2e-3 * size_.d_sae};
+}
+
+Work AnalysisCost::map(const std::string& kernel) const {
+  const bool has_families = settings_->map_recipe(kernel).has_consensus();
+  const Index saved = settings_->kernel.save ? float_bytes * features_ : 0;
+  return {.name = "maps",
+          .host_bytes = map_bytes(features_, *settings_) + saved * features_,
+          .disk_bytes = 1.0 * features_ * ((has_families ? 900 : 150) + 8 * settings_->cluster.dimensions + saved),
+          .core_seconds = (has_families ? 2e-3 : 1e-4) * features_};
+}
+
+Work AnalysisCost::logits() const {
+  const Index unembedding = size_.vocabulary * size_.width * float_bytes;
+  // The host reads the unembedding and folds the last norm into a copy.
+  return {.name = "logits",
+          .flop = 2.0 * features_ * size_.vocabulary * size_.width,
+          .device_bytes = unembedding + 512 * size_.vocabulary * float_bytes,
+          .host_bytes = (has_gpu_ ? 2 : 1) * unembedding + 2 * size_.d_sae * size_.width * float_bytes,
+          .disk_bytes = 170.0 * features_};
+}
+
+Work AnalysisCost::report() const {
+  // The root works alone, so more ranks do not shorten it.
+  return {.name = "report",
+          .host_bytes = slice_bytes + 3000 * features_,
+          .disk_bytes = 1.5e6 + features_ * (7000 + 8 * std::min(events_, 1000.0)) + 500.0 * size_.d_sae,
+          .core_seconds = 8e-4 * features_ * ranks_};
+}
+
+std::vector<Work> AnalysisCost::all() const {
+  std::vector<Work> stages{graphs(), profiles(), motifs()};
+  for (const std::string& kernel : settings_->kernel.types) stages.push_back(map(kernel));
+  if (size_.width > 0) stages.push_back(logits());
+  stages.push_back(report());
+  return stages;
 }
 
 }  // namespace mechgraph

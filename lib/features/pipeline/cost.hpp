@@ -1,21 +1,65 @@
 #pragma once
 
 #include "features/pipeline/source.hpp"
-#include "job/output.hpp"
+#include "job/cost/job_cost.hpp"
 
 namespace mechgraph {
 
-/// Rough and generous sizes of what a run has yet to write.
-struct RunCost {
-  bool must_collect = false;
-  double activation_bytes = 0;
-  Index d_sae = 0;
+/// What decides the cost of a run's stages.
+struct ActivationSize {
+  /// As they are expected. It also finds what the logits need of the model, since the job may have no network.
+  static ActivationSize of(const ActivationSource& source);
+  static ActivationSize of(const Manifest& manifest);
+  /// In place of the expected ones.
+  void take_counts_from(const Manifest& manifest);
 
-  double analysis_bytes(const RunSettings& settings) const;
+  double nonzeros() const { return l0 * static_cast<double>(tokens); }
+
+  Index d_sae = 0;
+  Index tokens = 0;
+  double l0 = 0;
+  /// False where neither the dictionary nor finished activations tell it.
+  bool is_l0_known = true;
+  Index vocabulary = 0;
+  /// The width of what the dictionary predicts. 0 for given activations, whose logits are then left out of the cost.
+  Index width = 0;
 };
 
-/// Collective. Fetches and checks what `run` would, without loading weights or writing. Without a folder in `out`, it
-/// checks only the inputs.
-RunCost check_run(const Communicator& comm, const RunSettings& settings, const Destination& out, CheckedTexts& texts);
+/// The passes of the model for these sources. Those without a size in `collected` only have their health checked.
+/// Refuses what does not fit the machine.
+void add_collection_cost(const std::vector<const ActivationSource*>& sources,
+                         const std::vector<std::optional<ActivationSize>>& collected, const Machine& machine,
+                         JobCost& cost);
+
+/// The stages of a run that follow its collection. The figures for each feature are fitted to docs/measurements.md.
+class AnalysisCost {
+ public:
+  /// The settings must outlive it. Without the number of `features` that have graphs, it guesses that.
+  AnalysisCost(const ActivationSize& size, const RunSettings& settings, const Machine& machine,
+               std::optional<Index> features = {});
+
+  /// The checks that the stage of the graphs makes. Where their inputs are guesses, it only warns.
+  void check_memory(const Budget& budget, JobCost& cost) const;
+
+  Work profiles() const;
+  Work motifs() const;
+  Work map(const std::string& kernel) const;
+  /// With the tables and the likeness of neighbours.
+  Work report() const;
+  /// In their order.
+  std::vector<Work> all() const;
+
+ private:
+  Work graphs() const;
+  Work logits() const;
+
+  ActivationSize size_;
+  const RunSettings* settings_;
+  int ranks_;
+  bool has_gpu_;
+  Index features_;
+  /// That a feature with a graph keeps, on average.
+  double events_;
+};
 
 }  // namespace mechgraph

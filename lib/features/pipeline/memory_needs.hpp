@@ -1,10 +1,16 @@
 #pragma once
 
 #include "base/memory.hpp"
-#include "features/activations/manifest.hpp"
 #include "features/results/settings.hpp"
 
 namespace mechgraph {
+
+// What a rank holds in the stages of a run.
+
+Index profile_bytes(Index d_sae, int ranks);
+/// At most, where the activations have so many `nonzeros`.
+Index event_bytes(Index d_sae, Index nonzeros, const GraphSettings& settings, int ranks);
+Index map_bytes(Index features, const RunSettings& settings);
 
 // Each refuses what cannot fit one rank's budget, with its size.
 
@@ -12,7 +18,7 @@ namespace mechgraph {
 void require_room_for_dictionary(Index d_sae, int ranks, const Budget& budget);
 
 /// Before the activations are read: the most that the features' events can take.
-void require_room_for_events(const Manifest& manifest, const GraphSettings& settings, int ranks, const Budget& budget);
+void require_room_for_events(Index d_sae, Index nonzeros, const GraphSettings& settings, int ranks, const Budget& budget);
 
 /// As soon as it is known how many features are selected.
 void require_room_for_maps(Index features, const RunSettings& settings, const Budget& budget);

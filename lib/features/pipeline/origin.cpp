@@ -101,18 +101,25 @@ PretrainedModel locate_readout(const PretrainedDictionary& dictionary, HubSettin
   return locate_model(dictionary.model.resolved, hub, dictionary.recipe.blocks_needed(), true);
 }
 
+DictionaryFiles locate_dictionary_of(const DictionarySettings& dictionary, const Manifest& manifest,
+                                     const HubSettings& hub) {
+  require_name(dictionary);
+  DictionaryFiles files = locate_dictionary_files(dictionary, hub);
+  if (hub.hashes) require_dictionary_of(manifest, files);
+  return files;
+}
+
 std::shared_ptr<const Decoder> load_decoder(const DictionarySettings& dictionary, const Manifest& manifest,
                                             const HubSettings& hub) {
-  require_name(dictionary);
-  const DictionaryFiles files = locate_dictionary_files(dictionary, hub);
-  if (hub.hashes) require_dictionary_of(manifest, files);
-  DecoderRows decoder = read_decoder(files, hub);
+  DecoderRows decoder = read_decoder(locate_dictionary_of(dictionary, manifest, hub), hub);
   return std::make_shared<const Decoder>(std::move(decoder.rows), decoder.sha256);
 }
 
 void check_dictionary_if_here(const DictionarySettings& dictionary, const Manifest& manifest) {
   HubSettings hub = HubSettings::from_environment();
+  // Even a dry run then counts a dictionary without its weights as not here.
   hub.offline = true;
+  hub.large_files = LargeFiles::fetched;
   DictionaryFiles files;
   try {
     files = locate_dictionary_files(dictionary, hub);

@@ -36,7 +36,9 @@ StoredTokenizer load_tokenizer(const ModelSettings& model, const std::vector<std
 /// The dictionary's model, with all that its logits need.
 PretrainedModel locate_readout(const PretrainedDictionary& dictionary, HubSettings hub);
 
-/// Refuses a dictionary that is not the one behind these activations, as far as their manifest can tell.
+/// Both refuse a dictionary that is not the one behind these activations, as far as their manifest can tell.
+DictionaryFiles locate_dictionary_of(const DictionarySettings& dictionary, const Manifest& manifest,
+                                     const HubSettings& hub);
 std::shared_ptr<const Decoder> load_decoder(const DictionarySettings& dictionary, const Manifest& manifest,
                                             const HubSettings& hub = HubSettings::from_environment());
 

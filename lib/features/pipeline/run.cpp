@@ -52,6 +52,12 @@ class Run {
   /// Writes config.ini and summary.json, and with `analysed` the tables too.
   RunSummary finish(bool analysed);
 
+  // On a preview.
+  bool must_collect() const { return must_collect_; }
+  const ActivationSize& size() const { return size_; }
+  /// Adds the stages after the collection that are due, and makes their checks of memory against `budget`.
+  void add_analysis_cost(const Machine& machine, const Budget& budget, JobCost& cost);
+
  private:
   void take_given_activations();
   void ensure(const std::vector<Stage>& stages);
@@ -60,6 +66,8 @@ class Run {
   /// Loads the decoder if a kernel reads it.
   void find_decoder();
   Stage graphs_stage() const;
+  /// One for each kernel. `graphs` must outlive them.
+  std::vector<Stage> map_stages(const GraphFile& graphs) const;
 
   Output* out_;
   std::string name_;
@@ -74,6 +82,8 @@ class Run {
   bool must_collect_ = false;
   std::optional<Activations> activations_;
   std::shared_ptr<const Decoder> decoder_;
+  /// Only on a preview.
+  ActivationSize size_;
   /// On the root: summary.json as this job found it, if there was one.
   RunSummary earlier_;
   /// On the root. A stage that is skipped keeps the time that it once took.
@@ -96,9 +106,14 @@ Run::Run(const RunJob& job, CheckedTexts& texts)
     seconds_ = earlier_.seconds;
     // The names must be tied to the families' members while those are still there.
     read_name_rows(folder_.given_names());
-    if (!earlier_.kernels.empty() && out.files().has(names_.map(main_kernel(earlier_.kernels))))
+    if (!out.is_preview() && !earlier_.kernels.empty() && out.files().has(names_.map(main_kernel(earlier_.kernels))))
       GivenNames(folder_, earlier_).remember(out.files());
   });
+  if (out.is_preview()) {
+    // Given activations are analysed without their model, unless that is here.
+    size_ = source_ ? comm_.root_first([&] { return ActivationSize::of(*source_); })
+                    : ActivationSize::of(activations_.value().manifest());
+  }
   if (!source_) return;
   Stage collection = collection_stage(out, names_.activations(), source_->fingerprint());
   // Activations that were deleted to save space come out the same again, and what was made from them still holds.
@@ -131,9 +146,12 @@ void Run::take_given_activations() {
 
 void Run::find_decoder() {
   if (decoder_ || !settings_.reads_decoder()) return;
-  decoder_ = comm_.root_first([&] {
-    return load_decoder(with_origin(settings_).dictionary, activations_.value().manifest(),
-                        HubSettings::for_rank(comm_.rank()));
+  decoder_ = comm_.root_first([&]() -> std::shared_ptr<const Decoder> {
+    const DictionarySettings dictionary = with_origin(settings_).dictionary;
+    const HubSettings hub = HubSettings::for_rank(comm_.rank());
+    if (!out_->is_preview()) return load_decoder(dictionary, activations_.value().manifest(), hub);
+    locate_dictionary_of(dictionary, activations_.value().manifest(), hub);
+    return nullptr;
   });
 }
 
@@ -143,7 +161,7 @@ void Run::join(CollectionPass& pass, Index member) {
 
 void Run::end_collection(double seconds) {
   if (!must_collect_) {
-    note("collect: already done");
+    if (!out_->is_preview()) note("collect: already done");
   } else {
     seconds_["collect"] = std::round(seconds * 1000) / 1000;
   }
@@ -169,7 +187,7 @@ void Run::make_graphs(const Budget& budget) {
   const Activations& activations = activations_.value();
   Stage stage = graphs_stage();
   stage.make = [&](const Target& target) {
-    comm_.agree([&] { require_room_for_events(activations.manifest(), settings_.graph, comm_.size(), budget); });
+    comm_.agree([&] { require_room_for_events(activations.manifest().d_sae, activations.manifest().total().nonzeros, settings_.graph, comm_.size(), budget); });
     const BuiltGraphs graphs = build_graphs(comm_, activations, settings_.select, settings_.graph,
                                             [&](Index count) { require_room_for_maps(count, settings_, budget); });
     write_graphs(comm_, target, graphs, activations.vocabulary(), stage.fingerprint);
@@ -181,9 +199,7 @@ void Run::make_graphs(const Budget& budget) {
   ensure({stages.profiles(), names.motifs()});
 }
 
-void Run::make_maps() {
-  const GraphFile graphs = comm_.agreed([&] { return GraphFile(folder_.graphs()); });
-  find_decoder();
+std::vector<Stage> Run::map_stages(const GraphFile& graphs) const {
   std::vector<Stage> stages;
   for (const std::string& kernel : main_kernel_first(settings_.kernel.types)) {
     const MapRecipe recipe = settings_.map_recipe(kernel, decoder_);
@@ -193,12 +209,18 @@ void Run::make_maps() {
     };
     stages.push_back({kernel, names_.map(kernel), fingerprint, names_.made_from_maps(), make});
   }
+  return stages;
+}
+
+void Run::make_maps() {
+  const GraphFile graphs = comm_.agreed([&] { return GraphFile(folder_.graphs()); });
+  find_decoder();
   for (const std::string& kernel : kernel_names()) {
     if (std::ranges::count(settings_.kernel.types, kernel) > 0) continue;
     out_->drop({names_.map(kernel)}, names_.made_from_maps());
     seconds_.erase(kernel);
   }
-  ensure(stages);
+  ensure(map_stages(graphs));
   for (const std::string& kernel : settings_.kernel.types) naming().rename(kernel, graphs);
 }
 
@@ -223,6 +245,49 @@ RunSummary Run::finish(bool analysed) {
     out_->finish(summary);
   });
   return summary;
+}
+
+void Run::add_analysis_cost(const Machine& machine, const Budget& budget, JobCost& cost) {
+  if (activations_) size_.take_counts_from(activations_->manifest());
+  const auto is_due = [&](const Stage& stage) { return !out_->due({stage}).empty(); };
+  if (!activations_ || is_due(graphs_stage())) {
+    const AnalysisCost analysis(size_, settings_, machine);
+    analysis.check_memory(budget, cost);
+    for (const Work& work : analysis.all()) cost.add(machine, work);
+    return;
+  }
+  const GraphFile graphs(folder_.graphs());
+  const AnalysisCost analysis(size_, settings_, machine, std::ssize(graphs.feature_ids()));
+  if (is_due(details().profiles())) cost.add(machine, analysis.profiles());
+  if (is_due(naming().motifs())) cost.add(machine, analysis.motifs());
+  // The fingerprint of a kernel that reads the decoder cannot be told without that.
+  if (settings_.reads_decoder()) {
+    for (const std::string& kernel : settings_.kernel.types) cost.add(machine, analysis.map(kernel));
+  } else {
+    for (const Stage& stage : map_stages(graphs)) {
+      if (is_due(stage)) cost.add(machine, analysis.map(stage.name));
+    }
+  }
+  if (!out_->has(names_.report_page())) cost.add(machine, analysis.report());
+}
+
+/// Graphs and maps are made on the host. `node` is the budget of a node's one rank.
+Budget analysis_budget(const Device& device, const Budget& node) {
+  return device.traits().is_accelerator ? node : device.budget;
+}
+
+/// Collective. Checks the jobs' inputs and folders. `budget` is that of the analysis on each of so many `ranks`.
+std::deque<Run> open_runs(const std::vector<RunJob>& jobs, RunDepth depth, int ranks, const Budget& budget) {
+  if (depth == RunDepth::activations && !jobs.front().settings.activations.empty())
+    throw AgreedError("--activations leaves nothing to collect. Use it with `mechgraph run`");
+  CheckedTexts texts;
+  std::deque<Run> runs;
+  for (const RunJob& job : jobs) about_member(job.name, [&] { runs.emplace_back(job, texts); });
+  for (const Run& run : runs) {
+    if (depth == RunDepth::maps)
+      jobs.front().out->comm().agree([&] { require_room_for_dictionary(run.d_sae(), ranks, budget); });
+  }
+  return runs;
 }
 
 void collect_together(const Communicator& comm, std::deque<Run>& runs, const Device& device,
@@ -277,18 +342,10 @@ JobPlan plan_run(const RunSettings& settings, const ActivationSource* source, co
 std::vector<RunSummary> run_jobs(const std::vector<RunJob>& jobs, RunDepth depth, const Device& device,
                                  const BeforeWriting& before_writing) {
   const Communicator& comm = jobs.front().out->comm();
-  if (depth == RunDepth::activations && !jobs.front().settings.activations.empty())
-    throw AgreedError("--activations leaves nothing to collect. Use it with `mechgraph run`");
-  CheckedTexts texts;
-  std::deque<Run> runs;
-  std::vector<std::string> hooks;
-  for (const RunJob& job : jobs) about_member(job.name, [&] { hooks.push_back(runs.emplace_back(job, texts).hook()); });
-  texts.clear();
-  // Graphs and maps are made on the host.
-  const Budget budget = device.traits().is_accelerator ? host_budget(1) : device.budget;
-  for (const Run& run : runs) {
-    if (depth == RunDepth::maps) comm.agree([&] { require_room_for_dictionary(run.d_sae(), comm.size(), budget); });
-  }
+  const Budget budget = analysis_budget(device, host_budget(1));
+  std::deque<Run> runs = open_runs(jobs, depth, comm.size(), budget);
+  std::vector<std::string> hooks(runs.size());
+  std::ranges::transform(runs, hooks.begin(), &Run::hook);
   const bool may_change =
       depth == RunDepth::maps || std::ranges::any_of(runs, [](const Run& run) { return run.due_source() != nullptr; });
   collect_together(comm, runs, device, [&] {
@@ -311,6 +368,31 @@ std::vector<RunSummary> run_jobs(const std::vector<RunJob>& jobs, RunDepth depth
     });
   }
   return summaries;
+}
+
+std::vector<ActivationSize> add_run_costs(const std::vector<RunJob>& jobs, RunDepth depth, const Machine& machine,
+                                          JobCost& cost) {
+  const Budget budget = analysis_budget(machine.device, machine.node);
+  std::deque<Run> runs = open_runs(jobs, depth, machine.ranks, budget);
+  std::vector<const ActivationSource*> sources;
+  std::vector<ActivationSize> sizes;
+  std::vector<std::optional<ActivationSize>> collected;
+  for (const Run& run : runs) {
+    sizes.push_back(run.size());
+    if (run.due_source() == nullptr) continue;
+    sources.push_back(run.due_source());
+    collected.push_back(run.must_collect() ? std::optional(run.size()) : std::nullopt);
+  }
+  add_collection_cost(sources, collected, machine, cost);
+  for (Run& run : runs) {
+    if (depth == RunDepth::activations) break;
+    about_member(run.name(), [&] { Communicator::self().agree([&] { run.add_analysis_cost(machine, budget, cost); }); });
+  }
+  return sizes;
+}
+
+bool needs_weights(const RunJob& job, CheckedTexts& texts) {
+  return Run(job, texts).due_source() != nullptr;
 }
 
 }  // namespace mechgraph

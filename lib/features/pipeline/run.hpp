@@ -2,13 +2,12 @@
 
 #include "base/json.hpp"
 #include "engine/compute/device.hpp"
+#include "features/pipeline/cost.hpp"
 #include "features/results/run_summary.hpp"
 #include "features/results/settings.hpp"
 #include "job/output.hpp"
 
 namespace mechgraph {
-
-class ActivationSource;
 
 /// One dictionary's run.
 struct RunJob {
@@ -31,6 +30,14 @@ using BeforeWriting = std::function<void(const std::vector<std::string>& hooks, 
 /// Returns the content of each summary.json, on the root.
 std::vector<RunSummary> run_jobs(const std::vector<RunJob>& jobs, RunDepth depth, const Device& device,
                                  const BeforeWriting& before_writing = {});
+
+// These take jobs whose outputs are previews. They refuse what `run_jobs` would, but load no weights and write nothing.
+
+/// On one rank. Adds what `run_jobs` has yet to do. Returns the size of each job's activations.
+std::vector<ActivationSize> add_run_costs(const std::vector<RunJob>& jobs, RunDepth depth, const Machine& machine,
+                                          JobCost& cost);
+/// Collective. Whether the job has to collect, or to check the health of the activations that it has.
+bool needs_weights(const RunJob& job, CheckedTexts& texts);
 
 /// The plan of a run of resolved settings. `source` is null for activations that were given. Not collective.
 JobPlan plan_run(const RunSettings& settings, const ActivationSource* source, const Path& out);

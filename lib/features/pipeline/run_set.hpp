@@ -16,13 +16,14 @@ class RunSet {
 
   /// As `run_jobs`.
   std::vector<RunSummary> run(RunDepth depth, const Device& device);
-  /// As `check_run`. Returns about how many bytes `run` would write.
-  double check(RunDepth depth);
+  /// As `add_run_costs`, on a set that was made with `Locking::none`.
+  JobCost cost(RunDepth depth, const Machine& machine);
   /// Of all members. Not collective.
   std::vector<Path> input_files() const;
 
  private:
-  void open();
+  /// Takes the set's folder.
+  std::vector<RunJob> open();
 
   Communicator comm_;
   RunRequest request_;

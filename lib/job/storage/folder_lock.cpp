@@ -72,6 +72,13 @@ bool is_stale(const Path& path, const Owner& holder, const Owner& me) {
   return process_gone || earlier_attempt || released || lapsed;
 }
 
+[[noreturn]] void refuse_busy(const Path& folder, const std::string& holder) {
+  throw FolderBusy(
+      fmt::format("{} is being written by another job ({}). Wait for it, or choose another --out. If that job is dead, "
+                  "its lock lapses within five minutes",
+                  folder.string(), holder));
+}
+
 bool create_exclusively(const Path& path, const std::string& line) {
   const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
   if (descriptor < 0 && errno == EEXIST) return false;
@@ -123,10 +130,7 @@ FolderLock::FolderLock(const Path& folder, Permissions withheld, std::chrono::se
       broken = 0;
       std::this_thread::sleep_for(50ms);
     } else {
-      throw FolderBusy(fmt::format(
-          "{} is being written by another job ({}). Wait for it, or choose another --out. If that job is dead, "
-          "its lock lapses within five minutes",
-          folder.string(), holder));
+      refuse_busy(folder, holder);
     }
   }
   heartbeat_ = std::jthread(beat, path_, owner_);
@@ -136,6 +140,11 @@ FolderLock::~FolderLock() {
   if (first_line(path_) != owner_) return;
   ::unlink(path_.c_str());
   if (made_folder_) ::rmdir(path_.parent_path().c_str());
+}
+
+void FolderLock::require_free(const Path& folder) {
+  const std::string holder = first_line(folder / lock_name);
+  if (!is_stale(folder / lock_name, Owner::parse(holder), Owner::this_process())) refuse_busy(folder, holder);
 }
 
 void FolderLock::require_held(const Path& folder, const std::string& owner) {

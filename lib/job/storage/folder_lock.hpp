@@ -32,6 +32,8 @@ class FolderLock {
   /// What the lock's file says.
   const std::string& owner() const { return owner_; }
 
+  /// Refuses a folder that another job holds, as the constructor would, but touches nothing.
+  static void require_free(const Path& folder);
   /// Fails if the folder's lock is no longer that owner's, as after a job was suspended until it lapsed.
   static void require_held(const Path& folder, const std::string& owner);
 

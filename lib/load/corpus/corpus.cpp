@@ -3,12 +3,15 @@
 #include <fmt/ranges.h>
 #include <fmt/std.h>
 
+#include <cmath>
+
 #include "base/progress.hpp"
 #include "base/random.hpp"
 #include "base/strings.hpp"
 #include "io/hash.hpp"
 #include "load/corpus/file_queue.hpp"
 #include "load/corpus/pretokenized.hpp"
+#include "load/corpus/skim.hpp"
 #include "load/corpus/source_census.hpp"
 
 namespace mechgraph {
@@ -17,6 +20,8 @@ namespace {
 /// About 9,000 tokens: enough for full batches, and few enough to balance a small corpus over the ranks.
 constexpr Index shard_bytes = 32'768;
 constexpr Index documents_per_synthetic_shard = 128;
+/// Of English.
+constexpr double usual_token_bytes = 4;
 
 /// Collective.
 std::vector<Path> paths_from_root(const Communicator& comm, const std::function<std::vector<Path>()>& work) {
@@ -32,7 +37,7 @@ std::vector<Path> paths_from_root(const Communicator& comm, const std::function<
 }  // namespace
 
 Corpus::Corpus(const Communicator& comm, const CorpusSettings& settings, const CorpusModel& model)
-    : tokenize_(model, settings), max_tokens_(settings.max_tokens) {
+    : tokenize_(model, settings), max_tokens_(settings.max_tokens), has_true_tokens_(model.has_own_tokenizer) {
   comm.agree([&] {
     settings.check();
     masked_ = settings.masked_ids(*model.tokenizer);
@@ -58,7 +63,7 @@ void Corpus::read_files(const Communicator& comm, const CorpusSettings& settings
     return queue->pinned_paths();
   });
   // Counting tokens takes longer than bounding them by bytes, and is worth it to save a download.
-  const bool counts_tokens = settings.is_on_hub() && max_tokens_;
+  const bool counts_tokens = settings.is_on_hub() && max_tokens_ && has_true_tokens_;
   const Index wanted = max_tokens_.value_or(max_corpus_tokens);
   // The least of 64 bytes leaves room for ids that are mostly markers.
   const Index byte_budget = wanted * std::max<Index>(model.tokenizer->max_token_bytes(), 64);
@@ -73,22 +78,36 @@ void Corpus::read_files(const Communicator& comm, const CorpusSettings& settings
     if (counts_tokens && !document.is_empty()) tokenize_(document, ids);
     record.tokens = ids.total();
   };
+  Skim skim(files_, tokenize_.options(), model.hub.large_files == LargeFiles::skimmed);
+  const auto needs_more = [&] { return text_bytes_ < byte_budget && tokens < wanted; };
   survey.visit = [&](const DocumentRecord& record) {
+    if (!skim.takes(record)) return false;
     counts_.add(record, files_);
     const Index number = census.add(record);
     if (record.kind == DocumentRecord::Kind::document) add_document(record, number, hasher);
     tokens += record.tokens;
-    return text_bytes_ < byte_budget && tokens < wanted;
+    return needs_more();
   };
   for (bool goes_on = true; goes_on;) {
     const Index first = std::ssize(files_);
     std::ranges::move(paths_from_root(comm, [&] { return queue->take(counts_tokens); }), std::back_inserter(files_));
     goes_on = first < std::ssize(files_) && survey.run(comm, files_, first, tokenize_.options());
   }
+  unread_bytes_ = comm.from_root([&] {
+    double unread = skim.unread_text();
+    // A third more than English needs, so that the estimate of the tokens reaches max_tokens.
+    while (needs_more() && text_bytes_ + unread < 1.3 * usual_token_bytes * wanted) {
+      const std::optional<std::pair<Path, Index>> file = queue->pass_over();
+      if (!file) break;
+      unread += skim.text_in(file->first, file->second);
+    }
+    return static_cast<Index>(unread);
+  });
   if (bytes_in_last_shard_ > 0) shards_.end_row();
   fingerprint_ = hasher.finish();
 
-  if (shards_.rows() > 0) comm.agree([&] { census.check(); });
+  // A label that the start of the corpus lacks may still come.
+  if (shards_.rows() > 0 && !is_skimmed()) comm.agree([&] { census.check(); });
   comm.on_root([&] { census.warn_of_letter_case(files_, tokenize_.options()); });
   file_names_ = short_file_names(files_);
   sources_fingerprint_ = census.fingerprint(file_names_);
@@ -125,11 +144,11 @@ void Corpus::add_document(const DocumentRecord& document, Index number, Hasher& 
 
 void Corpus::report(const CorpusSettings& settings) const {
   const std::string counted = counts_.describe();
-  if (shards_.rows() == 0) {
+  if (shards_.rows() == 0 && !is_skimmed()) {
     bad_input("the corpus is empty: there is no text in {}{}{}", fmt::join(settings.paths, ", "),
               counted.empty() ? "" : "; ", counted);
   }
-  if (!has_fields_ && settings.text_field != automatic_field && settings.text_field != "text") {
+  if (!has_fields_ && !is_skimmed() && settings.text_field != automatic_field && settings.text_field != "text") {
     bad_input(
         "corpus.text-field is {}, but the documents of {} have no fields. Leave it out; a table's name must end in "
         ".csv or .tsv",
@@ -146,7 +165,26 @@ std::set<TokenId> Corpus::masked_tokens() const {
 
 Index Corpus::estimated_tokens() const {
   // English has about four bytes to a token, and code under three.
-  return std::min(synthetic_ ? max_corpus_tokens : text_bytes_ / 3, max_tokens_.value_or(max_corpus_tokens));
+  return std::min(synthetic_ ? max_corpus_tokens : (text_bytes_ + unread_bytes_) / 3, max_tokens_.value_or(max_corpus_tokens));
+}
+
+Index Corpus::expected_tokens() const {
+  if (synthetic_) return estimated_tokens();
+  constexpr Index sampled_shards = 16;
+  // A packed file is unpacked up to the last shard that is read.
+  const Index stride = is_packed_ ? 1 : std::max<Index>(shard_count() / sampled_shards, 1);
+  Index bytes = 0;
+  Ragged<TokenId> sample;
+  for (Index shard = 0; has_true_tokens_ && shard < shard_count() && bytes < sampled_shards * shard_bytes;
+       shard += stride) {
+    visit_shard(shard, [&](const CorpusDocument& document, Index /*number*/, const std::string& /*label*/) {
+      bytes += std::ssize(content_of(document));
+      tokenize_(document, sample);
+    });
+  }
+  const double token_bytes = sample.total() > 0 ? static_cast<double>(bytes) / sample.total() : usual_token_bytes;
+  return std::clamp<Index>(std::llround((text_bytes_ + unread_bytes_) / token_bytes), 1,
+                           max_tokens_.value_or(max_corpus_tokens));
 }
 
 Index Corpus::shard_count() const {

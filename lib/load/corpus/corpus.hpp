@@ -23,6 +23,7 @@ class Corpus {
  public:
   /// Collective. The ranks read the files through once, so that bad text is refused before the model runs. With
   /// max_tokens they stop where no tokenisation could need more, or in a data set of the hub where it has enough.
+  /// In a dry run it downloads nothing, and holds only the text that `model.hub.large_files` lets it read.
   Corpus(const Communicator& comm, const CorpusSettings& settings, const CorpusModel& model);
 
   /// A synthetic corpus has more shards than `max_tokens` needs.
@@ -53,6 +54,10 @@ class Corpus {
   std::optional<Index> max_tokens() const { return max_tokens_; }
   /// On the generous side, without tokenising.
   Index estimated_tokens() const;
+  /// To within a few percent, by tokenising a few shards.
+  Index expected_tokens() const;
+  /// Whether a dry run has left some of the text unread that the job would check.
+  bool is_skimmed() const { return unread_bytes_ > 0; }
   /// Of the documents' text, whatever files they are in, and of what is made of their special tokens.
   const std::string& fingerprint() const { return fingerprint_; }
 
@@ -83,6 +88,9 @@ class Corpus {
   CorpusCounts counts_;
   std::optional<Index> max_tokens_;
   Index text_bytes_ = 0;
+  /// An estimate of the text that a dry run has not read.
+  Index unread_bytes_ = 0;
+  bool has_true_tokens_;
   Index bytes_in_last_shard_ = 0;
   std::string fingerprint_, sources_fingerprint_;
 };

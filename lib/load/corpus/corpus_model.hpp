@@ -18,6 +18,8 @@ struct CorpusModel {
   /// Its folder or hub id, where the chat template is.
   std::string name, revision;
   HubSettings hub = HubSettings::from_environment();
+  /// False where a dry run lacks the model's tokenizer, and `tokenizer` only spells out bytes.
+  bool has_own_tokenizer = true;
 
   TokenizerConfig tokenizer_config() const { return TokenizerConfig({name, revision, hub}); }
   /// Those that SAELens calls special: BOS, EOS, and the tokens for padding and for separating.

@@ -5,7 +5,7 @@
 namespace mechgraph {
 
 FileQueue::FileQueue(const std::vector<Path>& paths, const HubSettings& hub)
-    : listed_(list_corpus_files(paths)), pinned_(paths) {
+    : downloads_(hub.large_files == LargeFiles::fetched), listed_(list_corpus_files(paths)), pinned_(paths) {
   std::set<std::string> seen;
   std::set<Path> folders;
   for (const Path& path : listed_.texts) {
@@ -38,9 +38,17 @@ std::vector<Path> FileQueue::take(bool is_sparing) {
   for (; !waiting_.empty(); waiting_.pop_front()) {
     const auto& [data_set, name] = waiting_.front();
     if (is_sparing && data_set != nullptr && !files.empty()) break;
+    if (!downloads_ && data_set != nullptr && !data_set->is_here(name)) break;
     files.push_back(data_set == nullptr ? name : std::filesystem::absolute(data_set->fetch(name)));
   }
   return files;
+}
+
+std::optional<std::pair<Path, Index>> FileQueue::pass_over() {
+  if (waiting_.empty()) return std::nullopt;
+  const auto [data_set, name] = waiting_.front();
+  waiting_.pop_front();
+  return {{name, data_set != nullptr ? data_set->pass_over(name) : static_cast<Index>(file_size(name))}};
 }
 
 }  // namespace mechgraph

@@ -15,7 +15,10 @@ class FileQueue {
 
   /// The next ones, absolute; none at the end. With `is_sparing`, a file of the hub is only ever the first of them,
   /// since what came before may be enough.
+  /// In a dry run, they end before the first that would have to be downloaded.
   std::vector<Path> take(bool is_sparing);
+  /// The name and the size of the next one, which is neither downloaded nor read. None at the end.
+  std::optional<std::pair<Path, Index>> pass_over();
 
   /// The paths, with each data set's commit.
   const std::vector<Path>& pinned_paths() const { return pinned_; }
@@ -31,6 +34,7 @@ class FileQueue {
     Path name;
   };
 
+  bool downloads_;
   CorpusFiles listed_;
   std::vector<Path> pinned_;
   std::set<Path> metadata_;

@@ -17,6 +17,9 @@ class HubDataSet {
   bool has(const std::string& file) { return std::ranges::binary_search(repository_.list(), file); }
   /// Downloads it if need be.
   Path fetch(const std::string& file) { return repository_.file(file); }
+  bool is_here(const std::string& file) const { return repository_.is_here(file); }
+  /// Its size, with no download.
+  Index pass_over(const std::string& file) { return repository_.pass_over(file); }
   const std::string& path() const { return address_.path; }
   /// Of a path within it, with the commit as its revision.
   std::string address_of(const std::string& path) const;

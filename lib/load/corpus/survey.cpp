@@ -12,11 +12,6 @@ using Kind = DocumentRecord::Kind;
 /// A lone rank gains nothing by reading ahead.
 constexpr Index lone_ahead_records = 1024;
 
-std::string_view content_of(const CorpusDocument& document) {
-  if (document.ids.empty()) return document.text;
-  return {reinterpret_cast<const char*>(document.ids.data()), document.ids.size() * sizeof(TokenId)};
-}
-
 std::vector<FilePart> parts_of(const Path& file, const DocumentOptions& options, Index block_bytes) {
   std::error_code left_to_the_reader;
   const Index size = std::max<Index>(static_cast<Index>(std::filesystem::file_size(file, left_to_the_reader)), 1);
@@ -131,6 +126,11 @@ DocumentFile& LastFile::open(const std::vector<Path>& files, const Extent& exten
   }
   file_->seek(extent.positions.begin);
   return *file_;
+}
+
+std::string_view content_of(const CorpusDocument& document) {
+  if (document.ids.empty()) return document.text;
+  return {reinterpret_cast<const char*>(document.ids.data()), document.ids.size() * sizeof(TokenId)};
 }
 
 std::size_t quick_hash(const CorpusDocument& document) {

@@ -50,6 +50,8 @@ struct DocumentRecord {
   DialogueFields unread_fields;
 };
 
+/// Its text, or the bytes of its ids.
+std::string_view content_of(const CorpusDocument& document);
 /// Cheap enough to check at each reading.
 std::size_t quick_hash(const CorpusDocument& document);
 

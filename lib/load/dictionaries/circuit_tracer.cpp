@@ -121,7 +121,7 @@ DictionaryDescription read_circuit_tracer(DictionaryFolder& folder, const std::s
   }
   found.claims.push_back({"the default for circuit-tracer", usual_rows});
 
-  const TensorFile file(folder.file(name));
+  const TensorFile file(folder.file_with_sizes(name));
   const std::string suffix = is_cross_layer ? "_" + layer : "";
   StoredWeights& weights =
       found.weights = {file.path(), "W_enc" + suffix, "b_enc" + suffix, "W_dec" + suffix, "b_dec" + suffix, true};

@@ -8,6 +8,15 @@ Path DictionaryFolder::file(const std::string& name) {
   return repository_->file(read_.emplace_back(subfolder_ / name));
 }
 
+Path DictionaryFolder::file_with_sizes(const std::string& name) {
+  Path place = file(name);
+  if (std::filesystem::exists(place)) return place;
+  bad_input(
+      "the sizes of the dictionary {} are only in {}, which is not here, and a dry run downloads no weights. Get it with "
+      "`mechgraph fetch`, or plan with a folder that has only a cfg.json of SAELens's with the same sizes",
+      location().string(), name);
+}
+
 std::optional<Path> DictionaryFolder::find(const std::vector<std::string>& names) {
   std::vector<std::string> relatives;
   for (const std::string& name : names) {

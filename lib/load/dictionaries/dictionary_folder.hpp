@@ -20,6 +20,8 @@ class DictionaryFolder {
   /// The path within the repository.
   std::string relative(const std::string& name) const { return (subfolder_ / name).lexically_normal(); }
   Path file(const std::string& name);
+  /// For a format whose sizes are only in its weights. Refuses a file that a dry run has done without.
+  Path file_with_sizes(const std::string& name);
   /// The first of these that is there. A name may start with "../".
   std::optional<Path> find(const std::vector<std::string>& names);
   /// Of those files.

@@ -54,7 +54,7 @@ Claim read_gemma_scope_2_config(const Path& file, bool has_skip) {
 
 /// From a location such as google/gemma-scope-2b-pt-res/layer_12/width_16k/average_l0_82.
 DictionaryDescription read_gemma_scope(DictionaryFolder& folder) {
-  DictionaryDescription found = read_gemma_scope_weights(TensorFile(folder.file("params.npz")), "Gemma Scope");
+  DictionaryDescription found = read_gemma_scope_weights(TensorFile(folder.file_with_sizes("params.npz")), "Gemma Scope");
   found.claims = {{"the names of its folders"}, {"Gemma Scope's recipe", usual_rows}};
   const std::vector<std::string> release =
       find_in_name(lower_case(folder.location().string()), R"(gemma-scope-(\w+)-(pt|it)-([a-z]+)(.*))");
@@ -74,7 +74,7 @@ DictionaryDescription read_gemma_scope(DictionaryFolder& folder) {
 
 /// From a location such as google/gemma-scope-2-1b-pt/resid_post/layer_13_width_16k_l0_big.
 DictionaryDescription read_gemma_scope_2(DictionaryFolder& folder) {
-  const TensorFile file(folder.file("params.safetensors"));
+  const TensorFile file(folder.file_with_sizes("params.safetensors"));
   DictionaryDescription found = read_gemma_scope_weights(file, "Gemma Scope 2");
   if (file.has("affine_skip_connection")) found.weights.skip = "affine_skip_connection";
   found.weights.is_skip_transposed = false;

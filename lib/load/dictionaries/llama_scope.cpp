@@ -56,7 +56,7 @@ DictionaryDescription read_llama_scope(DictionaryFolder& folder, const JsonField
 }
 
 DictionaryDescription read_llama_scope_r1(DictionaryFolder& folder, const JsonFields& config) {
-  const TensorFile file(folder.file(saelens_weights_file));
+  const TensorFile file(folder.file_with_sizes(saelens_weights_file));
   DictionaryDescription found = read_open_moss(config, file.path(), "deepseek-ai/DeepSeek-R1-Distill-Llama-8B");
   StoredWeights& weights = found.weights;
   weights.threshold = "log_jumprelu_threshold";

@@ -43,6 +43,7 @@ DictionarySettings normalized(DictionarySettings settings) {
 
 /// Each member of a set asks, and a tokenizer takes up to a second to read.
 bool tokenizer_adds_bos(const Path& file) {
+  if (absent_files().contains(file)) return true;
   static std::map<std::pair<Path, fs::file_time_type>, bool> known;
   const std::pair key(file, fs::last_write_time(file));
   if (!known.contains(key)) known[key] = Tokenizer(file).adds_bos();
@@ -81,7 +82,7 @@ DictionaryFiles read_files(DictionarySettings resolved, const HubSettings& hub, 
     return files;
   }
   DictionaryDescription found = read_dictionary(folder, file, repository);
-  check_shapes(found);
+  if (!absent_files().contains(found.weights.file)) check_shapes(found);
   apply_registry(file.empty() ? folder.location() : folder.location() / file, found);
   resolved.name = repository.name();
   resolved.revision = repository.commit();

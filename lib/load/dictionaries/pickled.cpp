@@ -69,7 +69,7 @@ DictionaryDescription read_attention_dictionary(const TensorFile& file, const Pa
 }  // namespace
 
 DictionaryDescription read_pickled_dictionary(DictionaryFolder& folder, const std::string& name) {
-  const TensorFile file(folder.file(name));
+  const TensorFile file(folder.file_with_sizes(name));
   if (const auto layer = find_in_name(name, R"(^layer(\d+)\.sae\.pt$)"); !layer.empty())
     return read_qwen_scope(folder, file, layer[0]);
   // Other libraries name their tensors so too, and encode in other ways.

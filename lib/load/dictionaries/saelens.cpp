@@ -58,6 +58,8 @@ void read_input_scale(DictionaryFolder& folder, Version version, StoredWeights& 
       weights.already_scaled = StoredWeights::Scaled::all_but_decoder_bias;
     }
   } else if (const auto store = is_stale ? folder.find({"activations_store_state.safetensors"}) : std::nullopt) {
+    // A dry run has no use for the factor.
+    if (!std::filesystem::exists(*store)) return take(1, *store);
     const TensorFile state(*store);
     const std::string name = "estimated_norm_scaling_factor";
     if (state.has(name)) {

@@ -13,6 +13,8 @@
 namespace mechgraph {
 namespace {
 
+LargeFiles process_large_files = LargeFiles::fetched;
+
 std::string first_set(std::initializer_list<const char*> variables, const std::string& fallback = "") {
   for (const char* variable : variables) {
     if (const std::optional<std::string> value = environment(variable)) return *value;
@@ -50,12 +52,17 @@ void wait_for(std::chrono::seconds time) {
   }
 }
 
+void treat_large_files(LargeFiles treatment) {
+  process_large_files = treatment;
+}
+
 HubSettings HubSettings::from_environment() {
   const Path home = expanded(first_set({"HF_HOME"}, first_set({"XDG_CACHE_HOME"}, "~/.cache") + "/huggingface"));
   HubSettings hub{.endpoint = first_set({"HF_ENDPOINT"}, "https://huggingface.co"),
                   .cache = expanded(first_set({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, home / "hub")),
                   .token = std::string(trim(first_set({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}))),
-                  .offline = is_true(first_set({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}))};
+                  .offline = is_true(first_set({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"})),
+                  .large_files = process_large_files};
   // A shared HF_HOME often holds someone else's unreadable token, which is no reason to stop.
   if (hub.token.empty()) std::ifstream(expanded(first_set({"HF_TOKEN_PATH"}, home / "token"))) >> hub.token;
   if (is_true(first_set({"HF_HUB_DISABLE_IMPLICIT_TOKEN"}))) hub.token.clear();

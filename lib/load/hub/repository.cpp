@@ -25,6 +25,18 @@ bool is_hub_id(std::string_view name) {
   return stays_inside(name) && std::ranges::count(name, '/') <= 1 && std::ranges::all_of(name, allowed);
 }
 
+/// An adapter's are left out of these: they are small, and their shapes may change the model's sizes.
+bool holds_weights(const Path& file) {
+  const Path type = file.extension();
+  return (type == ".safetensors" || type == ".bin" || type == ".pt" || type == ".pth" || type == ".npz") &&
+         file.stem() != "adapter_model";
+}
+
+std::map<Path, AbsentFile>& absent_so_far() {
+  static std::map<Path, AbsentFile> files;
+  return files;
+}
+
 /// The lock that huggingface_hub takes on a blob. Where the file system has no flock, two downloads may spoil each
 /// other's partial file; the checksum then catches it.
 class BlobLock {
@@ -43,6 +55,10 @@ class BlobLock {
 };
 
 }  // namespace
+
+const std::map<Path, AbsentFile>& absent_files() {
+  return absent_so_far();
+}
 
 Repository::Repository(const std::string& name, const std::string& revision, HubSettings hub, Kind kind)
     : name_(name),
@@ -103,9 +119,23 @@ std::string Repository::advice_if_offline() const {
 
 Path Repository::file(const std::string& relative) {
   if (is_here(relative)) return place_of(relative);
+  const bool may_lack = spares(relative) || (hub_.large_files != LargeFiles::fetched && relative == "tokenizer.json");
+  if (may_lack && (local_ || (hub_.offline && !commit_.empty())))
+    return absent_so_far().try_emplace(place_of(relative)).first->first;
   if (local_) bad_input("the folder {} has no {}", name_, relative);
   require_network(relative);
   return fetch(relative);
+}
+
+bool Repository::spares(const std::string& relative) const {
+  return hub_.large_files != LargeFiles::fetched && kind_ == Kind::model && holds_weights(relative);
+}
+
+Index Repository::pass_over(const std::string& relative) {
+  if (is_here(relative)) return static_cast<Index>(fs::file_size(place_of(relative)));
+  const Index size = sizes_.at(relative);
+  absent_so_far()[place_of(relative)] = {hub_.offline ? std::nullopt : std::optional(RemoteFile{.size = size})};
+  return size;
 }
 
 void Repository::require_network(std::string_view wanted) const {
@@ -130,7 +160,10 @@ std::vector<std::string> Repository::list() {
   const Json stored = read_json(file);
   std::vector<std::string> names;
   const JsonFields fields(stored, file);
-  for (const auto& item : fields.at("files").items()) names.push_back(item.key());
+  for (const auto& item : fields.at("files").items()) {
+    names.push_back(item.key());
+    sizes_[item.key()] = JsonFields(item.value(), file).get<Index>("size", 0);
+  }
   return names;
 }
 
@@ -144,9 +177,16 @@ void Repository::settle_on(const std::string& commit) {
 }
 
 Path Repository::fetch(const std::string& relative) {
+  // Each dictionary of a set asks for its model's files.
+  if (spares(relative) && absent_files().contains(place_of(relative))) return place_of(relative);
   const RemoteFile remote = look_up(hub_, name_in_urls(), commit_.empty() ? revision_ : commit_, relative);
   const Path blob = cache_folder() / "blobs" / remote.etag;
   const Path link = cache_folder() / "snapshots" / remote.commit / relative;
+  if (spares(relative)) {
+    commit_ = remote.commit;
+    absent_so_far()[link] = {remote};
+    return link;
+  }
   make_folder(blob.parent_path());
   make_folder(link.parent_path());
 
@@ -164,6 +204,9 @@ Path Repository::fetch(const std::string& relative) {
 
 std::string Repository::sha256(const std::string& relative) {
   if (!hub_.hashes) return "";
+  if (hub_.large_files == LargeFiles::skimmed && holds_weights(relative)) return "unread";
+  if (const Path place = file(relative); !fs::exists(place) && absent_files().contains(place))
+    return absent_files().at(place).remote.value_or(RemoteFile{.etag = "absent"}).etag;
   // Only the first link counts: a blob may itself link into huggingface_hub's shared store, which has other hashes.
   std::error_code no_link;
   const Path blob = fs::read_symlink(file(relative), no_link);

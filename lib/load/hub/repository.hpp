@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,6 +8,15 @@
 #include "load/hub/hub_client.hpp"
 
 namespace mechgraph {
+
+/// A file that a job needs, and that a dry run has done without.
+struct AbsentFile {
+  /// As the hub describes it. None if the job could not download it either.
+  std::optional<RemoteFile> remote;
+};
+
+/// All such files of this process, by the place that each would have.
+const std::map<Path, AbsentFile>& absent_files();
 
 /// The files of a model, a dictionary or a data set: a local folder, or a repository of the hub kept in the standard
 /// cache.
@@ -28,8 +38,11 @@ class Repository {
 
   /// All files of a repository of the hub, sorted.
   std::vector<std::string> list();
-  /// Downloads the file if need be. `relative` may have folders.
+  /// Downloads the file if need be. `relative` may have folders. Unless large files are `fetched`, weights and a
+  /// tokenizer.json may be absent from the place that it gives, and are then among the `absent_files`.
   Path file(const std::string& relative);
+  /// The size of a file that `list` has named. One that is not here joins the `absent_files`.
+  Index pass_over(const std::string& relative);
   /// Whether the folder or the cache has it. The hub is not asked.
   bool is_here(const std::string& relative) const { return std::filesystem::exists(place_of(relative)); }
   /// Of these alternatives, the first that the cache has, or else that the hub has. The cache remembers what is absent.
@@ -51,6 +64,8 @@ class Repository {
   void require_network(std::string_view wanted) const;
   void settle_on(const std::string& commit);
   Path fetch(const std::string& relative);
+  /// Whether this is a file of weights that is not to be downloaded.
+  bool spares(const std::string& relative) const;
 
   std::string name_;
   std::string revision_;
@@ -58,6 +73,8 @@ class Repository {
   Kind kind_;
   bool local_;
   std::string commit_;
+  /// Of the files that `list` has named.
+  std::map<std::string, Index> sizes_;
 };
 
 }  // namespace mechgraph

@@ -34,8 +34,11 @@ bool is_needed(std::string_view tensor, std::optional<Index> blocks, bool unembe
   return unembeds;
 }
 
-std::set<std::string> weight_files(Repository& repository, std::optional<Index> blocks, bool unembeds) {
+std::set<std::string> weight_files(Repository& repository, std::optional<Index> blocks, bool unembeds,
+                                   const HubSettings& hub) {
   const std::optional<std::string> found = first_weights_file(repository);
+  if (!found && hub.large_files != LargeFiles::fetched && (repository.is_local() || hub.offline))
+    return {"model.safetensors"};
   if (!found) {
     bad_input(
         "{} has no model.safetensors or pytorch_model.bin. In Python, save_pretrained writes the first from other "
@@ -86,13 +89,14 @@ PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& h
   hasher.add(files.holder_of("config.json").sha256("config.json"));
   Repository& base = files.base();
   std::vector<TensorFile> weights;
-  for (const std::string& file : weight_files(base, blocks, unembeds)) {
-    model.weights.push_back(weights.emplace_back(base.file(file)).path());
+  for (const std::string& file : weight_files(base, blocks, unembeds, hub)) {
+    if (std::filesystem::exists(model.weights.emplace_back(base.file(file)))) weights.emplace_back(model.weights.back());
     hasher.add(base.sha256(file));
   }
   hasher.add(files.holder_of("tokenizer.json").sha256("tokenizer.json"));
   if (model.adapter) {
-    model.adapter->require_targets(weights, [&](std::string_view name) { return is_needed(name, blocks, unembeds); });
+    if (weights.size() == model.weights.size())
+      model.adapter->require_targets(weights, [&](std::string_view name) { return is_needed(name, blocks, unembeds); });
     model.architecture = model.adapter->architecture();
     hasher.add(model.adapter->sha256());
   }

@@ -12,7 +12,7 @@ namespace mechgraph {
 class Checkpoint;
 class LoraAdapter;
 
-/// A model's files on this machine.
+/// A model's files on this machine. In a dry run its weights and its tokenizer may be among the `absent_files`.
 struct PretrainedModel {
   /// The hub id and commit, or the absolute folder: these find the same files again.
   ModelSettings resolved;

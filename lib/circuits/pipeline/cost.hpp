@@ -1,0 +1,49 @@
+#pragma once
+
+#include "circuits/pipeline/search.hpp"
+#include "job/cost/job_cost.hpp"
+
+namespace mechgraph {
+
+/// The forward passes of each prompt that score a circuit beside the full model, its complement and the empty circuit.
+inline constexpr double passes_to_assess = 4;
+
+/// So many forward passes of a prompt. A backward pass counts as one too.
+struct Workload {
+  ExperimentSettings experiment;
+  double passes = 0;
+  Index runs = 0;
+};
+
+/// With the scoring of its circuits.
+Workload workload_of(const DiscoverSettings& search);
+
+/// The sizes of an experiment that decide the cost of any work on its edges.
+class EdgeWork {
+ public:
+  explicit EdgeWork(const Experiment& experiment);
+
+  /// So many forward passes of a prompt. Refuses what the device has no room for, as the experiment would. A search
+  /// remembers the full model's results on the training prompts.
+  Work of(std::string name, double passes, const Device& device, bool is_search = false) const;
+  /// A circuit's file, which has a score for every edge.
+  double circuit_bytes() const;
+
+ private:
+  Architecture model_;
+  EdgeGraph graph_;
+  bool checks_task_;
+  bool is_interchange_;
+  /// Of a sample of the task's prompts: their number, their tokens, the rows of their tree, and the longest.
+  Index prompts_, tokens_ = 0, rows_, longest_ = 0;
+  Index training_prompts_;
+};
+
+/// The same for a search, after the checks of its prompts. The search can then no longer run.
+EdgeWork checked_work(Search& search);
+
+void add_workload(const Workload& workload, const EdgeWork& sizes, const Machine& machine, JobCost& cost);
+/// So many of a search's runs.
+void add_search_cost(Search& search, Index runs, const Machine& machine, JobCost& cost);
+
+}  // namespace mechgraph
