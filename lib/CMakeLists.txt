@@ -33,7 +33,7 @@ mechgraph_layer(features/graphs USES features_activations PUBLIC OpenMP::OpenMP_
 mechgraph_layer(features/kernels USES features_graphs similarity)
 mechgraph_layer(features/profiles USES features_graphs similarity)
 mechgraph_layer(features/motifs USES features_graphs similarity PRIVATE utf8proc::utf8proc)
-mechgraph_layer(features/inputs COLD USES load_corpus load_models)
+mechgraph_layer(features/inputs COLD USES engine_dictionary load_corpus load_models)
 mechgraph_layer(features/results USES features_kernels features_profiles features_motifs engine_recipe)
 mechgraph_layer(features/pipeline USES load_dictionaries features_inputs features_results PRIVATE Boost::headers)
 mechgraph_layer(features/studies/results COLD USES features_results)

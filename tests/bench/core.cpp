@@ -40,7 +40,7 @@ Json run(const std::vector<std::string>& arguments) {
   const Index weights = Transformer::weight_bytes(model, model.layers, device) + member.held_bytes;
   if (arguments.size() > 3) settings.memory = weights + std::stoll(arguments[3]);
   device.budget = budget_of(device, settings, 1);
-  const Device left = left_for_batches(model, {member}, device);
+  const Device left = plan_pass(model, {member}, device).device;
   const Ragged<TokenId> documents = random_sequences(model, std::vector<Index>(std::stoll(arguments.at(2)) / 127, 127));
 
   Json result{{"device", device.torch_name},
@@ -52,8 +52,8 @@ Json run(const std::vector<std::string>& arguments) {
       const Tensor rows = at::randn({config.d_sae, config.d_in});
       return Dictionary(config, {rows.t(), at::zeros({config.d_sae}), rows, at::zeros({config.d_in})}, left);
     }();
-    InputReader reader(random_checkpoint(model), {recipe}, left);
-    const auto encode = [&] { return reader.encode(documents, std::array<Index, 1>{0}, {&dictionary, 1}); };
+    InputReader reader(random_checkpoint(model), {recipe}, {left});
+    const auto encode = [&] { return reader.encode(documents, std::array<Index, 1>{0}, PassDictionaries({&dictionary, 1})); };
     if (!is_stand_in(device)) encode();
     const Index copies = stand_in::traffic().copies_to_host;
     const Stopwatch stopwatch;

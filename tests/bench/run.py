@@ -21,6 +21,7 @@ import bench_screening
 import bench_sets
 import bench_text
 import bench_train
+import bench_turns
 import bench_widths
 import check_evaluation
 import check_registry
@@ -31,6 +32,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "collect-fp32": partial(bench_collect.run, precision="fp32"),
     "collect-bf16": partial(bench_collect.run, precision="bf16"),
     "sets": bench_sets.run,
+    "turns": bench_turns.run,
     "train": bench_train.run,
     "registry": check_registry.run,
     "evaluation": check_evaluation.run,

@@ -173,6 +173,22 @@ TEST_F(Attribute, RanksASignalAndTheFormOfTheFileChangeNothing) {
   EXPECT_NEAR(result_of(limited + "on-device")["graph"]["completeness"], graph["completeness"], 1e-5);
 }
 
+TEST_F(Attribute, TranscodersThatDoNotFitComeInTurn) {
+  result_of(
+      "train --model.name model --sae.context-size 32 --corpus.synthetic mixed --corpus.max-tokens 8000 "
+      "--train.latents 8000 --train.k 4 --train.batch 128 --train.passes 1 --train.learning-rate 0.01 "
+      "--train.loss-tokens 0 --threads 1 --sae.hook 'blocks.{0..1}.mlp.hook_in' --sae.output-hook hook_mlp_out --out wide");
+  const std::string start = "attribute 12+7=19 --sae.name wide --sae.check false --threads 1 --intervene 0:5=2 ";
+  const Json held = result_of(start + "--out held")["graph"];
+  const Ending in_turn = run(start + "--memory 3MB --json --out turns");
+  ASSERT_THAT(in_turn.err, HasSubstr("encoders come in turn"));
+  const Json graph = Json::parse(in_turn.out)["graph"];
+  EXPECT_EQ(graph.at("scores"), held.at("scores"));
+  EXPECT_NEAR(graph["interventions"][0]["true"][0], held["interventions"][0]["true"][0], 1e-5);
+  EXPECT_NEAR(graph["groups"][0]["ablated"]["true"][0], held["groups"][0]["ablated"]["true"][0], 1e-5);
+  EXPECT_THAT(error_of(start + "--memory 2MB --out none"), HasSubstr("no room for the encoder of one transcoder"));
+}
+
 TEST_F(Attribute, WhatCannotBeTracedIsNamed) {
   const std::string start = command + "--out out ";
   EXPECT_THAT(error_of(start), HasSubstr("either a PROMPT or --file"));

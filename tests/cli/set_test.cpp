@@ -35,7 +35,7 @@ TEST_F(Sets, EachDictionaryIsTrainedAsItWouldBeAlone) {
 
   // A set can grow, and what does not fit into one pass takes several.
   const Ending more =
-      run(set_training + "--sae.hook h.1 blocks.0.hook_mlp_out h.0 h.0.attn --memory 12MB --out layers");
+      run(set_training + "--sae.hook h.1 blocks.0.hook_mlp_out h.0 h.0.attn --memory 8MB --out layers");
   EXPECT_THAT(more.err, HasSubstr("2 dictionaries take 2 passes"));
   const Json again = result_of("train --config layers/config.ini --threads 1 --out again");
   EXPECT_THAT(names_in(again),
@@ -118,6 +118,30 @@ TEST_F(Sets, OnlyWhatIsMissingIsCollectedAndAFaultNamesItsMemberBeforeAnyIsWritt
   EXPECT_EQ(snapshot("a/" + first_layer), before);
   EXPECT_THAT(run("collect --sae.name layers --out a" + set_text).err, HasSubstr("sae is no longer in the set"));
   EXPECT_THAT(error_of("collect --sae.name sae --out a" + set_text), HasSubstr("another command"));
+}
+
+TEST_F(Sets, WhatDoesNotFitComesInTurnAndGivesTheSameResults) {
+  const std::string in_turn = "the blocks come in turn";
+  const Json held = result_of("run --sae.name layers --out held" + set_analysis);
+  // That leaves room for whole batches.
+  const Ending ran = run("run --sae.name layers --memory 16.5MB --json --out ran" + set_analysis, 2);
+  EXPECT_THAT(ran.err, AllOf(HasSubstr(in_turn), HasSubstr("batches of 2,048"), HasSubstr("2 dictionaries in one pass")));
+  for (const Index i : {0, 1}) {
+    for (const char* key : {"activations_checksum", "explained_variance", "health"})
+      EXPECT_EQ(Json::parse(ran.out)["members"][i].at(key), held["members"][i].at(key)) << key;
+  }
+  EXPECT_TRUE(content("ran/" + second_layer + "/features.csv") == content("held/" + second_layer + "/features.csv"));
+
+  const std::string evaluation = "evaluate --sae.name layers --json" + set_text;
+  const Ending evaluated = run(evaluation + "--memory 1.7MB");
+  EXPECT_THAT(evaluated.err, HasSubstr(in_turn));
+  EXPECT_NEAR(Json::parse(evaluated.out)["members"][1]["spliced"]["spliced_kl"],
+              Json::parse(run(evaluation).out)["members"][1]["spliced"]["spliced_kl"], 1e-6);
+
+  EXPECT_THAT(run(set_training + "--sae.hook h.0 h.1 --memory 12MB --out trained").err, HasSubstr(in_turn));
+  for (const std::string& name : {first_layer, second_layer})
+    EXPECT_TRUE(content("trained/" + name + "/sae_weights.safetensors") ==
+                content("layers/" + name + "/sae_weights.safetensors"));
 }
 
 TEST_F(Sets, ASweepHasAPointForEachMemberAndCollectsThemTogether) {

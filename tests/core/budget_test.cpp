@@ -30,16 +30,27 @@ TEST(Passes, TakeAsManyDictionariesAsLeaveTheBatchesWhole) {
   const Architecture model = small_architecture(Family::gpt2, 80);
   std::vector<PassMember> members;
   for (const Index layer : {1, 0, 1, 0, 1})
-    members.push_back({{{layer, Hook::Point::resid_post}}, "a wide one", 100 * megabyte});
+    members.push_back({{{layer, Hook::Point::resid_post}}, "a wide one", 100 * megabyte, 0, 0, /*stays=*/true});
   const auto passes = [&](Index bytes) { return plan_passes(model, members, {.budget = {bytes}}); };
   EXPECT_EQ(passes(1000 * megabyte), (Ragged<Index>{{0, 5}, {1, 3, 0, 2, 4}}));
   EXPECT_EQ(passes(310 * megabyte), (Ragged<Index>{{0, 2, 4, 5}, {1, 3, 0, 2, 4}}));
   // Alone, a dictionary makes do with smaller batches.
   EXPECT_EQ(passes(110 * megabyte).rows(), 5);
-  EXPECT_LT(tokens_per_batch(model, 128, left_for_batches(model, {members[0]}, {.budget = {110 * megabyte}})), 2048);
+  EXPECT_LT(tokens_per_batch(model, 128, plan_pass(model, {members[0]}, {.budget = {110 * megabyte}}).device), 2048);
   EXPECT_THAT(refusal([&] { passes(90 * megabyte); }), HasSubstr("a wide one"));
   EXPECT_THAT(refusal([&] { passes(101 * megabyte); }), HasSubstr("rows of 128 tokens"));
-  EXPECT_THAT(refusal([&] { passes(1000); }), HasSubstr("the model's embedding"));
+
+  // Those that can be read again share a pass in turn, unless they have the same turn.
+  for (PassMember& member : members) member.stays = false;
+  EXPECT_EQ(passes(350 * megabyte).rows(), 1);
+  EXPECT_EQ(passes(150 * megabyte), (Ragged<Index>{{0, 1, 3, 4, 5}, {1, 3, 0, 2, 4}}));
+  EXPECT_FALSE(plan_pass(model, members, {.budget = {1000 * megabyte}}).turns);
+  const PassPlan in_turn = plan_pass(model, members, {.budget = {350 * megabyte}});
+  EXPECT_FALSE(in_turn.turns.value().reads_ahead);
+  EXPECT_LE(in_turn.peak_bytes, 350 * megabyte);
+  EXPECT_EQ(tokens_per_batch(model, 128, in_turn.device), 2048);
+  EXPECT_TRUE(plan_pass(model, members, accelerator().with({700 * megabyte})).turns.value().reads_ahead);
+  EXPECT_THAT(refusal([&] { passes(1000); }), HasSubstr("block 1 of the model"));
 }
 
 TEST(Accelerator, EncodesAMillionLatentsWithinItsBudget) {
@@ -70,10 +81,10 @@ TEST(Accelerator, APassOfAnyFamilyStaysWithinItsBudget) {
     const InputRecipe recipe{{1, Hook::Point::resid_post}, 200, true, true};
     const Device whole = accelerator().with({20 * megabyte});
     const auto encode = [&] {
-      const Device left = left_for_batches(model, {PassMember::encoding(recipe, "", config, whole)}, whole);
+      const Device left = plan_pass(model, {PassMember::encoding(recipe, "", config, whole)}, whole).device;
       const Dictionary dictionary(config, {weight, at::zeros({4096}), weight.t(), at::zeros({80})}, left);
-      InputReader(random_checkpoint(model), {recipe}, left)
-          .encode(random_sequences(model, {3000, 50}), std::array<Index, 1>{0}, {&dictionary, 1});
+      InputReader(random_checkpoint(model), {recipe}, {left})
+          .encode(random_sequences(model, {3000, 50}), std::array<Index, 1>{0}, PassDictionaries({&dictionary, 1}));
     };
     encode();  // cuBLAS takes its workspace once
     const Index peak = peak_bytes(encode);

@@ -23,11 +23,9 @@ constexpr Index largest_for_neuronpedia = Index{100} << 20;
 
 }  // namespace
 
-PromptGraphs::PromptGraphs(const Communicator& comm, Device device, Budget host,
+PromptGraphs::PromptGraphs(const Communicator& comm, const Device& device, const Budget& host,
                            const std::optional<std::string>& prompt, AttributeSettings settings)
     : comm_(comm),
-      device_(std::move(device)),
-      host_(std::move(host)),
       settings_(std::move(settings)),
       transcoders_(comm, settings_.transcoders, settings_.model, settings_.any_model),
       names_(comm.agreed([&] { return transcoders_.chosen().read_names(); })),
@@ -53,11 +51,10 @@ PromptGraphs::PromptGraphs(const Communicator& comm, Device device, Budget host,
       if (std::ranges::count(interventions_, text, &InterventionList::text) == 0)
         interventions_.emplace_back(text, widths, length_of(shortest), settings_.groups);
     }
-    device_.budget = device_.budget.less(ReplacementModel::weight_bytes(model, device_), "the model's weights")
-                         .less(transcoders_.bytes_on(device_), "the transcoders' encoders");
-    Budget& of_host = device_.traits().is_accelerator ? host_ : device_.budget;
-    of_host = of_host.less(transcoders_.decoder_bytes(), "the transcoders' decoders");
-    device_.budget.less(ReplacementModel::prompt_bytes(model, length_of(longest), device_),
+    const Index prompt_bytes = ReplacementModel::prompt_bytes(model, length_of(longest), device);
+    const Budget left = device.budget.less(ReplacementModel::weight_bytes(model, device), "the model's weights");
+    memory_ = transcoders_.plan(device.with(left), host, prompt_bytes);
+    memory_.device.budget.less(prompt_bytes,
                         fmt::format("the {} tokens of {}", length_of(longest), longest.description()));
   });
   // The result of one typed prompt says so itself.
@@ -150,7 +147,10 @@ PromptTrace PromptGraphs::trace(ReplacementModel& model, const GraphPrompt& prom
 void PromptGraphs::require_room(const ReplacementModel& model, const GraphPrompt& prompt,
                                 const AttributionGraph& graph) const {
   const Budget left = EdgeWeights::left_for_batches(model, graph);
-  const Budget& budget = device_.traits().is_accelerator ? host_ : left;
+  Index kept_rows = 0;
+  for (Index layer = 0; layer < graph.layers; ++layer) kept_rows += model.transcoder(layer).kept_bytes();
+  const Budget budget =
+      (model.device().traits().is_accelerator ? memory_.host : left).less(kept_rows, "the rows of a prompt's features");
   const auto fits = [&](std::optional<Index> features) {
     return most_edges(graph, features) * bytes_per_edge <= budget.bytes;
   };
@@ -274,7 +274,7 @@ void PromptGraphs::make(const Communicator& comm, ReplacementModel& model, const
 }
 
 void PromptGraphs::make_all(Output& out, std::vector<Pending> pending, const std::vector<Stage>& stages) {
-  ReplacementModel model = comm_.agreed([&] { return transcoders_.load(device_); });
+  ReplacementModel model = comm_.agreed([&] { return transcoders_.load(memory_); });
   sort_by_size(model, pending);
   const SharedFiles files = out.share(stages);
   const Index count = std::ssize(pending);

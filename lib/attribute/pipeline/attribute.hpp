@@ -13,7 +13,7 @@ namespace mechgraph {
 class PromptGraphs {
  public:
   /// Fetches and checks all inputs, but loads no weights. `host` is this rank's memory, where the device has its own.
-  PromptGraphs(const Communicator& comm, Device device, Budget host, const std::optional<std::string>& prompt,
+  PromptGraphs(const Communicator& comm, const Device& device, const Budget& host, const std::optional<std::string>& prompt,
                AttributeSettings settings);
   PromptGraphs(const PromptGraphs&) = delete;
   PromptGraphs& operator=(const PromptGraphs&) = delete;
@@ -55,9 +55,7 @@ class PromptGraphs {
   void make_all(Output& out, std::vector<Pending> pending, const std::vector<Stage>& stages);
 
   Communicator comm_;
-  /// With the budgets that the weights leave.
-  Device device_;
-  Budget host_;
+  TranscoderPlan memory_;
   AttributeSettings settings_;
   TranscoderSet transcoders_;
   FeatureNames names_;

@@ -25,8 +25,8 @@ TranscoderCheck::TranscoderCheck(const ChosenDictionaries& transcoders, const Ch
   const PretrainedModel& model = transcoders.model();
   const Ragged<TokenId> english = plain_english(Tokenizer(model.tokenizer, model.architecture.vocabulary));
   for (const Index layer : due)
-    layers_.emplace(layer, Layer{{{&members[layer].dictionary, members[layer].rule}, english, nullptr, device}});
-  InputReader(checkpoint, recipes, device)
+    layers_.emplace(layer, Layer{{{&members[layer].dictionary, members[layer].rule}, english, nullptr, {device}}});
+  InputReader(checkpoint, recipes, {device})
       .read(english, due,
             [&](Index layer, const Tensor& inputs, const Tensor& targets, std::span<const Index> /*places*/) {
               layers_.at(layer).inputs.push_back(inputs.cpu());
@@ -55,10 +55,10 @@ void TranscoderCheck::decode(Index layer, const SparseCodes& codes, const Transc
 void TranscoderCheck::judge(Index layer, const TranscoderWeights& weights) {
   if (!layers_.contains(layer)) return;
   const Layer& own = layers_.at(layer);
-  const Transcoder transcoder(*checkpoint_, weights, {});
+  Transcoder transcoder(*checkpoint_, weights, {});
   const Tensor inputs = at::cat(own.inputs);
   const Tensor targets = at::cat(own.targets);
-  Encoded encoded{transcoder.encode(inputs)};
+  Encoded encoded{transcoder.encode(inputs, std::vector(inputs.size(0), true))};
   decode(layer, encoded.codes, transcoder);
   Tensor error = transcoder.bias().sub(targets);
   if (own.written.defined()) error += own.written;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "attribute/pipeline/transcoder_check.hpp"
+#include "base/progress.hpp"
 #include "load/dictionaries/weight_files.hpp"
 #include "load/models/tensor_files.hpp"
 
@@ -69,29 +70,59 @@ std::string TranscoderSet::fingerprint() const {
   return fmt::format("{}{}", chosen_.fingerprint(), fmt::join(column(decoders_, &CrossLayerDecoder::sha256), ""));
 }
 
-Index TranscoderSet::bytes_on(const Device& device) const {
-  Index bytes = 0;
-  for (const ChosenDictionaries::Member& member : chosen_.members())
-    bytes += Transcoder::weight_bytes(member.dictionary.config, !member.dictionary.weights.skip.empty(), device);
-  return bytes;
+TranscoderPlan TranscoderSet::plan(const Device& device, const Budget& host, Index prompt_bytes) const {
+  Index others = 0, encoders = 0, largest = 0;
+  for (const ChosenDictionaries::Member& member : chosen_.members()) {
+    const DictionaryConfig& config = member.dictionary.config;
+    others += Transcoder::weight_bytes(config, !member.dictionary.weights.skip.empty(), device);
+    encoders += Transcoder::encoder_bytes(config);
+    largest = std::max(largest, Transcoder::encoder_bytes(config));
+  }
+  // A decoder is as large as its encoder. That of a cross-layer transcoder always stays in its file.
+  const Index decoders = is_cross_layer() ? 0 : encoders;
+  const bool is_host = !device.traits().is_accelerator;
+  TranscoderPlan plan{.device = device, .host = host};
+  Budget& of_device = plan.device.budget;
+  Budget& of_host = is_host ? of_device : plan.host;
+  of_device = of_device.less(others, "the transcoders' biases and skips");
+  const Index room = of_device.bytes - prompt_bytes;
+  plan.holds_decoders = decoders <= (is_host ? room - encoders : host.bytes) || is_cross_layer();
+  of_host = plan.holds_decoders ? of_host.less(decoders, "the transcoders' decoders")
+                                : of_host.less(largest, "the decoder of one transcoder");
+  // On a CPU that is short of memory, the graphs should have at least as much as the encoders.
+  plan.holds_encoders = encoders <= (is_host && !plan.holds_decoders ? (room - largest) / 2 : room);
+  of_device = plan.holds_encoders ? of_device.less(encoders, "the transcoders' encoders")
+                                  : of_device.less(largest, "the encoder of one transcoder");
+  return plan;
 }
 
-Index TranscoderSet::decoder_bytes() const {
-  Index floats = 0;
-  for (const DictionaryConfig& config : chosen_.configs())
-    floats += config.is_cross_layer ? 0 : config.d_sae * config.output_width();
-  return floats * Index{sizeof(float)};
-}
-
-ReplacementModel TranscoderSet::load(const Device& device) const {
+ReplacementModel TranscoderSet::load(const TranscoderPlan& plan) const {
+  if (!plan.holds_encoders || !plan.holds_decoders) {
+    note(fmt::format("attribute: the transcoders' {} come in turn, to fit {}",
+                     plan.holds_encoders ? "decoders" : "encoders",
+                     plan.holds_encoders && plan.device.traits().is_accelerator ? plan.host.origin : plan.device.budget.origin));
+  }
   const auto checkpoint = chosen_.model().checkpoint();
-  TranscoderCheck check(chosen_, *checkpoint, device);
+  TranscoderCheck check(chosen_, *checkpoint, plan.device);
   const auto read_and_check = [&](Index layer) {
     TranscoderWeights weights = read(layer);
     check.judge(layer, weights);
+    leave_in_files(layer, plan, weights);
     return weights;
   };
-  return {*checkpoint, read_and_check, device};
+  return {*checkpoint, read_and_check, plan.device};
+}
+
+void TranscoderSet::leave_in_files(Index layer, const TranscoderPlan& plan, TranscoderWeights& weights) const {
+  const PretrainedDictionary* const own = &chosen_.members()[layer].dictionary;
+  if (!plan.holds_encoders) {
+    weights.weights.encoder.reset();
+    weights.read_encoder = [own] { return read_weights(*own, DictionarySide::encoder).encoder; };
+  }
+  if (plan.holds_decoders) return;
+  const DecoderRowReader rows(*own);
+  weights.reads_whole_decoder = rows.reads_whole_decoder();
+  weights.decoder_rows = [rows](const std::vector<Index>& features) { return rows(features).unsqueeze(1); };
 }
 
 TranscoderWeights TranscoderSet::read(Index layer) const {

@@ -6,6 +6,16 @@
 
 namespace mechgraph {
 
+/// Where a set's matrices are while graphs are made, and the memory that this leaves.
+struct TranscoderPlan {
+  /// Held encoders are on the device, and held decoders on the host. The others stay in their files: an encoder is read
+  /// for each prompt, and of a decoder only the rows in use, where its format allows that.
+  bool holds_encoders = true, holds_decoders = true;
+  Device device;
+  /// Only where the device has memory of its own.
+  Budget host;
+};
+
 /// A transcoder for each MLP of a model, found and checked but not loaded.
 class TranscoderSet {
  public:
@@ -18,14 +28,17 @@ class TranscoderSet {
   /// Of the model and all weights.
   std::string fingerprint() const;
 
-  Index bytes_on(const Device& device) const;
-  /// The decoders stay on the host, and those of a cross-layer transcoder on the disk.
-  Index decoder_bytes() const;
-  /// The model with them in place of its MLPs. Makes their health check, so under MPI call it within `agree`.
-  ReplacementModel load(const Device& device) const;
+  /// Holds what fits beside a prompt's `prompt_bytes`, and refuses what does not fit even in turn. The device's budget is
+  /// what the model leaves. It reads no weights.
+  TranscoderPlan plan(const Device& device, const Budget& host, Index prompt_bytes) const;
+  /// The model with them in place of its MLPs. Makes their health check, so under MPI call it within `agree`. This set
+  /// must outlive the model.
+  ReplacementModel load(const TranscoderPlan& plan) const;
 
  private:
   TranscoderWeights read(Index layer) const;
+  /// Frees the matrices that the plan does not hold, and has them read when they are needed.
+  void leave_in_files(Index layer, const TranscoderPlan& plan, TranscoderWeights& weights) const;
   void require_every_layer() const;
 
   ChosenDictionaries chosen_;

@@ -225,11 +225,11 @@ std::vector<PlacedDictionary> ChosenDictionaries::load(const Checkpoint& checkpo
   std::vector<DictionaryUse> uses(members_.size());
   std::ranges::transform(members_, uses.begin(),
                          [](const Member& member) { return DictionaryUse{&member.dictionary, member.rule}; });
-  std::vector<Dictionary> loaded = LoadedDictionaries(uses, device).release();
+  PassDictionaries loaded = LoadedDictionaries(uses, {device}).release();
   std::vector<PlacedDictionary> placed;
   placed.reserve(members_.size());
   for (std::size_t i = 0; i < members_.size(); ++i)
-    placed.emplace_back(checkpoint, members_[i].dictionary.recipe, std::move(loaded[i]), device);
+    placed.emplace_back(checkpoint, members_[i].dictionary.recipe, *loaded.at(static_cast<Index>(i)), device);
   return placed;
 }
 

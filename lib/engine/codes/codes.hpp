@@ -52,9 +52,12 @@ struct Encoded {
   std::vector<Index> high_norm_rows;
 };
 
-/// A model and its dictionaries together: from documents to the codes of their tokens, in one pass. `members` are
-/// places among the dictionaries, and the result has an entry for each.
-using EncodeFunction =
-    std::function<std::vector<Encoded>(const Ragged<TokenId>& documents, const std::vector<Index>& members)>;
+/// Runs of documents, each of which is cut into batches on its own.
+using Texts = std::vector<const Ragged<TokenId>*>;
+/// Gets the number of a text, and its codes for each of some dictionaries.
+using TakeCodes = std::function<void(Index text, std::vector<Encoded> codes)>;
+/// A model and its dictionaries together: from texts to the codes of their tokens, in one pass and in order. `members`
+/// are places among the dictionaries.
+using EncodeFunction = std::function<void(const Texts& texts, const std::vector<Index>& members, const TakeCodes& take)>;
 
 }  // namespace mechgraph

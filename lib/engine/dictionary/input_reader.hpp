@@ -2,7 +2,8 @@
 
 #include <functional>
 
-#include "engine/dictionary/dictionary.hpp"
+#include "engine/dictionary/pass_dictionaries.hpp"
+#include "engine/dictionary/pass_model.hpp"
 #include "engine/dictionary/sites.hpp"
 
 namespace mechgraph {
@@ -16,27 +17,37 @@ class InputReader {
   using Visit =
       std::function<void(Index member, const Tensor& inputs, const Tensor& targets, std::span<const Index> places)>;
 
-  /// The device is that of `left_for_batches`.
-  InputReader(const Checkpoint& checkpoint, const std::vector<InputRecipe>& recipes, const Device& device);
+  InputReader(const Checkpoint& checkpoint, const std::vector<InputRecipe>& recipes, const PassPlan& plan);
 
-  /// Batch by batch, in order. The model runs only as far as these members need, and once for all that have the same
-  /// context size and rule for BOS.
+  /// Each member sees its batches in order. The model runs only as far as these members need, and once for all that
+  /// have the same context size and rule for BOS. A request to stop ends it between two turns.
   void read(const Ragged<TokenId>& documents, std::span<const Index> members, const Visit& visit);
 
-  /// For each of the members, a row of codes for each token of the documents, which is empty where that is masked.
-  /// `dictionaries` has one for each recipe.
+  /// Gives `take` the codes of each text in order: for each of the members, a row for each token, which is empty where
+  /// that is masked. `dictionaries` has one for each recipe.
+  void encode(const Texts& texts, std::span<const Index> members, PassDictionaries& dictionaries, const TakeCodes& take);
+  /// The codes of one text.
   std::vector<Encoded> encode(const Ragged<TokenId>& documents, std::span<const Index> members,
-                              std::span<const Dictionary> dictionaries);
+                              PassDictionaries dictionaries);
 
  private:
-  /// As `read`, for members whose rows are the same.
-  void read_rows(const Ragged<TokenId>& documents, std::span<const Index> members, const Visit& visit);
+  /// What a reading of several texts calls.
+  struct Calls {
+    /// Gives the Visit of a text.
+    std::function<Visit(Index text)> visit_of;
+    /// Loads what a member's visits need, for its turn. Null for nothing.
+    std::function<std::shared_ptr<const void>(Index member)> bring;
+    std::function<void()> before_turn;
+    /// Gets each text when all members have seen it. May be null.
+    std::function<void(Index text)> finish;
+  };
+
+  void read_texts(const Texts& texts, std::span<const Index> members, const Calls& calls);
+  /// For members whose rows are the same.
+  void read_group(std::span<const TokenBatch> batches, std::span<const Index> members, const Calls& calls);
 
   std::vector<Sites> sites_;
-  Device device_;
-  TokenId bos_;
-  Index batch_tokens_;
-  Transformer model_;
+  PassModel model_;
 };
 
 }  // namespace mechgraph

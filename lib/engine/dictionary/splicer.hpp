@@ -1,11 +1,9 @@
 #pragma once
 
 #include "engine/codes/spliced_loss.hpp"
-#include "engine/dictionary/dictionary.hpp"
-#include "engine/dictionary/pass_plan.hpp"
+#include "engine/dictionary/pass_dictionaries.hpp"
+#include "engine/dictionary/pass_model.hpp"
 #include "engine/dictionary/sites.hpp"
-#include "engine/dictionary/token_batch.hpp"
-#include "engine/model/unembedding.hpp"
 
 namespace mechgraph {
 
@@ -17,29 +15,28 @@ class Splicer {
     Encoded encoded;
     SplicedLoss loss;
   };
+  /// Gets a text's number, and its result for each recipe.
+  using Take = std::function<void(Index text, std::vector<Result> results)>;
 
-  /// As `left_for_batches`, with the whole model and its predictions.
-  static Device left_by(const Architecture& model, std::vector<PassMember> members, const Device& device);
+  /// The recipes have one context size and one rule for BOS. The plan is that of a splicing pass.
+  Splicer(const Checkpoint& checkpoint, const std::vector<InputRecipe>& recipes, const PassPlan& plan);
 
-  /// The recipes have one context size and one rule for BOS. The device is that of `left_by`.
-  Splicer(const Checkpoint& checkpoint, const std::vector<InputRecipe>& recipes, const Device& device);
-
-  /// `dictionaries` and the result have an entry for each recipe. None is part of a cross-layer transcoder.
-  std::vector<Result> measure(const Ragged<TokenId>& documents, std::span<const Dictionary> dictionaries);
+  /// Text by text, in order. `dictionaries` has one for each recipe. None is part of a cross-layer transcoder.
+  void measure(const Texts& texts, PassDictionaries& dictionaries, const Take& take);
+  /// The results of one text.
+  std::vector<Result> measure(const Ragged<TokenId>& documents, PassDictionaries dictionaries);
 
  private:
-  /// The stream after the last block, where the taps have had their way.
-  Tensor last_stream(const TokenBatch& batch, std::vector<Tap> taps);
-  /// `streams` has the clean one, then a spliced and an ablated one for each member. `counted` is 1 for the tokens
-  /// that a member does not mask, [members, tokens].
-  void add_losses(const TokenBatch& batch, const std::vector<Tensor>& streams, const Tensor& counted,
+  /// Adds a batch's clean run, and then a spliced and an ablated one for each member, whose codes go into `results`.
+  /// Returns [members, tokens], with 1 for the tokens that a member does not mask.
+  Tensor add_runs(const TokenBatch& batch, PassDictionaries& dictionaries, std::vector<Result>& results,
+                  std::vector<TappedBatch>& runs) const;
+  /// `streams` are the last of those runs, and `counted` is what `add_runs` returned.
+  void add_losses(const TokenBatch& batch, std::span<const Tensor> streams, const Tensor& counted, const Head& head,
                   std::vector<Result>& results) const;
 
   std::vector<Sites> sites_;
-  Architecture architecture_;
-  Device device_;
-  Transformer model_;
-  Unembedding unembedding_;
+  PassModel model_;
 };
 
 }  // namespace mechgraph

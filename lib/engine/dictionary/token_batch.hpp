@@ -11,6 +11,8 @@ struct TokenBatch {
   Ragged<TokenId> tokens;
   /// Of each token, among all those of the documents. A BOS that was added has -1.
   std::vector<Index> places;
+  /// Where several texts are read together, the number of its own.
+  Index text = 0;
 
   /// The tokens at which a dictionary is read, as places in `tokens`.
   std::vector<Index> unmasked(const InputRecipe& recipe, TokenId bos) const;

@@ -44,8 +44,10 @@ std::vector<EncodedRound> encode_round(const DueRound& due, const std::vector<Co
     all.push_back({.plan = plan, .slice = text, .tokens = round.tokens, .next = due.next});
     members.push_back(plans[plan].member);
   }
-  for (const Segment& segment : round.mine) {
-    const std::vector<Encoded> encoded = encode(segment.documents, members);
+  Texts texts;
+  for (const Segment& segment : round.mine) texts.push_back(&segment.documents);
+  encode(texts, members, [&](Index number, const std::vector<Encoded>& encoded) {
+    const Segment& segment = round.mine[number];
     for (std::size_t i = 0; i < all.size(); ++i) {
       for (const Index row : encoded[i].high_norm_rows)
         all[i].slice.high_norm_positions.push_back(segment.start.position + row);
@@ -55,7 +57,7 @@ std::vector<EncodedRound> encode_round(const DueRound& due, const std::vector<Co
     }
     progress.update(due.next.position - round.tokens +
                     round.tokens * all.front().slice.codes.rows() / std::ssize(text.tokens));
-  }
+  });
   return all;
 }
 

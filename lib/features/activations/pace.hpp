@@ -15,8 +15,13 @@ struct Pace {
   Index joined_shards = 0;
   /// A round is encoded on another thread, while the one before it is written and the one after it is tokenised.
   bool overlaps = false;
+  /// Without `round_tokens`: the size of the first round, which no later one falls below.
+  Index least_tokens = 65'536;
 
-  Index first_round_tokens() const { return round_tokens.value_or(65'536); }
+  /// This pace, for a model whose blocks are read once for so many tokens, each of whose codes take `code_bytes`.
+  Pace in_turn(Index tokens, Index code_bytes) const;
+
+  Index first_round_tokens() const { return round_tokens.value_or(least_tokens); }
   /// After a rank has encoded `tokens` in `seconds`, into `bytes` that it must hold. A CPU keeps its rounds as they
   /// are. Those of a GPU grow to last about a minute, so that parts are few, or until they hold 1 GB.
   Index next_round_tokens(Index tokens, double seconds, Index bytes) const;

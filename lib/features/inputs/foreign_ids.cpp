@@ -4,8 +4,7 @@
 
 #include "base/progress.hpp"
 #include "base/strings.hpp"
-#include "engine/model/transformer.hpp"
-#include "engine/model/unembedding.hpp"
+#include "engine/dictionary/pass_model.hpp"
 #include "io/utf8.hpp"
 #include "load/text/plain_english.hpp"
 
@@ -40,42 +39,38 @@ bool are_canonical(const Ragged<TokenId>& rows, const Tokenizer& tokenizer) {
 /// The whole model, for its loss on a few rows.
 class NextTokenLoss {
  public:
-  NextTokenLoss(const Checkpoint& checkpoint, const Device& device)
-      : model_(checkpoint.architecture()),
-        device_(device),
-        transformer_(checkpoint, model_.layers, device),
-        unembedding_(checkpoint, device) {}
+  NextTokenLoss(const Checkpoint& checkpoint, const PassPlan& plan)
+      : model_(checkpoint, checkpoint.architecture().layers(), plan) {}
 
   /// The mean cross-entropy in nats, with BOS before each row.
   double operator()(const Ragged<TokenId>& rows) {
+    std::vector<Ragged<TokenId>> seen(rows.rows(), {.values = {model_.architecture().bos}});
+    std::vector<TappedBatch> batches;
+    for (Index i = 0; i < rows.rows(); ++i) {
+      seen[i].push_back(rows[i].first(rows[i].size() - 1));
+      batches.emplace_back(&seen[i]);
+    }
+    const std::vector<Tensor> streams = model_.last_streams(std::move(batches));
+    const std::shared_ptr<const Head> head = model_.head();
     double sum = 0;
     for (Index i = 0; i < rows.rows(); ++i) {
-      Ragged<TokenId> seen{.values = {model_.bos}};
-      seen.push_back(rows[i].first(rows[i].size() - 1));
-      const Tensor next = to_tensor(std::vector<Index>(rows[i].begin(), rows[i].end()), device_).unsqueeze(1);
-      const Tap last{{model_.layers - 1, Hook::Point::resid_post}, [&](const Tensor& stream) {
-                       sum -= unembedding_.log_probabilities(stream.clone()).gather(1, next).sum().item<double>();
-                     }};
-      transformer_.forward(seen, {&last, 1});
+      const Tensor next = to_tensor(std::vector<Index>(rows[i].begin(), rows[i].end()), model_.device()).unsqueeze(1);
+      sum -= head->log_probabilities(streams[i]).gather(1, next).sum().item<double>();
     }
     return sum / rows.total();
   }
 
  private:
-  Architecture model_;
-  Device device_;
-  Transformer transformer_;
-  Unembedding unembedding_;
+  PassModel model_;
 };
 
-/// None if it cannot be fetched, or does not fit the device.
+/// None if it cannot be fetched, or does not fit the device even in turn.
 std::optional<NextTokenLoss> load_whole_model(const PretrainedModel& model, const Device& device) try {
-  const Architecture& sizes = model.architecture;
-  device.budget.less(Transformer::weight_bytes(sizes, sizes.layers, device) + Unembedding::weight_bytes(sizes, device),
-                     "the whole model");
+  const PassMember rows{{.context_size = judged_row_tokens}, "the rows of ids"};
+  const PassPlan plan = plan_pass(model.architecture, {rows}, device, PassKind::splicing);
   HubSettings hub = HubSettings::from_environment();
   hub.hashes = false;
-  return std::make_optional<NextTokenLoss>(*locate_model(model.resolved, hub).checkpoint(), device);
+  return std::make_optional<NextTokenLoss>(*locate_model(model.resolved, hub).checkpoint(), plan);
 } catch (const InputError& error) {
   warn(fmt::format("corpus: the model's tokenizer would not write these ids, and their loss cannot be checked: {}",
                    error.what()));

@@ -8,7 +8,6 @@
 #include "features/pipeline/pass.hpp"
 #include "features/pipeline/row_sample.hpp"
 #include "job/set_output.hpp"
-#include "load/dictionaries/encoder.hpp"
 
 namespace mechgraph {
 namespace {
@@ -36,14 +35,15 @@ std::vector<DictionaryEvaluation> evaluate_together(const Communicator& comm,
   hub.hashes = false;
   const PretrainedModel model = comm.root_first([&] { return locate_model(first.model.resolved, hub); });
   text.check_ids(device);
-  std::vector<PassMember> members;
+  std::vector<InputRecipe> recipes;
   std::vector<CodeTally> tallies;
   for (const ActivationSource* source : sources) {
-    members.push_back(pass_member(source->dictionary(), device));
+    recipes.push_back(source->dictionary().recipe);
     tallies.emplace_back(source->d_sae());
   }
-  const Device left = comm.agreed([&] { return Splicer::left_by(model.architecture, members, device); });
-  LoadedDictionaries loaded = comm.agreed([&] { return LoadedDictionaries(uses_of(sources), left, &text); });
+  const PassPlan plan = comm.agreed([&] { return plan_of_sources(sources, device, PassKind::splicing); });
+  note_turns("evaluate", model.architecture, first.recipe.context_size, plan);
+  LoadedDictionaries loaded = comm.agreed([&] { return LoadedDictionaries(uses_of(sources), plan, &text); });
   std::vector<DictionaryEvaluation> results(sources.size());
   std::vector<TrainedRows> trained;
   for (Index i = 0; i < std::ssize(sources); ++i) {
@@ -57,7 +57,7 @@ std::vector<DictionaryEvaluation> evaluate_together(const Communicator& comm,
       });
     });
   }
-  const std::vector<Dictionary> dictionaries = std::move(loaded).release();
+  PassDictionaries dictionaries = std::move(loaded).release();
   const RowSample sample(comm, text.corpus, first.recipe, model.architecture.bos, trained, tokens);
 
   std::vector<SplicedLoss> losses(sources.size());
@@ -65,16 +65,17 @@ std::vector<DictionaryEvaluation> evaluate_together(const Communicator& comm,
     std::vector<Ragged<TokenId>> runs(ceil_div(sample.rows.total(), evaluated_run_tokens));
     for (Index row = 0; row < sample.rows.rows(); ++row)
       runs[sample.rows.offsets[row] / evaluated_run_tokens].push_back(sample.rows[row]);
-    Splicer splicer(*model.checkpoint(), column(members, &PassMember::recipe), left);
+    Splicer splicer(*model.checkpoint(), recipes, plan);
     Progress progress("evaluate", "tokens", sample.rows.total());
-    for (Index run = comm.rank(); run < std::ssize(runs); run += comm.size()) {
-      const std::vector<Splicer::Result> found = splicer.measure(runs[run], dictionaries);
+    Texts mine;
+    for (Index run = comm.rank(); run < std::ssize(runs); run += comm.size()) mine.push_back(&runs[run]);
+    splicer.measure(mine, dictionaries, [&](Index number, const std::vector<Splicer::Result>& found) {
       for (std::size_t i = 0; i < found.size(); ++i) {
         tallies[i].add(found[i].encoded);
         losses[i].add(found[i].loss);
       }
-      progress.update(std::min((run + comm.size()) * evaluated_run_tokens, sample.rows.total()));
-    }
+      progress.update(std::min((number + 1) * comm.size() * evaluated_run_tokens, sample.rows.total()));
+    });
   });
   for (std::size_t i = 0; i < sources.size(); ++i) {
     static_cast<CodeScores&>(results[i]) = tallies[i].scores(comm);
@@ -109,7 +110,7 @@ std::vector<DictionaryEvaluation> evaluate_dictionaries(const Communicator& comm
         throw AgreedError("one layer of a cross-layer transcoder predicts nothing alone, so it cannot be spliced in");
     });
   }
-  const Ragged<Index> passes = group_into_passes(comm, sources, device);
+  const Ragged<Index> passes = group_into_passes(comm, sources, device, PassKind::splicing);
   std::vector<DictionaryEvaluation> results(members.size());
   for (Index number = 0; number < passes.rows(); ++number) {
     std::vector<const ActivationSource*> together;

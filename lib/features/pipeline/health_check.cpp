@@ -23,7 +23,7 @@ double lowered_by_record(double least, std::optional<double> recorded) {
 
 }  // namespace
 
-HealthCheck::HealthCheck(DictionaryUse use, const Ragged<TokenId>& english, const Corpus* corpus, const Device& device)
+HealthCheck::HealthCheck(DictionaryUse use, const Ragged<TokenId>& english, const Corpus* corpus, const PassPlan& plan)
     : use_(use) {
   const PretrainedDictionary& dictionary = *use.dictionary;
   if (!dictionary.training.is_null())
@@ -33,11 +33,11 @@ HealthCheck::HealthCheck(DictionaryUse use, const Ragged<TokenId>& english, cons
     usual_on_corpus_ = recorded_on_corpus_ = training_->explained_variance;
   }
   if (dictionary.resolved.scale || !dictionary.claims.front().input.hook.empty())
-    measure_as_its_files_say(english, corpus, device);
+    measure_as_its_files_say(english, corpus, plan);
 }
 
 void HealthCheck::measure_as_its_files_say(const Ragged<TokenId>& english, const Corpus* corpus,
-                                           const Device& device) try {
+                                           const PassPlan& plan) try {
   const PretrainedDictionary& given = *use_.dictionary;
   DictionarySettings settings = given.resolved;
   settings.input.hook.clear();
@@ -49,10 +49,10 @@ void HealthCheck::measure_as_its_files_say(const Ragged<TokenId>& english, const
   own.recipe.filter = given.recipe.filter;
   if (own.recipe.hook.name() == given.recipe.hook.name() && own.weights.input_scale == given.weights.input_scale)
     return;
-  const Dictionary loaded = load_dictionary(own, device);
-  InputReader reader(*own.model.checkpoint(), {own.recipe}, device);
+  const PassDictionaries loaded(1, [&](Index /*member*/) { return load_dictionary(own, plan.device); }, plan.turns.has_value());
+  InputReader reader(*own.model.checkpoint(), {own.recipe}, plan);
   const auto explained_on = [&](const Ragged<TokenId>& text) {
-    return reader.encode(text, std::vector<Index>{0}, {&loaded, 1})[0].reconstruction.explained_variance();
+    return reader.encode(text, std::vector<Index>{0}, loaded)[0].reconstruction.explained_variance();
   };
   usual_on_english_ = explained_on(english);
   if (corpus != nullptr) usual_on_corpus_ = explained_on(corpus->sample(health_sample_tokens));

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "engine/codes/dictionary_scores.hpp"
-#include "engine/compute/device.hpp"
 #include "features/pipeline/health.hpp"
 #include "features/pipeline/rival_hooks.hpp"
 #include "load/corpus/corpus.hpp"
@@ -34,7 +33,7 @@ class HealthCheck {
   /// Finds out how the dictionary usually does. Where an option replaces the hook or the scale of its files, that
   /// loads it as the files say, so call this before the weights are loaded for the job. `english` is `plain_english`,
   /// and `corpus` is null for a job without one.
-  HealthCheck(DictionaryUse use, const Ragged<TokenId>& english, const Corpus* corpus, const Device& device);
+  HealthCheck(DictionaryUse use, const Ragged<TokenId>& english, const Corpus* corpus, const PassPlan& plan);
 
   /// `on_english` are the dictionary's codes on that passage. For a job with a corpus, `on_corpus` gives them on its
   /// first `health_sample_tokens`. With `best_rival`, a weak dictionary of a sublayer can pass.
@@ -42,7 +41,7 @@ class HealthCheck {
                const std::function<HookFit()>& best_rival = {}) const;
 
  private:
-  void measure_as_its_files_say(const Ragged<TokenId>& english, const Corpus* corpus, const Device& device);
+  void measure_as_its_files_say(const Ragged<TokenId>& english, const Corpus* corpus, const PassPlan& plan);
   /// Refuses the dictionary, or warns of it. `faults` says on which texts it failed.
   void report_failure(const std::string& faults, const HealthSample& english, bool has_corpus) const;
 

@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "load/dictionaries/encoder.hpp"
 #include "load/dictionaries/weight_files.hpp"
 #include "load/text/plain_english.hpp"
 
@@ -17,14 +16,8 @@ const PretrainedModel& deepest_model(const std::vector<DictionaryUse>& uses) {
 
 }  // namespace
 
-Device left_by_dictionaries(const std::vector<DictionaryUse>& uses, const Device& device) {
-  std::vector<PassMember> members(uses.size());
-  std::ranges::transform(uses, members.begin(), [&](const auto& use) { return pass_member(*use.dictionary, device); });
-  return left_for_batches(deepest_model(uses).architecture, members, device);
-}
-
-LoadedDictionaries::LoadedDictionaries(std::vector<DictionaryUse> uses, Device device, const ModelText* text)
-    : uses_(std::move(uses)), device_(std::move(device)), text_(text), health_(uses_.size()) {
+LoadedDictionaries::LoadedDictionaries(std::vector<DictionaryUse> uses, PassPlan plan, const ModelText* text)
+    : uses_(std::move(uses)), plan_(std::move(plan)), text_(text), health_(uses_.size()) {
   for (Index member = 0; member < std::ssize(uses_); ++member) {
     if (uses_[member].rule == HealthRule::passed) continue;
     if (checks_.empty()) {
@@ -32,16 +25,19 @@ LoadedDictionaries::LoadedDictionaries(std::vector<DictionaryUse> uses, Device d
       english_ = text != nullptr ? plain_english(text->tokenizer)
                                  : plain_english(Tokenizer(model.tokenizer, model.architecture.vocabulary));
     }
-    checks_.try_emplace(member, uses_[member], english_, text != nullptr ? &text->corpus : nullptr, device_);
+    checks_.try_emplace(member, uses_[member], english_, text != nullptr ? &text->corpus : nullptr, plan_);
   }
-  for (const DictionaryUse& use : uses_) dictionaries_.push_back(load_dictionary(*use.dictionary, device_));
+  const auto load = [all = uses_, device = plan_.device](Index member) {
+    return load_dictionary(*all[member].dictionary, device);
+  };
+  dictionaries_ = PassDictionaries(std::ssize(uses_), load, plan_.turns.has_value());
 }
 
 InputReader& LoadedDictionaries::reader() {
   if (reader_) return *reader_;
   std::vector<InputRecipe> recipes(uses_.size());
   std::ranges::transform(uses_, recipes.begin(), [](const DictionaryUse& use) { return use.dictionary->recipe; });
-  reader_ = std::make_unique<InputReader>(*deepest_model(uses_).checkpoint(), recipes, device_);
+  reader_ = std::make_unique<InputReader>(*deepest_model(uses_).checkpoint(), recipes, plan_);
   return *reader_;
 }
 
@@ -60,19 +56,19 @@ std::optional<Health> LoadedDictionaries::check(Index member) {
     return on_corpus_[member];
   };
   const auto best_rival = [&] {
-    return best_rival_hook(*uses_[member].dictionary, dictionaries_[member], english_, device_);
+    return best_rival_hook(*uses_[member].dictionary, [&] { return dictionaries_.at(member); }, english_, plan_);
   };
   health_[member] = checks_.at(member).judge(on_english_[member], text_ != nullptr ? on_corpus : nullptr, best_rival);
   checks_.erase(member);
   return health_[member];
 }
 
-std::vector<Encoded> LoadedDictionaries::encode(const Ragged<TokenId>& documents, const std::vector<Index>& members) {
+void LoadedDictionaries::encode(const Texts& texts, const std::vector<Index>& members, const TakeCodes& take) {
   for (const Index member : members) check(member);
-  return reader().encode(documents, members, dictionaries_);
+  reader().encode(texts, members, dictionaries_, take);
 }
 
-std::vector<Dictionary> LoadedDictionaries::release() && {
+PassDictionaries LoadedDictionaries::release() && {
   for (Index member = 0; member < std::ssize(uses_); ++member) check(member);
   reader_.reset();
   return std::move(dictionaries_);

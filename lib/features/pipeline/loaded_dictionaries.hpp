@@ -6,23 +6,21 @@
 
 namespace mechgraph {
 
-/// The device, with the budget that these dictionaries and their model leave for batches. Refuses what cannot fit.
-Device left_by_dictionaries(const std::vector<DictionaryUse>& uses, const Device& device);
-
 /// Dictionaries of one model, loaded for use. None gives codes, or is handed out, before its health check. A member is
 /// a place among them. Not collective: each rank loads and checks its own copy.
 class LoadedDictionaries {
  public:
-  /// The device's budget is what is left for batches. `text` is the job's corpus, if it has one, and must outlive this.
-  LoadedDictionaries(std::vector<DictionaryUse> uses, Device device, const ModelText* text = nullptr);
+  /// `text` is the job's corpus, if it has one, and must outlive this. If the plan has turns, each dictionary is read
+  /// whenever its turn comes.
+  LoadedDictionaries(std::vector<DictionaryUse> uses, PassPlan plan, const ModelText* text = nullptr);
 
   /// Makes the member's health check, unless that is done. None for the rule `passed`.
   std::optional<Health> check(Index member);
 
-  /// For each of the members, a row of codes for each token of the documents.
-  std::vector<Encoded> encode(const Ragged<TokenId>& documents, const std::vector<Index>& members);
+  /// An EncodeFunction.
+  void encode(const Texts& texts, const std::vector<Index>& members, const TakeCodes& take);
   /// For a caller that runs the model itself.
-  std::vector<Dictionary> release() &&;
+  PassDictionaries release() &&;
 
  private:
   /// Loads the model up to the deepest hook, the first time.
@@ -30,10 +28,10 @@ class LoadedDictionaries {
   std::vector<Encoded> encode_all(const Ragged<TokenId>& documents);
 
   std::vector<DictionaryUse> uses_;
-  Device device_;
+  PassPlan plan_;
   const ModelText* text_;
   Ragged<TokenId> english_;
-  std::vector<Dictionary> dictionaries_;
+  PassDictionaries dictionaries_;
   std::unique_ptr<InputReader> reader_;
   /// Of the members whose check is still to be made.
   std::map<Index, HealthCheck> checks_;

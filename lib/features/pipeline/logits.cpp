@@ -1,5 +1,6 @@
 #include "features/pipeline/logits.hpp"
 
+#include <ATen/ops/cat.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/topk.h>
 
@@ -19,11 +20,44 @@ Tensor matrix_of(const Decoder& decoder) {
   return at::from_blob(const_cast<float*>(rows.values.data()), {rows.rows(), rows.range(0).size()}, at::kFloat);
 }
 
-void append_extremes(const Tensor& logits, Index count, bool largest, TokenEffects& effects) {
-  const auto [values, tokens] = at::topk(logits, count, 1, largest);
-  std::ranges::copy(to_vector<TokenId>(tokens), std::back_inserter(effects.tokens));
-  std::ranges::copy(to_vector<float>(values), std::back_inserter(effects.values));
-}
+/// Each feature's largest or smallest logits within each slice of the vocabulary, on the host.
+class SlicedExtremes {
+ public:
+  SlicedExtremes(Index count, bool largest) : count_(count), largest_(largest) {}
+
+  void start_slice(Index first_token) {
+    first_token_ = first_token;
+    slices_.emplace_back();
+  }
+  /// `logits` [features, the slice's tokens] are those of the next features.
+  void add(const Tensor& logits) {
+    const auto [values, tokens] = at::topk(logits, std::min(count_, logits.size(1)), 1, largest_);
+    slices_.back().values.push_back(values.cpu());
+    slices_.back().tokens.push_back(tokens.cpu().add(first_token_));
+  }
+  /// Over all slices.
+  TokenEffects joined() const {
+    std::vector<Tensor> values, tokens;
+    for (const Slice& slice : slices_) {
+      values.push_back(at::cat(slice.values));
+      tokens.push_back(at::cat(slice.tokens));
+    }
+    if (slices_.size() == 1) return {to_vector<TokenId>(tokens.front()), to_vector<float>(values.front())};
+    const auto [best, places] = at::topk(at::cat(values, 1), count_, 1, largest_);
+    return {to_vector<TokenId>(at::cat(tokens, 1).gather(1, places)), to_vector<float>(best)};
+  }
+
+ private:
+  /// Batch by batch.
+  struct Slice {
+    std::vector<Tensor> values, tokens;
+  };
+
+  Index count_;
+  bool largest_;
+  Index first_token_ = 0;
+  std::vector<Slice> slices_;
+};
 
 }  // namespace
 
@@ -32,27 +66,45 @@ DecoderLogits::DecoderLogits(const PretrainedDictionary& dictionary, const HubSe
   require_logit_lens(hook_);
   model_ = locate_readout(dictionary, hub);
   device_.precision = Precision::fp32;
-  const Index column_bytes = model_.architecture.vocabulary * Index{sizeof(float)};
-  batch_ = device.budget.less(column_bytes * hook_.width(model_.architecture), "the model's unembedding")
-               .rows(column_bytes, 512);
+  const Index vocabulary = model_.architecture.vocabulary;
+  const Index row_bytes = hook_.width(model_.architecture) * Index{sizeof(float)};
+  // The host holds all directions. Where it is the device, a slice of them is copied twice on its way to being packed.
+  const bool is_host = !device.traits().is_accelerator;
+  const Index slice_bytes = (is_host ? 2 : 1) * row_bytes;
+  const Budget beside_all = is_host || vocabulary * row_bytes < device.budget.bytes
+                                ? device.budget.less(vocabulary * row_bytes, "the model's unembedding")
+                                : device.budget;
+  batch_ = beside_all.rows(vocabulary * Index{sizeof(float)}, 512);
+  // The buffer of the logits has a quarter to spare.
+  slice_ = (is_host ? beside_all : device.budget).rows(slice_bytes + 5 * batch_ * Index{sizeof(float)} / 4, vocabulary);
 }
 
 ExtremeLogits DecoderLogits::extremes(const Decoder& decoder, std::span<const FeatureId> features, Index tokens) const {
   tokens = std::min(tokens, model_.architecture.vocabulary);
   ExtremeLogits found{std::min(logits_kept, tokens)};
   if (features.empty()) return found;
-  const Linear unembed(logit_directions(*model_.checkpoint(), hook_).narrow(0, 0, tokens).t(), {}, device_);
+  const Tensor directions = logit_directions(*model_.checkpoint(), hook_).narrow(0, 0, tokens);
+  SlicedExtremes top(found.per_feature, true);
+  SlicedExtremes bottom(found.per_feature, false);
+  const Index slices = ceil_div(tokens, slice_);
   Buffer buffer(device_, at::kFloat);
   Progress progress("logits", "features", std::ssize(features));
-  for (Index first = 0; first < std::ssize(features); first += batch_) {
-    const std::vector<Index> ids(features.begin() + first,
-                                 features.begin() + std::min(first + batch_, std::ssize(features)));
-    const Tensor logits = buffer.view({std::ssize(ids), tokens});
-    unembed.apply(matrix_of(decoder).index_select(0, to_tensor(ids, Device())).to(torch_device(device_)), logits);
-    append_extremes(logits, found.per_feature, true, found.top);
-    append_extremes(logits, found.per_feature, false, found.bottom);
-    progress.advance(std::ssize(ids));
+  for (Index slice = 0; slice < slices; ++slice) {
+    const Linear unembed(directions.slice(0, slice * slice_, (slice + 1) * slice_).t(), {}, device_);
+    top.start_slice(slice * slice_);
+    bottom.start_slice(slice * slice_);
+    for (Index first = 0; first < std::ssize(features); first += batch_) {
+      const std::vector<Index> ids(features.begin() + first,
+                                   features.begin() + std::min(first + batch_, std::ssize(features)));
+      const Tensor logits = buffer.view({std::ssize(ids), unembed.outputs()});
+      unembed.apply(matrix_of(decoder).index_select(0, to_tensor(ids, Device())).to(torch_device(device_)), logits);
+      top.add(logits);
+      bottom.add(logits);
+      progress.update((slice * std::ssize(features) + first + std::ssize(ids)) / slices);
+    }
   }
+  found.top = top.joined();
+  found.bottom = bottom.joined();
   return found;
 }
 

@@ -10,7 +10,7 @@ namespace mechgraph {
 /// A dictionary's decoder, as the model's logits see it.
 class DecoderLogits {
  public:
-  /// Reads no weights yet. Refuses a hook that has no logits, and a model that does not fit the device.
+  /// Reads no weights yet. Refuses a hook that has no logits, and on a CPU an unembedding that does not fit.
   DecoderLogits(const PretrainedDictionary& dictionary, const HubSettings& hub, const Device& device);
 
   /// Features are computed together in runs of this many, which decides their rounding.
@@ -24,6 +24,8 @@ class DecoderLogits {
   Hook hook_;
   Device device_;
   Index batch_;
+  /// The most tokens whose directions are on the device together.
+  Index slice_;
 };
 
 /// By feature id, what each of a run's features adds to that token's logit. It reads the weights. Needs no MPI.

@@ -11,10 +11,24 @@ bool can_share_a_pass(const ActivationSource& a, const ActivationSource& b) {
          a.round_tokens() == b.round_tokens();
 }
 
+std::vector<PassMember> members_of(const std::vector<const ActivationSource*>& sources, const Device& device,
+                                   PassKind kind) {
+  std::vector<PassMember> members;
+  for (const ActivationSource* source : sources) {
+    PassMember& member = members.emplace_back(pass_member(source->dictionary(), device));
+    if (kind == PassKind::reading && !device.traits().is_accelerator) member.codes = source->waiting_codes();
+  }
+  return members;
+}
+
 }  // namespace
 
+PassPlan plan_of_sources(const std::vector<const ActivationSource*>& sources, const Device& device, PassKind kind) {
+  return plan_pass(sources.front()->dictionary().model.architecture, members_of(sources, device, kind), device, kind);
+}
+
 Ragged<Index> group_into_passes(const Communicator& comm, const std::vector<const ActivationSource*>& sources,
-                                const Device& device) {
+                                const Device& device, PassKind kind) {
   std::vector<std::vector<Index>> alike;
   for (Index place = 0; place < std::ssize(sources); ++place) {
     const auto found = std::ranges::find_if(
@@ -23,16 +37,14 @@ Ragged<Index> group_into_passes(const Communicator& comm, const std::vector<cons
   }
   Ragged<Index> passes;
   for (const std::vector<Index>& group : alike) {
-    std::vector<PassMember> members;
-    for (const Index place : group) {
-      PassMember& member = members.emplace_back(pass_member(sources[place]->dictionary(), device));
-      if (!device.traits().is_accelerator) member.held_bytes += sources[place]->round_bytes();
-    }
+    std::vector<const ActivationSource*> of_group(group.size());
+    std::ranges::transform(group, of_group.begin(), [&](Index place) { return sources[place]; });
+    const Architecture& model = of_group.front()->dictionary().model.architecture;
     Ragged<Index> planned =
-        comm.agreed([&] { return plan_passes(sources[group[0]]->dictionary().model.architecture, members, device); });
+        comm.agreed([&] { return plan_passes(model, members_of(of_group, device, kind), device, kind); });
     if (planned.rows() > 1)
-      note(fmt::format("collect: {} dictionaries take {} passes, to fit {}", group.size(), planned.rows(),
-                       device.budget.origin));
+      note(fmt::format("{}: {} dictionaries take {} passes, to fit {}", kind == PassKind::reading ? "collect" : "evaluate",
+                       group.size(), planned.rows(), device.budget.origin));
     for (Index& place : planned.values) place = group[place];
     passes.append(planned);
   }
@@ -54,9 +66,15 @@ CollectionPass::CollectionPass(const Communicator& comm, std::vector<const Activ
       pace_{sources_.front()->round_tokens(), device.traits().batch_shards, device.traits().is_accelerator} {
   const ModelText& text = sources_.front()->text();
   text.check_ids(device);
-  const std::vector<DictionaryUse> uses = uses_of(sources_);
-  comm.agree(
-      [&] { dictionaries_ = std::make_unique<LoadedDictionaries>(uses, left_by_dictionaries(uses, device), &text); });
+  const PassPlan plan = comm.agreed([&] { return plan_of_sources(sources_, device, PassKind::reading); });
+  const PretrainedDictionary& first = sources_.front()->dictionary();
+  note_turns("collect", first.model.architecture, first.recipe.context_size, plan);
+  if (plan.turns) {
+    Index code_bytes = 0;
+    for (const ActivationSource* source : sources_) code_bytes += source->waiting_codes().bytes_per_token;
+    pace_ = pace_.in_turn(plan.turns->tokens, code_bytes);
+  }
+  comm.agree([&] { dictionaries_ = std::make_unique<LoadedDictionaries>(uses_of(sources_), plan, &text); });
 }
 
 void CollectionPass::check_health(Index member) {

@@ -8,7 +8,10 @@ namespace mechgraph {
 /// Collective. Deals the sources to passes of a model. Those of one model, corpus, context size and rule for BOS share
 /// a pass, as far as memory allows. Refuses a source that does not fit the device. The rows hold places in `sources`.
 Ragged<Index> group_into_passes(const Communicator& comm, const std::vector<const ActivationSource*>& sources,
-                                const Device& device);
+                                const Device& device, PassKind kind = PassKind::reading);
+
+/// How sources that share a pass use the device. It reads no weights.
+PassPlan plan_of_sources(const std::vector<const ActivationSource*>& sources, const Device& device, PassKind kind);
 
 /// The sources' dictionaries, each under the rule that its settings give.
 std::vector<DictionaryUse> uses_of(const std::vector<const ActivationSource*>& sources);

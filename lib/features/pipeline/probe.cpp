@@ -55,17 +55,20 @@ void for_each_batch(const Ragged<TokenId>& rows, Index tokens,
 /// One pass of the model for these runs, over a few thousand tokens at a time.
 void encode_in_batches(const std::vector<LocatedRun*>& runs, const Ragged<TokenId>& documents, const Device& device) {
   std::vector<DictionaryUse> uses;
+  std::vector<PassMember> members;
   std::vector<Index> all;
   for (const LocatedRun* run : runs) {
+    members.push_back(pass_member(run->dictionary, device));
     all.push_back(std::ssize(uses));
     uses.push_back({&run->dictionary, run->rule});
   }
-  LoadedDictionaries dictionaries(uses, left_by_dictionaries(uses, device));
   const PretrainedDictionary& first = runs.front()->dictionary;
+  LoadedDictionaries dictionaries(uses, plan_pass(first.model.architecture, members, device));
   const Ragged<TokenId> pieces = first.recipe.pieces(documents, first.model.architecture.bos);
   for_each_batch(pieces, probed_at_once, [&](const Ragged<TokenId>& batch) {
-    std::vector<Encoded> encoded = dictionaries.encode(batch, all);
+    dictionaries.encode({&batch}, all, [&](Index /*text*/, std::vector<Encoded> encoded) {
     for (const Index i : all) runs[i]->answer->codes.add(std::move(encoded[i].codes));
+});
   });
 }
 

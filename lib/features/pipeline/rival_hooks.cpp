@@ -27,8 +27,9 @@ bool reads_a_sublayer(const InputRecipe& recipe) {
          std::ranges::count(std::array{z, attn_unnormed, attn_out, mlp_unnormed, mlp_out}, recipe.hook.point) > 0;
 }
 
-HookFit best_rival_hook(const PretrainedDictionary& dictionary, const Dictionary& loaded, const Ragged<TokenId>& text,
-                        const Device& device) {
+HookFit best_rival_hook(const PretrainedDictionary& dictionary,
+                        const std::function<std::shared_ptr<const Dictionary>()>& load, const Ragged<TokenId>& text,
+                        const PassPlan& plan) {
   using enum Hook::Point;
   const Hook own = dictionary.recipe.hook;
   const std::optional<PretrainedModel> deeper = with_next_block(dictionary);
@@ -44,12 +45,15 @@ HookFit best_rival_hook(const PretrainedDictionary& dictionary, const Dictionary
   if (recipes.empty()) return best;
   std::vector<Index> all(recipes.size());
   std::iota(all.begin(), all.end(), 0);
-  std::vector<Reconstruction> fits(recipes.size());
-  InputReader(*deeper.value_or(dictionary.model).checkpoint(), recipes, device)
+  std::vector<std::pair<Index, Tensor>> batches;
+  InputReader(*deeper.value_or(dictionary.model).checkpoint(), recipes, {plan.device, Turns{2 * text.total()}})
       .read(text, all,
             [&](Index rival, const Tensor& inputs, const Tensor& /*targets*/, std::span<const Index> /*places*/) {
-              fits[rival].add(loaded.encode(inputs).reconstruction);
+              batches.emplace_back(rival, inputs);
             });
+  const std::shared_ptr<const Dictionary> loaded = load();
+  std::vector<Reconstruction> fits(recipes.size());
+  for (const auto& [rival, inputs] : batches) fits[rival].add(loaded->encode(inputs).reconstruction);
   for (const Index rival : all) {
     if (fits[rival].explained_variance() > best.explained_variance)
       best = {recipes[rival].hook, fits[rival].explained_variance()};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/dictionary/dictionary.hpp"
+#include "engine/dictionary/pass_plan.hpp"
 #include "load/dictionaries/locate.hpp"
 
 namespace mechgraph {
@@ -15,8 +16,10 @@ struct HookFit {
 bool reads_a_sublayer(const InputRecipe& recipe);
 
 /// Feeds such a dictionary from the hooks that are most easily confused with its own: the same in the blocks before and
-/// after, and the other sublayer of its block. Returns the one that it explains best on the text. It loads the model.
-HookFit best_rival_hook(const PretrainedDictionary& dictionary, const Dictionary& loaded, const Ragged<TokenId>& text,
-                        const Device& device);
+/// after, and the other sublayer of its block. Returns the one that it explains best on the text. It reads the
+/// model in turn, since the pass of `plan` may hold one already, and only then asks for the dictionary.
+HookFit best_rival_hook(const PretrainedDictionary& dictionary,
+                        const std::function<std::shared_ptr<const Dictionary>()>& load, const Ragged<TokenId>& text,
+                        const PassPlan& plan);
 
 }  // namespace mechgraph

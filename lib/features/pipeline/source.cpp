@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include "base/progress.hpp"
 #include "features/activations/activations.hpp"
+#include "load/corpus/token_stream.hpp"
 
 namespace mechgraph {
 namespace {
@@ -70,13 +71,12 @@ void ActivationSource::resolve(RunSettings& settings) const {
 }
 
 double ActivationSource::estimated_bytes() const {
-  return text_->corpus.estimated_tokens() * (12.0 + 8.0 * dictionary_.config.top_k.value_or(100));
+  return static_cast<double>(text_->corpus.estimated_tokens()) * waiting_codes().bytes_per_token;
 }
 
-Index ActivationSource::round_bytes() const {
-  const double rounds =
-      static_cast<double>(text_->corpus.estimated_tokens()) / Pace{round_tokens_}.first_round_tokens();
-  return static_cast<Index>(estimated_bytes() / std::max(rounds, 1.0));
+WaitingCodes ActivationSource::waiting_codes() const {
+  const Index round = std::min<Index>(text_->corpus.estimated_tokens(), Pace{round_tokens_}.first_round_tokens());
+  return {12 + 8 * dictionary_.config.top_k.value_or(100), round, std::min(round, segment_tokens)};
 }
 
 bool ActivationSource::needs_check(Output& out, const Path& folder) const {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "engine/dictionary/pass_plan.hpp"
 #include "features/activations/collect.hpp"
 #include "features/inputs/model_text.hpp"
 #include "features/results/settings.hpp"
@@ -32,8 +33,8 @@ class ActivationSource {
   Index d_sae() const { return dictionary_.config.d_sae; }
   /// Of all parts. Where the dictionary does not fix L0, it is taken as 100.
   double estimated_bytes() const;
-  /// Of those, what a rank on a CPU holds until it writes them.
-  Index round_bytes() const;
+  /// Of those, what a rank holds on the host until it writes them.
+  WaitingCodes waiting_codes() const;
 
   const RunInputs& inputs() const { return inputs_; }
 

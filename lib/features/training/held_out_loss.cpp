@@ -7,14 +7,15 @@
 namespace mechgraph {
 
 std::vector<SplicedScores> held_out_losses(const Communicator& comm, const PretrainedModel& model,
-                                           const std::vector<PassMember>& members,
+                                           std::vector<PassMember> members,
                                            std::span<const Dictionary> dictionaries, const Ragged<TokenId>& held_out,
                                            Index tokens, const Device& device) {
+  for (PassMember& member : members) member.stays = true;
   std::optional<Splicer> splicer;
   try {
     comm.agree([&] {
       splicer.emplace(*model.checkpoint(), column(members, &PassMember::recipe),
-                      Splicer::left_by(model.architecture, members, device));
+                      plan_pass(model.architecture, members, device, PassKind::splicing));
     });
   } catch (const AgreedError& error) {
     note(fmt::format("train: the loss recovered is left out, since it needs the whole model: {}", error.what()));
@@ -26,7 +27,7 @@ std::vector<SplicedScores> held_out_losses(const Communicator& comm, const Pretr
   for (Index row = 0; row < held_out.rows(); row += stride) sample.push_back(held_out[row]);
   note("train: running the whole model with the result spliced in");
   std::vector<SplicedScores> losses;
-  for (const Splicer::Result& result : comm.agreed([&] { return splicer.value().measure(sample, dictionaries); }))
+  for (const Splicer::Result& result : comm.agreed([&] { return splicer.value().measure(sample, PassDictionaries(dictionaries)); }))
     losses.push_back(score_loss(comm, result.loss));
   return losses;
 }

@@ -76,7 +76,7 @@ PassMember training_member(const Trainee& trainee, const TrainingText& text) {
   return {
       trainee.recipe,
       fmt::format("the training at {}, with its --train.latents and --train.buffer-tokens", trainee.recipe.hook.name()),
-      tokens * row + 4 * shape.parameters() * Index{sizeof(float)}, (settings.latents + 4 * settings.batch) * row};
+      tokens * row + 4 * shape.parameters() * Index{sizeof(float)}, (settings.latents + 4 * settings.batch) * row, settings.latents, /*stays=*/true};
 }
 
 /// Why a training gave a useless dictionary, as far as its settings can tell.
@@ -102,8 +102,7 @@ std::string explain_failure(const Trainee& trainee, const TrainingRecord& record
 /// Every member function is collective.
 class TrainingPass {
  public:
-  /// `device` is that of `left_for_batches`.
-  TrainingPass(std::vector<const Trainee*> trainees, const TrainingText& text, const Device& device);
+  TrainingPass(std::vector<const Trainee*> trainees, const TrainingText& text, const PassPlan& plan);
 
   /// From the checkpoints if there are any, and saving them from time to time and when asked to stop.
   void train();
@@ -130,10 +129,10 @@ class TrainingPass {
   Ragged<TokenId> held_out_;
 };
 
-TrainingPass::TrainingPass(std::vector<const Trainee*> trainees, const TrainingText& text, const Device& device)
+TrainingPass::TrainingPass(std::vector<const Trainee*> trainees, const TrainingText& text, const PassPlan& plan)
     : trainees_(std::move(trainees)),
       text_(&text),
-      device_(device),
+      device_(plan.device),
       comm_(trainees_.front()->out->comm()),
       settings_(&trainees_.front()->resolved),
       save_points_(comm_.as_team(), settings_->checkpoint_steps, [this] { save(); }) {
@@ -141,10 +140,10 @@ TrainingPass::TrainingPass(std::vector<const Trainee*> trainees, const TrainingT
   for (const Trainee* trainee : trainees_) {
     recipes.push_back(trainee->recipe);
     trainers_.emplace_back(trainee->model, trainee->recipe, trainees_.front()->trainer, settings_->seed,
-                           text.training_tokens() * trainees_.front()->trainer.passes, device, comm_.as_team());
+                           text.training_tokens() * trainees_.front()->trainer.passes, device_, comm_.as_team());
   }
   // The last has the deepest hook, and so all the files of a sharded model.
-  comm_.agree([&] { reader_ = std::make_unique<InputReader>(*trainees_.back()->model.checkpoint(), recipes, device); });
+  comm_.agree([&] { reader_ = std::make_unique<InputReader>(*trainees_.back()->model.checkpoint(), recipes, plan); });
 }
 
 void TrainingPass::save() {
@@ -236,7 +235,7 @@ std::vector<std::string> TrainingPass::finish(const TrainingInputs& inputs, cons
   }
   std::vector<Index> all(trainers_.size());
   std::iota(all.begin(), all.end(), 0);
-  const std::vector<Encoded> on_held_out = comm_.agreed([&] { return reader_->encode(held_out_, all, dictionaries); });
+  const std::vector<Encoded> on_held_out = comm_.agreed([&] { return reader_->encode(held_out_, all, PassDictionaries(dictionaries)); });
   for (const Index member : all) {
     TrainingRecord& record = records[member];
     CodeTally tally(record.latents);
@@ -248,7 +247,7 @@ std::vector<std::string> TrainingPass::finish(const TrainingInputs& inputs, cons
     record.explained_variance = comm_.broadcast_value(scores.explained_variance);
   }
   comm_.on_root([&] {
-    const std::vector<Encoded> on_english = reader_->encode(plain_english(*inputs.tokenizer), all, dictionaries);
+    const std::vector<Encoded> on_english = reader_->encode(plain_english(*inputs.tokenizer), all, PassDictionaries(dictionaries));
     for (const Index member : all)
       records[member].english_explained_variance = on_english[member].reconstruction.explained_variance();
   });
@@ -300,7 +299,9 @@ void train_in_passes(const std::vector<const Trainee*>& trainees, const Training
       together.push_back(trainees[place]);
       needs.push_back(members[place]);
     }
-    TrainingPass pass(together, text, left_for_batches(model, needs, device));
+    const PassPlan plan = plan_pass(model, needs, device);
+    note_turns("train", model, needs.front().recipe.context_size, plan);
+    TrainingPass pass(together, text, plan);
     pass.train();
     std::ranges::move(pass.finish(inputs, device), std::back_inserter(failures));
   }

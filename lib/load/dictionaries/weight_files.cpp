@@ -39,6 +39,17 @@ Tensor norms_of(const Tensor& rows) {
   return at::linalg_vector_norm(rows, 2, 1);
 }
 
+/// The factor on what the dictionary was trained to predict.
+double predicted_scale(const StoredWeights& stored) {
+  return stored.output_scale.value_or(stored.input_scale.value_or(1));
+}
+
+/// Takes that factor out of decoder rows that have it.
+Tensor unscaled_rows(Tensor rows, const StoredWeights& stored) {
+  if (predicted_scale(stored) != 1 && stored.already_scaled == StoredWeights::Scaled::none) rows /= predicted_scale(stored);
+  return rows;
+}
+
 Tensor WeightReader::decoder() const {
   Tensor rows = matrix(stored_->decoder, stored_->is_decoder_transposed);
   for (const char* name : StoredWeights::decoder_scales) {
@@ -103,10 +114,8 @@ DictionaryWeights WeightReader::decoder_side() const {
     weights.decoder = weights.decoder.mm(inverse);
     weights.decoder_bias = weights.decoder_bias.matmul(inverse).add(whitening("mean", {config_.d_in}));
   }
-  if (const double scale = stored.output_scale.value_or(stored.input_scale.value_or(1)); scale != 1) {
-    if (stored.already_scaled == StoredWeights::Scaled::none && weights.decoder.defined()) weights.decoder /= scale;
-    weights.decoder_bias /= scale;
-  }
+  if (weights.decoder.defined()) weights.decoder = unscaled_rows(weights.decoder, stored);
+  weights.decoder_bias /= predicted_scale(stored);
   return weights;
 }
 
@@ -149,6 +158,22 @@ DictionaryWeights read_weights(const DictionaryDescription& description, Diction
 
 Dictionary load_dictionary(const DictionaryDescription& description, const Device& device) {
   return {description.config, [&](DictionarySide side) { return read_weights(description, side); }, device};
+}
+
+DecoderRowReader::DecoderRowReader(const DictionaryDescription& description) : description_(&description) {
+  const StoredWeights& stored = description.weights;
+  if (stored.file.extension() != ".safetensors" || stored.is_decoder_transposed || stored.rescale_by_decoder_norm ||
+      !stored.whitening.empty())
+    return;
+  SafetensorsFile file(stored.file);
+  const auto has = [&](const std::string& name) { return file.tensors().contains(name); };
+  if (has(stored.decoder) && std::ranges::none_of(StoredWeights::decoder_scales, has)) file_ = std::move(file);
+}
+
+Tensor DecoderRowReader::operator()(const std::vector<Index>& features) const {
+  const StoredWeights& stored = description_->weights;
+  if (file_) return unscaled_rows(load_rows(*file_, stored.decoder, features), stored);
+  return read_weights(*description_, DictionarySide::decoder).decoder.index_select(0, to_tensor(features, {}));
 }
 
 void write_weights(const Target& safetensors, const DictionaryWeights& weights) {

@@ -182,6 +182,39 @@ TEST_P(Replacement, TheMatrixIsThatOfAutograd) {
   }
 }
 
+TEST_P(Replacement, TranscodersInTurnAreReadOnceForAGraphAndGiveItsBits) {
+  for (const Device& device : devices()) {
+    Index reads = 0;
+    const auto in_turn = [&](Index layer) {
+      TranscoderWeights own = transcoder(layer);
+      own.read_encoder = [&reads, encoder = std::exchange(own.weights.encoder, {})] {
+        ++reads;
+        return encoder;
+      };
+      own.decoder_rows = [&reads, rows = own.decoder_rows](const std::vector<Index>& features) {
+        ++reads;
+        return rows(features);
+      };
+      own.reads_whole_decoder = true;
+      return own;
+    };
+    ReplacementModel held(checkpoint, read, device);
+    ReplacementModel model(checkpoint, in_turn, device);
+    const PromptTrace expected = held.trace(tokens, {.most = 3});
+    const PromptTrace trace = model.trace(tokens, {.most = 3});
+    EXPECT_TRUE(dense(graph_of(model, trace)).equal(dense(graph_of(held, expected))));
+    std::vector<Intervention> changes{scaled_features(trace.graph, {0, 1, trace.graph.targets_in(1).begin}, 3)};
+    intervened_states(model, trace, changes, {});
+    EXPECT_EQ(reads, 2 * three_layers);
+
+    // These features need not be the prompt's.
+    model.trace({tokens[0], tokens[1]}, {});
+    changes.push_back({{0, 2, 3, 4}, {1, 2, 0, 1}, {1, 4, 7, 0}, {1, 4, 2, 3}});
+    EXPECT_LT(relative_error(intervened_states(model, trace, changes, {}), intervened_states(held, expected, changes, {})),
+              1e-5);
+  }
+}
+
 TEST_P(Replacement, TheRowOfADifferenceIsTheDifferenceOfRows) {
   ReplacementModel model(checkpoint, read, {});
   const auto row_of = [&](LogitTarget target) {

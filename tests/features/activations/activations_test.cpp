@@ -37,8 +37,8 @@ class Collection : public OnAllRanks {
     for (const CollectionPlan& plan : plans) out.due({collection_stage(out, plan.folder, plan.fingerprint)});
     collect(
         plans, corpus, tokenizer,
-        [&](const Ragged<TokenId>& documents, const std::vector<Index>& members) {
-          return std::vector(members.size(), function(documents));
+        [&](const Texts& texts, const std::vector<Index>& members, const TakeCodes& take) {
+          for (Index i = 0; i < std::ssize(texts); ++i) take(i, std::vector(members.size(), function(*texts[i])));
         },
         pace);
   }
@@ -145,6 +145,11 @@ TEST(Pace, AGpusRoundsGrowToAMinuteOrAGigabyteAndACpusStay) {
   EXPECT_EQ(gpu.next_round_tokens(1'000'000, 30, 2'000'000'000), 500'000);
   EXPECT_EQ(Pace().next_round_tokens(100'000, 0.1, 1000), 65'536);
   EXPECT_EQ((Pace{.round_tokens = 5, .overlaps = true}).next_round_tokens(100'000, 0.1, 1000), 5);
+  // However long the reading of a model in turn takes, a GPU's rounds stay large enough to pay for it.
+  EXPECT_EQ(gpu.in_turn(500'000, 100).next_round_tokens(100'000, 600, 1000), 2'000'000);
+  EXPECT_EQ(gpu.in_turn(500'000, 1000).first_round_tokens(), 1'000'000);
+  EXPECT_EQ(Pace().in_turn(40'000, 100).first_round_tokens(), 40'000 - 16'384);
+  EXPECT_EQ(Pace{5}.in_turn(40'000, 100).first_round_tokens(), 5);
 }
 
 TEST_F(Collection, EncodingBesideTheWritingChangesNothing) {

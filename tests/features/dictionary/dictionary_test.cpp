@@ -34,6 +34,10 @@ TEST(Dictionary, EveryKindAndLayoutEqualsSaeLens) {
     const PretrainedDictionary files = locate_dictionary({folder.path()}, {fixture("tiny-gpt2")}, {});
     EXPECT_EQ(files.recipe.hook.name(), "blocks.1.hook_resid_pre");
     EXPECT_EQ(files.recipe.context_size, 32);
+    const DecoderRowReader rows(files);
+    EXPECT_EQ(rows.reads_whole_decoder(), name == "topk-rescaled");
+    EXPECT_TRUE(rows({7, 3}).equal(
+        read_weights(files, DictionarySide::decoder).decoder.index_select(0, to_tensor(std::vector<Index>{7, 3}, {}))));
     for (const Device& device : devices()) {
       const Encoded found = load_dictionary(files, device).encode(stored(expected, "inputs").to(torch_device(device)));
       EXPECT_LT(relative_error(dense(found.codes, 600), stored(expected, name + ".codes")), 1e-4) << name;
@@ -60,8 +64,8 @@ TEST(Dictionary, ThePapersReleaseIsCentredAndEqualsSaeLensOnRealGpt2) {
   const Tensor expected = stored(fixture("gpt2-sae/expected.safetensors"), "codes").flatten();
   const auto encode = [&](const Ragged<TokenId>& documents, const Device& device) {
     const Dictionary loaded = load_dictionary(dictionary, device);
-    return InputReader(*dictionary.model.checkpoint(), {dictionary.recipe}, device)
-        .encode(documents, std::vector<Index>{0}, {&loaded, 1})[0];
+    return InputReader(*dictionary.model.checkpoint(), {dictionary.recipe}, {device})
+        .encode(documents, std::vector<Index>{0}, PassDictionaries({&loaded, 1}))[0];
   };
   for (const Precision precision : {Precision::fp32, Precision::bf16}) {
     const Encoded found = encode(document, {.precision = precision});
@@ -209,8 +213,8 @@ TEST(Splicer, EqualsSaeLensOnRealGpt2AndTransformersAtEverySiteOfGemma3) {
                                : expected["tiny_tokens"].get<std::vector<TokenId>>());
     for (const Device& device : is_real ? std::vector<Device>(1) : devices()) {
       const Dictionary dictionary = load_dictionary(found, device);
-      const Json loss = Splicer(*found.model.checkpoint(), {found.recipe}, device)
-                            .measure(document, {&dictionary, 1})[0]
+      const Json loss = Splicer(*found.model.checkpoint(), {found.recipe}, {device})
+                            .measure(document, PassDictionaries({&dictionary, 1}))[0]
                             .loss.scores();
       for (const auto& [key, value] : figures.items())
         EXPECT_NEAR(loss[key].get<double>() / value.get<double>(), 1, 1e-3) << name << " " << key;
