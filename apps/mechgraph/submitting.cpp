@@ -43,8 +43,8 @@ Platform platform_of(const Site& site) {
 
 Result send(const Site& site, const PlannedJob& planned, const SendSettings& settings) {
   const JobCost& cost = planned.cost;
-  if (settings.check_space) require_space(planned.out.folder, cost.disk_bytes);
-  SubmitResult result{submit(site, planned, settings.dry_run), cost.disk_bytes};
+  if (settings.check_space) require_space(planned.out.folder, cost.peak_disk_bytes());
+  SubmitResult result{submit(site, planned, settings.dry_run), cost.peak_disk_bytes()};
   Document document;
   if (!cost.stages.empty()) {
     result.cost = cost;

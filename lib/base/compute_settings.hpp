@@ -24,9 +24,6 @@ struct ComputeSettings {
   Option threads_option();
 };
 
-/// Bytes, given as 8GB or 16GiB. `auto` stands for no value.
-Option size_option(std::string name, std::optional<Index>& bytes, std::string help);
-
 /// Whether an option says where a job runs, and so belongs in no config.ini and in no fingerprint.
 bool is_machine_option(std::string_view name);
 Options without_machine_options(Options options);

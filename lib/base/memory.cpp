@@ -9,14 +9,13 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "base/stated_memory.hpp"
 #include "base/strings.hpp"
 
 namespace mechgraph {
 namespace {
 
 constexpr Index unlimited = std::numeric_limits<Index>::max();
-/// What is mapped differs a little from run to run, and a budget should not.
-constexpr Index budget_step = Index{1} << 26;
 
 Index limit_of(int resource) {
   rlimit limit{};
@@ -82,27 +81,12 @@ Index Budget::rows(Index bytes_per_row, Index most) const {
 }
 
 Budget host_budget(int ranks) {
-  const Budget share = host_budget(ranks, shared_limit());
+  // What is mapped differs a little from run to run, and the budget should not.
+  constexpr Index step = Index{1} << 26;
+  Budget share = node_budget(ranks, shared_limit());
   const Index own = Usage().left_by_rlimits();
-  if (own / budget_step * budget_step >= share.bytes) return share;
-  return {std::max(own / budget_step * budget_step, budget_step),
-          fmt::format("the {} that ulimit leaves", describe_bytes(own))};
-}
-
-Budget host_budget(int ranks, Index node_bytes) {
-  // The libraries, the tokenizer and the threads' stacks.
-  constexpr Index program_bytes = 400'000'000;
-  const Index share = node_bytes / ranks;
-  return {std::max(share - program_bytes, budget_step),
-          fmt::format("the {} that {}", describe_bytes(share), ranks == 1 ? "this job has" : "each rank has")};
-}
-
-Budget gpu_budget(int ranks, Index card_bytes) {
-  // Each process has a context and cuBLAS's workspace, and the allocator loses some memory between its blocks.
-  constexpr Index context_bytes = 1'000'000'000;
-  const Index share = card_bytes / ranks;
-  return {std::max<Index>(share - share / 16 - context_bytes, 0),
-          fmt::format("the {} {}", describe_bytes(share), ranks == 1 ? "of the GPU" : "that each rank has of the GPU")};
+  if (own / step * step >= share.bytes) return share;
+  return {std::max(own / step * step, step), fmt::format("the {} that ulimit leaves", describe_bytes(own))};
 }
 
 std::string describe_bytes(Index bytes) {

@@ -33,12 +33,8 @@ struct Budget {
 /// For each of a node's `ranks`: its share of the node's memory or of its cgroups' limit, or what its rlimits leave,
 /// less what the program needs for itself.
 Budget host_budget(int ranks);
-/// The same on another node, which has that much for the job.
-Budget host_budget(int ranks, Index node_bytes);
-/// For each of the `ranks` that share a GPU: its share of the card's memory, less what the driver and the allocator need.
-Budget gpu_budget(int ranks, Index card_bytes);
 
-/// Such as "1.2 TB", "6.4 GB" or "120 MB".
+/// Such as "6.4 GB" or "120 MB".
 std::string describe_bytes(Index bytes);
 
 /// The lowest limit of memory on the cgroups that `membership` lists, as /proc/self/cgroup does, or on their parents.

@@ -5,8 +5,8 @@
 #include <regex>
 
 #include <utility>
-#include "base/compute_settings.hpp"
 #include "base/error.hpp"
+#include "base/stated_memory.hpp"
 #include "base/strings.hpp"
 #include "io/ini.hpp"
 

@@ -17,8 +17,6 @@
 namespace mechgraph {
 namespace {
 
-/// An edge itself, and as much again for pruning and for the files.
-constexpr Index bytes_per_edge = 2 * sizeof(InEdge);
 constexpr Index largest_for_neuronpedia = Index{100} << 20;
 
 }  // namespace
@@ -75,18 +73,17 @@ PromptGraphs::PromptGraphs(const Communicator& comm, const Device& device, const
   reading_options_ = fingerprint_of(names_fingerprint_ + neuronpedia_.source_set, settings_.reading_options());
 }
 
-Index PromptGraphs::estimated_bytes() const {
-  constexpr Index usual_l0 = 50;
-  Index per_token = 0;
-  for (const DictionaryConfig& config : transcoders_.chosen().configs()) per_token += config.top_k.value_or(usual_l0);
-  Index bytes = 0;
+JobCost PromptGraphs::cost(Output& preview, const Machine& machine) const {
+  preview.start(plan(preview.folder()));
+  const GraphCost each(transcoders_, memory_, settings_, machine);
+  JobCost cost;
   for (const GraphPrompt& prompt : prompts_.all) {
-    const Index active = per_token * std::ssize(prompt.tokens);
-    const Index features = std::min(active, settings_.most_features.value_or(active));
-    // A quarter of all pairs can have an edge.
-    bytes += features * features / 4 * bytes_per_edge;
+    const std::vector<Index> due = preview.due(stages_of(prompt));
+    const auto is_due = [&](Index place) { return std::ranges::binary_search(due, place); };
+    const Index experiments = std::ranges::count_if(due, [](Index place) { return place >= 2; });
+    if (!due.empty()) each.add(std::ssize(prompt.tokens), {is_due(0), is_due(1), experiments}, cost);
   }
-  return bytes;
+  return cost;
 }
 
 std::string PromptGraphs::matrix_fingerprint(const GraphPrompt& prompt) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "attribute/files/tracer_graph.hpp"
+#include "attribute/pipeline/graph_cost.hpp"
 #include "attribute/pipeline/graph_experiments.hpp"
 #include "attribute/pipeline/graph_folder.hpp"
 #include "attribute/pipeline/graph_prompts.hpp"
@@ -23,7 +24,8 @@ class PromptGraphs {
   GraphsSummary run(Output& out);
 
   const GraphPrompts& prompts() const { return prompts_; }
-  Index estimated_bytes() const;
+  /// In place of `run`, on a preview. Refuses what that would before it has traced a prompt.
+  JobCost cost(Output& preview, const Machine& machine) const;
 
  private:
   /// The stages of one prompt that are due.

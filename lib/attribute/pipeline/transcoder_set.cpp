@@ -39,6 +39,7 @@ TranscoderSet::TranscoderSet(const Communicator& comm, const DictionaryChoice& c
     if (!own.config.is_cross_layer) continue;
     decoders_.push_back(comm.root_first([&] {
       CrossLayerDecoder found(own, HubSettings::for_rank(comm.rank()));
+      if (absent_files().contains(found.file)) return found;
       SafetensorsFile(found.file)
           .require_shape(own.weights.decoder, {own.config.d_sae, sizes.layers - member.hook().layer, sizes.d_model});
       return found;

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/stated_memory.hpp"
 #include "engine/compute/tensors.hpp"
 
 namespace mechgraph {

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "base/strings.hpp"
-#include "features/inputs/pass_cost.hpp"
 #include "features/pipeline/memory_needs.hpp"
 #include "features/pipeline/origin.hpp"
 #include "features/pipeline/pass.hpp"
@@ -48,15 +47,47 @@ void ActivationSize::take_counts_from(const Manifest& manifest) {
   is_l0_known = true;
 }
 
+PlannedPass planned_pass(const std::vector<const ActivationSource*>& sources, const Device& device, PassKind kind) {
+  PlannedPass pass{.model = &sources.front()->dictionary().model.architecture,
+                   .plan = plan_of_sources(sources, device, kind),
+                   .kind = kind};
+  for (const ActivationSource* source : sources) {
+    pass.recipes.push_back(source->dictionary().recipe);
+    pass.dictionaries.push_back(source->dictionary().config);
+  }
+  return pass;
+}
+
 void add_collection_cost(const std::vector<const ActivationSource*>& sources,
                          const std::vector<std::optional<ActivationSize>>& collected, const Machine& machine,
                          JobCost& cost) {
-  COLLECT
+  const Ragged<Index> passes = group_into_passes(Communicator::self(), sources, machine.device);
+  for (Index number = 0; number < passes.rows(); ++number) {
+    std::vector<const ActivationSource*> together;
+    Index tokens = 0;
+    double bytes = 0;
+    for (const Index place : passes[number]) {
+      together.push_back(sources[place]);
+      const std::optional<ActivationSize>& size = collected[place];
+      if (!size) continue;
+      tokens = size->tokens;
+      bytes += stored_bytes(*size);
+      note_corpus(sources[place]->text(), tokens, cost);
+      if (!size->is_l0_known)
+        cost.add_note(fmt::format("The dictionary does not fix its L0, which is taken as {}. The disk grows with it.", size->l0));
+    }
+    Work work = planned_pass(together, machine.device, PassKind::reading)
+                    .work("collect", static_cast<double>(tokens), machine, cost);
+    work.disk_bytes = bytes;
+    // Beside a GPU, the host holds the codes of two rounds, of up to 1 GB each.
+    if (machine.has_gpu()) work.host_bytes += std::llround(std::min(bytes / machine.ranks, 2e9));
+    cost.add(machine, work);
+  }
 }
 
 AnalysisCost::AnalysisCost(const ActivationSize& size, const RunSettings& settings, const Machine& machine,
                            std::optional<Index> features)
-    : size_(size), settings_(&settings), ranks_(machine.ranks), has_gpu_(machine.has_gpu()) {
+    : size_(size), settings_(&settings), ranks_(machine.ranks), has_gpu_(machine.has_gpu()), device_budget_(machine.device.budget.bytes) {
   // The features' counts are taken to be spread exponentially.
   const double mean = std::max(size.nonzeros() / size.d_sae, 1e-9);
   const auto least = static_cast<double>(settings.graph.least_events());
@@ -112,7 +143,7 @@ Work AnalysisCost::logits() const {
   // The host reads the unembedding and folds the last norm into a copy.
   return {.name = "logits",
           .flop = 2.0 * features_ * size_.vocabulary * size_.width,
-          .device_bytes = unembedding + 512 * size_.vocabulary * float_bytes,
+          .device_bytes = std::min(unembedding + 512 * size_.vocabulary * float_bytes, device_budget_),
           .host_bytes = (has_gpu_ ? 2 : 1) * unembedding + 2 * size_.d_sae * size_.width * float_bytes,
           .disk_bytes = 170.0 * features_};
 }

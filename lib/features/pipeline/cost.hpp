@@ -1,7 +1,7 @@
 #pragma once
 
+#include "features/inputs/pass_cost.hpp"
 #include "features/pipeline/source.hpp"
-#include "job/cost/job_cost.hpp"
 
 namespace mechgraph {
 
@@ -24,6 +24,9 @@ struct ActivationSize {
   /// The width of what the dictionary predicts. 0 for given activations, whose logits are then left out of the cost.
   Index width = 0;
 };
+
+/// Of sources that share a pass. Refuses what does not fit.
+PlannedPass planned_pass(const std::vector<const ActivationSource*>& sources, const Device& device, PassKind kind);
 
 /// The passes of the model for these sources. Those without a size in `collected` only have their health checked.
 /// Refuses what does not fit the machine.
@@ -57,6 +60,7 @@ class AnalysisCost {
   const RunSettings* settings_;
   int ranks_;
   bool has_gpu_;
+  Index device_budget_;
   Index features_;
   /// That a feature with a graph keeps, on average.
   double events_;

@@ -5,6 +5,7 @@
 #include "base/progress.hpp"
 #include "engine/dictionary/splicer.hpp"
 #include "features/inputs/scores.hpp"
+#include "features/pipeline/cost.hpp"
 #include "features/pipeline/pass.hpp"
 #include "features/pipeline/row_sample.hpp"
 #include "job/set_output.hpp"
@@ -87,12 +88,10 @@ std::vector<DictionaryEvaluation> evaluate_together(const Communicator& comm,
   return results;
 }
 
-}  // namespace
-
-std::vector<DictionaryEvaluation> evaluate_dictionaries(const Communicator& comm, const std::vector<RunMember>& members,
-                                                        Index tokens, const Device& device) {
+/// Collective. The members' inputs, found and checked, which go into `located`.
+std::vector<const ActivationSource*> locate_members(const Communicator& comm, const std::vector<RunMember>& members,
+                                                    Index tokens, std::deque<ActivationSource>& located) {
   CheckedTexts texts;
-  std::deque<ActivationSource> located;
   std::vector<const ActivationSource*> sources;
   for (const RunMember& member : members) {
     about_member(member.name, [&] {
@@ -110,6 +109,44 @@ std::vector<DictionaryEvaluation> evaluate_dictionaries(const Communicator& comm
         throw AgreedError("one layer of a cross-layer transcoder predicts nothing alone, so it cannot be spliced in");
     });
   }
+  return sources;
+}
+
+}  // namespace
+
+JobCost evaluation_cost(const std::vector<RunMember>& members, Index tokens, const Machine& machine) {
+  const Communicator self = Communicator::self();
+  std::deque<ActivationSource> located;
+  const std::vector<const ActivationSource*> sources = locate_members(self, members, tokens, located);
+  const Ragged<Index> passes = group_into_passes(self, sources, machine.device, PassKind::splicing);
+  JobCost cost;
+  for (Index number = 0; number < passes.rows(); ++number) {
+    std::vector<const ActivationSource*> together;
+    std::vector<TrainedRows> trained;
+    for (const Index place : passes[number]) {
+      together.push_back(sources[place]);
+      if (std::optional<TrainedRows> rows = trained_rows_of(sources[place]->dictionary()))
+        trained.push_back(std::move(*rows));
+    }
+    const ModelText& text = together.front()->text();
+    const PretrainedDictionary& first = together.front()->dictionary();
+    locate_model(first.model.resolved, HubSettings::from_environment());
+    const Index in_corpus = text.corpus.expected_tokens();
+    const Index sampled =
+        can_tokenize_all(text, in_corpus)
+            ? RowSample(self, text.corpus, first.recipe, first.model.architecture.bos, trained, tokens).rows.total()
+            : std::min(tokens, in_corpus);
+    note_corpus(text, in_corpus, cost);
+    cost.add(machine, planned_pass(together, machine.device, PassKind::splicing)
+                          .work("evaluate", static_cast<double>(sampled), machine, cost));
+  }
+  return cost;
+}
+
+std::vector<DictionaryEvaluation> evaluate_dictionaries(const Communicator& comm, const std::vector<RunMember>& members,
+                                                        Index tokens, const Device& device) {
+  std::deque<ActivationSource> located;
+  const std::vector<const ActivationSource*> sources = locate_members(comm, members, tokens, located);
   const Ragged<Index> passes = group_into_passes(comm, sources, device, PassKind::splicing);
   std::vector<DictionaryEvaluation> results(members.size());
   for (Index number = 0; number < passes.rows(); ++number) {

@@ -3,6 +3,7 @@
 #include "engine/codes/dictionary_scores.hpp"
 #include "engine/compute/device.hpp"
 #include "features/pipeline/run_request.hpp"
+#include "job/cost/job_cost.hpp"
 #include "job/ranks/communicator.hpp"
 
 namespace mechgraph {
@@ -11,5 +12,8 @@ namespace mechgraph {
 /// trained on. Writes nothing.
 std::vector<DictionaryEvaluation> evaluate_dictionaries(const Communicator& comm, const std::vector<RunMember>& members,
                                                         Index tokens, const Device& device);
+
+/// Refuses what that would, but loads no weights. Not collective.
+JobCost evaluation_cost(const std::vector<RunMember>& members, Index tokens, const Machine& machine);
 
 }  // namespace mechgraph

@@ -1,6 +1,6 @@
 #include "features/pipeline/probe.hpp"
 
-#include "features/inputs/model_text.hpp"
+#include "features/inputs/pass_cost.hpp"
 #include "features/motifs/predictor.hpp"
 #include "features/pipeline/loaded_dictionaries.hpp"
 #include "features/pipeline/moved_set.hpp"
@@ -52,18 +52,19 @@ void for_each_batch(const Ragged<TokenId>& rows, Index tokens,
   }
 }
 
+/// Gets the runs of one pass of the model, its plan, and the documents that it is to encode.
+using VisitPass = std::function<void(const std::vector<LocatedRun*>&, const PassPlan&, const Ragged<TokenId>&)>;
+
 /// One pass of the model for these runs, over a few thousand tokens at a time.
-void encode_in_batches(const std::vector<LocatedRun*>& runs, const Ragged<TokenId>& documents, const Device& device) {
+void encode_in_batches(const std::vector<LocatedRun*>& runs, const PassPlan& plan, const Ragged<TokenId>& documents) {
   std::vector<DictionaryUse> uses;
-  std::vector<PassMember> members;
   std::vector<Index> all;
   for (const LocatedRun* run : runs) {
-    members.push_back(pass_member(run->dictionary, device));
     all.push_back(std::ssize(uses));
     uses.push_back({&run->dictionary, run->rule});
   }
   const PretrainedDictionary& first = runs.front()->dictionary;
-  LoadedDictionaries dictionaries(uses, plan_pass(first.model.architecture, members, device));
+  LoadedDictionaries dictionaries(uses, plan);
   const Ragged<TokenId> pieces = first.recipe.pieces(documents, first.model.architecture.bos);
   for_each_batch(pieces, probed_at_once, [&](const Ragged<TokenId>& batch) {
     dictionaries.encode({&batch}, all, [&](Index /*text*/, std::vector<Encoded> encoded) {
@@ -73,7 +74,8 @@ void encode_in_batches(const std::vector<LocatedRun*>& runs, const Ragged<TokenI
 }
 
 /// The runs share a model and all rules for its input.
-void probe_together(std::vector<LocatedRun>& runs, const std::optional<std::string>& typed, const PromptFile& file) {
+void for_each_pass(std::vector<LocatedRun>& runs, const std::optional<std::string>& typed, const PromptFile& file,
+                   const Device& device, const VisitPass& visit) {
   const RunSettings& settings = runs.front().settings;
   const PretrainedModel& model = runs.front().dictionary.model;
   const Tokenizer tokenizer(model.tokenizer, model.architecture.vocabulary);
@@ -82,7 +84,6 @@ void probe_together(std::vector<LocatedRun>& runs, const std::optional<std::stri
   Ragged<TokenId> documents;
   const auto texts = std::make_shared<const ProbedTexts>(read_probed_texts(tokenize, typed, file, documents));
 
-  const Device device{settings.compute.precision, "", host_budget(1)};
   std::vector<PassMember> members;
   for (LocatedRun& run : runs) {
     TokenFilter& filter = run.dictionary.recipe.filter;
@@ -95,9 +96,37 @@ void probe_together(std::vector<LocatedRun>& runs, const std::optional<std::stri
   const Ragged<Index> passes = plan_passes(model.architecture, members, device);
   for (Index pass = 0; pass < passes.rows(); ++pass) {
     std::vector<LocatedRun*> together;
-    for (const Index member : passes[pass]) together.push_back(&runs[member]);
-    encode_in_batches(together, documents, device);
+    std::vector<PassMember> needs;
+    for (const Index member : passes[pass]) {
+      together.push_back(&runs[member]);
+      needs.push_back(members[member]);
+    }
+    visit(together, plan_pass(model.architecture, needs, device), documents);
   }
+}
+
+/// In groups that share a model and all rules for its input.
+std::map<std::string, std::vector<LocatedRun>> locate_runs(std::deque<ProbedRun>& runs, const MovedWeights& moved,
+                                                           std::optional<bool> check) {
+  const MovedSet moved_set(moved);
+  std::map<std::string, std::vector<LocatedRun>> alike;
+  for (ProbedRun& answer : runs) {
+    const RunSettings settings = with_origin(answer.run.settings, moved_set.of(answer.run));
+    const RunSummary& summary = answer.run.summary;
+    LocatedRun run{settings, locate_origin(settings, summary.inputs, summary.d_sae, HubSettings::from_environment()),
+                   &answer};
+    run.rule = RunVerdict(answer.run).rule_for(run.dictionary, check);
+    const ModelSettings& model = run.dictionary.model.resolved;
+    const Json rules{model.name,
+                     model.revision,
+                     run.dictionary.recipe.context_size,
+                     run.dictionary.recipe.prepend_bos,
+                     settings.compute.precision,
+                     settings.corpus.special_tokens,
+                     settings.corpus.mask_tokens};
+    alike[rules.dump()].push_back(std::move(run));
+  }
+  return alike;
 }
 
 StoredTokenizer tokenizer_of(const RunReader& run, const ModelSettings& model) {
@@ -131,25 +160,26 @@ void probe_by_motifs(std::deque<ProbedRun>& runs, const std::optional<std::strin
 
 void probe_runs(std::deque<ProbedRun>& runs, const std::optional<std::string>& typed, const PromptFile& file,
                 const MovedWeights& moved, std::optional<bool> check) {
-  const MovedSet moved_set(moved);
-  std::map<std::string, std::vector<LocatedRun>> alike;
-  for (ProbedRun& answer : runs) {
-    const RunSettings settings = with_origin(answer.run.settings, moved_set.of(answer.run));
-    const RunSummary& summary = answer.run.summary;
-    LocatedRun run{settings, locate_origin(settings, summary.inputs, summary.d_sae, HubSettings::from_environment()),
-                   &answer};
-    run.rule = RunVerdict(answer.run).rule_for(run.dictionary, check);
-    const ModelSettings& model = run.dictionary.model.resolved;
-    const Json rules{model.name,
-                     model.revision,
-                     run.dictionary.recipe.context_size,
-                     run.dictionary.recipe.prepend_bos,
-                     settings.compute.precision,
-                     settings.corpus.special_tokens,
-                     settings.corpus.mask_tokens};
-    alike[rules.dump()].push_back(std::move(run));
+  for (auto& [rules, alike] : locate_runs(runs, moved, check))
+    for_each_pass(alike, typed, file, {alike.front().settings.compute.precision, "", host_budget(1)}, encode_in_batches);
+}
+
+JobCost probe_cost(std::deque<ProbedRun>& runs, const std::optional<std::string>& typed, const PromptFile& file,
+                   const MovedWeights& moved, const std::function<Machine(Precision)>& machine) {
+  JobCost cost;
+  for (auto& [rules, alike] : locate_runs(runs, moved, {})) {
+    const Machine used = machine(alike.front().settings.compute.precision);
+    const auto add = [&](const std::vector<LocatedRun*>& together, const PassPlan& plan, const Ragged<TokenId>& documents) {
+      PlannedPass pass{.model = &together.front()->dictionary.model.architecture, .plan = plan};
+      for (const LocatedRun* run : together) {
+        pass.recipes.push_back(run->dictionary.recipe);
+        pass.dictionaries.push_back(run->dictionary.config);
+      }
+      cost.add(used, pass.work("probe", static_cast<double>(documents.total()), used, cost));
+    };
+    for_each_pass(alike, typed, file, used.device, add);
   }
-  for (auto& group : alike) probe_together(group.second, typed, file);
+  return cost;
 }
 
 }  // namespace mechgraph

@@ -5,6 +5,7 @@
 #include "features/inputs/prompt_file.hpp"
 #include "features/pipeline/code_spool.hpp"
 #include "features/results/run_reader.hpp"
+#include "job/cost/job_cost.hpp"
 
 namespace mechgraph {
 
@@ -31,7 +32,11 @@ struct ProbedRun {
 void probe_runs(std::deque<ProbedRun>& runs, const std::optional<std::string>& typed, const PromptFile& file,
                 const MovedWeights& moved, std::optional<bool> check);
 
-/// The same as the runs' motifs predict it. It needs a model's tokenizer only for a run that has not stored it.
+/// Refuses what that would, but loads no weights. `machine` gives the one for a run's precision.
+JobCost probe_cost(std::deque<ProbedRun>& runs, const std::optional<std::string>& typed, const PromptFile& file,
+                   const MovedWeights& moved, const std::function<Machine(Precision)>& machine);
+
+/// `probe_runs` as the runs' motifs predict it. It needs a model's tokenizer only for a run that has not stored it.
 void probe_by_motifs(std::deque<ProbedRun>& runs, const std::optional<std::string>& typed, const PromptFile& file,
                      const MovedWeights& moved);
 

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include "base/progress.hpp"
 #include "features/activations/activations.hpp"
+#include "features/inputs/pass_cost.hpp"
 #include "load/corpus/token_stream.hpp"
 
 namespace mechgraph {
@@ -70,13 +71,9 @@ void ActivationSource::resolve(RunSettings& settings) const {
   settings.corpus.paths = text_->corpus.pinned_paths();
 }
 
-double ActivationSource::estimated_bytes() const {
-  return static_cast<double>(text_->corpus.estimated_tokens()) * waiting_codes().bytes_per_token;
-}
-
 WaitingCodes ActivationSource::waiting_codes() const {
   const Index round = std::min<Index>(text_->corpus.estimated_tokens(), Pace{round_tokens_}.first_round_tokens());
-  return {12 + 8 * dictionary_.config.top_k.value_or(100), round, std::min(round, segment_tokens)};
+  return {12 + 8 * expected_l0(dictionary_.config), round, std::min(round, segment_tokens)};
 }
 
 bool ActivationSource::needs_check(Output& out, const Path& folder) const {

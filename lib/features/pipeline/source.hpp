@@ -31,9 +31,7 @@ class ActivationSource {
   void resolve(RunSettings& settings) const;
 
   Index d_sae() const { return dictionary_.config.d_sae; }
-  /// Of all parts. Where the dictionary does not fix L0, it is taken as 100.
-  double estimated_bytes() const;
-  /// Of those, what a rank holds on the host until it writes them.
+  /// What a rank holds of its activations on the host, until it writes them.
   WaitingCodes waiting_codes() const;
 
   const RunInputs& inputs() const { return inputs_; }

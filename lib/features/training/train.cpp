@@ -3,6 +3,7 @@
 #include "base/progress.hpp"
 #include "base/strings.hpp"
 #include "features/training/training_pass.hpp"
+#include "features/training/training_plan.hpp"
 #include "job/set_output.hpp"
 
 namespace mechgraph {
@@ -69,6 +70,20 @@ struct TrainingJob {
     if (comm.any(!whole_model)) whole_model.reset();
   }
 
+  std::vector<const Trainee*> due() const {
+    std::vector<const Trainee*> found;
+    for (const Trainee& trainee : trainees) {
+      if (trainee.is_due) found.push_back(&trainee);
+    }
+    return found;
+  }
+
+  /// Collective, and only if a dictionary is due.
+  TrainingText training_text(Index seed) const {
+    const Trainee& first = *due().front();
+    return {first.out->comm(), text->corpus, first.recipe, first.model.architecture.bos, seed};
+  }
+
   /// Collective. `given` are the user's settings.
   void start_set(const TrainSettings& given) {
     TrainSettings settings = trainees.front().resolved;
@@ -89,28 +104,32 @@ struct TrainingJob {
 
 }  // namespace
 
-double check_training(const Communicator& comm, const Destination& out, const TrainSettings& settings) {
-  const TrainingJob job(comm, out, settings, Locking::none);
-  // Encoder and decoder in fp32: the result, and two checkpoints that also have Adam's moments.
-  return 7 * 8.0 * settings.trainer.latents * job.trainees.front().model.architecture.d_model *
-         std::ssize(job.trainees);
+JobCost training_cost(const Destination& out, const Machine& machine, const TrainSettings& settings) {
+  const TrainingJob job(Communicator::self(), out, settings, Locking::none);
+  const std::vector<const Trainee*> due = job.due();
+  JobCost cost;
+  if (due.empty()) return cost;
+  const Index tokens = job.text->corpus.expected_tokens();
+  const TrainingSize size = can_tokenize_all(*job.text, tokens)
+                                ? TrainingSize::of(job.training_text(settings.seed), machine.ranks)
+                                : TrainingSize{tokens, tokens - TrainingText::least_held_out(tokens), machine.ranks};
+  note_corpus(*job.text, size.tokens, cost);
+  add_training_cost(due, size, job.whole_model.has_value(), machine, cost);
+  return cost;
 }
 
 std::vector<TrainedDictionary> train_dictionaries(const Communicator& comm, const Destination& out,
                                                   const Device& device, const TrainSettings& settings) {
   const Stopwatch stopwatch;
   TrainingJob job(comm, out, settings, Locking::at_once);
-  std::vector<const Trainee*> due;
-  for (const Trainee& trainee : job.trainees) {
-    if (trainee.is_due) due.push_back(&trainee);
-  }
+  const std::vector<const Trainee*> due = job.due();
   if (due.empty()) {
     job.start_set(settings);
     note("train: already done");
   } else {
     job.text->check_ids(device);
     const Trainee& first = *due.front();
-    const TrainingText text(comm, job.text->corpus, first.recipe, first.model.architecture.bos, settings.seed);
+    const TrainingText text = job.training_text(settings.seed);
     if (first.trainer.batch < settings.trainer.batch) {
       note(fmt::format("train: the batch is {} and not {}, since the corpus has only {} tokens",
                        with_commas(first.trainer.batch), with_commas(settings.trainer.batch),

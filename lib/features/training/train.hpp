@@ -3,12 +3,13 @@
 #include "engine/codes/dictionary_scores.hpp"
 #include "engine/compute/device.hpp"
 #include "features/training/settings.hpp"
+#include "job/cost/job_cost.hpp"
 #include "job/output.hpp"
 
 namespace mechgraph {
 
-/// Collective. Fetches and checks what `train_dictionaries` would. Returns about how many bytes that will write.
-double check_training(const Communicator& comm, const Destination& out, const TrainSettings& settings);
+/// Refuses what `train_dictionaries` would, but loads no weights and writes nothing. Not collective.
+JobCost training_cost(const Destination& out, const Machine& machine, const TrainSettings& settings);
 
 /// Collective. Trains a dictionary for each hook into a folder that SAELens loads, unless that very dictionary is
 /// there already. One that was interrupted resumes. Refuses a result that is useless, once the others of its set are

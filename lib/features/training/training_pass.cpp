@@ -14,26 +14,12 @@
 #include "features/inputs/scores.hpp"
 #include "features/training/held_out_loss.hpp"
 #include "features/training/trainer.hpp"
+#include "features/training/training_plan.hpp"
 #include "job/save_points.hpp"
 #include "load/text/plain_english.hpp"
 
 namespace mechgraph {
 namespace {
-
-/// How the text is dealt to the buffers.
-struct BufferRounds {
-  BufferRounds(const TrainingText& text, const TrainerSettings& settings, int ranks) {
-    const Index rounds = ceil_div(text.tokens(), settings.buffer_tokens * ranks);
-    round_tokens = ceil_div(text.tokens(), rounds * ranks);
-    // A corpus that fits the buffers goes through the model once, and all passes are made over those.
-    count = rounds == 1 ? 1 : settings.passes;
-  }
-
-  /// For each rank.
-  Index round_tokens;
-  /// Of the whole text.
-  Index count;
-};
 
 /// One bar for the model's work and the dictionaries'. Each kind counts by its multiplications, so that the time left
 /// holds while they take turns. It shows the tokens of all passes.
@@ -64,20 +50,6 @@ class TrainingProgress {
   double read_share_, learnt_share_;
   double done_ = 0;
 };
-
-PassMember training_member(const Trainee& trainee, const TrainingText& text) {
-  const TrainerSettings& settings = trainee.trainer;
-  const LearnerShape shape = learner_shape(trainee.model.architecture, trainee.recipe, settings);
-  const Index row = (shape.d_in + shape.d_out.value_or(0)) * Index{sizeof(float)};
-  // A round ends with a whole segment.
-  const Index tokens = std::min(BufferRounds(text, settings, trainee.out->comm().size()).round_tokens + segment_tokens,
-                                text.training_tokens());
-  // Each parameter has its gradient and Adam's two moments.
-  return {
-      trainee.recipe,
-      fmt::format("the training at {}, with its --train.latents and --train.buffer-tokens", trainee.recipe.hook.name()),
-      tokens * row + 4 * shape.parameters() * Index{sizeof(float)}, (settings.latents + 4 * settings.batch) * row, settings.latents, /*stays=*/true};
-}
 
 /// Why a training gave a useless dictionary, as far as its settings can tell.
 std::string likely_cause(const TrainerSettings& settings, Index tokens) {
@@ -173,7 +145,7 @@ void TrainingPass::train() {
 
 void TrainingPass::read_all() {
   const Index passes = trainees_.front()->trainer.passes;
-  const BufferRounds readings(*text_, trainees_.front()->trainer, comm_.size());
+  const BufferRounds readings(TrainingSize::of(*text_, comm_.size()), trainees_.front()->trainer);
   TrainingProgress progress(trainees_, text_->training_tokens(), readings.count);
   for (Index reading = 0; reading < readings.count; ++reading) {
     TokenStream stream = text_->stream();
@@ -279,7 +251,7 @@ void train_in_passes(const std::vector<const Trainee*>& trainees, const Training
   const Architecture& model = trainees.front()->model.architecture;
   std::vector<PassMember> members(trainees.size());
   std::ranges::transform(trainees, members.begin(),
-                         [&](const Trainee* trainee) { return training_member(*trainee, text); });
+                         [&](const Trainee* trainee) { return training_member(*trainee, TrainingSize::of(text, trainee->out->comm().size())); });
   const Ragged<Index> passes =
       trainees.front()->out->comm().agreed([&] { return plan_passes(model, members, device); });
   if (passes.rows() > 1) {

@@ -32,7 +32,7 @@ TrainingText::TrainingText(const Communicator& comm, const Corpus& corpus, Input
     progress.update(tokens_);
   }
   comm.sum_in_place(tokens_in);
-  const Index wanted = std::min(ceil_div(tokens_, 20), max_held_out_tokens);
+  const Index wanted = least_held_out(tokens_);
   while (held_out_tokens_ < wanted) held_out_tokens_ += tokens_in[held_out_buckets_++];
   comm.agree([&] {
     if (training_tokens() > 0) return;
@@ -44,6 +44,10 @@ TrainingText::TrainingText(const Communicator& comm, const Corpus& corpus, Input
   // The last shard stays last, since corpus.max-tokens may cut it.
   order_ = Random(seed, "shards").permutation(counting.shards_used() - 1);
   order_.push_back(counting.shards_used() - 1);
+}
+
+Index TrainingText::least_held_out(Index tokens) {
+  return std::min(ceil_div(tokens, 20), max_held_out_tokens);
 }
 
 bool TrainingText::is_held_out(std::uint64_t hash) const {

@@ -22,6 +22,9 @@ class TrainingText {
   /// Collective: tokenises the corpus once, to count.
   TrainingText(const Communicator& comm, const Corpus& corpus, InputRecipe recipe, TokenId bos, Index seed);
 
+  /// Of a corpus of so many tokens, at least these many are held out.
+  static Index least_held_out(Index tokens);
+
   Index tokens() const { return tokens_; }
   Index training_tokens() const { return tokens_ - held_out_tokens_; }
   const TrainedRows& trained_rows() const { return trained_rows_; }

@@ -80,6 +80,11 @@ void JobCost::add(const Machine& machine, const Work& work) {
     add_warning(fmt::format("{} may need more of the host's memory than {}", work.name, machine.host.origin));
 }
 
+void JobCost::add_passing_files(std::string_view name, Index bytes) {
+  passing_disk_bytes += bytes;
+  add_note(fmt::format("Until it ends, its {} take up to {} more of the disk.", name, describe_bytes(bytes)));
+}
+
 void JobCost::add_note(const std::string& text) {
   add_once(notes, text);
 }

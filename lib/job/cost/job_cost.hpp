@@ -14,7 +14,7 @@ struct Work {
   double flop = 0;
   /// The most that a rank holds on its device, and what it holds on the host beside that. On a CPU they add up.
   Index device_bytes = 0, host_bytes = 0;
-  /// The most that it adds to the job's folder.
+  /// What it adds to the job's folder.
   double disk_bytes = 0;
   /// Of work on the host that is no product, over all threads of all ranks.
   double core_seconds = 0;
@@ -60,6 +60,8 @@ struct JobCost : Cost {
   std::optional<Index> tokens;
   /// The circuits that a job searches for.
   std::optional<Index> runs;
+  /// The most that it has in its folder for a while, beyond `disk_bytes`.
+  Index passing_disk_bytes = 0;
   /// Into the hub's cache.
   Index download_bytes = 0;
   /// Where the job writes. None if it writes nothing.
@@ -70,6 +72,9 @@ struct JobCost : Cost {
   std::vector<std::string> warnings;
 
   void add(const Machine& machine, const Work& work);
+  /// Files that are removed again, such as "checkpoints".
+  void add_passing_files(std::string_view name, Index bytes);
+  Index peak_disk_bytes() const { return disk_bytes + passing_disk_bytes; }
   /// Each is kept once.
   void add_note(const std::string& text);
   void add_warning(const std::string& text);
@@ -80,6 +85,6 @@ struct JobCost : Cost {
   std::string headline() const;
   Document document() const;
 };
-MECHGRAPH_JSON_DERIVED(JobCost, Cost, stages, machines, tokens, runs, download_bytes, free_bytes, notes, warnings)
+MECHGRAPH_JSON_DERIVED(JobCost, Cost, stages, machines, tokens, runs, passing_disk_bytes, download_bytes, free_bytes, notes, warnings)
 
 }  // namespace mechgraph

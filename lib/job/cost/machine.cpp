@@ -1,5 +1,6 @@
 #include "job/cost/machine.hpp"
 
+#include "base/stated_memory.hpp"
 #include "engine/compute/accelerator.hpp"
 
 namespace mechgraph {
@@ -15,7 +16,7 @@ double usual_tflops(const Device& device, int threads) {
 }  // namespace
 
 Budget Hardware::host_share(Index sharers, const Device& device) const {
-  if (node_memory) return host_budget(static_cast<int>(sharers), *node_memory);
+  if (node_memory) return node_budget(static_cast<int>(sharers), *node_memory);
   const bool is_this_node = is_here && (!device.traits().is_accelerator || accelerator_count() > 0);
   return is_this_node ? host_budget(static_cast<int>(sharers)) : Budget();
 }

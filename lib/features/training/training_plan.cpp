@@ -1,0 +1,97 @@
+#include "features/training/training_plan.hpp"
+
+#include "features/training/trainer.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// Of one core, for each parameter in each step on a CPU: its gradient, and Adam.
+constexpr double seconds_per_update = 5e-9;
+
+DictionaryConfig config_of(const LearnerShape& shape) {
+  return {.kind = DictionaryConfig::Kind::topk, .d_in = shape.d_in, .d_sae = shape.d_sae, .top_k = shape.k, .d_out = shape.d_out};
+}
+
+/// With the trained dictionaries of a pass spliced in. As in the job, it is left out if it does not fit.
+void add_loss_recovered(PlannedPass pass, Index tokens, const Machine& machine, JobCost& cost) try {
+  std::vector<PassMember> members;
+  Index weights = 0;
+  for (std::size_t i = 0; i < pass.recipes.size(); ++i) {
+    const DictionaryConfig& config = pass.dictionaries[i];
+    members.push_back(PassMember::encoding(pass.recipes[i], "a trained dictionary", config, machine.device));
+    members.back().stays = true;
+    weights += config.d_sae * (config.d_in + config.output_width()) * Index{sizeof(float)};
+  }
+  pass.kind = PassKind::splicing;
+  pass.plan = plan_pass(*pass.model, members, machine.device, pass.kind);
+  Work work = pass.work("loss recovered", static_cast<double>(tokens), machine, cost);
+  // The host keeps the weights that are to be written.
+  work.host_bytes += weights;
+  cost.add(machine, work);
+} catch (const InputError& error) {
+  cost.add_note(fmt::format("The loss recovered will be left out: {}.", error.what()));
+}
+
+}  // namespace
+
+BufferRounds::BufferRounds(const TrainingSize& size, const TrainerSettings& settings) {
+  const Index rounds = ceil_div(size.tokens, settings.buffer_tokens * size.ranks);
+  round_tokens = ceil_div(size.tokens, rounds * size.ranks);
+  // A corpus that fits the buffers goes through the model once, and all passes are made over those.
+  count = rounds == 1 ? 1 : settings.passes;
+}
+
+PassMember training_member(const Trainee& trainee, const TrainingSize& size) {
+  const TrainerSettings& settings = trainee.trainer;
+  const LearnerShape shape = learner_shape(trainee.model.architecture, trainee.recipe, settings);
+  const Index row = (shape.d_in + shape.d_out.value_or(0)) * Index{sizeof(float)};
+  // A round ends with a whole segment.
+  const Index tokens = std::min(BufferRounds(size, settings).round_tokens + segment_tokens,
+                                size.training_tokens);
+  // Each parameter has its gradient and Adam's two moments.
+  return {
+      trainee.recipe,
+      fmt::format("the training at {}, with its --train.latents and --train.buffer-tokens", trainee.recipe.hook.name()),
+      tokens * row + 4 * shape.parameters() * Index{sizeof(float)}, (settings.latents + 4 * settings.batch) * row, settings.latents, /*stays=*/true};
+}
+
+void add_training_cost(const std::vector<const Trainee*>& trainees, const TrainingSize& size, bool has_whole_model,
+                       const Machine& machine, JobCost& cost) {
+  const Architecture& model = trainees.front()->model.architecture;
+  const TrainerSettings& settings = trainees.front()->trainer;
+  std::vector<PassMember> members(trainees.size());
+  std::ranges::transform(trainees, members.begin(), [&](const Trainee* each) { return training_member(*each, size); });
+  const Ragged<Index> passes = plan_passes(model, members, machine.device);
+  const double learnt = static_cast<double>(size.training_tokens) * settings.passes;
+  const Index held_out = size.tokens - size.training_tokens;
+  double checkpoints = 0;
+  for (Index number = 0; number < passes.rows(); ++number) {
+    PlannedPass pass{&model};
+    std::vector<PassMember> together;
+    double parameters = 0;
+    for (const Index place : passes[number]) {
+      together.push_back(members[place]);
+      pass.recipes.push_back(trainees[place]->recipe);
+      parameters += static_cast<double>(learner_shape(model, pass.recipes.back(), settings).parameters());
+    }
+    pass.plan = plan_pass(model, together, machine.device);
+    const double read = static_cast<double>(size.training_tokens) * BufferRounds(size, settings).count + held_out;
+    Work work = pass.work("train", read, machine, cost);
+    for (const InputRecipe& recipe : pass.recipes) {
+      const DictionaryConfig& config = pass.dictionaries.emplace_back(config_of(learner_shape(model, recipe, settings)));
+      work.flop += (learnt + held_out) * encoder_flop(config);
+    }
+    work.host_bytes = reading_bytes(model, pass.dictionaries, machine.device);
+    if (!machine.has_gpu()) work.core_seconds = seconds_per_update * parameters * learnt / settings.batch * machine.ranks;
+    // Each dictionary keeps the hash of every row that it was trained on.
+    const double row_hashes = 8.0 * std::ssize(together) * size.training_tokens / pass.recipes.front().context_size;
+    work.disk_bytes = parameters * sizeof(float) + row_hashes;
+    cost.add(machine, work);
+    // They have Adam's two moments too, and one is replaced at a time.
+    checkpoints = std::max(checkpoints, 3 * parameters * sizeof(float) * (1 + 1.0 / std::ssize(together)));
+    if (has_whole_model) add_loss_recovered(pass, std::min(trainees.front()->resolved.loss_tokens, held_out), machine, cost);
+  }
+  cost.add_passing_files("checkpoints", std::llround(checkpoints));
+}
+
+}  // namespace mechgraph
