@@ -12,6 +12,7 @@ import bench_avx2
 import bench_circuits
 import bench_collect
 import bench_core
+import bench_dry_run
 import bench_effects
 import bench_kernels
 import bench_motifs
@@ -33,6 +34,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "collect-bf16": partial(bench_collect.run, precision="bf16"),
     "sets": bench_sets.run,
     "turns": bench_turns.run,
+    "dry-run": bench_dry_run.run,
     "train": bench_train.run,
     "registry": check_registry.run,
     "evaluation": check_evaluation.run,

@@ -147,6 +147,23 @@ class HubDataSets(Collecting):
         self.result("sweep", "collect", *TINY, *corpora, "--corpus.max-tokens", 150, "--out", "grid")
         self.assertEqual(sorted(stored(folder)[0][0][0] for folder in Path("grid/collections").iterdir()), [10, 20])
 
+    def test_a_dry_run_downloads_neither_weights_nor_data(self):
+        weights = 0
+        for name, folder in (("a/model", FIXTURES / "tiny-gpt2"), ("a/sae", Path("sae"))):
+            files = {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
+            weights += len(files.get("model.safetensors") or files["sae_weights.safetensors"])
+            self.hub.push(name, files)
+        job = ("collect", "--model.name", "a/model", "--sae.name", "a/sae", "--sae.check", "false", "--out", "job")
+        job += ("--corpus.path", "hf://datasets/a/b")
+        plan = self.result(*job, "--dry-run")
+        self.assertEqual([name for name in self.hub.downloads if not name.endswith((".json", ".md"))], [])
+        self.assertEqual(plan["download_bytes"], weights + sum(map(len, self.shards.values())))
+        self.assertEqual(plan["warnings"], [])
+        # The job then gets them, and its folder is found to be done.
+        self.result(*job)
+        plan = self.result(*job, "--dry-run")
+        self.assertEqual((plan["download_bytes"], plan["stages"]), (0, []))
+
     def test_fetch_and_submit_prepare_for_nodes_without_a_network(self):
         corpus = ("hf://datasets/a/b", "--corpus.max-tokens", 1500)
         Path("site.ini").touch()

@@ -22,6 +22,31 @@ double stored_bytes(const ActivationSize& size) {
   return 12.0 * size.tokens + 8 * size.nonzeros() + 17.0 * size.vocabulary;
 }
 
+/// The features that fire often enough for a graph. How often a feature fires is taken to be log-normal, with a spread
+/// that grows with the dictionary's width, as it does in those that `train` makes.
+struct FrequentFeatures {
+  FrequentFeatures(const ActivationSize& size, const GraphSettings& settings) {
+    const double spread = std::clamp(0.8 + 0.38 * std::log(size.d_sae / 2048.0), 0.8, 2.0);
+    const double median = size.nonzeros() / size.d_sae * std::exp(-spread * spread / 2);
+    double all = 0, frequent = 0, kept = 0;
+    for (int step = -500; step <= 500; ++step) {
+      const double deviations = step / 100.0;
+      const double density = std::exp(-deviations * deviations / 2);
+      const double firings = median * std::exp(spread * deviations);
+      all += density;
+      if (firings < static_cast<double>(settings.least_events())) continue;
+      frequent += density;
+      kept += density * std::min(firings, static_cast<double>(settings.max_events));
+    }
+    count = std::llround(size.d_sae * frequent / all);
+    events = frequent > 0 ? kept / frequent : 0;
+  }
+
+  Index count;
+  /// That one of them keeps, on average.
+  double events;
+};
+
 }  // namespace
 
 ActivationSize ActivationSize::of(const ActivationSource& source) {
@@ -88,12 +113,9 @@ void add_collection_cost(const std::vector<const ActivationSource*>& sources,
 AnalysisCost::AnalysisCost(const ActivationSize& size, const RunSettings& settings, const Machine& machine,
                            std::optional<Index> features)
     : size_(size), settings_(&settings), ranks_(machine.ranks), has_gpu_(machine.has_gpu()), device_budget_(machine.device.budget.bytes) {
-  // The features' counts are taken to be spread exponentially.
-  const double mean = std::max(size.nonzeros() / size.d_sae, 1e-9);
-  const auto least = static_cast<double>(settings.graph.least_events());
-  const auto frequent = static_cast<Index>(std::ceil(size.d_sae * std::exp(-least / mean)));
-  features_ = features.value_or(std::min(frequent, settings.select.count.value_or(frequent)));
-  events_ = least + mean * (1 - std::exp((least - static_cast<double>(settings.graph.max_events)) / mean));
+  const FrequentFeatures frequent(size, settings.graph);
+  features_ = features.value_or(std::min(frequent.count, settings.select.count.value_or(frequent.count)));
+  events_ = frequent.events;
 }
 
 void AnalysisCost::check_memory(const Budget& budget, JobCost& cost) const {
@@ -107,17 +129,16 @@ void AnalysisCost::check_memory(const Budget& budget, JobCost& cost) const {
 
 Work AnalysisCost::graphs() const {
   const GraphSettings& graph = settings_->graph;
-  const double pairs = std::min<double>(graph.top_tokens * graph.top_tokens, 3 * events_);
   return {.name = "graphs",
           .host_bytes = slice_bytes + event_bytes(size_.d_sae, std::llround(size_.nonzeros()), graph, ranks_),
-          .disk_bytes = features_ * (12 * events_ + 8 * pairs + 4500),
+          .disk_bytes = features_ * (14 * events_ + 7.5 * graph.top_tokens * graph.top_tokens),
           .core_seconds = seconds_per_nonzero * size_.nonzeros() + 3e-4 * features_};
 }
 
 Work AnalysisCost::profiles() const {
   return {.name = "profiles",
           .host_bytes = slice_bytes + profile_bytes(size_.d_sae, ranks_),
-          .disk_bytes = 1250.0 * size_.d_sae,
+          .disk_bytes = 1100.0 * features_ + 200.0 * size_.d_sae,
           .core_seconds = seconds_per_nonzero * size_.nonzeros() + 2e-4 * size_.d_sae};
 }
 
@@ -125,8 +146,8 @@ Work AnalysisCost::motifs() const {
   // The file keeps the model's tokenizer too.
   return {.name = "motifs",
           .host_bytes = slice_bytes + 3500 * ceil_div(size_.d_sae, ranks_),
-          .disk_bytes = 900.0 * size_.d_sae + 40.0 * size_.vocabulary,
-          .core_seconds = seconds_per_nonzero * size_.nonzeros() + 2e-3 * size_.d_sae};
+          .disk_bytes = 750.0 * features_ + 44.0 * size_.vocabulary,
+          .core_seconds = seconds_per_nonzero * size_.nonzeros() + 1.5e-3 * features_};
 }
 
 Work AnalysisCost::map(const std::string& kernel) const {
@@ -135,7 +156,7 @@ Work AnalysisCost::map(const std::string& kernel) const {
   return {.name = "maps",
           .host_bytes = map_bytes(features_, *settings_) + saved * features_,
           .disk_bytes = 1.0 * features_ * ((has_families ? 900 : 150) + 8 * settings_->cluster.dimensions + saved),
-          .core_seconds = (has_families ? 2e-3 : 1e-4) * features_};
+          .core_seconds = (has_families ? 1.2e-3 : 1e-4) * features_};
 }
 
 Work AnalysisCost::logits() const {
@@ -152,8 +173,8 @@ Work AnalysisCost::report() const {
   // The root works alone, so more ranks do not shorten it.
   return {.name = "report",
           .host_bytes = slice_bytes + 3000 * features_,
-          .disk_bytes = 1.5e6 + features_ * (7000 + 8 * std::min(events_, 1000.0)) + 500.0 * size_.d_sae,
-          .core_seconds = 8e-4 * features_ * ranks_};
+          .disk_bytes = 1.4e6 + features_ * (11'500 + 2 * std::min(events_, 1000.0)),
+          .core_seconds = 5e-4 * features_ * ranks_};
 }
 
 std::vector<Work> AnalysisCost::all() const {

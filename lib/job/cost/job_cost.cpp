@@ -103,7 +103,7 @@ void JobCost::warn_if_refused(std::string_view condition, const std::function<vo
 
 std::string JobCost::headline() const {
   if (machines.empty()) return "nothing is left to do";
-  return fmt::format("about {} and {}, on {}", describe_flop(flop), describe_time(seconds),
+  return fmt::format("{}about {} and {}, on {}", runs ? counted(*runs, "run") + ", " : "", describe_flop(flop), describe_time(seconds),
                      describe_machine(machines.front()));
 }
 
