@@ -109,7 +109,7 @@ std::vector<Tensor> PassModel::last_streams(std::vector<TappedBatch> batches, co
 std::shared_ptr<const Head> PassModel::head() {
   if (head_) return head_;
   release_freed_memory();
-  auto read = std::make_shared<const Head>(checkpoint_, device());
+  auto read = std::make_shared<const Head>(Head::for_predictions(checkpoint_, device()));
   if (transformer_) head_ = read;
   return read;
 }

@@ -75,10 +75,10 @@ void Splicer::add_losses(const TokenBatch& batch, std::span<const Tensor> stream
   const Tensor on_device = streams.front().new_empty({2, std::ssize(streams), tokens});
   for (Index first = 0; first < tokens; first += predicted_tokens) {
     const auto part = [&](const Tensor& all) { return all.slice(0, first, first + predicted_tokens); };
-    const Tensor clean = head.log_probabilities(part(streams.front()));
+    const Tensor clean = head.predict(part(streams.front()));
     const Tensor probabilities = clean.exp();
     for (Index i = 0; i < std::ssize(streams); ++i) {
-      const Tensor found = i == 0 ? clean : head.log_probabilities(part(streams[i]));
+      const Tensor found = i == 0 ? clean : head.predict(part(streams[i]));
       part(on_device[0][i]).copy_(found.gather(1, part(next)).neg().squeeze(1));
       part(on_device[1][i]).copy_(at::linalg_vecdot(probabilities, clean.sub(found)));
     }

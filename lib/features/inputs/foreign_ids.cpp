@@ -55,7 +55,7 @@ class NextTokenLoss {
     double sum = 0;
     for (Index i = 0; i < rows.rows(); ++i) {
       const Tensor next = to_tensor(std::vector<Index>(rows[i].begin(), rows[i].end()), model_.device()).unsqueeze(1);
-      sum -= head->log_probabilities(streams[i]).gather(1, next).sum().item<double>();
+      sum -= head->predict(streams[i]).gather(1, next).sum().item<double>();
     }
     return sum / rows.total();
   }
