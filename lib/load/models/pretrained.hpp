@@ -9,7 +9,7 @@
 
 namespace mechgraph {
 
-class Checkpoint;
+struct Checkpoint;
 class LoraAdapter;
 
 /// A model's files on this machine. In a dry run its weights and its tokenizer may be among the `absent_files`.
