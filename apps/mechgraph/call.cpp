@@ -25,7 +25,9 @@ namespace {
 
 /// The command's own, and those that the program adds.
 Options all_options(Command& command, DryRunSettings& dry_run, bool& as_json) {
-  return join({command.options(), command.has_cost() ? dry_run.options() : Options(), {flag_option("json", as_json, "print the result as JSON")}});
+  return join({command.options(),
+               command.has_cost() ? dry_run.options() : Options(),
+               {flag_option("json", as_json, "print the result as JSON")}});
 }
 
 }  // namespace

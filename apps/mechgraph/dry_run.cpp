@@ -42,7 +42,8 @@ void add_free_disk(JobCost& cost, const Path& out) {
   const Path folder = nearest_folder(out);
   const auto free = static_cast<Index>(fs::space(folder).available);
   cost.free_bytes = free;
-  if (cost.peak_disk_bytes() > free) cost.add_warning(fmt::format("{} has too little room for the results", folder.string()));
+  if (cost.peak_disk_bytes() > free)
+    cost.add_warning(fmt::format("{} has too little room for the results", folder.string()));
 }
 
 }  // namespace

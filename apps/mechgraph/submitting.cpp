@@ -50,7 +50,8 @@ Result send(const Site& site, const PlannedJob& planned, const SendSettings& set
     result.cost = cost;
     // As comments, so that a shell can take the whole output of a dry run.
     const std::string text = cost.document().for_terminal();
-    for (const std::string_view line : split(trim(text), '\n')) document.lines(std::string(trim(fmt::format("# {}", line))));
+    for (const std::string_view line : split(trim(text), '\n'))
+      document.lines(std::string(trim(fmt::format("# {}", line))));
   }
   for (const SentJob& job : result.jobs)
     document.lines(job.id ? fmt::format("submitted {} as job {}", job.name, *job.id) : job.command);

@@ -6,7 +6,9 @@ namespace mechgraph {
 
 Options ComputeSettings::options() {
   return {choice_option("device", device, {"auto", "cpu", "cuda"}, "auto, cpu or cuda"), precision_option(),
-          threads_option(), size_option("memory", memory, "what a rank may hold on its device, such as 8GB; auto is its share of the GPU or of the job")};
+          threads_option(),
+          size_option("memory", memory,
+                      "what a rank may hold on its device, such as 8GB; auto is its share of the GPU or of the job")};
 }
 
 Option ComputeSettings::threads_option() {

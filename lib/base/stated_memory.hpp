@@ -12,7 +12,8 @@ Option size_option(std::string name, std::optional<Index>& bytes, std::string he
 
 /// For each of a node's `ranks`: its share of what the job has there, less what the program needs for itself.
 Budget node_budget(int ranks, Index node_bytes);
-/// For each of the `ranks` that share a GPU: its share of the card's memory, less what the driver and the allocator need.
+/// For each of the `ranks` that share a GPU: its share of the card's memory, less what the driver and the allocator
+/// need.
 Budget gpu_budget(int ranks, Index card_bytes);
 
 }  // namespace mechgraph

@@ -84,14 +84,15 @@ Site Site::read(const Path& file) {
       std::ranges::stable_partition(general, [](const Assignment& a) { return !a.name.starts_with("cpu."); });
   const std::vector<Assignment> for_cpus(own.begin(), own.end());
   general.erase(own.begin(), own.end());
-  assign(general,
-         join({resource_options("", site.model),
-               {integer_option("gpus", site.model.gpus, 0, 1024, ""), size_option("gpu-memory", site.model.gpu_memory, ""), lines_option("setup", site.setup),
-                choice_option("launcher", site.launcher, {"srun", "mpirun"}, ""), text_option("mpi", site.mpi, ""),
-                integer_option("signal-seconds", site.signal_seconds, 0, 65'535, ""),
-                integer_option("max-requeues", site.max_requeues, 0, many, ""),
-                integer_option("max-array-size", site.max_array_size, 1, many, ""),
-                integer_option("max-running", site.max_running, 1, many, "all", "")}}));
+  assign(
+      general,
+      join({resource_options("", site.model),
+            {integer_option("gpus", site.model.gpus, 0, 1024, ""), size_option("gpu-memory", site.model.gpu_memory, ""),
+             lines_option("setup", site.setup), choice_option("launcher", site.launcher, {"srun", "mpirun"}, ""),
+             text_option("mpi", site.mpi, ""), integer_option("signal-seconds", site.signal_seconds, 0, 65'535, ""),
+             integer_option("max-requeues", site.max_requeues, 0, many, ""),
+             integer_option("max-array-size", site.max_array_size, 1, many, ""),
+             integer_option("max-running", site.max_running, 1, many, "all", "")}}));
 
   // The options for sbatch are not taken over, since they often name a kind of GPU.
   const Resources& model = site.model;

@@ -19,8 +19,7 @@ constexpr std::string_view job_script =
     ;
 
 Words resource_words(const Resources& wanted) {
-  Words words{fmt::format("--nodes={}", wanted.nodes),
-              fmt::format("--ntasks-per-node={}", wanted.ranks_on_a_node())};
+  Words words{fmt::format("--nodes={}", wanted.nodes), fmt::format("--ntasks-per-node={}", wanted.ranks_on_a_node())};
   // Not --gpus-per-task: each rank sees its node's GPUs, and takes the one of its number there.
   if (wanted.gpus > 0) words.push_back(fmt::format("--gres=gpu:{}", wanted.gpus));
   if (wanted.cpus) words.push_back(fmt::format("--cpus-per-task={}", *wanted.cpus));

@@ -9,16 +9,18 @@ namespace {
 
 void add_searches(const Sweep& sweep, const std::vector<Index>& tasks, const Hardware& hardware, TasksCost& found) {
   // Many tasks have the same inputs, which are checked once.
-  std::map<std::string, EdgeWork> sizes;
+  std::map<std::string, std::pair<ExperimentSettings, EdgeWork>> checked;
   for (const Index task : tasks) {
     DiscoverSettings settings = sweep.discover_settings(task);
-    const std::string key = format_ini(settings.experiment.options());
-    if (!sizes.contains(key)) {
+    const std::string key = format_ini(settings.experiment.options()) + settings.method.name + settings.method.loss;
+    if (!checked.contains(key)) {
       Search search(Communicator::self(), {}, settings);
-      sizes.emplace(key, checked_work(search));
+      checked.try_emplace(key, search.settings.experiment, checked_work(search));
     }
     if (!std::ranges::binary_search(found.due, task)) continue;
-    add_workload(workload_of(settings), sizes.at(key), hardware.machine(settings.experiment.compute), found.cost);
+    const auto& [resolved, sizes] = checked.at(key);
+    settings.experiment = resolved;
+    add_workload(workload_of(settings), sizes, hardware.machine(resolved.compute), found.cost);
   }
 }
 

@@ -30,7 +30,9 @@ def compare(bench: Bench, name: str, *command: object, writes: bool = True) -> P
         return f"{estimate:,.{int(found < 20)}f} / {found:,.{int(found < 20)}f} ({estimate / found - 1:+.0%})"
 
     cells = [name, cell(plan["host_bytes"] / 1e6, peak), cell(plan["disk_bytes"] / 1e6, disk) if writes else ""]
-    print("|", " | ".join([*cells, f"{plan['seconds']:.0f} / {seconds:.0f}", f"{planned - start:.1f}"]), "|", flush=True)
+    print(
+        "|", " | ".join([*cells, f"{plan['seconds']:.0f} / {seconds:.0f}", f"{planned - start:.1f}"]), "|", flush=True
+    )
     return out
 
 
@@ -50,7 +52,12 @@ def transcoders(bench: Bench) -> None:
     hooks = ("--sae.hook", "blocks.{0..11}.mlp.hook_in", "--sae.output-hook", "hook_mlp_out", "--precision", "bf16")
     sizes = ("--train.latents", 1024, "--train.k", 16, "--train.passes", 4, "--train.batch", 256)
     text = (*TEXT, "--corpus.max-tokens", 15_000, "--train.loss-tokens", 0)
-    sae = ("--sae.name", compare(bench, "train, 12 transcoders", "train", *hooks, *sizes, *text), "--sae.check", "false")
+    sae = (
+        "--sae.name",
+        compare(bench, "train, 12 transcoders", "train", *hooks, *sizes, *text),
+        "--sae.check",
+        "false",
+    )
     compare(bench, "attribute", "attribute", "The capital of the state that has Dallas in it is the city of", *sae)
     task = ("--task", "ana", "--prompts", 20, "--steps", 4, "--curve.prompts", 10)
     compare(bench, "circuit features", "circuit", "features", *task, *sae)

@@ -84,7 +84,8 @@ TEST_F(DryRun, ALargeModelIsPlannedFromItsConfigForAGpuThatIsNotHere) {
   EXPECT_TRUE(whole["machines"][0]["budget_bytes"].is_null());
   EXPECT_THAT(whole["warnings"].dump(), HasSubstr("cannot start without"));
 
-  const Json shared = plan_of(large + "--dry-run.gpu-memory 80GB --dry-run.nodes 2 --dry-run.ranks 4 --dry-run.tflops 300");
+  const Json shared =
+      plan_of(large + "--dry-run.gpu-memory 80GB --dry-run.nodes 2 --dry-run.ranks 4 --dry-run.tflops 300");
   EXPECT_EQ(shared["machines"][0]["budget_bytes"], 74e9);
   EXPECT_LE(shared["device_bytes"], 74e9);
   EXPECT_THAT(shared["notes"].dump(), HasSubstr("in turn"));

@@ -19,9 +19,7 @@ class CircuitEvaluateCommand : public ScoringCommand {
     return result;
   }
 
-  double passes(const Job& job, GivenCircuits& given) override {
-    return passes_of_evaluation(job.comm, given, split_);
-  }
+  double passes(const Job& job, GivenCircuits& given) override { return passes_of_evaluation(job.comm, given, split_); }
 
   bool complement_ = false;
   std::string split_ = "auto";

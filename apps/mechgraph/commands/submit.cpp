@@ -9,7 +9,8 @@ class SubmitCommand : public Command {
  public:
   Options options() override {
     return {required(path_option("site", site_, "the cluster: an edited copy of slurm/site.ini")),
-            flag_option("dry-run", settings_.dry_run, "check and fetch the inputs, and print the cost and the sbatch commands"),
+            flag_option("dry-run", settings_.dry_run,
+                        "check and fetch the inputs, and print the cost and the sbatch commands"),
             flag_option("check-space", settings_.check_space, "refuse if the results would not fit on the disk")};
   }
 

@@ -34,8 +34,8 @@ GraphCost::GraphCost(const TranscoderSet& transcoders, const TranscoderPlan& pla
 
 void GraphCost::add(Index positions, const Due& due, JobCost& cost) const {
   if (!is_l0_known_) {
-    cost.add_note(fmt::format("The transcoders do not fix their L0, which is taken as {}. A graph grows with its square.",
-                              usual_l0));
+    cost.add_note(fmt::format(
+        "The transcoders do not fix their L0, which is taken as {}. A graph grows with its square.", usual_l0));
   }
   // The first token has no features.
   const Index features = active_ * (positions - 1);
@@ -49,15 +49,18 @@ void GraphCost::add(Index positions, const Due& due, JobCost& cost) const {
   const Index of_prompt = ReplacementModel::prompt_bytes(*model_, positions, machine_->device) +
                           features * written * model_->d_model * Index{sizeof(float)};
   const auto of_edges = static_cast<Index>(edges * bytes_per_edge);
-  cost.warn_if_refused(fmt::format("if a prompt of {} tokens has {} active features", positions, with_commas(features)), [&] {
-    const Budget left = plan_->device.budget.less(of_prompt, "the decoder rows of those");
-    (machine_->has_gpu() ? plan_->host : left).less(of_edges, "the edges, of which --max-features keeps fewer");
-  });
+  cost.warn_if_refused(
+      fmt::format("if a prompt of {} tokens has {} active features", positions, with_commas(features)), [&] {
+        const Budget left = plan_->device.budget.less(of_prompt, "the decoder rows of those");
+        (machine_->has_gpu() ? plan_->host : left).less(of_edges, "the edges, of which --max-features keeps fewer");
+      });
   const auto add = [&](const char* name, double flop, double disk_bytes) {
-    cost.add(*machine_, {name, flop, machine_->taken_by(plan_->device.budget) + of_prompt, host_bytes_ + of_edges, disk_bytes});
+    cost.add(*machine_,
+             {name, flop, machine_->taken_by(plan_->device.budget) + of_prompt, host_bytes_ + of_edges, disk_bytes});
   };
   // A row takes about a fifth of the products of a backward pass.
-  if (due.matrix) add("matrices", 2 * (forward + encoding) + rows * forward / 5 + 2 * edges * model_->d_model, 8 * edges);
+  if (due.matrix)
+    add("matrices", 2 * (forward + encoding) + rows * forward / 5 + 2 * edges * model_->d_model, 8 * edges);
   // An ablation starts at its first layer and position.
   const double ablation = (forward + encoding) / 4;
   const Index checked = settings_->groups == 0 ? 0 : std::min(rows, settings_->checked_features);

@@ -9,7 +9,8 @@ namespace mechgraph {
 /// In memory: an edge itself, and as much again for pruning and for the files.
 inline constexpr Index bytes_per_edge = 2 * sizeof(InEdge);
 
-/// The cost of attribution graphs, from the features that each token is expected to have. Its arguments must outlive it.
+/// The cost of attribution graphs, from the features that each token is expected to have. Its arguments must outlive
+/// it.
 class GraphCost {
  public:
   /// The stages of one prompt that are to be made.

@@ -1,12 +1,15 @@
 #include "circuits/pipeline/cost.hpp"
 
+#include <cmath>
+
 #include "circuits/pipeline/task_check.hpp"
+#include "engine/edges/edge_budget.hpp"
 #include "engine/prompts/batch.hpp"
 
 namespace mechgraph {
 namespace {
 
-constexpr Index sampled_prompts = 200;
+constexpr Index sampled_prompts = 64;
 
 double passes_of(const MethodSettings& method, bool is_zero) {
   if (method.name == "discogp") {
@@ -20,16 +23,24 @@ double passes_of(const MethodSettings& method, bool is_zero) {
   return 3.0 * method.eap.prompts;
 }
 
+/// The methods that visit each prompt many times keep the full model's results on them.
+std::optional<Loss> remembered_loss(const MethodSettings& method) {
+  if (method.name == "edge-pruning") return method.edge_pruning.loss;
+  return method.name == "discogp" || method.is_polished() ? std::optional(method.discogp_loss()) : std::nullopt;
+}
+
 }  // namespace
 
-Workload workload_of(const DiscoverSettings& search) {
+Workload workload_of(DiscoverSettings search) {
+  Origins unused;
+  search.resolve(unused);
   const PolishSettings& polish = search.method.polish;
   // About eight rounds, on a third of the products.
   const double polishing =
       search.method.is_polished() ? 8.0 / 3 * (2 * polish.steps * polish.batch + polish.prompts) : 0;
   const double scoring = polishing + passes_to_assess * search.experiment.task.test_size.value_or(1000);
   return {search.experiment, search.runs * (passes_of(search.method, search.experiment.ablation == "zero") + scoring),
-          search.runs};
+          search.runs, remembered_loss(search.method)};
 }
 
 EdgeWork::EdgeWork(const Experiment& experiment)
@@ -37,18 +48,36 @@ EdgeWork::EdgeWork(const Experiment& experiment)
       graph_(experiment.graph()),
       checks_task_(experiment.settings().task.check != false),
       is_interchange_(experiment.settings().ablation == "interchange"),
-      training_prompts_(experiment.settings().task.train_size.value_or(0)) {
+      searched_prompts_(experiment.task().size(Split::train) + experiment.task().size(Split::validation)),
+      most_prompts_(std::max(experiment.task().size(Split::train), experiment.task().size(Split::test))) {
   const std::vector<Prompt> sample = experiment.task().sample(sampled_prompts, is_interchange_);
-  prompts_ = std::max<Index>(std::ssize(sample), 1);
-  rows_ = Batch(sample, is_interchange_).rows();
+  if (sample.empty()) return;
+  rows_ = static_cast<double>(Batch(sample, is_interchange_).rows()) / std::ssize(sample);
   for (const Prompt& prompt : sample) {
-    tokens_ += std::ssize(prompt.tokens);
+    tokens_ += static_cast<double>(prompt.tokens.size()) / std::ssize(sample);
     longest_ = std::max(longest_, std::ssize(prompt.tokens));
   }
 }
 
-Work EdgeWork::of(std::string name, double passes, const Device& device, bool is_search) const {
-  FOOTPRINT
+Work EdgeWork::of(std::string name, double passes, const Device& device, std::optional<Loss> remembers) const {
+  const Index of_check = checks_task_ ? device.budget.bytes - left_by_task_check(model_, device).bytes : 0;
+  const MaskedModel::Footprint footprint = MaskedModel::footprint(model_, device);
+  Budget left = left_beside(footprint, device.budget);
+  const double floats = (is_interchange_ ? tokens_ * graph_.sources() * model_.d_model : 0) +
+                        static_cast<double>(remembers == Loss::kl ? model_.vocabulary : 0);
+  auto remembered = static_cast<Index>(searched_prompts_ * floats * sizeof(float));
+  if (!remembers || !can_remember(remembered, left)) remembered = 0;
+  left.bytes -= remembered;
+  require_room_for_rows(longest_, footprint, left);
+  const Index rows =
+      std::clamp<Index>(std::llround(rows_ * most_prompts_), longest_,
+                        std::max(most_batch_rows(graph_, footprint, device.with(left), is_interchange_), longest_));
+  // The weights, and the mixing of sources, of which a backward pass has twice as much.
+  const double flop = model_.flop_per_token(model_.layers(), longest_) + 3.0 * model_.d_model * graph_.edges();
+  return {std::move(name), passes * rows_ * flop,
+          std::max(of_check, footprint.weight_bytes + remembered + rows * footprint.bytes_per_row),
+          // Beside a GPU, the host reads the unembedding and folds the last norm into a copy.
+          device.traits().is_accelerator ? 2 * model_.parameters(0) * Index{sizeof(float)} : 0};
 }
 
 double EdgeWork::circuit_bytes() const {
@@ -63,7 +92,7 @@ EdgeWork checked_work(Search& search) {
 
 void add_workload(const Workload& workload, const EdgeWork& sizes, const Machine& machine, JobCost& cost) {
   const bool is_search = workload.runs > 0;
-  Work work = sizes.of(is_search ? "search" : "analysis", workload.passes, machine.device, is_search);
+  Work work = sizes.of(is_search ? "search" : "analysis", workload.passes, machine.device, workload.remembers);
   work.disk_bytes = workload.runs * sizes.circuit_bytes();
   cost.add(machine, work);
   if (is_search) cost.runs = cost.runs.value_or(0) + workload.runs;

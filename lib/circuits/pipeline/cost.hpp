@@ -13,19 +13,20 @@ struct Workload {
   ExperimentSettings experiment;
   double passes = 0;
   Index runs = 0;
+  /// If a search keeps the full model's results on its prompts: the loss that they are for.
+  std::optional<Loss> remembers;
 };
 
 /// With the scoring of its circuits.
-Workload workload_of(const DiscoverSettings& search);
+Workload workload_of(DiscoverSettings search);
 
 /// The sizes of an experiment that decide the cost of any work on its edges.
 class EdgeWork {
  public:
   explicit EdgeWork(const Experiment& experiment);
 
-  /// So many forward passes of a prompt. Refuses what the device has no room for, as the experiment would. A search
-  /// remembers the full model's results on the training prompts.
-  Work of(std::string name, double passes, const Device& device, bool is_search = false) const;
+  /// So many forward passes of a prompt. Refuses what the device has no room for, as the experiment would.
+  Work of(std::string name, double passes, const Device& device, std::optional<Loss> remembers = {}) const;
   /// A circuit's file, which has a score for every edge.
   double circuit_bytes() const;
 
@@ -34,9 +35,11 @@ class EdgeWork {
   EdgeGraph graph_;
   bool checks_task_;
   bool is_interchange_;
-  /// Of a sample of the task's prompts: their number, their tokens, the rows of their tree, and the longest.
-  Index prompts_, tokens_ = 0, rows_, longest_ = 0;
-  Index training_prompts_;
+  /// In the mean over the task's prompts: the tokens of one, and those that it does not share with another in a batch.
+  double tokens_ = 0, rows_ = 0;
+  Index longest_ = 0;
+  /// The prompts of training and validation together, and those of the largest split.
+  Index searched_prompts_, most_prompts_;
 };
 
 /// The same for a search, after the checks of its prompts. The search can then no longer run.

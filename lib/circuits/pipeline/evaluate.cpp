@@ -166,7 +166,8 @@ double passes_of_faithfulness(const Communicator& comm, GivenCircuits& given, co
   // Of a curve's twelve circuits, about five take all the products. Its corrupt prompts take one pass more.
   constexpr double passes_of_a_curve = 7;
   GivenSetting setting;
-  return passes_of_a_curve * (settings.random ? 3 : 2) * std::ssize(on_split(comm, given, settings.split, setting).prompts);
+  return passes_of_a_curve * (settings.random ? 3 : 2) *
+         std::ssize(on_split(comm, given, settings.split, setting).prompts);
 }
 
 double passes_of_core(GivenCircuits& given, const CoreSettings& settings) {

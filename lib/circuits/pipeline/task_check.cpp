@@ -130,15 +130,18 @@ std::string fault_on(const Communicator& comm, PlainModel& model, const Task& ta
 
 }  // namespace
 
+Budget left_by_task_check(const Architecture& model, const Device& device) {
+  return device.budget.less(
+      Transformer::weight_bytes(model, model.layers(), device, Passes::both) + Head::weight_bytes(model, device),
+      "the model's weights");
+}
+
 std::string task_fault(const Communicator& comm, const Task& task, const PretrainedModel& model, const Device& device,
                        Ablation ablation) {
   const Architecture& architecture = model.architecture;
   std::optional<PlainModel> plain;
-  comm.agree([&] {
-    const Index bytes = Transformer::weight_bytes(architecture, architecture.layers(), device, Passes::both) +
-                        Head::weight_bytes(architecture, device);
-    plain.emplace(*model.checkpoint(), architecture, device.with(device.budget.less(bytes, "the model's weights")));
-  });
+  comm.agree(
+      [&] { plain.emplace(*model.checkpoint(), architecture, device.with(left_by_task_check(architecture, device))); });
   std::string fault = fault_on(comm, plain.value(), task, ablation, architecture.vocabulary);
   plain.reset();
   release_freed_memory();

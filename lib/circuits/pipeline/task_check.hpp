@@ -19,4 +19,7 @@ std::string task_fault(const Communicator& comm, const Task& task, const Pretrai
 void require_sound_task(const Communicator& comm, const Task& task, const PretrainedModel& model, const Device& device,
                         Ablation ablation);
 
+/// What the model that those two run leaves of the budget. Refuses one that does not fit.
+Budget left_by_task_check(const Architecture& model, const Device& device);
+
 }  // namespace mechgraph

@@ -303,6 +303,12 @@ std::vector<Prompt> Task::with_twins(Prompts training) const {
   return all;
 }
 
+Index Task::size(Split split) const {
+  if (!generator_) return std::ssize(unswapped(split, {}, {}));
+  if (split == Split::train) return settings_.train_size.value_or(5000);
+  return split == Split::validation ? settings_.validation_size.value_or(200) : settings_.test_size.value_or(1000);
+}
+
 std::vector<Prompt> Task::unswapped(Split split, const Examiner& examiner, std::optional<Index> enough) const {
   const std::array sizes{settings_.train_size, settings_.validation_size, settings_.test_size, std::optional<Index>()};
   if (!generator_) {
@@ -311,12 +317,11 @@ std::vector<Prompt> Task::unswapped(Split split, const Examiner& examiner, std::
         std::min<Index>(std::ssize(chosen), sizes[static_cast<std::size_t>(split)].value_or(std::ssize(chosen))));
     return chosen;
   }
-  constexpr std::array<Index, 3> usual_sizes{5000, 200, 1000};
   std::vector<Prompt> chosen;
-  for (std::size_t part = 0; part < usual_sizes.size(); ++part) {
+  for (std::size_t part = 0; part < static_cast<std::size_t>(Split::all); ++part) {
     if (split != Split::all && split != static_cast<Split>(part)) continue;
-    const Index size = sizes[part].value_or(usual_sizes[part]);
-    std::ranges::move(generated(static_cast<Split>(part), std::min(size, enough.value_or(size)), examiner),
+    const Index count = size(static_cast<Split>(part));
+    std::ranges::move(generated(static_cast<Split>(part), std::min(count, enough.value_or(count)), examiner),
                       std::back_inserter(chosen));
   }
   return chosen;

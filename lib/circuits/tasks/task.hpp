@@ -68,6 +68,8 @@ class Task {
   /// In a random order, but a file's `all` in its own. Only a filtered task calls the examiner, and keeps what it
   /// passes. With `enough`, a generated task draws only the first so many of each split.
   std::vector<Prompt> prompts(Split split, const Examiner& examiner, std::optional<Index> enough = {}) const;
+  /// The prompts of a split other than `all`, if the examiner passes enough. A generated task draws none for this.
+  Index size(Split split) const;
   /// Up to so many prompts to check the task on, whatever its sizes: none is filtered out, and no answer is swapped.
   std::vector<Prompt> sample(Index count, bool needs_corrupt) const;
   /// IOI's training prompts with other names, drawn for each from `seed`. They stay out of validation and test.

@@ -36,9 +36,10 @@ JobCost effects_cost(FeatureExperiment& experiment, Prompts prompts, const Machi
 
   JobCost cost;
   const auto add = [&](const char* name, double flop, double disk_bytes) {
-    cost.add(machine, {name, flop,
-                       machine.taken_by(experiment.device().budget) + batch_tokens * experiment.bytes_per_token(longest),
-                       reading_bytes(model, experiment.dictionaries().configs(), machine.device), disk_bytes});
+    cost.add(
+        machine,
+        {name, flop, machine.taken_by(experiment.device().budget) + batch_tokens * experiment.bytes_per_token(longest),
+         reading_bytes(model, experiment.dictionaries().configs(), machine.device), disk_bytes});
   };
   add("effects", tokens_of(prompts) * (start + whole + 2.0 * (settings.points() - 1) * after_each),
       1e6 + 40.0 * features);

@@ -42,9 +42,8 @@ bool is_built_with_cuda() {
 }
 
 std::string why_no_accelerator() {
-  return is_built_with_cuda()
-             ? "CUDA finds no GPU that it can use. Check nvidia-smi on this node"
-             : "this mechgraph was built without CUDA. Build it with `./dev build --cuda`";
+  return is_built_with_cuda() ? "CUDA finds no GPU that it can use. Check nvidia-smi on this node"
+                              : "this mechgraph was built without CUDA. Build it with `./dev build --cuda`";
 }
 
 void require_precision(Precision precision, int compute_capability) {

@@ -2,23 +2,16 @@
 
 #include <ATen/ops/empty.h>
 
-#include "base/error.hpp"
+#include "engine/edges/edge_budget.hpp"
 #include "engine/edges/folded.hpp"
 
 namespace mechgraph {
-namespace {
-
-/// About 550 prompts of IOI on GPT-2 small, in fp32.
-constexpr Index max_remembered_bytes = Index{4} << 30;
-
-}  // namespace
 
 BatchRunner::BatchRunner(const Checkpoint& checkpoint, const Device& device)
     : graph_(shape_of(checkpoint.architecture())),
       architecture_(checkpoint.architecture()),
       footprint_(MaskedModel::footprint(architecture_, device)),
-      device_(
-          device.with(device.budget.less(footprint_.weight_bytes, "the model's weights, in the form that edges need"))),
+      device_(device.with(left_beside(footprint_, device.budget))),
       embedding_(checkpoint, device),
       readout_(checkpoint, device),
       engine_(suits_tuned_engine(architecture_, device) ? make_tuned_engine(checkpoint, graph_, device)
@@ -31,16 +24,13 @@ void BatchRunner::set_ablation(Ablation ablation, const std::vector<float>& mean
 
 std::vector<Range> BatchRunner::cut(Prompts prompts, Index parts) const {
   const bool with_corrupt = ablation_ == Ablation::interchange;
-  const Index entries = graph_.destinations() + graph_.sources() * (with_corrupt ? 2 : 1);
-  const Index rows = device_.traits().table_bytes / (entries * graph_.shape().d_model * Index{sizeof(float)});
-  const Index most = batch_budget().rows(footprint_.bytes_per_row, std::clamp<Index>(rows, 1, max_rows));
+  const Index most = most_batch_rows(graph_, footprint_, device_.with(batch_budget()), with_corrupt);
   return cut_into_batches(prompts, with_corrupt, most / parts);
 }
 
 void BatchRunner::start_batch(Prompts prompts, bool with_corrupt) {
   batch_ = std::make_unique<Batch>(prompts, with_corrupt);
-  batch_budget().less(batch_->rows() * footprint_.bytes_per_row,
-                      fmt::format("the edges of {} tokens in one batch", batch_->rows()));
+  require_room_for_rows(batch_->rows(), footprint_, batch_budget());
   ends_ = to_tensor(batch_->ends, device_);
   full_states_.reset();
 }
@@ -83,7 +73,7 @@ void BatchRunner::remember(Prompts prompts, bool with_kl) {
   const Shape outputs{with_corrupt ? tokens : 0, graph_.sources(), architecture_.d_model};
   const Shape targets{with_kl ? std::ssize(prompts) : 0, architecture_.vocabulary};
   passes.bytes = (outputs[0] * outputs[1] * outputs[2] + targets[0] * targets[1]) * Index{sizeof(float)};
-  if (passes.bytes > std::min(device_.budget.bytes / 2, max_remembered_bytes)) return;
+  if (!can_remember(passes.bytes, device_.budget)) return;
   remembered_.bytes = passes.bytes;  // the batches below must fit beside them
   const at::TensorOptions floats(torch_device(device_));
   if (with_corrupt) passes.outputs = at::empty(outputs, floats.dtype(operand_type(device_)));

@@ -47,13 +47,15 @@ Work PlannedPass::work(std::string name, double tokens, const Machine& machine, 
   // Each row has a BOS beside its text.
   const double rows = first.prepend_bos ? tokens / std::max<Index>(first.context_size - 1, 1) : 0;
   if (plan.turns) {
-    cost.add_note(fmt::format(
-        "In {}, the blocks come in turn: each rank reads the weights {} times, for up to {} tokens. The time leaves that "
-        "out.",
-        name, with_commas(std::llround(std::ceil(tokens / machine.ranks / plan.turns->tokens))),
-        with_commas(plan.turns->tokens)));
+    cost.add_note(
+        fmt::format("In {}, the blocks come in turn: each rank reads the weights {} times, for up to {} tokens. The "
+                    "time leaves that "
+                    "out.",
+                    name, with_commas(std::llround(std::ceil(tokens / machine.ranks / plan.turns->tokens))),
+                    with_commas(plan.turns->tokens)));
   }
-  return {std::move(name), flop * (tokens + rows), plan.peak_bytes, reading_bytes(*model, dictionaries, machine.device)};
+  return {std::move(name), flop * (tokens + rows), plan.peak_bytes,
+          reading_bytes(*model, dictionaries, machine.device)};
 }
 
 }  // namespace mechgraph

@@ -99,7 +99,8 @@ void add_collection_cost(const std::vector<const ActivationSource*>& sources,
       bytes += stored_bytes(*size);
       note_corpus(sources[place]->text(), tokens, cost);
       if (!size->is_l0_known)
-        cost.add_note(fmt::format("The dictionary does not fix its L0, which is taken as {}. The disk grows with it.", size->l0));
+        cost.add_note(
+            fmt::format("The dictionary does not fix its L0, which is taken as {}. The disk grows with it.", size->l0));
     }
     Work work = planned_pass(together, machine.device, PassKind::reading)
                     .work("collect", static_cast<double>(tokens), machine, cost);
@@ -112,7 +113,11 @@ void add_collection_cost(const std::vector<const ActivationSource*>& sources,
 
 AnalysisCost::AnalysisCost(const ActivationSize& size, const RunSettings& settings, const Machine& machine,
                            std::optional<Index> features)
-    : size_(size), settings_(&settings), ranks_(machine.ranks), has_gpu_(machine.has_gpu()), device_budget_(machine.device.budget.bytes) {
+    : size_(size),
+      settings_(&settings),
+      ranks_(machine.ranks),
+      has_gpu_(machine.has_gpu()),
+      device_budget_(machine.device.budget.bytes) {
   const FrequentFeatures frequent(size, settings.graph);
   features_ = features.value_or(std::min(frequent.count, settings.select.count.value_or(frequent.count)));
   events_ = frequent.events;

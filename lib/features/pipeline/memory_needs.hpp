@@ -18,7 +18,8 @@ Index map_bytes(Index features, const RunSettings& settings);
 void require_room_for_dictionary(Index d_sae, int ranks, const Budget& budget);
 
 /// Before the activations are read: the most that the features' events can take.
-void require_room_for_events(Index d_sae, Index nonzeros, const GraphSettings& settings, int ranks, const Budget& budget);
+void require_room_for_events(Index d_sae, Index nonzeros, const GraphSettings& settings, int ranks,
+                             const Budget& budget);
 
 /// As soon as it is known how many features are selected.
 void require_room_for_maps(Index features, const RunSettings& settings, const Budget& budget);

@@ -68,8 +68,8 @@ void encode_in_batches(const std::vector<LocatedRun*>& runs, const PassPlan& pla
   const Ragged<TokenId> pieces = first.recipe.pieces(documents, first.model.architecture.bos);
   for_each_batch(pieces, probed_at_once, [&](const Ragged<TokenId>& batch) {
     dictionaries.encode({&batch}, all, [&](Index /*text*/, std::vector<Encoded> encoded) {
-    for (const Index i : all) runs[i]->answer->codes.add(std::move(encoded[i].codes));
-});
+      for (const Index i : all) runs[i]->answer->codes.add(std::move(encoded[i].codes));
+    });
   });
 }
 
@@ -161,7 +161,8 @@ void probe_by_motifs(std::deque<ProbedRun>& runs, const std::optional<std::strin
 void probe_runs(std::deque<ProbedRun>& runs, const std::optional<std::string>& typed, const PromptFile& file,
                 const MovedWeights& moved, std::optional<bool> check) {
   for (auto& [rules, alike] : locate_runs(runs, moved, check))
-    for_each_pass(alike, typed, file, {alike.front().settings.compute.precision, "", host_budget(1)}, encode_in_batches);
+    for_each_pass(alike, typed, file, {alike.front().settings.compute.precision, "", host_budget(1)},
+                  encode_in_batches);
 }
 
 JobCost probe_cost(std::deque<ProbedRun>& runs, const std::optional<std::string>& typed, const PromptFile& file,
@@ -169,7 +170,8 @@ JobCost probe_cost(std::deque<ProbedRun>& runs, const std::optional<std::string>
   JobCost cost;
   for (auto& [rules, alike] : locate_runs(runs, moved, {})) {
     const Machine used = machine(alike.front().settings.compute.precision);
-    const auto add = [&](const std::vector<LocatedRun*>& together, const PassPlan& plan, const Ragged<TokenId>& documents) {
+    const auto add = [&](const std::vector<LocatedRun*>& together, const PassPlan& plan,
+                         const Ragged<TokenId>& documents) {
       PlannedPass pass{.model = &together.front()->dictionary.model.architecture, .plan = plan};
       for (const LocatedRun* run : together) {
         pass.recipes.push_back(run->dictionary.recipe);

@@ -187,7 +187,10 @@ void Run::make_graphs(const Budget& budget) {
   const Activations& activations = activations_.value();
   Stage stage = graphs_stage();
   stage.make = [&](const Target& target) {
-    comm_.agree([&] { require_room_for_events(activations.manifest().d_sae, activations.manifest().total().nonzeros, settings_.graph, comm_.size(), budget); });
+    comm_.agree([&] {
+      require_room_for_events(activations.manifest().d_sae, activations.manifest().total().nonzeros, settings_.graph,
+                              comm_.size(), budget);
+    });
     const BuiltGraphs graphs = build_graphs(comm_, activations, settings_.select, settings_.graph,
                                             [&](Index count) { require_room_for_maps(count, settings_, budget); });
     write_graphs(comm_, target, graphs, activations.vocabulary(), stage.fingerprint);
@@ -386,7 +389,8 @@ std::vector<ActivationSize> add_run_costs(const std::vector<RunJob>& jobs, RunDe
   add_collection_cost(sources, collected, machine, cost);
   for (Run& run : runs) {
     if (depth == RunDepth::activations) break;
-    about_member(run.name(), [&] { Communicator::self().agree([&] { run.add_analysis_cost(machine, budget, cost); }); });
+    about_member(run.name(),
+                 [&] { Communicator::self().agree([&] { run.add_analysis_cost(machine, budget, cost); }); });
   }
   return sizes;
 }

@@ -207,7 +207,8 @@ std::vector<std::string> TrainingPass::finish(const TrainingInputs& inputs, cons
   }
   std::vector<Index> all(trainers_.size());
   std::iota(all.begin(), all.end(), 0);
-  const std::vector<Encoded> on_held_out = comm_.agreed([&] { return reader_->encode(held_out_, all, PassDictionaries(dictionaries)); });
+  const std::vector<Encoded> on_held_out =
+      comm_.agreed([&] { return reader_->encode(held_out_, all, PassDictionaries(dictionaries)); });
   for (const Index member : all) {
     TrainingRecord& record = records[member];
     CodeTally tally(record.latents);
@@ -219,7 +220,8 @@ std::vector<std::string> TrainingPass::finish(const TrainingInputs& inputs, cons
     record.explained_variance = comm_.broadcast_value(scores.explained_variance);
   }
   comm_.on_root([&] {
-    const std::vector<Encoded> on_english = reader_->encode(plain_english(*inputs.tokenizer), all, PassDictionaries(dictionaries));
+    const std::vector<Encoded> on_english =
+        reader_->encode(plain_english(*inputs.tokenizer), all, PassDictionaries(dictionaries));
     for (const Index member : all)
       records[member].english_explained_variance = on_english[member].reconstruction.explained_variance();
   });
@@ -250,8 +252,9 @@ void train_in_passes(const std::vector<const Trainee*>& trainees, const Training
   const TrainingText& text = *inputs.text;
   const Architecture& model = trainees.front()->model.architecture;
   std::vector<PassMember> members(trainees.size());
-  std::ranges::transform(trainees, members.begin(),
-                         [&](const Trainee* trainee) { return training_member(*trainee, TrainingSize::of(text, trainee->out->comm().size())); });
+  std::ranges::transform(trainees, members.begin(), [&](const Trainee* trainee) {
+    return training_member(*trainee, TrainingSize::of(text, trainee->out->comm().size()));
+  });
   const Ragged<Index> passes =
       trainees.front()->out->comm().agreed([&] { return plan_passes(model, members, device); });
   if (passes.rows() > 1) {

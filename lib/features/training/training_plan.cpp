@@ -9,7 +9,11 @@ namespace {
 constexpr double seconds_per_update = 5e-9;
 
 DictionaryConfig config_of(const LearnerShape& shape) {
-  return {.kind = DictionaryConfig::Kind::topk, .d_in = shape.d_in, .d_sae = shape.d_sae, .top_k = shape.k, .d_out = shape.d_out};
+  return {.kind = DictionaryConfig::Kind::topk,
+          .d_in = shape.d_in,
+          .d_sae = shape.d_sae,
+          .top_k = shape.k,
+          .d_out = shape.d_out};
 }
 
 /// With the trained dictionaries of a pass spliced in. As in the job, it is left out if it does not fit.
@@ -46,13 +50,15 @@ PassMember training_member(const Trainee& trainee, const TrainingSize& size) {
   const LearnerShape shape = learner_shape(trainee.model.architecture, trainee.recipe, settings);
   const Index row = (shape.d_in + shape.d_out.value_or(0)) * Index{sizeof(float)};
   // A round ends with a whole segment.
-  const Index tokens = std::min(BufferRounds(size, settings).round_tokens + segment_tokens,
-                                size.training_tokens);
+  const Index tokens = std::min(BufferRounds(size, settings).round_tokens + segment_tokens, size.training_tokens);
   // Each parameter has its gradient and Adam's two moments.
   return {
       trainee.recipe,
       fmt::format("the training at {}, with its --train.latents and --train.buffer-tokens", trainee.recipe.hook.name()),
-      tokens * row + 4 * shape.parameters() * Index{sizeof(float)}, (settings.latents + 4 * settings.batch) * row, settings.latents, /*stays=*/true};
+      tokens * row + 4 * shape.parameters() * Index{sizeof(float)},
+      (settings.latents + 4 * settings.batch) * row,
+      settings.latents,
+      /*stays=*/true};
 }
 
 void add_training_cost(const std::vector<const Trainee*>& trainees, const TrainingSize& size, bool has_whole_model,
@@ -78,18 +84,21 @@ void add_training_cost(const std::vector<const Trainee*>& trainees, const Traini
     const double read = static_cast<double>(size.training_tokens) * BufferRounds(size, settings).count + held_out;
     Work work = pass.work("train", read, machine, cost);
     for (const InputRecipe& recipe : pass.recipes) {
-      const DictionaryConfig& config = pass.dictionaries.emplace_back(config_of(learner_shape(model, recipe, settings)));
+      const DictionaryConfig& config =
+          pass.dictionaries.emplace_back(config_of(learner_shape(model, recipe, settings)));
       work.flop += (learnt + held_out) * encoder_flop(config);
     }
     work.host_bytes = reading_bytes(model, pass.dictionaries, machine.device);
-    if (!machine.has_gpu()) work.core_seconds = seconds_per_update * parameters * learnt / settings.batch * machine.ranks;
+    if (!machine.has_gpu())
+      work.core_seconds = seconds_per_update * parameters * learnt / settings.batch * machine.ranks;
     // Each dictionary keeps the hash of every row that it was trained on.
     const double row_hashes = 8.0 * std::ssize(together) * size.training_tokens / pass.recipes.front().context_size;
     work.disk_bytes = parameters * sizeof(float) + row_hashes;
     cost.add(machine, work);
     // They have Adam's two moments too, and one is replaced at a time.
     checkpoints = std::max(checkpoints, 3 * parameters * sizeof(float) * (1 + 1.0 / std::ssize(together)));
-    if (has_whole_model) add_loss_recovered(pass, std::min(trainees.front()->resolved.loss_tokens, held_out), machine, cost);
+    if (has_whole_model)
+      add_loss_recovered(pass, std::min(trainees.front()->resolved.loss_tokens, held_out), machine, cost);
   }
   cost.add_passing_files("checkpoints", std::llround(checkpoints));
 }

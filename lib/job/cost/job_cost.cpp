@@ -32,13 +32,13 @@ std::string counted(Index count, std::string_view noun) {
 }
 
 std::string describe_machine(const AssumedMachine& machine) {
-  return fmt::format("{} in {}, at {}/s{}, with {}",
-                     machine.device == "gpu"
-                         ? counted(machine.ranks, "GPU")
-                         : fmt::format("{} of {}", counted(machine.ranks, "rank"), counted(machine.threads, "thread")),
-                     machine.precision, describe_flop(machine.flop_per_second), machine.ranks > 1 ? " each" : "",
-                     machine.budget_bytes ? "a budget of " + describe_bytes(*machine.budget_bytes)
-                                          : "no limit on memory");
+  return fmt::format(
+      "{} in {}, at {}/s{}, with {}",
+      machine.device == "gpu"
+          ? counted(machine.ranks, "GPU")
+          : fmt::format("{} of {}", counted(machine.ranks, "rank"), counted(machine.threads, "thread")),
+      machine.precision, describe_flop(machine.flop_per_second), machine.ranks > 1 ? " each" : "",
+      machine.budget_bytes ? "a budget of " + describe_bytes(*machine.budget_bytes) : "no limit on memory");
 }
 
 AssumedMachine assumptions_of(const Machine& machine) {
@@ -103,8 +103,8 @@ void JobCost::warn_if_refused(std::string_view condition, const std::function<vo
 
 std::string JobCost::headline() const {
   if (machines.empty()) return "nothing is left to do";
-  return fmt::format("{}about {} and {}, on {}", runs ? counted(*runs, "run") + ", " : "", describe_flop(flop), describe_time(seconds),
-                     describe_machine(machines.front()));
+  return fmt::format("{}about {} and {}, on {}", runs ? counted(*runs, "run") + ", " : "", describe_flop(flop),
+                     describe_time(seconds), describe_machine(machines.front()));
 }
 
 Document JobCost::document() const {

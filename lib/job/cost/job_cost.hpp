@@ -85,6 +85,7 @@ struct JobCost : Cost {
   std::string headline() const;
   Document document() const;
 };
-MECHGRAPH_JSON_DERIVED(JobCost, Cost, stages, machines, tokens, runs, passing_disk_bytes, download_bytes, free_bytes, notes, warnings)
+MECHGRAPH_JSON_DERIVED(JobCost, Cost, stages, machines, tokens, runs, passing_disk_bytes, download_bytes, free_bytes,
+                       notes, warnings)
 
 }  // namespace mechgraph

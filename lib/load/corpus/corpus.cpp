@@ -165,7 +165,8 @@ std::set<TokenId> Corpus::masked_tokens() const {
 
 Index Corpus::estimated_tokens() const {
   // English has about four bytes to a token, and code under three.
-  return std::min(synthetic_ ? max_corpus_tokens : (text_bytes_ + unread_bytes_) / 3, max_tokens_.value_or(max_corpus_tokens));
+  return std::min(synthetic_ ? max_corpus_tokens : (text_bytes_ + unread_bytes_) / 3,
+                  max_tokens_.value_or(max_corpus_tokens));
 }
 
 Index Corpus::expected_tokens() const {

@@ -12,7 +12,8 @@ Path DictionaryFolder::file_with_sizes(const std::string& name) {
   Path place = file(name);
   if (std::filesystem::exists(place)) return place;
   bad_input(
-      "the sizes of the dictionary {} are only in {}, which is not here, and a dry run downloads no weights. Get it with "
+      "the sizes of the dictionary {} are only in {}, which is not here, and a dry run downloads no weights. Get it "
+      "with "
       "`mechgraph fetch`, or plan with a folder that has only a cfg.json of SAELens's with the same sizes",
       location().string(), name);
 }

@@ -54,7 +54,8 @@ Claim read_gemma_scope_2_config(const Path& file, bool has_skip) {
 
 /// From a location such as google/gemma-scope-2b-pt-res/layer_12/width_16k/average_l0_82.
 DictionaryDescription read_gemma_scope(DictionaryFolder& folder) {
-  DictionaryDescription found = read_gemma_scope_weights(TensorFile(folder.file_with_sizes("params.npz")), "Gemma Scope");
+  DictionaryDescription found =
+      read_gemma_scope_weights(TensorFile(folder.file_with_sizes("params.npz")), "Gemma Scope");
   found.claims = {{"the names of its folders"}, {"Gemma Scope's recipe", usual_rows}};
   const std::vector<std::string> release =
       find_in_name(lower_case(folder.location().string()), R"(gemma-scope-(\w+)-(pt|it)-([a-z]+)(.*))");

@@ -84,7 +84,8 @@ PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& h
   Repository& base = files.base();
   std::vector<TensorFile> weights;
   for (const std::string& file : weight_files(base, blocks, unembeds, hub)) {
-    if (std::filesystem::exists(model.weights.emplace_back(base.file(file)))) weights.emplace_back(model.weights.back());
+    if (std::filesystem::exists(model.weights.emplace_back(base.file(file))))
+      weights.emplace_back(model.weights.back());
     hasher.add(base.sha256(file));
   }
   hasher.add(files.holder_of("tokenizer.json").sha256("tokenizer.json"));
