@@ -51,9 +51,10 @@ AssumedMachine assumptions_of(const Machine& machine) {
           machine.flop_per_second};
 }
 
+/// Items are equal if their JSON is.
 template <typename Item>
 void add_once(std::vector<Item>& items, const Item& item) {
-  if (std::ranges::count(items, item) == 0) items.push_back(item);
+  if (std::ranges::none_of(items, [&](const Item& other) { return Json(other) == Json(item); })) items.push_back(item);
 }
 
 }  // namespace
