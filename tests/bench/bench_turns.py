@@ -27,7 +27,9 @@ def compare(bench: Bench, device: str) -> None:
         inputs = ("--sae.name", bench.scratch / "saes" / name, "--sae.check", "false")
         text = ("--corpus.synthetic", "mixed", "--corpus.max-tokens", tokens)
         where = ("--device", device, "--threads", bench.threads, "--memory", f"{memory / 1e6}MB")
-        result, peak = bench.run("mechgraph", "collect", *inputs, *text, *where, "--out", bench.scratch / "run", "--json")
+        result, peak = bench.run(
+            "mechgraph", "collect", *inputs, *text, *where, "--out", bench.scratch / "run", "--json"
+        )
         summaries = result.get("members", [result])
         return [(each["activations_checksum"], each["explained_variance"]) for each in summaries], peak
 
@@ -45,7 +47,9 @@ def compare(bench: Bench, device: str) -> None:
     for layer in range(LAYERS):
         memory = EMBEDDING + (layer + 1) * BLOCK + DICTIONARY + FOR_THE_SAME_BATCHES
         alone += collect(f"blocks.{layer}.hook_resid_post", COMPARED_TOKENS, memory)[0]
-    print(f"  the same bits as each alone in memory, in the same batches: {alone == collect('', COMPARED_TOKENS, HALF)[0]}")
+    print(
+        f"  the same bits as each alone in memory, in the same batches: {alone == collect('', COMPARED_TOKENS, HALF)[0]}"
+    )
 
 
 def run(bench: Bench) -> None:

@@ -51,7 +51,9 @@ Json run(const std::vector<std::string>& arguments) {
       return Dictionary(config, {rows.t(), at::zeros({config.d_sae}), rows, at::zeros({config.d_in})}, left);
     }();
     InputReader reader(random_checkpoint(model), {recipe}, {left});
-    const auto encode = [&] { return reader.encode(documents, std::array<Index, 1>{0}, PassDictionaries({&dictionary, 1})); };
+    const auto encode = [&] {
+      return reader.encode(documents, std::array<Index, 1>{0}, PassDictionaries({&dictionary, 1}));
+    };
     if (!is_stand_in(device)) encode();
     const Index copies = stand_in::traffic().copies_to_host;
     const Stopwatch stopwatch;

@@ -177,7 +177,8 @@ TEST_F(Attribute, TranscodersThatDoNotFitComeInTurn) {
   result_of(
       "train --model.name model --sae.context-size 32 --corpus.synthetic mixed --corpus.max-tokens 8000 "
       "--train.latents 8000 --train.k 4 --train.batch 128 --train.passes 1 --train.learning-rate 0.01 "
-      "--train.loss-tokens 0 --threads 1 --sae.hook 'blocks.{0..1}.mlp.hook_in' --sae.output-hook hook_mlp_out --out wide");
+      "--train.loss-tokens 0 --threads 1 --sae.hook 'blocks.{0..1}.mlp.hook_in' --sae.output-hook hook_mlp_out --out "
+      "wide");
   const std::string start = "attribute 12+7=19 --sae.name wide --sae.check false --threads 1 --intervene 0:5=2 ";
   const Json held = result_of(start + "--out held")["graph"];
   const Ending in_turn = run(start + "--memory 3MB --json --out turns");

@@ -34,8 +34,7 @@ TEST_F(Sets, EachDictionaryIsTrainedAsItWouldBeAlone) {
               content("layers/" + first_layer + "/sae_weights.safetensors"));
 
   // A set can grow, and what does not fit into one pass takes several.
-  const Ending more =
-      run(set_training + "--sae.hook h.1 blocks.0.hook_mlp_out h.0 h.0.attn --memory 8MB --out layers");
+  const Ending more = run(set_training + "--sae.hook h.1 blocks.0.hook_mlp_out h.0 h.0.attn --memory 8MB --out layers");
   EXPECT_THAT(more.err, HasSubstr("2 dictionaries take 2 passes"));
   const Json again = result_of("train --config layers/config.ini --threads 1 --out again");
   EXPECT_THAT(names_in(again),
@@ -125,7 +124,8 @@ TEST_F(Sets, WhatDoesNotFitComesInTurnAndGivesTheSameResults) {
   const Json held = result_of("run --sae.name layers --out held" + set_analysis);
   // That leaves room for whole batches.
   const Ending ran = run("run --sae.name layers --memory 16.5MB --json --out ran" + set_analysis, 2);
-  EXPECT_THAT(ran.err, AllOf(HasSubstr(in_turn), HasSubstr("batches of 2,048"), HasSubstr("2 dictionaries in one pass")));
+  EXPECT_THAT(ran.err,
+              AllOf(HasSubstr(in_turn), HasSubstr("batches of 2,048"), HasSubstr("2 dictionaries in one pass")));
   for (const Index i : {0, 1}) {
     for (const char* key : {"activations_checksum", "explained_variance", "health"})
       EXPECT_EQ(Json::parse(ran.out)["members"][i].at(key), held["members"][i].at(key)) << key;

@@ -97,11 +97,12 @@ TEST(InputReader, ADictionaryHasTheSameCodesAloneAndAmongOthers) {
                               DictionaryWeights{weight, at::zeros({200}), weight.t(), at::zeros({80})}, Device{});
   }
   const std::vector<Index> members{3, 1, 0, 2};
-  const std::vector<Encoded> together =
-      InputReader(random_checkpoint(architecture), recipes, {}).encode(documents, members, PassDictionaries(dictionaries));
+  const std::vector<Encoded> together = InputReader(random_checkpoint(architecture), recipes, {})
+                                            .encode(documents, members, PassDictionaries(dictionaries));
   for (std::size_t i = 0; i < members.size(); ++i) {
-    const Encoded alone = InputReader(random_checkpoint(architecture), {recipes[members[i]]}, {})
-                              .encode(documents, std::array<Index, 1>{0}, PassDictionaries({&dictionaries[members[i]], 1}))[0];
+    const Encoded alone =
+        InputReader(random_checkpoint(architecture), {recipes[members[i]]}, {})
+            .encode(documents, std::array<Index, 1>{0}, PassDictionaries({&dictionaries[members[i]], 1}))[0];
     EXPECT_EQ(alone.codes.rows(), documents.total());
     EXPECT_TRUE(together[i].codes == alone.codes) << i;
     EXPECT_EQ(together[i].reconstruction.flatten(), alone.reconstruction.flatten());

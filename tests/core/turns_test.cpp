@@ -46,8 +46,8 @@ class InTurn : public testing::Test {
     const auto load = [this, model, device = plan.device](Index member) {
       ++loads;
       const Tensor weight = normal_tensor({model.d_model, latents}, Random(member, "weight")).div(30);
-      return Dictionary(config_of(model, member), {weight, at::zeros({latents}), weight.t(), at::zeros({model.d_model})},
-                        device);
+      return Dictionary(config_of(model, member),
+                        {weight, at::zeros({latents}), weight.t(), at::zeros({model.d_model})}, device);
     };
     return {std::ssize(all), load, plan.turns.has_value()};
   }

@@ -55,7 +55,7 @@ PromptGraphs::PromptGraphs(const Communicator& comm, const Device& device, const
     const Budget left = device.budget.less(ReplacementModel::weight_bytes(model, device), "the model's weights");
     memory_ = transcoders_.plan(device.with(left), host, prompt_bytes);
     memory_.device.budget.less(prompt_bytes,
-                        fmt::format("the {} tokens of {}", length_of(longest), longest.description()));
+                               fmt::format("the {} tokens of {}", length_of(longest), longest.description()));
   });
   // The result of one typed prompt says so itself.
   if (!prompt && length_of(longest) > context_size_)

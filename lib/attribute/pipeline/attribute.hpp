@@ -13,8 +13,8 @@ namespace mechgraph {
 class PromptGraphs {
  public:
   /// Fetches and checks all inputs, but loads no weights. `host` is this rank's memory, where the device has its own.
-  PromptGraphs(const Communicator& comm, const Device& device, const Budget& host, const std::optional<std::string>& prompt,
-               AttributeSettings settings);
+  PromptGraphs(const Communicator& comm, const Device& device, const Budget& host,
+               const std::optional<std::string>& prompt, AttributeSettings settings);
   PromptGraphs(const PromptGraphs&) = delete;
   PromptGraphs& operator=(const PromptGraphs&) = delete;
 

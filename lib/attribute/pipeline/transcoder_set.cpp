@@ -98,9 +98,9 @@ TranscoderPlan TranscoderSet::plan(const Device& device, const Budget& host, Ind
 
 ReplacementModel TranscoderSet::load(const TranscoderPlan& plan) const {
   if (!plan.holds_encoders || !plan.holds_decoders) {
-    note(fmt::format("attribute: the transcoders' {} come in turn, to fit {}",
-                     plan.holds_encoders ? "decoders" : "encoders",
-                     plan.holds_encoders && plan.device.traits().is_accelerator ? plan.host.origin : plan.device.budget.origin));
+    note(fmt::format(
+        "attribute: the transcoders' {} come in turn, to fit {}", plan.holds_encoders ? "decoders" : "encoders",
+        plan.holds_encoders && plan.device.traits().is_accelerator ? plan.host.origin : plan.device.budget.origin));
   }
   const auto checkpoint = chosen_.model().checkpoint();
   TranscoderCheck check(chosen_, *checkpoint, plan.device);

@@ -28,8 +28,8 @@ class TranscoderSet {
   /// Of the model and all weights.
   std::string fingerprint() const;
 
-  /// Holds what fits beside a prompt's `prompt_bytes`, and refuses what does not fit even in turn. The device's budget is
-  /// what the model leaves. It reads no weights.
+  /// Holds what fits beside a prompt's `prompt_bytes`, and refuses what does not fit even in turn. The device's budget
+  /// is what the model leaves. It reads no weights.
   TranscoderPlan plan(const Device& device, const Budget& host, Index prompt_bytes) const;
   /// The model with them in place of its MLPs. Makes their health check, so under MPI call it within `agree`. This set
   /// must outlive the model.

@@ -58,6 +58,7 @@ using Texts = std::vector<const Ragged<TokenId>*>;
 using TakeCodes = std::function<void(Index text, std::vector<Encoded> codes)>;
 /// A model and its dictionaries together: from texts to the codes of their tokens, in one pass and in order. `members`
 /// are places among the dictionaries.
-using EncodeFunction = std::function<void(const Texts& texts, const std::vector<Index>& members, const TakeCodes& take)>;
+using EncodeFunction =
+    std::function<void(const Texts& texts, const std::vector<Index>& members, const TakeCodes& take)>;
 
 }  // namespace mechgraph

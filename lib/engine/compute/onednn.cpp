@@ -92,7 +92,8 @@ PackedMatrix::PackedMatrix(const Tensor& matrix) {
                                           {{typical_rows, out}, Memory::data_type::f32, Memory::format_tag::ab});
   packed_ = std::make_shared<Memory>(plan.weights_desc(), engine());
   prefer_huge_pages(packed_->get_data_handle(), plan.weights_desc().get_size());
-  const Tensor dense = matrix.contiguous();
+  // oneDNN packs floats from their transpose as fast, which saves a copy of them.
+  const Tensor dense = matrix.is_floating_point() && matrix.t().is_contiguous() ? matrix : matrix.contiguous();
   Memory source = memory_of(dense);
   dnnl::reorder(source, *packed_).execute(stream(), source, *packed_);
   stream().wait();

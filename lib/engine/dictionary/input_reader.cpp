@@ -98,7 +98,8 @@ void InputReader::encode(const Texts& texts, std::span<const Index> members, Pas
 std::vector<Encoded> InputReader::encode(const Ragged<TokenId>& documents, std::span<const Index> members,
                                          PassDictionaries dictionaries) {
   std::vector<Encoded> all;
-  encode({&documents}, members, dictionaries, [&](Index /*text*/, std::vector<Encoded> codes) { all = std::move(codes); });
+  encode({&documents}, members, dictionaries,
+         [&](Index /*text*/, std::vector<Encoded> codes) { all = std::move(codes); });
   return all;
 }
 

@@ -25,7 +25,8 @@ class InputReader {
 
   /// Gives `take` the codes of each text in order: for each of the members, a row for each token, which is empty where
   /// that is masked. `dictionaries` has one for each recipe.
-  void encode(const Texts& texts, std::span<const Index> members, PassDictionaries& dictionaries, const TakeCodes& take);
+  void encode(const Texts& texts, std::span<const Index> members, PassDictionaries& dictionaries,
+              const TakeCodes& take);
   /// The codes of one text.
   std::vector<Encoded> encode(const Ragged<TokenId>& documents, std::span<const Index> members,
                               PassDictionaries dictionaries);

@@ -49,7 +49,8 @@ Index PassNeeds::prediction_bytes() const {
 }
 
 Index PassNeeds::head_reading_bytes() const {
-  return on_host(2 * model_->d_model * model_->vocabulary);
+  // It is read in fp32, and rounded to bf16 in a copy.
+  return on_host((device_->precision == Precision::bf16 ? 2 : 1) * model_->d_model * model_->vocabulary);
 }
 
 Holdings PassNeeds::in_memory() const {
@@ -125,7 +126,7 @@ Holdings PassNeeds::fullest_turn(Index batch_tokens, bool reads_ahead) const {
   for (Index turn = 0; turn <= last; ++turn) {
     Holdings held = lasting;
     add_weights_of_turn(turn, held);
-    // A block is read whole and in fp32, and then each matrix is copied on its way to being packed.
+    // A block is read whole and in fp32, and a matrix may be copied on its way to being packed.
     const Index block_floats = turn == 0 ? 0 : Block::weight_bytes(*model_, turn - 1, Device()) / float_bytes;
     consider(held, "the reading of those weights", std::max(on_host(3 * block_floats / 2), reading_a_member));
     if (reads_ahead && turn < last) add_weights_of_turn(turn + 1, held);

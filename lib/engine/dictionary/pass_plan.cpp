@@ -143,8 +143,8 @@ Index tokens_per_batch(const Architecture& model, Index context_size, const Devi
 
 void note_turns(std::string_view job, const Architecture& model, Index context_size, const PassPlan& plan) {
   if (!plan.turns) return;
-  note(fmt::format("{}: the blocks come in turn, to fit {}. Each is read once for up to {} tokens, in batches of {}", job,
-                   plan.device.budget.origin, with_commas(plan.turns->tokens),
+  note(fmt::format("{}: the blocks come in turn, to fit {}. Each is read once for up to {} tokens, in batches of {}",
+                   job, plan.device.budget.origin, with_commas(plan.turns->tokens),
                    with_commas(tokens_per_batch(model, context_size, plan.device))));
 }
 

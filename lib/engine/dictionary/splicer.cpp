@@ -69,9 +69,10 @@ std::vector<Splicer::Result> Splicer::measure(const Ragged<TokenId>& documents, 
 void Splicer::add_losses(const TokenBatch& batch, std::span<const Tensor> streams, const Tensor& counted,
                          const Head& head, std::vector<Result>& results) const {
   const Index tokens = batch.tokens.total();
-  const Tensor next = to_tensor(std::vector<Index>(batch.tokens.values.begin(), batch.tokens.values.end()), model_.device())
-                          .roll(-1)
-                          .unsqueeze(1);
+  const Tensor next =
+      to_tensor(std::vector<Index>(batch.tokens.values.begin(), batch.tokens.values.end()), model_.device())
+          .roll(-1)
+          .unsqueeze(1);
   const Tensor on_device = streams.front().new_empty({2, std::ssize(streams), tokens});
   for (Index first = 0; first < tokens; first += predicted_tokens) {
     const auto part = [&](const Tensor& all) { return all.slice(0, first, first + predicted_tokens); };

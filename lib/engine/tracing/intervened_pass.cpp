@@ -87,7 +87,8 @@ class IntervenedBatch {
     const std::set<Index> distinct(rows.begin(), rows.end());
     const std::vector<Index> encoded(distinct.begin(), distinct.end());
     const std::vector<Index> features = column(column(clamps_[layer], &Placed::clamp), &FeatureClamp::feature);
-    const SparseCodes codes = transcoder.encode_some(inputs.index_select(0, to_tensor(encoded, model_->device())), features);
+    const SparseCodes codes =
+        transcoder.encode_some(inputs.index_select(0, to_tensor(encoded, model_->device())), features);
     std::vector<float> changes;
     for (const auto& [clamp, row] : clamps_[layer]) {
       const std::span<const Activation> code = codes[std::ranges::lower_bound(encoded, row) - encoded.begin()];

@@ -90,8 +90,7 @@ class ReplacementModel {
   Tensor probabilities(const Tensor& states) const { return head_.log_probabilities(states).exp_(); }
 
  private:
-  std::vector<GraphNode> find_features(const std::vector<TokenId>& tokens,
-                                       std::vector<PromptTrace::Layer>& layers);
+  std::vector<GraphNode> find_features(const std::vector<TokenId>& tokens, std::vector<PromptTrace::Layer>& layers);
 
   Architecture architecture_;
   Device device_;

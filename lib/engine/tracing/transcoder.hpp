@@ -29,7 +29,9 @@ class Transcoder {
 
   /// What it holds on the device without its encoder, and what that adds.
   static Index weight_bytes(const DictionaryConfig& config, bool has_skip, const Device& device);
-  static Index encoder_bytes(const DictionaryConfig& config) { return config.d_sae * config.d_in * Index{sizeof(float)}; }
+  static Index encoder_bytes(const DictionaryConfig& config) {
+    return config.d_sae * config.d_in * Index{sizeof(float)};
+  }
 
   const InputRecipe& recipe() const { return sites_.recipe(); }
   const DictionaryConfig& config() const { return stored_.config; }

@@ -49,7 +49,8 @@ void HealthCheck::measure_as_its_files_say(const Ragged<TokenId>& english, const
   own.recipe.filter = given.recipe.filter;
   if (own.recipe.hook.name() == given.recipe.hook.name() && own.weights.input_scale == given.weights.input_scale)
     return;
-  const PassDictionaries loaded(1, [&](Index /*member*/) { return load_dictionary(own, plan.device); }, plan.turns.has_value());
+  const PassDictionaries loaded(
+      1, [&](Index /*member*/) { return load_dictionary(own, plan.device); }, plan.turns.has_value());
   InputReader reader(*own.model.checkpoint(), {own.recipe}, plan);
   const auto explained_on = [&](const Ragged<TokenId>& text) {
     return reader.encode(text, std::vector<Index>{0}, loaded)[0].reconstruction.explained_variance();

@@ -68,15 +68,14 @@ DecoderLogits::DecoderLogits(const PretrainedDictionary& dictionary, const HubSe
   device_.precision = Precision::fp32;
   const Index vocabulary = model_.architecture.vocabulary;
   const Index row_bytes = hook_.width(model_.architecture) * Index{sizeof(float)};
-  // The host holds all directions. Where it is the device, a slice of them is copied twice on its way to being packed.
+  // The host holds all directions. Where it is the device, they count beside the slice that is packed.
   const bool is_host = !device.traits().is_accelerator;
-  const Index slice_bytes = (is_host ? 2 : 1) * row_bytes;
   const Budget beside_all = is_host || vocabulary * row_bytes < device.budget.bytes
                                 ? device.budget.less(vocabulary * row_bytes, "the model's unembedding")
                                 : device.budget;
   batch_ = beside_all.rows(vocabulary * Index{sizeof(float)}, 512);
   // The buffer of the logits has a quarter to spare.
-  slice_ = (is_host ? beside_all : device.budget).rows(slice_bytes + 5 * batch_ * Index{sizeof(float)} / 4, vocabulary);
+  slice_ = (is_host ? beside_all : device.budget).rows(row_bytes + 5 * batch_ * Index{sizeof(float)} / 4, vocabulary);
 }
 
 ExtremeLogits DecoderLogits::extremes(const Decoder& decoder, std::span<const FeatureId> features, Index tokens) const {

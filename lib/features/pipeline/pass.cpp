@@ -43,8 +43,9 @@ Ragged<Index> group_into_passes(const Communicator& comm, const std::vector<cons
     Ragged<Index> planned =
         comm.agreed([&] { return plan_passes(model, members_of(of_group, device, kind), device, kind); });
     if (planned.rows() > 1)
-      note(fmt::format("{}: {} dictionaries take {} passes, to fit {}", kind == PassKind::reading ? "collect" : "evaluate",
-                       group.size(), planned.rows(), device.budget.origin));
+      note(fmt::format("{}: {} dictionaries take {} passes, to fit {}",
+                       kind == PassKind::reading ? "collect" : "evaluate", group.size(), planned.rows(),
+                       device.budget.origin));
     for (Index& place : planned.values) place = group[place];
     passes.append(planned);
   }

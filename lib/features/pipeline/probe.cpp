@@ -67,8 +67,8 @@ void encode_in_batches(const std::vector<LocatedRun*>& runs, const Ragged<TokenI
   const Ragged<TokenId> pieces = first.recipe.pieces(documents, first.model.architecture.bos);
   for_each_batch(pieces, probed_at_once, [&](const Ragged<TokenId>& batch) {
     dictionaries.encode({&batch}, all, [&](Index /*text*/, std::vector<Encoded> encoded) {
-    for (const Index i : all) runs[i]->answer->codes.add(std::move(encoded[i].codes));
-});
+      for (const Index i : all) runs[i]->answer->codes.add(std::move(encoded[i].codes));
+    });
   });
 }
 

@@ -7,9 +7,8 @@
 namespace mechgraph {
 
 std::vector<SplicedScores> held_out_losses(const Communicator& comm, const PretrainedModel& model,
-                                           std::vector<PassMember> members,
-                                           std::span<const Dictionary> dictionaries, const Ragged<TokenId>& held_out,
-                                           Index tokens, const Device& device) {
+                                           std::vector<PassMember> members, std::span<const Dictionary> dictionaries,
+                                           const Ragged<TokenId>& held_out, Index tokens, const Device& device) {
   for (PassMember& member : members) member.stays = true;
   std::optional<Splicer> splicer;
   try {
@@ -27,7 +26,8 @@ std::vector<SplicedScores> held_out_losses(const Communicator& comm, const Pretr
   for (Index row = 0; row < held_out.rows(); row += stride) sample.push_back(held_out[row]);
   note("train: running the whole model with the result spliced in");
   std::vector<SplicedScores> losses;
-  for (const Splicer::Result& result : comm.agreed([&] { return splicer.value().measure(sample, PassDictionaries(dictionaries)); }))
+  for (const Splicer::Result& result :
+       comm.agreed([&] { return splicer.value().measure(sample, PassDictionaries(dictionaries)); }))
     losses.push_back(score_loss(comm, result.loss));
   return losses;
 }

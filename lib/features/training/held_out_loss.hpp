@@ -11,8 +11,7 @@ namespace mechgraph {
 /// Collective. For each dictionary, the model's loss with that spliced in, on about `tokens` of all ranks' held-out
 /// rows. None if the model does not fit beside them even in turn, which must not cost a finished training.
 std::vector<SplicedScores> held_out_losses(const Communicator& comm, const PretrainedModel& model,
-                                           std::vector<PassMember> members,
-                                           std::span<const Dictionary> dictionaries, const Ragged<TokenId>& held_out,
-                                           Index tokens, const Device& device);
+                                           std::vector<PassMember> members, std::span<const Dictionary> dictionaries,
+                                           const Ragged<TokenId>& held_out, Index tokens, const Device& device);
 
 }  // namespace mechgraph

@@ -76,7 +76,10 @@ PassMember training_member(const Trainee& trainee, const TrainingText& text) {
   return {
       trainee.recipe,
       fmt::format("the training at {}, with its --train.latents and --train.buffer-tokens", trainee.recipe.hook.name()),
-      tokens * row + 4 * shape.parameters() * Index{sizeof(float)}, (settings.latents + 4 * settings.batch) * row, settings.latents, /*stays=*/true};
+      tokens * row + 4 * shape.parameters() * Index{sizeof(float)},
+      (settings.latents + 4 * settings.batch) * row,
+      settings.latents,
+      /*stays=*/true};
 }
 
 /// Why a training gave a useless dictionary, as far as its settings can tell.
@@ -235,7 +238,8 @@ std::vector<std::string> TrainingPass::finish(const TrainingInputs& inputs, cons
   }
   std::vector<Index> all(trainers_.size());
   std::iota(all.begin(), all.end(), 0);
-  const std::vector<Encoded> on_held_out = comm_.agreed([&] { return reader_->encode(held_out_, all, PassDictionaries(dictionaries)); });
+  const std::vector<Encoded> on_held_out =
+      comm_.agreed([&] { return reader_->encode(held_out_, all, PassDictionaries(dictionaries)); });
   for (const Index member : all) {
     TrainingRecord& record = records[member];
     CodeTally tally(record.latents);
@@ -247,7 +251,8 @@ std::vector<std::string> TrainingPass::finish(const TrainingInputs& inputs, cons
     record.explained_variance = comm_.broadcast_value(scores.explained_variance);
   }
   comm_.on_root([&] {
-    const std::vector<Encoded> on_english = reader_->encode(plain_english(*inputs.tokenizer), all, PassDictionaries(dictionaries));
+    const std::vector<Encoded> on_english =
+        reader_->encode(plain_english(*inputs.tokenizer), all, PassDictionaries(dictionaries));
     for (const Index member : all)
       records[member].english_explained_variance = on_english[member].reconstruction.explained_variance();
   });

@@ -46,7 +46,8 @@ double predicted_scale(const StoredWeights& stored) {
 
 /// Takes that factor out of decoder rows that have it.
 Tensor unscaled_rows(Tensor rows, const StoredWeights& stored) {
-  if (predicted_scale(stored) != 1 && stored.already_scaled == StoredWeights::Scaled::none) rows /= predicted_scale(stored);
+  if (predicted_scale(stored) != 1 && stored.already_scaled == StoredWeights::Scaled::none)
+    rows /= predicted_scale(stored);
   return rows;
 }
 

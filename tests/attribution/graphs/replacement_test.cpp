@@ -216,8 +216,9 @@ TEST_P(Replacement, TranscodersInTurnAreReadOnceForAGraphAndGiveItsBits) {
     // These features need not be the prompt's.
     model.trace({tokens[0], tokens[1]}, {});
     changes.push_back({{0, 2, 3, 4}, {1, 2, 0, 1}, {1, 4, 7, 0}, {1, 4, 2, 3}});
-    EXPECT_LT(relative_error(intervened_states(model, trace, changes, {}), intervened_states(held, expected, changes, {})),
-              1e-5);
+    EXPECT_LT(
+        relative_error(intervened_states(model, trace, changes, {}), intervened_states(held, expected, changes, {})),
+        1e-5);
   }
 }
 
