@@ -9,6 +9,7 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "base/stated_memory.hpp"
 #include "base/strings.hpp"
 
 namespace mechgraph {
@@ -80,19 +81,17 @@ Index Budget::rows(Index bytes_per_row, Index most) const {
 }
 
 Budget host_budget(int ranks) {
-  // The libraries, the tokenizer and the threads' stacks.
-  constexpr Index program_bytes = 400'000'000;
   // What is mapped differs a little from run to run, and the budget should not.
   constexpr Index step = Index{1} << 26;
-  const Index share = shared_limit() / ranks;
+  Budget share = node_budget(ranks, shared_limit());
   const Index own = Usage().left_by_rlimits();
-  const Index bytes = std::max(std::min(share - program_bytes, own / step * step), step);
-  if (own < share - program_bytes) return {bytes, fmt::format("the {} that ulimit leaves", describe_bytes(own))};
-  return {bytes, fmt::format("the {} that {}", describe_bytes(share), ranks == 1 ? "this job has" : "each rank has")};
+  if (own / step * step >= share.bytes) return share;
+  return {std::max(own / step * step, step), fmt::format("the {} that ulimit leaves", describe_bytes(own))};
 }
 
 std::string describe_bytes(Index bytes) {
-  return bytes < 1'000'000'000 ? fmt::format("{:.3g} MB", bytes / 1e6) : fmt::format("{:.1f} GB", bytes / 1e9);
+  if (bytes >= 1'000'000'000'000) return fmt::format("{:.1f} TB", bytes / 1e12);
+  return bytes < 999'500'000 ? fmt::format("{:.3g} MB", bytes / 1e6) : fmt::format("{:.1f} GB", bytes / 1e9);
 }
 
 }  // namespace mechgraph

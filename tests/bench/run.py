@@ -12,6 +12,7 @@ import bench_avx2
 import bench_circuits
 import bench_collect
 import bench_core
+import bench_dry_run
 import bench_effects
 import bench_families
 import bench_kernels
@@ -22,6 +23,7 @@ import bench_screening
 import bench_sets
 import bench_text
 import bench_train
+import bench_turns
 import bench_widths
 import check_evaluation
 import check_registry
@@ -33,6 +35,8 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "collect-bf16": partial(bench_collect.run, precision="bf16"),
     "sets": bench_sets.run,
     "families": bench_families.run,
+    "turns": bench_turns.run,
+    "dry-run": bench_dry_run.run,
     "train": bench_train.run,
     "registry": check_registry.run,
     "evaluation": check_evaluation.run,

@@ -17,17 +17,13 @@
 namespace mechgraph {
 namespace {
 
-/// An edge itself, and as much again for pruning and for the files.
-constexpr Index bytes_per_edge = 2 * sizeof(InEdge);
 constexpr Index largest_for_neuronpedia = Index{100} << 20;
 
 }  // namespace
 
-PromptGraphs::PromptGraphs(const Communicator& comm, Device device, Budget host,
+PromptGraphs::PromptGraphs(const Communicator& comm, const Device& device, const Budget& host,
                            const std::optional<std::string>& prompt, AttributeSettings settings)
     : comm_(comm),
-      device_(std::move(device)),
-      host_(std::move(host)),
       settings_(std::move(settings)),
       transcoders_(comm, settings_.transcoders, settings_.model, settings_.any_model),
       names_(comm.agreed([&] { return transcoders_.chosen().read_names(); })),
@@ -53,12 +49,11 @@ PromptGraphs::PromptGraphs(const Communicator& comm, Device device, Budget host,
       if (std::ranges::count(interventions_, text, &InterventionList::text) == 0)
         interventions_.emplace_back(text, widths, length_of(shortest), settings_.groups);
     }
-    device_.budget = device_.budget.less(ReplacementModel::weight_bytes(model, device_), "the model's weights")
-                         .less(transcoders_.bytes_on(device_), "the transcoders' encoders");
-    Budget& of_host = device_.traits().is_accelerator ? host_ : device_.budget;
-    of_host = of_host.less(transcoders_.decoder_bytes(), "the transcoders' decoders");
-    device_.budget.less(ReplacementModel::prompt_bytes(model, length_of(longest), device_),
-                        fmt::format("the {} tokens of {}", length_of(longest), longest.description()));
+    const Index prompt_bytes = ReplacementModel::prompt_bytes(model, length_of(longest), device);
+    const Budget left = device.budget.less(ReplacementModel::weight_bytes(model, device), "the model's weights");
+    memory_ = transcoders_.plan(device.with(left), host, prompt_bytes);
+    memory_.device.budget.less(prompt_bytes,
+                               fmt::format("the {} tokens of {}", length_of(longest), longest.description()));
   });
   // The result of one typed prompt says so itself.
   if (!prompt && length_of(longest) > context_size_)
@@ -78,18 +73,17 @@ PromptGraphs::PromptGraphs(const Communicator& comm, Device device, Budget host,
   reading_options_ = fingerprint_of(names_fingerprint_ + neuronpedia_.source_set, settings_.reading_options());
 }
 
-Index PromptGraphs::estimated_bytes() const {
-  constexpr Index usual_l0 = 50;
-  Index per_token = 0;
-  for (const DictionaryConfig& config : transcoders_.chosen().configs()) per_token += config.top_k.value_or(usual_l0);
-  Index bytes = 0;
+JobCost PromptGraphs::cost(Output& preview, const Machine& machine) const {
+  preview.start(plan(preview.folder()));
+  const GraphCost each(transcoders_, memory_, settings_, machine);
+  JobCost cost;
   for (const GraphPrompt& prompt : prompts_.all) {
-    const Index active = per_token * std::ssize(prompt.tokens);
-    const Index features = std::min(active, settings_.most_features.value_or(active));
-    // A quarter of all pairs can have an edge.
-    bytes += features * features / 4 * bytes_per_edge;
+    const std::vector<Index> due = preview.due(stages_of(prompt));
+    const auto is_due = [&](Index place) { return std::ranges::binary_search(due, place); };
+    const Index experiments = std::ranges::count_if(due, [](Index place) { return place >= 2; });
+    if (!due.empty()) each.add(std::ssize(prompt.tokens), {is_due(0), is_due(1), experiments}, cost);
   }
-  return bytes;
+  return cost;
 }
 
 std::string PromptGraphs::matrix_fingerprint(const GraphPrompt& prompt) const {
@@ -150,7 +144,10 @@ PromptTrace PromptGraphs::trace(ReplacementModel& model, const GraphPrompt& prom
 void PromptGraphs::require_room(const ReplacementModel& model, const GraphPrompt& prompt,
                                 const AttributionGraph& graph) const {
   const Budget left = EdgeWeights::left_for_batches(model, graph);
-  const Budget& budget = device_.traits().is_accelerator ? host_ : left;
+  Index kept_rows = 0;
+  for (Index layer = 0; layer < graph.layers; ++layer) kept_rows += model.transcoder(layer).kept_bytes();
+  const Budget budget =
+      (model.device().traits().is_accelerator ? memory_.host : left).less(kept_rows, "the rows of a prompt's features");
   const auto fits = [&](std::optional<Index> features) {
     return most_edges(graph, features) * bytes_per_edge <= budget.bytes;
   };
@@ -274,7 +271,7 @@ void PromptGraphs::make(const Communicator& comm, ReplacementModel& model, const
 }
 
 void PromptGraphs::make_all(Output& out, std::vector<Pending> pending, const std::vector<Stage>& stages) {
-  ReplacementModel model = comm_.agreed([&] { return transcoders_.load(device_); });
+  ReplacementModel model = comm_.agreed([&] { return transcoders_.load(memory_); });
   sort_by_size(model, pending);
   const SharedFiles files = out.share(stages);
   const Index count = std::ssize(pending);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "attribute/files/tracer_graph.hpp"
+#include "attribute/pipeline/graph_cost.hpp"
 #include "attribute/pipeline/graph_experiments.hpp"
 #include "attribute/pipeline/graph_folder.hpp"
 #include "attribute/pipeline/graph_prompts.hpp"
@@ -13,8 +14,8 @@ namespace mechgraph {
 class PromptGraphs {
  public:
   /// Fetches and checks all inputs, but loads no weights. `host` is this rank's memory, where the device has its own.
-  PromptGraphs(const Communicator& comm, Device device, Budget host, const std::optional<std::string>& prompt,
-               AttributeSettings settings);
+  PromptGraphs(const Communicator& comm, const Device& device, const Budget& host,
+               const std::optional<std::string>& prompt, AttributeSettings settings);
   PromptGraphs(const PromptGraphs&) = delete;
   PromptGraphs& operator=(const PromptGraphs&) = delete;
 
@@ -23,7 +24,8 @@ class PromptGraphs {
   GraphsSummary run(Output& out);
 
   const GraphPrompts& prompts() const { return prompts_; }
-  Index estimated_bytes() const;
+  /// In place of `run`, on a preview. Refuses what that would before it has traced a prompt.
+  JobCost cost(Output& preview, const Machine& machine) const;
 
  private:
   /// The stages of one prompt that are due.
@@ -55,9 +57,7 @@ class PromptGraphs {
   void make_all(Output& out, std::vector<Pending> pending, const std::vector<Stage>& stages);
 
   Communicator comm_;
-  /// With the budgets that the weights leave.
-  Device device_;
-  Budget host_;
+  TranscoderPlan memory_;
   AttributeSettings settings_;
   TranscoderSet transcoders_;
   FeatureNames names_;

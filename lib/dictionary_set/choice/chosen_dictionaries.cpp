@@ -80,8 +80,10 @@ std::string model_of(const Request& request, const HubSettings& hub) {
 bool is_the_model(const std::string& name, const PretrainedModel& model, HubSettings hub) {
   if (name.empty() || transformer_lens_name(name) == transformer_lens_name(model.resolved.name)) return true;
   hub.offline = true;
+  const bool is_skimmed = hub.large_files == LargeFiles::skimmed;
+  if (is_skimmed) hub.large_files = LargeFiles::compared;
   try {
-    return locate_model({name}, hub).sha256 == model.sha256;
+    return locate_model({name}, hub).sha256 == (is_skimmed ? locate_model(model.resolved, hub) : model).sha256;
   } catch (const InputError&) {
     return false;
   }
@@ -225,11 +227,11 @@ std::vector<PlacedDictionary> ChosenDictionaries::load(const Checkpoint& checkpo
   std::vector<DictionaryUse> uses(members_.size());
   std::ranges::transform(members_, uses.begin(),
                          [](const Member& member) { return DictionaryUse{&member.dictionary, member.rule}; });
-  std::vector<Dictionary> loaded = LoadedDictionaries(uses, device).release();
+  PassDictionaries loaded = LoadedDictionaries(uses, {device}).release();
   std::vector<PlacedDictionary> placed;
   placed.reserve(members_.size());
   for (std::size_t i = 0; i < members_.size(); ++i)
-    placed.emplace_back(checkpoint, members_[i].dictionary.recipe, std::move(loaded[i]), device);
+    placed.emplace_back(checkpoint, members_[i].dictionary.recipe, *loaded.at(static_cast<Index>(i)), device);
   return placed;
 }
 

@@ -86,14 +86,14 @@ class IntervenedBatch {
     const std::vector<Index> rows = column(clamps_[layer], &Placed::row);
     const std::set<Index> distinct(rows.begin(), rows.end());
     const std::vector<Index> encoded(distinct.begin(), distinct.end());
-    const SparseCodes codes = transcoder.encode(inputs.index_select(0, to_tensor(encoded, model_->device())));
-    std::vector<Index> features;
+    const std::vector<Index> features = column(column(clamps_[layer], &Placed::clamp), &FeatureClamp::feature);
+    const SparseCodes codes =
+        transcoder.encode_some(inputs.index_select(0, to_tensor(encoded, model_->device())), features);
     std::vector<float> changes;
     for (const auto& [clamp, row] : clamps_[layer]) {
       const std::span<const Activation> code = codes[std::ranges::lower_bound(encoded, row) - encoded.begin()];
       const auto found = std::ranges::find(code, clamp.feature, &Activation::feature);
       const bool is_active = found != code.end() && trace_->layers[layer].is_read[clamp.position];
-      features.push_back(clamp.feature);
       changes.push_back(clamp.value - (is_active ? found->value : 0));
     }
     const Tensor vectors = transcoder.decoder_rows(features).mul(to_tensor(changes, model_->device()).view({-1, 1, 1}));

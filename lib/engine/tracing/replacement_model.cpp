@@ -87,20 +87,19 @@ Tensor ReplacementModel::token_vectors(const PromptTrace& trace) const {
 }
 
 std::vector<GraphNode> ReplacementModel::find_features(const std::vector<TokenId>& tokens,
-                                                       std::vector<PromptTrace::Layer>& layers) const {
+                                                       std::vector<PromptTrace::Layer>& layers) {
   TokenRows rows{tokens, std::vector<Index>(tokens.size())};
   std::iota(rows.positions.begin(), rows.positions.end(), 0);
   std::vector<GraphNode> features;
   for (std::int32_t layer = 0; layer < architecture_.layers(); ++layer) {
-    const Transcoder& own = transcoders_[layer];
+    Transcoder& own = transcoders_[layer];
     PromptTrace::Layer& seen = layers[layer];
     seen.is_read =
         choose_tokens(own.recipe(), own.config(), architecture_.bos, seen.inputs, own.as_target(seen.outputs), rows)
             .is_read;
     seen.is_read.front() = false;
-    const SparseCodes codes = own.encode(seen.inputs);
+    const SparseCodes codes = own.encode(seen.inputs, seen.is_read);
     for (std::int32_t position = 0; position < codes.rows(); ++position) {
-      if (!seen.is_read[position]) continue;
       for (const auto [feature, value] : codes[position])
         features.push_back({GraphNode::Kind::feature, layer, position, feature, value});
     }

@@ -14,26 +14,12 @@
 #include "features/inputs/scores.hpp"
 #include "features/training/held_out_loss.hpp"
 #include "features/training/trainer.hpp"
+#include "features/training/training_plan.hpp"
 #include "job/save_points.hpp"
 #include "load/text/plain_english.hpp"
 
 namespace mechgraph {
 namespace {
-
-/// How the text is dealt to the buffers.
-struct BufferRounds {
-  BufferRounds(const TrainingText& text, const TrainerSettings& settings, int ranks) {
-    const Index rounds = ceil_div(text.tokens(), settings.buffer_tokens * ranks);
-    round_tokens = ceil_div(text.tokens(), rounds * ranks);
-    // A corpus that fits the buffers goes through the model once, and all passes are made over those.
-    count = rounds == 1 ? 1 : settings.passes;
-  }
-
-  /// For each rank.
-  Index round_tokens;
-  /// Of the whole text.
-  Index count;
-};
 
 /// One bar for the model's work and the dictionaries'. Each kind counts by its multiplications, so that the time left
 /// holds while they take turns. It shows the tokens of all passes.
@@ -65,20 +51,6 @@ class TrainingProgress {
   double done_ = 0;
 };
 
-PassMember training_member(const Trainee& trainee, const TrainingText& text) {
-  const TrainerSettings& settings = trainee.trainer;
-  const LearnerShape shape = learner_shape(trainee.model.architecture, trainee.recipe, settings);
-  const Index row = (shape.d_in + shape.d_out.value_or(0)) * Index{sizeof(float)};
-  // A round ends with a whole segment.
-  const Index tokens = std::min(BufferRounds(text, settings, trainee.out->comm().size()).round_tokens + segment_tokens,
-                                text.training_tokens());
-  // Each parameter has its gradient and Adam's two moments.
-  return {
-      trainee.recipe,
-      fmt::format("the training at {}, with its --train.latents and --train.buffer-tokens", trainee.recipe.hook.name()),
-      tokens * row + 4 * shape.parameters() * Index{sizeof(float)}, (settings.latents + 4 * settings.batch) * row};
-}
-
 /// Why a training gave a useless dictionary, as far as its settings can tell.
 std::string likely_cause(const TrainerSettings& settings, Index tokens) {
   if (settings.learning_rate > 0.05) return fmt::format("--train.learning-rate {} is too high", settings.learning_rate);
@@ -102,8 +74,7 @@ std::string explain_failure(const Trainee& trainee, const TrainingRecord& record
 /// Every member function is collective.
 class TrainingPass {
  public:
-  /// `device` is that of `left_for_batches`.
-  TrainingPass(std::vector<const Trainee*> trainees, const TrainingText& text, const Device& device);
+  TrainingPass(std::vector<const Trainee*> trainees, const TrainingText& text, const PassPlan& plan);
 
   /// From the checkpoints if there are any, and saving them from time to time and when asked to stop.
   void train();
@@ -130,10 +101,10 @@ class TrainingPass {
   Ragged<TokenId> held_out_;
 };
 
-TrainingPass::TrainingPass(std::vector<const Trainee*> trainees, const TrainingText& text, const Device& device)
+TrainingPass::TrainingPass(std::vector<const Trainee*> trainees, const TrainingText& text, const PassPlan& plan)
     : trainees_(std::move(trainees)),
       text_(&text),
-      device_(device),
+      device_(plan.device),
       comm_(trainees_.front()->out->comm()),
       settings_(&trainees_.front()->resolved),
       save_points_(comm_.as_team(), settings_->checkpoint_steps, [this] { save(); }) {
@@ -141,10 +112,10 @@ TrainingPass::TrainingPass(std::vector<const Trainee*> trainees, const TrainingT
   for (const Trainee* trainee : trainees_) {
     recipes.push_back(trainee->recipe);
     trainers_.emplace_back(trainee->model, trainee->recipe, trainees_.front()->trainer, settings_->seed,
-                           text.training_tokens() * trainees_.front()->trainer.passes, device, comm_.as_team());
+                           text.training_tokens() * trainees_.front()->trainer.passes, device_, comm_.as_team());
   }
   // The last has the deepest hook, and so all the files of a sharded model.
-  comm_.agree([&] { reader_ = std::make_unique<InputReader>(*trainees_.back()->model.checkpoint(), recipes, device); });
+  comm_.agree([&] { reader_ = std::make_unique<InputReader>(*trainees_.back()->model.checkpoint(), recipes, plan); });
 }
 
 void TrainingPass::save() {
@@ -174,7 +145,7 @@ void TrainingPass::train() {
 
 void TrainingPass::read_all() {
   const Index passes = trainees_.front()->trainer.passes;
-  const BufferRounds readings(*text_, trainees_.front()->trainer, comm_.size());
+  const BufferRounds readings(TrainingSize::of(*text_, comm_.size()), trainees_.front()->trainer);
   TrainingProgress progress(trainees_, text_->training_tokens(), readings.count);
   for (Index reading = 0; reading < readings.count; ++reading) {
     TokenStream stream = text_->stream();
@@ -236,7 +207,8 @@ std::vector<std::string> TrainingPass::finish(const TrainingInputs& inputs, cons
   }
   std::vector<Index> all(trainers_.size());
   std::iota(all.begin(), all.end(), 0);
-  const std::vector<Encoded> on_held_out = comm_.agreed([&] { return reader_->encode(held_out_, all, dictionaries); });
+  const std::vector<Encoded> on_held_out =
+      comm_.agreed([&] { return reader_->encode(held_out_, all, PassDictionaries(dictionaries)); });
   for (const Index member : all) {
     TrainingRecord& record = records[member];
     CodeTally tally(record.latents);
@@ -248,7 +220,8 @@ std::vector<std::string> TrainingPass::finish(const TrainingInputs& inputs, cons
     record.explained_variance = comm_.broadcast_value(scores.explained_variance);
   }
   comm_.on_root([&] {
-    const std::vector<Encoded> on_english = reader_->encode(plain_english(*inputs.tokenizer), all, dictionaries);
+    const std::vector<Encoded> on_english =
+        reader_->encode(plain_english(*inputs.tokenizer), all, PassDictionaries(dictionaries));
     for (const Index member : all)
       records[member].english_explained_variance = on_english[member].reconstruction.explained_variance();
   });
@@ -279,8 +252,9 @@ void train_in_passes(const std::vector<const Trainee*>& trainees, const Training
   const TrainingText& text = *inputs.text;
   const Architecture& model = trainees.front()->model.architecture;
   std::vector<PassMember> members(trainees.size());
-  std::ranges::transform(trainees, members.begin(),
-                         [&](const Trainee* trainee) { return training_member(*trainee, text); });
+  std::ranges::transform(trainees, members.begin(), [&](const Trainee* trainee) {
+    return training_member(*trainee, TrainingSize::of(text, trainee->out->comm().size()));
+  });
   const Ragged<Index> passes =
       trainees.front()->out->comm().agreed([&] { return plan_passes(model, members, device); });
   if (passes.rows() > 1) {
@@ -300,7 +274,9 @@ void train_in_passes(const std::vector<const Trainee*>& trainees, const Training
       together.push_back(trainees[place]);
       needs.push_back(members[place]);
     }
-    TrainingPass pass(together, text, left_for_batches(model, needs, device));
+    const PassPlan plan = plan_pass(model, needs, device);
+    note_turns("train", model, needs.front().recipe.context_size, plan);
+    TrainingPass pass(together, text, plan);
     pass.train();
     std::ranges::move(pass.finish(inputs, device), std::back_inserter(failures));
   }
