@@ -1,4 +1,4 @@
-"""Reads the results of mechgraph as pandas DataFrames. It only reads files, and runs nothing.
+"""Reads the results of mechgraph as pandas DataFrames, and writes activations for it. It never runs the program.
 
 run = mechgraph.open("runs/mine")
 run.features, run.families, run.contexts(1234)
@@ -16,6 +16,7 @@ from .circuits import Circuits
 from .files import read_json
 from .groups import RunSet, Sweep
 from .run import Run
+from .streaming import stream_activations
 from .writing import write_activations
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "Sweep",
     "open",
     "read_answer",
+    "stream_activations",
     "write_activations",
 ]
 
