@@ -12,6 +12,8 @@ from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerFast
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+sys.path.append(str(FIXTURES))
+from make_chats import on_the_fixed_day  # noqa: E402
 
 
 def check(program: str, template: Path, scratch: Path) -> str:
@@ -20,7 +22,8 @@ def check(program: str, template: Path, scratch: Path) -> str:
     chats, expected = [], []
     for chat in json.loads((FIXTURES / "chats.json").read_text())["chats"]:
         try:
-            expected.append(tokenizer.apply_chat_template(chat, date_string="26 Jul 2024")["input_ids"])
+            with on_the_fixed_day():
+                expected.append(tokenizer.apply_chat_template(chat, date_string="26 Jul 2024")["input_ids"])
             chats.append(chat)
         except (TemplateError, TypeError):
             continue

@@ -28,6 +28,9 @@ FAMILIES = {
     "gemma-3": "gemma3",
     "gemma-2-": "gemma2",
     "gemma": "gemma",
+    "gpt-oss": "gpt-oss",
+    "qwen3.5-35b": "qwen3_5-moe",
+    "qwen3.5": "qwen3_5",
     "a3b": "qwen3-moe",
 }
 FAMILIES |= {"qwen3": "qwen3", "qwen2": "qwen2", "mistral": "mistral", "llama": "llama"}
@@ -130,6 +133,6 @@ def run(bench: Bench) -> None:
     total, supported = counts.total(), counts.pop(("", ""), 0)
     for (name, reason), count in counts.items():
         print(f"{count:6,}  {name}: {reason}")
-    print(f"{supported:,} of {total:,} entries are supported: {supported / total:.1%}")
-    if supported < 0.97 * total:
-        sys.exit("That is below 97%.")
+    print(f"{supported:,} of {total:,} entries are supported: {supported / total:.2%}")
+    if supported < 0.999 * total:
+        sys.exit("That is below 99.9%.")

@@ -56,7 +56,7 @@ void read_grid(const Path& file) {
 
 /// The file's name is that of the field to read.
 void read_corpus(const Path& file) {
-  static const ChatTemplate chatml(read_file(fixture("chat-templates/chatml-with-reasoning.jinja")), "", "");
+  static const ChatTemplate chatml(read_file(fixture("chat-templates/chatml-with-reasoning.jinja")), {}, "");
   const DocumentOptions options{
       .text_field = file.stem(),
       .vocabulary = 1000,
@@ -190,9 +190,10 @@ const std::vector<Parser>& parsers() {
       {"corpus-arrow", "messages.arrow", read_corpus,
        contents({"data-sets/saved/data-00000-of-00001.arrow", "data-sets/rows.feather"})},
       {"chat-template", "a",
-       [](const Path& file) { ChatTemplate(read_text_file(file), "", "").render({{"user", "a"}}, ""); },
+       [](const Path& file) { ChatTemplate(read_text_file(file), {}, "").render({{"user", "a"}}, ""); },
        contents({"chat-templates/gemma-with-system.jinja", "chat-templates/llama3-with-dates.jinja",
-                 "chat-templates/chatml-with-system.jinja"})},
+                 "chat-templates/chatml-with-system.jinja", "chat-templates/gemma4.jinja",
+                 "chat-templates/harmony.jinja", "chat-templates/olmo3.jinja", "chat-templates/qwen3.5.jinja"})},
       {"data-set-card",
        "a",
        [](const Path& file) { read_subsets(file); },

@@ -27,6 +27,8 @@ PUBLISHED = [
     ("gemma-scope-2-4b-pt-att-all", "layer_0_width_16k_l0_big", 0.5),
     ("mwhanna-qwen3-0.6b-transcoders-lowl0", "layer_5", 0.25),
     ("qwen-scope-3-1.7b-base-w32k-l100", "layer5", 0.6),
+    ("qwen-scope-3.5-2b-base-w32k-l100", "layer5", 0.6),
+    ("decoderesearch/gemma-4-saes", "gemma-4-e2b/btk-mat-layer-6-k-100", 0.5),
     ("llama_scope_lxr_8x", "l3r_8x", 0.5),
     ("llama_scope_r1_distill", "l1r_800m_slimpajama", 0.5),
     ("goodfire-llama-3.1-8b-instruct", "layer_19", 0.5),

@@ -28,7 +28,7 @@ class Text : public testing::Test {
 TEST_F(Text, TokenIdsEqualThoseOfTokenizers) {
   const Json cases = read_json(fixture("tokens.json"));
   const std::vector<std::string> texts = cases["texts"];
-  ASSERT_EQ(cases.size(), 11U);
+  ASSERT_EQ(cases.size(), 14U);
   for (const auto& expected : cases.items()) {
     if (expected.key() == "texts") continue;
     const Tokenizer tokenizer = tokenizer_of(expected.key());
@@ -52,6 +52,13 @@ TEST_F(Text, SpecialTokensBecomeTheIdsOfTokenizers) {
       EXPECT_EQ(Json(tokenizer.encode(texts[i])), expected["ids"][i]) << name << expected["patch"] << ": " << texts[i];
     }
   }
+}
+
+TEST_F(Text, GemmaExpectsBosEvenWhereOnlyItsChatTemplateAddsIt) {
+  const std::string plain = read_file(fixture("tiny-gemma2/tokenizer.json"));
+  const Tokenizer gemma(own.write("tokenizer.json", replace_all(plain, R"("<s>")", R"("<bos>")")));
+  EXPECT_TRUE(gemma.expects_bos() && !gemma.adds_bos());
+  EXPECT_FALSE(tokenizer_of("tiny-gemma2/tokenizer.json").expects_bos());
 }
 
 TEST(Merges, ShortAndLongWordsFollowTheDefinition) {

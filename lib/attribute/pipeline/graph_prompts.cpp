@@ -41,7 +41,7 @@ class PromptList {
       return;
     }
     if (!document.ids.empty()) prompt.text = escape_invalid_bytes(tokenizer_->decode(tokens));
-    if (tokens.front() != model_->bos && (tokenizer_->adds_bos() || !markers_.is_special(tokens.front())))
+    if (tokens.front() != model_->bos && (tokenizer_->expects_bos() || !markers_.is_special(tokens.front())))
       tokens.insert(tokens.begin(), model_->bos);
     if (tokens.size() == 1) bad_input("{} is only a special token, which has no features", prompt.description());
     if (std::ssize(tokens) > model_->max_positions)

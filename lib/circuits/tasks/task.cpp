@@ -105,7 +105,7 @@ Task::Task(TaskSettings settings, const Tokenizer& tokenizer, TokenId bos, Index
 
   settings_.swap_answers = settings_.swap_answers.value_or(false);
   const auto settle_bos = [&](bool file_wants_it) {
-    settings_.prepend_bos = settings_.prepend_bos.value_or(file_wants_it || tokenizer.adds_bos());
+    settings_.prepend_bos = settings_.prepend_bos.value_or(file_wants_it || tokenizer.expects_bos());
     if (settings_.prepend_bos == true) tokenize_.bos = bos;
   };
   std::string& name = settings_.name;

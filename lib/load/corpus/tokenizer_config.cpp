@@ -44,8 +44,7 @@ ChatTemplate TokenizerConfig::chat_template(std::string_view where) const {
         "text{}",
         where, origin_, advice_if_offline_);
   }
-  const auto bos = named_tokens.find("bos_token");
-  return {jinja_, bos == named_tokens.end() ? "" : bos->second, origin_};
+  return {jinja_, named_tokens, origin_};
 }
 
 }  // namespace mechgraph

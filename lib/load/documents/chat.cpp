@@ -32,7 +32,11 @@ ChatMessage message_of(const JsonFields& fields) {
   const Json& text = is_one_part ? content[0]["text"] : content;
   if (!text.is_string()) fields.wrong_value(content_key, fmt::format("it must be one text. {}", chat_advice));
   ChatMessage message{role->second, text};
-  if (fields.has("reasoning_content")) message.reasoning = fields.get<std::string>("reasoning_content");
+  // transformers takes the first of these for all three.
+  for (const char* key : {"reasoning_content", "thinking", "reasoning"}) {
+    if (!message.reasoning && fields.has(key) && fields.at(key).is_string())
+      message.reasoning = fields.get<std::string>(key);
+  }
   return message;
 }
 

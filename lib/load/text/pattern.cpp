@@ -76,4 +76,10 @@ void Pattern::split(std::string_view text, const std::function<void(std::string_
   if (at < text.size()) visit(text.substr(at), false);
 }
 
+bool Pattern::covers(std::string_view text) const {
+  bool is_covered = true;
+  split(text, [&](std::string_view /*piece*/, bool matched) { is_covered = is_covered && matched; });
+  return is_covered;
+}
+
 }  // namespace mechgraph

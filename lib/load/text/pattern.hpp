@@ -20,6 +20,8 @@ class Pattern {
 
   /// Visits the matches and the stretches between them, in order. `text` must be valid UTF-8.
   void split(std::string_view text, const std::function<void(std::string_view piece, bool matched)>& visit) const;
+  /// Whether `text` is nothing but matches, one after another.
+  bool covers(std::string_view text) const;
 
  private:
   std::shared_ptr<pcre2_real_code_8> code_;

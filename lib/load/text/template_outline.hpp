@@ -7,11 +7,12 @@
 
 namespace mechgraph {
 
-/// What a Jinja template is made of, without its comments and layout. It is not run.
+/// What a Jinja template is made of, as far as a chat of plain texts reaches it. It is not run.
 struct TemplateOutline {
   explicit TemplateOutline(std::string_view jinja);
 
-  /// All tags in one spelling: no spaces, a['b'] as a.b, strings unescaped between backticks, and `a`+`b` as `ab`.
+  /// The tags in one spelling, each ended by a semicolon: no spaces, a['b'] as a.b, strings unescaped between
+  /// backticks, prints that follow one another as one sum, and `a`+`b` as `ab`.
   std::string code;
   /// Names of variables, attributes, filters and statements.
   std::set<std::string> words;
@@ -25,8 +26,7 @@ struct TemplateOutline {
   std::string between(std::string_view before, std::string_view after) const;
 
  private:
-  void add_tag(std::string_view tag);
-  void add_string(std::string text);
+  void add_part(const std::string& part);
 };
 
 }  // namespace mechgraph

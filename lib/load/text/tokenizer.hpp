@@ -42,6 +42,8 @@ class Tokenizer {
   }
   /// Whether transformers puts a special token before each text, as it does for Llama, Mistral and Gemma.
   bool adds_bos() const { return adds_bos_; }
+  /// Whether the model's texts began with BOS in training. Gemma 4's chat models leave it to their template to add.
+  bool expects_bos() const { return adds_bos_ || special_tokens_.contains("<bos>"); }
 
   Index size() const { return std::ssize(token_bytes_); }
   /// Each id's text, a byte that is not valid UTF-8 written as <0xE6>.

@@ -22,7 +22,7 @@ class Prompts : public testing::Test {
   }
 
   const Scratch folder;
-  const ChatTemplate chatml{read_file(fixture("chat-templates/chatml.jinja")), "", "a file"};
+  const ChatTemplate chatml{read_file(fixture("chat-templates/chatml.jinja")), {}, "a file"};
   Index empty_rows = 0;
 };
 

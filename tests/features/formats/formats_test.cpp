@@ -234,7 +234,15 @@ TEST(Releases, AllAreListedAndSearchedByWholeNumbers) {
   };
   EXPECT_THAT(problem("gpt2-smal-res-jb"), HasSubstr("Did you mean gpt2-small-res-jb?"));
   EXPECT_THAT(problem("gpt2-small-hook-z-kk/blocks.3.hookz"), HasSubstr("Did you mean blocks.3.hook_z?"));
-  EXPECT_THAT(problem("qwen-scope-3.5-2b-base-w32k-l50/layer0"), HasSubstr("gated DeltaNets"));
+  EXPECT_THAT(problem("temporal-sae-gemma-2-2b/blocks.12.hook_resid_post"), HasSubstr("attends to earlier tokens"));
+  for (auto [name, id, place] :
+       {std::tuple<std::string, std::string, std::string>{"qwen-scope-3.5-2b-base-w32k-l50", "layer7",
+                                                          "Qwen/SAE-Res-Qwen3.5-2B-Base-W32K-L0_50/layer7.sae.pt"},
+        {"gpt-oss-20b-andyrdt", "resid_post_layer_3_trainer_0",
+         "andyrdt/saes-gpt-oss-20b/resid_post_layer_3/trainer_0"}}) {
+    resolve_release(name, id);
+    EXPECT_EQ(fmt::format("{}/{}", name, id), place);
+  }
 }
 
 TEST_F(Formats, AHookIsNeverGuessed) {
