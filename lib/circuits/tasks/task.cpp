@@ -81,9 +81,9 @@ Options TaskSettings::options() {
   return {
       task,
       integer_option("task.seed", seed, 0, std::numeric_limits<Index>::max(), "auto", "fixes the split; auto is 42"),
-      flag_option(
-          "task.prepend-bos", prepend_bos,
-          "start each prompt with BOS; by default if the tokenizer does, and for ioi-mib and files of EAP-IG and MIB"),
+      flag_option("task.prepend-bos", prepend_bos,
+                  "start each prompt with BOS; by default if the model expects it, and for ioi-mib and files of EAP-IG "
+                  "and MIB"),
       flag_option("task.swap-answers", swap_answers, "want the bad answers, as a control"),
       flag_option("task.check", check,
                   "false goes on even if the model is no better than a constant answer or the empty circuit"),

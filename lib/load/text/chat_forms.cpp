@@ -38,7 +38,7 @@ bool has_turns_by_role(const TemplateOutline& outline, std::string_view before, 
 }
 
 bool trims(const TemplateOutline& outline) {
-  return outline.has("+message.content|trim+");
+  return outline.has("+message.content|trim+") || outline.has("setcontent=message.content|trim;");
 }
 
 FoundRules read_gemma(const TemplateOutline& outline) {
