@@ -29,8 +29,8 @@ FAMILIES = {
     "gemma-2-": "gemma2",
     "gemma": "gemma",
     "gpt-oss": "gpt-oss",
-    "qwen3.5-35b": "qwen3_5-moe",
-    "qwen3.5": "qwen3_5",
+    "qwen3.5-35b": "qwen3.5-moe",
+    "qwen3.5": "qwen3.5",
     "a3b": "qwen3-moe",
 }
 FAMILIES |= {"qwen3": "qwen3", "qwen2": "qwen2", "mistral": "mistral", "llama": "llama"}
@@ -49,9 +49,8 @@ def write_model(folder: Path, name: str) -> Path:
     family = next(family for pattern, family in FAMILIES.items() if pattern in name.lower())
     tiny = FIXTURES / f"tiny-{family}"
     config = json.loads((tiny / "config.json").read_text())
-    layouts.save(
-        folder / family / "config.json", config | {"n_layer": 80, "num_hidden_layers": 80, "layer_types": None}
-    )
+    config.get("text_config", config).update(n_layer=80, num_hidden_layers=80, layer_types=None)
+    layouts.save(folder / family / "config.json", config)
     (folder / family / "tokenizer.json").write_bytes((tiny / "tokenizer.json").read_bytes())
     return folder / family
 
