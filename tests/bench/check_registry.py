@@ -28,6 +28,9 @@ FAMILIES = {
     "gemma-3": "gemma3",
     "gemma-2-": "gemma2",
     "gemma": "gemma",
+    "gpt-oss": "gpt-oss",
+    "qwen3.5-35b": "qwen3.5-moe",
+    "qwen3.5": "qwen3.5",
     "a3b": "qwen3-moe",
 }
 FAMILIES |= {"qwen3": "qwen3", "qwen2": "qwen2", "mistral": "mistral", "llama": "llama"}
@@ -46,9 +49,8 @@ def write_model(folder: Path, name: str) -> Path:
     family = next(family for pattern, family in FAMILIES.items() if pattern in name.lower())
     tiny = FIXTURES / f"tiny-{family}"
     config = json.loads((tiny / "config.json").read_text())
-    layouts.save(
-        folder / family / "config.json", config | {"n_layer": 80, "num_hidden_layers": 80, "layer_types": None}
-    )
+    config.get("text_config", config).update(n_layer=80, num_hidden_layers=80, layer_types=None)
+    layouts.save(folder / family / "config.json", config)
     (folder / family / "tokenizer.json").write_bytes((tiny / "tokenizer.json").read_bytes())
     return folder / family
 
@@ -130,6 +132,6 @@ def run(bench: Bench) -> None:
     total, supported = counts.total(), counts.pop(("", ""), 0)
     for (name, reason), count in counts.items():
         print(f"{count:6,}  {name}: {reason}")
-    print(f"{supported:,} of {total:,} entries are supported: {supported / total:.1%}")
-    if supported < 0.97 * total:
-        sys.exit("That is below 97%.")
+    print(f"{supported:,} of {total:,} entries are supported: {supported / total:.2%}")
+    if supported < 0.999 * total:
+        sys.exit("That is below 99.9%.")
