@@ -9,10 +9,10 @@ std::optional<CommandInfo> find_command(const std::vector<std::string>& argument
 
 /// A command with its arguments read.
 struct Call {
-  /// `arguments` start with the command's name. Refuses whatever is wrong with them.
+  /// `arguments` start with the command's name. Throws an InputError if they are wrong.
   explicit Call(const std::vector<std::string>& arguments);
 
-  /// To stdout. Returns the exit code.
+  /// Prints the result to stdout. Returns the exit code.
   int print(const Result& result) const;
 
   std::string name;

@@ -15,21 +15,21 @@
 
 namespace mechgraph {
 
-/// What a command prints to stdout: `document` for people, or `json` with --json. The root's counts.
+/// What a command prints to stdout: `document` for people, or `json` with --json. Only the root's result is printed.
 struct Result {
   Json json;
   /// In place of a document, for output that other programs read, such as a list of edges.
   std::string text;
   int exit_code = 0;
   Document document;
-  /// In place of all those, for output that need not fit in memory. It hands its pieces to `write`.
+  /// In place of `json`, `text` and `document`, for output that may not fit in memory. It hands its pieces to `write`.
   std::function<void(bool as_json, const std::function<void(std::string_view)>& write)> stream;
 
   /// Says where the command's report is.
   void add_report(const Path& page);
 };
 
-/// What a command runs in.
+/// What a running command is given: its ranks, the MPI session and its operands.
 struct Job {
   Communicator comm;
   const Session* session;
@@ -38,14 +38,14 @@ struct Job {
 
   /// Sets this rank's threads.
   void use_threads(const ComputeSettings& settings) const;
-  /// Collective. The same, and picks this rank's device with its budget. A GPU is checked against the CPU.
+  /// Collective. Sets the threads, and picks this rank's device with its budget. A GPU is checked against the CPU.
   Device use_device(const ComputeSettings& settings) const;
 };
 
 class Command {
  public:
   virtual ~Command() = default;
-  /// Bound to this object.
+  /// The command's options, which point into this object.
   virtual Options options() = 0;
   /// Collective.
   virtual Result run(const Job& job) = 0;
@@ -55,11 +55,11 @@ class Command {
   virtual Submission plan(const Job& job, const Site& site, const BatchJob& whole);
 };
 
-/// One that only reads a little, and so starts no MPI.
+/// A command that only reads a little, and so starts no MPI.
 class LocalCommand : public Command {
  public:
   virtual Result run_alone(const std::vector<std::string>& operands) = 0;
-  /// Under a launcher, the root does it.
+  /// Under a launcher, only the root calls `run_alone`.
   Result run(const Job& job) final;
 };
 
@@ -81,10 +81,10 @@ std::unique_ptr<Command> make_command() {
 
 Option force_option(Destination& destination);
 
-/// Through these, `parse_arguments` tells the destination the file of --config, and the paths of all inputs.
+/// Options through which `parse_arguments` gives the destination the file of --config and the paths of all inputs.
 Options hidden_options(Destination& destination);
 
-/// `out`, and those two.
+/// --out, with `force_option` and `hidden_options`.
 Options destination_options(Destination& destination, const std::string& help = "the folder to write");
 
 }  // namespace mechgraph

@@ -8,9 +8,9 @@
 namespace mechgraph {
 
 std::string program_help(const std::vector<CommandInfo>& commands);
-/// `versions` is by name.
+/// `versions` is an object from each component's name to its version.
 std::string describe_versions(Json versions);
-/// `options` still have their defaults.
+/// `options` must still have their defaults, which the help shows.
 std::string command_help(const CommandInfo& command, const Options& options);
 
 }  // namespace mechgraph

@@ -12,13 +12,13 @@ void add_member(Result& all, const std::string& name, Result member);
 
 /// The names of the runs in a set's folder, or one empty name for any other folder. Not collective.
 std::vector<std::string> run_names(const Path& folder);
-/// The folder of such a name.
+/// The folder of the run with a name from `run_names`.
 Path member_folder(const Path& folder, const std::string& name);
 
-/// However they are spelled. Neither need exist.
+/// Whether two paths name one folder, however they are spelled. Neither need exist.
 bool is_same_folder(const Path& a, const Path& b);
 
-/// What `run` and `collect` print for one run or a set. There may be no `reports`.
+/// What `run` and `collect` print for one run or a set. `reports` may be empty.
 Result result_of_runs(const std::vector<std::string>& names, const std::vector<RunSummary>& summaries,
                       const std::vector<Path>& reports = {});
 

@@ -5,7 +5,7 @@
 
 namespace mechgraph {
 
-/// One whose operands are circuit files, which it runs in the model.
+/// A command whose operands are circuit files, which it runs in the model.
 class ScoringCommand : public Command {
  public:
   Options options() final { return join({own_options(), settings_.options()}); }

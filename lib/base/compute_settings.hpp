@@ -7,8 +7,8 @@
 
 namespace mechgraph {
 
-/// Of the operands of the linear layers. Sums and the residual stream are always fp32. `tf32` lets a GPU round fp32
-/// operands to 10 bits; any other device computes it as fp32.
+/// The precision of the linear layers' operands. Sums and the residual stream are always fp32. `tf32` lets a GPU round
+/// fp32 operands to 10 bits; any other device computes it as fp32.
 enum class Precision { fp32, bf16, tf32 };
 
 struct ComputeSettings {
@@ -19,7 +19,7 @@ struct ComputeSettings {
   std::optional<Index> memory;
 
   Options options();
-  /// Of those, the one that changes results by more than rounding.
+  /// --precision alone: the only one of `options` that changes results by more than rounding.
   Option precision_option();
   Option threads_option();
 };

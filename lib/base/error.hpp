@@ -24,13 +24,13 @@ class AgreedError : public InputError, public Agreed {
   using InputError::InputError;
 };
 
-/// Such as a loss that is NaN once the ranks have summed it.
+/// A failure that all ranks meet together, such as a loss that is NaN once they have summed it.
 class AgreedFailure : public std::runtime_error, public Agreed {
  public:
   using std::runtime_error::runtime_error;
 };
 
-/// For people: without the stack trace that libtorch appends to its errors.
+/// The error's message, without the stack trace that libtorch appends.
 std::string cause_of(const std::exception& error);
 
 /// The message names the file, line or option, the value, and what to do.

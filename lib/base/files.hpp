@@ -18,7 +18,7 @@ std::string read_file(const Path& path, Index max_bytes = Index{1} << 28);
 /// Bytes [range.begin, range.end) of a file.
 std::string read_file(const Path& path, Range range);
 
-/// Whether a path from elsewhere, joined to a folder, names something within that.
+/// Whether an untrusted relative path, joined to a folder, stays within that folder.
 bool stays_inside(std::string_view relative);
 
 /// The entries of a folder that have this extension, by name. None if there is no such folder.

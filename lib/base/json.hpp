@@ -11,7 +11,7 @@
 #include "base/types.hpp"
 #include "base/writing.hpp"
 
-// json.cpp compiles its members for all other files.
+// Instantiated once in json.cpp, so that other files compile faster.
 extern template class nlohmann::basic_json<>;
 
 namespace mechgraph {
@@ -19,7 +19,7 @@ namespace mechgraph {
 using Json = nlohmann::json;
 
 std::string format_json(const Json& value);
-/// On one line, without its end. A byte that is not UTF-8 becomes U+FFFD.
+/// JSON on one line, without a line end. A byte that is not UTF-8 becomes U+FFFD.
 std::string format_json_line(const Json& value);
 void write_json(const Target& target, const Json& value);
 
@@ -57,11 +57,11 @@ class JsonFields {
   [[noreturn]] void wrong_value(std::string_view key, std::string_view reason) const;
 
  private:
-  /// The library would cut any number down to the type that is asked for.
+  /// Whether the numbers in `value` fit T. nlohmann's `get` would silently narrow them.
   template <typename T>
   static bool numbers_fit(const Json& value) {
     if constexpr (std::is_arithmetic_v<T> && !std::is_same_v<T, bool>) {
-      if (!value.is_number()) return true;  // `get` has a message for that
+      if (!value.is_number()) return true;  // `get` reports the wrong type
       const auto number = value.get<long double>();
       return number >= std::numeric_limits<T>::lowest() && number <= std::numeric_limits<T>::max() &&
              (std::is_floating_point_v<T> || number == std::floor(number));

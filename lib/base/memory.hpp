@@ -12,26 +12,25 @@ namespace mechgraph {
 /// and its rlimits allow, less what it holds. What other processes hold is not counted.
 Index memory_left();
 
-/// Gives the system back the pages of the small blocks that were freed. Large blocks are mapped anew, and so would come
-/// on top of them.
+/// Returns the pages of freed small blocks to the system. Large blocks are mapped anew, and so cannot reuse them.
 void release_freed_memory();
 
 /// What one rank may hold on its device. It follows the job's limits and never the free memory, because it sets the
 /// shapes of batches, and shapes decide rounding.
 struct Budget {
   Index bytes = std::numeric_limits<Index>::max();
-  /// For people, such as "the 8.0 GB of --memory".
+  /// Where the limit comes from, for messages, such as "the 8.0 GB of --memory".
   std::string origin;
 
-  /// What is left beside `held` bytes. Refuses what cannot fit, under the name `what`.
+  /// The budget that is left after `held` bytes. If they do not fit, the error calls them `what`.
   Budget less(Index held, std::string_view what) const;
   Budget share(Index parts) const { return {bytes / parts, origin}; }
-  /// `most`, halved until that many rows fit. At least 1.
+  /// How many rows fit the budget: `most`, halved until they do. At least 1.
   Index rows(Index bytes_per_row, Index most) const;
 };
 
-/// For each of a node's `ranks`: its share of the node's memory or of its cgroups' limit, or what its rlimits leave,
-/// less what the program needs for itself.
+/// The budget of one of a node's `ranks`: its share of the node's memory or of its cgroups' limit, or what its rlimits
+/// leave, less what the program needs for itself.
 Budget host_budget(int ranks);
 
 /// Such as "6.4 GB" or "120 MB".

@@ -20,7 +20,7 @@ struct Option {
   enum class Place { none, path, path_or_hub_id, file_or_name };
 
   std::string name;  ///< such as "graph.window"
-  /// Without it, --help does not list the option.
+  /// If empty, --help does not list the option.
   std::string help;
   /// Checks and stores one value, or throws an InputError that says what is allowed.
   std::function<void(const std::string&)> set;
@@ -35,10 +35,10 @@ struct Option {
   bool repeats() const { return arity == Arity::repeated || arity == Arity::list; }
 };
 
-/// Whether a value, which would be at `path` if it were one, is a path and not a name.
+/// Whether an option's value is a path and not a name. `path` is where the value points if read as a path.
 bool is_path(Option::Place place, const Path& path);
 
-/// A path as an absolute one, for a job that may start in another folder. A name stays as it is.
+/// Makes a value absolute if it is a path, for a job that may start in another folder. A name stays as it is.
 std::string anchored(std::string_view value, Option::Place place);
 
 /// Whether a corpus's path is an address on the hub, such as hf://datasets/OWNER/NAME.
@@ -91,10 +91,10 @@ Option enum_option(std::string name, Enum& target, const std::vector<std::string
 /// An option's name as people type it, such as Graph.Top_Tokens, in its one spelling.
 std::string canonical_name(std::string_view name);
 
-/// All but those of these names.
+/// The options, less those with these names.
 Options without(Options options, std::initializer_list<std::string_view> names);
 
-/// By name, those that have a value. A repeatable one has a list.
+/// An object from name to value, for the options that are set. A repeatable option has a list.
 Json values_of(const Options& options);
 
 }  // namespace mechgraph

@@ -25,11 +25,11 @@ struct Ragged {
     values.insert(values.end(), row.begin(), row.end());
     end_row();
   }
-  /// As consecutive rows of `piece` values; the last may be shorter.
+  /// Appends `row` as consecutive rows of `piece` values; the last may be shorter.
   void push_back_in_pieces(std::span<const T> row, std::size_t piece) {
     for (std::size_t at = 0; at < row.size(); at += piece) push_back(row.subspan(at, std::min(piece, row.size() - at)));
   }
-  /// Makes a row of the values added since the last one.
+  /// Makes a row of the values that were added since the last row ended.
   void end_row() { offsets.push_back(std::ssize(values)); }
   void append(const Ragged& other) {
     for (Index row = 0; row < other.rows(); ++row) push_back(other[row]);

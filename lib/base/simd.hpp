@@ -37,8 +37,9 @@ template <typename Loop>
   return loop(std::integral_constant<Index, 4>());
 }
 
-/// Compiles a hot loop, with all that it calls, once for each instruction set, and runs that of `simd_lanes`. The loop
-/// gets the lanes as a constant. It should capture numbers and pointers by value, so that they stay in registers.
+/// Compiles a hot loop, with all that it calls, once for each instruction set, and runs the version that `simd_lanes`
+/// picks. The loop gets the lanes as a constant. It should capture numbers and pointers by value, so that they stay in
+/// registers.
 template <typename Loop>
 auto vectorized(Loop loop) {
   const Index lanes = simd_lanes();

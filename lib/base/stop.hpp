@@ -14,7 +14,7 @@ class Stopped : public std::runtime_error {
 /// ends the process at once, which is safe too, but loses what was not saved.
 void catch_stop_signals();
 
-/// On this rank. The ranks must agree before they act on it.
+/// Whether this rank has had a stop signal. The ranks must agree before they act on it.
 bool stop_requested();
 
 }  // namespace mechgraph

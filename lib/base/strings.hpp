@@ -14,10 +14,10 @@ std::string lower_case(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
-// Of UTF-8.
+// Whether the byte starts a UTF-8 character.
 bool starts_character(unsigned char byte);
 Index count_characters(std::string_view text);
-/// Up to that many characters, with an ellipsis as the last if there are more.
+/// At most `characters` characters of the text. If it is cut, the last is an ellipsis.
 std::string shortened(std::string_view text, Index characters);
 
 /// Writes each character by which text could steer a terminal as <U+001B>. Line feeds and tabs stay.

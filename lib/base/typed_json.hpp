@@ -50,7 +50,7 @@ void read(const Json& json, T& value) {
   }
 }
 
-// Inlined for every member of every struct, these would take long to compile.
+// These helpers are not inlined: doing so for every member of every struct makes compiling slow.
 
 template <typename T>
 [[gnu::noinline]] void read(const Json& object, const char* key, T& value) {
@@ -76,7 +76,7 @@ void write(Json& object, const char* key, const std::optional<T>& value) {
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
 #define MECHGRAPH_WRITE_FIELD(field) ::mechgraph::json_fields::write(json, #field, value.field);
 #define MECHGRAPH_READ_FIELD(field) ::mechgraph::json_fields::read(json, #field, value.field);
-// They are templates, so that a file that does not call them does not compile them.
+// `to_json` and `from_json` are templates, so that a file that does not call them does not compile them.
 #define MECHGRAPH_JSON_AFTER(Type, write_base, read_base, ...)                    \
   template <std::same_as<::mechgraph::Json> Tree>                                 \
   void to_json(Tree& json, const Type& value) {                                   \

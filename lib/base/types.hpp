@@ -11,7 +11,7 @@ using Index = std::int64_t;
 using TokenId = std::int32_t;
 using FeatureId = std::int32_t;
 using Path = std::filesystem::path;
-/// Of a tensor.
+/// A tensor's dimensions.
 using Shape = std::vector<Index>;
 
 /// The half-open interval [begin, end).

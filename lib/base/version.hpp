@@ -6,7 +6,7 @@
 
 namespace mechgraph {
 
-/// Of stored results: the `version` that this build writes, and the newest that it reads.
+/// The version of stored results that this build writes, and the newest that it reads.
 inline constexpr Index format_version = 2;
 
 std::string version();

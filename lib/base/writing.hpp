@@ -10,10 +10,11 @@ namespace mechgraph {
 
 using Permissions = std::filesystem::perms;
 
-/// Names the cause. A place that cannot be written is bad input, and any other cause, such as a full disk, a failure.
+/// Throws with the cause of `error_number`. An unwritable place is bad input; any other cause, such as a full disk, is
+/// a failure.
 [[noreturn]] void cannot_write(const Path& path, int error_number);
 
-/// Makes the folder and its parents. Those that are new lack the `withheld` permissions.
+/// Makes the folder and its parents. The folders that are new lack the `withheld` permissions.
 void make_folder(const Path& path, Permissions withheld = Permissions::none);
 
 /// Where a file goes. A plain path will do; `OwnFiles` gives targets that it guards and records.
@@ -21,13 +22,13 @@ struct Target {
   Target(Path file) : path(std::move(file)) {}
 
   Path path;
-  /// From the file, and from the folders that are made for it.
+  /// Permissions that the file does not get, nor do the folders that are made for it.
   Permissions withheld = Permissions::none;
-  /// Called with the finished temporary file, just before that is renamed. It may refuse.
+  /// Called with the finished temporary file, just before it is renamed. It may throw to refuse the file.
   std::function<void(const Path&)> before_rename = [](const Path& /*temporary*/) {};
 };
 
-/// A file that is complete or absent: write to `temporary()`, then `commit()`. Without that, nothing is left.
+/// A file that is complete or absent: write to `temporary()`, then `commit()`. Without a commit, nothing is left.
 class AtomicFile {
  public:
   /// Makes the folder, and the temporary file in it.
@@ -47,17 +48,17 @@ class AtomicFile {
 /// Syncs `from`, renames it, and syncs the folder.
 void rename_durably(const Path& from, const Path& to);
 
-/// Atomically, as an AtomicFile.
+/// Writes the file atomically, through an AtomicFile.
 void write_file(const Target& target, std::string_view content);
 void write_file(const Target& target, const std::vector<std::string_view>& pieces);
 
 /// Adds to the end of a file that exists, and syncs it.
 void append_to_file(const Path& path, std::string_view content);
 
-/// Nothing happens if there is none.
+/// Does nothing if the file does not exist.
 void remove_file(const Path& path);
 
-/// Whether it has the name of an AtomicFile's temporary file.
+/// Whether the file is named like an AtomicFile's temporary file.
 bool is_unfinished(const Path& file);
 
 }  // namespace mechgraph

@@ -7,7 +7,7 @@ namespace mechgraph {
 
 inline constexpr const char* matrix_format = "mechgraph.attribution";
 
-// SLUG.h5, the graph before pruning. No call is collective.
+// Writes SLUG.h5, the graph before pruning. No function of this header is collective.
 
 void write_matrix(const Target& target, const AttributionGraph& graph, const std::vector<double>& influence,
                   const std::string& fingerprint);

@@ -14,22 +14,22 @@ class TracerGraph {
  public:
   TracerGraph(const GroupedGraph& grouped, const DescribedGraph& described);
 
-  /// Each is a label, and then the ids of the members that are pinned.
+  /// For each supernode: its label, and then the ids of its pinned members.
   const std::vector<std::vector<std::string>>& supernodes() const { return supernodes_; }
   Index bytes() const { return std::ssize(nodes_) + std::ssize(links_); }
   void write(const Target& target, const Json& metadata) const;
 
  private:
-  /// The first logits and the leading members of each supernode, and as many of the last tokens as then fit.
+  /// Pins the first logits, the leading members of each supernode, and as many of the last tokens as then fit.
   void pin(const GroupedGraph& grouped, const DescribedGraph& described, const std::vector<std::string>& ids);
 
   std::vector<std::string> pinned_;
   std::vector<std::vector<std::string>> supernodes_;
-  /// As JSON, since the links can be millions.
+  /// Kept as JSON text, since there can be millions of links.
   std::string nodes_, links_;
 };
 
-/// For circuit-tracer's viewer, which then finds the features' details in the folder.
+/// The metadata for circuit-tracer's viewer, which then finds the features' details in the folder.
 Json local_metadata(const DescribedGraph& graph);
 
 /// Where Neuronpedia finds the features of an uploaded graph: at most one of `details` and `source_set`.
@@ -41,7 +41,7 @@ struct NeuronpediaUpload {
 
   Json metadata(const DescribedGraph& graph) const;
 
-  /// Neuronpedia's id. Empty if no file is wanted.
+  /// The model's id on Neuronpedia. Empty if no file for Neuronpedia is wanted.
   std::string model;
   /// Where the user hosts the folder features/.
   std::string details;

@@ -14,14 +14,14 @@ struct GroupedGraph {
   std::vector<double> influence;
   PrunedGraph pruned;
   std::vector<Supernode> supernodes;
-  /// For each node.
+  /// For each node, the number of its supernode.
   Labels labels;
 };
 
 /// Tells a logit node from the others: its token's id, or both ids of a difference.
 std::string logit_id(const GraphNode& node);
 
-// Among the names, a layer's transcoder is the dictionary of that number.
+// `names` has the transcoder of layer L as its dictionary number L.
 
 FeatureTraits traits_in_run(const FeatureNames& names, const GraphNode& node);
 

@@ -9,7 +9,7 @@ namespace mechgraph {
 
 /// Kept features of one position that fire on alike text, and have alike edges and effects.
 struct Supernode {
-  /// Nodes, the most influential first.
+  /// Node numbers, the most influential first.
   std::vector<Index> members;
   /// The magnitudes of the flows that leave it, in all and straight to a logit.
   double flow = 0;
@@ -19,20 +19,20 @@ struct Supernode {
 /// What a feature's run knows of it.
 struct FeatureTraits {
   std::int32_t family = unassigned;
-  /// Its role map, or nothing.
+  /// The feature's role map. May be empty.
   std::vector<MapEntry> roles;
 };
 
 using TraitsOf = std::function<FeatureTraits(const GraphNode&)>;
 
-/// At most `count`, by falling flow. A feature that fits none of them stays outside. docs/methods.md has the method.
+/// At most `count` supernodes, by falling flow. A feature that fits none stays outside. docs/methods.md has the method.
 std::vector<Supernode> find_supernodes(const AttributionGraph& graph, const std::vector<double>& influence,
                                        const PrunedGraph& pruned, const TraitsOf& traits_of, Index count);
 
 /// For each node of the graph, the number of its supernode.
 Labels supernode_labels(const AttributionGraph& graph, const std::vector<Supernode>& supernodes);
 
-/// The most influential first.
+/// The feature nodes that pruning kept, the most influential first.
 std::vector<Index> kept_features(const AttributionGraph& graph, const std::vector<double>& influence,
                                  const PrunedGraph& pruned);
 

@@ -10,11 +10,12 @@ namespace mechgraph {
 /// A group of the graph, as an experiment keeps it.
 AskedGroup asked_group(const DescribedGraph& graph, const DescribedGroup& group);
 
-/// Those of a graph whose fingerprints start with this, the oldest first.
+/// The experiments on graph `slug` whose fingerprints start with `fingerprint`, the oldest first.
 std::vector<StoredExperiment> read_experiments(const Path& folder, const std::string& slug,
                                                const std::string& fingerprint);
 
-/// Each once, and named by the numbers that its groups have in this graph. A group that is gone keeps its old name.
+/// The stored experiments without repeats, named by the numbers that their groups have in `graph`. A group that is gone
+/// keeps its old name.
 std::vector<InterventionResult> experiments_in(const DescribedGraph& graph,
                                                const std::vector<StoredExperiment>& stored);
 

@@ -24,9 +24,9 @@ struct GraphFiles {
   std::string matrix() const { return slug + ".h5"; }
   std::string tracer() const { return slug + ".json"; }
   std::string neuronpedia() const { return slug + ".neuronpedia.json"; }
-  /// It is written last, and marks the graph as finished.
+  /// This file is written last, and marks the graph as finished.
   std::string groups() const { return slug + groups_ending; }
-  /// A folder, with a file for each.
+  /// A folder with one file for each experiment.
   std::string experiments() const { return "experiments/" + slug; }
 
   static constexpr const char* groups_ending = ".groups.json";
@@ -34,7 +34,7 @@ struct GraphFiles {
 
 struct ExplainedLogit {
   TokenId token;
-  /// The token's, or for a difference both tokens' in quotes.
+  /// The token's text, or for a difference the texts of both tokens in quotes.
   std::string text;
   double probability;
   /// For a difference, the token whose logit is subtracted.
@@ -45,9 +45,9 @@ MECHGRAPH_JSON(ExplainedLogit, token, text, probability, minus)
 /// What an intervention does. Each list has a value for each explained logit.
 struct InterventionOutcome {
   Index features = 0;
-  /// Null if a feature is not in the graph.
+  /// The changes of the logits that the graph predicts. Null if a changed feature is not in the graph.
   Nullable<std::vector<double>> predicted;
-  /// Its key is `true`.
+  /// The changes of the logits that were measured in the model. The JSON key is "true".
   std::vector<double> measured;
   std::vector<double> probabilities;
   /// The likeliest next token after the intervention.
@@ -65,19 +65,19 @@ using FeaturePlace = std::array<Index, 3>;
 struct AskedGroup {
   Index group;
   std::string name;
-  /// Sorted.
+  /// The group's members, sorted.
   std::vector<FeaturePlace> features;
 };
 MECHGRAPH_JSON(AskedGroup, group, name, features)
 
 /// One value of --intervene on one prompt. If it finds no features to change, it has no figures.
 struct InterventionResult : InterventionOutcome {
-  /// As it was typed, and with the groups as the graph numbers them now.
+  /// `asked` is the value as it was typed. `name` has its groups as the graph numbers them now.
   std::string asked, name;
   std::string freeze;
   std::vector<AskedGroup> groups;
   std::vector<ExplainedLogit> logits;
-  /// One that it names, and that the graph did not have.
+  /// A group that the intervention names, and that the graph did not have.
   std::optional<Index> missing_group;
 };
 MECHGRAPH_JSON_DERIVED(InterventionResult, InterventionOutcome, asked, name, freeze, groups, logits, missing_group)
@@ -95,11 +95,11 @@ MECHGRAPH_JSON_DERIVED(StoredExperiment, InterventionResult, format, version, fi
 /// Whether two features of one group move the logits alike.
 struct GroupCheck {
   Index features = 0;
-  /// Within groups.
+  /// The number of pairs of features that share a group.
   Index pairs = 0;
-  /// Shares of the pairs, in the groups and in random ones.
+  /// The share of pairs that move the logits alike: in the real groups, and in random groups.
   double alike = 0, chance = 0;
-  /// Not for several graphs together.
+  /// Unset for a check that is pooled over several graphs.
   std::optional<double> p_value;
 };
 MECHGRAPH_JSON(GroupCheck, features, pairs, alike, chance, p_value)
@@ -120,7 +120,7 @@ struct KeptNode : FeatureCaption {
   std::string kind;
   Index layer, position, index;
   double value, influence;
-  /// The box that stands for it in the drawing.
+  /// The box that stands for this node in the drawing.
   std::string unit;
   WeightedEnds inputs, outputs;
 };
@@ -132,7 +132,7 @@ struct DescribedGroup {
   std::string name;
   Index position, first_layer, last_layer;
   double mean_layer;
-  /// Nodes, the most influential first.
+  /// Node numbers, the most influential first.
   std::vector<Index> members;
   double flow, direct_flow;
   std::vector<std::string> promotes;
@@ -147,7 +147,7 @@ struct UnitFlow {
 };
 MECHGRAPH_JSON(UnitFlow, source, target, flow)
 
-/// What both a graph's file and the summary say of it.
+/// The facts about a graph that both SLUG.groups.json and summary.json hold.
 struct GraphFacts {
   std::string slug, prompt, fingerprint;
   Index features = 0, left_out = 0, edges = 0, kept_features = 0, kept_edges = 0;
@@ -163,7 +163,7 @@ MECHGRAPH_JSON(GraphFacts, slug, prompt, fingerprint, features, left_out, edges,
 struct DescribedGraph : GraphFacts {
   std::string format = described_graph_format;
   Index version = format_version;
-  /// Of SLUG.h5, and of the runs that named the nodes.
+  /// The fingerprints of SLUG.h5, and of the runs that named the nodes.
   std::string matrix_fingerprint, names_fingerprint;
   Index layers = 0;
   /// The transcoders' context, if the prompt is longer.
@@ -171,7 +171,7 @@ struct DescribedGraph : GraphFacts {
   double node_threshold = 0, edge_threshold = 0;
   std::vector<std::string> tokens;
   std::vector<ExplainedLogit> logits;
-  /// By rising number.
+  /// By rising node number.
   std::vector<KeptNode> nodes;
   std::vector<DescribedGroup> groups;
   std::vector<UnitFlow> flows;
@@ -184,7 +184,7 @@ MECHGRAPH_JSON_DERIVED(DescribedGraph, GraphFacts, format, version, matrix_finge
                        exceeded_context, node_threshold, edge_threshold, tokens, logits, nodes, groups, flows,
                        viewer_groups, interventions)
 
-/// A graph in the summary. The last three are of its first logit.
+/// A graph in the summary. `token`, `probability` and `minus` describe its first logit.
 struct ListedGraph : GraphFacts {
   Index groups;
   std::string token;
@@ -200,7 +200,7 @@ struct GraphsSummary {
   CircuitModel model;
   std::vector<UsedDictionary> dictionaries;
   std::vector<ListedGraph> graphs;
-  /// Of the graphs that were checked under the last command's --intervene.freeze.
+  /// Pooled over the graphs that were checked under the last command's --intervene.freeze.
   Nullable<GroupCheck> check;
 };
 MECHGRAPH_JSON(GraphsSummary, format, version, model, dictionaries, graphs, check)
@@ -208,7 +208,7 @@ MECHGRAPH_JSON(GraphsSummary, format, version, model, dictionaries, graphs, chec
 /// Refuses a file that holds the graph of another prompt.
 DescribedGraph read_graph(const Path& folder, const std::string& slug);
 ListedGraph listed(const DescribedGraph& graph);
-/// Over the pairs of those graphs that were checked with this frozen. None if there are none.
+/// Pools the checks of the graphs that were checked under `freeze`. Unset if there is no such graph.
 std::optional<GroupCheck> pooled_check(const std::vector<ListedGraph>& graphs, const std::string& freeze);
 
 /// Gives the kept features the names and families that their runs have now. A layer without a run keeps what it has.

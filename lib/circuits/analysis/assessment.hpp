@@ -16,11 +16,12 @@ double accuracy(const std::vector<Outcome>& outcomes);
 /// Wilson's 95% interval for a share of `count` items.
 AccuracyInterval confidence_interval(double share, Index count);
 
-/// Whether so many right of `count` are clearly more than the share `baseline`: by Wilson's interval, or by being all.
+/// Whether an accuracy of `share` on `count` items is clearly above `baseline`: by Wilson's interval, or by being
+/// perfect.
 bool is_clearly_above(double share, Index count, double baseline);
 
-/// What a model reaches that ignores the prompt, and ranks the tokens by how often each is the good answer of the other
-/// prompts. At least a half.
+/// The accuracy of a model that ignores the prompt, and ranks the tokens by how often each is the good answer of the
+/// other prompts. At least a half.
 double best_constant_accuracy(Prompts prompts);
 
 /// The accuracy that shows nothing: the empty circuit's or the best constant answer's, whichever is higher. Under
@@ -34,8 +35,8 @@ std::vector<std::optional<ControlScores>> control_scores(const Communicator& com
                                                          const std::vector<Circuit>& circuits,
                                                          const std::vector<float>& means = {});
 
-/// Collective. A circuit's scores; its complement is that within `allowed`. What the circuit was before its polish is
-/// scored in the same passes. `means` are as for `control_scores`.
+/// Collective. A circuit's scores. Its complement is taken within `allowed`. The `unpolished` circuit is scored in the
+/// same passes. `means` are as for `control_scores`.
 CircuitScores assess(const Communicator& comm, MaskedModel& model, Prompts prompts, const Circuit& circuit,
                      const Circuit& allowed, const std::optional<Circuit>& unpolished = {},
                      const std::vector<float>& means = {});

@@ -9,7 +9,7 @@ namespace mechgraph {
 struct CoreSettings {
   double min_accuracy = 0.8;
   Index max_exhaustive = 12;
-  /// Takes the place of the search.
+  /// A circuit file to take as the core, in place of searching for one.
   Path given;
 
   Options options();

@@ -19,7 +19,7 @@ struct Evaluator {
   Prompts prompts;
 
   const EdgeGraph& graph() const { return model->graph(); }
-  /// On at most so many of the first prompts.
+  /// An evaluator on only the first `count` prompts, or on all if there are fewer.
   Evaluator first(Index count) const { return {comm, model, prompts.first(std::min(count, std::ssize(prompts)))}; }
 
   /// Many circuits are dealt to the ranks; for a few, the prompts are. Neighbours in the list that differ only in late

@@ -11,7 +11,7 @@ class EdgeEffects {
   /// Collective. A backward pass for each prompt.
   EdgeEffects(const Evaluator& evaluate, const Circuit& allowed);
 
-  /// [prompts]
+  /// The edge's effect on each prompt.
   std::span<const float> of(Index edge) const { return std::span(values_).subspan(edge * prompts_, prompts_); }
   std::vector<double> summed(const Circuit& circuit) const;
 

@@ -6,10 +6,10 @@
 namespace mechgraph {
 
 struct CheckpointPlan {
-  /// Its name must tell one search from another.
+  /// The checkpoint's file. Its name must tell one search from another.
   Target file;
   Index every_steps = 50;
-  /// Only its first rank reads and writes the file.
+  /// Only the team's first rank reads and writes the file.
   Team team;
 };
 

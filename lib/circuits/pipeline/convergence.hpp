@@ -12,7 +12,7 @@ inline double least_passing_accuracy(double full_accuracy) {
   return full_accuracy - accuracy_margin - 1e-9;
 }
 
-/// Collective. On the problem's validation prompts, or if there are none on its first training prompts.
+/// Collective. Scores the circuit on the validation prompts, or if there are none on the first training prompts.
 ValidationScores validate(const Problem& problem, const Circuit& circuit);
 
 /// Why a circuit with these scores does not do the task. Empty if it does.

@@ -16,10 +16,11 @@ struct DiscoverSettings {
   Index runs = 1;
   bool repel = false;
   bool rename = false;
-  /// Only DiscoGP and the method "given" read it, and only with the task's loss.
+  /// Whether to train on `Task::with_twins`. Read only by DiscoGP and the method "given", and only with the task's
+  /// loss.
   bool twins = true;
   std::vector<Path> avoid;
-  /// Unset for OASR's fixed penalty.
+  /// The largest IoU allowed with an avoided circuit. Unset for OASR's fixed penalty.
   std::optional<double> max_overlap = 0.03;
   /// For the method "given": run r polishes the circuit r.
   std::vector<Path> given;
@@ -32,17 +33,17 @@ struct DiscoverSettings {
 
   /// Settles what depends on the method and the ablation, and switches off what this search does not read.
   void resolve(Origins& origins);
-  /// Those that affect results.
+  /// The options that affect results.
   Options resolved_options();
 };
 
 Path circuit_path(const Path& folder, Index run);
 
-/// A circuit's file and its checkpoint, for GPT-2 small.
+/// The disk space that a circuit's file and its checkpoint take, for GPT-2 small.
 inline constexpr double bytes_per_circuit = 5e6;
 
-/// Collective. Of a search's inputs, by their content, and of all its options but the number of runs, so that a search
-/// can be extended. Its summary and each of its circuits record it. Loads no weights.
+/// Collective. A hash of a search's inputs, by their content, and of all its options but the number of runs, so that a
+/// search can be extended. Its summary and each of its circuits record it. Loads no weights.
 std::string search_fingerprint(const Communicator& comm, const DiscoverSettings& settings);
 
 /// Collective. Fetches and checks what `discover_circuits` would, without loading weights or writing.

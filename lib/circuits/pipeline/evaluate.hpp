@@ -10,10 +10,10 @@ namespace mechgraph {
 
 // The drivers of the commands that score given circuits. All are collective.
 
-/// "auto" is the test split, but all of a task file that the first circuit was not found on. Both it and "test" leave
-/// out the prompts that a search has seen.
+/// The option --split. "auto" is the test split, or the whole of a task file that the first circuit was not found on.
+/// "auto" and "test" leave out the prompts that a search has seen.
 Option split_option(std::string& split);
-/// The prompts of such a split. It records the split in `setting`.
+/// An evaluator on the split that `name`, a value of --split, picks. Records the split in `setting`.
 Evaluator on_split(const Communicator& comm, GivenCircuits& given, const std::string& name, GivenSetting& setting);
 
 struct CircuitEvaluation {
@@ -27,7 +27,7 @@ CircuitEvaluation evaluate_circuit(const Communicator& comm, GivenCircuits& give
 
 struct FaithfulnessSettings {
   std::string split = "auto";
-  /// If unset, validation decides for a file that is not mechgraph's.
+  /// Whether to negate the scores. If unset, validation decides for a file that is not mechgraph's.
   std::optional<bool> negate;
   bool random = true;
   Index seed = 42;

@@ -22,7 +22,7 @@ struct ExperimentSettings {
   /// Empty for interchange, or for mean ablation if the task lacks corrupt prompts.
   std::string ablation;
   std::vector<Path> exclude;
-  /// More of those, by name, from the record of a circuit.
+  /// More edges to exclude, by name, from the record of a circuit.
   std::vector<std::string> excluded_edges;
 
   Options options();
@@ -37,7 +37,7 @@ class Experiment {
   /// Finds and checks the inputs, but does not load the weights yet.
   Experiment(const Communicator& comm, Device device, ExperimentSettings settings);
 
-  /// As resolved: these find the same model and prompts again.
+  /// The settings as resolved, which find the same model and prompts again.
   const ExperimentSettings& settings() const { return settings_; }
   const EdgeGraph& graph() const { return graph_; }
   const Task& task() const { return task_; }
@@ -45,7 +45,7 @@ class Experiment {
   /// All edges but the excluded ones.
   const Circuit& allowed() const { return allowed_; }
   CircuitSetting setting() const;
-  /// Those of the prompts and the given ones, parted by spaces.
+  /// The hashes of the prompts in `some`, together with `hashes`, parted by spaces.
   std::string prompt_hashes(Prompts some, std::set<std::string> hashes) const;
 
   /// See `task_fault`.
@@ -53,21 +53,21 @@ class Experiment {
 
   /// Lets `score` give a sheaf's scores under mean ablation, if the task has no corrupt prompts for interchange.
   void prepare_control();
-  /// `assess`, with what only IOI has.
+  /// `assess`, plus the scores that only IOI has.
   CircuitScores score(const Evaluator& evaluate, const Circuit& circuit, Split split,
                       const std::optional<Circuit>& unpolished = {}) const;
 
   /// Whether the heads that Wang et al. found apply.
   bool is_gpt2_on_ioi() const;
 
-  /// Takes that much from the budget, before the model is loaded.
+  /// Takes `bytes` from the device's budget. Call it before the model is loaded.
   void reserve(Index bytes, std::string_view what);
-  /// For a caller that uses only the first so many prompts of a split. Not collective.
+  /// Limits the prompts that are drawn for each split, for a caller that uses only the first ones. Not collective.
   void draw_at_most(std::optional<Index> prompts) { enough_ = prompts; }
 
-  /// Refuses a split that is empty, but for validation. The prompts last as long as the experiment.
+  /// Refuses an empty split, unless it is validation. The prompts last as long as the experiment.
   Prompts prompts(Split split);
-  /// With the ablation set.
+  /// The model, with the experiment's ablation set.
   MaskedModel& model();
   /// Where validation is empty, training takes its place.
   Evaluator evaluator(Split split);
@@ -87,7 +87,7 @@ class Experiment {
   Ablation ablation_;
   Circuit allowed_;
   std::map<Split, std::vector<Prompt>> prompts_;
-  /// Where only the prompts that the model gets right are kept: its outcomes on all that were drawn.
+  /// For a filtered task, the full model's outcomes on all prompts that were drawn, kept or not.
   std::map<Split, std::vector<Outcome>> examined_;
   std::unique_ptr<MaskedModel> model_;
   std::vector<float> control_means_;

@@ -9,7 +9,7 @@ namespace mechgraph {
 
 /// For the commands that score circuit files.
 struct GivenSettings {
-  /// What is unset there comes from the circuits' records.
+  /// Options that are unset here are taken from the circuits' records.
   ExperimentSettings experiment;
   bool any_model = false;
 
@@ -26,10 +26,10 @@ struct GivenCircuits {
   GivenCircuits(const Communicator& comm, const Device& device, const std::vector<Path>& paths,
                 const GivenSettings& settings);
 
-  /// It names no split yet.
+  /// The setting for a result, with its split still unset.
   GivenSetting setting() const;
 
-  /// For edges that are taken from these circuits, by a search that has seen the given prompts too.
+  /// The record for a list of edges taken from these circuits, by a search that has also seen the given prompts.
   CircuitRecord list_record(Prompts training = {}, Prompts validation = {}) const;
 
   /// The hashes of the prompts that the circuits' searches trained on, or with Split::validation validated on.
@@ -41,7 +41,7 @@ struct GivenCircuits {
 
   std::vector<CircuitFile> files;
   Experiment experiment;
-  /// Without the excluded edges.
+  /// The circuit of each file, without the excluded edges.
   std::vector<Circuit> circuits;
 
  private:

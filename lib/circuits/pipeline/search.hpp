@@ -12,14 +12,14 @@ struct Search {
 
   Origins origins;
   DiscoverSettings settings;
-  /// With the experiment. It has no files unless the method is "given".
+  /// Holds the experiment. It has no circuit files unless the method is "given".
   GivenCircuits given;
   std::vector<Circuit> avoided;
   /// See `search_fingerprint`.
   std::string fingerprint;
 
   std::string checkpoint_fingerprint() const { return fingerprint.substr(0, 12); }
-  /// The method's, and the polish's.
+  /// The names of a run's two checkpoints: the method's and the polish's.
   std::array<std::string, 2> checkpoint_names(Index run) const;
   /// The text of config.ini.
   std::string config() const;

@@ -25,14 +25,14 @@ class SearchRuns {
   Problem problem_of(const Communicator& team, Index run, Prompts training, const Path& folder);
   Discovery discover(const Communicator& team, Index run, const Problem& problem, const SharedFiles& files);
   void polish(Index run, const Problem& problem, const SharedFiles& files, Found& found) const;
-  /// All but `seconds`.
+  /// The run's record, complete but for `seconds`.
   CircuitRecord record_of(const Communicator& team, const Problem& problem, const Found& found);
 
   Search* search_;
   Experiment* experiment_;
   /// With `task.check` false, what the check would have refused. No circuit then counts as converged.
   std::string task_fault_;
-  /// Without those that the searches of the given circuits have seen.
+  /// The test prompts, without those that the searches of the given circuits have seen.
   Prompts test_;
 };
 

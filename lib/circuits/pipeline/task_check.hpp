@@ -15,7 +15,7 @@ namespace mechgraph {
 std::string task_fault(const Communicator& comm, const Task& task, const PretrainedModel& model, const Device& device,
                        Ablation ablation);
 
-/// Collective. Refuses a task that has such a fault, unless `task.check` is false.
+/// Collective. Refuses a task that has a `task_fault`, unless `task.check` is false.
 void require_sound_task(const Communicator& comm, const Task& task, const PretrainedModel& model, const Device& device,
                         Ablation ablation);
 

@@ -24,7 +24,7 @@ MECHGRAPH_JSON(CensusNecessaryEdge, edge, accuracy_without, stand_ins)
 
 struct CensusCircuit {
   Index edges = 0;
-  // These are set if the model was run.
+  // This field and those below are set only if the model was run.
   std::optional<double> accuracy;
   std::optional<std::vector<CensusNecessaryEdge>> necessary;
   Nullable<ControlScores> interchange;
@@ -57,7 +57,7 @@ struct CensusResult : GivenSetting {
 };
 MECHGRAPH_JSON_DERIVED(CensusResult, GivenSetting, circuits, edges, nodes, edges_in_exactly)
 
-/// With only the first rows of the long tables.
+/// Shows only the first rows of the long tables.
 Document census_document(const CensusResult& census);
 
 }  // namespace mechgraph

@@ -14,16 +14,16 @@ class CircuitFile {
   explicit CircuitFile(Path path);
 
   const Path& path() const { return path_; }
-  /// A list of names has one only in its record.
+  /// The shape of the model's graph. A list of names has one only if its record does.
   const std::optional<GraphShape>& shape() const { return shape_; }
   /// What mechgraph recorded under the key "mechgraph", or in the comments of a list. Its paths are absolute.
   const CircuitRecord& record() const { return record_; }
 
   /// Refuses a file of another shape, and a name that is no edge of the graph.
   Circuit circuit(const EdgeGraph& graph) const;
-  /// For each edge; 0 for one that is not listed.
+  /// A score for each edge of the graph; 0 for an edge that the file does not list.
   std::vector<float> all_scores(const EdgeGraph& graph) const;
-  /// The same, but refuses a file in which all are equal.
+  /// As `all_scores`, but refuses a file in which all scores are equal.
   std::vector<float> scores(const EdgeGraph& graph) const;
 
  private:
@@ -33,12 +33,12 @@ class CircuitFile {
     bool is_on = true;
     float score = 0;
   };
-  // Both return the record as it is stored.
+  // Both readers return the record as it is stored.
   Json read_graph_json(const JsonFields& file);
   Json read_list();
 
   void locate_paths();
-  /// For each of `edges_`.
+  /// The graph's number for each of `edges_`.
   std::vector<Index> numbers(const EdgeGraph& graph) const;
 
   Path path_;

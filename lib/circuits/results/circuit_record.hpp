@@ -36,7 +36,7 @@ struct SearchStep {
 };
 MECHGRAPH_JSON(SearchStep, step, loss, edges)
 
-/// As `values_of` gives them: text, or a list for an option that repeats.
+/// Options by name, as `values_of` gives them: text, or a list for an option that repeats.
 using RecordedOptions = std::map<std::string, Json>;
 
 /// What mechgraph keeps in a circuit's file; docs/files.md describes the keys. A list of edges has only those that say

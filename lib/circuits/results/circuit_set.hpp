@@ -7,17 +7,17 @@
 
 namespace mechgraph {
 
-/// Circuit files on their own.
+/// Circuit files that are read without a model.
 struct CircuitSet {
   std::vector<Path> paths;
   EdgeGraph graph;
   std::vector<Circuit> circuits;
   /// What mechgraph recorded in each file.
   std::vector<CircuitRecord> records;
-  /// Of each file, for every edge. Empty for a file that has none.
+  /// For each file, the score of every edge. Empty for a file that has no scores.
   std::vector<std::vector<float>> scores;
 
-  /// As `describe_overlap` gives it, with each circuit's `file`.
+  /// The result of `describe_overlap`, with each circuit's `file` filled in.
   EdgeOverlapOfSet overlap() const;
 };
 

@@ -8,7 +8,7 @@
 
 namespace mechgraph {
 
-/// The intersection of the first so many circuits, and the scores of its edges that lie on a path.
+/// The intersection of the first `circuits` circuits, and the scores of its edges that lie on a path.
 struct ScoredIntersection : EdgeOverlap {
   Index circuits = 0, on_paths = 0;
   double accuracy = 0, complement_accuracy = 0;
@@ -46,7 +46,7 @@ struct CoreResult : GivenSetting {
   std::optional<CoreSearchRecord> search;
   bool found = false;
   std::vector<std::string> edges;
-  // These are set if it was found.
+  // This field and those below are set only if a core was found.
   std::optional<bool> reads_input;
   std::optional<CircuitScores> scores;
   std::optional<std::vector<CoreRemoval>> removals;
@@ -55,7 +55,8 @@ struct CoreResult : GivenSetting {
 MECHGRAPH_JSON_DERIVED(CoreResult, GivenSetting, cumulative, search, found, edges, reads_input, scores, removals,
                        circuits)
 
-/// Each subset costs a pass of the full model. Of a larger core, only single edges and all are removed.
+/// Up to this many edges, every subset of a core is removed in turn, at one pass of the full model each. From a larger
+/// core, only single edges and the whole are removed.
 inline constexpr Index most_for_all_removals = 6;
 
 Document core_document(const CoreResult& result);

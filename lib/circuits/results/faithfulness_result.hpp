@@ -17,7 +17,7 @@ MECHGRAPH_JSON(EdgeShare, share, edges, faithfulness, accuracy)
 
 struct EdgeFaithfulnessCurve {
   std::vector<EdgeShare> points;
-  /// The area under the curve, and that between it and 1.
+  /// The area under the curve, and the area between the curve and 1.
   double area = 0, distance = 0;
   double full_logit_diff = 0, empty_logit_diff = 0;
 };

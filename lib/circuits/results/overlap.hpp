@@ -12,7 +12,7 @@ struct EdgeOverlap {
   Index intersection = 0, union_size = 0;
   double iou = 0, chance_iou = 0, layer_chance_iou = 0, node_iou = 0, node_iou_qkvo = 0;
 };
-// The key is a keyword of C++.
+// `union_size` has the key "union", which is a keyword of C++.
 MECHGRAPH_JSON_AFTER(EdgeOverlap, json["union"] = value.union_size, json.at("union").get_to(value.union_size),
                      intersection, iou, chance_iou, layer_chance_iou, node_iou, node_iou_qkvo)
 
@@ -37,12 +37,12 @@ struct CircuitSize {
 };
 MECHGRAPH_JSON(CircuitSize, edges, nodes, density, node_density_qkvo, edges_into, file)
 
-/// The overlap of all circuits of a set, of each pair, and of the first so many.
+/// The overlap of all circuits of a set, of each pair, and in `cumulative` of ever more of the first circuits.
 struct EdgeOverlapOfSet : EdgeOverlap {
   std::vector<CircuitSize> circuits;
   std::vector<EdgeOverlapOfPair> pairs;
   std::vector<EdgeOverlap> cumulative;
-  /// The intersection of all.
+  /// The size of the intersection of all circuits.
   CircuitSize shared;
 };
 MECHGRAPH_JSON_DERIVED(EdgeOverlapOfSet, EdgeOverlap, circuits, pairs, cumulative, shared)

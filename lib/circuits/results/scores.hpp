@@ -30,7 +30,7 @@ struct MaskScores {
   Nullable<ControlScores> interchange;
   /// In place of `interchange`, for a task without corrupt prompts.
   std::optional<ControlScores> mean_ablation;
-  /// With the circuits that its search avoided.
+  /// The largest IoU with any circuit that the search avoided.
   std::optional<double> largest_iou;
 };
 MECHGRAPH_JSON(MaskScores, edges, density, accuracy, interval, kl, logit_diff, logit_diff_share, interchange,
@@ -42,7 +42,7 @@ struct IoiHeadClass {
   Index known = 0;
   std::vector<std::string> found;
 };
-// The key is a keyword of C++.
+// `name` has the key "class", which is a keyword of C++.
 MECHGRAPH_JSON_AFTER(IoiHeadClass, json["class"] = value.name, json.at("class").get_to(value.name), known, found)
 
 struct IoiHeadRecall {
@@ -60,7 +60,7 @@ struct CircuitScores : MaskScores {
   /// Where a task keeps only the prompts that the full model gets right: its accuracy on all that were drawn.
   std::optional<double> unfiltered_accuracy;
   std::optional<IoiHeadRecall> ioi_heads;
-  /// By item. Only `circuit evaluate` keeps them.
+  /// The logit difference on each item. Only `circuit evaluate` keeps them.
   std::optional<std::vector<float>> logit_diffs;
 };
 MECHGRAPH_JSON_DERIVED(CircuitScores, MaskScores, items, complement_accuracy, full_accuracy, full_logit_diff,
@@ -71,9 +71,9 @@ MECHGRAPH_JSON_DERIVED(CircuitScores, MaskScores, items, complement_accuracy, fu
 struct ScoreRow {
   std::string name, ablation;
   Index edges = 0;
-  /// A list of edges has none.
+  /// Unset for a plain list of edges.
   std::optional<CircuitScores> scores;
-  /// Why its search has not converged, if so.
+  /// Why the circuit's search did not converge. Empty if it did.
   std::string warning;
 };
 

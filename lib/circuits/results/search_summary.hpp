@@ -7,7 +7,7 @@ namespace mechgraph {
 
 /// A search's circuit, as a summary or a study lists it.
 struct FoundCircuit : CircuitScores {
-  /// Relative to the folder of that summary or study.
+  /// Relative to the folder of the summary or study.
   std::string file;
   Index seed = 0;
   bool converged = false;

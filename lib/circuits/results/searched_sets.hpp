@@ -6,7 +6,7 @@
 
 namespace mechgraph {
 
-/// Of the values that are numbers. All are NaN if none is.
+/// The mean and range of the values that are not NaN. All three are NaN if there is no such value.
 struct MeanAndRange {
   double mean = 0, min = 0, max = 0;
 
@@ -27,14 +27,14 @@ struct TopEdgeOverlap {
 };
 MECHGRAPH_JSON(TopEdgeOverlap, edges, accuracy, iou, chance_iou, layer_chance_iou)
 
-/// One search's circuits, after those that it avoids.
+/// One search's circuits, listed after the circuits that it avoids.
 struct SearchedSet : CircuitSetting {
   std::string name, variant, method;
   RecordedOptions options;
   std::vector<FoundCircuit> circuits;
   EdgeOverlapOfSet overlap;
   MeanAndRange edges, density, accuracy, complement_accuracy, pair_iou;
-  /// Only the study eap-names has them.
+  /// Set only by the study eap-names.
   std::optional<std::vector<TopEdgeOverlap>> top_edges;
 
   /// `files` lie within the study's `folder`.
@@ -48,7 +48,7 @@ struct StudySearches {
   std::optional<std::vector<SearchedSet>> sets, without_core;
 
   std::vector<SearchedSet> all() const;
-  /// Whether the circuits that they describe are still those in the study's folder. A later study there may have
+  /// Whether the circuits that these searches describe are still in the study's folder. A later study there may have
   /// replaced them.
   bool are_in(const Path& folder) const;
 };
@@ -62,7 +62,7 @@ struct CircuitStudiesSummary {
 };
 MECHGRAPH_JSON(CircuitStudiesSummary, format, version, studies)
 
-/// With the two decimals that the intersection of many circuits needs.
+/// A percentage with the two decimals that the intersection of many circuits needs.
 std::string fine_percentage(double share);
 
 /// A row for each circuit.

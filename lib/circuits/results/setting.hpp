@@ -6,13 +6,13 @@
 
 namespace mechgraph {
 
-/// The model that a circuit's figures are of.
+/// The model on which a circuit's figures were measured.
 struct CircuitModel {
   std::string name, revision, sha256;
 };
 MECHGRAPH_JSON(CircuitModel, name, revision, sha256)
 
-/// The task that a circuit's figures are of.
+/// The task on which a circuit's figures were measured.
 struct CircuitTask {
   std::string name, identity;
   /// The items that cannot be scored, in all and by reason.
@@ -46,7 +46,7 @@ struct GivenSetting : CircuitSetting {
 };
 MECHGRAPH_JSON_DERIVED(GivenSetting, CircuitSetting, files, excluded, items)
 
-/// A line that says what a result's figures are of, without a line end.
+/// A line that says what a result was measured on, without a line end.
 std::string setting_line(const CircuitSetting& setting);
 
 }  // namespace mechgraph

@@ -50,9 +50,9 @@ struct LinearityResult {
 MECHGRAPH_JSON(LinearityResult, ablations)
 
 struct UniquenessVerdict {
-  /// A word, and the same in sentences.
+  /// The verdict as one word, and explained in sentences.
   std::string verdict, text;
-  /// The sheaves that work, and those of them that also work under the other ablation.
+  /// How many sheaves work, and how many of those also work under the other ablation.
   Index working = 0, robust = 0;
   double swapped_accuracy = 0;
   bool swapped_works = false;
@@ -61,7 +61,7 @@ struct UniquenessVerdict {
 MECHGRAPH_JSON(UniquenessVerdict, verdict, text, working, robust, swapped_accuracy, swapped_works, uniqueness)
 
 struct ControlledSheaf : FoundCircuit {
-  /// Under the other ablation.
+  /// The accuracy under the other ablation.
   double control_accuracy = 0;
 };
 MECHGRAPH_JSON_DERIVED(ControlledSheaf, FoundCircuit, control_accuracy)
@@ -74,7 +74,7 @@ struct UniquenessResult : UniquenessVerdict {
 };
 MECHGRAPH_JSON_DERIVED(UniquenessResult, UniquenessVerdict, sets, sheaves, control_ablation, control_empty_accuracy)
 
-// Each takes a study's result as it is stored.
+// Each function below takes a study's result as it is stored.
 
 /// The `sets` of any study. Empty if it has none.
 Document study_sets_document(const Json& result);

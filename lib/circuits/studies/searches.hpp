@@ -9,10 +9,10 @@ struct PlannedSearch {
   /// `out` is the study's folder.
   PlannedSearch(const Path& out, std::string variant_name, DiscoverSettings search);
 
-  /// The circuits that it avoids, and then its own.
+  /// The files of the circuits that the search avoids, and then of its own.
   std::vector<Path> files() const;
 
-  /// What tells it from others of its model and task, such as "repelled".
+  /// What tells this search from others of its model and task, such as "repelled".
   std::string variant;
   DiscoverSettings settings;
   Path folder;
@@ -27,8 +27,8 @@ SearchGroup both_ways(const Path& out, DiscoverSettings search, Index independen
 /// The search with the edges in `core` excluded: on the task, and if that is IOI on each of its orders too.
 std::vector<SearchGroup> without_core(const Path& out, const DiscoverSettings& search, const Path& core);
 
-/// Collective. With at least as many groups as ranks, each rank takes its own. Otherwise all work on each search.
-/// `out` is the study's.
+/// Collective. With at least as many groups as ranks, each rank takes its own. Otherwise all work on each search. `out`
+/// is the study's folder.
 void run_searches(const Communicator& comm, const Device& device, const std::vector<SearchGroup>& groups,
                   const Destination& out);
 

@@ -12,14 +12,14 @@ class CircuitStudySettings {
  public:
   enum class Size { paper, small };
 
-  /// With nearly all of `circuit discover`'s.
+  /// The study's own options, and nearly all of `circuit discover`'s.
   Options options();
 
   template <typename T>
   T sized(const T& paper, const T& small) const {
     return size == Size::paper ? paper : small;
   }
-  // Each is the user's choice, or else `usual`.
+  // These four return the user's choice, or else `usual`.
   std::vector<std::string> tasks(const std::vector<std::string>& usual) const {
     return tasks_.empty() ? usual : tasks_;
   }
@@ -35,7 +35,7 @@ class CircuitStudySettings {
   Size size = Size::paper;
   ComputeSettings compute;
   CoreSettings core;
-  /// For `core` and `features`, in place of their chain of sheaves.
+  /// Circuit files for the studies `core` and `features`, in place of their chain of sheaves.
   std::vector<Path> circuits;
   bool rediscover = true;
   std::optional<Index> linearity_prompts;

@@ -16,7 +16,7 @@ class PreparedStudy {
                 const CircuitStudySettings& settings, const Destination& out);
 
   const StudyCost& cost() const { return cost_; }
-  /// Of searches. These can run apart, as the elements of an array.
+  /// The number of groups of searches. Groups can run apart, as the elements of a Slurm array.
   Index groups() const { return std::ssize(context_.plan.groups); }
   /// The cost, and each search's `folder` and `runs`.
   Json description() const;
@@ -24,9 +24,9 @@ class PreparedStudy {
   /// The task files and the circuits that it reads.
   std::vector<Path> input_files() const;
 
-  /// Only the groups `share`, `share + shares` and so on.
+  /// Runs only the groups numbered `share`, `share + shares` and so on.
   void run_share(const Device& device, Index share, Index shares);
-  /// All searches that are not done, then the analysis. Writes NAME.json and NAME.md, and returns the first.
+  /// Runs the searches that are not done, then the analysis. Writes NAME.json and NAME.md, and returns the JSON.
   Json run(Output& output, const Device& device);
   Document document(const Json& result) const;
 

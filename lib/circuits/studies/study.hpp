@@ -7,7 +7,7 @@ namespace mechgraph {
 
 struct StudyPlan {
   std::vector<SearchGroup> groups;
-  /// What the analysis will run after those.
+  /// The work that the analysis will do after the searches.
   std::vector<Workload> analysis;
 };
 
@@ -18,9 +18,9 @@ struct StudyContext {
   const CircuitStudySettings* settings;
   Destination out;
   StudyPlan plan;
-  /// Of the study's name, inputs and options.
+  /// A hash of the study's name, inputs and options.
   std::string fingerprint;
-  /// Open, during the analysis.
+  /// The study's open folder. Set only during the analysis.
   Output* output = nullptr;
 
   /// Collective, as `compute` is. Keeps its result, a JSON object, in the folder, so that the analysis repeats cheaply.
@@ -31,7 +31,7 @@ struct StudyContext {
   std::vector<SearchedSet> sets(const std::vector<SearchGroup>& groups) const;
 };
 
-/// docs/many-circuits.md describes each.
+/// One study of `circuit study`. docs/many-circuits.md describes each.
 struct CircuitStudy {
   std::string name;
   /// Reads no input. `out` is the study's folder.
@@ -42,7 +42,7 @@ struct CircuitStudy {
   /// Collective, and optional. Checks the inputs that only this study has, before any search. Returns those whose text
   /// the results will hold.
   std::vector<Path> (*check)(const StudyContext&) = nullptr;
-  /// The options that name inputs which not all studies read. The others refuse them.
+  /// The options for inputs that this study reads and not all do. A study that does not list one refuses it.
   std::vector<std::string> input_options;
   /// The files that its analysis writes, beside NAME.json and NAME.md.
   std::vector<std::string> other_files;

@@ -11,7 +11,7 @@ namespace mechgraph {
 struct Evidence {
   struct Sheaf {
     double accuracy;
-    /// Under another ablation.
+    /// The accuracy under `control_ablation`.
     double control_accuracy;
   };
   struct Pair {
@@ -26,7 +26,7 @@ struct Evidence {
   double constant_accuracy = 0;
   std::vector<Sheaf> sheaves;
   std::vector<Pair> pairs;
-  /// Of a search for the wrong answers, on those.
+  /// The accuracy that a search for the wrong answers reached on those answers.
   double swapped_accuracy = 0;
   std::string control_ablation;
   double control_empty_accuracy = 0;

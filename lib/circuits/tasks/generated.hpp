@@ -19,7 +19,7 @@ enum class IoiCorruption {
 /// Indirect object identification.
 ItemGenerator ioi_generator(const Tokenizer& tokenizer, NameOrder order,
                             IoiCorruption corruption = IoiCorruption::other_names);
-/// The names that it draws from, each with its leading space.
+/// The names that IOI draws from, each with its leading space.
 std::vector<TokenId> ioi_name_tokens(const Tokenizer& tokenizer);
 /// The next argument that a Python docstring documents. The corrupt prompt has three other arguments.
 ItemGenerator docstring_generator(const Tokenizer& tokenizer);

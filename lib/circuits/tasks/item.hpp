@@ -41,7 +41,7 @@ struct ItemTokenizer {
   /// Whether the tokens that all answers begin with move into the prompt.
   bool moves_shared_start = false;
 
-  /// A corrupt prompt of another length is left out.
+  /// Tokenises an item. A corrupt prompt of another length than the prompt is left out.
   std::variant<Prompt, Unusable> operator()(const TextItem& item) const;
 };
 

@@ -36,18 +36,18 @@ class Task {
   /// Reads and checks a file whole. The tokenizer must outlive the task.
   Task(TaskSettings settings, const Tokenizer& tokenizer, TokenId bos, Index max_tokens);
 
-  /// Whether it names IOI or Docstring.
+  /// Whether `name` is IOI or Docstring, whose prompts are generated.
   static bool is_generated(const std::string& name);
 
-  /// With the seed and the choice of BOS filled in, and a file's path absolute.
+  /// The settings with the seed and the choice of BOS filled in, and a file's path made absolute.
   const TaskSettings& settings() const { return settings_; }
   bool is_file() const { return is_file_; }
   bool is_ioi() const { return !is_file_ && identity_.starts_with("ioi"); }
   /// Whether it keeps only the prompts that the full model gets right. MIB keeps all.
   bool is_filtered() const { return is_ioi() && identity_ != "ioi-mib"; }
-  /// Of a file's items, however they were saved. A built-in task has its name here.
+  /// A hash of a file's items, whatever format they were saved in. For a built-in task, its name.
   const std::string& identity() const { return identity_; }
-  /// The same with the corrupt prompts, which do not decide the split.
+  /// As `identity`, but it also covers the corrupt prompts, which do not decide the split.
   std::string fingerprint() const;
   /// By reason, how many items cannot be scored. Interchange also needs a corrupt prompt of the same length.
   std::map<std::string, Index> dropped(bool under_interchange) const;
@@ -65,10 +65,10 @@ class Task {
   /// Refuses a task in which some item has no corrupt prompt, or none has one of its length.
   void require_corrupt() const;
 
-  /// In a random order, but a file's `all` in its own. Only a filtered task calls the examiner, and keeps what it
-  /// passes. With `enough`, a generated task draws only the first so many of each split.
+  /// A split's prompts in a random order; only `all` of a file keeps the file's order. A filtered task keeps those that
+  /// the examiner passes. With `enough`, a generated task draws at most that number for each split.
   std::vector<Prompt> prompts(Split split, const Examiner& examiner, std::optional<Index> enough = {}) const;
-  /// Up to so many prompts to check the task on, whatever its sizes: none is filtered out, and no answer is swapped.
+  /// Up to `count` prompts to check the task on, whatever its sizes: none is filtered out, and no answer is swapped.
   std::vector<Prompt> sample(Index count, bool needs_corrupt) const;
   /// IOI's training prompts with other names, drawn for each from `seed`. They stay out of validation and test.
   std::vector<Prompt> renamed(Prompts training, Index seed) const;
@@ -95,7 +95,7 @@ class Task {
   std::string identity_;
   Index begin_alike_ = 0;
   Index begin_blank_ = 0;
-  /// Items whose corrupt prompt has another length.
+  /// The number of items whose corrupt prompt has another length than their prompt.
   Index unequal_ = 0;
   /// Where the first item without a corrupt prompt is.
   std::string lacks_corrupt_;

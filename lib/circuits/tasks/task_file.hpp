@@ -15,7 +15,8 @@ struct TaskFields {
 /// JSON Lines, a JSON array, auto-circuit's JSON, or a table. docs/circuits.md lists the usual names of the fields.
 std::vector<TextItem> read_task_file(const Path& path, const TaskFields& named = {});
 
-/// Separated by commas, semicolons or tabs. What stands above the header is skipped. `name` is for errors.
+/// Reads a table whose cells are parted by commas, semicolons or tabs. Lines above the header are skipped. `name` is
+/// for errors.
 std::vector<TextItem> read_task_table(std::string_view text, const std::string& name, const TaskFields& named = {});
 
 }  // namespace mechgraph

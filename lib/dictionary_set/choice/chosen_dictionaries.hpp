@@ -14,7 +14,7 @@ class ChosenDictionaries {
   struct Member {
     std::string name;
     PretrainedDictionary dictionary;
-    /// Empty if it has none.
+    /// The folder of the dictionary's run. Empty if it has none.
     Path run;
     HealthRule rule = HealthRule::binding;
 
@@ -27,21 +27,21 @@ class ChosenDictionaries {
                      bool any_model, const std::function<bool(const PretrainedDictionary&)>& is_wanted);
 
   const std::vector<Member>& members() const { return members_; }
-  /// With all its weights.
+  /// The whole model, with all its weights.
   const PretrainedModel& model() const { return model_; }
   std::vector<DictionaryConfig> configs() const;
 
-  /// Of the model, the dictionaries and how they are read.
+  /// A hash of the model, the dictionaries and how they are read.
   std::string fingerprint() const;
   std::vector<UsedDictionary> used() const;
-  /// Those whose text the results will hold.
+  /// The input files whose text the results will hold.
   std::vector<Path> input_files() const;
   /// Tells the user if the prompts do not start as the dictionaries' rows did.
   void note_other_start(bool prompts_have_bos) const;
 
   Index bytes_on(const Device& device) const;
-  /// Makes their health check, which runs the model on a short text. So call it before the job's first new file, and
-  /// under MPI within `agree`.
+  /// Loads the dictionaries after their health check, which runs the model on a short text. So call it before the job's
+  /// first new file, and under MPI within `agree`.
   std::vector<PlacedDictionary> load(const Checkpoint& checkpoint, const Device& device) const;
   FeatureNames read_names() const;
 

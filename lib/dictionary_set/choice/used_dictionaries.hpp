@@ -4,7 +4,7 @@
 
 namespace mechgraph {
 
-/// As a result in `folder` records them.
+/// The dictionaries as a result in `folder` records them.
 std::vector<UsedDictionary> used_dictionaries(const ChosenDictionaries& dictionaries, const FeatureNames& names,
                                               const Path& folder);
 

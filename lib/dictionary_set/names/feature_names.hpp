@@ -7,7 +7,7 @@
 
 namespace mechgraph {
 
-/// Where a feature's number is expected, these stand for the rest of what a dictionary reads.
+/// Stand-ins for a feature's number, which mean a dictionary's error and its bias.
 inline constexpr Index error_term = -1;
 inline constexpr Index bias_term = -2;
 
@@ -20,7 +20,7 @@ struct RankedTerm {
   double value;
 };
 
-/// Those that are not 0, the largest in magnitude first, and on a tie in the order given.
+/// The `most` largest nonzero terms, by falling magnitude, and on a tie in the order given.
 std::vector<RankedTerm> ranked_terms(const TermsByDictionary& terms, Index most = std::numeric_limits<Index>::max());
 
 void sort_by_magnitude(std::vector<RankedTerm>& terms);
@@ -34,16 +34,16 @@ class FeatureNames {
   Index dictionaries() const { return std::ssize(members_); }
   const std::string& dictionary_name(Index dictionary) const { return members_[dictionary].name; }
   bool has_run(Index dictionary) const { return members_[dictionary].catalog.has_value(); }
-  /// Null without one.
+  /// Null for a dictionary without a run.
   const RunReader* run(Index dictionary) const {
     const std::optional<RunReader>& own = members_[dictionary].run;
     return own ? &*own : nullptr;
   }
   /// Changes with the runs, and with the names that the user has given.
   std::string fingerprint() const;
-  /// For every feature. One without a family, or without a run, is `unassigned`.
+  /// The family of every feature. A feature without a family, or without a run, is `unassigned`.
   const Labels& families(Index dictionary) const { return members_[dictionary].families; }
-  /// Of those. None without a run.
+  /// The fingerprint of `families`. Unset for a dictionary without a run.
   const std::optional<std::string>& family_fingerprint(Index dictionary) const {
     return members_[dictionary].family_fingerprint;
   }
@@ -57,7 +57,7 @@ class FeatureNames {
   TermsByDictionary by_family(const TermsByDictionary& terms) const;
 
   FeatureNaming naming(Index dictionary, Index feature);
-  /// A `FeatureNaming`.
+  /// The term's `FeatureNaming`, as JSON.
   Json describe_feature(const RankedTerm& term) { return naming(term.dictionary, term.number); }
   LargestTerms largest(const TermsByDictionary& terms, Index most);
 
@@ -77,10 +77,10 @@ class FeatureNames {
   bool is_named(Index dictionary) const {
     return has_run(dictionary) && !withheld_.contains(dictionary_name(dictionary));
   }
-  /// Without the tokens, which take reads from the disk.
+  /// As `naming`, but without the tokens, which must be read from the disk.
   FeatureLabel label(Index dictionary, Index feature) const;
 
-  /// A catalog points to its run.
+  /// A deque, since a member's catalog points to its run, which so must not move.
   std::deque<Member> members_;
   std::set<std::string> withheld_;
 };

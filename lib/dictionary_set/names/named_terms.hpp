@@ -14,12 +14,12 @@ namespace mechgraph {
 struct FeatureLabel {
   Nullable<Index> family;
   Nullable<std::string> family_name;
-  /// Its own. Null for a feature that nothing explains.
+  /// The feature's own name. Null for a feature that nothing explains.
   Nullable<std::string> name;
 };
 MECHGRAPH_JSON(FeatureLabel, family, family_name, name)
 
-/// With its tokens as text, where its run has them.
+/// A feature's label with its tokens as text, where its run has them.
 struct FeatureNaming : FeatureLabel {
   std::string fires_on, promotes, suppresses;
 };
@@ -42,7 +42,7 @@ struct NamedFamily {
 };
 MECHGRAPH_JSON(NamedFamily, dictionary, family, name, effect, true_effect)
 
-/// The largest in magnitude first.
+/// The largest features and families, by falling magnitude.
 struct LargestTerms {
   std::vector<NamedFeature> features;
   std::vector<NamedFamily> families;
@@ -53,7 +53,7 @@ MECHGRAPH_JSON(LargestTerms, features, families)
 struct TermSetting {
   CircuitModel model;
   CircuitTask task;
-  /// The study has one in each view instead.
+  /// Unset in the study `features`, where each view has its own.
   std::optional<std::string> ablation;
   std::string split;
   Index items = 0;
@@ -75,7 +75,7 @@ MECHGRAPH_JSON(TermShares, features, error, bias)
 /// apply to them. False for NaN.
 bool dictionary_fits(double explained_variance);
 
-/// The names of those that do not fit.
+/// The names of the dictionaries that fail `dictionary_fits`.
 template <typename WithVariance>
 std::set<std::string> unfit_dictionaries(const std::vector<WithVariance>& dictionaries) {
   std::set<std::string> names;

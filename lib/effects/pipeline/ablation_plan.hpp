@@ -10,13 +10,14 @@ struct Effects {
   TermsByDictionary features;
   std::vector<double> errors;
 
-  /// The features, and unless `with_errors` is false the errors as `error_term`, from a dictionary on.
+  /// The ranked effects of the dictionaries from `first_dictionary` on. `with_errors` adds their errors, as
+  /// `error_term`.
   std::vector<RankedTerm> ranked(bool with_errors, Index first_dictionary = 0) const;
 };
 
 /// Features and errors that are ablated together.
 struct AblatedSet {
-  /// As --ablate takes it.
+  /// The set, spelled as --ablate takes it.
   std::string name;
   std::map<Index, AblatedPart> parts;
 
@@ -27,8 +28,8 @@ struct AblatedSet {
   double effect(const Effects& effects) const;
 };
 
-/// From a list that is parted by commas, such as "blocks.0.hook_mlp_out:12,family:3,error". An item without a
-/// dictionary has that of the item before it.
+/// Parses a list that is parted by commas, such as "blocks.0.hook_mlp_out:12,family:3,error". An item without a
+/// dictionary takes the dictionary of the item before it.
 AblatedSet parse_ablated_set(const std::string& list, const ChosenDictionaries& dictionaries,
                              const FeatureNames& names);
 

@@ -12,18 +12,19 @@ class Explanation {
   /// `setting` must outlive it.
   Explanation(SplitCircuits& setting, Index number, Within within);
 
-  /// Collective. The first prompt is the example for the attention patterns. The sums are kept in a piece of this name.
+  /// Collective. The first prompt is the example for the attention patterns. The sums are kept in pieces/, under the
+  /// name `piece`.
   void measure(Output& out, const std::string& piece, const std::string& fingerprint, Prompts prompts);
 
   /// Its figures for summary.json.
   ExplainedCircuit figures();
-  /// The largest sums over its edges.
+  /// The features and families with the largest sums over the circuit's edges.
   LargestTerms profile(FeatureNames& names) const;
   CircuitDetails details(FeatureNames& names) const;
   /// Its rows of edges.csv and of profiles.csv.
   std::string edge_rows() const;
   std::string profile_rows(const FeatureNames& names) const;
-  /// terms-NN.h5
+  /// Writes terms-NN.h5.
   void write_terms(const Target& target, const std::string& fingerprint, const FeatureNames& names) const;
 
   inline static const std::vector<std::string> edge_columns{"circuit", "edge", "score", "features", "error", "bias"};
@@ -53,12 +54,12 @@ class Explanation {
   const Circuit* circuit_;
   Within within_;
   std::vector<Index> edges_;
-  /// One for each edge.
+  /// One bundle for each of `edges_`.
   std::vector<Bundle> bundles_;
 
   SumLayout layout_;
   Range scores_, outcome_, patterns_;
-  /// The first so many sums are divided by the number of prompts.
+  /// How many sums, from the first on, are divided by the number of prompts.
   Index averaged_ = 0;
   FitPlaces fit_, full_fit_;
   std::vector<TokenId> example_;

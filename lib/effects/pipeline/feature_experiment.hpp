@@ -16,11 +16,11 @@ class FeatureExperiment {
   FeatureExperiment(const FeatureExperiment&) = delete;
   FeatureExperiment& operator=(const FeatureExperiment&) = delete;
 
-  /// As resolved: these find the same inputs again.
+  /// The settings as resolved, which find the same inputs again.
   const TaskFeatureSettings& settings() const { return settings_; }
   const ChosenDictionaries& dictionaries() const { return dictionaries_; }
   const Task& task() const { return task_; }
-  /// Of all that decides the effects.
+  /// A hash of all that decides the effects.
   const std::string& fingerprint() const { return fingerprint_; }
   /// Mean ablation takes the corrupt prompts where the task has them.
   bool uses_corrupt() const {
@@ -29,25 +29,25 @@ class FeatureExperiment {
   /// Whether an ablation changes these prompts' activations. A prompt alone in its length is its own mean.
   bool can_ablate(Ablation ablation, Prompts prompts) const;
 
-  /// Sorted by length. It may be empty.
+  /// A split's prompts, sorted by length. There may be none.
   std::vector<Prompt> prompts_of(Split split, std::optional<Index> count);
-  /// Into batches that fit the budget. With `keeps_groups`, the prompts that share a mean stay together.
+  /// Cuts the prompts into batches that fit the budget. With `keeps_groups`, prompts that share a mean stay together.
   std::vector<Range> cut(Prompts prompts, bool keeps_groups);
-  /// Not collective. It is loaded when it is first needed.
+  /// Not collective. Loads the model on the first call.
   PromptModel& model();
 
   /// Refuses a task that the model does at chance, unless `task.check` is false.
   void check_task();
-  /// The mean logit difference under each ablation. The sums are kept in a piece of this name.
+  /// The mean logit difference under each ablation. The sums are kept in pieces/, under the name `piece`.
   std::vector<double> measure(Output& out, const std::string& piece, Prompts prompts,
                               const std::vector<FeatureAblation>& ablations);
 
  private:
-  /// For each, whether the intact model prefers the good answer.
+  /// For each prompt, whether the intact model prefers the good answer.
   std::vector<bool> are_right(Prompts prompts);
 
   Communicator comm_;
-  /// With the budget that the weights leave.
+  /// Its budget is what is left after the weights.
   Device device_;
   TaskFeatureSettings settings_;
   ChosenDictionaries dictionaries_;

@@ -18,24 +18,24 @@ class FeatureOverlap {
  private:
   /// The sums of one circuit's terms over its edges.
   struct Tally {
-    /// One for each head and MLP.
+    /// One bundle for each head and MLP.
     std::vector<Bundle> bundles;
-    /// By dictionary.
+    /// For each dictionary, the place of its terms among the sums.
     std::vector<Range> terms;
   };
-  /// A circuit, in one of the two models.
+  /// A circuit's sums under one `Within`: as it runs alone, or within the whole model.
   struct Seen {
-    /// Over alternate prompts. The random circuits' two are the same.
+    /// The tallies of the even and of the odd prompts. For a random circuit the two are the same.
     std::array<Tally, 2> halves;
     FitPlaces fit;
   };
   struct Member {
     Circuit circuit;
-    /// The given circuit that it is, or that it is drawn after.
+    /// The number of the given circuit that this member is, or is a random counterpart of.
     Index original;
     bool is_random;
     Range outcome;
-    /// By `Within`.
+    /// Indexed by `Within`.
     std::array<Seen, 2> seen;
   };
 
@@ -47,7 +47,7 @@ class FeatureOverlap {
   TermsByDictionary profile_of(const Member& member, Within within) const;
   void compare_structure(FeatureOverlapResult& result) const;
   WeightOverlap compare(Within within, const std::function<Weights(const TermsByDictionary&)>& weights_of) const;
-  /// Those of a dictionary that does not fit one of the circuits are not named.
+  /// Features are left unnamed if their dictionary does not fit one of the circuits.
   std::vector<SharedFeature> shared_features(Within within, FeatureNames& names);
   std::vector<ViewedCircuit> describe_circuits(Within within, Index prompts);
   OverlapView describe(Within within, Index prompts, FeatureNames& names);
@@ -55,7 +55,7 @@ class FeatureOverlap {
   SplitCircuits* setting_;
   Index random_circuits_, seed_;
   SumLayout layout_;
-  /// The given ones first.
+  /// The given circuits, and then the random ones.
   std::vector<Member> members_;
   std::vector<double> sums_;
 };

@@ -20,7 +20,7 @@ struct PromptChoice {
                            "only the first so many; auto is 100, or all of a --split that you give")};
   }
 
-  /// None for all.
+  /// The most prompts to take. Unset means all.
   std::optional<Index> limit() const { return count || split != "auto" ? count : usual_count; }
 };
 

@@ -32,19 +32,20 @@ class SplitCircuits {
   const EdgeGraph& graph() const { return given_.experiment.graph(); }
   const ChosenDictionaries& dictionaries() const { return dictionaries_; }
   Index steps() const { return settings_.steps; }
-  /// Of all that decides the terms.
+  /// A hash of all that decides the terms.
   const std::string& fingerprint() const { return fingerprint_; }
   std::vector<Path> input_files() const;
 
-  /// None for the input, and for a node that has none.
+  /// The number of a source's dictionary. Unset for the input, and for a node without a dictionary.
   std::optional<Index> dictionary_of(Index source) const;
-  /// The places that a bundle from this source needs for its terms.
+  /// How many sums a bundle from this source needs for its terms.
   Index terms_of(Index source) const;
-  /// For the dictionaries of the circuit's sources.
+  /// Takes room in `layout` for the fit of the dictionaries at the circuit's sources.
   FitPlaces take_fit(const Circuit& circuit, SumLayout& layout) const;
   Gates gates(const Circuit& circuit, Within within) const;
 
-  /// Collective. In a random order. `setting` gets what a result in `folder` records of them and of the circuits.
+  /// Collective. The chosen prompts, in a random order. `setting` gets what a result in `folder` records of them and of
+  /// the circuits.
   std::vector<Prompt> prompts(TermSetting& setting, const Path& folder);
   /// Collective.
   EdgeSplitter& splitter();

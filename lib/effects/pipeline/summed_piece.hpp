@@ -7,14 +7,14 @@ namespace mechgraph {
 /// Sums over prompts, which are kept in pieces/NAME.h5.
 struct SummedPiece {
   std::string name;
-  /// That of its file starts with this.
+  /// The fingerprint of the piece's file starts with this one.
   std::string fingerprint;
   Index size;
   /// As in `Stage`.
   std::vector<std::string> dependents;
 };
 
-/// The work of such sums: the same jobs for each batch of prompts.
+/// The work that fills a `SummedPiece`: the same jobs for each batch of prompts.
 struct BatchJobs {
   using AddJob = std::function<void(Index job, std::span<double> sums)>;
 
@@ -30,8 +30,8 @@ struct BatchJobs {
 /// Collective. A stage that deals the jobs to the ranks in turn, and goes on from its checkpoint. All get the sums.
 std::vector<double> sum_over_batches(Output& out, const SummedPiece& piece, const BatchJobs& work);
 
-/// For a `JobPlan`: the files of this pattern belong to the job of this fingerprint. With foreign ones go all pieces
-/// and the `tables`.
+/// For a `JobPlan`: the files that match `pattern` belong to the job with this fingerprint. When files of another job
+/// are removed, all pieces and the `tables` go with them.
 CostlyFiles costly_sums(std::string pattern, std::string fingerprint, std::vector<std::string> tables);
 
 }  // namespace mechgraph

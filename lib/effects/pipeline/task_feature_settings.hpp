@@ -8,7 +8,7 @@
 
 namespace mechgraph {
 
-/// So many features, and as many families, are in the summary of `circuit features`.
+/// How many features, and how many families, the summary of `circuit features` lists.
 inline constexpr Index listed_terms = 100;
 
 struct TaskFeatureSettings {
@@ -31,13 +31,13 @@ struct TaskFeatureSettings {
   ModelSettings model;
   ComputeSettings compute;
 
-  /// Of integration.
+  /// The number of points at which the gradient is taken.
   Index points() const { return method == Method::attribution_patching ? 1 : steps; }
   bool needs_corrupt() const {
     return ablation == Ablation::interchange || (curve && curve_ablation == Ablation::interchange);
   }
   Options options();
-  /// Those that decide the effects, beside the model and the dictionaries.
+  /// The options that decide the effects, beside those of the model and the dictionaries.
   Options effect_options();
 };
 

@@ -21,7 +21,7 @@ class TaskFeatures {
  private:
   FeatureExperiment experiment_;
   FeatureNames names_;
-  /// Those of --ablate.
+  /// The sets that --ablate names.
   std::vector<AblatedSet> chosen_;
 };
 

@@ -9,12 +9,12 @@ namespace mechgraph {
 /// renamed since. Where a run is gone, or now is of another dictionary, the stored names stay.
 class CurrentNames {
  public:
-  /// `folder` is the result's.
+  /// `folder` is the one that holds the result.
   CurrentNames(const Path& folder, const std::vector<UsedDictionary>& dictionaries);
 
   /// By dictionary, the folders of the runs that still name it.
   std::map<std::string, Path> runs() const;
-  /// None without such a run.
+  /// A feature's present naming. Unset if its dictionary is not among `runs`.
   std::optional<FeatureNaming> of_feature(const std::string& dictionary, Index feature);
 
   /// Features get their present names and families. A family whose members have changed is dropped, since its sum is

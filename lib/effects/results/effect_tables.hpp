@@ -13,7 +13,7 @@ using RunPages = std::map<std::string, std::string>;
 /// How a document lists features and families.
 struct TermListing {
   Index rows = std::numeric_limits<Index>::max();
-  /// A number links to its page there.
+  /// A feature's or a family's number links to its page in these reports.
   RunPages pages;
 };
 

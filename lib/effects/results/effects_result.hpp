@@ -7,7 +7,7 @@
 namespace mechgraph {
 
 struct DictionaryEffects : UsedDictionary, LargestTerms {
-  /// On the task's prompts.
+  /// Measured on the task's prompts.
   double explained_variance = 0;
   double feature_effect = 0;
   double error_effect = 0;
@@ -15,7 +15,7 @@ struct DictionaryEffects : UsedDictionary, LargestTerms {
 MECHGRAPH_JSON_DERIVED(DictionaryEffects, UsedDictionary, features, families, explained_variance, feature_effect,
                        error_effect)
 
-/// Of one list of --ablate.
+/// The estimated and the measured effects of one list of --ablate.
 struct SetEffect {
   std::string name;
   double effect = 0;
@@ -36,12 +36,12 @@ MECHGRAPH_JSON(NodeCurvePoint, nodes, faithfulness, without_errors, completeness
 struct NodeCurve {
   std::string split, ablation;
   Index items = 0;
-  /// The blocks before it stay intact.
+  /// The blocks before this one stay intact.
   Index first_block = 0;
   /// The logit difference in the model, and with every node ablated.
   double full = 0;
   double empty = 0;
-  /// As shares of `full - empty`. None are measured unless that is sound.
+  /// The points' figures are shares of `full - empty`. Empty unless `has_sound_denominator`.
   std::vector<NodeCurvePoint> points;
 
   /// Whether ablating every node removes at least half of the logit difference. Shares of a smaller gap say little

@@ -9,22 +9,22 @@ namespace mechgraph {
 
 struct DictionaryFit {
   std::string name;
-  /// Where the edges are scored, and in the whole model.
+  /// Measured where the edges are scored. `full_explained_variance` is measured in the whole model.
   double explained_variance = 0;
   double full_explained_variance = 0;
 };
 MECHGRAPH_JSON(DictionaryFit, name, explained_variance, full_explained_variance)
 
-/// Its features and families are the largest sums over its edges.
+/// One circuit of `circuit explain`. Its features and families are the largest sums over its edges.
 struct ExplainedCircuit : LargestTerms {
   std::string name;
-  /// Its two files, and the fingerprint that both store.
+  /// The names of the circuit's two files, and the fingerprint that both store.
   std::string details, terms;
   std::optional<std::string> fingerprint;
   /// Where its edges are scored: "circuit" or "model".
   std::string within;
   Index edges = 0;
-  /// Of the circuit as it runs alone.
+  /// The logit difference and the accuracy of the circuit as it runs alone.
   double logit_difference = 0;
   double accuracy = 0;
   TermShares shares;
@@ -34,7 +34,7 @@ struct ExplainedCircuit : LargestTerms {
   /// The medians over `dictionaries`.
   double explained_variance = 0;
   double full_explained_variance = 0;
-  /// That median inside the circuit, if it was the reason to score within the model.
+  /// The median explained variance inside the circuit, if it was so low that the edges were scored within the model.
   std::optional<double> rejected_explained_variance;
   std::vector<DictionaryFit> dictionaries;
 };
@@ -50,7 +50,7 @@ struct ExplainedResult : TermSetting {
   std::string format = explained_format;
   Index version = format_version;
   std::string fingerprint;
-  /// That of all circuits, or "mixed".
+  /// The `within` that all circuits share, or "mixed".
   std::string within;
   Index steps = 0;
   ExplainedShape shape;
@@ -66,15 +66,15 @@ struct CarriedTerms {
   double features = 0;
   double error = 0;
   double bias = 0;
-  /// Only from the input.
+  /// Set only if the source is the input.
   std::optional<std::vector<std::pair<std::string, double>>> top_tokens;
-  /// Only from a node that has a dictionary.
+  /// These three are set only if the source has a dictionary.
   std::optional<std::string> dictionary;
   std::optional<std::vector<std::pair<Index, double>>> top_features, top_families;
 };
 MECHGRAPH_JSON(CarriedTerms, score, features, error, bias, top_tokens, dictionary, top_features, top_families)
 
-/// By number.
+/// The names of one dictionary's features and families, keyed by their numbers.
 struct DictionaryNames {
   std::map<std::string, FeatureNaming> features;
   std::optional<std::map<std::string, std::string>> families;
@@ -91,9 +91,9 @@ MECHGRAPH_JSON(AttentionExample, tokens, heads)
 /// explained-NN.json
 struct CircuitDetails {
   std::optional<std::string> fingerprint;
-  /// By name.
+  /// Keyed by the name of the node or edge.
   std::map<std::string, CarriedTerms> nodes, edges;
-  /// By dictionary, of all features and families that those list.
+  /// By dictionary, the names of all features and families that `nodes` and `edges` list.
   std::map<std::string, DictionaryNames> names;
   AttentionExample example;
 };

@@ -10,7 +10,7 @@ namespace mechgraph {
 struct SharedFeature {
   std::string dictionary;
   Index feature = 0;
-  /// The mean over the pairs of circuits of the lesser of its two shares.
+  /// The lesser of the feature's shares in two circuits, averaged over the pairs of circuits.
   double share = 0;
   /// As text for a table. Empty for a feature that is not named.
   std::string fires_on, family;
@@ -30,10 +30,10 @@ MECHGRAPH_JSON(ViewedCircuit, accuracy, shares, explained_variance)
 struct OverlapView {
   std::string ablation, within;
   WeightOverlap features;
-  /// Only with the dictionaries' runs.
+  /// Null unless the dictionaries have runs.
   Nullable<WeightOverlap> families;
   std::vector<SharedFeature> shared;
-  /// The means over `circuits`, and over the random ones.
+  /// These five are means over `circuits`, but `random_accuracy` is over the random circuits.
   double accuracy = 0;
   double random_accuracy = 0;
   double error_share = 0;
@@ -47,7 +47,7 @@ MECHGRAPH_JSON(OverlapView, ablation, within, features, families, shared, accura
 
 struct FeatureOverlapResult : TermSetting {
   std::vector<UsedDictionary> dictionaries;
-  /// The random circuits for each given one.
+  /// The number of random circuits for each given one.
   Index random = 0;
   WeightOverlap edges, nodes;
   std::vector<OverlapView> views;
@@ -58,9 +58,9 @@ MECHGRAPH_JSON_DERIVED(FeatureOverlapResult, TermSetting, dictionaries, random, 
 /// "more-than-chance", "as-by-chance" or "less-than-chance".
 std::string overlap_verdict(const OverlapView& view);
 
-/// From the study's stored result, without its searches.
+/// The document of the study's stored result, without its searches.
 Document overlap_document(const Json& stored);
-/// The same for a report, with the names that the dictionaries' runs give now. `folder` is the study's.
+/// The document for a report, with the names that the dictionaries' runs give now. `folder` is the study's.
 Document overlap_document(const Json& stored, const Path& folder);
 
 }  // namespace mechgraph

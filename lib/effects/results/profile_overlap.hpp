@@ -24,7 +24,7 @@ MECHGRAPH_JSON(WeightPair, a, b, overlap)
 
 /// The weighted Jaccard index of circuits. A figure is NaN if no pair has one.
 struct WeightOverlap {
-  /// Over the `pairs`.
+  /// The mean, the least and the largest overlap of the `pairs`.
   double mean = 0;
   double min = 0;
   double max = 0;
@@ -50,7 +50,7 @@ Circuit rewired(const EdgeGraph& graph, Circuit circuit, const Circuit& allowed,
 /// Random `node_weights` with as many heads in each layer, and as many MLPs.
 Weights shuffled_nodes(const EdgeGraph& graph, const Weights& nodes, Random random);
 
-/// Of those that are not NaN. NaN if there is none.
+/// The quantile and the mean of the values that are not NaN. NaN if there is no such value.
 double quantile_of(std::vector<double> values, double share);
 double mean_of(const std::vector<double>& values);
 

@@ -11,7 +11,7 @@ struct GraphNode {
   enum class Kind : std::int32_t { feature, error, token, logit };
 
   Kind kind;
-  /// A token lies at -1, and a logit above the last layer.
+  /// -1 for a token, and one past the last layer for a logit.
   std::int32_t layer;
   std::int32_t position;
   /// The id of a feature or a token. -1 for an error.
@@ -54,9 +54,9 @@ struct AttributionGraph {
   Index positions;
   /// The features, an error for each layer and position, the tokens, and the logits.
   std::vector<GraphNode> nodes;
-  /// For each node.
+  /// For each node, the edges into it.
   std::vector<EdgeRow> rows;
-  /// Features that were active, but have been counted as errors.
+  /// The number of features that were active, but have been counted as errors.
   Index left_out = 0;
 };
 

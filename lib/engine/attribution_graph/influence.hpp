@@ -4,7 +4,7 @@
 
 namespace mechgraph {
 
-/// An edge's *share* is its magnitude over this sum of the magnitudes in its row.
+/// The sum of the magnitudes of a row's weights. An edge's *share* is its magnitude over this sum.
 double total_magnitude(const EdgeRow& row);
 
 /// What a node hands on to its sources: its influence, or for a logit its probability.

@@ -12,7 +12,7 @@ struct FeatureClamp {
   float value;
 };
 
-/// Those that are applied together. No two are of one feature and position.
+/// Clamps that are applied together. No two hold the same feature at the same position.
 using Intervention = std::vector<FeatureClamp>;
 
 /// Multiplies the activations of these features of a graph.

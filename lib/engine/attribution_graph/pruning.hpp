@@ -13,12 +13,12 @@ struct PruningThresholds {
 struct KeptEdge {
   std::int32_t source, target;
   float weight;
-  /// The part of the logits' probability that passes along it in the graph of the kept nodes, with the weight's sign.
+  /// The part of the logits' probability that passes along this edge among the kept nodes, with the weight's sign.
   float flow;
 };
 
 struct PrunedGraph {
-  /// Both rise, and the edges by target first.
+  /// The nodes are in rising order. The edges are ordered by target, and then by source.
   std::vector<Index> nodes;
   std::vector<KeptEdge> edges;
 };
@@ -26,7 +26,7 @@ struct PrunedGraph {
 /// The least of the highest scores that together hold this share of their sum. No score is negative.
 float cut_at_share(std::vector<float> scores, double share);
 
-/// As circuit-tracer prunes. All tokens and logits stay.
+/// Prunes the graph as circuit-tracer does. All tokens and logits stay.
 PrunedGraph prune(const AttributionGraph& graph, const std::vector<double>& influence, PruningThresholds thresholds);
 
 /// For each node, the share of all influence that it and the more influential nodes hold.

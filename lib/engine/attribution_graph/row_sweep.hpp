@@ -25,7 +25,7 @@ class RowSweep {
   AttributionGraph graph_;
   Index features_, limit_;
   std::vector<double> influence_;
-  /// For each feature.
+  /// For each feature, whether it was chosen to get a row.
   std::vector<bool> is_chosen_;
 };
 

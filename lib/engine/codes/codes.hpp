@@ -8,13 +8,13 @@
 
 namespace mechgraph {
 
-/// The widest dictionary.
+/// The most features that a dictionary may have.
 inline constexpr Index max_features = Index{1} << 24;
 
 /// A dictionary that explains less is most likely fed wrongly.
 inline constexpr double least_explained_variance = 0.5;
 
-/// A token has a high norm if its activation vector is over so many times as long as the median of its batch.
+/// A token has a high norm if its activation vector is longer than this multiple of its batch's median.
 inline constexpr float high_norm_ratio = 3;
 
 struct Activation {
@@ -38,7 +38,7 @@ struct Reconstruction {
   /// 1 - squared error / squared distance of the inputs from their mean. NaN where the inputs do not vary.
   double explained_variance() const;
 
-  /// As one array, to send or to store.
+  /// All sums as one array, to send or to store.
   std::vector<double> flatten() const;
   static Reconstruction unflatten(std::span<const double> flat);
 };
@@ -46,7 +46,7 @@ struct Reconstruction {
 struct Encoded {
   SparseCodes codes;
   Reconstruction reconstruction;
-  /// The tokens at which the dictionary was not read. Their rows of `codes` are empty.
+  /// The number of tokens at which the dictionary was not read. Their rows of `codes` are empty.
   Index masked = 0;
   /// The rows of `codes` whose tokens have a high norm, in order.
   std::vector<Index> high_norm_rows;

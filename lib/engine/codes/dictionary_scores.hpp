@@ -11,7 +11,7 @@ inline constexpr double least_useful_variance = 0.05;
 /// What a dictionary's codes on a text add up to.
 struct CodeScores {
   Index tokens = 0;
-  /// Those of the tokens that are left out of the explained variance for their norm.
+  /// How many of `tokens` are left out of the explained variance because of their norm.
   Index outlier_tokens = 0;
   double l0 = 0;
   /// The latents that never fire on this text. On a short text, most of them are rare and not dead.
@@ -47,7 +47,7 @@ struct TrainingRecord {
   double l0 = 0;
   double explained_variance = 0;
   std::optional<SplicedScores> spliced;
-  /// On the passage of the health check.
+  /// The explained variance on the English passage of the health check.
   std::optional<double> english_explained_variance;
 
   bool is_useless() const { return explained_variance < least_useful_variance; }
@@ -57,7 +57,7 @@ MECHGRAPH_JSON(TrainingRecord, version, fingerprint, corpus, latents, training_t
 
 /// The result of `train` for one dictionary.
 struct TrainedDictionary : TrainingRecord {
-  /// Within its set, if it is of one.
+  /// The dictionary's name within its set. Unset if it is in no set.
   std::optional<std::string> name;
 };
 MECHGRAPH_JSON_DERIVED(TrainedDictionary, TrainingRecord, name)

@@ -17,7 +17,7 @@ MECHGRAPH_JSON(HealthFigures, tokens, l0, explained_variance)
 struct Health {
   bool passed = true;
   HealthFigures english;
-  /// On the start of the corpus, which is tried only if English fails.
+  /// The figures on the start of the corpus, which is tried only if English fails.
   std::optional<HealthFigures> corpus;
   /// The options that contradict the dictionary's files, for people.
   std::optional<std::string> overrides;

@@ -36,7 +36,7 @@ class Dictionary {
     return reconstruct(inputs, targets).encoded;
   }
 
-  /// The same for a caller that has its own rule for outliers, and so with the codes and the error of every token.
+  /// As `reconstruct`, but with the codes and the error of every token, for a caller with its own rule for outliers.
   /// The values include the inputs' normalisation: a feature adds its value times its decoder row to the prediction.
   Reconstructed decompose(const Tensor& inputs, const Tensor& targets) const;
 
@@ -45,11 +45,11 @@ class Dictionary {
   const Tensor& decoder_bias() const { return decoder_bias_; }
 
  private:
-  /// On the device.
+  /// A batch's codes and errors, still on the device.
   struct Coded {
     CodeMatrix codes;
     Tensor error;
-    /// What each token's prediction was multiplied with, [tokens, 1]. Undefined for 1.
+    /// What each token's prediction was multiplied with, [tokens, 1]. Undefined means 1.
     Tensor scale;
   };
 
@@ -57,9 +57,9 @@ class Dictionary {
   void take_encoder(const DictionaryWeights& weights, const Device& device);
 
   DictionaryConfig config_;
-  /// Its bias is less the thresholds, so that a feature is on where it is positive.
+  /// The thresholds are subtracted from its bias, so that a feature is on where its output is positive.
   Encoder encoder_;
-  /// Undefined for 0.
+  /// [d_sae]. Undefined means that all are 0.
   Tensor thresholds_;
   Tensor decoder_;
   Tensor decoder_bias_;

@@ -13,7 +13,7 @@ inline Tensor are_ordinary(const Tensor& lengths) {
   return lengths.gt(lengths.median().mul(longest_ordinary)).logical_and(lengths.isfinite()).logical_not();
 }
 
-/// The same for a transcoder's tokens, which must be ordinary on both sides.
+/// Which of a transcoder's tokens are no outliers, neither as inputs nor as targets.
 inline Tensor are_ordinary(const Tensor& inputs, const Tensor& targets) {
   return are_ordinary(inputs.norm(2, 1)).logical_and(are_ordinary(targets.norm(2, 1)));
 }

@@ -15,14 +15,14 @@ class Sites {
   Sites(const Checkpoint& checkpoint, InputRecipe recipe, const Device& device);
 
   const InputRecipe& recipe() const { return recipe_; }
-  /// Adds taps that call `visit` once, with those `rows` of a batch. They must not outlive this object.
+  /// Adds taps that call `visit` once, with the given `rows` of a batch. The taps must not outlive this object.
   void add_taps(std::vector<Tap>& taps, const Tensor& rows, const Visit& visit) const;
   /// Changes a hook's activations in place, to what the dictionary saw in its training.
   Tensor prepare(Hook hook, Tensor activations) const;
 
  private:
   InputRecipe recipe_;
-  /// What folding took out of `hook_z`. Undefined for nothing.
+  /// The bias that folding took out of `hook_z`. Undefined if there is none.
   Tensor value_bias_;
 };
 

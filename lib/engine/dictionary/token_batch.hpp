@@ -9,7 +9,7 @@ namespace mechgraph {
 /// Rows as the model sees them.
 struct TokenBatch {
   Ragged<TokenId> tokens;
-  /// Of each token, among all those of the documents. A BOS that was added has -1.
+  /// Each token's place among all tokens of the documents. A BOS that was added has -1.
   std::vector<Index> places;
 
   /// The tokens at which a dictionary is read, as places in `tokens`.

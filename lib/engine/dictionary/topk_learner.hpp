@@ -8,7 +8,7 @@ namespace mechgraph {
 
 struct LearnerShape {
   Index d_in, d_sae, k;
-  /// Of a transcoder.
+  /// The width of a transcoder's output. Unset for an autoencoder.
   std::optional<Index> d_out;
   bool has_skip = false;
 
@@ -22,7 +22,7 @@ struct LearnerBatch {
   /// every encoder row that points against the drift would be off for all tokens.
   Tensor inputs;
   Tensor targets;  ///< [tokens, d_out]
-  /// In the whole batch.
+  /// The number of tokens in the whole batch, over all ranks.
   Index tokens;
 };
 
@@ -44,7 +44,7 @@ class TopKLearner {
   /// no gradient, so its bias is raised instead, until it fires and can learn again.
   void step(double rate, double patience = std::numeric_limits<float>::max());
 
-  /// The latents that have not fired on any of the last so many tokens.
+  /// The number of latents that have not fired on any of the last `tokens` tokens.
   Index silent_latents(Index tokens) const;
 
   /// All that the next step depends on, each in fp32. Checkpoints store them in this order.
@@ -68,9 +68,9 @@ class TopKLearner {
   Tensor parameters_, gradient_, first_moment_, second_moment_, steps_;
   /// [d_sae]: the tokens since each latent last fired.
   Tensor silences_;
-  /// Of a transcoder; 0 before the first step.
+  /// A transcoder's JumpReLU threshold; 0 before the first step.
   Tensor threshold_;
-  /// From `backward` to `step`.
+  /// The size of the last batch, which `backward` keeps for `step`.
   Index batch_tokens_ = 0;
 };
 

@@ -10,7 +10,7 @@ struct DictionaryWeights {
   Tensor encoder_bias;  ///< [d_sae]
   Tensor decoder;       ///< [d_sae, d_out]
   Tensor decoder_bias;  ///< [d_out]
-  Tensor threshold;     ///< [d_sae], at least 0: a feature is on above it. Undefined for 0.
+  Tensor threshold;     ///< [d_sae], at least 0: a feature is on above it. Undefined means 0.
   Tensor skip;          ///< [d_in, d_out]: a transcoder adds its input times this. Undefined for none.
 };
 

@@ -14,7 +14,7 @@ using Gates = std::vector<float>;
 class Circuit {
  public:
   Circuit() = default;
-  /// No edge, or all.
+  /// The full circuit if `on`, and else the empty one.
   Circuit(const EdgeGraph& graph, bool on) : on_(graph.edges(), on) {}
   static Circuit of(const EdgeGraph& graph, std::span<const Index> edges);
   /// The edges whose value is above 0.

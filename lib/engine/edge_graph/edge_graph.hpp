@@ -26,10 +26,9 @@ inline constexpr GraphShape gpt2_small_shape{.layers = 12, .heads = 12, .d_model
 /// The inputs of a head, in the order of their destinations.
 enum class HeadInput { q, k, v };
 
-/// A transformer's residual stream unrolled, numbered and named as in EAP-IG.
-///
-/// Sources are the input, then each layer's heads and MLP. Destinations are each layer's q, k and v inputs of the heads
-/// and its MLP, then the logits. A destination reads the first so many sources, and its edges are numbered in a run.
+/// A transformer's residual stream unrolled, numbered and named as in EAP-IG. Sources are the input, then each layer's
+/// heads and MLP. Destinations are each layer's q, k and v inputs of the heads and its MLP, then the logits. A
+/// destination reads a prefix of the sources, and its edges have consecutive numbers.
 class EdgeGraph {
  public:
   /// GPT-2 XL has 2.2 million.
@@ -54,7 +53,7 @@ class EdgeGraph {
   Range edges_into(Index destination) const { return {offsets_[destination], offsets_[destination + 1]}; }
   Index destination_of(Index edge) const;
   Index source_of(Index edge) const { return edge - offsets_[destination_of(edge)]; }
-  /// The number of layers for the logits.
+  /// For the logits, this is the number of layers.
   Index layer_of_destination(Index destination) const { return destination / (3 * shape_.heads + 1); }
   bool is_key_or_value(Index destination) const {
     const Index place = destination % (3 * shape_.heads + 1);
@@ -67,7 +66,7 @@ class EdgeGraph {
   std::string node_name(Index node) const;
   /// Such as "m0->a10.h7<v>".
   std::string edge_name(Index edge) const;
-  /// In any letter case, and with any spaces.
+  /// The edge with this name, in any letter case and with any spaces.
   std::optional<Index> find_edge(std::string_view name) const;
 
  private:

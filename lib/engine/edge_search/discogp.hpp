@@ -26,9 +26,9 @@ struct DiscoGpSettings {
   double patience = 1;
   double beta2 = 0.98;
 
-  /// Those of OASR's code, but for the number of steps.
+  /// The settings of OASR's code, but for the number of steps.
   static DiscoGpSettings oasr();
-  /// With the defaults for the task's loss or for the KL.
+  /// A copy whose unset fields have the defaults for `loss`: the task's or the KL.
   DiscoGpSettings for_loss(Loss loss) const;
   Options options();
 };

@@ -5,12 +5,12 @@
 namespace mechgraph {
 
 struct EapSettings {
-  /// Without it the circuit is empty, and the caller chooses one by the scores.
+  /// How many top edges to keep. If unset, the circuit is empty, and the caller chooses one by the scores.
   std::optional<Index> edges;
   Index prompts = 100;
   Loss loss = Loss::logit_diff;
   std::string rank = "magnitude";
-  /// Only EAP-IG reads it.
+  /// The steps of integration. Only EAP-IG reads it.
   Index steps = 5;
   /// If it would use all training prompts, it draws as many with replacement, so that another seed gives other scores.
   bool resamples = false;

@@ -18,7 +18,7 @@ struct EdgePruningSettings {
   double ramp = 5.0 / 6;
   double initial_log_alpha = 10;
   double temperature = 2.0 / 3;
-  /// In place of the sparsity.
+  /// A number of edges to aim at, in place of `sparsity`.
   std::optional<Index> edges;
 
   Options options();

@@ -21,29 +21,29 @@ struct Fit {
 struct Problem {
   MaskedModel* model;
   Prompts training;
-  /// The other edges stay off throughout.
+  /// The edges that the search may use. All others stay off throughout.
   Circuit allowed;
   Index seed = 0;
   Team team;
-  /// Only the polish reads them. There may be none.
+  /// Only the polish reads these prompts. There may be none.
   Prompts validation;
   /// The circuits to keep away from. Only DiscoGP and the polish read them.
   std::vector<Circuit> avoided;
-  /// The largest IoU that a circuit should have with each of those.
+  /// The largest IoU that a circuit should have with each of `avoided`.
   std::optional<double> max_overlap;
   /// The training prompts come in groups of this size, which `draw` keeps together.
   Index group = 1;
 
   const EdgeGraph& graph() const { return model->graph(); }
-  /// It has no circuits unless there is a `max_overlap`.
+  /// The limit on shared edges. It lists no circuits unless there is a `max_overlap`.
   OverlapBudget budget() const { return max_overlap ? OverlapBudget{avoided, *max_overlap} : OverlapBudget(); }
   /// Without the edges that change no output.
   Circuit cleaned(const Circuit& circuit) const;
   /// For a search that goes through its prompts several times: see MaskedModel::remember.
   void remember_prompts(Loss loss) const;
-  /// Those places of an endless sequence that goes through the training prompts in ever new orders.
+  /// The prompts at `places` in an endless sequence that goes through the training prompts in ever new orders.
   std::vector<Prompt> draw(Range places) const;
-  /// This rank's part.
+  /// This rank's part of the prompts.
   Prompts share(Prompts prompts) const;
   /// Collective. From this rank's sum to the mean over `count` prompts. Throws if that is not finite.
   Gradient team_mean(Gradient sum, Index count) const;
@@ -72,12 +72,12 @@ struct CurvePoint {
 
 struct Discovery {
   Circuit circuit;
-  /// For each edge; higher means more wanted.
+  /// A score for each edge; higher means more wanted.
   std::vector<float> scores;
   /// Empty unless the method knows that it did not converge.
   std::string warning;
   std::vector<CurvePoint> curve;
-  /// Where the method cut its circuit to a size, what it had before. A polish starts from that.
+  /// The circuit before the method cut it to a size, if it did. A polish starts from this one.
   std::optional<Circuit> uncut;
 };
 
@@ -92,7 +92,7 @@ class Method {
   /// Collective. Returns nothing for a step that has no loss.
   virtual std::optional<Standing> step(Index number) = 0;
   virtual Discovery result() const = 0;
-  /// Arrays of fixed size.
+  /// The arrays that a checkpoint saves and restores. Their sizes never change.
   virtual std::vector<std::span<float>> state() = 0;
 };
 

@@ -10,7 +10,7 @@ namespace mechgraph {
 
 struct MethodSettings {
   std::string name = "discogp";
-  /// That of DiscoGP, or of the polish of given circuits: "kl" or "task". Empty until the ablation decides.
+  /// The loss of DiscoGP, or of the polish of given circuits: "kl" or "task". Empty until the ablation decides.
   std::string loss;
   DiscoGpSettings discogp;
   AcdcSettings acdc;
@@ -25,7 +25,8 @@ struct MethodSettings {
   Options options_in_use();
   /// Refuses what cannot work. `avoids` says whether there are circuits to keep away from.
   void check(bool avoids) const;
-  /// For a run that follows one on the same prompts. ACDC and EAP would find the same circuit again, whatever the seed.
+  /// The settings for a further run on the same prompts. Unvaried, ACDC and EAP would find the same circuit again,
+  /// whatever the seed.
   MethodSettings varied() const;
 
   bool is_eap() const { return name == "eap" || name == "eap-ig"; }
@@ -35,7 +36,7 @@ struct MethodSettings {
   bool takes_loss() const { return name == "discogp" || is_given(); }
   Loss discogp_loss() const { return loss == "kl" ? Loss::kl : Loss::task; }
   bool is_polished() const { return polishes.value_or(takes_loss()); }
-  /// With "auto" resolved.
+  /// The polish's settings, with its loss "auto" resolved.
   PolishSettings resolved_polish() const;
 
   std::unique_ptr<Method> make(const Problem& problem) const;

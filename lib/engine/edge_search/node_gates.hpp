@@ -14,8 +14,8 @@ class NodeGates {
 
   /// Draws the nodes' gates. Returns the drawn edges without those whose source is off.
   Gates draw(const Gates& edges, Random random);
-  /// Takes a step, from the gradient of the gates that `draw` returned. That becomes the gradient of `edges`.
-  /// Unless `is_priced`, nodes cost nothing in this step.
+  /// Takes a step from `gradient`, which is by the gates that `draw` returned, and turns it into the gradient by
+  /// `edges`. Unless `is_priced`, nodes cost nothing in this step.
   void step(const Gates& edges, std::span<float> gradient, double rate, bool is_priced);
 
   /// The edges that neither leave nor enter a node whose logit is at most `limit`.
@@ -28,7 +28,7 @@ class NodeGates {
   void for_each_edge(const Visit& visit) const;
 
   const EdgeGraph* graph_;
-  /// For each source. The input has no gate, and its entries are not used.
+  /// A logit for each source. The input has no gate, and its entries are not used.
   Adam logits_;
   std::vector<double> prices_;
   GateDraw drawn_;

@@ -16,7 +16,7 @@ struct OverlapBudget {
   /// The edges that a circuit of this size may share with `other`.
   Index allowance(const Circuit& other, Index size) const;
   bool holds(const Circuit& circuit) const;
-  /// With any of the earlier circuits; 0 if there is none.
+  /// The circuit's largest IoU with any earlier circuit; 0 if there is none.
   double largest_iou(const Circuit& circuit) const;
   /// The first `size` of the ranked edges, passing over those that a circuit of that size may not share.
   std::vector<Index> first_within(std::span<const Index> ranked, Index size) const;
@@ -27,12 +27,12 @@ struct OverlapBudget {
 /// that all earlier circuits have get one more price, which aims at keeping half of them.
 class OverlapPrices {
  public:
-  /// `first_price` gives each circuit's from its size.
+  /// `first_price` gives an earlier circuit's starting price from its size.
   OverlapPrices(OverlapBudget budget, const std::function<double(Index)>& first_price);
 
-  /// After each step. As `progress` goes from 0 to 1, the aim falls from whole circuits to the budget.
+  /// Adjusts the prices after a step. As `progress` goes from 0 to 1, the aim falls from whole circuits to the budget.
   void steer(const Circuit& current, double progress);
-  /// To the price of each edge.
+  /// Adds what each edge costs to its entry of `prices`.
   void add_to(std::span<double> prices) const;
   std::span<float> state() { return prices_; }
 

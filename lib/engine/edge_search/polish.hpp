@@ -22,7 +22,7 @@ struct PolishSettings {
 /// A cut that a polish tried. The first is the circuit that it started from.
 struct PolishRound {
   Index edges;
-  /// On the training prompts of the check.
+  /// The loss on the training prompts that check each cut.
   double loss;
   /// Only a cut that was kept is validated.
   std::optional<Fit> validation;
@@ -46,20 +46,20 @@ class Polish : public Method {
   std::vector<PolishRound> rounds() const;
 
  private:
-  /// All that is no array. They are floats, as a checkpoint holds them.
+  /// The part of the state that is no array. All are floats, as a checkpoint holds them.
   struct Numbers {
     /// The share of the edges that the next proposal lacks.
     float cut;
-    /// Of an edge, in units of the loss.
+    /// The price of an edge, in units of the loss.
     float price;
-    /// Among the kept circuits that are within the limits.
+    /// The lowest losses among the kept circuits that are within the limits.
     float lowest_loss;
     float lowest_validation_loss;
   };
 
   /// The highest loss that counts as near the lowest.
   double bound(double lowest) const;
-  /// Of size and of overlap.
+  /// Whether the circuit keeps to the limits on size and on overlap.
   bool is_within_limits(const Circuit& circuit) const;
   Index proposed_size() const;
   double train(Index number);

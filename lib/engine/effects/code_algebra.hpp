@@ -4,7 +4,7 @@
 
 namespace mechgraph {
 
-/// Row by row, without the entries that cancel.
+/// a - b, row by row, without the entries that cancel.
 SparseCodes code_difference(const SparseCodes& a, const SparseCodes& b);
 
 /// Only the features whose entry in `mask` is `kept`.
@@ -13,13 +13,13 @@ SparseCodes restricted(const SparseCodes& codes, const std::vector<bool>& mask, 
 /// Each row becomes the mean of the rows that have its slot. Slots are numbered from 0.
 SparseCodes averaged(const SparseCodes& codes, const std::vector<Index>& slots);
 
-/// Codes by feature.
+/// Sparse codes with a row for each feature, and not for each token.
 struct TransposedCodes {
   explicit TransposedCodes(const SparseCodes& codes);
 
-  /// Those that have an entry, ascending.
+  /// The features that have an entry, ascending.
   std::vector<Index> features;
-  /// A row for each of them, in which an entry's `feature` is the number of a token.
+  /// A row for each of `features`, in which an entry's `feature` is the number of a token.
   SparseCodes tokens;
 };
 
