@@ -17,7 +17,7 @@ std::string csv_row(const std::vector<std::string>& cells, char separator = ',')
 struct CsvRow {
   std::vector<std::string> cells;
   Index line = 0;  ///< where it starts, from 1
-  /// Why the row cannot be trusted, if so.
+  /// Why the row cannot be trusted. Empty if it can.
   std::string_view fault;
 
   bool is_blank() const;
@@ -35,9 +35,9 @@ class CsvReader {
   std::optional<CsvRow> next();
 
  private:
-  /// EOF at the end, and once the row is too long.
+  /// The next byte of the row. EOF at the end of the input, and once the row is too long.
   int take(CsvRow& row);
-  /// After its opening quote. Returns the byte that follows.
+  /// Reads a quoted cell, from after its opening quote. Returns the byte that follows the cell.
   int read_quoted(CsvRow& row);
 
   std::streambuf* input_;

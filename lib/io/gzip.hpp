@@ -5,7 +5,7 @@
 
 namespace mechgraph {
 
-/// One member of a gzip file. Members may follow each other in a file. It favours speed over size.
+/// Compresses the bytes into one gzip member, for speed more than size. Members may follow each other in a file.
 std::string gzip(std::string_view bytes);
 
 }  // namespace mechgraph

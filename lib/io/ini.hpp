@@ -39,7 +39,7 @@ inline constexpr const char* config_format_key = "mechgraph.format";
 inline constexpr const char* config_version_key = "mechgraph.version";
 inline constexpr const char* complete_config_format = "config";
 
-/// The lines of those keys.
+/// The lines of a config that set the format and the version.
 std::string config_stamp(std::string_view format);
 
 /// The text of a folder's config.ini. `job` is a noun, such as "training".

@@ -23,14 +23,14 @@ class InputStream : public std::streambuf {
   const Path& path() const { return path_; }
   bool is_compressed() const { return is_compressed_; }
   Index position() const { return buffered_to_ - (egptr() - gptr()); }
-  /// In a compressed file this unpacks all on the way, from the start if it goes back.
+  /// In a compressed file this unpacks all bytes on the way, and starts over to go back.
   void seek(Index position);
 
   /// What comes next, without consuming it: 64 KiB at the start of a file, and nothing at its end.
   std::string_view peek();
-  /// Of what `peek` gave.
+  /// Consumes `bytes` of what `peek` gave.
   void skip(std::size_t bytes) { gbump(static_cast<int>(bytes)); }
-  /// Fewer only at the end.
+  /// Gives fewer bytes only at the end of the file.
   std::string read(Index bytes);
 
  protected:

@@ -20,7 +20,7 @@ struct NpyHeader {
   bool is_fortran_order;
   std::vector<Index> shape;
   Index elements = 1;
-  /// Where the data begins.
+  /// The header's bytes, and so the offset of the data.
   Index size;
 };
 

@@ -14,7 +14,7 @@ namespace mechgraph {
 /// The content of a .npy file. `dtype` and `shape` are as numpy prints them: "<f8", "(3,)".
 std::string npy_array(std::string_view dtype, std::string_view shape, std::string_view bytes);
 
-/// Of signed integers or floats.
+/// A .npy file of a vector of signed integers or floats.
 template <typename T>
 std::string npy_vector(const std::vector<T>& values) {
   return npy_array(fmt::format("<{}{}", std::is_integral_v<T> ? 'i' : 'f', sizeof(T)),
@@ -22,12 +22,12 @@ std::string npy_vector(const std::vector<T>& values) {
                    {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
 }
 
-/// A scalar of bytes.
+/// A .npy file of one string of bytes.
 inline std::string npy_text(std::string_view text) {
   return npy_array(fmt::format("|S{}", text.size()), "()", text);
 }
 
-/// Atomically, and not compressed. `arrays` holds the content of a .npy file for each name.
+/// Writes atomically, without compression. `arrays` holds the content of a .npy file for each name.
 void write_npz(const Target& target, const std::map<std::string, std::string>& arrays);
 
 }  // namespace mechgraph

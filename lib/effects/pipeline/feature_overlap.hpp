@@ -25,7 +25,7 @@ class FeatureOverlap {
   };
   /// A circuit's sums under one `Within`: as it runs alone, or within the whole model.
   struct Seen {
-    /// The tallies of the even and of the odd prompts. For a random circuit the two are the same.
+    /// The tallies of two halves of the prompts, which take turns. For a random circuit the two are the same.
     std::array<Tally, 2> halves;
     FitPlaces fit;
   };

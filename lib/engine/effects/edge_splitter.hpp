@@ -17,10 +17,10 @@ struct Bundle {
 
   Index source;
   std::vector<Index> destinations;
-  /// Among the sums: a place for each feature of the source's dictionary. The input has one for each token instead, and
-  /// a source without a dictionary has none.
+  /// The bundle's places among the sums: one for each feature of the source's dictionary. The input has one for each
+  /// token instead, and a source without a dictionary has none.
   Range terms;
-  /// The first of three places, in the order of `Part`. The first has the sum of all `terms`.
+  /// The first of three places among the sums, in the order of `Part`. `features` is the sum of all `terms`.
   Index totals;
 };
 
@@ -38,23 +38,23 @@ class EdgeSplitter {
   EdgeSplitter(const Checkpoint& checkpoint, MaskedModel& model, std::vector<PlacedDictionary> dictionaries,
                Device device);
 
-  /// What it holds beside the model and the dictionaries.
+  /// The memory that a splitter holds beside the model and the dictionaries.
   static Index weight_bytes(const Architecture& model);
 
-  /// Into batches that leave room for the gradients and codes.
+  /// Cuts the prompts into batches that leave room for the gradients and codes.
   std::vector<Range> cut(Prompts prompts) const { return runner_->cut(prompts, 3); }
   /// The calls below work on these prompts.
   void load(Prompts prompts);
 
-  /// Of the dictionaries in the full model.
+  /// Adds the dictionaries' fit in the full model to `sums`.
   void add_full_fit(const FitPlaces& places, std::span<double> sums) const { add_fit(full_, places, sums); }
   /// Runs the model with these gates, adds the bundles' terms, and adds the dictionaries' fit inside that model.
   /// Returns a score for every edge, as the model itself computes it; 0 for those of no bundle.
   std::vector<float> add_terms(const Gates& gates, std::span<const Bundle> bundles, Index steps,
                                const FitPlaces& places, std::span<double> sums);
-  /// Two sums: the logit differences, and the prompts that are right.
+  /// Adds to two sums: the logit differences, and the number of prompts that are right.
   void add_outcomes(const Gates& gates, std::span<double> sums);
-  /// Of the first prompt's last `tokens`, [layers, heads, queries, keys], on the CPU.
+  /// The attention patterns of the first prompt's last `tokens` tokens, [layers, heads, queries, keys], on the CPU.
   Tensor patterns(const Gates& gates, Index tokens);
 
  private:
@@ -88,7 +88,8 @@ class EdgeSplitter {
   Device device_;
   std::vector<Layer> layers_;
 
-  /// Of the full model on the loaded prompts, and under interchange on their corrupt versions.
+  /// The dictionaries' readings in the full model: on the loaded prompts, and under interchange on their corrupt
+  /// versions.
   Readings full_, corrupt_;
 };
 

@@ -29,7 +29,7 @@ class BatchEffects {
   /// Runs what all dictionaries share. The model and the prompts must outlive it.
   BatchEffects(PromptModel& model, Prompts prompts, Ablation ablation);
 
-  /// The first dictionary adds the logit differences too.
+  /// Adds one dictionary's effects to `sums`. Dictionary 0 adds the logit differences too.
   void add(Index dictionary, Index steps, const EffectLayout& layout, std::span<double> sums);
 
  private:
@@ -41,10 +41,10 @@ class BatchEffects {
   PromptModel* model_;
   Tape intact_, changed_;
   PromptModel::Pass pass_;
-  /// By dictionary, at the first point.
+  /// For each dictionary, the gradient at the first point of integration.
   std::vector<Tensor> gradients_;
   std::vector<Reading> replacements_;
-  /// As in `PassStart`, and the tokens that are left.
+  /// `unchanged_` is as in `PassStart`. `rows_` are the other tokens, which are computed again.
   std::vector<Index> unchanged_;
   Tensor rows_;
   /// The places in `rows_` of the prompts' last tokens.

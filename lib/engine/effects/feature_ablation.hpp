@@ -8,7 +8,7 @@ namespace mechgraph {
 
 /// What an ablation replaces in one dictionary.
 struct AblatedPart {
-  /// For every feature.
+  /// For every feature, whether it is ablated.
   std::vector<bool> features;
   bool error = false;
 };

@@ -13,25 +13,26 @@ struct TokenRows {
 
 /// What a dictionary makes of the activations of a batch.
 struct Reading {
-  /// What it predicts, [tokens, width], in its own coordinates.
+  /// The activations that the dictionary predicts, [tokens, width], in its own coordinates.
   Tensor values;
-  /// A token that it does not read has none.
+  /// The row of a token that the dictionary does not read is empty.
   SparseCodes codes;
   /// For each token: whether the dictionary reads it, and whether it also is no outlier.
   std::vector<bool> is_read, is_ordinary;
-  /// [tokens], of the dictionary's own prediction.
+  /// The squared error of the dictionary's own prediction, [tokens].
   Tensor squared_errors;
 
   /// Adds to the sums of a flattened `Reconstruction`. A token counts as often as its `uses` say, or else once.
   void add_fit(std::span<double> sums, std::span<const float> uses = {}) const;
 };
 
-/// The size of such sums.
+/// The number of sums in a flattened `Reconstruction`.
 inline Index fit_size(const DictionaryConfig& config) {
   return 3 + config.output_width();
 }
 
-/// Only `is_read` and `is_ordinary`. A dictionary reads no masked token, and no outlier that it has not learnt.
+/// A `Reading` with only `is_read` and `is_ordinary` set. A dictionary reads no masked token, and no outlier that it
+/// has not learnt.
 Reading choose_tokens(const InputRecipe& recipe, const DictionaryConfig& config, TokenId bos, const Tensor& inputs,
                       const Tensor& targets, const TokenRows& rows);
 
@@ -40,7 +41,7 @@ class PlacedDictionary {
  public:
   PlacedDictionary(const Checkpoint& checkpoint, const InputRecipe& recipe, Dictionary dictionary, Device device);
 
-  /// The one that it predicts.
+  /// The hook that the dictionary predicts.
   Hook hook() const { return sites_.recipe().predicted(); }
   const Sites& sites() const { return sites_; }
   const Tensor& decoder() const { return dictionary_.decoder(); }
@@ -72,12 +73,12 @@ class FeatureTerms {
 
  private:
   std::vector<Index> features_;
-  /// A row for each of those.
+  /// The transposed codes: a row for each of `features_`.
   CodeMatrix tokens_;
   Tensor decoder_rows_;
 };
 
-/// Of all elements, summed in fp64 over the rows.
+/// The inner product over all elements. The rows' products are summed in fp64.
 double inner_product(const Tensor& a, const Tensor& b);
 
 }  // namespace mechgraph

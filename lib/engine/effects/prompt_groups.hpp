@@ -7,13 +7,14 @@
 
 namespace mechgraph {
 
-/// Stably, so that groups are as large as they can be.
+/// The sort is stable, and makes groups as large as they can be.
 std::vector<Prompt> sorted_by_length(Prompts prompts);
 
 /// For each token of the prompts, a number that it shares with those at its position in its group.
 std::vector<Index> mean_slots(Prompts prompts);
 
-/// Into runs of at most `max_tokens`, unless one prompt is longer. With `keeps_groups`, the same holds for groups.
+/// Cuts the prompts into runs of at most `max_tokens`, unless one prompt is longer. With `keeps_groups`, no group is
+/// split, even if it is longer.
 std::vector<Range> cut_prompts(Prompts prompts, Index max_tokens, bool keeps_groups);
 
 }  // namespace mechgraph

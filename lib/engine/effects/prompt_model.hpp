@@ -12,14 +12,14 @@ class PromptModel {
   struct Metric {
     /// The logit differences, [prompts].
     Tensor values;
-    /// Of their sum, after the last block: [tokens, d_model].
+    /// The gradient of their sum after the last block, [tokens, d_model].
     Tensor gradient;
   };
   /// The intact model on a batch.
   struct Pass {
     Prompts prompts;
     Ragged<TokenId> sequences;
-    /// Before each block, and after the last.
+    /// The residual stream before each block, and after the last.
     std::vector<Tensor> streams;
     /// By dictionary.
     std::vector<Reading> readings;
@@ -28,7 +28,7 @@ class PromptModel {
 
   PromptModel(const Checkpoint& checkpoint, std::vector<PlacedDictionary> dictionaries, const Device& device);
 
-  /// What it holds beside the dictionaries, and what a batch needs for each token.
+  /// The memory that the model holds beside the dictionaries, and the memory that a batch needs for each token.
   static Index weight_bytes(const Architecture& model, const Device& device);
   static Index bytes_per_token(const Architecture& model, Index dictionaries, Index longest, const Device& device);
 

@@ -20,7 +20,7 @@ struct Batch {
   std::vector<Index> positions;
   /// The rows that each row attends to, from the first token to itself.
   Ragged<Index> contexts;
-  /// The rows at which a prompt ends come first. Only they need the last layer's queries and MLP.
+  /// The number of rows at which a prompt ends. They come first, and only they need the last layer's queries and MLP.
   Index final_rows = 0;
   /// For each prompt, the row at which it ends.
   std::vector<Index> ends;

@@ -10,7 +10,7 @@ namespace mechgraph {
 /// One item of a task. It is right when the mean logit of `good`, after the last token, is above that of `bad`.
 struct Prompt {
   std::vector<TokenId> tokens;
-  /// As long as `tokens`, or empty.
+  /// The corrupt version: as long as `tokens`, or empty.
   std::vector<TokenId> corrupt;
   std::vector<TokenId> good;
   std::vector<TokenId> bad;

@@ -73,11 +73,11 @@ struct InputSettings {
 
   static InputSettings of(const InputRecipe& recipe);
   Options options();
-  /// These, with the gaps filled from `fallback`.
+  /// These settings, with the gaps filled from `fallback`.
   InputSettings or_else(const InputSettings& fallback) const;
   /// Refuses a missing hook or context size, and what the model cannot follow.
   InputRecipe recipe(const Architecture& architecture) const;
-  /// Only its hooks.
+  /// A recipe with only its hooks set.
   InputRecipe hooks(const Architecture& architecture) const;
 };
 
@@ -93,21 +93,22 @@ struct DictionaryConfig {
   std::optional<Index> top_k;
   Normalization normalization = Normalization::none;
   bool subtract_decoder_bias = true;
-  /// It was not trained on outliers, so its codes there would mean nothing, and yet be the largest of all.
+  /// The dictionary was not trained on outliers, so its codes there would mean nothing, and yet be the largest of all.
   bool skips_outliers = false;
   /// The width of what a transcoder predicts. None for an autoencoder.
   std::optional<Index> d_out;
-  /// One layer of a cross-layer transcoder. That predicts nothing alone, since earlier layers add to the same output.
+  /// Whether it is one layer of a cross-layer transcoder. Such a layer predicts nothing alone, since earlier layers add
+  /// to the same output.
   bool is_cross_layer = false;
 
   Index output_width() const { return d_out.value_or(d_in); }
-  /// For people.
+  /// The kind, as messages and reports name it.
   std::string kind_name() const;
-  /// SAELens's.
+  /// The normalisation, as SAELens names it.
   std::string normalization_name() const;
 };
 
-/// Of recipes that share a pass of the model.
+/// The blocks that one pass of the model must run to serve all these recipes.
 Index blocks_needed(const std::vector<InputRecipe>& recipes);
 
 }  // namespace mechgraph

@@ -12,7 +12,7 @@ struct DictionarySettings {
   std::optional<double> scale;
 
   Options options();
-  /// Those that change the codes.
+  /// The options that change the codes.
   Options input_options();
 };
 

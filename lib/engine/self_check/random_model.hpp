@@ -22,13 +22,14 @@ enum class SmallModel {
   gemma4_small
 };
 
-/// With all that sets the kind apart: shared heads, rotation, caps and so on. `d_model` is a multiple of 8.
+/// A small model with all that sets its kind apart: shared heads, rotation, caps and so on. `d_model` is a multiple of
+/// 8.
 Architecture small_architecture(SmallModel kind, Index d_model, Index layers = 2);
 
 /// Random weights, at the scales of a trained model. They are the same on every machine.
 Checkpoint random_checkpoint(const Architecture& architecture);
 
-/// Of these lengths. No token is BOS.
+/// Random token sequences of these lengths. No token is BOS.
 Ragged<TokenId> random_sequences(const Architecture& architecture, const std::vector<Index>& lengths);
 
 }  // namespace mechgraph

@@ -14,11 +14,11 @@ struct Comparison {
   double tolerance;
 };
 
-/// Runs small random models, dictionaries, a step of training and the edge engine on both.
+/// Runs small random models, dictionaries, a step of training and the edge engine on the device and on the CPU.
 std::vector<Comparison> compare_with_cpu(const Device& device);
 
-/// Stops the job if any of those is past its tolerance, so that a path that few have run gives no wrong result in
-/// silence.
+/// Stops the job if any result of `compare_with_cpu` is past its tolerance, so that a rarely run path cannot be
+/// silently wrong.
 void require_agreement_with_cpu(const Device& device);
 
 }  // namespace mechgraph

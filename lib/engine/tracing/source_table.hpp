@@ -16,10 +16,10 @@ class SourceTable {
 
   SourceTable(const ReplacementModel& model, const PromptTrace& trace);
 
-  /// What it holds on the device.
+  /// The memory that the table takes on the device.
   static Index bytes(const AttributionGraph& graph, Index d_model, bool is_cross_layer);
 
-  /// To the output of a layer's MLP, or with layer -1 to the embedding.
+  /// What the sources add to the output of a layer's MLP, or with layer -1 to the embedding.
   const Written& written(Index layer, Index position) const { return written_[position][layer + 1]; }
   /// The node in each slot below a layer.
   std::span<const std::int32_t> nodes_below(Index layer, Index position) const {
@@ -28,7 +28,7 @@ class SourceTable {
   }
 
  private:
-  /// By position.
+  /// For each position, the node in each slot.
   std::vector<std::vector<std::int32_t>> nodes_;
   std::vector<std::vector<Written>> written_;
 };

@@ -13,13 +13,13 @@ namespace mechgraph {
 
 /// `folder` itself, or if that is a run folder, its activations.
 Path parts_folder(const Path& folder);
-/// For parts made elsewhere, which have none, it gives only their sizes.
+/// Parts that were made elsewhere have no manifest, and for them only the sizes are filled in.
 Manifest read_manifest(const Path& parts_folder);
 
-/// All that is read of `folder`, which holds the parts or is a run folder.
+/// Every file that is read from `folder`, which holds the parts or is a run folder.
 std::vector<Path> activation_files(const Path& folder);
 
-/// A finished folder of activations, for reading. Replicated.
+/// A finished folder of activations, for reading. Every rank has the same object.
 class Activations {
  public:
   /// Each rank gets a slice, in rank order; towards the end some are empty. The visitor may communicate.
@@ -32,26 +32,26 @@ class Activations {
   /// Collective. The documents of even (0) or odd (1) number, as a corpus of their own. Positions stay those of the
   /// whole, and the other documents have no codes.
   Activations half(Index parity) const;
-  /// By its number in the whole folder.
+  /// Whether this corpus, which may be a half, has the document with this number in the whole folder.
   bool has_document(Index document) const { return !half_ || document % 2 == half_->parity; }
 
   /// Where the parts are.
   const Path& folder() const { return folder_; }
-  /// Of the whole folder.
+  /// The manifest of the whole folder, even for a half.
   const Manifest& manifest() const { return manifest_; }
-  /// Of this corpus, which may be a half. The counts are by token id.
+  /// How often each token id occurs in this corpus, which may be a half.
   const std::vector<Index>& token_counts() const { return half_ ? half_->token_counts : manifest_.token_counts; }
   Index tokens() const { return std::reduce(token_counts().begin(), token_counts().end()); }
   /// Each token id's text. Empty when the folder has no vocabulary.json.
   const std::vector<std::string>& vocabulary() const { return vocabulary_; }
-  /// Of the content, however it was cut into parts.
+  /// A hash of the content, however it was cut into parts.
   std::string fingerprint() const;
 
   /// Collective. One pass over the corpus, in order, in which each slice is read by one rank only. A part that does not
   /// match its checksum is refused.
   /// With a radius, the slices have their `window_hashes`.
   void scan(const Visitor& visit, std::optional<Index> window_radius = {}) const;
-  /// Collective. The same without the codes.
+  /// Collective. As `scan`, but reads no codes.
   void scan_tokens(const Visitor& visit) const;
 
  private:

@@ -10,7 +10,7 @@ namespace mechgraph {
 /// The unit by which a corpus is split into parts that share no text: a document, or a piece of a long one.
 struct TextBlock {
   Range positions;
-  /// Of its tokens. Copies of a document have the same hashes, and so fall into the same part.
+  /// A hash of the block's tokens. Copies of a document have the same hashes, and so fall into the same part.
   std::uint64_t hash = 0;
 };
 

@@ -19,14 +19,14 @@ Stage collection_stage(const Output& out, const Path& folder, const std::string&
 /// One dictionary's activations.
 struct CollectionPlan {
   Output* out;
-  /// Within the output.
+  /// Relative to the folder of `out`.
   Path folder;
   std::string fingerprint;
   Index d_sae = 0;
-  /// Both go into the manifest.
+  /// `inputs` and `health` go into the manifest.
   RunInputs inputs;
   std::optional<Health> health;
-  /// Its number for the EncodeFunction.
+  /// The dictionary's number for the EncodeFunction.
   Index member = 0;
 };
 

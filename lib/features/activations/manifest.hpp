@@ -20,7 +20,7 @@ struct PartInfo {
   Index documents = 0;
   Index nonzeros = 0;
   std::uint64_t checksum = 0;
-  /// The tokens at which the dictionary was not read.
+  /// The number of tokens at which the dictionary was not read.
   Index masked = 0;
 
   /// In hexadecimal.
@@ -29,12 +29,12 @@ struct PartInfo {
   static PartInfo from_json(const JsonFields& fields);
 };
 
-/// Of the content of activations, however it was cut into parts. `total` has the sums over the parts.
+/// A hash of the activations' content, however it was cut into parts. `total` has the sums over the parts.
 std::string activations_fingerprint(Index d_sae, const PartInfo& total, const std::vector<std::string>& vocabulary);
 
 /// What a folder of activations holds. It is written last, and so marks the folder as finished.
 struct Manifest {
-  /// Of the model, dictionary, corpus and options. Empty for activations made elsewhere.
+  /// A hash of the model, dictionary, corpus and options. Empty for activations made elsewhere.
   std::string fingerprint;
   Index d_sae = 0;
   std::vector<PartInfo> parts;
@@ -45,7 +45,7 @@ struct Manifest {
   RunInputs inputs;
   /// What the health check found. None if there was no check.
   std::optional<Health> health;
-  /// The tokens that are left out of the explained variance for their length.
+  /// The number of tokens that are left out of the explained variance because of their norm.
   Index outliers = 0;
 
   /// Whether the dictionary failed the health check, or had none and explains little.

@@ -8,17 +8,17 @@ namespace mechgraph {
 
 /// How a collection feeds its device.
 struct Pace {
-  /// What each rank encodes between two parts, and so the most that an interruption loses. Unset, `first_round_tokens`
-  /// and `next_round_tokens` decide.
+  /// The tokens that each rank encodes between two parts, and so the most that an interruption loses. If unset,
+  /// `first_round_tokens` and `next_round_tokens` decide.
   std::optional<Index> round_tokens;
-  /// As `RoundShape` says.
+  /// See `RoundShape`.
   Index joined_shards = 0;
   /// A round is encoded on another thread, while the one before it is written and the one after it is tokenised.
   bool overlaps = false;
 
   Index first_round_tokens() const { return round_tokens.value_or(65'536); }
-  /// After a rank has encoded `tokens` in `seconds`, into `bytes` that it must hold. A CPU keeps its rounds as they
-  /// are. Those of a GPU grow to last about a minute, so that parts are few, or until they hold 1 GB.
+  /// The next round's size, after a rank has encoded `tokens` in `seconds`, into `bytes` that it must hold. A CPU keeps
+  /// its rounds as they are. A GPU's grow to last about a minute, so that parts are few, or until they hold 1 GB.
   Index next_round_tokens(Index tokens, double seconds, Index bytes) const;
 };
 

@@ -17,7 +17,7 @@ std::vector<Path> list_parts(const Path& folder);
 /// Collective. The part's datasets are the ranks' slices, joined in rank order. Each holds whole documents.
 void write_part(Hdf5Writer& file, const Slice& mine);
 
-/// In the whole corpus. None if the part does not record them.
+/// The positions of a part's high-norm tokens, counted in the whole corpus. Empty if the part does not record them.
 std::vector<Index> read_high_norm_positions(const Path& part);
 
 /// Reads a part of mechgraph's or of anyone else's. Whatever is wrong with it is an InputError that names it.
@@ -37,9 +37,9 @@ class PartReader {
   Slice read_tokens(Range range, Index part_position) const;
   /// Zeros are dropped, and each token's features put in order.
   SparseCodes read_codes(Range range) const;
-  /// The tokens within `radius` of one, in its document.
+  /// The tokens within `radius` of `token`, clipped to its document.
   Range window(Index token, Index radius) const;
-  /// Two are equal if the windows have the same tokens at the same offsets.
+  /// A hash of each token's window. Two are equal if the windows have the same tokens at the same offsets.
   std::vector<std::uint64_t> window_hashes(Range range, Index radius) const;
 
  private:

@@ -13,7 +13,7 @@ struct Context {
   std::vector<TokenId> tokens;
   std::vector<float> values;
   Index center = 0;
-  /// Of the centre, in the whole corpus.
+  /// The centre's position in the whole corpus.
   Index position = 0;
 };
 
@@ -26,7 +26,7 @@ class ActivationReader {
   const Manifest& manifest() const { return manifest_; }
   Index tokens() const { return total_.tokens; }
 
-  /// So many positions have about a million codes together.
+  /// How many positions have about a million codes together, and so are a good amount to read at once.
   Index stretch() const { return std::max<Index>((Index{1} << 20) / (1 + total_.nonzeros / total_.tokens), 1); }
 
   Slice read_tokens(Range positions);
@@ -34,7 +34,7 @@ class ActivationReader {
   Context context(Index position, Index radius, FeatureId feature);
 
  private:
-  /// The visitor gets each part that holds some of them, their range within it, and where the part starts.
+  /// The visitor gets each part that holds some of `positions`, their range within the part, and where the part starts.
   void visit_parts(Range positions, const std::function<void(const PartReader&, Range, Index)>& visit);
 
   Path folder_;

@@ -31,7 +31,7 @@ struct RunFolder : ResultFolder {
   std::vector<std::string> made_from_maps() const {
     return {summary(), report_page(), report(), features(), families(), studies(), neighbors()};
   }
-  /// The same, and then the maps, the graphs and all else that is made from them.
+  /// `made_from_maps`, and then the maps, the graphs and all else that is made from the graphs.
   std::vector<std::string> made_from_graphs() const {
     std::vector<std::string> names = made_from_maps();
     names.insert(names.end(), {maps(), logits(), profiles(), graphs()});

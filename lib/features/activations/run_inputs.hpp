@@ -8,7 +8,7 @@ namespace mechgraph {
 
 struct HashedInput {
   std::string name, sha256;
-  /// Of a dictionary that Neuronpedia hosts, its id there.
+  /// A dictionary's id on Neuronpedia, if it is hosted there.
   std::optional<std::string> neuronpedia;
 };
 MECHGRAPH_JSON(HashedInput, name, sha256, neuronpedia)

@@ -21,7 +21,8 @@ struct Slice {
   /// The positions, in the whole corpus, of the tokens of high norm. Only for writing, and no part of the checksum.
   std::vector<Index> high_norm_positions;
 
-  /// The model saw each whole. A start or end marker within one starts another here, so that no window crosses it.
+  /// Appends documents that the model saw whole. A start or end marker within one starts a new document here, so that
+  /// no window crosses it.
   void add_documents(const Ragged<TokenId>& documents, const Markers& markers = {});
 
   /// A sum of hashes, each of one item and its position. The checksums of slices therefore add up to that of the

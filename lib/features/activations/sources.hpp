@@ -17,39 +17,39 @@ inline constexpr const char* sources_format = "mechgraph.sources";
 struct Label {
   std::int32_t field;
   std::string value;
-  /// Of the corpus's tokens.
+  /// The share of the corpus's tokens that have this label.
   double share = 0;
 };
 
 /// A label's id is its place in `labels`.
 struct LabelTable {
-  /// The first is the file's name, or a synthetic document's register.
+  /// The first field is the file's name, or a synthetic document's register.
   std::vector<std::string> fields;
   std::vector<Label> labels;
 
   /// Such as source=de. Printable.
   std::string text(Index label) const;
-  /// Of FIELD=VALUE, or of a VALUE that one field has. Letter case counts only where two labels differ in nothing else.
-  /// Refuses any other text, and lists what there is.
+  /// The id of the label FIELD=VALUE, or of a VALUE that only one field has. Letter case counts only where two labels
+  /// differ in nothing else. Refuses any other text, and lists the labels.
   Index find(std::string_view wanted) const;
 };
 
 /// Consecutive documents of a corpus, as its files had them.
 struct Sources {
-  /// Where each starts in the whole corpus, and where the last ends.
+  /// Where each document starts in the whole corpus, and where the last ends.
   std::vector<Index> positions{0};
-  /// Within its file, from 0.
+  /// Each document's number within its file, from 0.
   std::vector<Index> numbers;
   /// [documents, fields]: a label's id, or -1.
   std::vector<std::int32_t> labels;
 };
 
-/// Those of a whole corpus.
+/// The sources of all documents of a corpus, with their labels.
 struct TracedSources {
   /// Collective. Tokenises the corpus again, as far as its first `tokens`. The result is on the root.
   TracedSources(const Communicator& comm, const Corpus& corpus, Index tokens);
 
-  /// On the root. `activations` is the fingerprint of those that it describes.
+  /// Call it on the root. `activations` is the fingerprint of the activations that the file describes.
   void write(const Target& target, const std::string& fingerprint, const std::string& activations) const;
 
   LabelTable table;

@@ -4,7 +4,7 @@
 
 namespace mechgraph {
 
-/// What describes another feature. A judge that does as well with that has not needed the description.
+/// Another feature's description. If a judge does as well with it, the feature's own description has not helped.
 struct Control {
   Index feature = 0;
   std::string text;
@@ -12,17 +12,17 @@ struct Control {
 
 class Controls {
  public:
-  /// It starts with the run's descriptions. The run must outlive it.
+  /// Starts with the run's descriptions as controls. The run must outlive this object.
   explicit Controls(const RunReader& run);
 
   void add(const Description& description) { known_.push_back({description.feature, description.text}); }
 
-  /// Drawn by the seed, from another family if it can be. While no other feature has a description, it is what one
-  /// fires on.
+  /// A control drawn by the seed, from another family if possible. While no other feature has a description, what one
+  /// fires on stands in.
   Control draw(const Description& description) const;
 
  private:
-  /// `unassigned` for a feature without a graph too.
+  /// A feature without a graph is `unassigned` too.
   Index family_of(Index feature) const;
 
   const RunReader* run_;

@@ -6,7 +6,7 @@
 
 namespace mechgraph {
 
-/// Means over descriptions, each of its accuracy.
+/// The accuracy on each test, averaged over the descriptions.
 struct MeanAccuracies {
   double detection = NAN, fuzzing = NAN, control_detection = NAN, control_fuzzing = NAN;
 };
@@ -15,19 +15,19 @@ MECHGRAPH_JSON(MeanAccuracies, detection, fuzzing, control_detection, control_fu
 /// What `describe` prints. All but `usage` and `failed` count what earlier calls have done too.
 struct DescribeResult {
   std::string llm, judge;
-  /// Those that were chosen.
+  /// The number of features that were chosen.
   Index features = 0;
-  /// Theirs by that model, or those that were imported.
+  /// The chosen features' descriptions: those that `llm` wrote, or the imported ones.
   std::vector<Description> descriptions;
-  /// Of those, by that judge.
+  /// How many of `descriptions` `judge` has scored, and how many of those beat chance.
   Index scored = 0, beat_chance = 0;
   MeanAccuracies means;
-  /// By cause: the descriptions that could not be written or scored.
+  /// By cause, the number of descriptions that could not be written or scored.
   std::map<std::string, Index> failed;
   ChatUsage usage;
   /// Whether there were answers, and none was of use.
   bool has_only_failed = false;
-  /// Only of a dry run.
+  /// These two are set only by a dry run.
   std::optional<Index> most_requests;
   std::optional<std::string> first_prompt;
 
@@ -37,7 +37,7 @@ struct DescribeResult {
 MECHGRAPH_JSON(DescribeResult, llm, judge, features, descriptions, scored, beat_chance, means, failed, usage,
                most_requests, first_prompt)
 
-/// Null if that judge has not scored it.
+/// The scores that `judge` gave the description. Null if it has given none.
 const DescriptionScores* scores_by(const Description& description, const std::string& judge);
 
 Document document_of(const DescribeResult& result);

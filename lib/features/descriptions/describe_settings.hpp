@@ -9,7 +9,7 @@ namespace mechgraph {
 struct DescribeSettings {
   ChatSettings chat;
   std::string llm;
-  /// Empty for `llm`.
+  /// If empty, `llm` also judges.
   std::string judge;
   FeatureChoice choice;
   std::optional<Index> count;
@@ -25,11 +25,11 @@ struct DescribeSettings {
   void check() const;
   const std::string& judge_name() const { return judge.empty() ? llm : judge; }
 
-  /// Of all that decides the windows that a model is shown.
+  /// A hash of all that decides the windows that a model is shown.
   std::string writing_fingerprint(const RunReader& run) const;
   std::string scoring_fingerprint(const RunReader& run) const;
 
-  /// Rising. `is_member` is as in `FeatureChoice`.
+  /// The chosen features, by rising id. `is_member` is as in `FeatureChoice`.
   std::vector<FeatureId> chosen_features(const RunReader& run, bool is_member) const;
 };
 

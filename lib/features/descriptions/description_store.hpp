@@ -13,16 +13,17 @@ class DescriptionStore {
   /// Refuses a file of another dictionary, and one that could not be replaced. `files` must outlive it.
   DescriptionStore(const RunReader& run, OwnFiles& files, bool is_read_only);
 
-  /// What that model has written of the feature. Null if nothing.
+  /// The description that `llm` has written of the feature. Null if there is none.
   const Description* written(Index feature, const std::string& llm) const;
-  /// An imported one, with the scores that it has by now.
+  /// An imported description, with the scores that it has been given so far.
   const Description& with_scores(const Description& imported) const;
-  /// In place of what its model has written before.
+  /// Stores a description, in place of the one that the same model wrote of that feature.
   void put(const Description& description);
-  /// In place of those of the same judge.
+  /// Stores scores, in place of earlier ones by the same judge.
   void add_scores(const Description& description, const DescriptionScores& scores);
 
-  /// Each second, or so that saving takes a twentieth of the time. A kill loses only what came since.
+  /// Saves every second, or less often if saving would take over a twentieth of the time. A kill loses only what came
+  /// since.
   void save_if_due();
   void save();
 

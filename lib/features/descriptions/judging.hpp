@@ -11,7 +11,8 @@ inline constexpr Index least_test_windows = 4;
 
 bool can_be_scored(const FeatureSample& sample);
 
-/// One-sided, by Fisher's exact test: how often a judge that says yes as often, but blindly, has so many hits.
+/// The p-value of Fisher's one-sided exact test: how often a blind judge that says yes as often gets at least as many
+/// hits.
 double chance_of(const Verdicts& verdicts);
 
 /// The scoring of one description: what to ask the judge, and what comes of its answers.
@@ -22,12 +23,12 @@ class Judging {
 
   /// Each question twice: for the description, and then for the control.
   std::vector<std::string> prompts(const std::string& description, const std::string& control) const;
-  /// `place` is the prompt's.
+  /// Records the answer to the prompt at `place` in `prompts`.
   void take(Index place, std::string_view answer);
   bool is_over() const { return answers_ == 2 * std::ssize(questions_); }
 
-  /// Without the judge, the control's feature and the fingerprint. None if the judge has passed over most windows of
-  /// the description or of the control, which says nothing about either.
+  /// The scores, with `judge`, `control_feature` and `fingerprint` left unset. None if the judge has passed over most
+  /// windows of the description or of the control, which says nothing about either.
   std::optional<DescriptionScores> scores() const;
 
  private:

@@ -12,9 +12,10 @@ struct SampledWindow {
 };
 
 struct FeatureSample {
-  /// To write a description from: the strongest, and then some drawn at random. No two have the same tokens.
+  /// The windows to write a description from: the strongest, and then some drawn at random. No two have the same
+  /// tokens.
   std::vector<SampledWindow> examples;
-  /// From the held-out blocks, drawn at random: those in which it fires, and as many in which it does not. None has
+  /// Random windows of the held-out blocks: some in which the feature fires, and as many in which it does not. None has
   /// the tokens of another, or of an example.
   std::vector<SampledWindow> firing, quiet;
 };
@@ -23,7 +24,7 @@ struct SampleSizes {
   Index examples = 20, tests = 20, window = 32;
 };
 
-/// Draws the windows of a few features at a time. A feature's do not depend on the others. Not collective.
+/// Draws the windows of a few features at a time. One feature's windows do not depend on the others. Not collective.
 class WindowSampler {
  public:
   /// `activations` are for this rank alone, and must outlive it. `seed` is the run's, so that the held-out blocks are
@@ -38,7 +39,7 @@ class WindowSampler {
   /// tile lacks its context.
   Range window_at(const TextBlock& block, Index position) const;
   bool is_held_out(const TextBlock& block) const;
-  /// More than are needed, and without their content.
+  /// Draws more windows than are needed, and only their positions. `fill` reads their content.
   std::vector<FeatureSample> draw_firing(std::span<const FeatureId> features) const;
   std::vector<SampledWindow> draw_anywhere(FeatureId feature) const;
   void fill(std::span<const FeatureId> features, std::vector<FeatureSample>& samples) const;

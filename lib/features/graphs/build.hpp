@@ -8,21 +8,21 @@
 namespace mechgraph {
 
 struct BuiltGraphs {
-  /// Those rows of `mine`, with only their edges.
+  /// The graphs at `rows` of `mine`, with only their edges.
   std::vector<FeatureGraph> edges_of(Range rows) const;
 
   /// The selected features of this rank's block of the dictionary, by rising id. Their edges would take more room than
   /// all else, so only their number is kept, and they are found again as they are written.
   std::vector<FeatureGraph> mine;
   std::vector<Index> edge_counts;
-  /// For every feature of the dictionary. Replicated.
+  /// A verdict for every feature of the dictionary, the same on every rank.
   std::vector<Verdict> verdicts;
   Excerpts excerpts;
   GraphSettings settings;
   Index vocabulary_size;
 };
 
-/// Gives graphs that have their events, whose surroundings are in `excerpts`, their nodes, edges and roles.
+/// Adds nodes, edges and roles to graphs that have only their events. `excerpts` has the text around those events.
 void fill_graphs(std::span<FeatureGraph> graphs, const Excerpts& excerpts, const Activations& activations,
                  const GraphSettings& settings);
 

@@ -20,7 +20,7 @@ struct Arc {
   std::int32_t weight;
 };
 
-/// From the token that comes first to the one that follows. Each direction must reach `min_weight` alone.
+/// Arcs from the token that comes first to the one that follows. Each direction must reach `min_weight` alone.
 std::vector<Arc> arcs_in_text_order(const std::vector<Edge>& edges, Index min_weight);
 
 }  // namespace mechgraph

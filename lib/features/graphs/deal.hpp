@@ -21,8 +21,8 @@ struct PlacedActivation {
   Activation activation;
 };
 
-/// A row for each run of a few features, which keeps the parcels' order. What is known of such a run stays in cache
-/// while its row is visited.
+/// Sorts the activations into `groups`, a row for each run of a few features, in the parcels' order. The state of such
+/// a run then stays in cache while its row is visited.
 void group_by_features(const std::vector<std::vector<PlacedActivation>>& parcels, Index d_sae,
                        Ragged<PlacedActivation>& groups);
 
@@ -61,7 +61,8 @@ void deal_activations(const Communicator& comm, const Activations& activations, 
   activations.scan(deal, window_radius);
 }
 
-/// Collective. To the rank whose block of the dictionary has the feature. `visit` also gets its place in that block.
+/// Collective. `deal_activations` to the rank whose block of the dictionary has the feature. `visit` also gets the
+/// feature's place in that block.
 template <typename Visit>
 void deal_by_block(const Communicator& comm, const Activations& activations, std::optional<Index> window_radius,
                    const Visit& visit, const BeforeFirings& before = {}) {

@@ -18,14 +18,14 @@ class EventFinder {
   void add(Event activation, Index max_events);
 
   Index nonzeros() const { return nonzeros_; }
-  /// By position. Leaves this finder without them.
+  /// Moves the events out, sorted by position.
   std::vector<Event> take_events(double percentile);
 
  private:
   Index nonzeros_ = 0;
   /// A heap with the weakest on top.
   std::vector<Event> strongest_;
-  /// Values equal to the weakest that are not in the heap.
+  /// The number of values that equal the weakest and are not in the heap.
   Index dropped_ties_ = 0;
 };
 

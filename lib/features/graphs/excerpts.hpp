@@ -25,7 +25,7 @@ class Excerpts {
            Index radius)
       : Excerpts(comm, activations, PositionSet(graphs), radius) {}
 
-  /// `position` is that of one of the events, and `radius` is at most the one they were read with.
+  /// `position` must be an event's, and `radius` at most the one that the excerpts were read with.
   Window window(Index position, Index radius) const;
   std::vector<Window> windows(const FeatureGraph& graph, Index radius) const;
 

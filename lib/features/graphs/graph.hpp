@@ -24,12 +24,12 @@ struct Node {
   bool operator==(const Node&) const = default;
 };
 
-/// Between the graph's nodes a < b.
+/// An edge between two of the graph's nodes, with a < b.
 struct Edge {
   std::int32_t a;
   std::int32_t b;
   std::int32_t weight;
-  /// Of the pairs of positions that the weight counts, those with a before b.
+  /// How many of the pairs of positions that `weight` counts have a before b.
   std::int32_t forward;
 
   bool operator==(const Edge&) const = default;
@@ -70,7 +70,7 @@ struct GraphLists {
 };
 inline constexpr GraphLists all_lists{true, true, true, true};
 
-/// So many whole graphs are held at a time.
+/// The most whole graphs that are held in memory at a time.
 inline constexpr Index graphs_per_batch = 1024;
 
 }  // namespace mechgraph

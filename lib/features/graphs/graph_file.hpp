@@ -26,7 +26,7 @@ class GraphFile {
   std::vector<Verdict> verdicts() const;
   Index dictionary_size() const { return file_.length("selection"); }
   std::vector<Index> event_offsets() const { return file_.read_offsets("event_offsets", {0, size()}); }
-  /// Empty when the activations had none.
+  /// Empty if the activations had no vocabulary.
   std::vector<std::string> vocabulary() const { return file_.read_texts("vocabulary"); }
 
   std::vector<FeatureGraph> read(Range rows, GraphLists lists = all_lists) const;
@@ -34,7 +34,7 @@ class GraphFile {
   /// By feature id: the value of its strongest event, or 0 without a graph.
   std::vector<float> peaks() const;
 
-  /// Visits those rows a bounded number at a time.
+  /// `for_each_batch` visits the graphs at `rows`, a bounded number at a time.
   using BatchVisitor = std::function<void(std::vector<FeatureGraph>)>;
   void for_each_batch(Range rows, GraphLists lists, const BatchVisitor& visit) const;
 

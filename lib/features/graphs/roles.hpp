@@ -20,7 +20,7 @@ struct WeightedToken {
 
 std::span<const TokenId> tokens_in(const Window& window, Role role);
 
-/// Each event's value to that power, scaled to a mean of 1.
+/// Each event's value raised to `power`, scaled to a mean of 1.
 std::vector<double> event_weights(const std::vector<Event>& events, double power);
 
 /// For each role, the tokens that are most surprising there. Of n positions in a role, a token seen c times, whose

@@ -18,7 +18,7 @@ struct Candidate {
   Index events;
 };
 
-/// Whether it passes every test but the count.
+/// Whether the candidate passes every test but the limit on the number of features.
 bool is_eligible(const Candidate& candidate, const SelectSettings& settings, Index min_events);
 
 /// A verdict for each feature of the dictionary.

@@ -23,7 +23,7 @@ class PercentileFinder {
  private:
   int pass_ = 0;
   std::uint32_t known_bits_ = 0;
-  /// Of the value that is sought, among those that start with the known bits.
+  /// The rank of the sought value among the values that start with the known bits.
   Index rank_ = 0;
   std::array<Index, 256> counts_{};
   Index nonzeros_ = 0;
@@ -41,7 +41,7 @@ class StratifiedSampler {
 
   /// Activations come by rising position. Of one interval's events with the same window, the strongest stays.
   void add(Event activation, std::uint64_t window_hash, Index max_events);
-  /// By position. A window that was drawn in two intervals stays in the stronger.
+  /// The drawn events, by position. A window that was drawn in two intervals stays in the stronger.
   std::vector<Event> events() const;
 
  private:
@@ -52,7 +52,7 @@ class StratifiedSampler {
 
   double low_;
   double high_;
-  /// Weakest first, and each by hash.
+  /// The intervals, the weakest first. Each is sorted by hash.
   std::array<std::vector<Drawn>, 10> strata_;
   Index drawn_ = 0;
 };

@@ -27,12 +27,12 @@ class Vocabulary {
   std::string text(TokenId token) const;
   /// The text of several tokens, with the bytes of a character that they share put together. Not always valid UTF-8.
   std::string bytes(std::span<const TokenId> tokens) const;
-  /// The same, and where each token starts in it, with the end of the last.
+  /// As `bytes`, but with a row for each token.
   Ragged<char> spell(std::span<const TokenId> tokens) const;
 
   Index size() const { return std::ssize(texts_); }
 
-  /// In quotes, with all that a terminal would not show as an escape.
+  /// The token in quotes, with escapes for all that a terminal would not show.
   std::string quoted(TokenId token) const;
   /// The commonest type of the graph's nodes.
   TokenType type_of(const FeatureGraph& graph) const;

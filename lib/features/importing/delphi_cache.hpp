@@ -9,7 +9,7 @@ namespace mechgraph {
 /// `locations` [n, 3] as row, position and feature less FIRST, and all `tokens` [rows, positions].
 class DelphiCache {
  public:
-  /// `folder` may also be above it, if it holds just one module.
+  /// `folder` is the module's folder, or a folder above it that holds just one module.
   explicit DelphiCache(const Path& folder);
 
   const Path& folder() const { return folder_; }

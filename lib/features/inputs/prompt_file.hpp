@@ -9,9 +9,9 @@ inline constexpr Index max_prompt_bytes = Index{1} << 20;
 
 /// A line of a text file, or a row of a data file.
 struct PromptRow {
-  /// From 0. Empty rows count.
+  /// Counted from 0, with empty rows included.
   Index number = 0;
-  /// As it was written. A chat ends where the assistant speaks next.
+  /// The prompt as it was written. A chat ends where the assistant speaks next.
   CorpusDocument document;
   /// The value of the `target_field`; may be empty.
   std::string target;
@@ -31,7 +31,7 @@ struct PromptFile {
   Index read(DocumentOptions options, Text text, const std::function<void(const PromptRow&)>& visit) const;
 };
 
-/// A sentence, or nothing for 0.
+/// A sentence on the rows without a prompt. Empty if `count` is 0.
 std::string describe_empty_rows(Index count);
 
 }  // namespace mechgraph

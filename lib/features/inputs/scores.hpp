@@ -11,7 +11,7 @@ struct CodeTally {
   explicit CodeTally(Index d_sae) : firings(d_sae) {}
 
   void add(const Encoded& encoded);
-  /// Collective. Over all ranks' text.
+  /// Collective. The scores over all ranks' text.
   CodeScores scores(const Communicator& comm) const;
 
   std::vector<Index> firings;
@@ -19,7 +19,7 @@ struct CodeTally {
   Reconstruction reconstruction;
 };
 
-/// Collective. Over all ranks' text.
+/// Collective. Sums the ranks' losses, and gives their scores.
 SplicedScores score_loss(const Communicator& comm, SplicedLoss loss);
 
 }  // namespace mechgraph

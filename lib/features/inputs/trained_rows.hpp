@@ -11,7 +11,7 @@ namespace mechgraph {
 
 inline constexpr const char* trained_rows_file = "trained_rows.bin";
 
-/// Of a row's tokens. Stored files depend on it.
+/// Stored files depend on this hash, so it must not change.
 std::uint64_t hash_of_row(std::span<const TokenId> row);
 
 /// The rows that a dictionary was trained on, so that `evaluate` can leave them out of any corpus that holds them.
@@ -30,7 +30,7 @@ class TrainedRows {
  private:
   static constexpr Index header_size = 2;
 
-  /// As in the file, with the hashes sorted.
+  /// The file's content, with the hashes sorted.
   std::vector<std::uint32_t> values_;
 };
 

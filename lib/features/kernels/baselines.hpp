@@ -9,7 +9,7 @@ namespace mechgraph {
 std::vector<MapEntry> decoder_map(const FeatureGraph& graph, const KernelInputs& inputs);
 std::string describe_dimension(std::int64_t key, const KernelInputs& inputs, const Vocabulary& vocabulary);
 
-/// By token id: each node's count, or 1.
+/// Keyed by token id. The histogram has each node's count, and the set has 1.
 std::vector<MapEntry> histogram_map(const FeatureGraph& graph, const KernelInputs& inputs);
 std::vector<MapEntry> token_set_map(const FeatureGraph& graph, const KernelInputs& inputs);
 std::string describe_token(std::int64_t key, const KernelInputs& inputs, const Vocabulary& vocabulary);

@@ -21,7 +21,7 @@ struct ClusterSettings {
   Options options();
 };
 
-/// So many entries of two features' maps explain their similarity.
+/// How many shared entries of two features' maps are kept to explain their similarity.
 inline constexpr Index reasons_per_neighbor = 4;
 
 /// The selected features as one kernel sees them. Every array has a row for each feature.
@@ -33,14 +33,14 @@ struct DictionaryMap {
   /// Items are rows, not feature ids.
   NeighborLists neighbors;
   Families families;
-  /// [N, N], or empty.
+  /// The kernel matrix, [N, N], or empty.
   std::vector<float> kernel;
-  /// Of the search for the neighbours.
+  /// The recall of the search for neighbours.
   double recall = 1;
   /// By cluster. Empty in a stored run without motifs.
   std::vector<GroupMotif> cluster_motifs;
-  /// These three are those of `RoleHalves`, and so only `role` has them. Its neighbours are compared on halves of the
-  /// text, which the graphs do not tell.
+  /// These three come from `RoleHalves`, so only `role` has them. They are stored because its neighbours are compared
+  /// on halves of the text, which cannot be rebuilt from the graphs.
   std::vector<float> own_similarity;
   float chance = 0;
   std::vector<MapEntry> reasons;
@@ -62,9 +62,9 @@ struct MapRecipe {
   std::string fingerprint(const std::string& graphs_fingerprint) const;
 };
 
-/// Those rows of the file, as a kernel maps them.
+/// The kernel's feature map of the graphs at `rows`.
 FeatureMap map_graphs(const GraphFile& graphs, Range rows, const GraphKernel& kernel, const KernelInputs& inputs);
-/// Collective. All rows, on every rank.
+/// Collective. The kernel's feature map of all graphs, packed, on every rank.
 PackedMap pack_graphs(const Communicator& comm, const GraphFile& graphs, const GraphKernel& kernel,
                       const KernelInputs& inputs);
 

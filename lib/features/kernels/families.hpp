@@ -24,10 +24,10 @@ struct FamilySettings {
 /// The motif of a group's summed activations, in words. The texts are empty if it has none.
 struct GroupMotif {
   std::string name, text;
-  /// Their correlations on held-out text.
+  /// The correlations of the name and of the whole motif on held-out text.
   float name_score = NAN, score = NAN;
 
-  /// Whether it has given the group this name, which may start with a label.
+  /// Whether `group_name` was made from this motif. Such a name may start with a label.
   bool is_in(const std::string& group_name) const { return !name.empty() && group_name.ends_with(name); }
 };
 MECHGRAPH_JSON(GroupMotif, name, text, name_score, score)
@@ -44,30 +44,31 @@ MECHGRAPH_JSON(DescribedFamily, family, name, size, stability, motif)
 
 /// Groups of similar features, for those who do not know how many to ask for. They are numbered by size.
 struct Families {
-  /// By feature. Of `role`'s, some are `unassigned`.
+  /// Each feature's family. With `role`, some features are `unassigned`.
   Labels labels;
   /// By family.
   std::vector<std::string> names;
-  /// By family and by feature, from 0 to 1. Both are empty unless the families are a consensus.
+  /// Each family's stability and each feature's membership, from 0 to 1. Both are empty unless the families are a
+  /// consensus.
   std::vector<double> stability;
   std::vector<double> membership;
   /// By family. Empty in a stored run without motifs.
   std::vector<GroupMotif> motifs;
 
   Index size() const { return group_count(labels); }
-  /// For `unassigned`, the size is how many features are.
+  /// For `unassigned`, the size is the number of unassigned features.
   DescribedFamily describe(Index family) const;
-  /// Of the family of the feature in that row, or "unassigned".
+  /// The name of the family of the feature at `row`, or "unassigned".
   std::string name_at(Index row) const { return labels[row] == unassigned ? "unassigned" : names[labels[row]]; }
 };
 
-/// For the refusal of another number: which numbers a run with so many families or features has.
+/// For an error message: which numbers are valid in a run that has `count` families or features.
 std::string numbers_in_use(Index count);
 
 /// The communities of a map's neighbour graph. They have no names yet.
 Families plain_families(const NeighborLists& neighbors, const FamilySettings& settings, Index seed);
 
-/// How many of a feature's nearest neighbours `role_families` needs, among so many features.
+/// How many of a feature's nearest neighbours `role_families` needs, in a map of `features` rows.
 Index family_candidates(Index features, const FamilySettings& settings);
 
 /// Collective. The consensus of the communities of role maps that are rebuilt from resampled documents, or without

@@ -24,9 +24,9 @@ struct KernelSettings {
 
   Options options();
   void check() const;
-  /// Those that only the Weisfeiler-Lehman kernels read.
+  /// The options that only the Weisfeiler-Lehman kernels read.
   Options wl_options();
-  /// Those that only `role` reads.
+  /// The options that only `role` reads.
   Options role_options();
 };
 
@@ -41,7 +41,7 @@ struct KernelInputs {
   GraphSettings graphs;
   KernelSettings settings;
   Index seed = 42;
-  /// Only for the kernel that reads it.
+  /// Null unless a kernel reads the decoder.
   std::shared_ptr<const Decoder> decoder;
 };
 
@@ -50,7 +50,7 @@ struct GraphKernel {
   enum class Reads { graph_only, wl_options, role_options, decoder };
 
   std::string_view name;
-  /// For the report.
+  /// A description of the kernel, for the report.
   std::string_view about;
   /// Depends on this graph alone, so that a pair's value does not depend on which others were selected.
   std::vector<MapEntry> (*map)(const FeatureGraph&, const KernelInputs&);
@@ -59,7 +59,7 @@ struct GraphKernel {
   Reads reads = Reads::graph_only;
   Normalization normalization = Normalization::cosine;
 
-  /// Those that its map reads.
+  /// The lists of a graph that `map` reads.
   GraphLists lists() const {
     return {.edges = name != role_kernel && reads != Reads::decoder, .roles = name == role_kernel};
   }

@@ -16,14 +16,14 @@ struct NameSources {
   bool operator==(const NameSources&) const = default;
 };
 
-// Neither call is collective.
+// Neither `write_map` nor `read_map` is collective.
 void write_map(const Target& target, const DictionaryMap& map, const std::string& fingerprint,
                const NameSources& named_from);
-/// Without the kernel matrix and the reasons. Refuses a map of other features than those of `graphs`.
+/// Reads all but the kernel matrix and the reasons. Refuses a map of other features than those of `graphs`.
 DictionaryMap read_map(const Path& path, const GraphFile& graphs);
-/// Those of some rows. Empty unless the map has them.
+/// The `DictionaryMap::reasons` of these rows. Empty if the map has none.
 std::vector<MapEntry> read_reasons(const Path& path, Range rows);
-/// Of those, the reasons of the neighbour in that place of the rows' lists, without their padding.
+/// Picks from the result of `read_reasons` those of the neighbour at `place` in the rows' lists, without padding.
 std::vector<MapEntry> reasons_at(const std::vector<MapEntry>& reasons, Index place);
 
 }  // namespace mechgraph

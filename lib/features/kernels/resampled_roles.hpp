@@ -4,7 +4,7 @@
 
 namespace mechgraph {
 
-/// So many resamples are computed side by side, each in a lane of a vector.
+/// The number of resamples that are computed side by side, each in a lane of a vector.
 inline constexpr Index resample_lanes = 8;
 
 /// How often each lane's resample draws a stretch of the corpus: Poisson with mean 1.
@@ -20,7 +20,7 @@ class ResampledCosines {
   ResampledCosines(const NeighborLists& candidates, std::vector<Lanes> cosines)
       : candidates_(&candidates), cosines_(std::move(cosines)) {}
 
-  /// Each row's `count` nearest candidates in that resample.
+  /// Each row's `count` nearest candidates in the resample of `lane`.
   NeighborLists neighbors(Index lane, Index count) const;
 
  private:
@@ -35,7 +35,7 @@ class RoleResampler {
  public:
   RoleResampler(const Communicator& comm, const RoleHalves& halves) : comm_(comm), halves_(&halves) {}
 
-  /// Collective. Every rank gets all of it.
+  /// Collective. Every rank gets the whole result.
   ResampledCosines compare(const NeighborLists& candidates, Index seed, Index round) const;
 
  private:

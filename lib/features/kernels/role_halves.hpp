@@ -10,11 +10,11 @@ namespace mechgraph {
 
 /// The events of this rank's rows of a map. The ranks' rows rise in rank order.
 struct RankEvents {
-  /// Visits them a batch at a time, with the batch's first row.
+  /// Visits the graphs a batch at a time, with the batch's first row.
   void for_each_batch(const std::function<void(Index, const std::vector<FeatureGraph>&)>& visit) const;
 
   Range rows;
-  /// For some of those rows: graphs, of which only the events are read.
+  /// Gives the graphs of a range within `rows`. Only their events are used.
   std::function<std::vector<FeatureGraph>(Range)> read;
 };
 
@@ -34,7 +34,8 @@ struct HalfKey {
   Index half;
 };
 
-/// In a half's map. `before` and `after` have half of their entries there, and half of their squared length.
+/// A role's length in the map of one half. `before` and `after` have half of their entries there, and half of their
+/// squared length.
 double length_in_half(Role role);
 
 /// An event's window, clipped to its block of text, so that no token is read in both halves.
@@ -72,11 +73,11 @@ class RoleHalves {
   using Row = std::vector<PackedMap::Entry>;
   struct Scratch;
 
-  /// Also returns its own similarity.
+  /// A feature's row of the map, and its own similarity.
   std::pair<Row, float> build_row(const std::vector<Event>& events, Scratch& scratch) const;
-  /// The same events, at distinct positions drawn from `pool_`.
+  /// The events with their values kept, moved to distinct positions that are drawn from `pool_`.
   std::vector<Event> scattered(std::vector<Event> events, Index decoy) const;
-  /// Collective. Takes this rank's rows.
+  /// Collective. Builds `map_` from the ranks' rows, and consumes `mine`.
   void pack(std::vector<Row>& mine);
 
   Communicator comm_;

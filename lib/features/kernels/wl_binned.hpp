@@ -9,11 +9,11 @@ namespace mechgraph {
 std::vector<MapEntry> wl_binned_map(const FeatureGraph& graph, const KernelInputs& inputs);
 /// The histogram of the first labels.
 std::vector<MapEntry> wl_no_edges_map(const FeatureGraph& graph, const KernelInputs& inputs);
-/// With the first labels permuted, by the seed and the feature's id.
+/// As `wl_binned_map`, with the first labels permuted by the seed and the feature's id.
 std::vector<MapEntry> wl_shuffled_map(const FeatureGraph& graph, const KernelInputs& inputs);
 std::string describe_bin(std::int64_t key, const KernelInputs& inputs, const Vocabulary& vocabulary);
 
-// These run once over out-edges and once over in-edges. The keys of the second histogram start at `bins`.
+// The two maps below run once over out-edges and once over in-edges. The keys of the second histogram start at `bins`.
 
 /// Each edge points from the node that is later in the list to the earlier.
 std::vector<MapEntry> wl_triangular_map(const FeatureGraph& graph, const KernelInputs& inputs);

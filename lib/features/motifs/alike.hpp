@@ -4,8 +4,8 @@
 
 namespace mechgraph {
 
-/// By token id: the tokens on which the dictionary's mean code is nearest to its own, itself first. The row of a rare
-/// token, or of one that nothing resembles, is empty.
+/// For each token id, the tokens on which the dictionary's mean code is nearest to that token's, itself first. The row
+/// of a rare token, or of one that nothing resembles, is empty.
 using AlikeTokens = Ragged<TokenId>;
 
 inline std::span<const TokenId> tokens_like(const AlikeTokens& alike, TokenId token) {

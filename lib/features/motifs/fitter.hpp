@@ -13,7 +13,7 @@ class MotifFitter {
   MotifFitter(const MotifText& text, const MotifSettings& settings)
       : text_(&text), settings_(settings), sampler_(text), matcher_(text.lexicon()) {}
 
-  /// By `Part`.
+  /// `evidence` is indexed by `Part`.
   ScoredMotif fit(const std::array<PartHits, part_count>& evidence);
 
  private:

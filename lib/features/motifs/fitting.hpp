@@ -13,9 +13,9 @@ struct MotifTargets {
     float scale;
   };
 
-  /// By feature id.
+  /// For each feature id, the targets that it is a member of.
   Ragged<Membership> of_feature;
-  /// By target: at most how many of the corpus's tokens it is active on.
+  /// For each target, an upper bound on the number of tokens on which it is active.
   std::vector<Index> counts;
 };
 

@@ -8,7 +8,7 @@
 
 namespace mechgraph {
 
-/// An item's number in a `Lexicon`. That of a kind without a token is the kind's own.
+/// An item's number in a `Lexicon`. An item without a token has the number of its `ItemKind`.
 using ItemId = std::int32_t;
 /// A set of the kinds that have no token, each as the bit of its number.
 using ItemKinds = std::uint32_t;
@@ -31,10 +31,11 @@ struct Symbol {
 /// The items that each token of a vocabulary matches.
 class Lexicon {
  public:
-  /// Those of a token, by kind: itself, its word and its ending. -1 where it has none.
+  /// A token's items, by kind: itself, its word and its ending. -1 where it has none.
   using Items = std::array<ItemId, 3>;
 
-  /// `counts` are by token id. A word is given by its commonest token. There are as many ids as either has.
+  /// `counts` are by token id. A word is represented by its commonest token. The lexicon has as many token ids as the
+  /// longer of `vocabulary` and `counts`.
   Lexicon(const Vocabulary& vocabulary, std::span<const Index> counts);
 
   Index size() const { return std::ssize(items_); }
@@ -42,18 +43,18 @@ class Lexicon {
   const Item& item(ItemId id) const { return items_[id]; }
   /// -1 for an item that this vocabulary lacks.
   ItemId id(const Item& item) const;
-  /// -1 has none.
+  /// The token -1, which stands before a text's start, has no items.
   const Items& items_of(TokenId token) const { return of_token_[token + 1]; }
-  /// Its word, or for a token without letters the token itself.
+  /// The item of the token's word, or for a token without letters that of the token itself.
   ItemId word_of(TokenId token) const { return words_[token + 1]; }
 
   void set_alike(AlikeTokens alike) { alike_ = std::move(alike); }
   const AlikeTokens& alike() const { return alike_; }
-  /// The tokens that match it. None for a kind without a token.
+  /// The tokens that match the item. Empty for a kind without a token.
   std::span<const TokenId> tokens_of(ItemId id) const {
     return items_[id].kind == ItemKind::like ? alike(items_[id].token) : tokens_of_[id];
   }
-  /// Those that the item `like` of this token matches.
+  /// The tokens that the item `like` of this token matches.
   std::span<const TokenId> alike(TokenId token) const { return tokens_like(alike_, token); }
 
  private:
@@ -80,7 +81,7 @@ class SymbolReader {
 
   void start_text();
   Symbol read(TokenId id);
-  /// The `motif_reach` symbols before the next token.
+  /// Copies the `motif_reach` symbols before the next token to `target`.
   void copy_last(Symbol* target) const { std::ranges::copy(last_.end() - motif_reach, last_.end(), target); }
 
  private:

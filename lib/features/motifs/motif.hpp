@@ -22,7 +22,7 @@ inline constexpr std::size_t place_count = 4;
 
 /// motifs.h5 stores these numbers, so a new kind goes at the end.
 enum class ItemKind : std::int32_t {
-  // These are given by a token.
+  // An item of these kinds has a token.
   token,
   word,
   ending,
@@ -41,18 +41,18 @@ enum class ItemKind : std::int32_t {
   other_script,
   partial_character,
   long_word,
-  // These depend on what came before.
+  // These kinds depend on the tokens before.
   start,
   repeated,
   bracketed,
-  /// It always matches, and so is what a condition is worth without its items.
+  /// Always matches, so its weight is what a condition is worth without its items.
   otherwise
 };
 inline constexpr std::size_t item_kind_count = static_cast<std::size_t>(ItemKind::otherwise) + 1;
 
 struct Item {
   ItemKind kind;
-  /// One that has the word or the ending, or that the others are like. 0 for the other kinds.
+  /// A token that has the word or the ending, or that the others are like. 0 for the kinds without a token.
   TokenId token = 0;
 
   bool has_token() const { return kind <= ItemKind::like; }
@@ -96,7 +96,8 @@ struct MotifExample {
 /// The best motif that was found for a feature or a group, with its figures on held-out text.
 struct ScoredMotif {
   Motif motif;
-  /// Its shortest useful form, in words. Empty unless the motif holds, that is, explains enough and beats chance.
+  /// The motif's shortest useful form, in words. Empty unless the motif holds, that is, explains enough and beats
+  /// chance.
   std::string name;
   /// The motif fires where it predicts at least this.
   float cutoff = 0;

@@ -12,14 +12,14 @@ namespace mechgraph {
 
 inline constexpr const char* motifs_format = "mechgraph.motifs";
 
-/// With this, the motifs can read a new text without the model.
+/// The model's tokenizer, with which the motifs can read a new text without the model.
 struct StoredTokenizer {
   /// The model's tokenizer.json. Empty if that was not at hand.
   std::string json;
   TokenId bos = -1;
 };
 
-/// Collective. `mine` is this rank's block of the dictionary. Of the rest, the root's counts.
+/// Collective. `mine` is this rank's block of the dictionary. The other arguments are taken from the root.
 void write_motifs(const Communicator& comm, const Target& target, const std::vector<ScoredMotif>& mine,
                   const AlikeTokens& alike, const StoredTokenizer& tokenizer, const std::string& fingerprint);
 
@@ -36,15 +36,15 @@ class MotifFile {
 
   std::vector<ScoredMotif> read(Range features) const;
   ScoredMotif read(Index feature) const { return read({feature, feature + 1}).front(); }
-  /// For rising ids.
+  /// `features` must rise.
   std::vector<ScoredMotif> read_each(std::span<const FeatureId> features) const;
 
-  // Of all features.
+  // These three have a value for every feature.
   std::vector<std::string> names() const { return file_.read_texts("names", {0, size()}); }
   std::vector<float> scores() const { return file_.read<float>("scores"); }
   std::vector<float> name_scores() const { return file_.read<float>("name_scores", {0, size()}); }
 
-  /// Refuses ids from `tokens` on.
+  /// Refuses a file with a token id of `tokens` or more.
   AlikeTokens alike(Index tokens = max_vocabulary) const;
   StoredTokenizer tokenizer() const;
 
@@ -52,7 +52,7 @@ class MotifFile {
   Hdf5Reader file_;
 };
 
-/// One for each graph. Without a file they are empty.
+/// The motif of each graph's feature. Without a file, all are empty.
 std::vector<ScoredMotif> motifs_of(const std::vector<FeatureGraph>& graphs, const std::optional<MotifFile>& file);
 
 }  // namespace mechgraph

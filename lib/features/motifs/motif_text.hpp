@@ -17,13 +17,13 @@ struct Hit {
 
 /// The text that motifs are made from: the corpus, or a random sample of a large one. It is cut into short stretches,
 /// which lie part by part in a random order, so that the beginning of a part is a sample of it. Each stretch comes
-/// after the `motif_reach` symbols that stood before it. Replicated.
+/// after the `motif_reach` symbols that stood before it. Every rank has the same text.
 class MotifText {
  public:
   struct Stretch {
-    /// In the corpus.
+    /// The stretch's positions in the corpus.
     Range positions;
-    /// Of its `TextBlock`.
+    /// The hash of the stretch's `TextBlock`.
     std::uint64_t block;
     Slot first = 0;
 
@@ -39,14 +39,14 @@ class MotifText {
   const Vocabulary& vocabulary() const { return vocabulary_; }
   const Lexicon& lexicon() const { return lexicon_; }
   const std::vector<Symbol>& symbols() const { return symbols_; }
-  /// With those before it.
+  /// The stretch's symbols, after the `motif_reach` symbols before it.
   std::span<const Symbol> symbols_of(const Stretch& stretch) const {
     return std::span(symbols_).subspan(stretch.first - motif_reach, motif_reach + stretch.positions.size());
   }
   Index corpus_tokens() const { return corpus_tokens_; }
 
   std::span<const Stretch> stretches(Part part) const { return stretches_[static_cast<Index>(part)]; }
-  /// The fewest stretches from the part's beginning that have that many tokens, or all.
+  /// The fewest stretches from the part's beginning that hold `tokens` tokens, or all of them.
   std::span<const Stretch> beginning(Part part, double tokens) const;
   /// For each of some consecutive positions of the corpus its slot, or -1.
   std::vector<Slot> slots_of(Range positions) const;
@@ -55,16 +55,16 @@ class MotifText {
     return static_cast<Part>(std::ranges::upper_bound(part_ends_, slot) - part_ends_.begin());
   }
 
-  /// The rising slots of the part that fits at which `Lexicon::word_of` is this item.
+  /// The slots in `Part::fit` at which `Lexicon::word_of` is this item, rising.
   std::span<const Slot> occurrences(ItemId word) const { return occurrences_[word]; }
-  /// The share of that part's tokens that match it.
+  /// The share of the tokens in `Part::fit` that match the item.
   float frequency(ItemId item) const { return frequencies_[item]; }
 
  private:
   void plan(const std::vector<TextBlock>& blocks, Index seed, Index most_tokens);
   void read(const Communicator& comm, const Activations& activations);
   void index();
-  /// The rising positions of a few occurrences of each of the commoner tokens, in the part that fits.
+  /// The rising positions of a few occurrences of each of the commoner tokens, in `Part::fit`.
   std::vector<Index> first_occurrences() const;
 
   Vocabulary vocabulary_;
@@ -82,7 +82,7 @@ class MotifText {
 /// What is known of one feature or group in one part of a text.
 struct PartHits {
   std::span<const MotifText::Stretch> stretches;
-  /// All within them, by slot.
+  /// All hits within `stretches`, by slot.
   std::span<const Hit> hits;
 };
 

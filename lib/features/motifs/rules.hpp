@@ -23,19 +23,19 @@ class Rules {
   Motif as_motif(const Lexicon& lexicon) const;
 
   int size() const { return rule_count_; }
-  /// With those that were dropped, which keep their bits.
+  /// The number of items, including dropped ones, which keep their bits.
   int items() const { return item_count_; }
   /// The items that have not been dropped.
   Matches kept() const { return kept_; }
-  /// The prediction is 0 where none of these matches.
+  /// The items of the rules' heads. The prediction is 0 where none of them matches.
   Matches heads() const;
   int rule_of(int item) const;
   std::span<const Atom> atoms() const { return std::span(atoms_).first(item_count_); }
 
-  /// With a weight of 0. `rule` may be `size()`, and then `atom` heads a new rule, which is 0 unless an item matches at
-  /// that place.
+  /// Adds an item with a weight of 0. `rule` may be `size()`, and then `atom` heads a new rule, which is 0 unless an
+  /// item matches at that place.
   void add(int rule, Atom atom);
-  /// A rule goes with the last item of its head.
+  /// Dropping the last item of a rule's head drops the whole rule.
   void drop(int item);
   /// For each item, how much the squared error would rise without it.
   std::array<double, max_motif_items> worth(std::span<const Stratum> strata) const;

@@ -10,14 +10,14 @@ namespace mechgraph {
 /// active, and a weighted sample of the others. That sample is densest where the feature's own words stand without it.
 struct MotifSample {
   struct Row {
-    /// How many tokens it stands for, and that times its activation.
+    /// How many tokens the row stands for, and that number times its activation.
     float tokens, sum;
   };
   /// An atom that a motif could use.
   struct Candidate : Rules::Atom {
     /// The share of all tokens at which it is sure to match, although the sample may have missed those.
     float least_share;
-    /// From 0 to 1. What it explains in few documents is unlikely to hold in others.
+    /// From 0 to 1. Low for a candidate that is seen in few documents, and so is unlikely to hold in others.
     float trust;
   };
 
@@ -32,7 +32,7 @@ class Sampler {
  public:
   explicit Sampler(const MotifText& text);
 
-  /// From the part that fits, where there is at least one hit. It is valid until the next call.
+  /// `evidence` is from `Part::fit`, and has at least one hit. The sample is valid until the next call.
   const MotifSample& draw(const PartHits& evidence);
 
  private:
@@ -40,7 +40,7 @@ class Sampler {
   struct Seen {
     ItemId item;
     std::int32_t rows = 0;
-    /// Those in which it has hits.
+    /// `stretches` counts the stretches in which the item has hits.
     std::int32_t stretches = 0, last_stretch = -1;
     /// Where its next row goes in `matching`, or -1.
     Index next = -1;
@@ -65,7 +65,7 @@ class Sampler {
   const Lexicon* lexicon_;
   std::span<const Hit> hits_;
   MotifSample sample_;
-  /// By row. The hits come first.
+  /// Each row's slot. The hits come first.
   std::vector<Slot> slots_;
   std::vector<std::int32_t> stretch_of_hit_;
   std::vector<bool> is_hit_;

@@ -6,7 +6,7 @@ namespace mechgraph {
 
 struct FoundMotif {
   Rules rules;
-  /// Of the sample.
+  /// The strata of the sample under `rules`.
   std::vector<Stratum> strata;
 };
 

@@ -12,7 +12,7 @@ using Matches = std::uint32_t;
 /// The tokens at which the same items match. A motif predicts one value for them all.
 struct Stratum {
   Matches matches = 0;
-  /// How many they are, and the sum of their activations.
+  /// The number of these tokens, and the sum of their activations.
   double tokens = 0, sum = 0;
 };
 

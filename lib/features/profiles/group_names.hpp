@@ -18,7 +18,8 @@ class TypicalWords {
   void add(const Profile& profile, double weight);
   /// Whether high-norm features have most of the weight.
   bool is_of_high_norms() const { return high_norm_weight_ > weight_ / 2; }
-  /// As they stand in a name. High-norm features give none, but `high_norm_name` if they have most of the weight.
+  /// The `most` best words, as they stand in a name. High-norm features give no words, but `high_norm_name` if they
+  /// have most of the weight.
   std::vector<std::string> best(std::size_t most) const;
 
  private:
@@ -40,8 +41,8 @@ std::vector<std::string> name_by_motifs(const std::vector<FeatureId>& features, 
                                         const std::vector<std::string>& motif_names, const ProfileFile& profiles,
                                         const LabelTable& table);
 
-/// For a stored run without motifs: the same with the words that are most typical of the members' events. With
-/// `tokens_as_words`, the tokens that they fire on stand in for the words.
+/// As `name_by_motifs`, for a stored run without motifs: it takes the words that are most typical of the members'
+/// events. With `tokens_as_words`, the tokens that they fire on stand in for the words.
 std::vector<std::string> name_by_words(const std::vector<FeatureId>& features, const Labels& groups,
                                        const ProfileFile& profiles, const LabelTable& table,
                                        const Vocabulary* tokens_as_words);

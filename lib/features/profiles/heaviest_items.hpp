@@ -26,14 +26,14 @@ class HeaviestItems {
   /// The second pass. Returns whether the item is a candidate.
   bool count(std::int32_t item, double weight);
 
-  /// Of `total`. The heaviest first, the lower item on a tie.
+  /// Each candidate's share of `total`. The heaviest first, the lower item on a tie.
   std::vector<Share> shares(double total) const;
 
  private:
-  /// Takes the median weight from all, and drops those that have none left.
+  /// Subtracts the median weight from all candidates, and drops those that have no weight left.
   void halve();
 
-  /// Of 32 bits each. The C library searches these with the CPU's widest vectors.
+  /// The candidates, of 32 bits each. A wstring, since the C library searches it with the CPU's widest vectors.
   std::wstring items_;
   std::vector<double> weights_;
 };

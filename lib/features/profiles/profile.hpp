@@ -21,7 +21,7 @@ inline constexpr const char* high_norm_name = "high-norm tokens";
 /// One of the equal parts of a feature's range, from 0 to its highest activation.
 struct Interval {
   Index count = 0;
-  /// What it fires on at this strength.
+  /// The tokens that the feature fires on at this strength.
   std::vector<Share> tokens;
   /// A few of its activations, drawn by the seed, the strongest first.
   std::vector<Event> drawn;

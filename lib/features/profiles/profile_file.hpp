@@ -28,14 +28,15 @@ class ProfileFile {
   /// From now on, profiles come without their words and labels.
   void hide_text() { hides_text_ = true; }
 
-  /// 0 where the norms were not recorded.
+  /// Each feature's `high_norm_share`; 0 where the norms were not recorded.
   std::vector<float> high_norm_shares(Range features) const;
   std::vector<float> highest(Range features) const { return file_.read<float>("highest", features); }
-  /// Of positive activations.
+  /// Each feature's number of positive activations.
   std::vector<Index> counts(Range features) const;
   std::vector<Profile> read(Range features) const;
   Profile read(Index feature) const { return read({feature, feature + 1}).front(); }
-  /// Visits those of rising ids, with their place among the ids. It holds a bounded number at a time.
+  /// Visits the profiles of `features`, which must rise, each with its place in that list. Holds a bounded number at a
+  /// time.
   void for_each(std::span<const FeatureId> features, const std::function<void(Index, Profile&)>& visit) const;
 
  private:
@@ -43,10 +44,10 @@ class ProfileFile {
   bool hides_text_ = false;
 };
 
-/// By feature id. Without a file they are 0.
+/// Each feature's `high_norm_share`, by id. Without a file, all are 0.
 std::vector<float> high_norm_shares_of(const std::optional<ProfileFile>& file, Index d_sae);
 
-/// One for each graph. Without a file they have only tokens, those of the role `at`.
+/// The profile of each graph's feature. Without a file, a profile has only the tokens of its graph's role `at`.
 std::vector<Profile> profiles_of(const std::vector<FeatureGraph>& graphs, const std::optional<ProfileFile>& file);
 
 }  // namespace mechgraph

@@ -10,7 +10,7 @@ namespace mechgraph {
 std::string feature_matches_table(const RunMatches& matches);
 std::string family_matches_table(const RunMatches& matches);
 
-/// `file` is where the first of those tables goes.
+/// `file` is where `feature_matches_table` is written.
 MatchCounts count_relations(const RunMatches& matches, const std::string& file);
 
 struct RunComparison : MatchCounts {
@@ -18,7 +18,7 @@ struct RunComparison : MatchCounts {
 };
 MECHGRAPH_JSON_DERIVED(RunComparison, MatchCounts, families_file)
 
-/// Collective. Writes the first table to `out`, and the second beside it, as NAME.families.csv.
+/// Collective. Writes the features' matches to `out`, and the families' beside it, as NAME.families.csv.
 RunComparison compare_runs(const Communicator& comm, const Path& run_a, const Path& run_b,
                            const CompareSettings& settings, const Destination& out);
 Document document_of(const RunComparison& comparison);

@@ -11,13 +11,13 @@ struct DescribedContext {
   float activation = 0;
   std::string before, at, after;
   std::vector<TokenId> tokens;
-  /// The feature's, on each of the tokens.
+  /// The feature's activation on each of `tokens`.
   std::vector<float> activations;
   Index center = 0;
   Nullable<std::string> file;
   Nullable<Index> document;
   std::map<std::string, std::string> labels;
-  /// In a list of several features' contexts.
+  /// Set only in a list of several features' contexts.
   std::optional<Index> feature;
 };
 MECHGRAPH_JSON(DescribedContext, position, activation, before, at, after, tokens, activations, center, file, document,
@@ -26,17 +26,17 @@ MECHGRAPH_JSON(DescribedContext, position, activation, before, at, after, tokens
 /// Describes places of a run's corpus. Needs no MPI.
 class ContextDescriber {
  public:
-  /// The run must outlive it. Refuses one whose activations are missing.
+  /// The run must outlive this object. Refuses a run whose activations are missing.
   explicit ContextDescriber(const RunReader& run) : run_(&run), reader_(run.read_activations()) {}
 
-  /// Warns instead, since a run is often copied off a cluster without its activations.
+  /// Warns and gives none if the activations are missing, since a run is often copied off a cluster without them.
   static std::optional<ContextDescriber> open(const RunReader& run);
 
   ActivationReader& reader() { return reader_; }
 
   DescribedContext describe(FeatureId feature, const Event& event);
 
-  /// A window that occurs again is taken once.
+  /// The contexts of the `count` strongest events. A window that occurs again is taken once.
   std::vector<DescribedContext> strongest(const FeatureGraph& graph, Index count);
 
  private:
@@ -44,11 +44,11 @@ class ContextDescriber {
   ActivationReader reader_;
 };
 
-/// A context's text on one line, with its centre in ⟦⟧, and at most that many characters on each side. All that a
-/// terminal would not show is escaped.
+/// A context's text on one line, with its centre in ⟦⟧, and at most `side` characters on each side. All that a terminal
+/// would not show is escaped.
 std::string format_context(const DescribedContext& context, Index side = 60);
 
-/// A line for each, with its activation before it and its source after it.
+/// A line for each context, with its activation before it and its source after it.
 std::string format_contexts(const std::vector<DescribedContext>& contexts);
 
 }  // namespace mechgraph

@@ -12,7 +12,7 @@ struct GraphExport {
   Options options();
 };
 
-/// Collective. Writes feature-ID.graphml for each, and returns how many.
+/// Collective. Writes feature-ID.graphml for each chosen feature, and returns how many.
 Index export_graphs(Output& out, const RunReader& run, const GraphExport& settings);
 
 /// Writes the kernel's feature map, before it is normalised, as scipy.sparse.save_npz would: a row for each of the

@@ -12,7 +12,7 @@ struct CompareSettings {
   Options options();
 };
 
-/// Both directions.
+/// The matches of A's items in B, and of B's items in A.
 struct BothWays {
   std::vector<Correspondence> of_a;
   std::vector<Correspondence> of_b;
@@ -32,7 +32,8 @@ struct RunMatches {
   const RunReader* b;
   Families families_a, families_b;
   BothWays features, families;
-  /// Of each feature of A with its match. NaN unless both runs have their activations, on the same tokens.
+  /// The correlation of each feature of A with its match. NaN unless both runs have their activations, on the same
+  /// tokens.
   std::vector<float> correlations;
 };
 

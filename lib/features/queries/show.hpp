@@ -104,7 +104,7 @@ struct ShownFeature {
   std::vector<ShownWord> words;
   std::vector<ShownLabel> labels;
   Nullable<ShownLogits> logits;
-  /// The strongest.
+  /// The contexts of the strongest events.
   std::vector<DescribedContext> contexts;
   /// The strongest first.
   std::vector<ShownInterval> intervals;
@@ -120,14 +120,14 @@ MECHGRAPH_JSON(ShownFeature, feature, name, name_source, name_score, description
 struct ShownFamily : DescribedFamily {
   /// The most typical first.
   std::vector<FeatureId> members;
-  /// Their own names.
+  /// The own name of each of `members`.
   std::vector<Nullable<std::string>> member_names;
-  /// The strongest of each of the first members.
+  /// The strongest context of each of the first members.
   std::vector<DescribedContext> contexts;
 };
 MECHGRAPH_JSON_DERIVED(ShownFamily, DescribedFamily, members, member_names, contexts)
 
-// Both read only what they show. Neither needs MPI.
+// These two read only what they show, and need no MPI.
 
 ShownFeature describe_feature(const RunReader& run, Index feature, const ShowSettings& settings);
 ShownFamily describe_family(const RunReader& run, Index family, const ShowSettings& settings);

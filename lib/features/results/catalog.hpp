@@ -19,12 +19,12 @@ struct FeatureName {
   /// A feature without a graph has no family.
   Nullable<Index> family;
   Nullable<std::string> family_name;
-  /// Its own. Null for a feature that nothing explains.
+  /// The feature's own name. Null for a feature that nothing explains.
   Nullable<std::string> name;
 };
 MECHGRAPH_JSON(FeatureName, feature, family, family_name, name)
 
-/// With the first of its tokens and words.
+/// A feature's name, with the first of the tokens and words that it fires on.
 struct FeatureSketch : FeatureName {
   std::vector<TokenShare> fires_on;
   std::vector<std::string> words;
@@ -39,7 +39,7 @@ class Catalog {
   explicit Catalog(const RunReader& run) : run_(&run), map_(run.map(run.main_kernel())) {}
 
   const RunReader& run() const { return *run_; }
-  /// The main one.
+  /// The map of the run's main kernel.
   const DictionaryMap& map() const { return map_; }
 
   FeatureName name(Index feature) const;
@@ -55,7 +55,7 @@ std::vector<TokenShare> describe_tokens(std::span<const Share> tokens, const Voc
 
 /// For a table: what a feature fires on. Where that is a part of a character, its words.
 std::string fires_on_cell(const FeatureSketch& feature);
-/// Its name. For a feature without one, its family's in brackets.
+/// For a table: the feature's name, or without one its family's in brackets.
 std::string name_cell(const FeatureName& feature);
 
 }  // namespace mechgraph

@@ -8,10 +8,10 @@
 
 namespace mechgraph {
 
-/// By its name.
+/// Decides by the file's name alone.
 bool is_delphi_explanation(const Path& file);
 
-/// Those of `module`. If that is empty, those of the only module that can be the run's.
+/// Reads the explanations of `module`. If that is empty, it reads those of the only module that can be the run's.
 std::vector<Description> read_delphi_explanations(const std::vector<Path>& files, const RunSummary& summary,
                                                   const std::string& module);
 

@@ -12,7 +12,7 @@ struct Explanations;
 
 /// A judge's verdicts on the windows of one test. Those without a verdict count only as `unanswered`.
 struct Verdicts {
-  /// Of the windows that deserved a yes, how many got it; and the same for a no.
+  /// `hits` of the `positives`, which deserved a yes, got one. `rejections` of the `negatives` got their no.
   Index hits = 0, positives = 0, rejections = 0, negatives = 0;
   Index unanswered = 0;
   /// Balanced, so that chance is 0.5. NaN unless both kinds have a verdict.
@@ -28,7 +28,7 @@ struct DescriptionScores {
   Verdicts control_detection, control_fuzzing;
   Index control_feature = 0;
   bool beats_chance = false;
-  /// Of the text and the options.
+  /// A hash of the description's text and of the options.
   std::string fingerprint;
 };
 MECHGRAPH_JSON(DescriptionScores, judge, detection, fuzzing, control_detection, control_fuzzing, control_feature,
@@ -53,14 +53,14 @@ MECHGRAPH_JSON(DescriptionAuthor, source, llm)
 
 struct Description : DescriptionAuthor {
   Index feature = 0;
-  /// As from `as_description`.
+  /// Cleaned by `as_description`.
   std::string text;
   /// One for each judge.
   std::vector<DescriptionScores> scores;
-  /// Of the text and the options from which `describe` wrote it.
+  /// A hash of the corpus's text and of the options from which `describe` wrote the description.
   std::optional<std::string> fingerprint;
 
-  /// If it beats chance with some judge, or if it was imported and has not been scored.
+  /// Whether it may name its feature: it beats chance with some judge, or it was imported and has not been scored.
   bool may_name() const;
   /// The start of its text.
   std::string as_name() const;
@@ -78,13 +78,13 @@ std::string as_description(std::string_view text);
 struct DescriptionFile {
   std::string format = "mechgraph.descriptions";
   Index version = format_version;
-  /// As from `dictionary_identity`.
+  /// The run's `dictionary_identity`.
   std::string dictionary;
   std::vector<Description> descriptions;
 
-  /// An empty one of that dictionary if there is no such file.
+  /// If there is no such file, the result has `dictionary` and no descriptions.
   static DescriptionFile read(const Path& file, const std::string& dictionary);
-  /// With a line for each description.
+  /// The file's text, with a line for each description.
   std::string as_text() const;
 };
 MECHGRAPH_JSON(DescriptionFile, format, version, dictionary, descriptions)
@@ -93,17 +93,17 @@ MECHGRAPH_JSON(DescriptionFile, format, version, dictionary, descriptions)
 class Descriptions {
  public:
   Descriptions() = default;
-  /// From the run's files. Those of another `dictionary` are passed over.
+  /// Reads the run's files, and passes over a file of another `dictionary`.
   Descriptions(const RunFolder& folder, const std::string& dictionary);
-  /// With these in place of the run's explanations.json.
+  /// Takes `imported` in place of the run's explanations.json.
   Descriptions(const RunFolder& folder, const Explanations& imported);
 
-  /// Those that may name it come first, and of those the best.
+  /// A feature's descriptions. Those that may name it come first, the best of them first.
   std::span<const Description> of(Index feature) const;
   /// By feature, and then as in `of`.
   const std::vector<Description>& all() const { return all_; }
 
-  /// Forgets those that may quote the corpus.
+  /// Forgets the descriptions that may quote the corpus.
   void hide_text();
 
  private:

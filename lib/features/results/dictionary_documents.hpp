@@ -5,7 +5,7 @@
 
 namespace mechgraph {
 
-/// Of one dictionary or a set, in that folder.
+/// The result of `train` for one dictionary or a set, which lies in `folder`.
 Document training_document(const std::vector<TrainedDictionary>& trained, const Path& folder);
 
 Document evaluation_document(const DictionaryEvaluation& evaluation);

@@ -5,7 +5,7 @@
 
 namespace mechgraph {
 
-/// What pairs of features are ranked by. `mean` is that of the figures that are known.
+/// What pairs of features are ranked by. `mean` averages those of the other three that are known.
 enum class Closeness { mean, role, correlation, decoder };
 
 struct ClosePair {

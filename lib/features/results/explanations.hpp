@@ -23,26 +23,26 @@ struct ExplanationSettings {
 struct Explanations {
   std::string format = "mechgraph.explanations";
   Index version = format_version;
-  /// As from `dictionary_identity`.
+  /// The run's `dictionary_identity`.
   std::string dictionary;
-  /// The dictionary's at Neuronpedia. May be empty.
+  /// The dictionary's id on Neuronpedia. May be empty.
   std::string id;
   /// Each is a feature and a text.
   std::vector<std::pair<Index, std::string>> explanations;
-  /// One for each. Without these, all are Neuronpedia's.
+  /// The author of each explanation. If unset, all are Neuronpedia's.
   std::optional<std::vector<DescriptionAuthor>> authors;
 
-  /// None unless the run has some of that dictionary.
+  /// None unless the run has explanations of `dictionary`.
   static std::optional<Explanations> read(const RunFolder& folder, const std::string& dictionary);
 
   std::vector<Description> as_descriptions() const;
-  /// These take the place of those from the same sources. A feature gets each text once.
+  /// `imported` takes the place of the explanations from the same sources. A feature gets each text once.
   void replace(const std::vector<Description>& imported);
 };
 MECHGRAPH_JSON(Explanations, format, version, dictionary, id, explanations, authors)
 
-/// What is not given comes from the run's explanations.json. Refuses those of another dictionary. `summary` is the
-/// run's.
+/// The explanations to use. What `given` leaves out comes from the run's explanations.json. Refuses explanations of
+/// another dictionary. `summary` is the run's.
 Explanations find_explanations(const RunFolder& folder, const RunSummary& summary, const ExplanationSettings& given);
 
 }  // namespace mechgraph

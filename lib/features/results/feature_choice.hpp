@@ -10,8 +10,8 @@ struct FeatureChoice {
   std::vector<Index> families;
 
   Options options();
-  /// Rising. Refuses a feature or family that the run does not have. A member of a set passes over those instead,
-  /// since each maps other ids.
+  /// The chosen rows of the graphs, rising. Refuses a feature or family that the run does not have. With `is_member`,
+  /// for a run of a set, it passes over those instead, since each run maps other ids.
   std::vector<Index> rows(const RunReader& run, bool is_member = false) const;
 };
 

@@ -11,18 +11,20 @@
 
 namespace mechgraph {
 
-/// The one that an HDF5 file stores. Empty if the file is missing or cannot be read.
+/// The fingerprint that an HDF5 file stores. Empty if the file is missing or cannot be read.
 std::string stored_fingerprint(const Path& file, const std::string& format);
 
-/// `sources` is empty for a run without.
+/// `sources` is empty for a run without sources.h5.
 std::string profiles_fingerprint(const std::string& graphs, const std::string& sources, Index seed);
 /// `decoder` and `model` are their hashes, and `hook` is where the decoder writes.
 std::string logits_fingerprint(const std::string& graphs, const std::string& decoder, const std::string& model,
                                const std::string& hook);
-/// From the maps in the folder. If the file has the decoder's cosines, the decoder's hash follows this.
+/// Computed from the maps in the folder. If neighbors.h5 has the decoder's cosines, the decoder's hash is appended to
+/// this.
 std::string neighbors_fingerprint(const RunFolder& folder, KernelSettings kernel);
 
-/// By name within the folder, those that its HDF5 files store. summary.json keeps them as `fingerprints`.
+/// The fingerprints that a run's HDF5 files store, by their names within the folder. summary.json keeps them as
+/// `fingerprints`.
 std::map<std::string, std::string> stored_fingerprints(const RunFolder& folder,
                                                        const std::vector<std::string>& kernels);
 

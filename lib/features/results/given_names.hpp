@@ -24,19 +24,19 @@ struct NameRow {
 /// What names.json remembers of a row of names.csv.
 struct RememberedName {
   std::string kind;
-  /// As in the row. A family may have another by now.
+  /// The number in the row. A family may have another number by now.
   Index number = 0;
   std::string name;
-  /// As from `dictionary_identity`.
+  /// The run's `dictionary_identity`.
   std::string dictionary;
-  /// Those that a family had when it was named.
+  /// The members that a family had when it was named.
   std::optional<std::vector<FeatureId>> members;
-  /// The number of what has the name in this run. Of two rows with one number, the later counts.
+  /// The present number of the family or feature that has the name. Of two rows with one number, the later counts.
   Nullable<Index> now;
 };
 MECHGRAPH_JSON(RememberedName, kind, number, name, dictionary, members, now)
 
-/// None if there is no such file.
+/// Empty if there is no such file.
 std::vector<NameRow> read_name_rows(const Path& file);
 
 /// Adds a row at the end, with the file's own columns and separator, and changes nothing else in it.
@@ -50,7 +50,7 @@ class GivenNames {
   /// `has_new_row`, the last row is known to be new, and to have today's number.
   GivenNames(const RunFolder& folder, const RunSummary& summary, bool has_new_row = false);
 
-  /// Printable, and empty for a feature without one.
+  /// The name that the user gave the feature, made printable. Empty if there is none.
   std::string of_feature(Index feature) const;
   const std::map<Index, std::string>& features() const { return features_; }
   const std::map<Index, std::string>& families() const { return families_; }

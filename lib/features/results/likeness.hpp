@@ -19,11 +19,11 @@ struct Likeness {
 };
 MECHGRAPH_JSON(Likeness, role_similarity, correlation, decoder_cosine)
 
-/// By kernel: one for each neighbour of each row of its map. Not collective.
+/// `all` has, by kernel, a `Likeness` for each neighbour of each row of its map. Not collective.
 void write_likeness(const Target& target, const std::map<std::string, std::vector<Likeness>>& all,
                     const std::string& fingerprint);
 
-/// Of those rows. Without such a file, nothing is known.
+/// The likeness of each neighbour of these rows. Without such a file, nothing is known.
 std::vector<Likeness> read_likeness(const Path& path, const std::string& kernel, Range rows);
 
 }  // namespace mechgraph

@@ -43,17 +43,17 @@ MECHGRAPH_JSON(RelationCounts, a, b)
 
 struct MatchCounts {
   RelationCounts features, families;
-  /// The table of the features' matches.
+  /// The file with the table of the features' matches.
   std::string file;
 };
 MECHGRAPH_JSON(MatchCounts, features, families, file)
 
 struct LineageLayer {
   std::string run, hook;
-  /// As from `families_fingerprint`.
+  /// The run's `families_fingerprint`.
   std::string fingerprint;
   std::vector<FollowedFamily> families;
-  /// Both are with the next layer. The last layer of a kind of hook has neither.
+  /// The links and the matches with the next layer. The last layer of a kind of hook has neither.
   std::vector<FamilyLink> links;
   Nullable<MatchCounts> matches;
   /// Only for a report's page: the address of the run's own report.
@@ -78,7 +78,7 @@ struct FamilyMatches {
   std::vector<bool> is_mutual;
 };
 
-/// Those that are large enough, as the first and the last of their line.
+/// The families of at least `least_followed_family` members, each with the origin "first" and the fate "last".
 std::vector<FollowedFamily> families_to_follow(const Families& families);
 
 /// Links the families of two layers, which are as from `families_to_follow`, and gives the earlier their fate and the
@@ -90,7 +90,7 @@ std::vector<FollowedFamily> families_to_follow(const Families& families);
 void link_layers(LineageLayer& earlier, LineageLayer& later, const FamilyMatches& forward,
                  const FamilyMatches& backward, double significance);
 
-/// What a lineage knows a run's families by.
+/// The hash by which a lineage recognises a run's families.
 std::string families_fingerprint(const RunReader& run);
 
 /// For each layer, how many of its families are born, persist, split, merge and end.

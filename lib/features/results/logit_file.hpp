@@ -18,7 +18,7 @@ struct TokenEffects {
   std::vector<float> values;
 };
 
-/// The most promoted first, and the most suppressed first.
+/// `top` has the most promoted tokens first, and `bottom` the most suppressed.
 struct ExtremeLogits {
   Index per_feature = 0;
   TokenEffects top, bottom;

@@ -13,9 +13,9 @@ struct OwnName {
   /// Printable. Empty for a feature that nothing explains.
   std::string text;
   Source source = Source::none;
-  /// On held-out text, where the source has one.
+  /// The name's score on held-out text, where its source has one.
   double score = NAN;
-  /// The language model that has written it, if that is known.
+  /// The language model that wrote the name, if that is known.
   std::string llm;
 
   Nullable<std::string> or_null() const { return text.empty() ? Nullable<std::string>() : text; }

@@ -22,7 +22,7 @@ struct RunReader {
   /// Collective. First opens `out`, so that the run cannot change if that is its folder.
   static RunReader open(const Path& root, Output& out);
 
-  /// Its own, or those that it was given.
+  /// The run's own activations, or those that --activations gave it.
   Path activations() const { return settings.activations.empty() ? folder.activations() : settings.activations; }
   /// Refuses activations that are missing, or are no longer this run's.
   ActivationReader read_activations() const;
@@ -34,14 +34,14 @@ struct RunReader {
   Index row_of(Index feature) const;
   bool has_map(const std::string& kernel) const { return std::ranges::count(settings.kernel.types, kernel) > 0; }
   std::string main_kernel() const { return mechgraph::main_kernel(settings.kernel.types); }
-  /// The main one has the names that the user has given.
+  /// A kernel's map. The main kernel's has the family names that the user has given.
   DictionaryMap map(const std::string& kernel) const;
-  /// Of a map that `map` gave.
+  /// `map` must come from `RunReader::map`.
   std::vector<std::string> cluster_names(const DictionaryMap& map) const {
     return name_groups(map.clusters, map.cluster_motifs);
   }
   const OwnName& name_of(Index feature) const { return names()[feature]; }
-  /// They are read when they are first asked for, which must not be by several threads.
+  /// Reads the names on the first call, which must not be made by several threads at once.
   const OwnNames& names() const;
 
   /// Such a feature comes last in every ranking.
@@ -50,13 +50,13 @@ struct RunReader {
   /// From now on it gives nothing of the corpus's text but single tokens: no words, labels, sources, or descriptions
   /// that may quote it.
   void hide_text();
-  /// In place of those that the run has stored.
+  /// Uses `imported` in place of the explanations that the run has stored.
   void use_explanations(const Explanations& imported);
 
   /// Empty without sources.
   const LabelTable& label_table() const;
 
-  /// Of the graphs, and of all options that act on them.
+  /// A hash of the graphs, and of all options that act on them.
   std::string fingerprint() const;
 
   RunFolder folder;
@@ -70,7 +70,7 @@ struct RunReader {
   /// Either may be missing. Activations from elsewhere have no sources.
   std::optional<ProfileFile> profiles;
   mutable std::optional<SourceFile> sources;
-  /// Missing in a run that was stored without them.
+  /// Unset for a run that was stored without motifs.
   std::optional<MotifFile> motifs;
   /// By feature id.
   std::vector<float> high_norm_shares;

@@ -59,7 +59,7 @@ MECHGRAPH_JSON(NameCounts, shown, lost)
 
 /// How much of the dictionary its motifs explain.
 struct MotifSummary {
-  /// The features that fire on the corpus, and those of them that have a motif.
+  /// How many features fire on the corpus, and how many of those have a motif.
   Index active = 0, explained = 0;
   /// Over all features that fire on the held-out text, with a motif or without: the mean of the score and of its
   /// square, which is the share of a feature's variance that is explained.
@@ -77,7 +77,7 @@ struct AnalysisSummary {
   std::map<std::string, Index> selection;
   std::map<std::string, MapSummary> maps;
   std::vector<DescribedFamily> largest_families;
-  /// Of each HDF5 file, by its name. A run of format version 1 has neither these nor the counts.
+  /// The fingerprint of each HDF5 file, by its name. A run of format version 1 has neither these nor `given_names`.
   std::optional<std::map<std::string, std::string>> fingerprints;
   std::optional<NameCounts> given_names;
   std::optional<MotifSummary> motifs;

@@ -12,7 +12,7 @@
 
 namespace mechgraph {
 
-/// All that decides the results of `run` and `collect`.
+/// The option that says whether a report quotes the corpus's text.
 Option report_text_option(std::optional<bool>& has_text);
 
 struct RunSettings {
@@ -25,9 +25,9 @@ struct RunSettings {
   std::optional<bool> health_check;
   /// Unset means that a report has text, unless the one that it replaces had none.
   std::optional<bool> report_text;
-  /// In place of model, dictionary and corpus.
+  /// A folder of activations, in place of model, dictionary and corpus.
   Path activations;
-  /// It changes where the parts are cut, and nothing else.
+  /// Changes where the parts are cut, and nothing else.
   std::optional<Index> round_tokens;
   SelectSettings select;
   GraphSettings graph;
@@ -41,11 +41,11 @@ struct RunSettings {
   static RunSettings read(const Path& config);
 
   Options options();
-  /// Those that decide the activations.
+  /// The options that decide the activations.
   Options source_options();
-  /// Those that act on finished activations.
+  /// The options that act on finished activations.
   Options analysis_options();
-  /// All that decides the activations, from another run.
+  /// Copies all that decides the activations from another run's settings.
   void take_source_from(const RunSettings& other);
 
   /// Refuses options that contradict each other.
@@ -65,11 +65,11 @@ struct RunSettings {
     return std::ranges::any_of(kernel.types,
                                [](const auto& name) { return find_kernel(name).reads == GraphKernel::Reads::decoder; });
   }
-  /// Without a decoder.
+  /// The kernels' inputs, without a decoder.
   KernelInputs kernel_inputs() const { return {graph, kernel, seed}; }
 };
 
-/// For a command that needs the weights of a finished run.
+/// Where a finished run's model and dictionary are now, for a command that needs their weights.
 struct MovedWeights {
   std::string model, dictionary;
 

@@ -20,12 +20,12 @@ struct ShownCondition {
   /// Such as "after".
   std::string place;
   std::vector<ShownItem> items;
-  /// What it is worth where no item matches.
+  /// What the condition is worth where no item matches.
   float otherwise = 0;
 };
 MECHGRAPH_JSON(ShownCondition, rule, place, items, otherwise)
 
-/// A feature's motif for people. Without one, it has only the `score` of the best that was found.
+/// A feature's motif for people. A feature without a motif has only the `score` of the best that was found.
 struct ShownMotif {
   Nullable<std::string> name, text;
   Index items = 0;
@@ -34,7 +34,7 @@ struct ShownMotif {
 };
 MECHGRAPH_JSON(ShownMotif, name, text, items, score, name_score, precision, recall, cutoff, conditions)
 
-/// Any threads may share one.
+/// Puts motifs into words. Several threads may share one describer.
 class MotifDescriber {
  public:
   /// The vocabulary must outlive it.

@@ -13,10 +13,11 @@ struct StudySettings {
   Options options();
 };
 
-/// Of all that a study of this run depends on.
+/// A hash of all that a study of this run depends on.
 std::string study_fingerprint(const RunReader& run, StudySettings settings);
 
-/// Whether a study's result is of this run as it is now. One of release 0.1.0 that had options of its own cannot tell.
+/// Whether a study's result is of this run as it is now. Unset for a result of release 0.1.0 that had options of its
+/// own.
 std::optional<bool> is_study_of(const RunReader& run, const Json& result);
 
 }  // namespace mechgraph

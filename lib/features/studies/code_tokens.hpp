@@ -6,8 +6,8 @@ namespace mechgraph {
 
 enum class CodeToken { keyword, operation, bracket, other };
 
-/// Without the white space around it, a token is one of Python 3's 35 keywords, or all of +-*/%=<>!&|^~@, or all of
-/// those and ()[]{}:;,. with at least one of the second kind.
+/// Classifies a token without the white space around it. A keyword is one of Python 3's 35. An operation has only
+/// characters of +-*/%=<>!&|^~@. A bracket has at least one of ()[]{}:;,. and else only an operation's.
 CodeToken code_token(std::string_view text);
 
 }  // namespace mechgraph

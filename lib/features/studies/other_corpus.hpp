@@ -12,17 +12,17 @@ class OtherCorpus {
 
   /// The run's rows of the features that are eligible here too, rising.
   const std::vector<Index>& eligible_rows() const { return eligible_rows_; }
-  /// The features of the whole dictionary that are ever nonzero here.
+  /// How many features of the whole dictionary are ever nonzero here.
   Index active() const { return active_; }
   const Activations& activations() const { return activations_; }
 
-  /// Collective. This rank's share of the graphs of those eligible rows, in order.
+  /// Collective. This rank's share of the graphs of `rows`, which are among `eligible_rows`, in order.
   std::vector<FeatureGraph> graphs(const std::vector<Index>& rows) const;
 
  private:
   const Subject* subject_;
   Activations activations_;
-  /// Of this rank's block of the dictionary, with only their events.
+  /// The eligible features of this rank's block of the dictionary, with only their events.
   std::vector<FeatureGraph> eligible_;
   std::vector<Index> eligible_rows_;
   Index active_ = 0;

@@ -9,7 +9,7 @@ namespace mechgraph {
 /// The paper's ten seeds of k-means.
 inline constexpr std::array<Index, 10> paper_seeds{42, 0, 7, 13, 21, 33, 47, 64, 99, 123};
 
-/// Of at least one value.
+/// `values` must not be empty.
 ValueSpread spread_of(const std::vector<double>& values);
 
 /// The percentiles are interpolated linearly.

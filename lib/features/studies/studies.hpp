@@ -5,7 +5,7 @@
 namespace mechgraph {
 
 struct StudyResults {
-  /// By study.
+  /// Each study's result, by its name.
   Json json = Json::object();
   Document document;
 };

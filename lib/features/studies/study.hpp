@@ -15,7 +15,7 @@ using DeviceSource = std::function<Device(Precision)>;
 using ComputeStudy = Json(Subject&, StudyHeader&, const DeviceSource&);
 ComputeStudy compute_baselines, compute_grid, compute_cutoffs, compute_code, compute_bootstrap, compute_stability;
 
-/// A kernel's entry in each piece.
+/// Takes each kernel's entry from the piece at the same place.
 template <typename Entry>
 ByKernel<Entry> by_kernel(const std::vector<const GraphKernel*>& kernels, const std::vector<Json>& pieces) {
   ByKernel<Entry> entries;

@@ -16,18 +16,18 @@ class Subject {
 
   /// Collective. Reads the dictionary's decoder once. Without it, the header's `omitted` says why.
   bool find_dictionary(StudyHeader& header);
-  /// Collective. Those of `settings.kernels` that can be computed, with the paper's always first.
+  /// Collective. The kernels of `settings.kernels` that can be computed, with the paper's always first.
   std::vector<const GraphKernel*> chosen_kernels(StudyHeader& header);
   /// Collective. Refuses activations that are not those of the graphs.
   Activations activations() const;
 
-  /// Collective. Of all ranks' graphs.
+  /// Collective. The kernel's feature map of all ranks' graphs.
   FeatureMap map(const GraphKernel& kernel, const std::vector<FeatureGraph>& graphs) const {
     return comm.all_gather(kernel.map_all(graphs, inputs));
   }
   Labels types_of(const std::vector<FeatureGraph>& graphs) const;
 
-  // With the run's options.
+  // These three embed and cluster with the run's options.
   Points embed(const Kernel& kernel) const;
   Labels cluster(const Points& points, Index seed) const;
   Labels cluster(const GraphKernel& kernel, const FeatureMap& map) const;
@@ -48,7 +48,7 @@ class Subject {
   Labels types;
 
  private:
-  /// Why the dictionary cannot be read, if so.
+  /// Why the dictionary cannot be read. Empty if it can.
   std::string omitted_;
 };
 

@@ -14,7 +14,7 @@ struct ValueSpread {
 };
 MECHGRAPH_JSON(ValueSpread, mean, std, min, max)
 
-/// With the percentiles 2.5 and 97.5 of its resamples.
+/// A figure, with the percentiles 2.5 and 97.5 of its resamples.
 struct Estimate {
   double estimate, low, high;
 };
@@ -48,7 +48,7 @@ MECHGRAPH_JSON(MeansOverSeeds, unweighted, weighted)
 struct OverSeeds {
   Nullable<ValueSpread> purity;
   std::optional<std::map<std::string, MeansOverSeeds>> purity_by_type;
-  /// Against the clusters of the paper's kernel.
+  /// The ARI with the clusters of the paper's kernel.
   ValueSpread ari;
 };
 MECHGRAPH_JSON(OverSeeds, purity, purity_by_type, ari)
@@ -67,7 +67,7 @@ MECHGRAPH_JSON(BaselinesStudy, order, kernels, seeds, seed)
 struct OptionsPoint {
   Index window, top_tokens, min_cooccurrence;
   double purity, floor;
-  /// Against the run's own clusters.
+  /// The agreement with the run's own clusters.
   double ari, nmi;
 };
 MECHGRAPH_JSON(OptionsPoint, window, top_tokens, min_cooccurrence, purity, floor, ari, nmi)
