@@ -29,7 +29,7 @@ class SafetensorsFile {
   const TensorInfo& info(const std::string& name) const;
   /// Refuses a tensor that is missing or has another shape.
   void require_shape(const std::string& name, const Shape& shape) const;
-  /// The tensor's bytes from `offset` on, as many as `destination` holds.
+  /// Reads the tensor's bytes from `offset` on, as many as `destination` holds.
   void read(const std::string& name, std::span<std::byte> destination, Index offset = 0) const;
 
  private:

@@ -10,9 +10,9 @@ namespace mechgraph {
 /// The first row is the header.
 using Table = std::vector<std::vector<std::string>>;
 
-/// With `decimals` decimals, or "unknown" for NaN.
+/// The number with `decimals` decimals, or "unknown" for NaN.
 std::string figure(double number, int decimals = 3);
-/// "undefined" for NaN.
+/// The share as a percentage, or "undefined" for NaN.
 std::string percentage(double share);
 
 }  // namespace mechgraph

@@ -19,13 +19,13 @@ std::string read_text_file(const Path& path, Index max_bytes = Index{1} << 28);
 /// Writes each byte that is not part of a valid character as <0xE6>.
 std::string escape_invalid_bytes(std::string_view bytes);
 
-/// The same, and writes each character that has no glyph or that reorders text as <U+202E>.
+/// As `escape_invalid_bytes`, and also writes each character that has no glyph or that reorders text as <U+202E>.
 std::string printable(std::string_view bytes);
 
-/// In columns. A character of Chinese or Japanese takes two, and a combining accent none.
+/// The text's width in columns. A character of Chinese or Japanese takes two, and a combining accent none.
 Index terminal_width(std::string_view text);
 
-/// Without white space of any script at that end. The text is valid UTF-8.
+/// These two trim white space of any script from one end. The text must be valid UTF-8.
 std::string_view without_leading_space(std::string_view text);
 std::string_view without_trailing_space(std::string_view text);
 

@@ -19,7 +19,7 @@ class ZipFile {
   /// Each member's unpacked size.
   const std::map<std::string, Index>& members() const { return members_; }
   Index size_of(const std::string& member) const;
-  /// As many of a member's first bytes as `destination` holds. If that is all, their checksum is checked.
+  /// Reads as many of a member's first bytes as `destination` holds. A whole member is checked against its checksum.
   void read(const std::string& member, std::span<char> destination) const;
 
  private:

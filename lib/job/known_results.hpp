@@ -11,7 +11,7 @@ namespace mechgraph {
 /// Tells mechgraph's own results from the user's files, so that an output is never read as an input.
 class KnownResults {
  public:
-  /// A corpus that `mechgraph corpus` wrote is meant to be read, and does not count.
+  /// Whether the file is a result. A corpus that `mechgraph corpus` wrote is meant to be read, and does not count.
   bool contain(const Path& file);
 
  private:

@@ -12,7 +12,8 @@
 namespace mechgraph {
 
 /// The job runner, and the one owner of a job's folder. The root holds the lock and the ledger, and alone decides what
-/// is done, foreign or outdated. Calls are collective unless they say otherwise, and the root's stages count.
+/// is done, foreign or outdated. Calls are collective unless they say otherwise, and use the stages that the root
+/// passes.
 class Output {
  public:
   /// Touches nothing yet, so that a job can first check its inputs. With `Locking::none` it is a preview, on which
@@ -24,13 +25,13 @@ class Output {
   const Destination& destination() const { return out_; }
   const Path& folder() const { return out_.folder; }
 
-  /// Takes the folder, unless this already has it. `texts` are as in `JobPlan`.
+  /// Takes the folder's lock and ledger, unless that is done already. `texts` are as in `JobPlan`.
   void open(const std::vector<Path>& texts);
-  /// The same, and refuses foreign results and files of the user's that are in the plan's way. With --force it retires
-  /// them instead. Nothing is removed or written before the job's first new file.
+  /// Opens the folder, and refuses foreign results and files of the user's that are in the plan's way. With --force it
+  /// retires them instead. Nothing is removed or written before the job's first new file.
   void start(const JobPlan& plan);
 
-  /// The places of the stages that are not done. It retires their old files, and all that was made from those.
+  /// The indices of the stages that are not done. Retires their old files, and all that was made from those.
   std::vector<Index> due(const std::vector<Stage>& stages);
   /// Makes the stages that are due, in order. Returns the seconds that each of those took, by name.
   std::map<std::string, double> ensure(const std::vector<Stage>& stages);
@@ -39,7 +40,7 @@ class Output {
   /// For due stages that are dealt to the ranks: lets any rank write their files, and remove their checkpoints.
   SharedFiles share(const std::vector<Stage>& stages);
 
-  /// Not collective. For a writer in which the root's target counts.
+  /// Not collective. The target of a file, for a writer that uses only the root's target.
   Target target(const std::string& name, const std::string& fingerprint = "");
   /// Whether a part or a checkpoint of a due stage is there to go on from.
   bool has(const std::string& name);
@@ -48,11 +49,11 @@ class Output {
   /// A `fingerprint` in the summary is that file's.
   void finish(const Json& summary, const std::map<std::string, std::string>& tables = {});
 
-  /// On the root, for a report and for what the user has added.
+  /// Only on the root. The folder's files, for writing a report and what the user has added.
   OwnFiles& files() { return files_.value(); }
 
  private:
-  // On the root.
+  // These five run only on the root.
   void refuse_or_retire(const CostlyFiles& costly);
   bool is_done(const Stage& stage);
   void retire(const Stage& stage);

@@ -56,34 +56,34 @@ class OwnFiles {
   const Path& folder() const { return out_.folder; }
   Permissions withheld() const { return withheld_; }
 
-  /// Those that are there, and not retired.
+  /// The names of mechgraph's files that exist and are not retired.
   std::vector<std::string> names() const;
   bool has(const std::string& name) const;
-  /// Empty if it has none.
+  /// The fingerprint that is recorded for a file. Empty if there is none.
   std::string fingerprint(const std::string& name) const;
-  /// Whether it is there as it was written, with this fingerprint.
+  /// Whether the file is there as it was written, with the `wanted` fingerprint.
   bool is_current(const std::string& name, const std::string& wanted) const;
   /// Whether a file that people may edit is there, and is to stay as it is. With `force`, an edited one is not.
   bool is_kept(const std::string& name) const { return has(name) && (!out_.force || is_unchanged(name)); }
-  /// Whether it is there, and was last written with this content. It may have been edited since.
+  /// Whether the file is there, and was last written with this content. It may have been edited since.
   bool was_last_written(const std::string& name, std::string_view content) const;
 
   /// Refuses a file of the user's that has this name, before the work for it starts.
   void claim(const std::string& name);
-  /// The same, and one of these that has been changed.
+  /// As `claim`, but also refuses a file of mechgraph's that has been changed since it was written.
   void require_replaceable(const std::string& name);
 
-  /// The file of this name, or those in the folder of this name, are out of date. They go just before the next file is
-  /// written, in the order of these calls. So old and new never mix, and a job that fails before that loses nothing.
+  /// Marks a file, or the files in a folder, as out of date. They are removed just before the next file is written, in
+  /// the order of these calls. So old and new never mix, and a job that fails before that loses nothing.
   void retire(const std::string& name);
   void remove_retired();
-  /// At once, and only if it is as it was written.
+  /// Removes a file at once, but only if it is as it was written.
   void remove(const std::string& name);
 
   Target target(const std::string& name, const std::string& fingerprint = "");
-  /// Does nothing if this is what was last written. So the user's notes in a table last as long as its results.
+  /// Does nothing if `content` is what was last written, so the user's notes in a table last as long as its results.
   void write(const std::string& name, std::string_view content);
-  /// For a file that later commands read, and that must therefore be exactly this.
+  /// As `write`, but replaces an edited file too. For a file that later commands read.
   void write_exactly(const std::string& name, std::string_view content, const std::string& fingerprint = "");
   void move(const std::string& from, const std::string& to);
 
@@ -99,23 +99,23 @@ class OwnFiles {
   void take_over(const std::vector<Path>& texts);
   /// Removes the temporary files that killed jobs have left.
   void clear_unfinished() const;
-  /// Of what is about to get the name.
+  /// Enters in the ledger the `file` that is about to be renamed to `name`.
   void record(const std::string& name, const Path& file, const std::string& fingerprint);
-  /// Takes the marks of shared files, and forgets those that were never written.
+  /// Records the marks of the shared files, and forgets those that were never written.
   void settle();
 
   Destination out_;
   Permissions withheld_;
   std::optional<FolderLock> lock_;
   Ledger ledger_;
-  /// By device and inode.
+  /// The input files, by device and inode.
   std::set<std::pair<Index, Index>> inputs_;
   std::vector<std::string> retired_;
   std::set<std::string> is_retired_;
 };
 
-/// One file that a command writes by the same rules, with a ledger of its own. Commands may write such files side by
-/// side.
+/// A single file that a command writes by the rules of `OwnFiles`, with a ledger of its own. So several commands may
+/// write such files side by side.
 class OwnFile {
  public:
   /// `out.folder` is the file. Refuses one that cannot be replaced.

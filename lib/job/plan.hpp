@@ -17,20 +17,22 @@ std::string fingerprint_of(std::string_view inputs, const Options& options);
 
 /// Files that take long to make. If they came from other inputs, only --force replaces them.
 struct CostlyFiles {
-  /// As in a shell, but * also matches a slash.
+  /// A pattern of file names as in a shell, but * also matches a slash.
   std::string pattern;
   /// This job's files have fingerprints that start with this.
   std::string fingerprint;
   /// Completes "FOLDER holds ...", as in "activations of another corpus".
   std::string if_foreign;
-  /// The files and folders that go with foreign ones, beside the summary and the report.
+  /// The files and folders that are removed with foreign files, beside the summary and the report.
   std::vector<std::string> dependents;
 };
 
 struct JobPlan {
-  /// On the root. The files whose text the results will hold. The results get no wider permissions than these.
+  /// Needed only on the root. The files whose text the results will hold. The results get no wider permissions than
+  /// these.
   std::vector<Path> texts;
-  /// On the root. The other files and folders that the job reads, such as dictionaries. No input is ever replaced.
+  /// Needed only on the root. The other files and folders that the job reads, such as dictionaries. No input is ever
+  /// replaced.
   std::vector<Path> other_inputs;
   /// The text of config.ini, which is written before the first new result. Empty for a job that has none.
   std::string config;
@@ -41,7 +43,7 @@ struct JobPlan {
 
 /// Work that ends in one file. It is done if that file and the stage's other files are there as they were written.
 struct Stage {
-  /// For people.
+  /// The stage's name in messages and timings.
   std::string name;
   /// Written last. It stores the fingerprint too, so that a copy without the ledger is recognised.
   std::string file;
@@ -58,9 +60,9 @@ struct Stage {
   std::vector<std::string> views;
   /// The fingerprint of each file in which unfinished work is saved. They are removed once the stage is done.
   std::map<std::string, std::string> checkpoints;
-  /// Whether --force repeats it although it is done.
+  /// Whether --force repeats the stage although it is done.
   bool repeats_if_forced = false;
-  /// Whether each part continues the one before it, and so goes with that.
+  /// Whether each part continues the one before it, and so is out of date if that one is.
   bool has_ordered_parts = false;
 };
 

@@ -34,7 +34,7 @@ class SetOutput {
   std::deque<Output> members_;
 };
 
-/// Runs collective `work`, and puts a member's name before an error that the ranks agree on.
+/// Runs collective `work`, and puts the member's `name` before any error that the ranks agree on.
 void about_member(const std::string& name, const std::function<void()>& work);
 
 }  // namespace mechgraph

@@ -12,14 +12,14 @@ Json ensure_result(Output& out, Stage stage, const std::function<Json()>& comput
 /// A study of features or of circuits: a result in NAME.json, and its tables in NAME.md.
 struct StudyJob {
   std::string name;
-  /// Within the output.
+  /// Relative to the output's folder.
   Path folder;
   std::string format;
   std::string fingerprint;
-  /// Collective. The root's result counts. A result with the key `skipped` or `omitted` lacked an input, and so is
-  /// computed again the next time.
+  /// Collective. Only the root's result is used. A result with the key `skipped` or `omitted` lacked an input, and so
+  /// is computed again the next time.
   std::function<Json()> compute;
-  /// From the result as it is stored.
+  /// Builds the tables from the result as it is stored.
   std::function<Document(const Json&)> document;
   /// More files that are made from the result, by name.
   std::map<std::string, std::function<std::string(const Json&)>> views;

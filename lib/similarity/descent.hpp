@@ -14,7 +14,7 @@ using Items = std::vector<std::int32_t>;
 /// matter.
 class Descent {
  public:
-  /// `lists` has a row for each of the map's. All four must outlive this.
+  /// `lists` has a row for each of the map's. The map, the queries, the base and the lists must outlive this object.
   Descent(const Communicator& comm, const PackedMap& map, const Items& queries, const Items& base, NeighborLists& lists)
       : comm_(comm), map_(&map), queries_(&queries), base_(&base), lists_(&lists) {}
 

@@ -11,7 +11,7 @@ inline std::int64_t facet_of(const MapEntry& entry) {
 
 std::int64_t facet_count(const FeatureMap& map);
 
-/// One facet of each of those rows, as its share of the unit vector.
+/// One facet of each of `rows`, as its part of the row's unit vector.
 FeatureMap facet_map(const FeatureMap& map, std::span<const Index> rows, std::int64_t facet);
 
 }  // namespace mechgraph

@@ -23,7 +23,7 @@ void scale_to_length(std::span<MapEntry> vector, double length);
 
 /// Sorts by key, and adds up the entries that share one.
 void merge_keys(std::vector<MapEntry>& entries);
-/// Keeps `count` of them, the largest first and the lower key on a tie.
+/// Keeps the `count` largest entries, the largest first and the lower key on a tie.
 void keep_largest(std::vector<MapEntry>& entries, Index count);
 
 double cosine(std::span<const MapEntry> a, std::span<const MapEntry> b);

@@ -8,7 +8,7 @@
 
 namespace mechgraph {
 
-/// On the root. Empty elsewhere.
+/// A whole kernel matrix with its neighbours. Filled on the root, and empty on the other ranks.
 struct GatheredKernel {
   std::vector<float> matrix;  ///< [N, N]
   NeighborLists neighbors;

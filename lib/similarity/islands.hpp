@@ -15,7 +15,7 @@ struct Disc {
 struct Islands {
   /// [items, 2]
   Points points;
-  /// For each group. No two overlap.
+  /// A disc for each group. No two overlap.
   std::vector<Disc> discs;
 };
 

@@ -25,11 +25,11 @@ class Kernel {
   Index columns() const { return std::ssize(column_lengths_); }
 
   void visit_rows(Range rows, const RowVisitor& visit) const;
-  /// The same on the calling thread alone, for a few rows at a time. `out` is [rows, columns()].
+  /// Computes a few rows on the calling thread alone. `out` is [rows, columns()].
   void compute(Range rows, std::span<float> out) const;
 
-  /// For a square kernel, which must outlive the function. A cosine's goes through the feature map, and never forms the
-  /// matrix. It has the same bits on any number of threads.
+  /// The product with a square kernel, which must outlive the function. For a cosine it goes through the feature map,
+  /// and never forms the matrix. It has the same bits on any number of threads.
   SymmetricProduct product() const;
 
   /// Rows in one call of `compute` that make the best use of the cache.
@@ -51,12 +51,12 @@ class Kernel {
   Ragged<Entry> rows_;
   std::vector<RoundedLength> row_lengths_;
   std::vector<RoundedLength> column_lengths_;
-  /// Their factors again, side by side for the inner loop.
+  /// The factors of `column_lengths_` again, side by side for the inner loop.
   std::vector<double> column_factors_;
-  /// The columns' values for the common keys: [tiles of columns, common_keys_, columns of a tile].
+  /// `tiles_` has the columns' values for the common keys: [tiles of columns, common_keys_, columns of a tile].
   Index common_keys_ = 0;
   std::vector<float> tiles_;
-  /// By key. Empty for the common ones.
+  /// For each key, the columns that have it, with their values. Empty for the common keys.
   Ragged<Entry> postings_;
 };
 

@@ -16,7 +16,7 @@ struct Clustering {
 /// With fewer than k distinct points, each is a cluster.
 Clustering kmeans(const Points& points, Index k, Index restarts, Index seed);
 
-/// One run of that iteration. Its clusters are numbered as the `centers`, and may be empty.
+/// One run of Lloyd's iteration. Its clusters are numbered as the `centers`, and may be empty.
 Clustering lloyd(const Points& points, Points centers);
 
 /// For each cluster, how well k-means finds it again among a random half of the points: the intersection over union

@@ -22,7 +22,7 @@ std::vector<std::vector<Index>> members_of(const Labels& labels);
 /// The same groups, numbered by falling size and then by their first item. None is empty.
 Labels numbered_by_size(const Labels& labels);
 
-/// The values of those items.
+/// The values at the indices `items`.
 template <typename T>
 std::vector<T> subset(const std::vector<T>& values, const std::vector<Index>& items) {
   std::vector<T> chosen;

@@ -31,8 +31,8 @@ struct NullModel {
 std::vector<BestMatch> best_matches(const Communicator& comm, const FeatureMap& items, const FeatureMap& candidates,
                                     const NullModel& null);
 
-/// Collective. Those of `a` among `b`, and the reverse. Past `most_exact_pairs` the matches come from a search for
-/// neighbours, and the p-values are estimated.
+/// Collective. The best matches of `a` among `b`, and the reverse. Past `most_exact_pairs` the matches come from a
+/// search for neighbours, and the p-values are estimated.
 std::array<std::vector<BestMatch>, 2> match_both_ways(const Communicator& comm, const FeatureMap& a,
                                                       const FeatureMap& b, const NullModel& null,
                                                       double most_exact_pairs = 0x1p26);
@@ -50,7 +50,7 @@ struct Correspondence {
   /// Whether the best match chooses this item too, however weakly.
   bool mutual = false;
   Relation relation = Relation::none;
-  /// Of a split, by falling similarity.
+  /// For a split, the candidates that choose this item, by falling similarity.
   std::vector<std::int32_t> parts;
 };
 

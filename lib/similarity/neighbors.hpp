@@ -21,10 +21,10 @@ inline bool is_nearer(const Neighbor& a, const Neighbor& b) {
   return a.similarity != b.similarity ? a.similarity > b.similarity : a.item < b.item;
 }
 
-/// Puts it in its place and drops the last, unless that is nearer. Returns whether it did.
+/// Inserts the neighbour into a sorted list and drops the last entry, unless that is nearer. Returns whether it did.
 bool insert_nearer(const Neighbor& neighbor, std::span<Neighbor> list);
 
-/// Equally many for each item, most similar first.
+/// A list of `count` neighbours for each item, the most similar first.
 struct NeighborLists {
   NeighborLists() = default;
   explicit NeighborLists(Index rows, Index per_item = neighbor_count);
@@ -34,7 +34,7 @@ struct NeighborLists {
   std::span<const Neighbor> operator[](Index row) const { return std::span(values).subspan(row * count, count); }
   bool operator==(const NeighborLists&) const = default;
 
-  /// The first of each list, padded if need be.
+  /// The first `per_item` neighbours of each list, padded if need be.
   NeighborLists nearest(Index per_item) const;
 
   Index count = neighbor_count;

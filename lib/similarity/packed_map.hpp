@@ -31,21 +31,21 @@ class PackedMap {
     map.crossing_ = 1;
     return map;
   }
-  /// Spearman's, for attenuation, from the cosine of a row's two halves.
+  /// Spearman's correction for attenuation, from the cosine of a row's two halves.
   static double correction(double own_cosine);
 
   /// The first rows tell how much room `expected_rows` will take in all.
   void append(const FeatureMap& more, Index expected_rows = 0);
 
   Normalization normalization() const { return normalization_; }
-  /// No product of the lengths of two rows, times their factors, is higher.
+  /// An upper bound on the product of two rows' lengths, times their factors.
   double most_scale() const { return crossing_ == 0 ? 1 : correction(0) * correction(0); }
   Index rows() const { return entries_.rows(); }
   Index total() const { return entries_.total(); }
   Index keys() const { return std::ssize(keys_); }
   Index longest_row() const { return longest_row_; }
 
-  /// In the order in which they were given.
+  /// A row's entries, in the order in which they were given.
   std::span<const Entry> operator[](Index row) const { return entries_[row]; }
   /// The row's place among all entries.
   Range range(Index row) const { return entries_.range(row); }
@@ -92,9 +92,9 @@ class SpreadRow {
  private:
   const PackedMap* map_;
   Index row_ = 0;
-  /// By the key that each entry faces.
+  /// The loaded row's values, by the key that each entry faces.
   std::vector<float> values_;
-  /// By key, and all 0 between calls.
+  /// Scratch space by key. All 0 between calls.
   std::vector<double> terms_;
 };
 

@@ -18,7 +18,7 @@ enum class Normalization {
 };
 
 struct RoundedLength {
-  /// Times the vector's entries, as they are stored, gives those whose products are wanted.
+  /// Scales the stored, rounded entries to the vector whose inner products are wanted.
   double factor = 0;
   double squared = 0;
 };
@@ -26,14 +26,14 @@ struct RoundedLength {
 /// Leaves the rounded entries in `values`, as whole numbers.
 RoundedLength round_row(std::span<const MapEntry> row, Normalization normalization, std::vector<float>& values);
 
-/// From the inner product of two rounded vectors.
+/// The similarity of two rounded vectors, from their inner product.
 inline float normalized(double product, const RoundedLength& a, const RoundedLength& b, Normalization normalization) {
   const double shared = product * (a.factor * b.factor);
   const bool is_plain = normalization != Normalization::jaccard || shared == 0;
   return static_cast<float>(is_plain ? shared : shared / (a.squared + b.squared - shared));
 }
 
-/// With a vector whose value at a key is `other(key)`. It is exact if both are rounded.
+/// The inner product of `row` with a vector whose value at a key is `other(key)`. It is exact if both are rounded.
 template <typename Entry, typename Other>
 double sparse_product(std::span<const Entry> row, const Other& other) {
   // Four sums, so that no addition waits for the last.

@@ -9,7 +9,8 @@ namespace mechgraph {
 struct SearchSettings {
   Index count = neighbor_count;
   Index seed = 42;
-  /// Every pair is compared while the queries times the entries of the base are at most this. It is 16,384 role maps.
+  /// Every pair is compared while the queries times the entries of the base are at most this. The default is the work
+  /// of 16,384 role maps.
   double most_exact_work = 16'384.0 * 16'384 * 320;
 };
 
@@ -25,8 +26,8 @@ struct FoundNeighbors {
 /// holds the whole map and gets the whole result, whose bits do not depend on the ranks or the threads.
 FoundNeighbors find_neighbors(const Communicator& comm, const PackedMap& map, const SearchSettings& settings = {});
 
-/// Collective. The same between the first `left` rows and the others: each row gets its neighbours on the other side.
-/// Of equal rows there, only the first is listed.
+/// Collective. As `find_neighbors`, between the first `left` rows and the others: each row gets its neighbours on the
+/// other side. Of equal rows there, only the first is listed.
 FoundNeighbors find_neighbors_across(const Communicator& comm, const PackedMap& map, Index left,
                                      const SearchSettings& settings = {});
 

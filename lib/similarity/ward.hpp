@@ -10,7 +10,7 @@ namespace mechgraph {
 /// Joins the clusters that hold the items a and b.
 struct WardMerge {
   Index a, b;
-  /// What it adds to the weighted sum of squared distances from the clusters' means.
+  /// What the merge adds to the weighted sum of squared distances from the clusters' means.
   double cost;
 };
 

@@ -9,12 +9,12 @@ namespace mechgraph {
 
 /// One point of a grid.
 struct GridPoint {
-  /// The options that vary, as they are here.
+  /// The options that vary, with their values at this point.
   std::vector<Assignment> varied;
-  /// Those, and the ones that all points have.
+  /// `varied`, and the options that all points share.
   std::vector<Assignment> all;
 
-  /// For a folder: readable, and the same for the same values however the grid grows.
+  /// The name of the point's folder: readable, and the same for the same values however the grid grows.
   std::string name() const;
 };
 
@@ -26,7 +26,8 @@ class Grid {
  public:
   static constexpr Index max_points = 100'000;
 
-  /// For each of `targets` an option NAME, and vary.NAME for a list of values. Also `together`. They are bound to this.
+  /// For each of `targets` an option NAME, and vary.NAME for a list of values. Also `together`. All point into this
+  /// grid.
   Options options(const Options& targets);
 
   /// Refuses lists that should vary together but differ in length, a point twice, and too many points.
@@ -43,6 +44,6 @@ class Grid {
   std::vector<std::string> together_;
 };
 
-/// Such as "0-3,7". Refuses a number that is not below `count`.
+/// Parses a list such as "0-3,7". Refuses a number that is not below `count`.
 std::vector<Index> parse_ranges(std::string_view text, Index count);
 }  // namespace mechgraph

@@ -13,7 +13,7 @@ struct SweepSettings {
   Command command = Command::run;
   Grid grid;
 
-  /// Without `force`, these are what sweep.ini holds.
+  /// All of these but `force` are what sweep.ini holds.
   Options options();
 };
 
@@ -41,11 +41,11 @@ class Sweep {
   /// The folder of activations that a task shares with those of its model, dictionary and corpus. Empty if it has none
   /// to collect.
   Path collection(Index task) const;
-  /// Of these tasks, the first for each such folder.
+  /// For each folder of activations that these tasks need, the first task that needs it.
   std::vector<Index> collectors(const std::vector<Index>& tasks) const;
 
   Status status(Index task) const;
-  /// On the root. `out` is the task's.
+  /// Call it on the root. Stores how a task ended. `out` is the task's output.
   void record(Output& out, Index task, const Status& status) const;
   std::vector<Index> all_tasks() const;
   std::vector<Index> unfinished_tasks() const;
@@ -59,20 +59,20 @@ class Sweep {
   void check_folder() const {
     in_folder([](Output& /*out*/) {}, Locking::none);
   }
-  /// Of all tasks, as far as they can be listed.
+  /// The input files of all tasks, as far as they can be listed.
   const std::vector<Path>& input_files() const;
 
   /// False for a sweep that an earlier release has finished. Refuses one that it has only begun, since the defaults of
   /// the other tasks could differ. With `force`, all tasks are this release's to run.
   bool has_tasks_to_run() const;
 
-  /// task.json.
+  /// The content of a task's task.json.
   struct Record;
 
  private:
   /// None if the task has not ended with the options that it has now.
   std::optional<Record> record_of(Index task) const;
-  /// Of all its options, with the defaults, and of the circuit files that they name.
+  /// A hash of all of a task's options, with the defaults, and of the circuit files that they name.
   std::string fingerprint(Index task) const;
   /// The hashes of a task's model, dictionary, corpus or task file: as the summary of its result has them, and as they
   /// are now.

@@ -11,21 +11,21 @@ struct TaskHost {
   std::function<void(Output&)> report_run, report_circuits;
 };
 
-// Both are collective: all ranks work on one task after another.
+// The two functions below are collective: all ranks work on one task after another.
 
-/// The activations that these tasks need, each folder once. Returns the first task of each that failed.
+/// Collects the activations that these tasks need, each folder once. Returns the first task of each folder that failed.
 std::vector<Index> collect_for_tasks(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks,
                                      const TaskHost& host);
 
 struct TaskOutcomes {
   std::vector<Index> done;
   std::vector<Index> failed;
-  /// Another job is working on them.
+  /// The tasks that another job is working on.
   std::vector<Index> skipped;
 };
 
-/// Runs only read their activations, and so need no device, unless those are not there yet. A task that fails is
-/// recorded, and the next one starts.
+/// Runs the tasks. A run only reads its activations, and so needs no device, unless they are not there yet. A task that
+/// fails is recorded, and the next one starts.
 TaskOutcomes run_tasks(const Communicator& comm, const Sweep& sweep, const std::vector<Index>& tasks,
                        const TaskHost& host);
 

@@ -12,7 +12,7 @@ struct Axis {
 
   std::string label;
   Scale scale = Scale::linear;
-  /// With these, a value is the number of one.
+  /// If there are categories, a value on this axis is an index into them.
   std::vector<std::string> categories;
 };
 
@@ -24,11 +24,11 @@ struct Series {
     std::optional<std::pair<double, double>> interval;
   };
 
-  /// Without one it has no place in the legend.
+  /// A series without a name is left out of the legend.
   std::string name;
   Mark mark = Mark::line;
   std::vector<Point> points;
-  /// By default the next of the palette.
+  /// Null for the next colour of the palette.
   const char* color = nullptr;
 };
 
@@ -46,14 +46,14 @@ struct Chart {
   double width = 400;
   double height = 240;
 
-  /// Points that an axis cannot show, such as NaN, are left out. Without any other there is no figure.
+  /// Leaves out points that an axis cannot show, such as NaN. If no point is left, there is no figure.
   std::optional<Figure> draw() const;
 };
 
 /// A matrix, from white for 0 to dark blue for its highest value. NaN is an empty cell.
 struct Heatmap {
   std::string title;
-  /// Both have categories.
+  /// Both axes must have categories.
   Axis columns, rows;
   std::vector<std::vector<double>> values;
   int decimals = 0;

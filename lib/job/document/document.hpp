@@ -36,12 +36,12 @@ class Document {
     Kind kind;
     std::string text;
   };
-  /// Only the page shows it.
+  /// A figure. Only a report's page shows it.
   struct Drawing {
     std::string name;
     std::function<std::optional<Figure>()> draw;
   };
-  /// Only the page shows it. `kind` is a block of report/web/blocks.js.
+  /// A block that the page's script draws, and only the page shows. `kind` names it in report/web/blocks.js.
   struct View {
     std::string kind;
     Json content;

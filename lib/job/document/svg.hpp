@@ -14,7 +14,7 @@ inline constexpr std::array palette{"#0072b2", "#e69f00", "#009e73", "#cc79a7", 
                                     "#d55e00", "#332288", "#d6c72e", "#882255", "#999999"};
 inline constexpr const char* ink = "#1c2128";
 
-/// They repeat, so a figure of more groups must also label them.
+/// The colours repeat, so a figure with more groups than `palette` must also label them.
 inline const char* group_color(Index group) {
   return palette.at(group % palette.size());
 }
@@ -33,11 +33,11 @@ class Svg {
     double size = 11;
     double rotation = 0;
     const char* color = ink;
-    /// A white outline, to be read over marks.
+    /// Gives the text a white outline, so that it can be read over marks.
     bool halo = false;
   };
 
-  /// For markup alone. Outside text goes through `text`.
+  /// Adds markup without escaping it. Text from outside must go through `text`.
   template <typename... Args>
   void add(fmt::format_string<Args...> markup, Args&&... args) {
     fmt::format_to(std::back_inserter(body_), markup, std::forward<Args>(args)...);
@@ -50,7 +50,7 @@ class Svg {
   std::string body_;
 };
 
-/// Roughly, at that font size.
+/// An estimate of the text's width at this font size.
 double text_width(std::string_view text, double size = 11);
 
 }  // namespace mechgraph

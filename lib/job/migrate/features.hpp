@@ -7,8 +7,8 @@
 
 namespace mechgraph {
 
-/// Ends the fingerprint of a map of `role`. An older one has the same fingerprint without it: its neighbours come from
-/// the whole text. It is still its run's own, but a run that is repeated makes it anew.
+/// Ends the fingerprint of a map of `role`. An older map, whose neighbours come from the whole text, lacks the mark. It
+/// still counts as its run's own, but a run that is repeated makes it anew.
 inline constexpr const char* across_halves_mark = "-halves";
 bool is_own_map(const std::string& stored_fingerprint, const std::string& fingerprint);
 

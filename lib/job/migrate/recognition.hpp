@@ -10,9 +10,9 @@ namespace mechgraph {
 
 /// Results in a folder that has no ledger.
 struct RecognizedFiles {
-  /// Of the command whose folder it is; may be empty.
+  /// The format of the command that wrote the folder; may be empty.
   std::string format;
-  /// By path within the folder. Those of a file that stores none are empty.
+  /// Each result's fingerprint, by its path within the folder. Empty for a file that stores none.
   std::map<std::string, std::string> fingerprints;
 };
 

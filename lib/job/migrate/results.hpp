@@ -10,7 +10,7 @@ namespace mechgraph {
 /// A JSON result in today's form. It goes by the result's `format` and `version`, and refuses a newer version.
 Json upgraded(Json result, const Path& file);
 
-/// The same, from its file.
+/// Reads a JSON result from its file, and upgrades it to today's form.
 Json read_result(const Path& file);
 
 /// A result as its struct. What it lacks is bad input that names the file.

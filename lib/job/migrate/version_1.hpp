@@ -3,7 +3,7 @@
 #include "base/json.hpp"
 #include "io/ini.hpp"
 
-// What each product's files of format version 1 lack. Each function leaves a result of another `format` as it is.
+// Each adds to a result of format version 1 what it lacks, and leaves a result of another `format` as it is.
 
 namespace mechgraph {
 
@@ -29,13 +29,13 @@ inline void add_missing(Json& object, const Json& defaults) {
 /// An option that older files do not record.
 struct NewerOption {
   const char* name;
-  /// What the program did when it wrote them.
+  /// The value that matches what the program did before it had the option.
   const char* old_value;
 };
 
-/// Adds those of the options that have no value yet.
+/// Adds the old value of each `newer` option that `values` lacks.
 void add_old_values(std::vector<Assignment>& values, std::span<const NewerOption> newer);
-/// Leaves out those of the options that have their old values.
+/// Leaves out each `newer` option that has its old value.
 Options without_old_values(Options options, std::span<const NewerOption> newer);
 
 }  // namespace mechgraph

@@ -40,8 +40,8 @@ class Communicator {
   void barrier() const;
 
   /// Runs `work`, which must not communicate. If it throws on any rank, every rank throws the lowest such rank's
-  /// message: as an AgreedError if that was bad input, else as an AgreedFailure. Else if it is Stopped on any, it is on
-  /// all.
+  /// message: as an AgreedError if that was bad input, else as an AgreedFailure. Otherwise, if any rank throws Stopped,
+  /// all do.
   void agree(const std::function<void()>& work) const;
   /// A safe point: throws Stopped on every rank if a signal has asked any to stop.
   void stop_if_requested() const {
@@ -152,7 +152,7 @@ class Communicator {
   Index max(Index value) const;
   Index min(Index value) const { return -max(-value); }
   bool any(bool value) const { return max(value ? 1 : 0) == 1; }
-  /// Element by element. The rounding of floating-point sums depends on the number of ranks.
+  /// Sums over the ranks, element by element. The rounding of floating-point sums depends on the number of ranks.
   void sum_in_place(std::span<Index> values) const;
   void sum_in_place(std::span<std::uint64_t> values) const;
   void sum_in_place(std::span<float> values) const;

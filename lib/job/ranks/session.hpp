@@ -9,7 +9,7 @@ namespace mechgraph {
 /// Whether this process is a rank of mpirun or srun. Needs no MPI.
 bool started_by_launcher();
 
-/// That of the MPI library which this program has loaded.
+/// The mpirun of the MPI library that this program has loaded.
 Path own_mpirun();
 
 /// Refuses to be one of several separate jobs, which srun starts when it has no MPI plugin for this build.

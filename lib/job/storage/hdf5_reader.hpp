@@ -32,7 +32,7 @@ class Hdf5Reader {
   /// The size of a one-dimensional dataset.
   Index length(const std::string& dataset) const;
 
-  /// Those rows of the first dimension, flattened. T is char, int32_t, int64_t, float or double; the file may hold
+  /// Reads `rows` of the first dimension, flattened. T is char, int32_t, int64_t, float or double; the file may hold
   /// any width.
   template <typename T>
   std::vector<T> read(const std::string& dataset, Range rows) const;
@@ -43,7 +43,7 @@ class Hdf5Reader {
 
   /// The offsets that bound `rows`, checked not to fall.
   std::vector<Index> read_offsets(const std::string& dataset, Range rows) const;
-  /// As `Hdf5Writer::write_texts` left them.
+  /// Reads texts that `Hdf5Writer::write_texts` wrote.
   std::vector<std::string> read_texts(const std::string& dataset, Range rows) const;
   std::vector<std::string> read_texts(const std::string& dataset) const {
     return read_texts(dataset, {0, length(dataset + "_offsets") - 1});

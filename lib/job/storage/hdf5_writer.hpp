@@ -22,13 +22,13 @@ namespace mechgraph {
 /// name only at `commit`.
 class Hdf5Writer {
  public:
-  /// The root's `target` counts.
+  /// Only the root's `target` is used.
   Hdf5Writer(const Communicator& comm, const Target& target, const std::string& format);
   ~Hdf5Writer();
   Hdf5Writer(const Hdf5Writer&) = delete;
   Hdf5Writer& operator=(const Hdf5Writer&) = delete;
 
-  /// The root's value counts.
+  /// Only the root's value is written.
   void set_attribute(const std::string& name, std::variant<Index, std::string> value);
 
   /// A dataset that is still being filled. It must be gone before `commit`.
@@ -43,11 +43,11 @@ class Hdf5Writer {
   /// a matrix, else a vector. T is char, int32_t, int64_t, float or double.
   template <typename T>
   Unfinished<T> start(const std::string& dataset, Index rows, std::optional<Index> columns = {});
-  /// This rank's next rows, if it has any left.
+  /// Writes this rank's next rows. A rank that has none left passes an empty span.
   template <typename T>
   void append(Unfinished<T>& target, std::span<const std::type_identity_t<T>> rows);
 
-  /// Both at once.
+  /// Writes a whole dataset: `start` and `append` in one call.
   template <typename T>
   void write(const std::string& dataset, std::span<const T> rows, std::optional<Index> columns = {}) {
     Unfinished<T> target = start<T>(dataset, std::ssize(rows) / columns.value_or(1), columns);
@@ -60,7 +60,8 @@ class Hdf5Writer {
 
   /// Joins the offsets of the ranks' ragged arrays, each of which starts at 0.
   void write_offsets(const std::string& dataset, const std::vector<Index>& offsets);
-  /// As bytes, cut by the dataset of the same name with "_offsets". Parallel HDF5 cannot write strings of any length.
+  /// Writes the texts' bytes, and their offsets as DATASET_offsets, since parallel HDF5 cannot write strings of varying
+  /// length.
   void write_texts(const std::string& dataset, const std::vector<std::string>& texts);
 
   void commit();

@@ -17,8 +17,8 @@ inline std::string ledger_of_file(const Path& file) {
   return "." + file.filename().string() + folder_ledger;
 }
 
-/// What tells a file from any that the user made of it, or put in its place: its size, and a hash. Of arrays, which are
-/// large and which nobody edits, only both ends are hashed. `name` gives the kind of file.
+/// A file's *mark*: its size and a hash, which tell it from an edited or replaced file. Of arrays, which are large and
+/// which nobody edits, only both ends are hashed. `name` gives the kind of file.
 std::string mark_of(const Path& file, const Path& name);
 std::string mark_of_content(std::string_view content);
 
@@ -27,16 +27,17 @@ std::string mark_of_content(std::string_view content);
 class Ledger {
  public:
   struct Entry {
-    /// While a file is replaced there are two, the new one first. None means that some rank may write it at any moment.
+    /// The file's `mark_of`. While it is replaced there are two, the new one first. None means that some rank may write
+    /// it at any moment.
     std::vector<std::string> marks;
-    /// Of all that went into it; may be empty.
+    /// A hash of all that went into the file; may be empty.
     std::string fingerprint;
   };
 
-  /// Empty if there is no such file.
+  /// The ledger starts empty if there is no such file.
   explicit Ledger(Path file);
 
-  /// Into the file, at once.
+  /// Adds entries, and writes them to the ledger's file at once.
   void record(const std::map<std::string, Entry>& more, Permissions withheld);
 
   /// Writes the file anew, with a line for each entry.
@@ -45,9 +46,9 @@ class Ledger {
   bool is_stored() const { return is_stored_; }
   bool has_grown() const { return has_grown_; }
 
-  /// Of the command whose folder it is; may be empty.
+  /// The format of the command that owns the folder; may be empty.
   std::string format;
-  /// Of the release that last wrote it.
+  /// The format version of the release that last wrote the ledger.
   Index version = format_version;
   /// By path within the folder.
   std::map<std::string, Entry> entries;

@@ -11,14 +11,13 @@ class Hasher;
 /// Where a document of the corpus came from.
 struct DocumentSource {
   Index tokens;
-  /// Within its file, from 0. Empty documents count too.
+  /// The document's number within its file, from 0. Empty documents count too.
   Index number;
   /// A value for each of `Corpus::label_fields`, which may be empty.
   std::vector<std::string> labels;
 };
 
-/// Text, cut at document boundaries into shards that do not depend on the number of ranks. Replicated: any rank can
-/// read any shard.
+/// Text, cut at document boundaries into shards that do not depend on the number of ranks. Any rank can read any shard.
 class Corpus {
  public:
   /// Collective. The ranks read the files through once, so that bad text is refused before the model runs. With
@@ -27,33 +26,33 @@ class Corpus {
 
   /// A synthetic corpus has more shards than `max_tokens` needs.
   Index shard_count() const;
-  /// Its documents. In a packed corpus, only rising numbers are fast.
+  /// A shard's documents. A packed corpus is fast only when its shards are read in rising order.
   Ragged<TokenId> read_shard(Index shard) const;
-  /// The same documents, before markers or their length have parted them.
+  /// Where a shard's documents came from: an entry for each, before markers or their length have parted them.
   std::vector<DocumentSource> read_sources(Index shard) const;
-  /// The first is the file's name, or a synthetic document's register.
+  /// The first field is the file's name, or a synthetic document's register.
   const std::vector<std::string>& label_fields() const { return label_fields_; }
-  /// Of what `read_sources` gives beside the tokens.
+  /// A hash of the numbers and labels that `read_sources` gives.
   const std::string& sources_fingerprint() const { return sources_fingerprint_; }
-  /// Its first documents, cut to that many tokens in all.
+  /// The corpus's first documents, cut to `tokens` tokens in all.
   Ragged<TokenId> sample(Index tokens) const;
 
   /// The settings' paths, with the commit of each data set of the hub.
   const std::vector<Path>& pinned_paths() const { return pinned_paths_; }
-  /// None for a synthetic corpus.
+  /// Empty for a synthetic corpus.
   const std::vector<Path>& files() const { return files_; }
   bool is_packed() const { return is_packed_; }
-  /// None if all documents are text.
+  /// The first shard with a document of token ids. Unset if all documents are text.
   std::optional<Index> first_shard_of_ids() const { return first_shard_of_ids_; }
   const Markers& markers() const { return tokenize_.options().markers; }
-  /// Those that the settings mask, and a BOS that starts documents.
+  /// The tokens that the settings mask, and a BOS that starts documents.
   std::set<TokenId> masked_tokens() const;
-  /// Complete on the root.
+  /// Only the root's counts are complete.
   const CorpusCounts& counts() const { return counts_; }
   std::optional<Index> max_tokens() const { return max_tokens_; }
-  /// On the generous side, without tokenising.
+  /// A generous estimate, made without tokenising.
   Index estimated_tokens() const;
-  /// Of the documents' text, whatever files they are in, and of what is made of their special tokens.
+  /// A hash of the documents' text, whatever files they are in, and of how their special tokens are treated.
   const std::string& fingerprint() const { return fingerprint_; }
 
  private:
@@ -72,9 +71,9 @@ class Corpus {
   std::vector<std::string> file_names_;
   std::vector<std::string> label_fields_;
   Ragged<Extent> shards_;
-  /// For each of those extents, the number of its first document.
+  /// For each extent of `shards_`, the number of its first document.
   std::vector<Index> first_numbers_;
-  /// Of each shard's text, to notice a file that is edited during the job.
+  /// A hash of each shard's text, to notice a file that is edited during the job.
   std::vector<std::size_t> shard_hashes_;
   mutable LastFile last_file_;
   bool is_packed_ = false;

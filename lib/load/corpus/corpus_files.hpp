@@ -7,13 +7,13 @@
 namespace mechgraph {
 
 struct CorpusFiles {
-  /// An address on the hub stays as it is.
+  /// The files with documents. An address on the hub stays as it is.
   std::vector<Path> texts;
-  /// What mechgraph itself wrote there, and is therefore no part of the corpus.
+  /// Files that mechgraph itself wrote, and that are therefore no part of the corpus.
   std::vector<Path> results;
-  /// What describes a data set, such as its README.md.
+  /// Files that describe a data set, such as its README.md.
   std::vector<Path> descriptions;
-  /// Those that were named again.
+  /// Files that were named more than once.
   std::vector<Path> repeats;
 };
 
@@ -25,7 +25,7 @@ CorpusFiles list_corpus_files(const std::vector<Path>& paths);
 bool is_card(const Path& file);
 /// What SAELens's pretokeniser saves beside its ids.
 inline constexpr const char* pretokenizer_file = "sae_lens.json";
-/// What it or `datasets` saves beside the data.
+/// Whether it is a file that SAELens's pretokeniser or `datasets` saves beside the data.
 bool is_data_set_metadata(const Path& file);
 
 }  // namespace mechgraph

@@ -10,17 +10,17 @@ inline constexpr Index max_document_tokens = 65'536;
 
 /// What a corpus must know of the model that reads it.
 struct CorpusModel {
-  /// It must outlive the corpus.
+  /// The tokenizer must outlive the corpus.
   const Tokenizer* tokenizer;
   std::optional<TokenId> bos;
-  /// Then the BOS that starts a document is dropped, since the model gets it back.
+  /// If set, a BOS that starts a document is dropped, since the model's rows get one anyway.
   bool prepends_bos = true;
-  /// Its folder or hub id, where the chat template is.
+  /// The model's folder or hub id, where the chat template is.
   std::string name, revision;
   HubSettings hub = HubSettings::from_environment();
 
   TokenizerConfig tokenizer_config() const { return TokenizerConfig({name, revision, hub}); }
-  /// Those that SAELens calls special: BOS, EOS, and the tokens for padding and for separating.
+  /// The tokens that SAELens calls special: BOS, EOS, and the tokens for padding and for separating.
   std::set<TokenId> named_special_ids() const;
 };
 
@@ -29,11 +29,11 @@ class DocumentTokenizer {
  public:
   DocumentTokenizer(const CorpusModel& model, const CorpusSettings& settings);
 
-  /// For reading the files. The chat template is fetched when the first chat needs it.
+  /// The options for reading the files. The chat template is fetched when the first chat needs it.
   const DocumentOptions& options() const { return *options_; }
-  /// Appends it as one document, or as several.
+  /// Appends the document's tokens to `documents`, as one row or as several.
   void operator()(const CorpusDocument& document, Ragged<TokenId>& documents) const;
-  /// Whether special tokens in it decide what the model sees, beyond a BOS that is dropped.
+  /// Whether special tokens in the document decide what the model sees, beyond a BOS that is dropped.
   bool has_markers(const CorpusDocument& document) const;
 
  private:
@@ -42,7 +42,7 @@ class DocumentTokenizer {
   const Tokenizer* tokenizer_;
   bool prepends_bos_;
   SpecialTokens special_;
-  /// Open files point to it.
+  /// On the heap, since open files point to it.
   std::shared_ptr<const DocumentOptions> options_;
 };
 

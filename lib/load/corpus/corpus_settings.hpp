@@ -17,12 +17,12 @@ struct CorpusSettings {
   std::optional<Index> max_tokens;
   Index seed = 42;
   std::string token_type;
-  /// Empty means parse.
+  /// What to do with the text of special tokens. Empty means "parse".
   std::string special_tokens;
   /// Each is an id, a token's text, or all-special.
   std::vector<std::string> mask_tokens;
   std::vector<std::string> label_fields;
-  /// Empty means refuse.
+  /// What to do with a chat that the template cannot write. Empty means "refuse".
   std::string bad_chats;
   /// Whether token ids that seem to be another model's are refused. Unset means that they are.
   std::optional<bool> checks_ids;
@@ -30,11 +30,11 @@ struct CorpusSettings {
   Options options();
   bool is_given() const { return !paths.empty() || !synthetic.empty(); }
   bool is_on_hub() const { return std::ranges::any_of(paths, is_hub_address); }
-  /// Refuses no source, or two.
+  /// Refuses settings with neither paths nor a synthetic corpus, or with both.
   void check() const;
-  /// For people.
+  /// Names the corpus, for messages.
   std::string description() const;
-  /// Refuses one that is no token.
+  /// The ids of `mask_tokens`. Refuses an entry that is no token.
   std::set<TokenId> masked_ids(const Tokenizer& tokenizer) const;
 };
 

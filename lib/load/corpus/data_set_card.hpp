@@ -17,7 +17,7 @@ struct Subset {
   std::map<std::string, std::vector<std::string>> splits;
 };
 
-/// From the YAML at the top of the card. None if it has none.
+/// Reads the YAML at the top of the card. Empty if the card declares no subsets.
 std::vector<Subset> read_subsets(const Path& card);
 
 }  // namespace mechgraph

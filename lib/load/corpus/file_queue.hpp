@@ -13,13 +13,13 @@ class FileQueue {
  public:
   FileQueue(const std::vector<Path>& paths, const HubSettings& hub);
 
-  /// The next ones, absolute; none at the end. With `is_sparing`, a file of the hub is only ever the first of them,
-  /// since what came before may be enough.
+  /// The next files, as absolute paths; none at the end. With `is_sparing`, a file of the hub is only ever the first of
+  /// them, since what came before may be enough.
   std::vector<Path> take(bool is_sparing);
 
   /// The paths, with each data set's commit.
   const std::vector<Path>& pinned_paths() const { return pinned_; }
-  /// With what is no part of the corpus.
+  /// All files that the paths name, including those that are no part of the corpus.
   const CorpusFiles& listed() const { return listed_; }
   /// The sae_lens.json of each data set that has one.
   const std::set<Path>& pretokenizer_metadata() const { return metadata_; }

@@ -11,14 +11,14 @@ class HubDataSet {
   /// Downloads the list of files, and the card, but no data.
   HubDataSet(const std::string& address, const HubSettings& hub);
 
-  /// Within the repository, in order.
+  /// The chosen files, as paths within the repository, in order.
   const std::vector<std::string>& files() const { return files_; }
   /// Whether the repository has this file, be it data or not.
   bool has(const std::string& file) { return std::ranges::binary_search(repository_.list(), file); }
-  /// Downloads it if need be.
+  /// The file's path on this machine. Downloads it if need be.
   Path fetch(const std::string& file) { return repository_.file(file); }
   const std::string& path() const { return address_.path; }
-  /// Of a path within it, with the commit as its revision.
+  /// The hf:// address of a path within the data set, with the commit as its revision.
   std::string address_of(const std::string& path) const;
 
  private:

@@ -25,7 +25,7 @@ class SourceCensus {
   /// Warns of each field that has values which differ only in letter case, and reads one such pair for that.
   void warn_of_letter_case(const std::vector<Path>& files, const DocumentOptions& options) const;
 
-  /// Of the documents' files, numbers and labels. Call it once.
+  /// A hash of the documents' files, numbers and labels. Call it only once.
   std::string fingerprint(const std::vector<std::string>& file_names);
 
  private:
@@ -45,7 +45,7 @@ class SourceCensus {
   Hasher hasher_;
 };
 
-/// Without the folders that all of them share.
+/// The files' paths without the folders that all of them share.
 std::vector<std::string> short_file_names(const std::vector<Path>& files);
 
 }  // namespace mechgraph

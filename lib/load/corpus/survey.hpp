@@ -7,7 +7,7 @@
 
 namespace mechgraph {
 
-/// Some positions of a corpus's file, by its number.
+/// A range of positions in the corpus's file number `file`.
 struct Extent {
   Index file;
   Range positions;
@@ -16,7 +16,7 @@ struct Extent {
 /// Keeps the file of the last reading open, so that a packed one is unpacked once.
 class LastFile {
  public:
-  /// At the extent's start.
+  /// The extent's file, positioned at the extent's start.
   DocumentFile& open(const std::vector<Path>& files, const Extent& extent, const DocumentOptions& options);
 
  private:
@@ -38,14 +38,14 @@ struct DocumentRecord {
   Index tokens;
   CorpusDocument::Kind form;
   Index padding;
-  /// Of the text, or four for each id.
+  /// The size of the text, or four bytes for each id.
   Index bytes;
-  /// Half of its SHA-256, and `quick_hash`.
+  /// Half of the document's SHA-256, and its `quick_hash`.
   std::array<char, 32> digest;
   std::size_t hash;
-  /// Of each label's value; 0 where it has none.
+  /// A hash of each label's value; 0 where the document has none.
   std::array<std::uint32_t, max_label_fields> label_hashes;
-  /// The same without regard to letter case.
+  /// As `label_hashes`, without regard to letter case.
   std::array<std::uint32_t, max_label_fields> caseless_label_hashes;
   DialogueFields unread_fields;
 };
@@ -55,19 +55,19 @@ std::size_t quick_hash(const CorpusDocument& document);
 
 /// One reading of files, in which the ranks check them together.
 struct Survey {
-  /// On the rank that read the document.
+  /// Called on the rank that read the document, to complete its record.
   std::function<void(const CorpusDocument&, DocumentRecord&)> examine = [](const CorpusDocument& /*document*/,
                                                                            DocumentRecord& /*record*/) {};
-  /// On all ranks, for every record in order until it returns false. Bad text beyond that point is not refused.
+  /// Called on all ranks, for every record in order until it returns false. Bad text beyond that point is not refused.
   std::function<bool(const DocumentRecord&)> visit;
 
-  /// The ranks take about these many bytes of the files each at a time.
+  /// About how many bytes of the files each rank takes at a time.
   Index block_bytes = Index{1} << 22;
   /// Of a file that cannot be divided, a rank reads at most this far ahead of the visitor.
   Index ahead_bytes = Index{1} << 32;
   Index ahead_records = Index{1} << 20;
 
-  /// Collective. Of the files from number `first` on. Returns false if the visitor ended it.
+  /// Collective. Surveys the files from number `first` on. Returns false if the visitor ended the survey.
   bool run(const Communicator& comm, const std::vector<Path>& files, Index first, const DocumentOptions& options) const;
 };
 

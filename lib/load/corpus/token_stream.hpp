@@ -13,7 +13,7 @@ namespace mechgraph {
 struct StreamCursor {
   Index shard = 0;
   Index segment = 0;
-  Index position = 0;  ///< tokens before it
+  Index position = 0;  ///< the number of tokens before the segment
 };
 
 inline constexpr Index segment_tokens = 16'384;
@@ -60,7 +60,7 @@ class TokenStream {
  private:
   Index shard_count() const;
   Index tokens_wanted() const;
-  /// This rank's next one, by its place in the order.
+  /// Reads this rank's next shard. `place` is its place in the order.
   Ragged<TokenId> read_shard(Index place);
   bool has_unread_shards() const { return next_shard_ < shard_count() && tokens_wanted() > 0; }
   void tokenize_more();
@@ -76,7 +76,7 @@ class TokenStream {
   Index next_shard_;
   Index tokens_read_;  ///< the position after the last pending segment
   Index shards_used_ = 0;
-  std::deque<Segment> pending_;  ///< replicated
+  std::deque<Segment> pending_;  ///< the same on every rank
 };
 
 }  // namespace mechgraph

@@ -12,7 +12,7 @@ struct TokenizerConfig {
   /// Downloads what is missing.
   explicit TokenizerConfig(ModelFiles model);
 
-  /// Refuses a model without one. `where` names the chat that needs it.
+  /// Refuses a model without a chat template. `where` names the chat that needs it.
   ChatTemplate chat_template(std::string_view where) const;
 
   /// The texts of bos_token, eos_token, pad_token and sep_token, by those names.
@@ -20,7 +20,7 @@ struct TokenizerConfig {
 
  private:
   std::string jinja_;
-  /// The file that has it, or else the model.
+  /// For errors: the file that has the template, or else the model.
   std::string origin_;
   std::string advice_if_offline_;
 };

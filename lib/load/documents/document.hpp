@@ -40,7 +40,7 @@ struct CorpusDocument {
   bool is_from_field = false;
   /// The value of each of the options' `label_fields`, empty where it has none. A document without fields has no list.
   std::vector<std::string> labels;
-  /// Those that its record has beside the fields that were read.
+  /// The `dialogue_fields` that the record has beside the fields that were read.
   DialogueFields unread_fields;
   /// A chat that the template cannot write, and that `skips_bad_chats` has left empty.
   bool is_bad_chat = false;
@@ -52,10 +52,11 @@ struct DocumentOptions {
   std::string text_field{automatic_field};
   /// Ids must be below this.
   Index vocabulary = 0;
-  /// Of files that hold nothing but ids: uint16, uint32, int32, int64 or text. Empty if there are none.
+  /// The type of the ids in files that hold nothing else: uint16, uint32, int32, int64 or text. Empty if there are no
+  /// such files.
   std::string token_type;
   Markers markers;
-  /// Called for each chat, whose place it gets.
+  /// Called for each chat. `where` names the chat in errors.
   std::function<const ChatTemplate&(std::string_view where)> chat_template;
   std::vector<std::string> label_fields;
   /// For a file of prompts: the `automatic_field` tries this one first, and joins no answer to what it finds.
@@ -65,7 +66,7 @@ struct DocumentOptions {
   bool reads_prompts() const { return !preferred_field.empty(); }
 };
 
-/// Refuses one that the tokenizer does not have.
+/// Refuses an id that the tokenizer does not have.
 TokenId checked_id(Index id, Index vocabulary, std::string_view where);
 /// Ids as a row, without what looks like padding.
 CorpusDocument row_of(std::span<const TokenId> ids, const DocumentOptions& options);

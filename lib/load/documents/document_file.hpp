@@ -20,28 +20,28 @@ class DocumentFile {
  public:
   enum class Content { documents, binary, numbers };
 
-  /// The options must outlive it.
+  /// The options must outlive the file.
   static std::unique_ptr<DocumentFile> open(const Path& path, const DocumentOptions& options);
   virtual ~DocumentFile() = default;
 
   /// A binary file, and one of bare numbers, has no documents.
   virtual Content content() const { return Content::documents; }
-  /// Whether a step back means unpacking much of it again.
+  /// Whether the file is compressed so that a step back means unpacking much of it again.
   virtual bool is_packed() const = 0;
   /// The whole file, in parts of about `bytes` as far as its format allows. The last is open-ended.
   virtual std::vector<FilePart> parts(Index bytes) const = 0;
 
   /// A number that rises from record to record.
   virtual Index position() const = 0;
-  /// To such a position, or to the start of a part. After this, line numbers in errors are not the file's.
+  /// Goes to a value of `position`, or to the start of a part. After this, line numbers in errors are not the file's.
   virtual void seek(Index position) = 0;
   /// The next document whose record starts before `end`. It may be empty.
   virtual std::optional<CorpusDocument> next(Index end) = 0;
 };
 
-/// In lower case, and without that of its compression.
+/// The file's extension in lower case, without the extension of its compression.
 std::string format_extension(const Path& path);
-/// Whether its name says that it holds records or ids, as that of a text does not.
+/// Whether the file's name says that it holds records or ids, and not plain text.
 bool is_data_file(const Path& path);
 
 }  // namespace mechgraph

@@ -13,12 +13,12 @@ struct DocumentFormat {
   bool is_by_line = false;
 };
 
-// Each reads what comes before the first record. The stream and the options must outlive the format.
+// Each function below reads what comes before the first record. The stream and the options must outlive the format.
 
 /// JSON Lines, a JSON array, or objects that are spread over lines.
 DocumentFormat json_format(InputStream& input, const DocumentOptions& options);
 DocumentFormat table_format(InputStream& input, const DocumentOptions& options);
-/// One document, unless it has over a mebibyte.
+/// Plain text: one document, unless it has over a mebibyte.
 DocumentFormat text_format(InputStream& input);
 /// Ids in a .npy file: a document for each row.
 DocumentFormat npy_format(InputStream& input, const DocumentOptions& options);

@@ -11,7 +11,7 @@ namespace mechgraph {
 using FieldPath = std::vector<std::string>;
 
 struct RecordLayout {
-  /// They are joined in this order. There is at least one.
+  /// The fields that make the document, joined in this order. There is at least one.
   std::vector<FieldPath> parts;
   /// Alpaca's layout: the parts are the user's turn of a chat, although they are text.
   bool is_instruction = false;
@@ -19,26 +19,26 @@ struct RecordLayout {
   /// and its tools.
   std::optional<FieldPath> system, history, answer, tools;
   std::optional<FieldPath> attention_mask;
-  /// For each of the options' `label_fields`.
+  /// The field of each of the options' `label_fields`. Unset where the record lacks it.
   std::vector<std::optional<FieldPath>> labels;
   DialogueFields unread;
-  /// As in CSV, where a number is text too.
+  /// Whether every value is a string, as in CSV, where a number is text too.
   bool has_only_strings = false;
 
-  /// All that are read, starting with the parts.
+  /// All fields that are read, starting with the parts.
   std::vector<FieldPath> fields() const;
   /// Whether a string in its first part is all that there is to the document.
   bool is_plain_text() const;
 };
 
-/// By the fields that the options name, in any letter case, with dots for nesting and + for joining.
+/// Finds the fields that the options name, in any letter case, with dots for nesting and + for joining.
 std::optional<RecordLayout> find_layout(const Json& record, const DocumentOptions& options);
-/// The same, but refuses a record that lacks those fields.
+/// As `find_layout`, but refuses a record that lacks those fields.
 RecordLayout require_layout(const Json& record, const DocumentOptions& options, std::string_view where);
 
-/// Its last key in lower case, with _ for a space.
+/// The path's last key in lower case, with _ for a space.
 std::string field_name(const FieldPath& field);
-// What a field of such a name holds.
+// Whether a field's name says that it holds token ids, a chat, or a part of a dialogue.
 bool names_ids(std::string_view name);
 bool names_chat(std::string_view name);
 bool names_dialogue(std::string_view name);

@@ -22,7 +22,7 @@ class RowGroups {
 
   virtual const arrow::Schema& schema() const = 0;
   virtual std::vector<Group> groups() const = 0;
-  /// The batches have at least these fields. Call it before `start`.
+  /// Picks the fields that the batches must have. Call it before `start`.
   virtual void select(const std::vector<FieldPath>& fields) = 0;
   virtual void start(Index group) = 0;
   /// Null at the group's end.

@@ -10,7 +10,7 @@
 
 namespace mechgraph {
 
-/// Not a provider's own variable, whose key would then go to any server that is named.
+/// The variable with the server's key. It is not a provider's own, whose key would then go to any server that is named.
 inline constexpr const char* chat_key_variable = "MECHGRAPH_LLM_KEY";
 
 struct ChatSettings {
@@ -24,19 +24,19 @@ struct ChatSettings {
 };
 
 struct ChatUsage {
-  /// Those that were answered, and their tokens as the server counts them.
+  /// The requests that were answered, and their tokens as the server counts them.
   Index requests = 0, prompt_tokens = 0, completion_tokens = 0;
 };
 MECHGRAPH_JSON(ChatUsage, requests, prompt_tokens, completion_tokens)
 
 struct ChatAnswer {
-  /// Untrusted. Without the model's reasoning.
+  /// The answer without the model's reasoning. It is untrusted.
   std::string text;
   /// Why there is no text, for people.
   std::string fault;
   Index prompt_tokens = 0, completion_tokens = 0;
 
-  /// From the body of a response with the status 200, whatever that holds.
+  /// Reads the body of a response with the status 200, however malformed.
   static ChatAnswer parse(std::string_view body);
 };
 
@@ -46,7 +46,7 @@ class ChatClient {
   /// Refuses an address or a key that cannot be used. Sends nothing yet.
   explicit ChatClient(ChatSettings settings);
 
-  /// Fit to be printed.
+  /// The server's address, in a form that is safe to print.
   const std::string& address() const { return address_; }
   const ChatUsage& usage() const { return usage_; }
 
@@ -59,7 +59,7 @@ class ChatClient {
  private:
   using Clock = std::chrono::steady_clock;
 
-  /// None if it has been told to end.
+  /// None if `must_end` came true before there was an answer.
   std::optional<ChatAnswer> ask_one(const std::string& model, const std::string& prompt, Index place);
   /// One try. Throws a NetworkError for what is worth another.
   ChatAnswer send(const std::string& model, const std::string& prompt);
@@ -67,7 +67,7 @@ class ChatClient {
   bool adapt(const Json& request, const std::string& complaint);
   ChatAnswer refusal(const HttpResponse& response) const;
   void pause_after(const NetworkError& error, Index tries, Index place);
-  /// False if it has been told to end.
+  /// Returns false if `must_end` cut the wait short.
   bool wait_until(Clock::time_point time) const;
   bool must_end() const;
   std::string without_key(std::string_view text) const;
@@ -80,7 +80,7 @@ class ChatClient {
   std::atomic<bool> is_ending_ = false, has_reached_server_ = false;
   /// OpenAI's reasoning models refuse `max_tokens` and `temperature`, and older servers ignore the former's successor.
   std::atomic<bool> takes_max_tokens_ = true, takes_temperature_ = true;
-  /// A server that asks one request to wait means all.
+  /// When a server asks one request to wait, all requests wait.
   std::atomic<Clock::time_point> held_until_, quiet_until_;
 };
 

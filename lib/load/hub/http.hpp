@@ -37,7 +37,7 @@ struct HttpResponse {
 /// Follows no redirect. `token` may be empty.
 HttpResponse http_head(const std::string& url, const std::string& token);
 
-/// The same for a small answer, with its body.
+/// As `http_head`, but also gets the body, which should be small.
 HttpResponse http_get(const std::string& url, const std::string& token);
 
 /// Completes `file` from where it ends. Follows redirects; the token does not follow them to
@@ -47,7 +47,7 @@ HttpResponse http_download(const std::string& url, const std::string& token, con
 
 struct PostLimits {
   std::chrono::seconds time{};
-  /// The body of a longer answer is cut there.
+  /// A longer answer is cut to this size.
   std::size_t answer_bytes = 0;
   /// Asked about once a second. If it says yes, the request ends in a NetworkError.
   std::function<bool()> gives_up;

@@ -12,7 +12,7 @@ class HubRefusal : public InputError {
   using InputError::InputError;
 };
 
-/// It does not have that file.
+/// The hub does not have the file.
 class HubNotFound : public HubRefusal {
  public:
   HubNotFound(const std::string& message, bool certain) : HubRefusal(message), is_certain(certain) {}
@@ -37,7 +37,7 @@ RemoteFile look_up(const HubSettings& hub, const std::string& repository, const 
 /// Downloads to `target` with retries, resuming what an earlier call left, and verifies the checksum.
 void download(const HubSettings& hub, const RemoteFile& remote, const Path& target);
 
-/// For a data set, with `repository` as above.
+/// The commit of a data set's revision. `repository` is as for `look_up`.
 std::string look_up_commit(const HubSettings& hub, const std::string& repository, const std::string& revision);
 /// The size and checksums of each file, by its path, as huggingface_hub keeps them in its cache.
 Json look_up_files(const HubSettings& hub, const std::string& repository, const std::string& commit);

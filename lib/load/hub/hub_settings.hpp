@@ -21,12 +21,12 @@ struct HubSettings {
   bool refresh = false;
   /// Without this, `Repository::sha256` is empty. Hashing reads whole files, which one rank can do for all.
   bool hashes = true;
-  /// Between two tries.
+  /// Waits between two tries.
   std::function<void(std::chrono::seconds)> wait = wait_for;
 
   /// From the variables of huggingface_hub, which docs/dictionaries.md lists.
   static HubSettings from_environment();
-  /// The same, with hashes only for the root of a job.
+  /// As `from_environment`, with `hashes` set only for the root of a job.
   static HubSettings for_rank(int rank) {
     HubSettings hub = from_environment();
     hub.hashes = rank == 0;

@@ -21,9 +21,9 @@ class ModelFiles {
 
   Repository& own() { return own_; }
   bool has_adapter() const { return has_adapter_; }
-  /// Where such a file is to be taken from, whether or not it is there.
+  /// The repository to take a file from, whether or not the file is there.
   Repository& holder_of(const std::string& name) { return is_complete_ || own_.first_of({name}) ? own_ : base(); }
-  /// The one with the weights: its own, unless that has only an adapter.
+  /// The repository with the weights: the model's own, unless that has only an adapter.
   Repository& base();
 
   // These download what is missing.
@@ -34,12 +34,12 @@ class ModelFiles {
   HubSettings hub_;
   Repository own_;
   bool has_adapter_;
-  /// Whether it needs no base model.
+  /// Whether the model's own repository has all files, and so needs no base model.
   bool is_complete_;
   std::optional<Repository> base_;
 };
 
-/// The name of its file of weights, or of their index.
+/// The name of the model's file of weights, or of their index.
 std::optional<std::string> first_weights_file(Repository& model);
 
 /// The texts of bos_token, eos_token, pad_token and sep_token in a tokenizer_config.json, by those names.

@@ -30,21 +30,22 @@ class Repository {
   std::vector<std::string> list();
   /// Downloads the file if need be. `relative` may have folders.
   Path file(const std::string& relative);
-  /// Whether the folder or the cache has it. The hub is not asked.
+  /// Whether the folder or the cache has the file. The hub is not asked.
   bool is_here(const std::string& relative) const { return std::filesystem::exists(place_of(relative)); }
   /// Of these alternatives, the first that the cache has, or else that the hub has. The cache remembers what is absent.
   std::optional<std::string> first_of(const std::vector<std::string>& relatives);
   /// A sentence to append where `first_of` found nothing; empty if it could ask the hub.
   std::string advice_if_offline() const;
 
-  /// Free for a large file in the cache, which is named by it. Any other is read once, while it stays the same.
+  /// A file's hash. A large file in the cache is named by its hash, and is not read. Any other is read once, as long as
+  /// it stays the same.
   std::string sha256(const std::string& relative);
 
  private:
   Path cache_folder() const;
   /// Where a file is, or would be, on this machine.
   Path place_of(const std::string& relative) const;
-  // Both as huggingface_hub names them.
+  // These two paths in the cache are as huggingface_hub names them.
   Path listing(const std::string& commit) const { return cache_folder() / "trees" / (commit + ".json"); }
   Path absence_mark(const std::string& relative) const { return cache_folder() / ".no_exist" / commit_ / relative; }
   std::string name_in_urls() const { return kind_ == Kind::data_set ? "datasets/" + name_ : name_; }

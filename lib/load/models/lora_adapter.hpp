@@ -9,10 +9,10 @@ namespace mechgraph {
 /// An adapter as peft saves it: LoRA, rsLoRA or DoRA, and the weights that were trained whole beside it.
 class LoraAdapter {
  public:
-  /// Downloads it, and reads no values. Refuses by name any other kind, and what merging would not reproduce.
+  /// Downloads the adapter, and reads no values. Refuses by name any other kind, and what merging would not reproduce.
   LoraAdapter(Repository& repository, Architecture base);
 
-  /// The base model's, with the tokens that the adapter adds.
+  /// The base model's architecture, with the tokens that the adapter adds.
   const Architecture& architecture() const { return architecture_; }
   const std::string& sha256() const { return sha256_; }
   const Path& path() const { return file_.path(); }

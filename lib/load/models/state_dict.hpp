@@ -26,7 +26,7 @@ class StateDict {
 
   std::string pickle_in_archive();
   void unpickle(const std::string& pickle);
-  /// In a plain file they are its end, in the order of their keys, each after its length.
+  /// In a plain file the storages come last, in the order of their keys, each after its length.
   void find_plain_storages();
   Index storage_bytes(const std::string& key) const;
 

@@ -15,12 +15,13 @@ namespace mechgraph {
 
 /// A file's tensor as fp32. Refuses values that are not finite.
 at::Tensor checked_floats(const at::Tensor& tensor, const Path& file, const std::string& name);
-/// The same for some rows at a time, on the CPU. `visit` gets the number of the first, and their memory is reused.
+/// Reads a tensor as `checked_floats` on the CPU, some rows at a time. `visit` gets the number of the first row, and
+/// the rows, whose memory is then reused.
 void read_in_chunks(const SafetensorsFile& file, const std::string& name,
                     const std::function<void(Index, const at::Tensor&)>& visit);
-/// The whole of it. Refuses another shape too.
+/// Reads a whole tensor as `checked_floats`. Refuses another shape than `shape`.
 at::Tensor load_tensor(const SafetensorsFile& file, const std::string& name, const Shape& shape);
-/// Only these rows of its first dimension, which it must have.
+/// Reads only these rows of a tensor's first dimension. They must exist.
 at::Tensor load_rows(const SafetensorsFile& file, const std::string& name, const std::vector<Index>& rows);
 
 /// A file of named tensors, by its extension: .safetensors, numpy's .npz, or else a dictionary that torch.save wrote.
@@ -34,7 +35,7 @@ class TensorFile {
   /// As fp32 on the CPU. Refuses another shape, and values that are not finite.
   at::Tensor load(const std::string& name, const Shape& shape) const;
   at::Tensor load(const std::string& name) const;
-  /// The same for some rows of the first dimension. From a .safetensors file only those are read, and they may be
+  /// As `load`, for some rows of the first dimension. From a .safetensors file only those are read, and they may be
   /// bytes.
   at::Tensor load_rows(const std::string& name, const Shape& shape, const std::vector<Index>& rows) const;
   bool has(const std::string& name) const { return shapes_.contains(name); }
@@ -47,7 +48,7 @@ class TensorFile {
   std::map<std::string, std::string> stored_names_;
   /// Null for another format.
   std::shared_ptr<const SafetensorsFile> safetensors_;
-  /// By stored name.
+  /// Reads a tensor by its stored name.
   std::function<at::Tensor(const std::string&)> read_;
 };
 

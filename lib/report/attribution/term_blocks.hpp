@@ -5,7 +5,7 @@
 
 namespace mechgraph {
 
-/// From the folders of runs by dictionary, the addresses of those that have a report.
+/// `runs` has each dictionary's run folder. Gives the addresses of the runs that have a report.
 RunPages run_pages(Report& report, const std::map<std::string, Path>& runs);
 
 }  // namespace mechgraph

@@ -3,17 +3,17 @@
 #include "job/folder.hpp"
 #include "job/own_files.hpp"
 
-// Each draws a report from finished files, and returns the page's path. None is collective. It goes into `place`, a
-// name within `out` that may be empty.
+// Each function draws a report from finished files into `place`, a name within `out` that may be empty, and returns the
+// page's path. None is collective.
 
 namespace mechgraph {
 
-/// A folder of `circuit discover`.
+/// The report on a folder of `circuit discover`.
 Path write_circuits_report(const ResultFolder& folder, OwnFiles& out, const Path& place = ResultFolder::report_folder);
-/// A folder of `circuit study`.
+/// The report on a folder of `circuit study`.
 Path write_circuit_studies_report(const ResultFolder& folder, OwnFiles& out,
                                   const Path& place = ResultFolder::report_folder);
-/// Circuit files from anywhere.
+/// The report on circuit files from anywhere.
 Path write_circuit_files_report(const std::vector<Path>& files, OwnFiles& out, const Path& place = {});
 
 }  // namespace mechgraph

@@ -11,7 +11,7 @@ namespace mechgraph {
 struct NamedCircuit {
   std::string name;
   const Circuit* circuit;
-  /// For every edge, or empty.
+  /// A score for every edge of the graph, or empty.
   std::span<const float> scores;
 };
 
@@ -43,7 +43,7 @@ class CircuitLayout {
 /// Source node, target node, and the target's input: 0 to 2 for q, k and v, and -1 if it is no head.
 std::array<Index, 3> ends_of(const EdgeGraph& graph, Index edge);
 
-/// For Graphviz.
+/// The circuit in Graphviz's DOT language.
 std::string as_dot(const EdgeGraph& graph, const NamedCircuit& named);
 
 }  // namespace mechgraph

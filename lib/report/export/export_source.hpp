@@ -13,7 +13,7 @@ struct ExportedFeature {
   Profile profile;
   /// Null in a stored run without motifs.
   Nullable<ShownMotif> motif;
-  /// Empty if the run has none.
+  /// Empty if the run has no logits.
   TokenEffects promoted, suppressed;
   /// Null without text. The strongest contexts come first, and then those of each interval, from the highest.
   const Passages::OfFeature* passages = nullptr;
@@ -31,7 +31,8 @@ class ExportSource {
   const RunReader& run() const { return catalog_.run(); }
   const BlockPartition& batches() const { return partition_; }
 
-  /// For each writer, its texts of the features of one of this rank's batches, joined. Threads share the calls.
+  /// `texts_of` gives, for each writer, its joined texts of the features in one of this rank's batches. Threads share
+  /// the calls to the writers.
   using Writer = std::function<std::string(const ExportedFeature&)>;
   std::vector<std::string> texts_of(Index batch, const std::vector<Writer>& writers) const;
 
@@ -42,7 +43,7 @@ class ExportSource {
   /// Writes the key `tokens`, and gives the activation on each of them.
   Context add_tokens(JsonText& json, const ExportedFeature& feature, const Passage& passage) const;
   void add_token(JsonText& json, TokenId token) const { data_.add_token(json, token); }
-  /// Its labels and its file, for people. Empty without sources.
+  /// A passage's labels and its file, for people. Empty without sources.
   std::string origin_of(const Passage& passage) const;
 
  private:
@@ -59,7 +60,7 @@ class ExportSource {
   std::optional<MotifDescriber> motifs_;
 };
 
-/// With all its digits, and null if it is not finite.
+/// Adds a number with all its digits, or null if it is not finite.
 JsonText& add_exactly(JsonText& json, float value);
 JsonText& add_exactly(JsonText& json, std::span<const float> values);
 

@@ -4,7 +4,7 @@
 
 namespace mechgraph {
 
-/// Collective. A line of JSON for each feature, a batch at a time. The root's target counts. A name that ends in .gz
+/// Collective. Writes a line of JSON for each feature, a batch at a time, to the root's target. A name that ends in .gz
 /// is compressed.
 void write_feature_lines(const Communicator& comm, const ExportSource& source, const Target& target);
 

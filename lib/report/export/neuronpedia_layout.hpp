@@ -8,7 +8,7 @@ namespace mechgraph {
 struct NeuronpediaId {
   std::string model, source;
 
-  /// The one that is `given`, in which * stands for the run's layer; else the run's own. Refuses a run that has none.
+  /// The id that is `given`, in which * stands for the run's layer; else the run's own. Refuses a run that has none.
   static NeuronpediaId of(const RunReader& run, const std::string& given);
   /// The source without its layer.
   std::string source_set() const;

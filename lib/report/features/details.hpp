@@ -5,7 +5,7 @@
 
 namespace mechgraph {
 
-/// The page loads the details of so many consecutive rows at a time.
+/// How many consecutive features' details the page loads at a time.
 inline constexpr Index features_per_chunk = 128;
 
 /// How much of the corpus a report's contexts show.
@@ -28,7 +28,7 @@ struct WrittenDetails {
 WrittenDetails write_details(Output& out, const Path& folder, const RunReader& run,
                              const std::optional<Activations>& activations);
 
-/// Whether the report in that folder has contexts.
+/// Whether the report in the folder `report` has contexts.
 bool has_contexts(const Path& report);
 
 }  // namespace mechgraph

@@ -24,12 +24,12 @@ struct Passage {
   Event center;
   /// Its interval, `interval_count` for one of the strongest, or `motif_example`.
   std::int32_t interval;
-  /// Its place among `Passages::origins`, and its document's number. Both are -1 without sources.
+  /// The context's place among `Passages::origins`, and its document's number. Both are -1 without sources.
   std::int32_t origin = -1;
   Index document = -1;
 };
 
-/// What only the activations tell of some features.
+/// What a report takes from the activations for some features: their contexts and histograms.
 struct Passages {
   struct OfFeature {
     /// By position. Among the strongest, a window that occurs again is taken once.

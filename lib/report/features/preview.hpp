@@ -6,10 +6,10 @@
 
 namespace mechgraph {
 
-/// The first page and the figures draw at most so many features, so that a report of any size opens at once.
+/// The most features that the first page and the figures draw, so that a report of any size opens at once.
 inline constexpr Index most_previewed = 32'768;
 
-/// They take every row whose number is a multiple of this.
+/// A preview takes every row whose number is a multiple of this stride.
 inline Index preview_stride(Index rows) {
   return ceil_div(rows, most_previewed);
 }

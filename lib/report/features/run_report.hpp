@@ -12,11 +12,11 @@ struct RunReportSettings {
   std::optional<bool> has_text;
 
   Options options();
-  /// Whether it has a file or an id, which fit only one run.
+  /// Whether the settings name a file or an id, which can fit only one run.
   bool is_given() const { return explanations.is_given() || !comparisons.empty(); }
 };
 
-/// Whether the report in that folder was written without text.
+/// Whether the report in the folder `report` was written without text.
 bool is_without_text(const Path& report);
 
 /// Collective. Draws the report of a finished run from its files: into its report/ if `out` is the run's folder, and

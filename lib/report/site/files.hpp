@@ -11,7 +11,8 @@ namespace mechgraph {
 /// are no longer needed, and nothing that a user put there.
 class ReportFiles {
  public:
-  /// `folder` is the report's, as a name within `own`, and may be empty. `name` tells this set from its others.
+  /// `folder` is the report's, as a name within `own`, and may be empty. `name` tells this set from the report's other
+  /// sets.
   ReportFiles(OwnFiles& own, Path folder, const std::string& name);
 
   Path folder() const { return own_->folder() / folder_; }
@@ -21,20 +22,20 @@ class ReportFiles {
 
   /// Paths are relative to the folder.
   void write(const std::string& file, std::string_view content);
-  /// What the page's `load(name)` gives.
+  /// Writes the value that the page gets from `load(name)`.
   void write_data(const std::string& name, const Json& value);
 
   /// Where `load(name)` looks, and what it expects there for a JSON text.
   static std::string data_file(const std::string& name) { return "data/" + name + ".js"; }
   static std::string data_script(const std::string& name, std::string_view json);
 
-  /// Of a file that was written through `OwnFiles::share`.
+  /// Lists a file that was written through `OwnFiles::share` as one of this set.
   void adopt(const std::string& file) { written_.insert(file); }
 
-  /// Until `finish`, the files are from no fingerprint.
+  /// Starts a new writing. Until `finish`, `are_from` is false for every fingerprint.
   void start();
   void finish(const std::string& fingerprint = {});
-  /// With their list.
+  /// Removes the set's files and their list.
   void remove_all();
   /// Removes the report's figures and data that are on no set's list, as a job that was killed leaves them.
   void remove_unlisted() const;

@@ -8,13 +8,13 @@
 
 namespace mechgraph {
 
-/// To three significant digits, which then are all that JSON spells.
+/// Rounds to three significant digits, so that JSON spells no more.
 double rounded(double value);
 
 /// Writes JSON as it goes. The details of a million features would take too long as a tree of values.
 class JsonText {
  public:
-  /// Already JSON, such as a quoted text.
+  /// Adds text that is JSON already, such as a quoted string.
   JsonText& raw(std::string_view json) {
     if (!text_.empty() && text_.back() != '[' && text_.back() != '{' && text_.back() != ':') text_ += ',';
     text_ += json;
@@ -25,10 +25,10 @@ class JsonText {
     const fmt::format_int digits(value);
     return raw({digits.data(), digits.size()});
   }
-  /// Rounded, and null for NaN.
+  /// Adds a rounded number, or null for NaN.
   JsonText& figure(double value);
 
-  /// Needs no escapes.
+  /// `name` is not escaped, and must need no escapes.
   JsonText& key(std::string_view name) {
     raw("\"").text_.append(name).append("\":");
     return *this;
@@ -39,7 +39,7 @@ class JsonText {
     return *this;
   }
 
-  /// An array, to which `add` adds for each item.
+  /// Adds an array, and calls `add` to write each item.
   template <std::ranges::range Items, typename Add>
   JsonText& list(Items&& items, const Add& add) {  // NOLINT(cppcoreguidelines-missing-std-forward): views are not const
     open();

@@ -19,7 +19,7 @@ class Report {
   ReportFiles& files() { return files_; }
   /// An entry of the navigation bar. `route` is an address without its "#/".
   void link(const std::string& title, const std::string& route);
-  /// `name` made fit for files and addresses, and unlike any that this gave before.
+  /// `name` made fit for files and addresses, and unlike every earlier slug of this report.
   std::string unique_slug(std::string_view name);
   /// The page opens on the first link. `settings` go to the script. Returns the path of index.html.
   Path finish(Json settings = Json::object());

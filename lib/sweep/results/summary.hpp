@@ -15,7 +15,7 @@ struct UnfinishedTask {
 };
 MECHGRAPH_JSON(UnfinishedTask, task, state, error)
 
-/// Of the clusters of the tasks `a` and `b`, on the `shared` features that both have. NaN if there are none.
+/// How far the clusters of the tasks `a` and `b` agree, on the `shared` features that both have. NaN if there are none.
 struct TaskAgreement {
   Index a, b;
   std::string kernel;
