@@ -72,7 +72,7 @@ Parsed parse(const std::vector<std::string>& arguments, const CommandInfo& comma
       assignments.push_back({token.string_key, value, where});
     } else if (!takes_more_operands(command, operands.size()) && !assignments.empty() &&
                find_option(options, assignments.back().name, where).repeats()) {
-      // As the shell leaves `--corpus.path *.txt`.
+      // One more value of the option before it, as when the shell has expanded `--corpus.path *.txt`.
       assignments.push_back({assignments.back().name, value, where});
     } else {
       operands.push_back(value);

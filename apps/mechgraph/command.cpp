@@ -9,7 +9,7 @@
 namespace mechgraph {
 namespace {
 
-/// Collective. With this rank's GPU, itself included.
+/// Collective. How many ranks use this rank's GPU, this one included.
 int ranks_sharing(const Communicator& comm, const Device& device) {
   const std::size_t mine = std::hash<std::string>()(comm.agreed([&] { return accelerator_identity(device); }));
   return static_cast<int>(std::ranges::count(comm.all_gather_value(mine), mine));
@@ -37,7 +37,7 @@ Device Job::use_device(const ComputeSettings& settings) const {
   const int sharers = is_accelerator ? ranks_sharing(comm, device) : session->local_ranks();
   device.budget = comm.agreed([&] { return budget_of(device, settings, sharers); });
   device.budget.bytes = comm.min(device.budget.bytes);
-  // A sweep asks once for each of its tasks.
+  // Each device and precision is checked once, although a sweep asks for each of its tasks.
   static std::set<std::pair<std::string, Precision>> checked;
   if (!is_accelerator || !comm.any(!checked.contains({device.torch_name, device.precision}))) return device;
   const Stopwatch stopwatch;

@@ -33,7 +33,7 @@ std::string placed(const std::string& value, const Option& option, const Path& c
   return fmt::to_string(fmt::join(items, ","));
 }
 
-/// Those of an option and of its list in a sweep. Two spellings of a path give one value.
+/// The values of an option, and of its list in a sweep. Two spellings of a path give one value.
 Words values_in(const std::vector<Assignment>& assignments, const std::string& name) {
   Words values;
   for (const Assignment& given : assignments) {
@@ -61,7 +61,7 @@ class ConfigValues {
  private:
   /// Whether the config is about something else than the command line.
   bool is_replaced(const std::string& name) const;
-  /// Whether the config names a path at which nothing is.
+  /// Whether the config names a path that does not exist.
   bool has_moved(const std::string& name) const;
   bool is_given(const std::string& name) const { return !values_in(given_, name).empty(); }
   /// A name that ends in a dot stands for its section.
@@ -151,7 +151,7 @@ void ConfigValues::follow_model_and_task() {
 std::vector<Assignment> ConfigValues::finish() const {
   std::set<std::string> overridden;
   for (const Assignment& given : given_) {
-    // Those without a place are the config's own lists.
+    // An assignment without a `where` is one of the config's own lists, and overrides nothing.
     if (!given.where.empty()) overridden.insert(given.name);
   }
   std::vector<Assignment> kept = values_;

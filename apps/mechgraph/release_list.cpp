@@ -10,7 +10,7 @@ namespace {
 struct ListedRelease {
   std::string name, repository, model;
   std::vector<std::string> ids;
-  /// Why it cannot be run.
+  /// Why the release cannot be run. Null if it can.
   Nullable<std::string> problem;
 };
 MECHGRAPH_JSON(ListedRelease, name, repository, model, ids, problem)

@@ -41,7 +41,7 @@ int run_job(const Arguments& arguments) {
       note(fmt::format("error: {}", error.what()));
       return exit_code_of(error);
     }
-    // The other ranks know nothing of this, and may be waiting for this one.
+    // The other ranks know nothing of this error, and may be waiting for this rank.
     set_silent(false);
     note(fmt::format("error{}: {}", comm.size() > 1 ? fmt::format(" on rank {}", comm.rank()) : "", cause_of(error)));
     if (comm.size() > 1) Session::abort(exit_code_of(error));

@@ -7,7 +7,7 @@ namespace {
 
 struct SubmitResult {
   std::vector<SentJob> jobs;
-  /// A rough estimate of what they will write.
+  /// A rough estimate of what the jobs will write.
   double bytes;
 };
 MECHGRAPH_JSON(SubmitResult, jobs, bytes)

@@ -19,7 +19,7 @@ Submission plan_sweep(const Communicator& comm, const Sweep& sweep, const Site& 
   std::map<std::string, RunCost> costs;
   CheckedTexts texts;
   bool must_collect = false;
-  // Those of the finished tasks too, which are refused here if their content has changed.
+  // The inputs of the finished tasks are checked too, and refused here if their content has changed.
   for (const Index task : sweep.all_tasks()) {
     const bool is_due = std::ranges::binary_search(tasks, task);
     if (!sweep.is_of_runs()) {

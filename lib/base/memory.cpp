@@ -26,7 +26,7 @@ Index shared_limit() {
   return std::min(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE), cgroup_memory_limit());
 }
 
-/// This process's, in bytes.
+/// This process's use of memory, in bytes.
 struct Usage {
   Usage() {
     Index unused = 0;
@@ -80,7 +80,7 @@ Index Budget::rows(Index bytes_per_row, Index most) const {
 }
 
 Budget host_budget(int ranks) {
-  // The libraries, the tokenizer and the threads' stacks.
+  // The memory that the libraries, the tokenizer and the threads' stacks take.
   constexpr Index program_bytes = 400'000'000;
   // What is mapped differs a little from run to run, and the budget should not.
   constexpr Index step = Index{1} << 26;

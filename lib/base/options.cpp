@@ -62,7 +62,7 @@ Values unless_empty(const std::string& text) {
 bool is_path(Option::Place place, const Path& path) {
   if (is_hub_address(path)) return false;
   if (place == Option::Place::path_or_hub_id) {
-    // Of a pattern, the folder in which it looks.
+    // For a pattern, test the folder in which it looks.
     const std::size_t star = path.native().find('*');
     return std::filesystem::exists(star == std::string::npos ? path
                                                              : Path(path.native().substr(0, star)).parent_path() / ".");

@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view unfinished_suffix = ".unfinished";
 
-/// The system takes the umask off it too.
+/// The mode of a new file or folder. The system also takes the umask off it.
 mode_t mode_without(mode_t mode, Permissions withheld) {
   return mode & ~static_cast<mode_t>(withheld);
 }
@@ -50,7 +50,7 @@ void make_folder(const Path& path, Permissions withheld) {
   make_folder(path.parent_path(), withheld);
   if (::mkdir(path.c_str(), mode_without(0777, withheld)) == 0) return;
   const int cause = errno;
-  // Another job may just have made it.
+  // Another job may just have made the folder.
   if (!fs::is_directory(path, unknown)) cannot_write(path, cause == EEXIST ? ENOTDIR : cause);
 }
 

@@ -28,7 +28,7 @@ std::optional<Line> LineReader::next() {
   }
   next_with_unix_line_ends(*input_);
   require_utf8(text_, input_->path(), number_);
-  // Files joined with cat keep a mark at each seam.
+  // Files joined with cat keep a byte order mark at each seam.
   line.text = trim(without_byte_order_mark(text_));
   return line;
 }

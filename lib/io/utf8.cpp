@@ -29,7 +29,7 @@ std::size_t valid_prefix(std::string_view text) {
   return at;
 }
 
-/// Of the white space character that starts the text; 0 if there is none.
+/// The length in bytes of the white space character that starts the text; 0 if there is none.
 std::size_t space_bytes(std::string_view text) {
   utf8proc_int32_t c = 0;
   const auto bytes = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &c);
@@ -120,7 +120,7 @@ bool continues_word(std::string_view before, std::string_view after) {
     utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &c);
     // Thai to Burmese, Khmer, and the scripts of East Asia.
     const bool is_unspaced = (c >= 0x0E00 && c <= 0x109F) || (c >= 0x1780 && c <= 0x17FF) || c >= 0x2E80;
-    // These are the letters, the marks and the digits.
+    // The categories from LU to ND are the letters, the marks and the digits.
     const utf8proc_category_t category = utf8proc_category(c);
     if (is_unspaced || category < UTF8PROC_CATEGORY_LU || category > UTF8PROC_CATEGORY_ND) return false;
     digits += category == UTF8PROC_CATEGORY_ND ? 1 : 0;

@@ -100,7 +100,7 @@ std::vector<Index> Output::due(const std::vector<Stage>& stages) {
         places.push_back(place);
         continue;
       }
-      // A job that was killed just after its result has left them.
+      // A job that was killed just after writing its result has left its checkpoints.
       if (locking_ != Locking::none) remove_checkpoints(stages[place]);
     }
     // Such a job may write nothing more, and --force may have given up its damaged config.

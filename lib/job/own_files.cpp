@@ -192,7 +192,7 @@ void OwnFiles::remove_retired() {
   for (const std::string& name : std::exchange(retired_, {})) {
     remove_file(path_of(name));
     ledger_.entries.erase(name);
-    // The folders that this has emptied.
+    // Remove the folders that are now empty.
     Path above = Path(name).parent_path();
     while (!above.empty() && ::rmdir(path_of(above).c_str()) == 0) above = above.parent_path();
   }

@@ -83,7 +83,7 @@ class OwnFiles {
   Target target(const std::string& name, const std::string& fingerprint = "");
   /// Does nothing if `content` is what was last written, so the user's notes in a table last as long as its results.
   void write(const std::string& name, std::string_view content);
-  /// As `write`, but replaces an edited file too. For a file that later commands read.
+  /// As `write`, but never leaves an edited file in place. For a file that later commands read.
   void write_exactly(const std::string& name, std::string_view content, const std::string& fingerprint = "");
   void move(const std::string& from, const std::string& to);
 

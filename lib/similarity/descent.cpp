@@ -29,7 +29,7 @@ class Signer {
     }
   }
 
-  /// With their items, sorted.
+  /// The items with their signatures, sorted.
   std::vector<std::pair<Signature, std::int32_t>> sign(const Items& items) const {
     std::vector<std::pair<Signature, std::int32_t>> all(items.size());
 #pragma omp parallel for
@@ -54,7 +54,7 @@ class Signer {
 
 struct Hop {
   std::int32_t item : 31;
-  /// Whether it has not been followed yet.
+  /// Whether the hop has not been followed yet.
   bool is_new : 1;
 };
 using Hops = Ragged<Hop>;

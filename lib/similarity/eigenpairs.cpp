@@ -10,7 +10,7 @@
 namespace mechgraph {
 namespace {
 
-/// In rising order, as are those of `by_lanczos`.
+/// The eigenvalues come in rising order, as do those of `by_lanczos`.
 Eigenpairs by_dense_solver(const SymmetricProduct& product, Index n, Index count) {
   Eigen::MatrixXd matrix(n, n);
   for (Index i = 0; i < n; ++i) matrix.col(i) = product(Eigen::VectorXd::Unit(n, i));

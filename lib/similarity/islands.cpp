@@ -75,7 +75,7 @@ class Sea {
   }
 
   std::unordered_map<std::int64_t, std::vector<Disc>> cells_;
-  /// By the cell of a target and the size of a disc.
+  /// How far from a target the last disc found room, by the target's cell and the disc's size.
   std::map<std::pair<std::int64_t, int>, double> crowds_;
 };
 

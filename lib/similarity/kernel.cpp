@@ -11,7 +11,7 @@ namespace mechgraph {
 namespace {
 
 constexpr Index tile_width = 32;
-/// A key is common if at least one column in so many has it. A dense product is about that much faster than postings.
+/// A key is common if at least one column in this many has it. A dense product is about that much faster than postings.
 constexpr Index common_share = 8;
 
 struct KeyNumbers {

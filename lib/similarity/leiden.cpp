@@ -58,7 +58,7 @@ struct Level {
   double gain(double weight, double degree, double other_degree) const {
     return weight - penalty * degree * other_degree;
   }
-  /// By group. There are never more groups than nodes.
+  /// The summed degrees of each group. There are never more groups than nodes.
   std::vector<double> totals(const Labels& groups) const {
     std::vector<double> sums(size());
     for (Index node = 0; node < size(); ++node) sums[groups[node]] += degrees[node];

@@ -106,7 +106,7 @@ class Matcher {
   }
 
   std::vector<Index> order_;
-  std::vector<float> discounts_;  ///< in that order
+  std::vector<float> discounts_;  ///< in the order of `order_`
   std::vector<Kernel> facets_;
   std::vector<Index> rotations_;  ///< [samples, facets]
 };
@@ -121,7 +121,7 @@ std::vector<float> hub_discounts(const Communicator& comm, const FeatureMap& ite
   return comm.all_gather(discounts);
 }
 
-/// Those of the `suitors`, from the first on, of which each brings their sum nearer to the item.
+/// The `suitors`, from the first on, that each bring their sum nearer to the item.
 std::vector<std::int32_t> parts_of(std::span<const MapEntry> item, const FeatureMap& candidates,
                                    const std::vector<std::int32_t>& suitors) {
   std::vector<std::int32_t> parts;

@@ -27,7 +27,7 @@ class Distribution {
     weights_.at(static_cast<std::size_t>(std::clamp<float>(std::rint(similarity * scale_), 0, steps))) += weight;
   }
 
-  /// That of the sum of a draw from each. The weights of both add to 1.
+  /// Becomes the distribution of the sum of a draw from each. The weights of both add to 1.
   void add_independent(const Distribution& other) {
     std::array<double, 2 * steps + 1> sums{};
     for (Index i = 0; i <= steps; ++i) {
@@ -119,7 +119,7 @@ struct DecoyOdds {
   NullModel null;
 };
 
-/// By row of both sides, with items that are such rows too.
+/// The best match of each row of the joined map of both sides. The matches are rows of that map too.
 std::vector<BestMatch> discounted_best(const NeighborLists& lists) {
   std::vector<BestMatch> best(lists.rows());
   const auto offer = [&](std::int32_t item, std::int32_t candidate, float similarity) {

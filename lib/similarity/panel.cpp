@@ -38,7 +38,7 @@ void multiply_row(std::span<const PackedMap::Entry> row, const PackedMap::Entry*
 
 using ByRow = std::array<float, Panel::width>;
 
-/// From inner products to similarities.
+/// Turns inner products into similarities, in place.
 void normalize(ByRow& products, const ByRow& factors, const ByRow& squares, const RoundedLength& other,
                bool is_jaccard) {
   const auto factor = static_cast<float>(other.factor);
@@ -50,7 +50,7 @@ void normalize(ByRow& products, const ByRow& factors, const ByRow& squares, cons
   for (Index i = 0; i < Panel::width; ++i) products[i] /= squares[i] + squared - products[i];
 }
 
-/// As bits.
+/// A bit for each lane whose estimate reaches its bar.
 std::uint32_t lanes_that_reach(const ByRow& estimates, const ByRow& bars) {
   std::uint32_t hits = 0;
 #pragma omp simd reduction(| : hits)
@@ -145,7 +145,7 @@ void Panel::thin_out(Index lane, Index count) {
 void Panel::settle(Index lane, std::span<Neighbor> list) {
   std::vector<Neighbor>& pending = pending_[lane];
   std::erase_if(pending, [&](const Neighbor& each) {
-    // If it is listed, it is among the few whose similarity is that near its estimate.
+    // A candidate that is listed already is among the few whose similarity is within the margin of its estimate.
     auto near = std::ranges::lower_bound(list, each.similarity + margin_, std::greater(), &Neighbor::similarity);
     while (near != list.end() && near->similarity >= each.similarity - margin_ && near->item != each.item) ++near;
     return near != list.end() && near->item == each.item;

@@ -28,7 +28,7 @@ class Search {
 
   const Labels& firsts() const { return firsts_; }
 
-  /// Those that equal no earlier one of these rows.
+  /// The items among `rows` that equal no earlier one of them.
   Items distinct(Range rows) const {
     std::vector<char> is_seen(rows.end);
     Items items = items_in(rows);
@@ -92,7 +92,7 @@ class Search {
   Labels firsts_;
 };
 
-/// From lists that only the first of equal rows have, and that hold only such rows.
+/// Completes lists that only the first of equal rows have, and that hold only such rows.
 void add_equal_rows(const PackedMap& map, const Labels& firsts, NeighborLists& lists) {
   const std::vector<std::vector<Index>> equal = members_of(firsts);
   std::vector<float> own(equal.size());
@@ -105,7 +105,7 @@ void add_equal_rows(const PackedMap& map, const Labels& firsts, NeighborLists& l
 #pragma omp parallel for schedule(dynamic, 256)
   for (std::int32_t first = 0; first < std::ssize(equal); ++first) {
     if (equal[first].empty()) continue;
-    // With one place more, for the row itself.
+    // One place more than a list, for the row itself.
     std::vector<Neighbor> all(lists.count + 1);
     const auto add = [&](const Neighbor& neighbor) {
       if (neighbor.similarity <= 0) return;

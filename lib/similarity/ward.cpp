@@ -9,7 +9,7 @@ std::vector<WardMerge> ward_merges(Eigen::MatrixXd products, std::vector<double>
   constexpr double never = std::numeric_limits<double>::infinity();
   const Index count = products.rows();
   const Eigen::VectorXd squares = products.diagonal();
-  // Of merging two clusters. A cluster has the row and the column of its first item.
+  // The cost of merging each two clusters. A cluster has the row and the column of its first item.
   Eigen::MatrixXd costs = std::move(products);
   for (Index a = 0; a < count; ++a) {
     costs(a, a) = never;

@@ -12,7 +12,7 @@ namespace {
 
 using Row = nlohmann::ordered_json;
 
-/// In a larger group of points, each is compared only with so many of the first.
+/// In a larger group of points, each is compared only with the first `max_references`.
 constexpr std::size_t max_references = 100;
 
 struct Clusters {
@@ -88,7 +88,7 @@ class Merger {
   std::vector<TaskAgreement> pairs;
 
  private:
-  /// By dictionary and kernel.
+  /// The clusters that later points are compared with, by dictionary and kernel.
   std::map<std::pair<std::string, std::string>, std::vector<Clusters>> references_;
 };
 

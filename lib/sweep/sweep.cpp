@@ -34,7 +34,7 @@ std::string identity_of(const CircuitSetting& search) {
 
 struct Sweep::Record {
   std::string state, error, fingerprint;
-  /// Format version 1 has none.
+  /// Unset in a record of format version 1.
   std::optional<Index> version;
 };
 MECHGRAPH_JSON(Sweep::Record, state, error, fingerprint, version)

@@ -45,7 +45,7 @@ class TaskRunner {
   void collect_together(const std::vector<Index>& tasks);
   /// Tasks of other jobs read the same activations, so the folder is locked only if there is work in it.
   void collect(Index task);
-  /// Returns whether it succeeded.
+  /// Returns whether the task succeeded.
   bool run(Index task);
 
  private:
@@ -141,7 +141,7 @@ bool TaskRunner::run(Index task) {
     warn(fmt::format("task {} failed: {}", task, *failure));
     // A result that is still there keeps its record, as in a copy of the sweep whose inputs are gone.
     if (comm_.from_root([&] { return sweep_->status(task).state == "done"; })) return false;
-    // Anew, so that the results which the task meant to replace stay.
+    // Take the folder anew, so that the results which the task meant to replace stay.
     take_folder();
     out.value().open(comm_.is_root() ? sweep_->input_files() : std::vector<Path>());
   }

@@ -25,7 +25,7 @@ Json example_list(const std::string& name, const std::vector<DescribedContext>& 
   return {{"quantile_name", name}, {"examples", examples}};
 }
 
-/// As if the activations were even within each interval.
+/// Estimates percentiles as if the activations were evenly spread within each interval.
 std::vector<double> percentiles_of(const Profile& profile) {
   std::vector<double> values;
   Index below = 0;

@@ -9,11 +9,11 @@
 namespace mechgraph {
 namespace {
 
-/// The viewer draws no more.
+/// The viewer draws no more nodes than this.
 constexpr Index most_pinned = 200;
 constexpr Index pinned_members = 8;
 
-/// The viewer puts labels into its page as markup.
+/// Makes a label harmless, since the viewer puts labels into its page as markup.
 std::string inert(const std::string& label) {
   return replace_all(label, "<", "‹");
 }
@@ -111,7 +111,8 @@ NeuronpediaUpload::NeuronpediaUpload(std::string model_id, const std::string& ad
     : model(std::move(model_id)), details(address.substr(0, address.find_last_not_of('/') + 1)) {
   if (!details.empty()) {
     if (model.empty()) bad_input("--neuronpedia.details needs --neuronpedia.model");
-    // Its graph-provider.tsx takes any graph of these without `schema_version` for one of its own older graphs.
+    // Neuronpedia's graph-provider.tsx takes a graph of these models without `schema_version` for one of its own older
+    // graphs.
     if (model == "gemma-2-2b" || model == "qwen3-4b") {
       bad_input(
           "for {}, Neuronpedia ignores the address of --neuronpedia.details and would show other features. Leave that "

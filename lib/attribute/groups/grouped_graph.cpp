@@ -98,7 +98,7 @@ DescribedGroup describe_supernode(const GroupedGraph& grouped, const Supernode& 
           .direct_flow = supernode.direct_flow};
 }
 
-/// Of the kept features' influence.
+/// The share of the kept features' influence that lies in supernodes.
 double grouped_share(const GroupedGraph& grouped, const std::vector<Index>& features) {
   double all = 0;
   double inside = 0;

@@ -13,7 +13,7 @@ namespace mechgraph {
 namespace {
 
 constexpr std::size_t words_of_a_supernode = 3;
-/// Of the flow that leaves a supernode.
+/// A supernode feeds the logits directly if this share of the flow that leaves it goes straight to them.
 constexpr double least_direct_share = 1.0 / 3;
 
 std::string word_of(TokenId token, const Vocabulary& vocabulary) {

@@ -20,7 +20,7 @@ constexpr double roles_length = 1;
 constexpr double edges_length = 1;
 constexpr double effects_length = 2;
 constexpr double family_length = 0.5;
-/// Of the mean of a feature's effects on the logits.
+/// The share of a feature's mean effect on the logits that `centred_effects` subtracts.
 constexpr double removed_share = 0.8;
 constexpr std::int64_t part_keys = std::int64_t{1} << 32;
 constexpr std::int64_t inputs_key = role_key(Role::after, 0) + part_keys;
@@ -71,12 +71,12 @@ class FeatureVectors {
   }
 
   const AttributionGraph* graph_;
-  /// By node.
+  /// Indexed by node.
   std::vector<std::vector<MapEntry>> inputs_, outputs_;
   std::vector<std::vector<double>> effects_;
 };
 
-/// The keys of both rise.
+/// The inner product of two sparse vectors that are sorted by key.
 double sorted_product(std::span<const MapEntry> a, std::span<const MapEntry> b) {
   double sum = 0;
   for (std::size_t i = 0, j = 0; i < a.size() && j < b.size();) {
@@ -88,7 +88,8 @@ double sorted_product(std::span<const MapEntry> a, std::span<const MapEntry> b) 
   return sum;
 }
 
-/// Of unit vectors, and last of the origin, which is too heavy to move. To merge with it is to be in no group.
+/// Ward's merges of unit vectors and, as a last item, the origin, which is too heavy to move. A vector that merges with
+/// the origin is in no group.
 std::vector<WardMerge> merges_with_origin(const FeatureMap& vectors, std::vector<double> weights) {
   const Index count = vectors.rows();
   Eigen::MatrixXd products = Eigen::MatrixXd::Zero(count + 1, count + 1);

@@ -9,7 +9,7 @@
 namespace mechgraph {
 namespace {
 
-/// What was asked, with each group in it written as `spell` says.
+/// The intervention as it was asked, with each group in it written as `spell` says.
 std::string with_groups_spelled(const InterventionResult& experiment,
                                 const std::function<std::string(const AskedGroup&)>& spell) {
   const std::string asked = lower_case(experiment.asked);

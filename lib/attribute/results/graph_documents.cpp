@@ -21,7 +21,7 @@ std::string first_prediction(const InterventionOutcome& outcome) {
   return outcome.predicted ? first_change(outcome.predicted.value()) : "not in the graph";
 }
 
-/// The next token hangs on a prompt's end, and all chats start alike.
+/// The end of a prompt, which decides the next token. Its start says less, since all chats start alike.
 std::string prompt_ending(std::string_view prompt) {
   constexpr Index shown = 60;
   const Index excess = count_characters(prompt) - shown;

@@ -6,7 +6,7 @@
 namespace mechgraph {
 namespace {
 
-/// The numbers whose count is not 0, the highest first.
+/// The indices whose count is not 0, the highest count first.
 template <typename Count>
 std::vector<Index> most_frequent(const std::vector<Count>& counts) {
   std::vector<Index> numbers;
@@ -18,7 +18,7 @@ std::vector<Index> most_frequent(const std::vector<Count>& counts) {
 }
 
 std::vector<CensusNode> count_nodes(const EdgeGraph& graph, const std::vector<Circuit>& circuits) {
-  // Circuits, and edges in all of them.
+  // For each node: the circuits that have it, and its edges in all of them.
   std::vector<std::pair<Index, Index>> counts(graph.sources() + 1);
   for (const Circuit& circuit : circuits) {
     std::set<Index> nodes;
@@ -29,7 +29,7 @@ std::vector<CensusNode> count_nodes(const EdgeGraph& graph, const std::vector<Ci
       }
     }
   }
-  counts.front() = counts.back() = {};  // the input and the logits
+  counts.front() = counts.back() = {};  // the input and the logits are not counted
   std::vector<CensusNode> rows;
   for (const Index node : most_frequent(counts))
     rows.push_back({graph.node_name(node), counts[node].first, counts[node].second});
@@ -51,7 +51,7 @@ CensusResult describe_census(const EdgeGraph& graph, const std::vector<Circuit>&
                              const std::vector<Necessity>& necessities) {
   CensusResult result;
   result.nodes = count_nodes(graph, circuits);
-  // The circuits that have it, and those that need it.
+  // For each edge: the circuits that have it, and the circuits that need it.
   std::vector<std::pair<Index, Index>> counts(graph.edges());
   for (std::size_t i = 0; i < circuits.size(); ++i) {
     for (const Index edge : circuits[i].edges()) ++counts[edge].first;

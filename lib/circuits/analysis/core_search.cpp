@@ -12,7 +12,7 @@ namespace {
 
 /// Ranking the edges takes a pass for each, and so uses few prompts. A cut is checked on all.
 constexpr Index ranking_prompts = 32;
-/// When even the most harmless edge cannot go, so many of the next are tried.
+/// When even the most harmless edge cannot go, this many of the next are tried one by one.
 constexpr Index single_cuts = 8;
 constexpr std::size_t subsets_at_once = 4096;
 
@@ -23,14 +23,14 @@ class Searcher {
     result.constant_accuracy = baseline_accuracy(evaluate.prompts, evaluate.model->ablation(), empty);
   }
 
-  /// Until it has at most `size` edges, or none can go.
+  /// Cuts edges from the pool until it has at most `size`, or none can go.
   Circuit cut_down(Circuit pool, Index size);
   void try_subsets(const Circuit& pool);
 
   CoreSearch result{.trial = {.accuracy = -1}};
 
  private:
-  /// The least needed first.
+  /// The pool's edges, the least needed first.
   std::vector<Index> ranked_edges(const Circuit& pool);
   bool passes(const Circuit& circuit, const Trial& trial) const;
   void consider(const Circuit& circuit, const Trial& trial);
@@ -100,14 +100,14 @@ void Searcher::try_subsets(const Circuit& pool) {
   const EdgeGraph& graph = evaluate_.graph();
   const std::vector<Index> edges = pool.edges();
   for (Index size = 0; size <= std::ssize(edges) && (!result.found || result.best.size() >= size); ++size) {
-    // The last edges change fastest, and those need the least computed again.
+    // The last edges change fastest, since a change there needs the least computed again.
     std::vector<char> chosen(edges.size());
     std::fill_n(chosen.begin(), size, 1);
     std::vector<Circuit> subsets;
     for (bool more = true; more;) {
       Circuit subset(graph, false);
       for (std::size_t i = 0; i < edges.size(); ++i) subset.set(edges[i], chosen[i] != 0);
-      // One with a dead end computes the same as a smaller one.
+      // A subset with a dead end computes the same as a smaller one, and is skipped.
       if (without_dead_ends(graph, subset) == subset) subsets.push_back(std::move(subset));
       more = std::ranges::prev_permutation(chosen).found;
       if (more && subsets.size() < subsets_at_once) continue;

@@ -7,7 +7,8 @@
 namespace mechgraph {
 namespace {
 
-/// Bounds the memory of the gates, and is enough to pay for loading each batch.
+/// The circuits that are scored together. It bounds the memory of the gates, and is enough to pay for loading each
+/// batch.
 constexpr Index most_at_once = 128;
 
 std::vector<Gates> gates_of(std::span<const Circuit> circuits) {

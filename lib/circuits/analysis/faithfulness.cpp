@@ -5,7 +5,7 @@
 namespace mechgraph {
 namespace {
 
-/// In thousandths.
+/// The shares of the edges at which the curve is measured, in thousandths.
 constexpr std::array<Index, 10> shares{1, 2, 5, 10, 20, 50, 100, 200, 500, 1000};
 
 }  // namespace

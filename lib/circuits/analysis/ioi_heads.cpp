@@ -11,7 +11,7 @@ struct HeadClass {
   std::vector<std::pair<Index, Index>> heads;
 };
 
-/// Those of Wang et al. 2022, "Interpretability in the Wild", as ACDC lists them.
+/// The classes of heads of Wang et al. 2022, "Interpretability in the Wild", as ACDC lists them.
 const std::vector<HeadClass> classes{
     {"previous token", {{2, 2}, {4, 11}}},
     {"duplicate token", {{0, 1}, {0, 10}, {3, 0}}},

@@ -15,9 +15,9 @@ using Values = std::vector<double>;
 
 constexpr std::array cut_shares{0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.5, 0.9, 0.97};
 constexpr Index draws = 4;
-/// The last is as dense as a sheaf.
+/// The sizes of the sets that are matched, as shares of the edges. The last is as dense as a sheaf.
 constexpr std::array matched_shares{0.0003, 0.003, 0.03};
-/// The edges left for a match are the weaker ones, so it may take more.
+/// How many times as many edges a match may take as its target. Only the weaker edges are left for it.
 constexpr Index match_growth = 5;
 
 Values minus(Values a, const Values& b) {
@@ -102,7 +102,7 @@ EdgeEffects::EdgeEffects(const Evaluator& evaluate, const Circuit& allowed) : pr
   values_.resize(gates.size() * prompts_);
   Progress progress("effects", "prompts", mine.size());
   for (Index prompt = mine.begin; prompt < mine.end; ++prompt) {
-    // That loss is minus the logit difference.
+    // Negated, since `Loss::logit_diff` is minus the logit difference.
     const Gradient gradient =
         evaluate.model->gradient(evaluate.prompts.subspan(prompt, 1), gates, allowed, Loss::logit_diff);
     for (Index edge = 0; edge < std::ssize(gates); ++edge) values_[edge * prompts_ + prompt] = -gradient.gates[edge];

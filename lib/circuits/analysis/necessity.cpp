@@ -6,10 +6,10 @@
 namespace mechgraph {
 namespace {
 
-/// So that a loss of exactly the stated share counts.
+/// A margin, so that a loss of exactly the stated share counts.
 constexpr double rounding = 1e-9;
 
-/// The most frequent first.
+/// The edges that might stand in for `edge`, the most frequent in `others` first.
 std::vector<Index> candidates_for(const EdgeGraph& graph, Index edge, const Circuit& circuit,
                                   const std::vector<Circuit>& others, Index limit) {
   std::map<Index, Index> votes;

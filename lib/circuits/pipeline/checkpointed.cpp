@@ -57,7 +57,7 @@ void write_checkpoint(const Target& file, const std::vector<std::span<float>>& a
 }  // namespace
 
 Discovery run_checkpointed(Method& method, const CheckpointPlan& plan, const std::string& label) {
-  // No method has more steps than a float counts exactly.
+  // Kept as a float for the checkpoint. No method has more steps than a float counts exactly.
   float steps_done = 0;
   Curve curve(method.steps());
   // A step may move the method's arrays, so each use asks for them anew.

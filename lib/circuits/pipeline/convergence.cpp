@@ -12,7 +12,7 @@ ValidationScores validate(const Problem& problem, const Circuit& circuit) {
                               ? problem.training.first(std::min(most_training_prompts, problem.training.size()))
                               : problem.validation;
   const auto accuracy_of = [&](const Circuit& edges) {
-    // The mean comes in fp32.
+    // The accuracy comes in fp32, so round it to a whole number of items.
     const auto items = static_cast<double>(prompts.size());
     return std::round(problem.fit(prompts, edges, Loss::task).accuracy * items) / items;
   };

@@ -30,7 +30,7 @@ JobPlan plan_of(const Search& search) {
           .late_files = {ResultFolder::summary_file, ResultFolder().report_page()}};
 }
 
-/// One for each run.
+/// A stage for each run.
 std::vector<Stage> stages_of(const Search& search) {
   std::vector<Stage> stages;
   for (Index run = 0; run < search.settings.runs; ++run) {

@@ -112,7 +112,7 @@ CoreResult find_core_of(GivenCircuits& given, const CoreSettings& settings) {
   Experiment& experiment = given.experiment;
   GivenSetting setting = given.setting();
   const Evaluator test = on_unseen(given, Split::test, setting);
-  // It only chooses, so prompts that were trained on do no harm.
+  // Validation only makes a choice here, so prompts that were trained on do no harm.
   const Evaluator validation = experiment.evaluator(Split::validation);
   CoreResult result = describe_core(validation, test, given.circuits, experiment.allowed(), settings);
   static_cast<GivenSetting&>(result) = setting;

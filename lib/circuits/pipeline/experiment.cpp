@@ -85,7 +85,7 @@ Prompts Experiment::prompts(Split split) {
   };
   std::vector<Prompt>& found = prompts_[split] =
       task_.prompts(split, examiner, split == Split::train && ablation_ == Ablation::mean ? std::nullopt : enough_);
-  // After the split, so that every ablation has the same one.
+  // Prompts are dropped after the split, so that every ablation has the same split.
   if (ablation_ == Ablation::interchange)
     std::erase_if(found, [](const Prompt& prompt) { return prompt.corrupt.empty(); });
   comm_.agree([&] {

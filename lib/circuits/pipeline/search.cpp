@@ -5,7 +5,7 @@
 namespace mechgraph {
 namespace {
 
-/// The full model's results on so many of IOI's prompts, and on those of validation, fit into `FullPasses`.
+/// The full model's results on this many of IOI's training prompts, and on those of validation, fit into `FullPasses`.
 constexpr Index remembered_training_prompts = 300;
 
 /// Collective. Settles what the task must know when it is read.

@@ -12,7 +12,7 @@ namespace mechgraph {
 
 SearchRuns::SearchRuns(Search& search) : search_(&search), experiment_(&search.given.experiment) {
   if (search.settings.experiment.task.check == false) task_fault_ = experiment_->chance_finding();
-  // These are collective over all ranks the first time.
+  // Draw the prompts now: the first call is collective over all ranks, and a run may have only some.
   for (const Split split : {Split::train, Split::validation}) experiment_->prompts(split);
   Index left_out = 0;
   test_ = search.given.unseen(Split::test, left_out).prompts;

@@ -13,7 +13,7 @@ namespace mechgraph {
 namespace {
 
 constexpr Index most_checked_prompts = 400;
-/// A model that beats the baseline by this margin on the first so many prompts needs no more.
+/// A model that beats the baseline by `plain_margin` on the first `first_checked_prompts` is checked no further.
 constexpr Index first_checked_prompts = 32;
 constexpr double plain_margin = 0.1;
 constexpr Index checked_per_batch = 16;

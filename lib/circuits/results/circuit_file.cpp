@@ -78,7 +78,7 @@ void CircuitFile::locate_paths() {
   if (!record_.options) return;
   for (auto& [option, values] : *record_.options) {
     if (option != "model.name" && option != "task" && option != "exclude" && option != "avoid") continue;
-    // A string is a range of one value.
+    // A JSON string iterates as a range of one value.
     for (Json& name : values) {
       if (name.is_string()) name = located(name, option);
     }
@@ -155,7 +155,7 @@ std::string format_edge_list(const std::vector<std::string>& names, const std::o
   };
   std::string text = comments({"version", "model", "task", "ablation", "method", "options", "cfg", "search"});
   for (const std::string& name : names) text += name + "\n";
-  // These are long.
+  // These comments are long, and so follow the edges.
   return text + comments({"excluded", "excluded_files", "training_prompts", "validation_prompts"});
 }
 

@@ -67,7 +67,7 @@ class Chance {
 
  private:
   std::vector<Index> strata_;
-  /// The probabilities for one edge of each.
+  /// For one edge of each stratum, the probabilities of being in all circuits and in none.
   std::vector<double> in_all_, in_none_;
 };
 

@@ -5,7 +5,7 @@
 namespace mechgraph {
 namespace {
 
-/// Intersections, removals and the search, in passes over the test prompts for each circuit.
+/// The cost of the intersections, the removals and the search, in passes over the test prompts for each circuit.
 constexpr double passes_per_circuit = 8;
 constexpr const char* core_list = "core.txt";
 

@@ -5,7 +5,7 @@
 namespace mechgraph {
 namespace {
 
-/// Of the edges. The paper's Figure 3 runs from 5% to 60%.
+/// The shares of the edges that are kept. The paper's Figure 3 runs from 5% to 60%.
 constexpr std::array kept_shares{0.003, 0.01, 0.03, 0.05, 0.1, 0.2, 0.4, 0.6};
 
 struct TopEdgesPiece {
@@ -18,7 +18,7 @@ StudyPlan eap_names_plan(const CircuitStudySettings& settings, const Path& out) 
   for (DiscoverSettings& search : each_search(settings, {"ioi"}, "eap")) {
     search.runs = settings.runs(settings.sized(10, 2));
     search.rename = true;
-    // Then the seed, which draws the prompts too, gives every run the same ones.
+    // With no more training prompts than EAP uses, every run's seed draws the same ones.
     search.experiment.task.train_size = search.method.eap.prompts;
     // The authors' code has only zero ablation; EAP's own is interchange.
     for (const std::string& ablation : settings.ablations({"zero", "interchange"})) {

@@ -4,7 +4,7 @@
 namespace mechgraph {
 namespace {
 
-/// Two gradients, and the circuits of both tests.
+/// The cost of two gradients, and of the circuits of both tests.
 constexpr double passes_per_prompt = 60;
 
 Index prompts_of(const CircuitStudySettings& settings) {
@@ -13,7 +13,7 @@ Index prompts_of(const CircuitStudySettings& settings) {
 
 StudyPlan linearity_plan(const CircuitStudySettings& settings, const Path& /*out*/) {
   ExperimentSettings experiment = only_search(settings, {"ioi"}).experiment;
-  // No more need be drawn and examined.
+  // Draw and examine no more prompts than the study uses.
   experiment.task.train_size = experiment.task.test_size = prompts_of(settings);
   StudyPlan plan;
   for (const std::string& ablation : settings.ablations({"zero", "interchange"})) {

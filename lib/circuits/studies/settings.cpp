@@ -7,7 +7,7 @@
 namespace mechgraph {
 namespace {
 
-/// What the studies vary, and what has an option of its own here.
+/// The options that the studies vary, or that have a counterpart of their own here.
 const std::set<std::string> not_passed_on{"runs",
                                           "repel",
                                           "rename",

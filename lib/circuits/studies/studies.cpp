@@ -31,7 +31,7 @@ void require_distinct_folders(const StudyPlan& plan) {
   }
 }
 
-/// Those that affect results.
+/// The options that affect results.
 Options resolved_options(CircuitStudySettings& settings) {
   return without(without_machine_options(settings.options()), {"checkpoint-steps", "study.rediscover"});
 }
@@ -79,7 +79,7 @@ PreparedStudy::PreparedStudy(const Communicator& comm, std::vector<CircuitStudy>
 
   std::vector<Workload> workloads = plan.analysis;
   for (const SearchGroup& group : plan.groups) {
-    // The later ones need circuits that may not be there yet.
+    // Only a group's first search is checked: the later ones need circuits that may not be there yet.
     check_discovery(comm, group.front().settings, out.at(group.front().folder));
     for (const PlannedSearch& search : group) workloads.push_back(workload_of(search.settings));
   }

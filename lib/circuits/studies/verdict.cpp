@@ -6,7 +6,7 @@
 namespace mechgraph {
 namespace {
 
-/// From this uniqueness on, circuits count as one.
+/// At this uniqueness or more, the circuits count as one.
 constexpr double same_circuit = 0.5;
 
 UniquenessVerdict with_verdict(UniquenessVerdict figures, const std::string& verdict, const std::string& text) {

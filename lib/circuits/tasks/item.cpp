@@ -12,7 +12,7 @@ namespace {
 
 using AnswerTokens = std::vector<std::vector<TokenId>>;
 
-/// Those of the good answers, and then those of the bad.
+/// The tokens of the good answers, and then of the bad.
 AnswerTokens tokenize_answers(const TextItem& item, const Tokenizer& tokenizer) {
   AnswerTokens all;
   for (const std::vector<Answer>* answers : {&item.good, &item.bad}) {

@@ -206,7 +206,7 @@ std::uint64_t Task::key_of(const Prompt& prompt) const {
 }
 
 Split Task::split_of_built_in(const Prompt& prompt) const {
-  // By the prompt alone, so that what one task trains on is in no other task's test.
+  // The split depends on the prompt alone, so that what one task trains on is in no other task's test.
   return split_of_tenth(static_cast<Index>(key_of(prompt) % 10));
 }
 
@@ -276,7 +276,7 @@ std::vector<Prompt> Task::renamed(Prompts training, Index seed) const {
   for (const Prompt& original : training) {
     Random random(seed, "names", std::ssize(all));
     Prompt& prompt = all.emplace_back();
-    // This ends, since the prompt's own names are among the draws.
+    // The loop ends, since the prompt's own names are among the draws.
     while (prompt.tokens.empty() || split_of_built_in(prompt) != Split::train) {
       const std::vector<Index> order = random.permutation(std::ssize(names));
       prompt = original;

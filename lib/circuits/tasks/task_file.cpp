@@ -35,7 +35,7 @@ class FieldNames {
     use("bad", named.bad);
   }
 
-  /// Empty for a field that is not read.
+  /// Our name for a field. Empty for a field that is not read.
   std::string operator()(std::string_view name) const {
     const auto found = ours_.find(plain_field_name(name));
     return found == ours_.end() ? "" : found->second;
@@ -238,7 +238,7 @@ std::vector<TextItem> read_task_table(std::string_view text, const std::string& 
               shortened(content.substr(0, content.find_first_of("\r\n")), 200), accepted_layouts);
   }
   const std::vector<std::string>& columns = header->row.cells;
-  // As in "prompt, good, bad".
+  // Whether a space follows each separator, as in "prompt, good, bad".
   const bool is_padded = std::all_of(columns.begin() + 1, columns.end(),
                                      [](const std::string& column) { return column.starts_with(' '); });
   std::stringbuf input{std::string(text)};

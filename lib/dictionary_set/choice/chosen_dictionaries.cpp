@@ -21,7 +21,7 @@ struct RunOrigin {
 
   Path folder;
   RunSettings settings;
-  /// Empty if the activations came from elsewhere.
+  /// The dictionary's hash. Empty if the activations came from elsewhere.
   std::string sha256;
   Index d_sae;
   RunVerdict verdict;
@@ -38,10 +38,10 @@ std::vector<RunOrigin> origins_of(const std::vector<Path>& folders) {
 }
 
 struct Request {
-  /// Within its set, if it is of one.
+  /// The dictionary's name within its set, if it is in one.
   std::string name;
   DictionarySettings settings;
-  /// The run that it was taken from.
+  /// The run that the request was taken from. Null if the user named the dictionary.
   const RunOrigin* origin = nullptr;
 };
 
@@ -76,7 +76,7 @@ std::string model_of(const Request& request, const HubSettings& hub) {
   return locate_dictionary_files(request.settings, hub).claim_of_model().model;
 }
 
-/// By its name, or by its files if they are on this machine.
+/// Whether `name` stands for the model: by its name, or by its files if they are on this machine.
 bool is_the_model(const std::string& name, const PretrainedModel& model, HubSettings hub) {
   if (name.empty() || transformer_lens_name(name) == transformer_lens_name(model.resolved.name)) return true;
   hub.offline = true;

@@ -7,7 +7,7 @@
 namespace mechgraph {
 namespace {
 
-/// By its name or its hook.
+/// Finds a dictionary by its name or its hook.
 std::optional<Index> dictionary_named(std::string_view name, const ChosenDictionaries& dictionaries) {
   const auto& members = dictionaries.members();
   auto found = std::ranges::find(members, name, &ChosenDictionaries::Member::name);

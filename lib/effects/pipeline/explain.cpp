@@ -44,7 +44,7 @@ ExplainedCircuits::ExplainedCircuits(const Communicator& comm, const Device& dev
       fingerprint_(sha256(circuits_.fingerprint() + within_names[static_cast<std::size_t>(within_)])) {}
 
 Index ExplainedCircuits::estimated_bytes() const {
-  // Both the sums and the terms, if a third of a dictionary fires.
+  // The disk space for both the sums and the terms, if a third of a dictionary fires.
   constexpr Index bytes_per_feature = 8;
   Index bytes = 0;
   for (const Circuit& circuit : circuits_.given().circuits) {

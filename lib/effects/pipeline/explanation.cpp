@@ -14,10 +14,10 @@
 namespace mechgraph {
 namespace {
 
-/// The terms of an edge or a node that the page shows, and those of a whole circuit.
+/// How many terms the page shows of an edge or a node, and of a whole circuit.
 constexpr Index shown_terms = 8;
 constexpr Index shown_profile = 50;
-/// The last so many of the example.
+/// How many of the example's last tokens the attention patterns show.
 constexpr Index shown_tokens = 48;
 
 /// A row for each query, as far as it sees.

@@ -70,7 +70,7 @@ std::vector<Range> FeatureExperiment::cut(Prompts prompts, bool keeps_groups) {
   const Index longest = std::ssize(prompts.back().tokens);
   const Index per_token = PromptModel::bytes_per_token(dictionaries_.model().architecture,
                                                        std::ssize(dictionaries_.members()), longest, device_);
-  // Smaller than a batch of text, since its tape is written and read hundreds of times.
+  // Batches are smaller than those of text, since a batch's tape is written and read hundreds of times.
   std::vector<Range> batches =
       cut_prompts(prompts, device_.budget.rows(per_token, device_.traits().batch_tokens / 4), keeps_groups);
   comm_.agree([&] {

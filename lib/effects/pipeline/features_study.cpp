@@ -6,7 +6,7 @@
 namespace mechgraph {
 namespace {
 
-/// For each given circuit. About a dozen in all give a range for chance.
+/// How many random circuits to draw for each given one. About a dozen in all give a range for chance.
 Index random_circuits(const CircuitStudySettings& settings, Index circuits) {
   return settings.features.random.value_or(ceil_div(12, circuits));
 }
@@ -66,7 +66,7 @@ Json features_analysis(const StudyContext& context) {
     SplitCircuits circuits(context.comm, context.device, files, split_settings(settings, context.plan, ablation));
     FeatureOverlap(circuits, random, features_search(settings).seed).measure(*context.output, found);
   }
-  // As it will be read back, with null for NaN.
+  // Through text, so that the result is as it will be read back, with null for NaN.
   Json result = Json::parse(format_json_line(found));
   if (!groups.empty()) result["sets"] = context.sets({{groups.front().back()}});
   return result;

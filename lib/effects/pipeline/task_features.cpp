@@ -17,7 +17,7 @@ namespace {
 constexpr const char* effects_table = "effects.csv";
 constexpr const char* families_table = "families.csv";
 
-/// A row's last cell. `listed` is in the order of the table, and only its first ones are measured.
+/// The last cell of a table's row. `listed` is in the order of the table, and only its first entries were measured.
 template <typename Named>
 std::string true_effect_cell(const std::vector<Named>& listed, Index place) {
   const std::optional<double> effect = place < std::ssize(listed) ? listed[place].true_effect : std::nullopt;

@@ -55,7 +55,7 @@ bool CurrentNames::renew_family(const std::string& dictionary, Index family, std
   const auto found = known_.find(dictionary);
   if (is_unfit || found == known_.end()) return !is_unfit;
   const auto& [place, fingerprint] = found->second;
-  // Without a fingerprint, the name tells: it is made from the members.
+  // Without a fingerprint, the family's name tells whether it has changed, since it is made from the members.
   const bool stands =
       family >= 0 && family < group_count(names_.families(place)) &&
       (fingerprint ? fingerprint == names_.family_fingerprint(place) : name == names_.family_name(place, family));

@@ -6,7 +6,7 @@
 namespace mechgraph {
 namespace {
 
-/// The places of those sorted nodes whose key is this one.
+/// The range of the sorted nodes that have this key.
 template <typename Key, typename Projection>
 Range nodes_with(std::span<const GraphNode> nodes, const Key& key, const Projection& projection) {
   const auto found = std::ranges::equal_range(nodes, key, {}, projection);

@@ -30,14 +30,14 @@ Normalized normalize(const Tensor& x, DictionaryConfig::Normalization kind) {
   return {x, {}};
 }
 
-/// A batch's results, on the host.
+/// A batch's results, copied to the host.
 struct BatchResults {
   BatchResults(const CodeMatrix& codes, const Tensor& lengths, const Tensor& errors, const Tensor& sum,
                const Tensor& is_ordinary)
       : parts(copy_to_host(
             {codes.offsets, codes.features.to(at::kInt), codes.values, lengths, errors, sum, is_ordinary})) {}
 
-  /// Without zeros. With `skips_outliers`, their rows are empty.
+  /// The codes without zeros. With `skips_outliers`, the outliers' rows are empty.
   SparseCodes codes(bool skips_outliers) const {
     const auto is_ordinary = elements<bool>(parts[6]);
     return positive_codes(parts, [&](std::size_t row) { return is_ordinary[row] || !skips_outliers; });

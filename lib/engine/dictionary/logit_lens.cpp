@@ -17,7 +17,7 @@ Tensor logit_directions(const Checkpoint& checkpoint, const Hook& hook, std::opt
   const Architecture& model = checkpoint.architecture();
   Tensor rows = Head(checkpoint, {}).unembedding().weight;
   if (token) rows = rows.narrow(0, *token, 1);
-  // Centring is symmetric, so it may be done to these in place of the vector.
+  // Centring is symmetric, so it may be done to these rows in place of the vector.
   if (!model.rms_norm) rows.sub_(rows.mean(1, true));
   if (hook.point != z && hook.point != attn_unnormed && hook.point != mlp_unnormed) return rows;
 

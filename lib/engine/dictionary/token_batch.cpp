@@ -18,7 +18,7 @@ std::vector<Index> TokenBatch::unmasked(const InputRecipe& recipe, TokenId bos) 
 std::vector<TokenBatch> cut_into_batches(const Ragged<TokenId>& documents, const InputRecipe& recipe, TokenId bos,
                                          Index batch_tokens) {
   const Ragged<TokenId> pieces = recipe.pieces(documents, bos);
-  // Of equal size, so that none is a small and slow remainder.
+  // The batches are of equal size, so that none is a small and slow remainder.
   std::vector<TokenBatch> batches(ceil_div(pieces.total(), batch_tokens));
   for (Index piece = 0; piece < pieces.rows(); ++piece) {
     TokenBatch& batch = batches[pieces.offsets[piece] * std::ssize(batches) / pieces.total()];

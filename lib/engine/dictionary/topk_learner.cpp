@@ -14,7 +14,8 @@
 namespace mechgraph {
 namespace {
 
-/// Of the encoder's rows. Longer ones cost explained variance, and with shorter ones a few latents take over early.
+/// The starting length of the encoder's rows. Longer ones cost explained variance, and with shorter ones a few latents
+/// take over early.
 constexpr double first_encoder_length = 0.6;
 
 /// The nonzeros of a code matrix, grouped by feature.
@@ -79,7 +80,7 @@ DictionaryWeights TopKLearner::weights() const {
 CodeMatrix TopKLearner::encode(const Tensor& inputs, const Tensor& bias, const Sparsity& sparsity) const {
   const std::unique_ptr<const Ops> ops = device_.ops();
   const Tensor encoder = weights().encoder.to(operand_type(device_));
-  // The gradients are not written until afterwards.
+  // The gradients' memory serves as scratch space, since they are not written until afterwards.
   return encode_in_tiles(inputs, shape_.d_sae, device_, gradient_,
                          [&](const Tensor& operand, const Tensor& preactivations) {
                            ops->multiply(operand, encoder, bias, preactivations);

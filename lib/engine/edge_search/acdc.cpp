@@ -24,7 +24,7 @@ std::vector<Index> destination_order(const EdgeGraph& graph, bool shuffle_heads,
   return order;
 }
 
-/// A step is one destination.
+/// ACDC as a `Method`, with one step for each destination.
 class Acdc : public Method {
  public:
   Acdc(Problem problem, const AcdcSettings& settings)
@@ -50,7 +50,7 @@ class Acdc : public Method {
  private:
   void hold() { summed_loss_ = problem_.model->hold(problem_.share(prompts_), settings_.loss); }
   void measure_effects();
-  /// In the order in which they are tried.
+  /// The edges into a destination, in the order in which they are tried.
   std::vector<Index> candidates(Index destination) const;
   /// Returns the loss without the edges that went.
   double remove_harmless(std::span<const Index> all);
@@ -92,7 +92,7 @@ std::optional<Standing> Acdc::step(Index number) {
       number == 0 || destination == graph.mlp_destination(graph.layer_of_destination(destination));
   if (settings_.blocks && starts_layer) measure_effects();
   if (!reaches_logits(graph, gates_)[graph.node_of(destination)]) {
-    // None of these can change the loss.
+    // None of the edges into this destination can change the loss.
     std::fill_n(gates_.begin() + edges.begin, edges.size(), 0);
     return std::nullopt;
   }

@@ -38,7 +38,7 @@ class DiscoGp : public Method {
  private:
   struct Moment {
     Index number;
-    /// The same without the steps that waited, and its share of the schedule.
+    /// `clock` counts only the steps that did not wait, and `done` is its share of the schedule.
     Index clock;
     double done;
     bool waits;
@@ -46,11 +46,11 @@ class DiscoGp : public Method {
 
   Circuit open() const { return Circuit::where_positive(open_); }
   Circuit current() const;
-  /// Those of sparsity and of overlap, for each edge.
+  /// For each edge, its price for sparsity plus its price for overlap.
   std::vector<double> prices(double done) const;
   /// Returns the loss.
   double fidelity_step(Prompts batch, const Moment& now);
-  /// As in OASR, that is a second step of the same optimiser, with fresh noise.
+  /// As in OASR, this is a second step of the same optimiser, with fresh noise.
   void completeness_step(Prompts batch, const Moment& now);
   void freeze(Index clock);
 

@@ -6,8 +6,8 @@
 namespace mechgraph {
 namespace {
 
-/// In units of the loss. An edge without which the task fails is worth about ten times the highest price. It stays
-/// however many circuits have it, since that price limits their sum too.
+/// The prices are in units of the loss. An edge without which the task fails is worth about ten times the highest
+/// price. Such an edge stays however many circuits have it, since the highest price limits their sum too.
 constexpr double lowest_price = 1e-5;
 constexpr double highest_price = 0.05;
 /// The most that a price's logarithm moves in a step.

@@ -31,7 +31,7 @@ class EdgeGradients {
     }
   }
 
-  /// Undefined if none of its edges reaches the logits.
+  /// The summed gradient of a bundle. Undefined if none of its edges reaches the logits.
   Tensor sum_over(const Bundle& bundle) const {
     Tensor total;
     for (const Edges& edges : parts_of(bundle)) {

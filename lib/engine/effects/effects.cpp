@@ -31,7 +31,7 @@ BatchEffects::BatchEffects(PromptModel& model, Prompts prompts, Ablation ablatio
 }
 
 void BatchEffects::add_gradient(Hook hook, const Tensor& change, const Tensor& sum) {
-  // These change the next block's stream by the same amount, and have its gradient.
+  // A change at these hooks changes the next block's stream by the same amount, and so has its gradient.
   if (hook.point == Hook::Point::resid_post ||
       (hook.point == Hook::Point::mlp_out && model_->architecture().blocks[hook.layer].ends_with_mlp()))
     hook = {hook.layer + 1};

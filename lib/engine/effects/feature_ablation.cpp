@@ -5,7 +5,7 @@
 namespace mechgraph {
 namespace {
 
-/// What must be added to the activations.
+/// What must be added to the activations to ablate `part`.
 Tensor change_of(const PlacedDictionary& dictionary, const Reading& live, const Reading& replacement,
                  const AblatedPart& part) {
   const auto difference_of = [&](bool are_ablated) {

@@ -43,8 +43,8 @@ Index PromptModel::weight_bytes(const Architecture& model, const Device& device)
 }
 
 Index PromptModel::bytes_per_token(const Architecture& model, Index dictionaries, Index longest, const Device& device) {
-  // The streams of two passes, the keys and values of one, and at each dictionary the values, their replacements and a
-  // gradient.
+  // A token takes the streams of two passes, the keys and values of one, and at each dictionary the values, their
+  // replacements and a gradient.
   Index widest = model.d_model;
   for (const BlockSpec& block : model.blocks) widest = std::max(widest, block.mixer_width());
   const Index kept = (4 * model.layers() + 2 + 5 * dictionaries) * widest;

@@ -105,9 +105,9 @@ class IntervenedBatch {
   const PromptTrace* trace_;
   PassStart start_;
   Ragged<TokenId> sequences_;
-  /// Of each row.
+  /// Each row's position in the prompt.
   std::vector<Index> positions_;
-  /// Of each sequence.
+  /// Each sequence's last row.
   std::vector<Index> last_rows_;
   /// By layer.
   std::vector<std::vector<Placed>> clamps_;

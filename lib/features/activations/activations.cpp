@@ -11,7 +11,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Tokens and nonzeros together, on average.
+/// The size of a slice on average, in tokens and nonzeros together.
 constexpr Index slice_items = Index{1} << 20;
 
 struct SlicePlace {
@@ -34,7 +34,7 @@ Manifest describe_parts(const Path& folder) {
   Manifest manifest;
   Index position = 0;
   for (const Path& path : list_parts(folder)) {
-    // Where the parts lie in the run's own folder.
+    // If the parts lie in the run's own folder, pass over the run's other HDF5 files.
     if (std::ranges::count(RunFolder{}.data_files(), path.filename()) > 0 && KnownResults().contain(path)) continue;
     const PartReader part(path);
     if (part.file().text_attribute("fingerprint")) {
@@ -126,7 +126,7 @@ void Activations::survey() {
   std::vector<std::uint64_t> checksums(manifest_.parts.size());
   std::vector<Index> documents(manifest_.parts.size());
   std::vector<Index> nonzeros(manifest_.parts.size());
-  // An import has counted them once already.
+  // An import has counted the tokens once already.
   std::vector<Index>& counts = manifest_.token_counts;
   counts.clear();
   Progress progress("checking the activations", "tokens", manifest_.total().tokens);

@@ -27,7 +27,7 @@ struct EncodedRound {
   Slice slice;
   /// A flattened Reconstruction for each segment.
   Ragged<double> sums;
-  /// Over all ranks.
+  /// The round's tokens over all ranks.
   Index tokens = 0;
   StreamCursor next;
   Index masked = 0;
@@ -74,7 +74,7 @@ DueRound next_due_round(TokenStream& stream, const std::vector<StreamCursor>& st
   return due;
 }
 
-/// Collective. The least that any rank asks for.
+/// Collective. The next round's tokens for each rank: the least that any rank asks for.
 Index paced_tokens(const Communicator& comm, const Pace& pace, const std::vector<EncodedRound>& encoded,
                    double seconds) {
   const Index tokens = encoded.front().tokens;
@@ -106,7 +106,7 @@ class Collector {
   Output* out_;
   Communicator comm_;
   CollectionPlan plan_;
-  /// Its list of parts is complete on the root. Until `finish`, each rank has its own share of the token counts.
+  /// Only the root's list of parts is complete. Until `finish`, each rank has its own share of the token counts.
   Manifest manifest_;
   Index parts_ = 0;
   Reconstruction reconstruction_;  ///< on the root

@@ -62,7 +62,7 @@ struct Products {
   Moments of_a, of_b;
   /// By pair.
   std::vector<Index> sums;
-  /// One token's values of b, and else 0.
+  /// Scratch space: one token's values of side b by feature, and 0 elsewhere.
   std::vector<std::int32_t> dense;
 };
 

@@ -76,7 +76,7 @@ Manifest Manifest::from_json(const JsonFields& fields) {
     manifest.health = parse_result<Health>(fields.at("health"), fields.where());
   if (fields.has("explained_variance")) manifest.explained_variance = fields.get<double>("explained_variance");
   for (const Json& part : fields.at("parts")) manifest.parts.push_back(PartInfo::from_json({part, fields.where()}));
-  // In fp64, which is exact for true counts, and which no damaged ones overflow.
+  // Summed in fp64, which is exact for true counts, and which damaged counts cannot overflow.
   const double counted = std::accumulate(manifest.token_counts.begin(), manifest.token_counts.end(), 0.0,
                                          [](double sum, double count) { return sum + std::abs(count); });
   if (!manifest.fingerprint.empty() && counted != manifest.total().tokens) {

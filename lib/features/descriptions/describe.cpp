@@ -10,16 +10,16 @@
 namespace mechgraph {
 namespace {
 
-/// Their windows are drawn together, and their prompts held together.
+/// The features whose windows are drawn together, and whose prompts are held together.
 constexpr Index features_per_round = 512;
-/// Then the cause is not the feature, and more requests would only cost.
+/// After this many failures in a row the cause is not the feature, and more requests would only cost money.
 constexpr Index most_failures_in_a_row = 20;
 constexpr std::size_t most_causes_listed = 8;
 constexpr std::size_t promoted_tokens_shown = 5;
 
 class DescribeJob {
  public:
-  /// All must outlive it.
+  /// The run, the files and the settings must outlive the job.
   DescribeJob(const RunReader& run, OwnFiles& files, const DescribeSettings& settings)
       : run_(&run),
         settings_(&settings),
@@ -33,13 +33,13 @@ class DescribeJob {
   DescribeResult run(const std::vector<FeatureId>& features);
 
  private:
-  /// Those that this job is about.
+  /// The feature's descriptions that this job is about.
   std::vector<Description> descriptions_of(FeatureId feature) const;
   bool needs_writing(FeatureId feature) const;
   bool needs_scores(const Description& description) const;
-  /// At most.
+  /// The most requests that a feature can need.
   Index requests_for(FeatureId feature) const;
-  /// Those that need requests. Any that an earlier call has failed at come last, so that they hold up no others.
+  /// The features that need requests. Any that an earlier call has failed at come last, so that they hold up no others.
   std::vector<FeatureId> due_features(const std::vector<FeatureId>& features) const;
   void warn_of_other_inputs(const std::vector<FeatureId>& features) const;
 
@@ -50,7 +50,7 @@ class DescribeJob {
   void score(std::span<const FeatureId> features, const std::vector<FeatureSample>& samples);
   void ask(const std::string& model, const std::vector<std::string>& prompts,
            const std::function<void(Index, const ChatAnswer&)>& take);
-  /// Of an answer. `cause` follows a count, and is empty for a success.
+  /// Counts how an answer turned out. `cause` is worded to follow a count, and is empty for a success.
   void count_outcome(const std::string& cause);
 
   const RunReader* run_;
@@ -80,7 +80,7 @@ bool DescribeJob::needs_writing(FeatureId feature) const {
 }
 
 bool DescribeJob::needs_scores(const Description& description) const {
-  // The examples of one that was written from other windows may be among the tests.
+  // A description that was written from other windows is not scored, since its examples may be among the tests.
   if (settings_->sizes.tests == 0 || description.fingerprint.value_or(writing_) != writing_) return false;
   const DescriptionScores* scores = scores_by(description, result_.judge);
   return scores == nullptr || (settings_->again && scores->fingerprint != scoring_);

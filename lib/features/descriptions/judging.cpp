@@ -5,7 +5,7 @@
 namespace mechgraph {
 namespace {
 
-/// For each of the two tests, so that a useless description passes one of them at most once in twenty times.
+/// The level of each of the two tests, so that a useless description passes one of them at most once in twenty times.
 constexpr double significance = 0.025;
 
 double log_choose(Index all, Index chosen) {
@@ -37,7 +37,8 @@ bool is_mostly_answered(const Verdicts& a, const Verdicts& b) {
   return a.positives + a.negatives + b.positives + b.negatives >= a.unanswered + b.unanswered;
 }
 
-/// A judge may tell the windows apart without the description, as when only the right marks are on whole words.
+/// Whether a description passes a test. It must beat its control, since a judge may tell the windows apart without it,
+/// as when only the right marks are on whole words.
 bool passes(const Verdicts& own, const Verdicts& control) {
   return chance_of(own) <= significance && (std::isnan(control.accuracy) || own.accuracy > control.accuracy);
 }

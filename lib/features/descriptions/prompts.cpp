@@ -12,13 +12,13 @@ namespace {
 constexpr float strong_share = 0.25;
 constexpr std::string_view opening_mark = "⟦", closing_mark = "⟧";
 
-/// The corpus's own marks must not pass for ours.
+/// Takes ⟦ and ⟧ out of play, so that the corpus's own marks do not pass for ours.
 std::string without_marks(std::string_view bytes) {
   const std::string text = replace_all(replace_all(bytes, opening_mark, "["), closing_mark, "]");
   return printable(replace_all(replace_all(text, "\n", "\\n"), "\t", "\\t"));
 }
 
-/// Its runs of letters and digits, in lower case. The last may be empty.
+/// The answer's runs of letters and digits, in lower case. The last may be empty.
 std::vector<std::string> words_in(std::string_view answer) {
   std::vector<std::string> words(1);
   for (const char c : lower_case(answer)) {
@@ -37,7 +37,7 @@ std::optional<bool> as_verdict(const std::string& word) {
   return std::nullopt;
 }
 
-/// Without the quotes around the whole of it.
+/// The line without quotes or backticks around the whole of it.
 std::string_view unwrapped(std::string_view line) {
   line = trim(line);
   for (const std::string_view wrap : {"\"", "`"}) {

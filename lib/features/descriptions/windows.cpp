@@ -7,10 +7,11 @@
 namespace mechgraph {
 namespace {
 
-/// For each window that is needed. Some turn out to be copies, and of those drawn anywhere, some to have activations.
+/// How many windows are drawn for each that is needed. Some turn out to be copies, and some of those drawn anywhere
+/// have activations.
 constexpr Index spare_firing = 4, spare_quiet = 12;
 
-/// The windows of the lowest keys.
+/// Keeps the `size` windows with the lowest keys.
 class Reservoir {
  public:
   explicit Reservoir(Index size) : size_(size) {}
@@ -21,7 +22,8 @@ class Reservoir {
     if (std::ssize(kept_) > size_) kept_.pop_back();
   }
 
-  /// Those that are missing are left empty, so that the rest of `windows` have known places.
+  /// Appends the kept windows, padded with empty ones to the reservoir's size, so that later `windows` have known
+  /// places.
   void add_to(std::vector<SampledWindow>& windows) const {
     for (const Entry& entry : kept_) windows.push_back({entry.second});
     windows.resize(windows.size() + size_ - kept_.size());
@@ -139,7 +141,7 @@ std::vector<FeatureSample> WindowSampler::draw_firing(std::span<const FeatureId>
   return samples;
 }
 
-// By position, so that a short window is as rare among these as among those in which the feature fires.
+// Draws by position, so that a short window is as rare among these as among those in which the feature fires.
 std::vector<SampledWindow> WindowSampler::draw_anywhere(FeatureId feature) const {
   std::vector<SampledWindow> windows;
   Random random(seed_, "quiet windows", feature);

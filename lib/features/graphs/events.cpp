@@ -13,7 +13,7 @@ constexpr auto stronger = [](const Event& a, const Event& b) {
   return a.value != b.value ? a.value > b.value : a.position < b.position;
 };
 
-// Both set the graphs' events, and as their fraction the count of nonzeros.
+// This function and the next set the graphs' events, and put the count of nonzeros in place of the fraction.
 
 void keep_strongest(const Communicator& comm, const Activations& activations, const GraphSettings& settings,
                     std::vector<FeatureGraph>& graphs) {

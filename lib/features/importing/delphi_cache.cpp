@@ -89,7 +89,7 @@ DelphiCache::DelphiCache(const Path& folder) : folder_(module_folder(folder)) {
 }
 
 Index DelphiCache::first_entry(const SafetensorsFile& file, Index row) const {
-  // So that no entry is left outside, whatever its row.
+  // The first and the last range take in every entry beyond them, so that one with a bad row is read and refused.
   if (row == 0 || row == rows()) return row == 0 ? 0 : entries_of(file);
   const auto entries = std::views::iota(Index{0}, entries_of(file));
   const auto is_before = [&](Index entry) {

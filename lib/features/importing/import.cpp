@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// For each rank, in a part.
+/// The tokens that each rank adds to a part.
 constexpr Index part_tokens = 1 << 18;
 /// Parts without a manifest count as finished, so they wait in this folder until all are there.
 constexpr const char* staging_folder = "importing";
@@ -80,7 +80,7 @@ Manifest import_delphi(Output& out, const Path& cache_folder, const ModelSetting
   stage.dependents = names.made_from_graphs();
   stage.dependents.push_back(names.motifs());
   stage.dependents.insert(stage.dependents.end(), {names.config(), names.sources(), names.activations()});
-  // What is there stays until the whole cache has proved sound, so at first this only asks.
+  // The old files stay until the whole cache has proved sound, so at first this only previews the job.
   Output preview(comm, out.destination(), run_format, Locking::none);
   preview.start(plan);
   if (preview.due({stage}).empty()) {

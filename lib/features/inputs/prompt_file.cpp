@@ -39,7 +39,7 @@ Index PromptFile::read(DocumentOptions options, Text text, const std::function<v
     const std::string whole = replace_all(replace_all(read_text_file(path), "\r\n", "\n"), "\r", "\n");
     for (const std::string_view part :
          text == Text::one_prompt ? std::vector{std::string_view(whole)} : split(whole, '\n')) {
-      // Files that were joined with cat have a mark at each seam.
+      // Files that were joined with cat have a byte order mark at each seam.
       if (!part.empty()) add({std::string(without_byte_order_mark(part))});
     }
   }

@@ -16,10 +16,10 @@
 namespace mechgraph {
 namespace {
 
-/// For the buffers of BLAS, and the stacks and heaps of threads.
+/// The bytes left free for the buffers of BLAS, and the stacks and heaps of threads.
 constexpr double working_room = 5e8;
 
-/// On the root, whose memory counts.
+/// Whether to gather the whole kernel matrix. Call it on the root, which would hold the matrix.
 bool gathers(const KernelSettings& settings, Normalization normalization, Index n) {
   const double needed = static_cast<double>(n) * n * sizeof(float);
   const double left = memory_left();

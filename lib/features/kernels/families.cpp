@@ -14,7 +14,7 @@ namespace mechgraph {
 namespace {
 
 constexpr double plain_resolution = 3;
-/// Of Leiden. More would change a resample's communities far less than the resampling does.
+/// Leiden's iterations on a resample. More would change its communities far less than the resampling does.
 constexpr Index resample_iterations = 1;
 /// What cutting a resample holds for each of a feature's neighbours: the list, the network, and its first aggregate.
 constexpr Index cutting_bytes = 40;
@@ -59,7 +59,7 @@ Labels communities(const NeighborLists& neighbors, const FamilySettings& setting
   return leiden(neighbor_network(neighbors), settings.resolution.value_or(plain_resolution), Random(seed, "families"));
 }
 
-/// Features without a role are equal, but no twins.
+/// Each row's first twin. Features without a role have equal rows, but are not twins.
 Labels twins_in(const PackedMap& map) {
   Labels twins = map.first_equal_rows();
   for (std::int32_t row = 0; row < map.rows(); ++row) twins[row] = map[row].empty() ? row : twins[row];

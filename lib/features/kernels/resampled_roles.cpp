@@ -41,7 +41,7 @@ std::vector<Index> by_heaviest_token(const PackedMap& roles, Range rows) {
   return column(keyed, &std::pair<std::int32_t, Index>::second);
 }
 
-/// The sums are whole numbers below 2^24, and so exact in any order.
+/// The sums below are whole numbers under 2^24, and so exact in any order.
 template <typename Bytes>
 ByLane lane_products(std::span<const PackedMap::Entry> row, const Bytes* values, const std::int32_t* places,
                      const ByLane* own) {

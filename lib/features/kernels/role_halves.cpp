@@ -21,7 +21,7 @@ std::vector<Index> draw_pool(Index tokens, Index seed) {
   const Index count = std::min(tokens, pool_size);
   Random random(seed, "decoy positions");
   std::vector<Index> pool(count);
-  // One from each of equal stretches.
+  // Draw one position from each of `count` equal stretches of the corpus.
   for (Index i = 0; i < count; ++i) {
     const Range stretch{i * tokens / count, (i + 1) * tokens / count};
     pool[i] = stretch.begin + random.below(stretch.size());
@@ -55,7 +55,7 @@ struct RoleHalves::Scratch {
   explicit Scratch(Index vocabulary_size) : tally(vocabulary_size), values(vocabulary_size * HalfKey::parts) {}
 
   Tally<WeightedToken> tally;
-  /// By key, and all 0 between rows.
+  /// Indexed by key, and all 0 between rows.
   std::vector<float> values;
 };
 
@@ -72,7 +72,7 @@ RoleHalves::RoleHalves(const Communicator& comm, const Activations& activations,
   std::erase_if(pool_, [&](Index position) { return !activations.has_document(window(position).document); });
   const Range rows = events_.rows;
   const Index decoy_count = std::min(most_decoys, most_decoys_per_feature * std::ssize(own_similarity_));
-  // The decoys copy the features evenly, so the first one of a row is this.
+  // The decoys copy the features evenly, which gives the number of a row's first decoy.
   const auto first_decoy = [&](Index row) { return ceil_div(row * decoy_count, std::ssize(own_similarity_)); };
   std::vector<Row> mine(rows.size());
   std::vector<float> decoys(decoy_count);

@@ -11,7 +11,8 @@ namespace mechgraph {
 namespace {
 
 constexpr std::size_t examples_of_each = 3;
-/// Of the least score. A motif whose shortest form has less does not hold, since that name would be a guess.
+/// The share of the least score that a motif's shortest form must reach. Below it the motif does not hold, since its
+/// name would be a guess.
 constexpr double share_for_a_name = 2.0 / 3;
 /// A motif holds only if it is right in this many held-out blocks, and if chance would rarely make it right so often.
 constexpr std::size_t least_blocks = 2;
@@ -53,7 +54,7 @@ class Judge {
   }
 
  private:
-  /// With the prediction there.
+  /// A hit, with the motif's prediction there.
   using Judged = std::pair<Hit, float>;
 
   void add_examples(ScoredMotif& motif, MotifOutcome outcome, const std::vector<Judged>& all) const {
@@ -66,7 +67,7 @@ class Judge {
     }
   }
 
-  /// One from each of the first stretches that have any.
+  /// A wrong firing from each of the first stretches that have any.
   std::vector<Judged> first_wrong(MotifMatcher& matcher) const {
     std::vector<Judged> wrong;
     const auto wanted = std::min<std::size_t>(examples_of_each, std::llround(firings_) - right_.size());

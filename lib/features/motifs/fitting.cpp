@@ -10,7 +10,7 @@ namespace {
 
 /// By part. A target that is often active reads only as much of each part as should hold this many of its hits.
 constexpr std::array<double, part_count> hits_wanted{2000, 600, 1400};
-/// One that is active nearly everywhere must still see many documents.
+/// A target that is active nearly everywhere must still see many documents.
 constexpr double least_tokens_per_hit = 8;
 
 using Stretches = std::array<std::span<const MotifText::Stretch>, part_count>;
@@ -41,7 +41,7 @@ class MotifJob {
   /// Each rank's targets are cut into this many runs, of which it holds one at a time.
   int rounds(std::optional<Index> most_hits) const {
     const std::span<const Index> mine = expected_of(comm_.rank());
-    // As much as the events of the graphs may take.
+    // By default the hits may take as much room as the events of the graphs.
     const Index room = most_hits.value_or(std::max<Index>(2000 * std::ssize(mine), Index{1} << 24));
     return static_cast<int>(comm_.max(std::max<Index>(ceil_div(std::reduce(mine.begin(), mine.end()), room), 1)));
   }

@@ -5,12 +5,12 @@ namespace {
 
 /// A token that the search has not seen counts for this many that it has.
 constexpr double choice_weight = 2;
-/// Of what all items are worth together. An item that is worth less is dropped, even if there is room for it.
+/// A share of what all items are worth together. An item that is worth less is dropped, even if there is room for it.
 constexpr double least_worth = 0.0005;
 /// A name has at most this many items, from among the first that the search found.
 constexpr int name_items = 6;
 constexpr int name_candidates = 10;
-/// It has fewer while those reach this share of the whole motif's correlation.
+/// A name has fewer items as long as they reach this share of the whole motif's correlation.
 constexpr double useful_share = 0.9;
 
 /// Returns whether it has dropped the item that is worth least. It does so only if that is worth no more than `share`

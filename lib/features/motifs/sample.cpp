@@ -19,7 +19,7 @@ void for_each_drawn(Index count, double rate, const Visit& visit) {
   for (Index drawn = 0; (drawn + 0.5) * step < count; ++drawn) visit(static_cast<Index>((drawn + 0.5) * step));
 }
 
-/// Keeps that many items, those of the highest count.
+/// Keeps the `most` items of highest count.
 void keep_heaviest(std::vector<WeightedToken>& items, std::size_t most) {
   const auto end = items.begin() + static_cast<Index>(std::min(most, items.size()));
   std::ranges::partial_sort(items, end, {}, [](const auto& each) { return std::pair(-each.count, each.token); });

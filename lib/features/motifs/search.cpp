@@ -8,7 +8,7 @@ namespace {
 /// A number for each rule, and after the last rule one for a new rule.
 using Lanes = Eigen::Array<float, max_motif_rules + 1, 1>;
 
-/// Of the activations' sum of squares. The search ends when no item explains more.
+/// A share of the activations' sum of squares. The search ends when no item explains more.
 constexpr double least_gain = 0.0005;
 /// An item that starts a rule, or adds a condition to one, makes a motif harder to read, and must gain more.
 constexpr float handicap = 0.7F;
@@ -61,9 +61,9 @@ class Search {
     Lanes values = Lanes::Zero();
     float predicted = 0;
   };
-  /// Of one place, as sums over all tokens.
+  /// The sums over all tokens for one `ItemPlace`.
   struct Totals {
-    /// Of the square of `others`, and of its product with the residual.
+    /// The sums of the square of `others`, and of its product with the residual.
     Lanes squares = Lanes::Zero(), residual = Lanes::Zero();
     /// What the prior adds to an item's squares.
     Lanes prior = Lanes::Zero();
@@ -100,7 +100,7 @@ class Search {
     return best;
   }
 
-  /// Among the candidates that last gained at least this.
+  /// The best move among the candidates whose last gain was `least` or more.
   Move best_move(float least) {
     Move best;
     for (Index number = 0; number < std::ssize(tried_); ++number) {

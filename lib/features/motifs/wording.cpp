@@ -17,7 +17,7 @@ constexpr Index longest_word = 24;
 /// A condition that leaves less than this of a rule reads as required or forbidden, and not as more or less.
 constexpr float negligible = 0.25F;
 
-/// From `lowercase_word` on.
+/// The wording of each `ItemKind` from `lowercase_word` on.
 constexpr std::array<std::string_view, item_kind_count - 4> kind_phrases{"a lowercase word",
                                                                          "a capitalised word",
                                                                          "capitals",

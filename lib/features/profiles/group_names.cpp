@@ -16,12 +16,12 @@ namespace {
 
 constexpr std::size_t words_in_a_name = 4;
 constexpr Index longest_word = 24;
-/// Of the best word's score. A word below that would only blur the name.
+/// A share of the best word's score. A word that scores less would only blur the name.
 constexpr double least_score = 0.1;
 /// A label that nearly the whole corpus has says nothing.
 constexpr double least_label_lift = 1.2;
 
-/// Names get into figures, which get published.
+/// File names are kept out of groups' names, which get into figures that are published.
 bool is_file_name(const LabelTable& table, const Label& label) {
   return label.field == 0 && table.fields.front() == "file";
 }
@@ -30,7 +30,7 @@ std::string label_in_a_name(const std::string& value) {
   return shortened(printable(value), longest_word);
 }
 
-/// As if all tokens were equally common in the corpus.
+/// Turns tokens into words, as if all tokens were equally common in the corpus.
 std::vector<Word> words_of_tokens(const std::vector<Share>& tokens, const Vocabulary& vocabulary) {
   std::vector<Word> words;
   for (const auto& [token, share] : tokens) {

@@ -107,7 +107,7 @@ class Profiler {
     Draw draw;
   };
 
-  /// Each includes its upper end.
+  /// The interval that holds a value. Each interval includes its upper end.
   IntervalSums& interval_of(double value) {
     return intervals_.at(static_cast<std::size_t>(std::ceil(value / highest_ * interval_count)) - 1);
   }

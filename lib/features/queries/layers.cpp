@@ -30,7 +30,7 @@ struct HookPlace {
 
   std::string kind;
   Index block = 0;
-  /// Within the block.
+  /// The hook's order within its block.
   Index step = 0;
 };
 
@@ -39,7 +39,7 @@ struct SetLayer {
   /// With that of a transcoder's output.
   HookPlace place;
   std::string families;
-  /// Of all that its tables show.
+  /// A hash of all that the layer's tables show.
   std::string fingerprint;
 };
 
@@ -174,7 +174,7 @@ class LayerComparison {
 
   Output* out_;
   Path set_;
-  /// Within the output.
+  /// Relative to the output's folder.
   Path folder_;
   CompareSettings settings_;
   std::vector<SetLayer> layers_;

@@ -13,7 +13,7 @@ namespace {
 
 /// What a word counts for where it is not the item itself, but one of those that the item stands for.
 constexpr double within_a_class = 0.5;
-/// The same for an item that is looked for before the token.
+/// What a word counts for in an item that is looked for before the token.
 constexpr double before_the_token = 0.5;
 
 /// One word of a query.
@@ -31,7 +31,7 @@ class Sought {
     }
   }
 
-  /// As a whole word of a text that is case folded.
+  /// Whether the word occurs whole in `text`, which is case folded.
   bool is_in(std::string_view text) const {
     for (std::size_t at = text.find(word_); at != std::string_view::npos; at = text.find(word_, at + 1)) {
       if (!continues_word(text.substr(0, at), word_) && !continues_word(word_, text.substr(at + word_.size())))
@@ -40,7 +40,7 @@ class Sought {
     return false;
   }
 
-  /// From 0 to 1. The items that explain most were found first.
+  /// How much of the motif the word accounts for, from 0 to 1. The items that explain most were found first.
   double share_of(const Motif& motif) const {
     double best = 0;
     for (Index found = 0; const MotifTerm& term : motif.terms) {

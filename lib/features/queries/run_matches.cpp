@@ -59,7 +59,7 @@ std::vector<float> correlate_matches(const Communicator& comm, const RunReader& 
       of_b.emplace(b.read_activations());
     });
   } catch (const AgreedError&) {
-    return by_row;  // a run is often copied off a cluster without them
+    return by_row;  // a run is often copied off a cluster without its activations
   }
   const Correlated side_a{&of_a.value(), comm.from_root([&] { return a.graphs.peaks(); })};
   const Correlated side_b{&of_b.value(), comm.from_root([&] { return b.graphs.peaks(); })};

@@ -12,7 +12,7 @@ namespace {
 constexpr Index tokens_per_role = 8;
 constexpr Index members_listed = 15;
 
-/// The first of a list, each as `describe` gives it.
+/// The first items of a list, each as `describe` gives it.
 template <typename Item, typename Describe>
 std::string listed(const std::vector<Item>& list, Index count, const Describe& describe,
                    std::string_view separator = ", ") {

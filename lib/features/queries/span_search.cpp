@@ -79,7 +79,7 @@ class SpanMarker {
 
   const RunReader* run_;
   std::optional<SpanFinder> finder_;
-  /// By field.
+  /// For each field, the labels that the query asks for.
   std::map<Index, std::set<Index>> wanted_;
   Index spans_ = 0, tokens_ = 0;
 };

@@ -57,7 +57,7 @@ Nullable<std::string> explainer_of(const Path& file) {
 
 std::string explanation_in(const Path& file) {
   const std::string text = read_text_file(file, max_delphi_file_bytes);
-  // As a killed delphi leaves it.
+  // A killed delphi leaves an empty file.
   if (trim(text).empty()) return "";
   const Json json = parse_json(text, file.string());
   if (!json.is_string() && !json.is_null()) {

@@ -17,10 +17,10 @@ namespace {
 
 constexpr Index most_description_characters = 500;
 constexpr Index most_characters_as_name = 100;
-/// What a user has paid for must open, however much it is.
+/// Practically no limit: descriptions that a user has paid for must open, however many they are.
 constexpr Index max_description_file_bytes = Index{1} << 36;
 
-/// Higher is better. One that beats chance has over 0.5.
+/// Ranks a feature's descriptions; higher is better. One that beats chance has over 0.5.
 double merit_of(const Description& description) {
   double merit = description.may_name() ? 0 : -1;
   for (const DescriptionScores& scores : description.scores) {
@@ -96,7 +96,7 @@ Descriptions::Descriptions(const RunFolder& folder, const std::string& dictionar
 Descriptions::Descriptions(const RunFolder& folder, const Explanations& imported) {
   DescriptionFile file = DescriptionFile::read(folder.descriptions(), imported.dictionary);
   if (file.dictionary != imported.dictionary) file.descriptions.clear();
-  // An imported one stays in the file when its import is replaced, so that its scores come back with it.
+  // An imported description stays in the file when its import is replaced, so that its scores come back with it.
   std::map<std::pair<Index, std::string>, const Description*> stored;
   for (Description& description : file.descriptions) {
     description.text = as_description(description.text);

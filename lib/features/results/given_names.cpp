@@ -28,7 +28,7 @@ struct NameRecord {
 };
 MECHGRAPH_JSON(NameRecord, format, version, names_csv, rows)
 
-/// -1 for none.
+/// The column's index, or -1 if there is none.
 Index column_named(const std::vector<std::string>& header, std::string_view name) {
   const auto found =
       std::ranges::find_if(header, [&](const std::string& cell) { return lower_case(trim(cell)) == name; });
@@ -160,7 +160,7 @@ class NameBinder {
     return bound;
   }
 
-  /// The number that it has in this run, or -1, and for a family its overlap with the members that were named.
+  /// The entry's number in this run, or -1, and for a family its overlap with the members that were named.
   std::pair<Index, double> successor(const RememberedName& entry) const {
     if (entry.dictionary != dictionary_) return {-1, 0};
     return entry.members ? current_.heir_of(*entry.members) : std::pair(entry.number, 1.0);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr double least_linked_share = 1.0 / 3;
 
-/// By `from`, then by `to`.
+/// The links between two layers' families, sorted by `from` and then by `to`.
 std::vector<FamilyLink> link_families(const FamilyMatches& earlier, const FamilyMatches& later) {
   std::map<std::pair<Index, Index>, std::pair<double, double>> counts;
   for (std::size_t i = 0; i < earlier.own.size(); ++i) {
@@ -58,7 +58,7 @@ using Ties = std::map<Index, std::vector<Index>>;
 
 struct TieWords {
   const char* missing;
-  /// For one tie, to a family that has no other, and to one that has others.
+  /// The words for a single tie: to a family that has no other tie, and to one that has others.
   const char* one_to_one;
   const char* one_of_several;
   const char* several;

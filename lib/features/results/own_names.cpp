@@ -24,7 +24,7 @@ OwnNames::OwnNames(const GivenNames& given, const Descriptions& descriptions,
   }
   for (std::size_t feature = 0; feature < names_.size(); ++feature) {
     if (is_high_norm(high_norm_shares[feature])) names_[feature] = {high_norm_name, high_norm};
-    // Its scores are accuracies, which must not pass for a motif's correlation.
+    // A description's scores are accuracies, which must not pass for a motif's correlation.
     if (const std::span<const Description> own = descriptions.of(feature); !own.empty() && own.front().may_name())
       names_[feature] = {own.front().as_name(), description, NAN, as_description(own.front().llm.value_or(""))};
   }

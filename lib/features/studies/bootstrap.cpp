@@ -10,8 +10,8 @@
 namespace mechgraph {
 namespace {
 
-/// A resample's kernel PCA is taken within so many more of the whole sample's components than it needs. That leaves its
-/// axes free to turn and swap, at a cost that does not depend on the kernel.
+/// A resample's kernel PCA is taken within the whole sample's components: those that it needs, and this many more. That
+/// leaves its axes free to turn and swap, at a cost that does not depend on the kernel.
 constexpr Index spare_components = 30;
 
 Points principal_components(Points points, Index dimensions) {

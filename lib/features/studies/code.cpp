@@ -10,7 +10,7 @@
 namespace mechgraph {
 namespace {
 
-/// A feature's nodes, by CodeToken.
+/// How many of a feature's nodes are of each CodeToken.
 using CodeCounts = std::array<Index, 4>;
 
 /// Collective.
@@ -37,12 +37,12 @@ std::vector<CodeInCluster> code_ratios(const std::vector<CodeCounts>& counts, co
   return result;
 }
 
-/// Collective. They are kept, so that they are collected once.
+/// Collective. The activations on the Python corpus. They are kept, so that they are collected once.
 Activations python_activations(const Subject& subject, const DeviceSource& device) {
   RunSettings settings = subject.origin;
   settings.activations.clear();
   settings.corpus = {.synthetic = "python"};
-  // A run that has had its check had it on text that suits the dictionary.
+  // A run with a health check has had it on text that suits the dictionary, so it is not repeated on Python.
   if (subject.run.summary.health) settings.health_check = false;
   const Path folder = RunFolder{RunFolder{}.studies() / "python"}.activations();
   Output& out = *subject.out;
@@ -60,7 +60,7 @@ Activations python_activations(const Subject& subject, const DeviceSource& devic
 /// The run's features that are eligible on the Python corpus.
 struct OnPython {
   std::vector<Index> rows;
-  /// This rank's share of their graphs there.
+  /// This rank's share of those features' graphs on the Python corpus.
   std::vector<FeatureGraph> graphs;
   Labels types;
 };

@@ -1,4 +1,4 @@
-// Ours: whether a kernel says the same of a feature on the even documents as on the odd ones.
+// A study that the paper lacks: whether a kernel says the same of a feature on the even documents as on the odd ones.
 
 #include "base/strings.hpp"
 #include "features/kernels/role_halves.hpp"
@@ -48,7 +48,7 @@ double neighbor_overlap(const NeighborLists& even, const NeighborLists& odd) {
 /// What one half of the corpus says of the features.
 struct Grouping {
   NeighborLists neighbors;
-  /// Without resamples.
+  /// The families that are found without resamples.
   Labels families;
   /// Only for `role`, with resamples.
   Families consensus;

@@ -20,7 +20,7 @@ bool can_show(const Axis& axis, double value) {
   return std::isfinite(value) && (axis.scale != logarithmic || value > 0);
 }
 
-/// From an axis's values to pixels.
+/// Maps an axis's values to pixels.
 class Ruler {
  public:
   struct Tick {
@@ -137,7 +137,7 @@ void draw_series(Svg& svg, const Series& series, const Ruler& x, const Ruler& y,
   }
 }
 
-/// Returns its width. It lists what fits beside the plot.
+/// Returns the legend's width. It lists only the series that fit beside the plot.
 double draw_legend(Svg& svg, const std::vector<Series>& all, double x, double height) {
   std::vector<std::string> names;
   for (const Series& series : all) {

@@ -30,7 +30,7 @@ void upgrade_training_config(std::vector<Assignment>& values) {
 
 Json upgraded_training_record(Json record) {
   if (!record.is_object() || record.value("version", Json()) != "0.1.0") return record;
-  // They were counted on the held-out tokens, where rare latents pass for dead ones.
+  // The dead latents were counted on the held-out tokens, where rare latents pass for dead ones.
   record["dead_latents"] = nullptr;
   record.emplace("held_out_outliers", 0);
   return record;

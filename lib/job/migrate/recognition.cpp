@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A name in here stays, whatever later releases call the file.
+/// The file names in this class stay, whatever later releases call the files.
 class Recognizer {
  public:
   explicit Recognizer(Path folder) : folder_(std::move(folder)) {}
@@ -27,10 +27,10 @@ class Recognizer {
   bool find_circuit_studies();
   bool find_sweep();
   bool find_attribution_graphs();
-  /// Of `circuit features`, `circuit explain` and the study of features. Returns the format of a folder that has no
-  /// summary yet.
+  /// Finds the sums of `circuit features`, `circuit explain` and the study of features. Returns the format of a folder
+  /// that has no summary yet.
   std::string find_sums();
-  /// Returns its format.
+  /// Returns the set's format.
   std::string find_set();
   void find_report(const std::string& prefix);
   void find_job_files();
@@ -54,7 +54,7 @@ class Recognizer {
   /// `otherwise` stands in for a fingerprint that the file does not store.
   bool add_hdf5(const std::string& name, const char* format, const std::string& otherwise = "");
   bool add_study(const std::string& name, const char* format);
-  /// Their names end in the first 12 digits of their fingerprint.
+  /// Adds files whose names end in the first 12 digits of their fingerprint.
   bool add_named_by_fingerprint(const std::string& prefix, const char* pattern);
 
   Path folder_;

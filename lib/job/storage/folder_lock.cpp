@@ -116,7 +116,7 @@ FolderLock::FolderLock(const Path& folder, Permissions withheld, std::chrono::se
   for (int broken = 0; !create_exclusively(path_, owner_);) {
     const std::string holder = first_line(path_);
     if (broken < 3 && is_stale(path_, Owner::parse(holder), me)) {
-      // One that has just been let go needs no breaking.
+      // A lock that has just been released needs no breaking.
       if (!holder.empty()) break_lock(path_, holder, me);
       ++broken;
     } else if (std::chrono::steady_clock::now() < deadline) {

@@ -11,7 +11,7 @@
 namespace mechgraph {
 namespace {
 
-/// So that equal content gives equal bytes.
+/// Turns HDF5's time stamps off, so that equal content gives equal bytes.
 struct NoTimeStamps {
   static void apply(hid_t list) { H5Pset_obj_track_times(list, false); }
 };
@@ -108,7 +108,7 @@ Hdf5Writer::Unfinished<T> Hdf5Writer::start(const std::string& dataset, Index ro
   HighFive::DataSetCreateProps creation;
   creation.add(NoTimeStamps{});
   creation.add(NoFillPass{});
-  // As it is on several ranks, so that the file has the same bytes on one.
+  // Allocate early, as HDF5 does on several ranks, so that the file has the same bytes on one.
   creation.add(HighFive::AllocationTime(H5D_ALLOC_TIME_EARLY));
   const HighFive::DataSpace space(extent(total, columns));
   return {std::make_shared<HighFive::DataSet>(file_->createDataSet<Stored<T>>(dataset, space, creation)), columns,
@@ -166,7 +166,7 @@ void Hdf5Writer::commit() {
   file_.reset();
   comm_.barrier();
   comm_.on_root([&] {
-    // A job that has taken over the lock has removed it. Committing then says so.
+    // A job that has taken over the lock has removed the temporary file. Committing then says so.
     if (const Path& temporary = target_.value().temporary(); std::filesystem::exists(temporary)) {
       // Parallel HDF5 does not support variable-length strings, and those are the ones that h5py reads as str.
       HighFive::File file(temporary.string(), HighFive::File::ReadWrite, unlocked_access());

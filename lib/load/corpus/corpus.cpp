@@ -99,7 +99,7 @@ void Corpus::read_files(const Communicator& comm, const CorpusSettings& settings
 
 void Corpus::add_document(const DocumentRecord& document, Index number, Hasher& hasher) {
   hasher.add({document.digest.data(), document.digest.size()});
-  // The same content then gives other tokens in each form.
+  // With markers, the same content gives other tokens in each form.
   if (document.has_markers)
     hasher.add(document.form == CorpusDocument::Kind::text || document.form == CorpusDocument::Kind::stream ? "parted"
                                                                                                             : "whole");

@@ -14,7 +14,7 @@ struct Wording {
   std::string_view advice;
 };
 
-/// By kind.
+/// Indexed by `Kind`.
 constexpr std::array<Wording, 10> wordings{{
     {"skipped_texts", "skipped empty or null texts"},
     {"skipped_files", "skipped binary files",

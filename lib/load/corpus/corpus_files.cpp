@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Sorted. A link that leads back up ends in the system's "too many levels" error.
+/// A folder's entries, sorted. A link that leads back up ends in the system's "too many levels" error.
 std::vector<Path> entries_of(const Path& folder) {
   std::vector<Path> entries;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder.empty() ? "." : folder)) {
@@ -36,7 +36,7 @@ void add_files(const Path& path, std::vector<Path>& files) {
   for (const Path& entry : entries_of(path)) add_files(entry, files);
 }
 
-/// Of the rest of a pattern, below `path`.
+/// Adds the files below `path` that match the rest of a pattern, from `part` to `end`.
 void add_matches(const Path& path, Path::iterator part, const Path::iterator& end, std::vector<Path>& files) {
   if (part == end) {
     if (fs::exists(path)) add_files(path, files);
@@ -69,7 +69,7 @@ std::vector<Path> files_of(const Path& path) try {
   bad_input("cannot list the corpus {}: {}", path.string(), error.what());
 }
 
-/// One for all names of a file.
+/// A path that is the same for all names of a file.
 Path place_of(const Path& file) {
   std::error_code no_file;
   const Path place = fs::canonical(file, no_file);

@@ -35,7 +35,8 @@ std::string some_of(const Names& names) {
   return fmt::format("{}{}", fmt::join(names | std::views::take(20), ", "), names.size() > 20 ? ", ..." : "");
 }
 
-/// As `datasets` guesses them from their names: those of the commonest format, and of the training split if any is.
+/// The data files as `datasets` guesses them from their names: those of the commonest format, and of the training split
+/// if any is.
 Names guessed_files(Names files, std::size_t folder_length) {
   std::erase_if(files, [](const std::string& file) { return !is_data_file(file) && format_extension(file) != ".txt"; });
   static const std::regex training("(^|[-._ 0-9/])train(ing)?[-._ 0-9/]");

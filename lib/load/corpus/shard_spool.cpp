@@ -27,7 +27,7 @@ std::vector<T> read_items(std::istream& file, Index count) {
 
 ShardSpool::ShardSpool() {
   std::string path = fs::temp_directory_path() / "mechgraph-XXXXXX";
-  // Only its owner can open this.
+  // Only its owner can open a file that mkstemp makes.
   const int descriptor = ::mkstemp(path.data());
   if (descriptor < 0) cannot_write(fs::temp_directory_path(), errno);
   ::close(descriptor);

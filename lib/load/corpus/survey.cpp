@@ -53,7 +53,7 @@ class BlockReader {
 
   void start(std::span<const Extent> block) { rest_ = block; }
 
-  /// None at the end of the block.
+  /// The next records. Empty at the end of the block.
   std::vector<DocumentRecord> read() {
     std::vector<DocumentRecord> records;
     try {
@@ -109,11 +109,11 @@ class BlockReader {
   Index ahead_records_;
   std::span<const Extent> rest_;
   LastFile last_;
-  /// While within an extent.
+  /// Null unless an extent is being read.
   DocumentFile* file_ = nullptr;
 };
 
-/// Only a reading from the start can give the line's number.
+/// Reads the file from its start to throw its error, since only that can give the line's number.
 void refuse(const Path& path, const DocumentOptions& options) {
   const std::unique_ptr<DocumentFile> file = DocumentFile::open(path, options);
   while (file->next(whole_file.end)) {

@@ -6,7 +6,7 @@
 namespace mechgraph {
 namespace {
 
-/// A file may have several by name.
+/// The default chat template. A config may have several, each with a name.
 std::string default_template(const JsonFields& config) {
   if (!config.has("chat_template")) return "";
   if (!config.at("chat_template").is_array()) return config.get<std::string>("chat_template");

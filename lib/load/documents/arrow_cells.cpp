@@ -16,7 +16,7 @@ namespace mechgraph {
 namespace {
 
 constexpr int max_cell_depth = 32;
-/// Each takes 16 bytes once it is read.
+/// A value takes 16 bytes once it is read.
 constexpr Index max_cell_values = max_record_bytes / 16;
 
 template <typename Derived>

@@ -36,7 +36,7 @@ ChatMessage message_of(const JsonFields& fields) {
   return message;
 }
 
-/// Of a value that `holds_messages`.
+/// Turns any value that `holds_messages` into a list of messages.
 Json as_list_of_messages(const Json& value, std::string_view where) {
   if (value.is_array()) return value;
   const Json& roles = value.contains("role") ? value["role"] : value["from"];

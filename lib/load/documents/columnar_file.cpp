@@ -99,7 +99,7 @@ class ColumnarFile : public DocumentFile {
     return document_in(record, layout_, *options_, where);
   }
 
-  /// Rows count from 1.
+  /// Names a row for errors, counting from 1.
   std::string place_of(Index row) {
     const std::string column = fmt::to_string(fmt::join(fields_.front(), "."));
     if (group_ > 0 && groups_[group_].rows == 0)

@@ -30,7 +30,7 @@ CorpusDocument document_of_ids(const std::vector<Index>& integers, CorpusDocumen
   return kind == CorpusDocument::Kind::row ? row_of(ids, options) : CorpusDocument{.ids = std::move(ids), .kind = kind};
 }
 
-/// Then every second one is the upper half of an id, which is 0 or tiny.
+/// Whether the integers are wider ids read in halves. Then every second one is an upper half, which is 0 or tiny.
 bool are_halves(const std::vector<Index>& integers) {
   for (std::size_t i = 1; i < integers.size(); i += 2) {
     if (integers[i] > 3) return false;

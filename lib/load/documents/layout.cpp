@@ -8,7 +8,7 @@
 namespace mechgraph {
 namespace {
 
-/// "Input Ids" as input_ids.
+/// Turns "Input Ids" into input_ids.
 std::string plain_name(std::string_view name) {
   return replace_all(lower_case(trim(name)), " ", "_");
 }

@@ -27,7 +27,7 @@ bool looks_like_messages(std::string_view text, char quote) {
          ((has_key("role") && has_key("content")) || (has_key("from") && has_key("value")));
 }
 
-/// A table's cell, or a careless export, has a list of ids as a string.
+/// Parses a list of ids that a table's cell, or a careless export, has as a string.
 void restore_ids(Json& value, const std::string& name, std::string_view where) {
   if (!value.is_string()) return;
   const std::string text = value;
@@ -39,7 +39,7 @@ void restore_ids(Json& value, const std::string& name, std::string_view where) {
   value = trim(text).empty() ? Json() : Json(*ids);
 }
 
-/// The same for messages. Any other string stays as it is.
+/// Parses messages that are stored as a string. Any other string stays as it is.
 void restore_messages(Json& value, const std::string& name, std::string_view where) {
   if (!value.is_string()) return;
   const std::string text = value;

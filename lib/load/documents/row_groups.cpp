@@ -17,7 +17,7 @@
 namespace mechgraph {
 namespace {
 
-/// For all that the readers hold at once: a batch of Arrow, or Parquet's pages and the rows made from them.
+/// The limit on all that the readers hold at once: a batch of Arrow, or Parquet's pages and the rows made from them.
 constexpr Index max_unpacked_bytes = Index{1} << 31;
 constexpr Index batch_bytes = Index{1} << 20;
 constexpr Index max_batch_rows = 1024;
@@ -62,7 +62,7 @@ class ParquetGroups : public LibraryFile {
  public:
   explicit ParquetGroups(const Path& path) : LibraryFile(path, "Parquet") {
     parquet::ReaderProperties pages(capped_pool());
-    // Without these two, a whole row group is read into memory.
+    // Without these two settings, a whole row group is read into memory.
     pages.enable_buffered_stream();
     parquet::ArrowReaderProperties batches(/*use_threads=*/false);
     batches.set_pre_buffer(false);
@@ -96,7 +96,7 @@ class ParquetGroups : public LibraryFile {
   std::shared_ptr<arrow::RecordBatch> next_batch() override { return checked(batches_->Next()); }
 
  private:
-  /// With an empty path, all below these fields.
+  /// Adds the columns at `path` below these fields, or with an empty path all of their columns.
   void add_columns(const std::vector<parquet::arrow::SchemaField>& fields, std::span<const std::string> path) {
     for (const parquet::arrow::SchemaField& field : fields) {
       if (!path.empty() && field.field->name() != path.front()) continue;
@@ -159,7 +159,7 @@ class ArrowGroups : public LibraryFile {
     if (is_stream_) batch = checked(stream_->Next());
     if (!is_stream_ && unread_ >= 0)
       batch = checked(indexed_->ReadRecordBatch(static_cast<int>(std::exchange(unread_, -1))));
-    // The reader trusts the file's offsets.
+    // Arrow's reader trusts the file's offsets, so they are checked here.
     if (batch) check(batch->ValidateFull());
     return batch;
   }

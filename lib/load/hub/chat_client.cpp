@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t max_chat_bytes = std::size_t{1} << 22;
 constexpr std::chrono::seconds longest_asked_pause = 1h;
-/// For answers that are under way, and so paid for, when the work ends early.
+/// How long to wait for answers that are under way, and so paid for, when the work ends early.
 constexpr std::chrono::seconds grace = 10s;
 /// A server that has never answered is more likely misspelled than busy.
 constexpr Index retries_before_contact = 2;
@@ -45,7 +45,7 @@ Index count_at(const Json& json, const char* pointer) {
   return value.is_number() ? static_cast<Index>(std::clamp(value.get<double>(), 0.0, 1e9)) : 0;
 }
 
-/// Servers differ in where they put it.
+/// The error message in a response's body. Servers differ in where they put it.
 std::string complaint_in(std::string_view body) {
   const Json json = parsed_or_null(body);
   for (const char* pointer : {"/error/message", "/0/error/message", "/message", "/error", "/detail"}) {
@@ -54,7 +54,8 @@ std::string complaint_in(std::string_view body) {
   return std::string(trim(body));
 }
 
-/// Some servers leave it in the text. The opening tag may have been part of the prompt.
+/// The text without the model's reasoning, which some servers leave in. The opening tag may have been part of the
+/// prompt.
 std::string without_reasoning(std::string_view text) {
   constexpr std::string_view end = "</think>";
   if (const std::size_t at = text.rfind(end); at != std::string_view::npos) text.remove_prefix(at + end.size());
@@ -67,7 +68,7 @@ std::string completions_path(std::string path) {
   return (path.empty() ? "/v1" : path) + "/chat/completions";
 }
 
-/// What the threads that ask hand to the one that has called.
+/// Hands answers from the threads that send requests to the thread that called `ask`.
 class Mailbox {
  public:
   using Letters = std::vector<std::pair<Index, ChatAnswer>>;
@@ -158,7 +159,7 @@ ChatClient::ChatClient(ChatSettings settings)
 }
 
 std::string ChatClient::without_key(std::string_view text) const {
-  // A shorter one is a stand-in such as "none", which is also a word.
+  // A key of under 8 characters is a stand-in such as "none", which is also a word.
   return key_.size() < 8 ? std::string(text) : replace_all(text, key_, "[key]");
 }
 

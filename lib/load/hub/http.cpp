@@ -52,7 +52,7 @@ class Request {
     return answer;
   }
 
-  /// Throws only if there is none.
+  /// The response, whatever its status. Throws only if there is no response.
   HttpResponse any_response(CURLcode result) const {
     if (result != CURLE_OK && result != CURLE_HTTP_RETURNED_ERROR) {
       throw NetworkError(error_.front() == '\0' ? curl_easy_strerror(result) : error_.data());
@@ -72,7 +72,7 @@ class Request {
 
  private:
   std::optional<std::chrono::seconds> asked_wait(const HttpResponse& answer) const {
-    // As in `"api";r=0;t=55`. Every answer of the hub has it, and its seconds are rounded down.
+    // RateLimit looks like `"api";r=0;t=55`. Every answer of the hub has it, and its seconds are rounded down.
     const std::string limit = answer.status == 429 ? answer.header("ratelimit") : "";
     for (const std::string_view part : split(limit, ';')) {
       const std::optional<Index> seconds =
@@ -165,7 +165,7 @@ HttpResponse http_download(const std::string& url, const std::string& token, con
 
 HttpResponse http_post(const std::string& url, const std::string& token, std::string_view json,
                        const PostLimits& limits) {
-  // Else a long body waits for the server's leave, which not all give.
+  // Without this header a long body waits for "100 Continue", which not all servers send.
   const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
       curl_slist_append(curl_slist_append(nullptr, "Content-Type: application/json"), "Expect:"), curl_slist_free_all);
   BoundedBody body{.most = limits.answer_bytes};

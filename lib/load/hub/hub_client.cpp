@@ -90,7 +90,7 @@ HttpResponse ask(const HubSettings& hub, std::string& url,
   return response;
 }
 
-/// Of the next page, from a Link header. Only the query is taken, so that the token goes to no other host.
+/// The query of the next page, from a Link header. Only the query is taken, so that the token goes to no other host.
 std::string next_query(const HttpResponse& response) {
   const std::string links = response.header("link");
   for (const std::string_view link : split(links, '<')) {

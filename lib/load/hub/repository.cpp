@@ -170,7 +170,8 @@ std::string Repository::sha256(const std::string& relative) {
   if (!local_ && blob.parent_path().filename() == "blobs" && blob.filename().string().size() == 64)
     return blob.filename();
   const Path path = fs::canonical(file(relative));
-  // Each dictionary of a set asks for its model's hash. A small file may change twice within one tick of the clock.
+  // Hashes are cached, since each dictionary of a set asks for its model's. A small file may change twice within one
+  // tick of the clock.
   static std::map<std::tuple<Path, std::uintmax_t, fs::file_time_type>, std::string> known;
   if (fs::file_size(path) < 1 << 24) return sha256_of_file(path);
   std::string& hash = known[{path, fs::file_size(path), fs::last_write_time(path)}];

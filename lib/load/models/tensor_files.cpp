@@ -11,7 +11,7 @@
 namespace mechgraph {
 namespace {
 
-/// Such a chunk is converted and checked while it is still in cache.
+/// A chunk of this size is converted and checked while it is still in cache.
 constexpr Index chunk_bytes = Index{1} << 22;
 
 class NpzFile {
@@ -48,7 +48,7 @@ class NpzFile {
 
  private:
   ZipFile archive_;
-  /// With the name of its member.
+  /// Each array's member of the archive, and its header.
   std::map<std::string, std::pair<std::string, NpyHeader>> arrays_;
 };
 

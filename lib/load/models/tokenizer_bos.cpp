@@ -49,7 +49,7 @@ TokenId bos_of_model(ModelFiles& files, const Architecture& config) {
     const Json json = read_json(*file);
     named = tokens_named_in({json, *file})["bos_token"];
   }
-  // Each dictionary of a set asks.
+  // Cached, since each dictionary of a set asks for the BOS.
   static std::map<std::tuple<Path, std::uintmax_t, std::filesystem::file_time_type, std::string>, std::optional<Index>>
       known;
   const std::tuple key(*tokenizer, file_size(*tokenizer), last_write_time(*tokenizer), named);

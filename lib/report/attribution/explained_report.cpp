@@ -43,7 +43,7 @@ Json drawn_details(const EdgeGraph& graph, const ExplainedCircuit& entry, const 
           {"within", entry.within},     {"pages", pages}};
 }
 
-/// Returns its address.
+/// Returns the page's address.
 std::string write_profile_page(Report& report, const ExplainedCircuit& circuit, const RunPages& pages) {
   Table fits{{"dictionary", "where the edges are scored", "in the full model"}};
   for (const DictionaryFit& fit : circuit.dictionaries)

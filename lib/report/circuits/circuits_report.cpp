@@ -79,7 +79,7 @@ void add_study_page(Report& report, const Path& folder, const std::string& study
 Path write_circuit_files_report(const std::vector<Path>& files, OwnFiles& out, const Path& place) {
   const CircuitSet set = read_circuits(files);
   Report report(out, place);
-  // What a report of features has left in this place.
+  // Remove what a report of features has left in this place.
   for (const char* name : {"atlas", "maps"}) ReportFiles(out, place, name).remove_all();
   report.link("Circuits", add_set_page(report, "circuits", set));
   return report.finish();

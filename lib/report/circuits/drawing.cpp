@@ -15,7 +15,7 @@ constexpr double port_pitch = 15;
 constexpr double legend_height = 24;
 constexpr std::array port_names{"q", "k", "v"};
 
-/// From 0 for the input: a layer's heads, then its MLP.
+/// A node's level in the drawing: 0 for the input, and then for each layer its heads and its MLP.
 Index level_of(const EdgeGraph& graph, Index node) {
   if (node == 0) return 0;
   const Index layer = (node - 1) / (graph.shape().heads + 1);
@@ -47,7 +47,7 @@ class ScoreScale {
 
   bool is_scored() const { return highest_ > 0; }
   float score(Index edge) const { return scores_.empty() ? 0 : scores_[edge]; }
-  /// From 0.5 to 6 in steps of a half. 0 without scores.
+  /// An edge's width, from 0.5 to 6 in steps of a half. 0 without scores.
   double width(Index edge) const {
     return is_scored() ? (1 + std::round(11 * std::abs(score(edge)) / highest_)) / 2 : 0;
   }

@@ -6,7 +6,7 @@
 namespace mechgraph {
 namespace {
 
-/// Those on which all the records agree.
+/// The settings on which all the records agree.
 Facts settings_of(const std::vector<CircuitRecord>& records) {
   const auto agreed = [&](std::string (*value_in)(const CircuitRecord&)) {
     const std::string first = value_in(records.front());

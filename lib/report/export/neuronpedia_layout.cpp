@@ -26,7 +26,7 @@ std::string batch_file(const char* table, Index batch) {
   return fmt::format("{}/batch-{}.jsonl.gz", table, batch);
 }
 
-/// Any threads may share one.
+/// Writes a feature's rows of Neuronpedia's tables. Several threads may share one.
 class NeuronpediaRows {
  public:
   NeuronpediaRows(const ExportSource& source, const NeuronpediaId& id)
@@ -83,7 +83,8 @@ class NeuronpediaRows {
       JsonText json = start(feature);
       json.key("id").text(row_id(feature, "e" + sha256(text).substr(0, 8))).key("authorId").text(neuronpedia_bot);
       json.key("description").text(text).key("notes").text(notes);
-      // Its column for the model takes only those that its database lists. It ignores a key that is no column.
+      // Neuronpedia's column for the model takes only those that its database lists. It ignores a key that is no
+      // column.
       lines += json.key("mechgraph").raw(format_json_line(author)).close('}').str() + "\n";
     };
     add(run.given_names.of_feature(feature.name.feature), {export_source}, "A name that was given in mechgraph");
@@ -107,7 +108,7 @@ class NeuronpediaRows {
     return json;
   }
 
-  /// The same in each export, so that importing one again adds no copies.
+  /// A row's id is the same in each export, so that importing one again adds no copies.
   std::string row_id(const ExportedFeature& feature, const std::string& item) const {
     return fmt::format("mg{}f{}{}", salt_.substr(0, 12), feature.name.feature, item);
   }
@@ -127,7 +128,8 @@ class NeuronpediaRows {
   std::string salt_;
 };
 
-/// By file. Its import makes these rows only where it lacks them. A run does not know its model's sizes.
+/// The records, by file. Neuronpedia's import makes these rows only where it lacks them. A run does not know its
+/// model's sizes.
 std::map<std::string, Json> neuronpedia_records(const RunReader& run, const NeuronpediaId& id) {
   const Json shared{{"creatorId", neuronpedia_bot}, {"visibility", "UNLISTED"}};
   const std::string set = id.source_set();
@@ -195,7 +197,7 @@ void write_neuronpedia_layout(Output& out, const ExportSource& source, const Neu
           source.texts_of(batch, {std::bind_front(&NeuronpediaRows::feature_row, &rows),
                                   std::bind_front(&NeuronpediaRows::activation_rows, &rows),
                                   std::bind_front(&NeuronpediaRows::explanation_rows, &rows)});
-      // Its import fails on a file without a line.
+      // Neuronpedia's import fails on a file without a line.
       for (std::size_t i = 0; i < texts.size(); ++i) {
         if (!texts[i].empty()) write_file(shared.target(batch_file(neuronpedia_tables.at(i), batch)), gzip(texts[i]));
       }

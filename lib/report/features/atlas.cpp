@@ -19,7 +19,7 @@ std::string atlas_fingerprint(const RunReader& run) {
   return fingerprint_of(inputs.dump(), {});
 }
 
-/// Collective. A run is often copied off a cluster without them.
+/// Collective. None if the activations are missing, since a run is often copied off a cluster without them.
 std::optional<Activations> open_activations(const Communicator& comm, const RunReader& run) {
   std::string cause = fmt::format("{} no longer holds the activations of these graphs", run.activations().string());
   try {
@@ -41,7 +41,7 @@ Json duplicate_data(const RunReader& run) {
   return pairs;
 }
 
-/// Collective. They have the families' names, and so are drawn again when one changes.
+/// Collective. The maps show the families' names, and so are drawn again when one changes.
 void write_maps(Output& out, const Path& folder, const RunReader& run) {
   const Communicator& comm = out.comm();
   std::optional<ReportFiles> files;

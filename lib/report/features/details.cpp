@@ -65,12 +65,11 @@ struct ShownNeighbors {
   KernelInputs inputs;
   NeighborLists lists;
   Path file;
-  /// Empty if the file has the reasons.
+  /// The feature map, to compute the reasons from. Empty if `file` has the reasons.
   PackedMap map;
 };
 
-/// For each of those rows its graph, its profile, and its neighbours by each kernel. The passages start at the row
-/// `first`.
+/// For each of `rows` its graph, its profile, and its neighbours by each kernel. The passages start at the row `first`.
 std::vector<std::string> describe_features(const RunReader& run, Range rows, Index first, const FeatureData& data,
                                            const std::vector<ShownNeighbors>& maps) {
   const std::vector<FeatureGraph> graphs = run.graphs.read(rows);
@@ -140,7 +139,7 @@ WrittenDetails write_details(Output& out, const Path& folder, const RunReader& r
   stages.reserve(partition.count);
   for (Index chunk = 0; chunk < partition.count; ++chunk)
     stages.push_back({chunk_name(chunk), folder / files.emplace_back(ReportFiles::data_file(chunk_name(chunk)))});
-  // None is retired first: each is read before it is replaced.
+  // No old file is retired first, since each is read before it is replaced.
   const SharedFiles shared = out.share(stages);
   Index kept_tokens = 0;
   comm.agree([&] {

@@ -17,7 +17,7 @@ constexpr Index texts_in_a_label = 3;
 /// A smaller share of a word or a label is not worth finding.
 constexpr double least_searched_share = 0.02;
 
-/// In a report with a preview, the search has so many rows for each text.
+/// In a report with a preview, the search has at most this many rows for each text.
 constexpr Index most_postings = 300;
 
 /// From texts to the rows that have them.
@@ -94,7 +94,7 @@ class Indexes {
     return index;
   }
 
-  /// Leaves no postings.
+  /// The search's data as JSON. Consumes the postings.
   std::string take_search() {
     JsonText json;
     tokens_.write(json.open("{").key("tokens"));
@@ -111,7 +111,8 @@ class Indexes {
   }
 
  private:
-  /// Numbers among `texts_` of what it fires on. Where that is a part of a character, of its words.
+  /// The numbers in `texts_` of the tokens that a feature fires on, or of its words where a token is a part of a
+  /// character.
   std::vector<Index> label_of(const Profile& profile) {
     std::vector<std::string> texts;
     for (const Share& token : profile.tokens | std::views::take(texts_in_a_label))
@@ -143,8 +144,8 @@ class Indexes {
     }
   }
 
-  /// Those that tell features apart, the user's first. Their `values` come by how many features each leads, and `of`
-  /// has for each row the place of the value that holds most of its activation, or -1.
+  /// The label fields that tell features apart, the user's first. Their `values` come by how many features each leads,
+  /// and `of` has for each row the place of the value that holds most of its activation, or -1.
   Json fields(const std::vector<Index>& rows) const {
     const LabelTable& table = run_->label_table();
     Json fields = Json::array();

@@ -8,7 +8,8 @@
 namespace mechgraph {
 namespace {
 
-/// With the names that the members' reports show now. None if there is none of the set's present runs and families.
+/// The set's lineage, with the names that the members' reports show now. None unless it is of the set's present runs
+/// and families.
 std::optional<Lineage> current_lineage(const Path& set, const Path& own_report,
                                        const std::function<Path(const std::string&)>& report_of) {
   const Path file = RunFolder{set}.comparisons() / lineage_file;

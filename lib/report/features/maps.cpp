@@ -19,7 +19,7 @@ constexpr Index prototypes_shown = 10;
 /// The page gets coordinates as whole numbers of at most this size.
 constexpr double grid = 9999;
 
-/// Below this, a family is one of several ways to cut its region.
+/// A family of lower stability is only one of several ways to cut its region.
 constexpr double least_stability = 0.5;
 
 /// From "de: ≈für, die, zu (more after a line end)" it makes "de: für, die". The map has room for little else.
@@ -59,7 +59,7 @@ std::vector<Index> high_norm_families(const RunReader& run, const Families& fami
   return found;
 }
 
-/// Of every `stride`th row. The prototypes come as the best first.
+/// The groups for the page, with only every `stride`th row. Each group's prototypes come best first.
 Json describe_groups(const Families& groups, const std::vector<std::string>& labels,
                      std::vector<std::vector<Index>> prototypes, Index stride) {
   for (std::vector<Index>& rows : prototypes) {

@@ -40,7 +40,7 @@ void add_motif_examples(const RunReader& run, Range rows, std::vector<Passages::
   }
 }
 
-/// Collective. Their places and tokens, without the activations on them.
+/// Collective. The contexts' places and tokens, without the activations on them.
 Passages cut_passages(const Communicator& comm, const Activations& activations, const RunReader& run, Range rows) {
   std::vector<Passages::OfFeature> features(rows.size());
   PositionSet positions;
@@ -112,7 +112,7 @@ Passages find_passages(const Communicator& comm, const Activations& activations,
 
   struct Filling {
     Passages::OfFeature* feature = nullptr;
-    /// Its contexts before this one end before the activations that are still to come.
+    /// The feature's contexts before this one end before the activations that are still to come.
     std::size_t next = 0;
   };
   std::vector<Filling> by_id(activations.manifest().d_sae);

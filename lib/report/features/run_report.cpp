@@ -65,7 +65,7 @@ void add_health(Page& page, const RunReader& run) {
     page.warning("The activations came without a vocabulary.json, so tokens are shown by id and have no type.");
 }
 
-/// For each its feature, its text, whether it may name the feature, and lines about it.
+/// For each description: its feature, its text, whether it may name the feature, and lines about it.
 Json description_data(const Descriptions& descriptions) {
   Json rows = Json::array();
   for (const Description& each : descriptions.all())
@@ -130,7 +130,7 @@ Path write_run_report(Output& out, const Path& run_folder, const RunReportSettin
     report->link("Families", "family");
     report->link("Duplicates", "duplicates");
     add_paper_page(*report, run);
-    // Their tables have the families' words.
+    // The tables of these pages show the families' words, which are the corpus's text.
     if (has_text) {
       add_study_page(*report, run);
       add_comparison_page(*report, run, settings.comparisons);
