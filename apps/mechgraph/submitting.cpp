@@ -7,9 +7,9 @@ namespace {
 
 struct SubmitResult {
   std::vector<SentJob> jobs;
-  /// An estimate of what they will write.
+  /// An estimate of what the jobs will write.
   Index bytes;
-  /// Only of a command that runs a model.
+  /// Set only for a command that runs a model.
   std::optional<JobCost> cost;
 };
 MECHGRAPH_JSON(SubmitResult, jobs, bytes, cost)

@@ -27,7 +27,7 @@ Index shared_limit() {
   return std::min(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE), cgroup_memory_limit());
 }
 
-/// This process's, in bytes.
+/// This process's use of memory, in bytes.
 struct Usage {
   Usage() {
     Index unused = 0;

@@ -12,7 +12,7 @@ namespace mechgraph {
 
 SearchRuns::SearchRuns(Search& search) : search_(&search), experiment_(&search.given.experiment) {
   if (search.settings.experiment.task.check == false) task_fault_ = experiment_->chance_finding();
-  // Both are collective over all ranks the first time.
+  // Draw the prompts now: the first call is collective over all ranks, and a run may have only some.
   test_ = search.test_prompts();
   experiment_->prepare_control();
 }

@@ -32,7 +32,7 @@ void require_distinct_folders(const StudyPlan& plan) {
   }
 }
 
-/// Those that affect results.
+/// The options that affect results.
 Options resolved_options(CircuitStudySettings& settings) {
   return without(without_machine_options(settings.options()), {"checkpoint-steps", "study.rediscover"});
 }
@@ -80,7 +80,7 @@ PreparedStudy::PreparedStudy(const Communicator& comm, std::vector<CircuitStudy>
 
   workloads_ = plan.analysis;
   for (const SearchGroup& group : plan.groups) {
-    // The later ones need circuits that may not be there yet.
+    // Only a group's first search is checked: the later ones need circuits that may not be there yet.
     count_due_runs(comm, Search(comm, {}, group.front().settings), out.at(group.front().folder));
     for (const PlannedSearch& search : group) workloads_.push_back(workload_of(search.settings));
   }

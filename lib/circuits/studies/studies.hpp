@@ -15,9 +15,9 @@ class PreparedStudy {
   PreparedStudy(const Communicator& comm, std::vector<CircuitStudy> studies, const std::string& name,
                 const CircuitStudySettings& settings, const Destination& out);
 
-  /// Of all its searches, done or not, and of its analysis. Refuses what the machine has no room for.
+  /// The cost of all searches, done or not, and of the analysis. Refuses what the machine has no room for.
   JobCost cost(const Machine& machine) const;
-  /// Of searches. These can run apart, as the elements of an array.
+  /// The number of groups of searches. Groups can run apart, as the elements of a Slurm array.
   Index groups() const { return std::ssize(context_.plan.groups); }
   /// Its name, and each search's `folder` and `runs`.
   Json description() const;
@@ -25,9 +25,9 @@ class PreparedStudy {
   /// The task files and the circuits that it reads.
   std::vector<Path> input_files() const;
 
-  /// Only the groups `share`, `share + shares` and so on.
+  /// Runs only the groups numbered `share`, `share + shares` and so on.
   void run_share(const Device& device, Index share, Index shares);
-  /// All searches that are not done, then the analysis. Writes NAME.json and NAME.md, and returns the first.
+  /// Runs the searches that are not done, then the analysis. Writes NAME.json and NAME.md, and returns the JSON.
   Json run(Output& output, const Device& device);
   Document document(const Json& result) const;
 

@@ -73,7 +73,7 @@ Index FeatureExperiment::bytes_per_token(Index longest) const {
 
 std::vector<Range> FeatureExperiment::cut(Prompts prompts, bool keeps_groups) {
   const Index per_token = bytes_per_token(std::ssize(prompts.back().tokens));
-  // Smaller than a batch of text, since its tape is written and read hundreds of times.
+  // Batches are smaller than those of text, since a batch's tape is written and read hundreds of times.
   std::vector<Range> batches =
       cut_prompts(prompts, device_.budget.rows(per_token, device_.traits().batch_tokens / 4), keeps_groups);
   comm_.agree([&] {

@@ -27,7 +27,7 @@ class TaskFeatures {
 
   FeatureExperiment experiment_;
   FeatureNames names_;
-  /// Those of --ablate.
+  /// The sets that --ablate names.
   std::vector<AblatedSet> chosen_;
 };
 

@@ -13,16 +13,16 @@ class FileQueue {
  public:
   FileQueue(const std::vector<Path>& paths, const HubSettings& hub);
 
-  /// The next ones, absolute; none at the end. With `is_sparing`, a file of the hub is only ever the first of them,
-  /// since what came before may be enough.
+  /// The next files, as absolute paths; none at the end. With `is_sparing`, a file of the hub is only ever the first of
+  /// them, since what came before may be enough.
   /// In a dry run, they end before the first that would have to be downloaded.
   std::vector<Path> take(bool is_sparing);
-  /// The name and the size of the next one, which is neither downloaded nor read. None at the end.
+  /// The name and the size of the next file, which is neither downloaded nor read. None at the end.
   std::optional<std::pair<Path, Index>> pass_over();
 
   /// The paths, with each data set's commit.
   const std::vector<Path>& pinned_paths() const { return pinned_; }
-  /// With what is no part of the corpus.
+  /// All files that the paths name, including those that are no part of the corpus.
   const CorpusFiles& listed() const { return listed_; }
   /// The sae_lens.json of each data set that has one.
   const std::set<Path>& pretokenizer_metadata() const { return metadata_; }
