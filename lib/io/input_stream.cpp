@@ -10,9 +10,9 @@
 
 namespace mechgraph {
 
-class InputStream::Source {
+class InputStream::Decoder {
  public:
-  virtual ~Source() = default;
+  virtual ~Decoder() = default;
   /// Fills `out`, unless the file ends first. Returns how many bytes it gave.
   virtual Index read(std::span<char> out) = 0;
   /// Goes to `position`, or as near before it as it can. Returns where that is.
@@ -27,9 +27,9 @@ constexpr std::size_t buffer_bytes = 1 << 16;
   bad_input("{} is damaged or truncated ({}). Copy or download it again", path.string(), cause);
 }
 
-class PlainSource : public InputStream::Source {
+class PlainDecoder : public InputStream::Decoder {
  public:
-  explicit PlainSource(const Path& path) : path_(path), file_(open_file(path)) {}
+  explicit PlainDecoder(const Path& path) : path_(path), file_(open_file(path)) {}
 
   Index read(std::span<char> out) override {
     if (file_.read(out.data(), std::ssize(out)).bad()) fail("cannot read {}", path_.string());
@@ -46,9 +46,9 @@ class PlainSource : public InputStream::Source {
   std::ifstream file_;
 };
 
-class GzipSource : public InputStream::Source {
+class GzipDecoder : public InputStream::Decoder {
  public:
-  explicit GzipSource(const Path& path) : path_(path), file_(gzopen(path.c_str(), "rb"), gzclose) {
+  explicit GzipDecoder(const Path& path) : path_(path), file_(gzopen(path.c_str(), "rb"), gzclose) {
     if (!file_) bad_input("cannot read {}", path.string());
   }
 
@@ -69,9 +69,9 @@ class GzipSource : public InputStream::Source {
   std::unique_ptr<gzFile_s, decltype(&gzclose)> file_;
 };
 
-class ZstdSource : public InputStream::Source {
+class ZstdDecoder : public InputStream::Decoder {
  public:
-  explicit ZstdSource(const Path& path) : path_(path), file_(path), packed_(buffer_bytes, '\0') {
+  explicit ZstdDecoder(const Path& path) : path_(path), file_(path), packed_(buffer_bytes, '\0') {
     ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax, 31);  // as `zstd --long=31` writes
   }
 
@@ -96,7 +96,7 @@ class ZstdSource : public InputStream::Source {
 
  private:
   Path path_;
-  PlainSource file_;
+  PlainDecoder file_;
   std::string packed_;
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
   ZSTD_inBuffer input_{};
@@ -106,15 +106,15 @@ class ZstdSource : public InputStream::Source {
 }  // namespace
 
 InputStream::InputStream(Path path)
-    : path_(std::move(path)), source_(std::make_unique<PlainSource>(path_)), buffer_(buffer_bytes, '\0') {
+    : path_(std::move(path)), decoder_(std::make_unique<PlainDecoder>(path_)), buffer_(buffer_bytes, '\0') {
   const bool is_gzip = peek().starts_with("\x1F\x8B");
   // pzstd starts with a frame that is to be skipped.
   is_compressed_ = is_gzip || peek().starts_with("\x28\xB5\x2F\xFD") || peek().starts_with("\x50\x2A\x4D\x18");
   if (!is_compressed_) return;
   if (is_gzip) {
-    source_ = std::make_unique<GzipSource>(path_);
+    decoder_ = std::make_unique<GzipDecoder>(path_);
   } else {
-    source_ = std::make_unique<ZstdSource>(path_);
+    decoder_ = std::make_unique<ZstdDecoder>(path_);
   }
   buffered_to_ = 0;
   setg(nullptr, nullptr, nullptr);
@@ -123,7 +123,7 @@ InputStream::InputStream(Path path)
 InputStream::~InputStream() = default;
 
 InputStream::int_type InputStream::underflow() {
-  const Index size = source_->read(buffer_);
+  const Index size = decoder_->read(buffer_);
   buffered_to_ += size;
   setg(buffer_.data(), buffer_.data(), buffer_.data() + size);
   return size == 0 ? traits_type::eof() : traits_type::to_int_type(buffer_.front());
@@ -131,7 +131,7 @@ InputStream::int_type InputStream::underflow() {
 
 void InputStream::seek(Index position) {
   if (position < buffered_to_ - (egptr() - eback()) || (position > buffered_to_ && !is_compressed_)) {
-    buffered_to_ = source_->seek(position);
+    buffered_to_ = decoder_->seek(position);
     setg(nullptr, nullptr, nullptr);
   }
   while (position > buffered_to_) {

@@ -13,7 +13,7 @@ namespace mechgraph {
 /// file is an InputError.
 class InputStream : public std::streambuf {
  public:
-  class Source;
+  class Decoder;
 
   explicit InputStream(Path path);
   ~InputStream() override;
@@ -39,7 +39,7 @@ class InputStream : public std::streambuf {
  private:
   Path path_;
   bool is_compressed_ = false;
-  std::unique_ptr<Source> source_;
+  std::unique_ptr<Decoder> decoder_;
   std::string buffer_;
   Index buffered_to_ = 0;
 };

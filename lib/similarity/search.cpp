@@ -21,9 +21,9 @@ Items items_in(Range rows) {
   return items;
 }
 
-class Search {
+class NeighborSearch {
  public:
-  Search(const Communicator& comm, const PackedMap& map, const SearchSettings& settings)
+  NeighborSearch(const Communicator& comm, const PackedMap& map, const SearchSettings& settings)
       : comm_(comm), map_(&map), settings_(settings), firsts_(map.first_equal_rows()) {}
 
   const Labels& firsts() const { return firsts_; }
@@ -130,7 +130,7 @@ Index working_count(const SearchSettings& settings) {
 }  // namespace
 
 FoundNeighbors find_neighbors(const Communicator& comm, const PackedMap& map, const SearchSettings& settings) {
-  const Search search(comm, map, settings);
+  const NeighborSearch search(comm, map, settings);
   const Items items = search.distinct({0, map.rows()});
   FoundNeighbors found{
       NeighborLists(map.rows(), search.is_exact(items, items) ? settings.count : working_count(settings))};
@@ -142,7 +142,7 @@ FoundNeighbors find_neighbors(const Communicator& comm, const PackedMap& map, co
 
 FoundNeighbors find_neighbors_across(const Communicator& comm, const PackedMap& map, Index left,
                                      const SearchSettings& settings) {
-  const Search search(comm, map, settings);
+  const NeighborSearch search(comm, map, settings);
   FoundNeighbors found{NeighborLists(map.rows(), working_count(settings))};
   const std::array<Range, 2> sides{{{0, left}, {left, map.rows()}}};
   for (const int side : {0, 1}) {

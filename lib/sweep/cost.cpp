@@ -14,7 +14,7 @@ void add_searches(const Sweep& sweep, const std::vector<Index>& tasks, const Har
     DiscoverSettings settings = sweep.discover_settings(task);
     const std::string key = format_ini(settings.experiment.options()) + settings.method.name + settings.method.loss;
     if (!checked.contains(key)) {
-      Search search(Communicator::self(), {}, settings);
+      SearchJob search(Communicator::self(), {}, settings);
       checked.try_emplace(key, search.settings.experiment, checked_work(search));
     }
     if (!std::ranges::binary_search(found.due, task)) continue;

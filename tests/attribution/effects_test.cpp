@@ -174,7 +174,7 @@ TEST(PlacedDictionary, ReadsNoMaskedTokenAndNoOutlierThatItHasNotLearnt) {
   const auto unread = [&](bool prepends_bos, bool skips_outliers) {
     DenseDictionary dictionary({.context_size = 4, .prepend_bos = prepends_bos, .filter = {.masked_ids = {7}}}, model);
     dictionary.config.skips_outliers = skips_outliers;
-    const Reading reading = dictionary.placed(random_checkpoint(model), {}).read(inputs, {}, rows);
+    const EncodedBatch reading = dictionary.placed(random_checkpoint(model), {}).read(inputs, {}, rows);
     std::vector<Index> found;
     for (Index row = 0; row < reading.codes.rows(); ++row) {
       if (reading.codes[row].empty()) found.push_back(row);

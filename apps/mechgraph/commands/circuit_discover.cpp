@@ -23,7 +23,7 @@ class DiscoverCommand : public ModelCommand {
   bool resumes() const override { return true; }
   PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
     PlannedJob planned{{out_, {whole}, settings_.input_files()}};
-    Search search(job.comm, {}, settings_);
+    SearchJob search(job.comm, {}, settings_);
     add_search_cost(search, count_due_runs(job.comm, search, out_),
                     platform.for_models.machine(settings_.experiment.compute), planned.cost);
     return planned;

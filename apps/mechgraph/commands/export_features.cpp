@@ -69,7 +69,7 @@ class ExportFeaturesCommand : public Command {
     const Destination out = out_.at(name.empty() ? out_.folder : out_.folder / (name + ".jsonl"));
     std::optional<OwnFile> file;
     comm.on_root([&] { file.emplace(out, "mechgraph.features", std::vector{run.folder.graphs()}); });
-    write_feature_lines(comm, ExportSource(comm, run, rows), file ? file->target() : Target(out.folder));
+    write_feature_lines(comm, RunExport(comm, run, rows), file ? file->target() : Target(out.folder));
     return out.folder;
   }
 
@@ -78,7 +78,7 @@ class ExportFeaturesCommand : public Command {
     const NeuronpediaId id = comm.agreed([&] { return NeuronpediaId::of(run, neuronpedia_); });
     Output out(comm, out_.at(member_folder(out_.folder, name)), "mechgraph.neuronpedia-export");
     out.open({run.folder.graphs()});
-    write_neuronpedia_layout(out, ExportSource(comm, run, rows), id);
+    write_neuronpedia_layout(out, RunExport(comm, run, rows), id);
     return out.folder();
   }
 

@@ -84,7 +84,7 @@ double EdgeWork::circuit_bytes() const {
   return 30'000 + 12.0 * graph_.edges();
 }
 
-EdgeWork checked_work(Search& search) {
+EdgeWork checked_work(SearchJob& search) {
   search.given.experiment.do_without_weights();
   search.test_prompts();
   return EdgeWork(search.given.experiment);
@@ -98,7 +98,7 @@ void add_workload(const Workload& workload, const EdgeWork& sizes, const Machine
   if (is_search) cost.runs = cost.runs.value_or(0) + workload.runs;
 }
 
-void add_search_cost(Search& search, Index runs, const Machine& machine, JobCost& cost) {
+void add_search_cost(SearchJob& search, Index runs, const Machine& machine, JobCost& cost) {
   if (runs == 0) return;
   DiscoverSettings settings = search.settings;
   settings.runs = runs;

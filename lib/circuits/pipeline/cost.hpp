@@ -43,10 +43,10 @@ class EdgeWork {
 };
 
 /// The same for a search, after the checks of its prompts. The search can then no longer run.
-EdgeWork checked_work(Search& search);
+EdgeWork checked_work(SearchJob& search);
 
 void add_workload(const Workload& workload, const EdgeWork& sizes, const Machine& machine, JobCost& cost);
 /// So many of a search's runs.
-void add_search_cost(Search& search, Index runs, const Machine& machine, JobCost& cost);
+void add_search_cost(SearchJob& search, Index runs, const Machine& machine, JobCost& cost);
 
 }  // namespace mechgraph

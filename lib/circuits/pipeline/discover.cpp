@@ -21,7 +21,7 @@ Options search_options(DiscoverSettings& settings) {
           seed_option(settings.seed)};
 }
 
-JobPlan plan_of(const Search& search) {
+JobPlan plan_of(const SearchJob& search) {
   const std::string foreign = "the results of a search with other inputs or options";
   return {.texts = search.settings.input_files(),
           .config = search.config(),
@@ -31,7 +31,7 @@ JobPlan plan_of(const Search& search) {
 }
 
 /// A stage for each run.
-std::vector<Stage> stages_of(const Search& search) {
+std::vector<Stage> stages_of(const SearchJob& search) {
   std::vector<Stage> stages;
   for (Index run = 0; run < search.settings.runs; ++run) {
     stages.push_back(
@@ -43,7 +43,7 @@ std::vector<Stage> stages_of(const Search& search) {
 }
 
 /// Collective.
-void run_due(Output& out, Search& search) {
+void run_due(Output& out, SearchJob& search) {
   const Communicator& comm = out.comm();
   const std::vector<Stage> stages = stages_of(search);
   const std::vector<Index> due = out.due(stages);
@@ -62,7 +62,7 @@ void run_due(Output& out, Search& search) {
   });
 }
 
-SearchSummary summarize_search(const Path& folder, const Search& search) {
+SearchSummary summarize_search(const Path& folder, const SearchJob& search) {
   const Experiment& experiment = search.given.experiment;
   const DiscoverSettings& settings = search.settings;
   SearchSummary summary{experiment.setting(), circuits_format,      format_version,
@@ -135,17 +135,17 @@ std::vector<Path> DiscoverSettings::input_files() const {
 }
 
 std::string search_fingerprint(const Communicator& comm, const DiscoverSettings& settings) {
-  return Search(comm, {}, settings).fingerprint;
+  return SearchJob(comm, {}, settings).fingerprint;
 }
 
-Index count_due_runs(const Communicator& comm, const Search& search, const Destination& out) {
+Index count_due_runs(const Communicator& comm, const SearchJob& search, const Destination& out) {
   Output preview(comm, out, circuits_format, Locking::none);
   preview.start(plan_of(search));
   return std::ssize(preview.due(stages_of(search)));
 }
 
 SearchSummary discover_circuits(Output& out, const Device& device, const DiscoverSettings& settings) {
-  Search search(out.comm(), device, settings);
+  SearchJob search(out.comm(), device, settings);
   out.start(plan_of(search));
   run_due(out, search);
   SearchSummary summary;

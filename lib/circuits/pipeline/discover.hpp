@@ -8,7 +8,7 @@
 
 namespace mechgraph {
 
-struct Search;
+struct SearchJob;
 
 struct DiscoverSettings {
   ExperimentSettings experiment;
@@ -46,7 +46,7 @@ Path circuit_path(const Path& folder, Index run);
 std::string search_fingerprint(const Communicator& comm, const DiscoverSettings& settings);
 
 /// Collective. How many of a search's runs the folder lacks. Refuses a folder that `discover_circuits` would.
-Index count_due_runs(const Communicator& comm, const Search& search, const Destination& out);
+Index count_due_runs(const Communicator& comm, const SearchJob& search, const Destination& out);
 
 /// Collective. Writes a circuit file for each run, config.ini and summary.json, and returns that on the root. Runs that
 /// are finished are skipped, and one that was interrupted resumes.

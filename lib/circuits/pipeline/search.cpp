@@ -29,7 +29,7 @@ std::vector<Circuit> read_each(const std::vector<Path>& files, const EdgeGraph& 
 
 }  // namespace
 
-Search::Search(const Communicator& comm, const Device& device, DiscoverSettings unresolved)
+SearchJob::SearchJob(const Communicator& comm, const Device& device, DiscoverSettings unresolved)
     : settings(checked_and_sized(comm, std::move(unresolved), origins)),
       given(comm, device, settings.given, {settings.experiment, settings.any_model}),
       avoided(comm.agreed([&] { return read_each(settings.avoid, given.experiment.graph()); })) {
@@ -57,7 +57,7 @@ Search::Search(const Communicator& comm, const Device& device, DiscoverSettings 
                                                                  "task.check", "model.name", "model.revision"})));
 }
 
-Prompts Search::test_prompts() {
+Prompts SearchJob::test_prompts() {
   for (const Split split : {Split::train, Split::validation}) given.experiment.prompts(split);
   Index left_out = 0;
   const Prompts test = given.unseen(Split::test, left_out).prompts;
@@ -65,12 +65,12 @@ Prompts Search::test_prompts() {
   return test;
 }
 
-std::array<std::string, 2> Search::checkpoint_names(Index run) const {
+std::array<std::string, 2> SearchJob::checkpoint_names(Index run) const {
   return {fmt::format("checkpoint-{:02}-{}.safetensors", run, checkpoint_fingerprint()),
           fmt::format("checkpoint-{:02}-polish-{}.safetensors", run, checkpoint_fingerprint())};
 }
 
-std::string Search::config() const {
+std::string SearchJob::config() const {
   DiscoverSettings bound = settings;
   return format_config("search", "circuit discover", bound.resolved_options(), origins);
 }

@@ -6,9 +6,9 @@
 namespace mechgraph {
 
 /// What the runs of `circuit discover` have in common: their settings as resolved, and their inputs.
-struct Search {
+struct SearchJob {
   /// Collective. Fetches and checks the inputs, but does not load the weights.
-  Search(const Communicator& comm, const Device& device, DiscoverSettings unresolved);
+  SearchJob(const Communicator& comm, const Device& device, DiscoverSettings unresolved);
 
   Origins origins;
   DiscoverSettings settings;

@@ -10,7 +10,7 @@
 
 namespace mechgraph {
 
-SearchRuns::SearchRuns(Search& search) : search_(&search), experiment_(&search.given.experiment) {
+SearchRuns::SearchRuns(SearchJob& search) : search_(&search), experiment_(&search.given.experiment) {
   if (search.settings.experiment.task.check == false) task_fault_ = experiment_->chance_finding();
   // Draw the prompts now: the first call is collective over all ranks, and a run may have only some.
   test_ = search.test_prompts();

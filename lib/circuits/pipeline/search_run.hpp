@@ -8,7 +8,7 @@ namespace mechgraph {
 class SearchRuns {
  public:
   /// Collective over all ranks. Checks the task, loads the model and draws the prompts. `search` must outlive this.
-  explicit SearchRuns(Search& search);
+  explicit SearchRuns(SearchJob& search);
 
   /// Collective over `team`. Writes the run's circuit, and removes its checkpoints.
   void run(const Communicator& team, Index run, const SharedFiles& files);
@@ -28,7 +28,7 @@ class SearchRuns {
   /// The run's record, complete but for `seconds`.
   CircuitRecord record_of(const Communicator& team, const Problem& problem, const Found& found);
 
-  Search* search_;
+  SearchJob* search_;
   Experiment* experiment_;
   /// With `task.check` false, what the check would have refused. No circuit then counts as converged.
   std::string task_fault_;

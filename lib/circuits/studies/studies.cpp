@@ -81,7 +81,7 @@ PreparedStudy::PreparedStudy(const Communicator& comm, std::vector<CircuitStudy>
   workloads_ = plan.analysis;
   for (const SearchGroup& group : plan.groups) {
     // Only a group's first search is checked: the later ones need circuits that may not be there yet.
-    count_due_runs(comm, Search(comm, {}, group.front().settings), out.at(group.front().folder));
+    count_due_runs(comm, SearchJob(comm, {}, group.front().settings), out.at(group.front().folder));
     for (const PlannedSearch& search : group) workloads_.push_back(workload_of(search.settings));
   }
   Json inputs{study_.name, version(), measure_workloads()};

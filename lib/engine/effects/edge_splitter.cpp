@@ -93,7 +93,7 @@ const PlacedDictionary* EdgeSplitter::dictionary_at(Hook hook) const {
   return found == dictionaries_.end() ? nullptr : &*found;
 }
 
-Reading EdgeSplitter::read(Hook hook, const NodeValues& inner, const TokenRows* rows) const {
+EncodedBatch EdgeSplitter::read(Hook hook, const NodeValues& inner, const TokenRows* rows) const {
   Tensor values =
       hook.point == Hook::Point::z
           ? inner.heads[hook.layer].flatten(1).add(layers_[hook.layer].value_bias)
@@ -104,8 +104,8 @@ Reading EdgeSplitter::read(Hook hook, const NodeValues& inner, const TokenRows* 
   return rows == nullptr ? dictionary->read(values, {}, full_.at(hook)) : dictionary->read(values, {}, *rows);
 }
 
-EdgeSplitter::Readings EdgeSplitter::read_all(const NodeValues& inner, const TokenRows& rows) const {
-  Readings readings;
+EdgeSplitter::EncodedHooks EdgeSplitter::read_all(const NodeValues& inner, const TokenRows& rows) const {
+  EncodedHooks readings;
   for (Index layer = 0; layer < architecture_.layers(); ++layer) {
     for (const Hook::Point point : {Hook::Point::z, Hook::Point::mlp_out})
       readings[{layer, point}] = read({layer, point}, inner, &rows);
@@ -125,12 +125,12 @@ void EdgeSplitter::load(Prompts prompts) {
     corrupt_ = read_all(runner_->look_inside_corrupt(), {batch.corrupt, batch.positions});
 }
 
-void EdgeSplitter::add_fit(const Readings& readings, const FitPlaces& places, std::span<double> sums) const {
+void EdgeSplitter::add_fit(const EncodedHooks& readings, const FitPlaces& places, std::span<double> sums) const {
   const std::vector<float> uses = runner_->batch().uses();
   for (const auto& [hook, range] : places) readings.at(hook).add_fit(part(sums, range), uses);
 }
 
-EdgeSplitter::Difference EdgeSplitter::difference_at(Hook hook, const Reading& reading) const {
+EdgeSplitter::Difference EdgeSplitter::difference_at(Hook hook, const EncodedBatch& reading) const {
   const PlacedDictionary* dictionary = dictionary_at(hook);
   const bool has_corrupt = runner_->ablation() == Ablation::interchange;
   Difference difference{.error = has_corrupt ? reading.values.sub(corrupt_.at(hook).values) : reading.values,
@@ -197,7 +197,7 @@ std::vector<float> EdgeSplitter::add_terms(const Gates& gates, std::span<const B
 
   const bool is_full = std::ranges::count(gates, 1.0F) == std::ssize(gates);
   const NodeValues inner = is_full ? NodeValues() : runner_->look_inside(gates);
-  Readings readings;
+  EncodedHooks readings;
   for (const auto& [hook, own] : by_hook) {
     const auto reading_at = [&](Hook place) { return is_full ? full_.at(place) : read(place, inner, nullptr); };
     Difference difference = difference_at(hook, readings[hook] = reading_at(hook));

@@ -64,7 +64,7 @@ class EdgeSplitter {
     Affine attention_out;
     Tensor value_bias;
   };
-  using Readings = std::map<Hook, Reading>;
+  using EncodedHooks = std::map<Hook, EncodedBatch>;
   /// A hook's activations less their replacement, as features + error + bias.
   struct Difference {
     std::optional<FeatureTerms> features;
@@ -74,10 +74,10 @@ class EdgeSplitter {
 
   const PlacedDictionary* dictionary_at(Hook hook) const;
   /// Without a dictionary, a reading has only its values. `rows` is null inside a masked model.
-  Reading read(Hook hook, const NodeValues& inner, const TokenRows* rows) const;
-  Readings read_all(const NodeValues& inner, const TokenRows& rows) const;
-  void add_fit(const Readings& readings, const FitPlaces& places, std::span<double> sums) const;
-  Difference difference_at(Hook hook, const Reading& reading) const;
+  EncodedBatch read(Hook hook, const NodeValues& inner, const TokenRows* rows) const;
+  EncodedHooks read_all(const NodeValues& inner, const TokenRows& rows) const;
+  void add_fit(const EncodedHooks& readings, const FitPlaces& places, std::span<double> sums) const;
+  Difference difference_at(Hook hook, const EncodedBatch& reading) const;
   void add_input_terms(const Bundle& bundle, const Tensor& gradient, std::span<double> sums) const;
   void add_node_terms(const Bundle& bundle, const Tensor& gradient, const Difference& difference,
                       std::span<double> sums) const;
@@ -90,7 +90,7 @@ class EdgeSplitter {
 
   /// The dictionaries' readings in the full model: on the loaded prompts, and under interchange on their corrupt
   /// versions.
-  Readings full_, corrupt_;
+  EncodedHooks full_, corrupt_;
 };
 
 }  // namespace mechgraph

@@ -51,8 +51,8 @@ void BatchEffects::add_gradient(Hook hook, const Tensor& change, const Tensor& s
 void BatchEffects::add(Index dictionary, Index steps, const EffectLayout& layout, std::span<double> sums) {
   if (dictionary == 0) sums[layout.logit_difference] += pass_.metric.values.sum(at::kDouble).item<double>();
   const PlacedDictionary& placed = model_->dictionaries()[dictionary];
-  const Reading& reading = pass_.readings[dictionary];
-  const Reading& replacement = replacements_[dictionary];
+  const EncodedBatch& reading = pass_.readings[dictionary];
+  const EncodedBatch& replacement = replacements_[dictionary];
   const Tensor difference = reading.values.sub(replacement.values);
   const Tensor gradient = gradients_[dictionary].clone();
   for (Index step = 1; step < steps; ++step)

@@ -43,7 +43,7 @@ class BatchEffects {
   PromptModel::Pass pass_;
   /// For each dictionary, the gradient at the first point of integration.
   std::vector<Tensor> gradients_;
-  std::vector<Reading> replacements_;
+  std::vector<EncodedBatch> replacements_;
   /// `unchanged_` is as in `PassStart`. `rows_` are the other tokens, which are computed again.
   std::vector<Index> unchanged_;
   Tensor rows_;

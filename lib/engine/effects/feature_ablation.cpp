@@ -6,7 +6,7 @@ namespace mechgraph {
 namespace {
 
 /// What must be added to the activations to ablate `part`.
-Tensor change_of(const PlacedDictionary& dictionary, const Reading& live, const Reading& replacement,
+Tensor change_of(const PlacedDictionary& dictionary, const EncodedBatch& live, const EncodedBatch& replacement,
                  const AblatedPart& part) {
   const auto difference_of = [&](bool are_ablated) {
     return dictionary.decode(restricted(live.codes, part.features, are_ablated))
@@ -19,7 +19,7 @@ Tensor change_of(const PlacedDictionary& dictionary, const Reading& live, const 
 }  // namespace
 
 double BatchAblations::measure(const FeatureAblation& ablation) {
-  std::vector<Reading>& replacements = replacements_[ablation.ablation];
+  std::vector<EncodedBatch>& replacements = replacements_[ablation.ablation];
   if (replacements.empty()) replacements = model_->replacements(pass_, ablation.ablation);
   std::vector<Tap> taps;
   Index first_layer = std::ssize(pass_.streams) - 1;

@@ -32,7 +32,7 @@ class BatchAblations {
  private:
   PromptModel* model_;
   PromptModel::Pass pass_;
-  std::map<Ablation, std::vector<Reading>> replacements_;
+  std::map<Ablation, std::vector<EncodedBatch>> replacements_;
 };
 
 }  // namespace mechgraph

@@ -9,7 +9,7 @@
 
 namespace mechgraph {
 
-void Reading::add_fit(std::span<double> sums, std::span<const float> uses) const {
+void EncodedBatch::add_fit(std::span<double> sums, std::span<const float> uses) const {
   std::vector<float> counts(is_ordinary.begin(), is_ordinary.end());
   for (std::size_t row = 0; row < uses.size(); ++row) counts[row] *= uses[row];
   const Tensor weights = to_tensor(counts, {}).to(values.device(), at::kDouble);
@@ -19,11 +19,11 @@ void Reading::add_fit(std::span<double> sums, std::span<const float> uses) const
   std::ranges::transform(sums, to_vector<double>(at::cat({totals, weights.matmul(wide)})), sums.begin(), std::plus());
 }
 
-Reading choose_tokens(const InputRecipe& recipe, const DictionaryConfig& config, TokenId bos, const Tensor& inputs,
+EncodedBatch choose_tokens(const InputRecipe& recipe, const DictionaryConfig& config, TokenId bos, const Tensor& inputs,
                       const Tensor& targets, const TokenRows& rows) {
   const auto are_usual =
       to_vector<Index>(targets.defined() ? are_ordinary(inputs, targets) : are_ordinary(inputs.norm(2, 1)));
-  Reading chosen;
+  EncodedBatch chosen;
   for (std::size_t row = 0; row < rows.tokens.size(); ++row) {
     const TokenId token = rows.tokens[row];
     const Index position = rows.positions[row];
@@ -45,13 +45,13 @@ PlacedDictionary::PlacedDictionary(const Checkpoint& checkpoint, const InputReci
       device_(std::move(device)),
       bos_(checkpoint.architecture().bos) {}
 
-Reading PlacedDictionary::read(const Tensor& inputs, const Tensor& targets, const TokenRows& rows) const {
+EncodedBatch PlacedDictionary::read(const Tensor& inputs, const Tensor& targets, const TokenRows& rows) const {
   return read(inputs, targets, choose_tokens(sites_.recipe(), dictionary_.config(), bos_, inputs, targets, rows));
 }
 
-Reading PlacedDictionary::read(const Tensor& inputs, const Tensor& targets, const Reading& intact) const {
+EncodedBatch PlacedDictionary::read(const Tensor& inputs, const Tensor& targets, const EncodedBatch& intact) const {
   const auto [encoded, error] = dictionary_.decompose(inputs, targets);
-  Reading reading{targets.defined() ? targets : inputs, SparseCodes(), intact.is_read, intact.is_ordinary,
+  EncodedBatch reading{targets.defined() ? targets : inputs, SparseCodes(), intact.is_read, intact.is_ordinary,
                   at::linalg_vecdot(error, error)};
   for (Index row = 0; row < encoded.codes.rows(); ++row)
     reading.codes.push_back(intact.is_read[row] ? encoded.codes[row] : std::span<const Activation>());

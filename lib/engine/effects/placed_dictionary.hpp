@@ -12,7 +12,7 @@ struct TokenRows {
 };
 
 /// What a dictionary makes of the activations of a batch.
-struct Reading {
+struct EncodedBatch {
   /// The activations that the dictionary predicts, [tokens, width], in its own coordinates.
   Tensor values;
   /// The row of a token that the dictionary does not read is empty.
@@ -31,9 +31,9 @@ inline Index fit_size(const DictionaryConfig& config) {
   return 3 + config.output_width();
 }
 
-/// A `Reading` with only `is_read` and `is_ordinary` set. A dictionary reads no masked token, and no outlier that it
+/// A `EncodedBatch` with only `is_read` and `is_ordinary` set. A dictionary reads no masked token, and no outlier that it
 /// has not learnt.
-Reading choose_tokens(const InputRecipe& recipe, const DictionaryConfig& config, TokenId bos, const Tensor& inputs,
+EncodedBatch choose_tokens(const InputRecipe& recipe, const DictionaryConfig& config, TokenId bos, const Tensor& inputs,
                       const Tensor& targets, const TokenRows& rows);
 
 /// A dictionary at its place in a model.
@@ -48,9 +48,9 @@ class PlacedDictionary {
   const Tensor& bias() const { return dictionary_.decoder_bias(); }
 
   /// Inputs and targets are as `Sites` gives them.
-  Reading read(const Tensor& inputs, const Tensor& targets, const TokenRows& rows) const;
+  EncodedBatch read(const Tensor& inputs, const Tensor& targets, const TokenRows& rows) const;
   /// In a model that has been changed, it reads the tokens that it read in the `intact` one.
-  Reading read(const Tensor& inputs, const Tensor& targets, const Reading& intact) const;
+  EncodedBatch read(const Tensor& inputs, const Tensor& targets, const EncodedBatch& intact) const;
 
   /// The sum of each token's features, without the bias.
   Tensor decode(const SparseCodes& codes) const { return CodeMatrix::of(codes, device_).times(decoder()); }

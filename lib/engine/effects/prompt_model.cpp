@@ -16,14 +16,14 @@ Ragged<TokenId> sequences_of(Prompts prompts, std::vector<TokenId> Prompt::* sid
   return sequences;
 }
 
-Reading mean_of(const Reading& reading, const std::vector<Index>& slots, const Device& device) {
+EncodedBatch mean_of(const EncodedBatch& reading, const std::vector<Index>& slots, const Device& device) {
   const Tensor places = to_tensor(slots, device);
   const Tensor sums = at::zeros_like(reading.values).index_add_(0, places, reading.values);
   return {sums.index_select(0, places).div_(places.bincount().index_select(0, places).unsqueeze(1)),
           averaged(reading.codes, slots)};
 }
 
-Reading only_bias(const Reading& reading, const Tensor& bias, const Device& device) {
+EncodedBatch only_bias(const EncodedBatch& reading, const Tensor& bias, const Device& device) {
   const Tensor is_read = to_tensor(std::vector<Index>(reading.is_read.begin(), reading.is_read.end()), device).ne(0);
   return {at::where(is_read.unsqueeze(1), bias, reading.values), {std::vector<Index>(reading.codes.offsets.size())}};
 }
@@ -87,7 +87,7 @@ std::vector<float> PromptModel::logit_differences(Prompts prompts) {
 }
 
 PromptModel::Pass PromptModel::read(Prompts prompts, std::vector<TokenId> Prompt::* side, Tape* tape) {
-  Pass pass{prompts, sequences_of(prompts, side), std::vector<Tensor>(), std::vector<Reading>(dictionaries_.size())};
+  Pass pass{prompts, sequences_of(prompts, side), std::vector<Tensor>(), std::vector<EncodedBatch>(dictionaries_.size())};
   const TokenRows rows{pass.sequences.values, to_vector<Index>(positions_of(pass.sequences, {}))};
   const auto keep = [&](const Tensor& stream) { pass.streams.push_back(stream.clone()); };
   std::vector<Tap> taps{{{layers_ - 1, Hook::Point::resid_post}, keep}};
@@ -102,13 +102,13 @@ PromptModel::Pass PromptModel::read(Prompts prompts, std::vector<TokenId> Prompt
   return pass;
 }
 
-std::vector<Reading> PromptModel::replacements(const Pass& pass, Ablation ablation) {
+std::vector<EncodedBatch> PromptModel::replacements(const Pass& pass, Ablation ablation) {
   const bool uses_corrupt = ablation != Ablation::zero && std::ranges::none_of(pass.prompts, [](const Prompt& prompt) {
                               return prompt.corrupt.empty();
                             });
   // With a tape, so that a beginning that both prompts share has the same bits in both.
   Tape unused;
-  std::vector<Reading> found = uses_corrupt ? read(pass.prompts, &Prompt::corrupt, &unused).readings : pass.readings;
+  std::vector<EncodedBatch> found = uses_corrupt ? read(pass.prompts, &Prompt::corrupt, &unused).readings : pass.readings;
   for (std::size_t i = 0; i < found.size(); ++i) {
     if (ablation == Ablation::mean) found[i] = mean_of(found[i], mean_slots(pass.prompts), device_);
     if (ablation == Ablation::zero) found[i] = only_bias(found[i], dictionaries_[i].bias(), device_);

@@ -22,7 +22,7 @@ class PromptModel {
     /// The residual stream before each block, and after the last.
     std::vector<Tensor> streams;
     /// By dictionary.
-    std::vector<Reading> readings;
+    std::vector<EncodedBatch> readings;
     Metric metric;
   };
 
@@ -43,7 +43,7 @@ class PromptModel {
   /// - under interchange, those of the corrupt prompts;
   /// - under mean ablation, their means as `mean_slots` says, or without corrupt prompts those of the prompts;
   /// - under zero ablation, no feature and no error, which leaves the bias. A token that is not read stays as it is.
-  std::vector<Reading> replacements(const Pass& pass, Ablation ablation);
+  std::vector<EncodedBatch> replacements(const Pass& pass, Ablation ablation);
 
   /// The metric of a pass that is repeated from `start` on, with taps that change it.
   Metric repeat(const Pass& pass, const PassStart& start, std::vector<Tap> taps, Tape* tape = nullptr);

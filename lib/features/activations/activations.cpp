@@ -168,7 +168,7 @@ std::string Activations::fingerprint() const {
   return activations_fingerprint(manifest_.d_sae, manifest_.total(), vocabulary_);
 }
 
-void Activations::scan_slices(const Reading& reading, const std::function<void(Slice&, Index)>& visit) const {
+void Activations::scan_slices(const ScanParts& wanted, const std::function<void(Slice&, Index)>& visit) const {
   const std::vector<SlicePlace> places = cut_into_slices(manifest_.parts);
   std::optional<PartReader> reader;
   for (Index first = 0; first < std::ssize(places); first += comm_.size()) {
@@ -182,8 +182,8 @@ void Activations::scan_slices(const Reading& reading, const std::function<void(S
       const Path path = folder_ / part.file;
       if (!reader || reader->file().path() != path) reader.emplace(folder_, manifest_, part);
       slice = reader->read_tokens(place.tokens, part.first_position);
-      if (reading.codes) slice.codes = reader->read_codes(place.tokens);
-      if (reading.window_radius) slice.window_hashes = reader->window_hashes(place.tokens, *reading.window_radius);
+      if (wanted.codes) slice.codes = reader->read_codes(place.tokens);
+      if (wanted.window_radius) slice.window_hashes = reader->window_hashes(place.tokens, *wanted.window_radius);
     });
     visit(slice, place.part);
   }

@@ -59,7 +59,7 @@ class Activations {
     Index parity;
     std::vector<Index> token_counts;
   };
-  struct Reading {
+  struct ScanParts {
     bool codes = false;
     std::optional<Index> window_radius;
   };
@@ -68,7 +68,7 @@ class Activations {
   void survey();
   void read_vocabulary();
   /// The visitor also gets the number of the slice's part.
-  void scan_slices(const Reading& reading, const std::function<void(Slice&, Index)>& visit) const;
+  void scan_slices(const ScanParts& wanted, const std::function<void(Slice&, Index)>& visit) const;
 
   Communicator comm_;
   Path folder_;

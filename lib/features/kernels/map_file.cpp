@@ -31,7 +31,7 @@ std::vector<GroupMotif> read_group_motifs(const Hdf5Reader& file, const std::str
 }  // namespace
 
 void write_map(const Target& target, const DictionaryMap& map, const std::string& fingerprint,
-               const NameSources& named_from) {
+               const NamingFiles& named_from) {
   std::vector<FeatureId> neighbors;
   std::vector<float> similarity;
   for (const Neighbor& neighbor : map.neighbors.values) {

@@ -7,18 +7,18 @@ namespace mechgraph {
 inline constexpr const char* map_format = "mechgraph.map";
 
 /// The fingerprints of the files that gave a map's groups their names.
-struct NameSources {
+struct NamingFiles {
   std::string profiles, motifs;
 
-  static NameSources of(const Hdf5Reader& map) {
+  static NamingFiles of(const Hdf5Reader& map) {
     return {map.text_attribute("named_from").value_or(""), map.text_attribute("motifs_from").value_or("")};
   }
-  bool operator==(const NameSources&) const = default;
+  bool operator==(const NamingFiles&) const = default;
 };
 
 // Neither `write_map` nor `read_map` is collective.
 void write_map(const Target& target, const DictionaryMap& map, const std::string& fingerprint,
-               const NameSources& named_from);
+               const NamingFiles& named_from);
 /// Reads all but the kernel matrix and the reasons. Refuses a map of other features than those of `graphs`.
 DictionaryMap read_map(const Path& path, const GraphFile& graphs);
 /// The `DictionaryMap::reasons` of these rows. Empty if the map has none.

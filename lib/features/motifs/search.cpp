@@ -17,9 +17,9 @@ constexpr float handicap = 0.7F;
 constexpr std::array thorough_at{0, 1, 2, 4, 7, 11, 17, 24};
 constexpr float promising = 0.35F;
 
-class Search {
+class MotifSearch {
  public:
-  explicit Search(const MotifSample& sample)
+  explicit MotifSearch(const MotifSample& sample)
       : sample_(&sample), stratum_of_(sample.rows.size()), strata_(1), states_(1), tried_(sample.candidates.size()) {
     for (const MotifSample::Row& row : sample.rows) {
       strata_[0].tokens += row.tokens;
@@ -185,7 +185,7 @@ class Search {
 }  // namespace
 
 FoundMotif search_motif(const MotifSample& sample, Index most_items) {
-  return Search(sample).run(most_items);
+  return MotifSearch(sample).run(most_items);
 }
 
 }  // namespace mechgraph

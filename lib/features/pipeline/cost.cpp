@@ -49,11 +49,11 @@ struct FrequentFeatures {
 
 }  // namespace
 
-ActivationSize ActivationSize::of(const ActivationSource& source) {
-  const PretrainedDictionary& dictionary = source.dictionary();
+ActivationSize ActivationSize::of(const RunInputs& inputs) {
+  const PretrainedDictionary& dictionary = inputs.dictionary();
   locate_readout(dictionary, HubSettings::from_environment());
-  return {.d_sae = source.d_sae(),
-          .tokens = source.text().corpus.expected_tokens(),
+  return {.d_sae = inputs.d_sae(),
+          .tokens = inputs.text().corpus.expected_tokens(),
           .l0 = static_cast<double>(expected_l0(dictionary.config)),
           .is_l0_known = dictionary.config.top_k.has_value(),
           .vocabulary = dictionary.model.architecture.vocabulary,
@@ -72,32 +72,32 @@ void ActivationSize::take_counts_from(const Manifest& manifest) {
   is_l0_known = true;
 }
 
-PlannedPass planned_pass(const std::vector<const ActivationSource*>& sources, const Device& device, PassKind kind) {
-  PlannedPass pass{.model = &sources.front()->dictionary().model.architecture,
-                   .plan = plan_of_sources(sources, device, kind),
+PlannedPass planned_pass(const std::vector<const RunInputs*>& all_inputs, const Device& device, PassKind kind) {
+  PlannedPass pass{.model = &all_inputs.front()->dictionary().model.architecture,
+                   .plan = plan_of_runs(all_inputs, device, kind),
                    .kind = kind};
-  for (const ActivationSource* source : sources) {
-    pass.recipes.push_back(source->dictionary().recipe);
-    pass.dictionaries.push_back(source->dictionary().config);
+  for (const RunInputs* inputs : all_inputs) {
+    pass.recipes.push_back(inputs->dictionary().recipe);
+    pass.dictionaries.push_back(inputs->dictionary().config);
   }
   return pass;
 }
 
-void add_collection_cost(const std::vector<const ActivationSource*>& sources,
+void add_collection_cost(const std::vector<const RunInputs*>& all_inputs,
                          const std::vector<std::optional<ActivationSize>>& collected, const Machine& machine,
                          JobCost& cost) {
-  const Ragged<Index> passes = group_into_passes(Communicator::self(), sources, machine.device);
+  const Ragged<Index> passes = group_into_passes(Communicator::self(), all_inputs, machine.device);
   for (Index number = 0; number < passes.rows(); ++number) {
-    std::vector<const ActivationSource*> together;
+    std::vector<const RunInputs*> together;
     Index tokens = 0;
     double bytes = 0;
     for (const Index place : passes[number]) {
-      together.push_back(sources[place]);
+      together.push_back(all_inputs[place]);
       const std::optional<ActivationSize>& size = collected[place];
       if (!size) continue;
       tokens = size->tokens;
       bytes += stored_bytes(*size);
-      note_corpus(sources[place]->text(), tokens, cost);
+      note_corpus(all_inputs[place]->text(), tokens, cost);
       if (!size->is_l0_known)
         cost.add_note(
             fmt::format("The dictionary does not fix its L0, which is taken as {}. The disk grows with it.", size->l0));

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "features/inputs/pass_cost.hpp"
-#include "features/pipeline/source.hpp"
+#include "features/pipeline/run_inputs.hpp"
 
 namespace mechgraph {
 
 /// What decides the cost of a run's stages.
 struct ActivationSize {
   /// As they are expected. It also finds what the logits need of the model, since the job may have no network.
-  static ActivationSize of(const ActivationSource& source);
+  static ActivationSize of(const RunInputs& inputs);
   static ActivationSize of(const Manifest& manifest);
   /// In place of the expected ones.
   void take_counts_from(const Manifest& manifest);
@@ -25,12 +25,12 @@ struct ActivationSize {
   Index width = 0;
 };
 
-/// Of sources that share a pass. Refuses what does not fit.
-PlannedPass planned_pass(const std::vector<const ActivationSource*>& sources, const Device& device, PassKind kind);
+/// Of runs that share a pass. Refuses what does not fit.
+PlannedPass planned_pass(const std::vector<const RunInputs*>& all_inputs, const Device& device, PassKind kind);
 
-/// The passes of the model for these sources. Those without a size in `collected` only have their health checked.
+/// The passes of the model for these runs. Those without a size in `collected` only have their health checked.
 /// Refuses what does not fit the machine.
-void add_collection_cost(const std::vector<const ActivationSource*>& sources,
+void add_collection_cost(const std::vector<const RunInputs*>& all_inputs,
                          const std::vector<std::optional<ActivationSize>>& collected, const Machine& machine,
                          JobCost& cost);
 

@@ -25,33 +25,33 @@ std::optional<TrainedRows> trained_rows_of(const PretrainedDictionary& dictionar
                            dictionary.recipe.prepend_bos);
 }
 
-/// Collective. The sources share a pass, and so a sample. `names` are theirs within the set.
+/// Collective. The runs share a pass, and so a sample. `names` are theirs within the set.
 std::vector<DictionaryEvaluation> evaluate_together(const Communicator& comm,
-                                                    const std::vector<const ActivationSource*>& sources,
+                                                    const std::vector<const RunInputs*>& all_inputs,
                                                     const std::vector<std::string>& names, Index tokens,
                                                     const Device& device) {
-  const ModelText& text = sources.front()->text();
-  const PretrainedDictionary& first = sources.front()->dictionary();
+  const ModelText& text = all_inputs.front()->text();
+  const PretrainedDictionary& first = all_inputs.front()->dictionary();
   HubSettings hub = HubSettings::for_rank(comm.rank());
   hub.hashes = false;
   const PretrainedModel model = comm.root_first([&] { return locate_model(first.model.resolved, hub); });
   text.check_ids(device);
   std::vector<InputRecipe> recipes;
   std::vector<CodeTally> tallies;
-  for (const ActivationSource* source : sources) {
-    recipes.push_back(source->dictionary().recipe);
-    tallies.emplace_back(source->d_sae());
+  for (const RunInputs* inputs : all_inputs) {
+    recipes.push_back(inputs->dictionary().recipe);
+    tallies.emplace_back(inputs->d_sae());
   }
-  const PassPlan plan = comm.agreed([&] { return plan_of_sources(sources, device, PassKind::splicing); });
+  const PassPlan plan = comm.agreed([&] { return plan_of_runs(all_inputs, device, PassKind::splicing); });
   note_turns("evaluate", model.architecture, first.recipe.context_size, plan);
-  LoadedDictionaries loaded = comm.agreed([&] { return LoadedDictionaries(uses_of(sources), plan, &text); });
-  std::vector<DictionaryEvaluation> results(sources.size());
+  LoadedDictionaries loaded = comm.agreed([&] { return LoadedDictionaries(uses_of(all_inputs), plan, &text); });
+  std::vector<DictionaryEvaluation> results(all_inputs.size());
   std::vector<TrainedRows> trained;
-  for (Index i = 0; i < std::ssize(sources); ++i) {
+  for (Index i = 0; i < std::ssize(all_inputs); ++i) {
     about_member(names[i], [&] {
       comm.agree([&] {
         results[i].health = loaded.check(i).value();
-        if (std::optional<TrainedRows> rows = trained_rows_of(sources[i]->dictionary())) {
+        if (std::optional<TrainedRows> rows = trained_rows_of(all_inputs[i]->dictionary())) {
           trained.push_back(std::move(*rows));
           results[i].trained_tokens = 0;
         }
@@ -61,7 +61,7 @@ std::vector<DictionaryEvaluation> evaluate_together(const Communicator& comm,
   PassDictionaries dictionaries = std::move(loaded).release();
   const RowSample sample(comm, text.corpus, first.recipe, model.architecture.bos, trained, tokens);
 
-  std::vector<SplicedLoss> losses(sources.size());
+  std::vector<SplicedLoss> losses(all_inputs.size());
   comm.agree([&] {
     std::vector<Ragged<TokenId>> runs(ceil_div(sample.rows.total(), evaluated_run_tokens));
     for (Index row = 0; row < sample.rows.rows(); ++row)
@@ -78,9 +78,9 @@ std::vector<DictionaryEvaluation> evaluate_together(const Communicator& comm,
       progress.update(std::min((number + 1) * comm.size() * evaluated_run_tokens, sample.rows.total()));
     });
   });
-  for (std::size_t i = 0; i < sources.size(); ++i) {
+  for (std::size_t i = 0; i < all_inputs.size(); ++i) {
     static_cast<CodeScores&>(results[i]) = tallies[i].scores(comm);
-    results[i].dictionary = sources[i]->dictionary().description();
+    results[i].dictionary = all_inputs[i]->dictionary().description();
     results[i].corpus_tokens = sample.corpus_tokens;
     if (results[i].trained_tokens) results[i].trained_tokens = sample.trained_tokens;
     results[i].spliced = score_loss(comm, losses[i]);
@@ -89,10 +89,10 @@ std::vector<DictionaryEvaluation> evaluate_together(const Communicator& comm,
 }
 
 /// Collective. The members' inputs, found and checked, which go into `located`.
-std::vector<const ActivationSource*> locate_members(const Communicator& comm, const std::vector<RunMember>& members,
-                                                    Index tokens, std::deque<ActivationSource>& located) {
+std::vector<const RunInputs*> locate_members(const Communicator& comm, const std::vector<RunMember>& members,
+                                                    Index tokens, std::deque<RunInputs>& located) {
   CheckedTexts texts;
-  std::vector<const ActivationSource*> sources;
+  std::vector<const RunInputs*> all_inputs;
   for (const RunMember& member : members) {
     about_member(member.name, [&] {
       comm.agree([&] { member.settings.check(); });
@@ -101,31 +101,31 @@ std::vector<const ActivationSource*> locate_members(const Communicator& comm, co
       RunSettings settings = member.settings;
       if (settings.corpus.is_on_hub() && !settings.corpus.max_tokens) {
         settings.corpus.max_tokens = std::max(sampled_hub_tokens, tokens);
-        if (sources.empty())
+        if (all_inputs.empty())
           note("evaluate: sampling the start of the data set. --corpus.max-tokens says how much of it");
       }
-      sources.push_back(&located.emplace_back(comm, settings, texts));
-      if (sources.back()->dictionary().config.is_cross_layer)
+      all_inputs.push_back(&located.emplace_back(comm, settings, texts));
+      if (all_inputs.back()->dictionary().config.is_cross_layer)
         throw AgreedError("one layer of a cross-layer transcoder predicts nothing alone, so it cannot be spliced in");
     });
   }
-  return sources;
+  return all_inputs;
 }
 
 }  // namespace
 
 JobCost evaluation_cost(const std::vector<RunMember>& members, Index tokens, const Machine& machine) {
   const Communicator self = Communicator::self();
-  std::deque<ActivationSource> located;
-  const std::vector<const ActivationSource*> sources = locate_members(self, members, tokens, located);
-  const Ragged<Index> passes = group_into_passes(self, sources, machine.device, PassKind::splicing);
+  std::deque<RunInputs> located;
+  const std::vector<const RunInputs*> all_inputs = locate_members(self, members, tokens, located);
+  const Ragged<Index> passes = group_into_passes(self, all_inputs, machine.device, PassKind::splicing);
   JobCost cost;
   for (Index number = 0; number < passes.rows(); ++number) {
-    std::vector<const ActivationSource*> together;
+    std::vector<const RunInputs*> together;
     std::vector<TrainedRows> trained;
     for (const Index place : passes[number]) {
-      together.push_back(sources[place]);
-      if (std::optional<TrainedRows> rows = trained_rows_of(sources[place]->dictionary()))
+      together.push_back(all_inputs[place]);
+      if (std::optional<TrainedRows> rows = trained_rows_of(all_inputs[place]->dictionary()))
         trained.push_back(std::move(*rows));
     }
     const ModelText& text = together.front()->text();
@@ -145,15 +145,15 @@ JobCost evaluation_cost(const std::vector<RunMember>& members, Index tokens, con
 
 std::vector<DictionaryEvaluation> evaluate_dictionaries(const Communicator& comm, const std::vector<RunMember>& members,
                                                         Index tokens, const Device& device) {
-  std::deque<ActivationSource> located;
-  const std::vector<const ActivationSource*> sources = locate_members(comm, members, tokens, located);
-  const Ragged<Index> passes = group_into_passes(comm, sources, device, PassKind::splicing);
+  std::deque<RunInputs> located;
+  const std::vector<const RunInputs*> all_inputs = locate_members(comm, members, tokens, located);
+  const Ragged<Index> passes = group_into_passes(comm, all_inputs, device, PassKind::splicing);
   std::vector<DictionaryEvaluation> results(members.size());
   for (Index number = 0; number < passes.rows(); ++number) {
-    std::vector<const ActivationSource*> together;
+    std::vector<const RunInputs*> together;
     std::vector<std::string> names;
     for (const Index place : passes[number]) {
-      together.push_back(sources[place]);
+      together.push_back(all_inputs[place]);
       names.push_back(members[place].name);
     }
     const std::vector<DictionaryEvaluation> found = evaluate_together(comm, together, names, tokens, device);

@@ -92,7 +92,7 @@ Stage Naming::motifs() const {
           make};
 }
 
-NameSources Naming::name_sources() const {
+NamingFiles Naming::name_sources() const {
   return {ProfileFile(folder_.profiles()).fingerprint(), MotifFile(folder_.motifs()).fingerprint()};
 }
 
@@ -127,7 +127,7 @@ void Naming::rename(const std::string& kernel, const GraphFile& graphs) const {
   DictionaryMap map;
   const std::string fingerprint = comm_.from_root([&]() -> std::string {
     const Hdf5Reader file(folder_.map(kernel), map_format);
-    if (NameSources::of(file) == name_sources()) return "";
+    if (NamingFiles::of(file) == name_sources()) return "";
     map = read_map(file.path(), graphs);
     if (file.has("kernel")) map.kernel = file.read<float>("kernel");
     map.reasons = read_reasons(file.path(), {0, graphs.size()});

@@ -26,7 +26,7 @@ class Naming {
  private:
   /// On the root.
   StoredTokenizer find_tokenizer() const;
-  NameSources name_sources() const;
+  NamingFiles name_sources() const;
 
   Output* out_;
   Communicator comm_;

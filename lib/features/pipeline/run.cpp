@@ -37,13 +37,13 @@ class Run {
   const std::string& name() const { return name_; }
   std::string hook() const;
   /// Null unless the weights must be loaded: to collect, or to check the health of activations that are there.
-  const ActivationSource* due_source() const { return source_ ? &*source_ : nullptr; }
+  const RunInputs* due_inputs() const { return inputs_ ? &*inputs_ : nullptr; }
   /// Adds its activations to the pass, unless they are there.
   void join(CollectionPass& pass, Index member);
   /// `seconds` is what the pass took.
   void end_collection(double seconds);
   void make_sources(TracedTexts& traced);
-  Index d_sae() const { return source_ ? source_->d_sae() : activations_.value().manifest().d_sae; }
+  Index d_sae() const { return inputs_ ? inputs_->d_sae() : activations_.value().manifest().d_sae; }
   /// Makes each feature's graph, its profile and its motif.
   void make_graphs(const Budget& budget);
   void make_maps();
@@ -76,7 +76,7 @@ class Run {
   RunFolder folder_;
   /// Gives the names within the folder.
   RunFolder names_;
-  std::optional<ActivationSource> source_;
+  std::optional<RunInputs> inputs_;
   /// Null for activations that were given.
   std::shared_ptr<const ModelText> text_;
   bool must_collect_ = false;
@@ -95,12 +95,12 @@ Run::Run(const RunJob& job, CheckedTexts& texts)
   Output& out = *out_;
   comm_.agree([&] { settings_.check(); });
   if (settings_.activations.empty()) {
-    source_.emplace(comm_, settings_, texts).resolve(settings_);
-    text_ = source_->shared_text();
+    inputs_.emplace(comm_, settings_, texts).resolve(settings_);
+    text_ = inputs_->shared_text();
   } else {
     take_given_activations();
   }
-  out.start(comm_.agreed([&] { return plan_run(settings_, due_source(), out.folder()); }));
+  out.start(comm_.agreed([&] { return plan_run(settings_, due_inputs(), out.folder()); }));
   comm_.on_root([&] {
     if (out.files().has(RunFolder::summary_file)) earlier_ = read_result<RunSummary>(folder_.summary());
     seconds_ = earlier_.seconds;
@@ -111,22 +111,22 @@ Run::Run(const RunJob& job, CheckedTexts& texts)
   });
   if (out.is_preview()) {
     // Given activations are analysed without their model, unless that is here.
-    size_ = source_ ? comm_.root_first([&] { return ActivationSize::of(*source_); })
+    size_ = inputs_ ? comm_.root_first([&] { return ActivationSize::of(*inputs_); })
                     : ActivationSize::of(activations_.value().manifest());
   }
-  if (!source_) return;
-  Stage collection = collection_stage(out, names_.activations(), source_->fingerprint());
+  if (!inputs_) return;
+  Stage collection = collection_stage(out, names_.activations(), inputs_->fingerprint());
   // Activations that were deleted to save space come out the same again, and what was made from them still holds.
-  const bool has_same_inputs = source_->inputs().identity() == earlier_.inputs.identity();
+  const bool has_same_inputs = inputs_->inputs().identity() == earlier_.inputs.identity();
   collection.dependents = has_same_inputs ? std::vector<std::string>{names_.summary()} : names_.made_from_graphs();
   if (!has_same_inputs) collection.dependents.insert(collection.dependents.end(), {names_.sources(), names_.motifs()});
   must_collect_ = !out.due({collection}).empty();
   if (must_collect_ && !has_same_inputs) seconds_.clear();
-  if (!must_collect_ && !source_->needs_check(out, names_.activations())) end_collection(0);
+  if (!must_collect_ && !inputs_->needs_check(out, names_.activations())) end_collection(0);
 }
 
 std::string Run::hook() const {
-  return source_ ? source_->dictionary().recipe.hook.name() : activations_.value().manifest().inputs.hook;
+  return inputs_ ? inputs_->dictionary().recipe.hook.name() : activations_.value().manifest().inputs.hook;
 }
 
 void Run::take_given_activations() {
@@ -165,7 +165,7 @@ void Run::end_collection(double seconds) {
   } else {
     seconds_["collect"] = std::round(seconds * 1000) / 1000;
   }
-  source_.reset();
+  inputs_.reset();
   activations_.emplace(comm_, folder_.activations());
 }
 
@@ -296,19 +296,19 @@ std::deque<Run> open_runs(const std::vector<RunJob>& jobs, RunDepth depth, int r
 void collect_together(const Communicator& comm, std::deque<Run>& runs, const Device& device,
                       const std::function<void()>& before_writing) {
   std::vector<Run*> due;
-  std::vector<const ActivationSource*> sources;
+  std::vector<const RunInputs*> all_inputs;
   for (Run& run : runs) {
-    if (run.due_source() == nullptr) continue;
+    if (run.due_inputs() == nullptr) continue;
     due.push_back(&run);
-    sources.push_back(run.due_source());
+    all_inputs.push_back(run.due_inputs());
   }
   if (due.empty()) before_writing();
-  const Ragged<Index> passes = group_into_passes(comm, sources, device);
+  const Ragged<Index> passes = group_into_passes(comm, all_inputs, device);
   for (Index number = 0; number < passes.rows(); ++number) {
     const Stopwatch stopwatch;
     const std::span<const Index> places = passes[number];
-    std::vector<const ActivationSource*> together(places.size());
-    std::ranges::transform(places, together.begin(), [&](Index place) { return sources[place]; });
+    std::vector<const RunInputs*> together(places.size());
+    std::ranges::transform(places, together.begin(), [&](Index place) { return all_inputs[place]; });
     CollectionPass pass(comm, together, device);
     // This comes first, so that nothing is removed or written for a dictionary that turns out to be bad.
     for (Index i = 0; i < std::ssize(places); ++i) about_member(due[places[i]]->name(), [&] { pass.check_health(i); });
@@ -323,15 +323,15 @@ void collect_together(const Communicator& comm, std::deque<Run>& runs, const Dev
 
 }  // namespace
 
-JobPlan plan_run(const RunSettings& settings, const ActivationSource* source, const Path& out) {
+JobPlan plan_run(const RunSettings& settings, const RunInputs* inputs, const Path& out) {
   const RunFolder names;
   JobPlan plan{.config = settings.as_config(),
                .late_files = {names.summary(), names.features(), names.families(), names.report_page()}};
   for (const Path& name : names.data_files()) plan.late_files.push_back(name);
   for (const std::string& kernel : settings.kernel.types) plan.late_files.push_back(names.map(kernel));
-  if (source != nullptr) {
-    plan.texts = source->text().corpus.files();
-    plan.costly = {costly_activations(names.activations(), source->fingerprint(),
+  if (inputs != nullptr) {
+    plan.texts = inputs->text().corpus.files();
+    plan.costly = {costly_activations(names.activations(), inputs->fingerprint(),
                                       "activations of another corpus, model, dictionary or precision")};
   } else if (settings.activations.empty() || are_in({out}, settings.activations)) {
     plan.texts = activation_files(settings.activations.empty() ? out : settings.activations);
@@ -350,7 +350,7 @@ std::vector<RunSummary> run_jobs(const std::vector<RunJob>& jobs, RunDepth depth
   std::vector<std::string> hooks(runs.size());
   std::ranges::transform(runs, hooks.begin(), &Run::hook);
   const bool may_change =
-      depth == RunDepth::maps || std::ranges::any_of(runs, [](const Run& run) { return run.due_source() != nullptr; });
+      depth == RunDepth::maps || std::ranges::any_of(runs, [](const Run& run) { return run.due_inputs() != nullptr; });
   collect_together(comm, runs, device, [&] {
     if (before_writing) before_writing(hooks, may_change);
   });
@@ -377,16 +377,16 @@ std::vector<ActivationSize> add_run_costs(const std::vector<RunJob>& jobs, RunDe
                                           JobCost& cost) {
   const Budget budget = analysis_budget(machine.device, machine.node);
   std::deque<Run> runs = open_runs(jobs, depth, machine.ranks, budget);
-  std::vector<const ActivationSource*> sources;
+  std::vector<const RunInputs*> all_inputs;
   std::vector<ActivationSize> sizes;
   std::vector<std::optional<ActivationSize>> collected;
   for (const Run& run : runs) {
     sizes.push_back(run.size());
-    if (run.due_source() == nullptr) continue;
-    sources.push_back(run.due_source());
+    if (run.due_inputs() == nullptr) continue;
+    all_inputs.push_back(run.due_inputs());
     collected.push_back(run.must_collect() ? std::optional(run.size()) : std::nullopt);
   }
-  add_collection_cost(sources, collected, machine, cost);
+  add_collection_cost(all_inputs, collected, machine, cost);
   for (Run& run : runs) {
     if (depth == RunDepth::activations) break;
     about_member(run.name(),
@@ -396,7 +396,7 @@ std::vector<ActivationSize> add_run_costs(const std::vector<RunJob>& jobs, RunDe
 }
 
 bool needs_weights(const RunJob& job, CheckedTexts& texts) {
-  return Run(job, texts).due_source() != nullptr;
+  return Run(job, texts).due_inputs() != nullptr;
 }
 
 }  // namespace mechgraph

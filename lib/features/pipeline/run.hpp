@@ -39,7 +39,7 @@ std::vector<ActivationSize> add_run_costs(const std::vector<RunJob>& jobs, RunDe
 /// Collective. Whether the job has to collect, or to check the health of the activations that it has.
 bool needs_weights(const RunJob& job, CheckedTexts& texts);
 
-/// The plan of a run of resolved settings. `source` is null for activations that were given. Not collective.
-JobPlan plan_run(const RunSettings& settings, const ActivationSource* source, const Path& out);
+/// The plan of a run of resolved settings. `inputs` is null for activations that were given. Not collective.
+JobPlan plan_run(const RunSettings& settings, const RunInputs* inputs, const Path& out);
 
 }  // namespace mechgraph

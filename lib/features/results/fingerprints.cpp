@@ -82,7 +82,7 @@ class OwnFileCheck {
     const std::optional<ProfileFile> profiles = ProfileFile::open(folder_.profiles());
     if (!profiles) return;
     const auto has_named = [&](const std::string& kernel) {
-      return NameSources::of(Hdf5Reader(folder_.map(kernel), map_format)).profiles == profiles->fingerprint();
+      return NamingFiles::of(Hdf5Reader(folder_.map(kernel), map_format)).profiles == profiles->fingerprint();
     };
     // Runs that differ only in their label fields have the same graphs and maps, but for the families' names.
     const std::vector<std::string>& kernels = settings_->kernel.types;
@@ -98,7 +98,7 @@ class OwnFileCheck {
     if (const std::optional<MotifFile> motifs = MotifFile::open(folder_.motifs()))
       require(motifs->fingerprint() == own, motifs->path());
     for (const std::string& kernel : settings_->kernel.types) {
-      const std::string used = NameSources::of(Hdf5Reader(folder_.map(kernel), map_format)).motifs;
+      const std::string used = NamingFiles::of(Hdf5Reader(folder_.map(kernel), map_format)).motifs;
       require(used.empty() || used == own, folder_.map(kernel));
     }
   }

@@ -25,32 +25,32 @@ OverSeeds purity_over_seeds(const std::vector<Labels>& clusterings, const Labels
 
 }  // namespace
 
-Json compute_baselines(Subject& subject, StudyHeader& header, const DeviceSource& /*device*/) {
-  BaselinesStudy result{{}, {paper_seeds.begin(), paper_seeds.end()}, subject.run.settings.seed};
-  const std::vector<const GraphKernel*> kernels = subject.chosen_kernels(header);
+Json compute_baselines(StudiedRun& studied, StudyHeader& header, const DeviceMaker& /*device*/) {
+  BaselinesStudy result{{}, {paper_seeds.begin(), paper_seeds.end()}, studied.run.settings.seed};
+  const std::vector<const GraphKernel*> kernels = studied.chosen_kernels(header);
   // For each kernel the clusters at the paper's seeds, and last at the run's.
   const std::vector<Json> pieces = spread_pieces(
-      subject.comm, "baselines", std::ssize(kernels), [&](Index k) { return subject.map(*kernels[k], subject.mine); },
+      studied.comm, "baselines", std::ssize(kernels), [&](Index k) { return studied.map(*kernels[k], studied.mine); },
       [&](Index k, const FeatureMap& map) {
-        const Points points = subject.embed(Kernel(map, kernels[k]->normalization));
+        const Points points = studied.embed(Kernel(map, kernels[k]->normalization));
         Json clusterings;
-        for (const Index seed : paper_seeds) clusterings.push_back(subject.cluster(points, seed));
-        clusterings.push_back(subject.cluster(points, subject.run.settings.seed));
+        for (const Index seed : paper_seeds) clusterings.push_back(studied.cluster(points, seed));
+        clusterings.push_back(studied.cluster(points, studied.run.settings.seed));
         return clusterings;
       });
 
-  const bool has_types = subject.run.vocabulary.is_known();
+  const bool has_types = studied.run.vocabulary.is_known();
   const auto reference = pieces.front().get<std::vector<Labels>>();
   for (std::size_t k = 0; k < kernels.size(); ++k) {
     auto clusterings = pieces[k].get<std::vector<Labels>>();
-    BaselineOfKernel entry{summarize_purity(purity(clusterings.back(), subject.types), has_types)};
+    BaselineOfKernel entry{summarize_purity(purity(clusterings.back(), studied.types), has_types)};
     clusterings.pop_back();
     std::vector<double> agreement;
     agreement.reserve(clusterings.size());
     for (std::size_t i = 0; i < clusterings.size(); ++i) {
       agreement.push_back(adjusted_rand_index(clusterings[i], reference[i]));
     }
-    if (has_types) entry.over_seeds = purity_over_seeds(clusterings, subject.types);
+    if (has_types) entry.over_seeds = purity_over_seeds(clusterings, studied.types);
     entry.over_seeds.ari = spread_of(agreement);
     result.add(kernels[k]->name, entry);
   }

@@ -30,31 +30,31 @@ Measures measures_of(const Purity& score) {
 }
 
 /// Every kernel gets the same resamples, so that differences are paired.
-std::vector<Measures> resample(const Subject& subject, const Points& components) {
-  const RunSettings& run = subject.run.settings;
-  std::vector<Measures> samples(subject.settings.resamples);
+std::vector<Measures> resample(const StudiedRun& studied, const Points& components) {
+  const RunSettings& run = studied.run.settings;
+  std::vector<Measures> samples(studied.settings.resamples);
 #pragma omp parallel for schedule(dynamic)
   for (Index sample = 0; sample < std::ssize(samples); ++sample) {
     Random random(run.seed, "bootstrap", sample);
     std::vector<Index> rows(components.rows());
     for (Index& row : rows) row = random.below(components.rows());
     const Points points = principal_components(components(rows, Eigen::placeholders::all), run.cluster.dimensions);
-    samples[sample] = measures_of(purity(subject.cluster(points, run.seed), subset(subject.types, rows)));
+    samples[sample] = measures_of(purity(studied.cluster(points, run.seed), subset(studied.types, rows)));
   }
   return samples;
 }
 
 /// How often clusters of these sizes are as pure when the types are dealt at random.
-double permutation_p_value(const Subject& subject, const Labels& clusters) {
-  const double observed = purity(clusters, subject.types).overall;
+double permutation_p_value(const StudiedRun& studied, const Labels& clusters) {
+  const double observed = purity(clusters, studied.types).overall;
   Index as_pure = 1;
 #pragma omp parallel for reduction(+ : as_pure)
-  for (Index sample = 0; sample < subject.settings.permutations; ++sample) {
-    Labels types = subject.types;
-    Random(subject.run.settings.seed, "permutation", sample).shuffle(types);
+  for (Index sample = 0; sample < studied.settings.permutations; ++sample) {
+    Labels types = studied.types;
+    Random(studied.run.settings.seed, "permutation", sample).shuffle(types);
     if (purity(clusters, types).overall >= observed) ++as_pure;
   }
-  return static_cast<double>(as_pure) / (subject.settings.permutations + 1);
+  return static_cast<double>(as_pure) / (studied.settings.permutations + 1);
 }
 
 struct Resampled {
@@ -74,21 +74,21 @@ Estimate interval(const Resampled& kernel, const Resampled* less, std::size_t me
 
 }  // namespace
 
-Json compute_bootstrap(Subject& subject, StudyHeader& header, const DeviceSource& /*device*/) {
-  if (!subject.run.vocabulary.is_known()) return skip_for_types(header);
+Json compute_bootstrap(StudiedRun& studied, StudyHeader& header, const DeviceMaker& /*device*/) {
+  if (!studied.run.vocabulary.is_known()) return skip_for_types(header);
   BootstrapStudy result{
-      {}, subject.settings.resamples, subject.settings.permutations, purity(subject.types, subject.types).floor};
-  const std::vector<const GraphKernel*> kernels = subject.chosen_kernels(header);
+      {}, studied.settings.resamples, studied.settings.permutations, purity(studied.types, studied.types).floor};
+  const std::vector<const GraphKernel*> kernels = studied.chosen_kernels(header);
   const auto solve = [&](Index k, const FeatureMap& map) {
     const Kernel kernel(map, kernels[k]->normalization);
-    const Labels clusters = subject.cluster(subject.embed(kernel), subject.run.settings.seed);
-    const Index wide = subject.run.settings.cluster.dimensions + spare_components;
-    return Resampled{measures_of(purity(clusters, subject.types)),
-                     resample(subject, kernel_pca(kernel.product(), kernel.rows(), wide).embedding),
-                     permutation_p_value(subject, clusters)};
+    const Labels clusters = studied.cluster(studied.embed(kernel), studied.run.settings.seed);
+    const Index wide = studied.run.settings.cluster.dimensions + spare_components;
+    return Resampled{measures_of(purity(clusters, studied.types)),
+                     resample(studied, kernel_pca(kernel.product(), kernel.rows(), wide).embedding),
+                     permutation_p_value(studied, clusters)};
   };
   const std::vector<Json> pieces = spread_pieces(
-      subject.comm, "bootstrap", std::ssize(kernels), [&](Index k) { return subject.map(*kernels[k], subject.mine); },
+      studied.comm, "bootstrap", std::ssize(kernels), [&](Index k) { return studied.map(*kernels[k], studied.mine); },
       solve);
 
   const std::vector<Resampled> all(pieces.begin(), pieces.end());

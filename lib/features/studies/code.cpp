@@ -14,14 +14,14 @@ namespace {
 using CodeCounts = std::array<Index, 4>;
 
 /// Collective.
-std::vector<CodeCounts> count_code_tokens(const Subject& subject) {
-  std::vector<CodeCounts> counts(subject.mine.size());
+std::vector<CodeCounts> count_code_tokens(const StudiedRun& studied) {
+  std::vector<CodeCounts> counts(studied.mine.size());
   for (std::size_t i = 0; i < counts.size(); ++i) {
-    for (const Node& node : subject.mine[i].nodes) {
-      ++counts[i][static_cast<std::size_t>(code_token(subject.run.vocabulary.text(node.token)))];
+    for (const Node& node : studied.mine[i].nodes) {
+      ++counts[i][static_cast<std::size_t>(code_token(studied.run.vocabulary.text(node.token)))];
     }
   }
-  return subject.comm.all_gather(counts);
+  return studied.comm.all_gather(counts);
 }
 
 std::vector<CodeInCluster> code_ratios(const std::vector<CodeCounts>& counts, const Labels& clusters) {
@@ -38,23 +38,23 @@ std::vector<CodeInCluster> code_ratios(const std::vector<CodeCounts>& counts, co
 }
 
 /// Collective. The activations on the Python corpus. They are kept, so that they are collected once.
-Activations python_activations(const Subject& subject, const DeviceSource& device) {
-  RunSettings settings = subject.origin;
+Activations python_activations(const StudiedRun& studied, const DeviceMaker& device) {
+  RunSettings settings = studied.origin;
   settings.activations.clear();
   settings.corpus = {.synthetic = "python"};
   // A run with a health check has had it on text that suits the dictionary, so it is not repeated on Python.
-  if (subject.run.summary.health) settings.health_check = false;
+  if (studied.run.summary.health) settings.health_check = false;
   const Path folder = RunFolder{RunFolder{}.studies() / "python"}.activations();
-  Output& out = *subject.out;
+  Output& out = *studied.out;
   CheckedTexts texts;
-  const ActivationSource source(subject.comm, settings, texts);
-  if (!out.due({collection_stage(out, folder, source.fingerprint())}).empty()) {
-    CollectionPass pass(subject.comm, {&source}, device(settings.compute.precision));
+  const RunInputs inputs(studied.comm, settings, texts);
+  if (!out.due({collection_stage(out, folder, inputs.fingerprint())}).empty()) {
+    CollectionPass pass(studied.comm, {&inputs}, device(settings.compute.precision));
     pass.check_health(0);
     pass.add(0, out, folder);
     pass.collect();
   }
-  return {subject.comm, out.folder() / folder};
+  return {studied.comm, out.folder() / folder};
 }
 
 /// The run's features that are eligible on the Python corpus.
@@ -73,39 +73,39 @@ ClusterAgreement agreement(const Labels& found, const Labels& original, const La
 
 }  // namespace
 
-Json compute_code(Subject& subject, StudyHeader& header, const DeviceSource& device) {
-  if (!subject.run.vocabulary.is_known()) return skip_for_types(header);
+Json compute_code(StudiedRun& studied, StudyHeader& header, const DeviceMaker& device) {
+  if (!studied.run.vocabulary.is_known()) return skip_for_types(header);
   Nullable<PythonCorpus> counted;
   OnPython python;
-  if (subject.find_dictionary(header)) {
-    const OtherCorpus corpus(subject, python_activations(subject, device));
-    subject.comm.agree([&] {
-      if (corpus.activations().vocabulary() == subject.run.graphs.vocabulary()) return;
-      bad_input("the tokens of the model {} are not those of the run's vocabulary.json", subject.origin.model.name);
+  if (studied.find_dictionary(header)) {
+    const OtherCorpus corpus(studied, python_activations(studied, device));
+    studied.comm.agree([&] {
+      if (corpus.activations().vocabulary() == studied.run.graphs.vocabulary()) return;
+      bad_input("the tokens of the model {} are not those of the run's vocabulary.json", studied.origin.model.name);
     });
     python = {corpus.eligible_rows(), corpus.graphs(corpus.eligible_rows())};
-    python.types = subject.types_of(python.graphs);
+    python.types = studied.types_of(python.graphs);
     const Manifest& manifest = corpus.activations().manifest();
     counted = PythonCorpus{manifest.total().documents, manifest.total().tokens, manifest.d_sae, corpus.active(),
                            std::ssize(python.rows)};
   }
 
-  const std::vector<CodeCounts> counts = count_code_tokens(subject);
-  const std::vector<const GraphKernel*> kernels = graph_kernels(subject.run.settings.kernel.types);
+  const std::vector<CodeCounts> counts = count_code_tokens(studied);
+  const std::vector<const GraphKernel*> kernels = graph_kernels(studied.run.settings.kernel.types);
   const auto map_both = [&](Index k) {
-    return std::array{subject.map(*kernels[k], subject.mine), subject.map(*kernels[k], python.graphs)};
+    return std::array{studied.map(*kernels[k], studied.mine), studied.map(*kernels[k], python.graphs)};
   };
   const auto solve = [&](Index k, const std::array<FeatureMap, 2>& maps) {
-    const Labels clusters = subject.cluster(*kernels[k], maps[0]);
+    const Labels clusters = studied.cluster(*kernels[k], maps[0]);
     CodeOfKernel entry{code_ratios(counts, clusters)};
     if (python.rows.empty()) return entry;
     const Labels original = subset(clusters, python.rows);
-    entry.subset = agreement(subject.cluster(*kernels[k], subset(maps[0], python.rows)), original,
-                             subset(subject.types, python.rows));
-    entry.rebuilt = agreement(subject.cluster(*kernels[k], maps[1]), original, python.types);
+    entry.subset = agreement(studied.cluster(*kernels[k], subset(maps[0], python.rows)), original,
+                             subset(studied.types, python.rows));
+    entry.rebuilt = agreement(studied.cluster(*kernels[k], maps[1]), original, python.types);
     return entry;
   };
-  const std::vector<Json> pieces = spread_pieces(subject.comm, "code", std::ssize(kernels), map_both, solve);
+  const std::vector<Json> pieces = spread_pieces(studied.comm, "code", std::ssize(kernels), map_both, solve);
   return CodeStudy{by_kernel<CodeOfKernel>(kernels, pieces), counted};
 }
 

@@ -10,7 +10,7 @@ namespace {
 constexpr std::array<std::pair<double, double>, 5> ranges{
     {{0.001, 0.98}, {0.005, 0.95}, {0.01, 0.9}, {0.001, 0.99}, {0.0005, 0.98}}};
 
-CutoffRange score_range(const Subject& subject, const Points& embedding, const std::vector<double>& fractions,
+CutoffRange score_range(const StudiedRun& studied, const Points& embedding, const std::vector<double>& fractions,
                         std::pair<double, double> range) {
   std::vector<Index> rows;
   for (Index row = 0; row < std::ssize(fractions); ++row) {
@@ -22,7 +22,7 @@ CutoffRange score_range(const Subject& subject, const Points& embedding, const s
   std::vector<Purity> scores;
   scores.reserve(paper_seeds.size());
   for (const Index seed : paper_seeds) {
-    scores.push_back(purity(subject.cluster(points, seed), subset(subject.types, rows)));
+    scores.push_back(purity(studied.cluster(points, seed), subset(studied.types, rows)));
   }
   result.purity = spread_of(column(scores, &Purity::overall));
   result.floor = scores.front().floor;
@@ -31,16 +31,16 @@ CutoffRange score_range(const Subject& subject, const Points& embedding, const s
 
 }  // namespace
 
-Json compute_cutoffs(Subject& subject, StudyHeader& header, const DeviceSource& /*device*/) {
-  if (!subject.run.vocabulary.is_known()) return skip_for_types(header);
-  const std::vector<double> fractions = subject.comm.all_gather(column(subject.mine, &FeatureGraph::fraction));
-  const std::vector<const GraphKernel*> kernels = graph_kernels(subject.run.settings.kernel.types);
+Json compute_cutoffs(StudiedRun& studied, StudyHeader& header, const DeviceMaker& /*device*/) {
+  if (!studied.run.vocabulary.is_known()) return skip_for_types(header);
+  const std::vector<double> fractions = studied.comm.all_gather(column(studied.mine, &FeatureGraph::fraction));
+  const std::vector<const GraphKernel*> kernels = graph_kernels(studied.run.settings.kernel.types);
   const std::vector<Json> pieces = spread_pieces(
-      subject.comm, "cutoffs", std::ssize(kernels), [&](Index k) { return subject.map(*kernels[k], subject.mine); },
+      studied.comm, "cutoffs", std::ssize(kernels), [&](Index k) { return studied.map(*kernels[k], studied.mine); },
       [&](Index k, const FeatureMap& map) {
-        const Points embedding = subject.embed(Kernel(map, kernels[k]->normalization));
+        const Points embedding = studied.embed(Kernel(map, kernels[k]->normalization));
         CutoffsOfKernel entry;
-        for (const auto& range : ranges) entry.ranges.push_back(score_range(subject, embedding, fractions, range));
+        for (const auto& range : ranges) entry.ranges.push_back(score_range(studied, embedding, fractions, range));
         return entry;
       });
   return by_kernel<CutoffsOfKernel>(kernels, pieces);

@@ -29,7 +29,7 @@ struct Rebuilt {
 };
 
 /// `clusterings` and `types` are by point.
-GridOfKernel compare_points(const Subject& subject, const std::vector<GraphSettings>& points,
+GridOfKernel compare_points(const StudiedRun& studied, const std::vector<GraphSettings>& points,
                             const std::vector<Labels>& clusterings, const std::vector<Labels>& types) {
   GridOfKernel result;
   std::vector<double> purities;
@@ -38,7 +38,7 @@ GridOfKernel compare_points(const Subject& subject, const std::vector<GraphSetti
     const Purity score = purity(clusterings[p], types[p]);
     purities.push_back(score.overall);
     result.points.push_back({points[p].window, points[p].top_tokens, points[p].min_cooccurrence,
-                             subject.if_typed(score.overall), subject.if_typed(score.floor),
+                             studied.if_typed(score.overall), studied.if_typed(score.floor),
                              adjusted_rand_index(clusterings[p], clusterings[0]),
                              normalized_mutual_information(clusterings[p], clusterings[0])});
     result.pairwise_ari.emplace_back();
@@ -50,38 +50,38 @@ GridOfKernel compare_points(const Subject& subject, const std::vector<GraphSetti
       result.pairwise_nmi.back().push_back(normalized_mutual_information(clusterings[p], clusterings[q]));
     }
   }
-  if (subject.run.vocabulary.is_known()) result.purity = spread_of(purities);
+  if (studied.run.vocabulary.is_known()) result.purity = spread_of(purities);
   result.ari_between_points = spread_of(between);
   return result;
 }
 
 }  // namespace
 
-Json compute_grid(Subject& subject, StudyHeader& /*header*/, const DeviceSource& /*device*/) {
-  const std::vector<GraphSettings> points = grid_points(subject.run.settings.graph);
-  const std::vector<const GraphKernel*> kernels = graph_kernels(subject.run.settings.kernel.types);
-  const Activations activations = subject.activations();
+Json compute_grid(StudiedRun& studied, StudyHeader& /*header*/, const DeviceMaker& /*device*/) {
+  const std::vector<GraphSettings> points = grid_points(studied.run.settings.graph);
+  const std::vector<const GraphKernel*> kernels = graph_kernels(studied.run.settings.kernel.types);
+  const Activations activations = studied.activations();
   // The events stay the run's, so the codes are not read again.
-  std::vector<FeatureGraph> graphs = subject.mine;
-  const Excerpts excerpts(subject.comm, activations, graphs, std::max(points.front().window, points.back().window));
+  std::vector<FeatureGraph> graphs = studied.mine;
+  const Excerpts excerpts(studied.comm, activations, graphs, std::max(points.front().window, points.back().window));
 
   const auto rebuild = [&](Index p) {
     fill_graphs(graphs, excerpts, activations, points[p]);
-    KernelInputs inputs = subject.inputs;
+    KernelInputs inputs = studied.inputs;
     inputs.graphs = points[p];
-    Rebuilt rebuilt{subject.types_of(graphs)};
+    Rebuilt rebuilt{studied.types_of(graphs)};
     for (const GraphKernel* kernel : kernels) {
-      rebuilt.maps.push_back(subject.comm.all_gather(kernel->map_all(graphs, inputs)));
+      rebuilt.maps.push_back(studied.comm.all_gather(kernel->map_all(graphs, inputs)));
     }
     return rebuilt;
   };
   const auto cluster = [&](Index /*p*/, const Rebuilt& rebuilt) {
     // The types, and then each kernel's clusters.
     std::vector<Labels> piece{rebuilt.types};
-    for (std::size_t k = 0; k < kernels.size(); ++k) piece.push_back(subject.cluster(*kernels[k], rebuilt.maps[k]));
+    for (std::size_t k = 0; k < kernels.size(); ++k) piece.push_back(studied.cluster(*kernels[k], rebuilt.maps[k]));
     return piece;
   };
-  const std::vector<Json> pieces = spread_pieces(subject.comm, "grid", std::ssize(points), rebuild, cluster);
+  const std::vector<Json> pieces = spread_pieces(studied.comm, "grid", std::ssize(points), rebuild, cluster);
 
   const auto by_point = [&](std::size_t place) {
     std::vector<Labels> labels;
@@ -91,7 +91,7 @@ Json compute_grid(Subject& subject, StudyHeader& /*header*/, const DeviceSource&
   };
   ByKernel<GridOfKernel> result;
   for (std::size_t k = 0; k < kernels.size(); ++k)
-    result.add(kernels[k]->name, compare_points(subject, points, by_point(k + 1), by_point(0)));
+    result.add(kernels[k]->name, compare_points(studied, points, by_point(k + 1), by_point(0)));
   return result;
 }
 

@@ -4,19 +4,19 @@
 
 namespace mechgraph {
 
-OtherCorpus::OtherCorpus(const Subject& subject, Activations activations)
-    : subject_(&subject), activations_(std::move(activations)) {
-  const RunSettings& settings = subject.run.settings;
-  for (FeatureGraph& graph : find_events(subject.comm, activations_, settings.graph)) {
+OtherCorpus::OtherCorpus(const StudiedRun& studied, Activations activations)
+    : subject_(&studied), activations_(std::move(activations)) {
+  const RunSettings& settings = studied.run.settings;
+  for (FeatureGraph& graph : find_events(studied.comm, activations_, settings.graph)) {
     if (graph.fraction > 0) ++active_;
-    if (std::ranges::binary_search(subject.run.feature_ids, graph.id) &&
+    if (std::ranges::binary_search(studied.run.feature_ids, graph.id) &&
         is_eligible({graph.fraction, std::ssize(graph.events)}, settings.select, settings.graph.least_events())) {
-      eligible_rows_.push_back(subject.run.row_of(graph.id));
+      eligible_rows_.push_back(studied.run.row_of(graph.id));
       eligible_.push_back(std::move(graph));
     }
   }
-  eligible_rows_ = subject.comm.all_gather(eligible_rows_);
-  active_ = subject.comm.sum(active_);
+  eligible_rows_ = studied.comm.all_gather(eligible_rows_);
+  active_ = studied.comm.sum(active_);
 }
 
 std::vector<FeatureGraph> OtherCorpus::graphs(const std::vector<Index>& rows) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "features/studies/subject.hpp"
+#include "features/studies/studied_run.hpp"
 
 namespace mechgraph {
 
@@ -8,7 +8,7 @@ namespace mechgraph {
 class OtherCorpus {
  public:
   /// Collective. Finds the events, with the run's options.
-  OtherCorpus(const Subject& subject, Activations activations);
+  OtherCorpus(const StudiedRun& studied, Activations activations);
 
   /// The run's rows of the features that are eligible here too, rising.
   const std::vector<Index>& eligible_rows() const { return eligible_rows_; }
@@ -20,7 +20,7 @@ class OtherCorpus {
   std::vector<FeatureGraph> graphs(const std::vector<Index>& rows) const;
 
  private:
-  const Subject* subject_;
+  const StudiedRun* subject_;
   Activations activations_;
   /// The eligible features of this rank's block of the dictionary, with only their events.
   std::vector<FeatureGraph> eligible_;

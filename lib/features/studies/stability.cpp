@@ -55,15 +55,15 @@ struct Grouping {
 };
 
 /// Collective. `mine` is this rank's share of the half's graphs. The half is halved again, as a run's corpus is.
-Grouping group_by_role(const Subject& subject, const Activations& half, const std::vector<FeatureGraph>& mine) {
-  const Communicator& comm = subject.comm;
-  const RunSettings& run = subject.run.settings;
+Grouping group_by_role(const StudiedRun& studied, const Activations& half, const std::vector<FeatureGraph>& mine) {
+  const Communicator& comm = studied.comm;
+  const RunSettings& run = studied.run.settings;
   const std::vector<Index> counts = comm.all_gather_value(std::ssize(mine));
   const Index first = std::reduce(counts.begin(), counts.begin() + comm.rank());
   const auto read = [&](Range rows) {
     return std::vector(mine.begin() + (rows.begin - first), mine.begin() + (rows.end - first));
   };
-  const RoleHalves quarters(comm, half, {{first, first + std::ssize(mine)}, read}, subject.inputs);
+  const RoleHalves quarters(comm, half, {{first, first + std::ssize(mine)}, read}, studied.inputs);
   const NeighborLists candidates =
       find_neighbors(comm, quarters.map(), {family_candidates(quarters.map().rows(), run.family), run.seed}).lists;
   const FamilySettings plain{.resolution = run.family.resolution, .resamples = 0};
@@ -89,12 +89,12 @@ double ari_among(const std::vector<Index>& rows, const Labels& a, const Labels& 
   return rows.size() < 2 ? NAN : adjusted_rand_index(subset(a, rows), subset(b, rows));
 }
 
-StabilityOfKernel compare_halves(const Subject& subject, const GraphKernel& kernel, const ByHalf<FeatureMap>& maps,
+StabilityOfKernel compare_halves(const StudiedRun& studied, const GraphKernel& kernel, const ByHalf<FeatureMap>& maps,
                                  const ByHalf<Grouping>& groupings) {
   const auto [first, first_ten] = retrieval(kernel, maps);
   const auto& [even, odd] = groupings;
   return {first, first_ten, neighbor_overlap(even.neighbors, odd.neighbors),
-          adjusted_rand_index(subject.cluster(kernel, maps[0]), subject.cluster(kernel, maps[1])),
+          adjusted_rand_index(studied.cluster(kernel, maps[0]), studied.cluster(kernel, maps[1])),
           ari_among(assigned_in_both(even.families, odd.families), even.families, odd.families)};
 }
 
@@ -133,30 +133,30 @@ ConsensusOfHalves compare_consensus(const ByHalf<Families>& halves, double plain
 
 }  // namespace
 
-Json compute_stability(Subject& subject, StudyHeader& header, const DeviceSource& /*device*/) {
-  const RunSettings& run = subject.run.settings;
-  const Activations whole = subject.activations();
+Json compute_stability(StudiedRun& studied, StudyHeader& header, const DeviceMaker& /*device*/) {
+  const RunSettings& run = studied.run.settings;
+  const Activations whole = studied.activations();
   if (whole.manifest().total().documents < 2) return skip(header, "its corpus is one document, and has no two halves");
-  const ByHalf<OtherCorpus> halves{OtherCorpus(subject, whole.half(0)), OtherCorpus(subject, whole.half(1))};
+  const ByHalf<OtherCorpus> halves{OtherCorpus(studied, whole.half(0)), OtherCorpus(studied, whole.half(1))};
   std::vector<Index> rows;
   std::ranges::set_intersection(halves[0].eligible_rows(), halves[1].eligible_rows(), std::back_inserter(rows));
   if (rows.empty()) return skip(header, "none of its features is eligible in both halves of the corpus");
   const ByHalf<std::vector<FeatureGraph>> graphs{halves[0].graphs(rows), halves[1].graphs(rows)};
 
-  const std::vector<const GraphKernel*> kernels = graph_kernels(subject.settings.kernels);
+  const std::vector<const GraphKernel*> kernels = graph_kernels(studied.settings.kernels);
   ByHalf<Grouping> by_role;
   if (std::ranges::count(kernels, &find_kernel(role_kernel)) > 0) {
-    for (const int half : {0, 1}) by_role[half] = group_by_role(subject, halves[half].activations(), graphs[half]);
+    for (const int half : {0, 1}) by_role[half] = group_by_role(studied, halves[half].activations(), graphs[half]);
   }
   const auto compare = [&](Index k, const ByHalf<FeatureMap>& maps) {
     const GraphKernel& kernel = *kernels[k];
-    if (kernel.name == role_kernel) return compare_halves(subject, kernel, maps, by_role);
-    return compare_halves(subject, kernel, maps,
+    if (kernel.name == role_kernel) return compare_halves(studied, kernel, maps, by_role);
+    return compare_halves(studied, kernel, maps,
                           {group_by_kernel(run, kernel, maps[0]), group_by_kernel(run, kernel, maps[1])});
   };
   const std::vector<Json> pieces = spread_pieces(
-      subject.comm, "stability", std::ssize(kernels),
-      [&](Index k) { return std::array{subject.map(*kernels[k], graphs[0]), subject.map(*kernels[k], graphs[1])}; },
+      studied.comm, "stability", std::ssize(kernels),
+      [&](Index k) { return std::array{studied.map(*kernels[k], graphs[0]), studied.map(*kernels[k], graphs[1])}; },
       compare);
   StabilityStudy result{by_kernel<StabilityOfKernel>(kernels, pieces),
                         std::ssize(rows),
@@ -167,8 +167,8 @@ Json compute_stability(Subject& subject, StudyHeader& header, const DeviceSource
   double& families_ari = result.kernels.at(role_kernel).families_ari;
   ConsensusOfHalves& consensus = result.consensus.emplace(compare_consensus(families, families_ari));
   families_ari = consensus.ari;
-  if (subject.run.has_map(role_kernel)) {
-    const Families own = subject.comm.agreed([&] { return subject.run.map(role_kernel).families; });
+  if (studied.run.has_map(role_kernel)) {
+    const Families own = studied.comm.agreed([&] { return studied.run.map(role_kernel).families; });
     consensus.families = recovered_families(own, rows, families);
   }
   return result;

@@ -40,25 +40,25 @@ void check_studies(const Path& run, const std::vector<std::string>& names) {
 }
 
 StudyResults run_studies(Output& out, const std::vector<std::string>& names, const StudySettings& settings,
-                         const DeviceSource& device) {
+                         const DeviceMaker& device) {
   const Communicator& comm = out.comm();
   const std::vector<std::string> wanted = comm.agreed([&] { return checked_names(names); });
-  Subject subject(out, settings);
-  const std::string fingerprint = study_fingerprint(subject.run, settings);
+  StudiedRun studied(out, settings);
+  const std::string fingerprint = study_fingerprint(studied.run, settings);
   const bool wants_all = std::ranges::count(wanted, "all") > 0;
   StudyResults results;
   for (const std::string& name : study_names()) {
     const bool is_named = std::ranges::count(wanted, name) > 0;
     if (!is_named && !wants_all) continue;
     const auto compute = [&] {
-      StudyHeader header{.run = subject.run.fingerprint(), .features = subject.run.graphs.size()};
-      Json result = computations.at(name)(subject, header, device);
+      StudyHeader header{.run = studied.run.fingerprint(), .features = studied.run.graphs.size()};
+      Json result = computations.at(name)(studied, header, device);
       if (is_named && header.skipped)
         throw AgreedError(fmt::format("this run cannot have the study {}: {}", name, *header.skipped));
       result.update(header);
       return result;
     };
-    const Path file = subject.run.folder.studies() / (name + ".json");
+    const Path file = studied.run.folder.studies() / (name + ".json");
     const auto document = [&](const Json& result) { return study_document(name, result, file); };
     results.json[name] =
         ensure_study(out, {name, RunFolder{}.studies(), "mechgraph.study", fingerprint, compute, document});

@@ -17,6 +17,6 @@ void check_studies(const Path& run, const std::vector<std::string>& names);
 /// is only read, unless `out` is forced. A study that this run cannot have is refused if named, and noted as skipped in
 /// "all".
 StudyResults run_studies(Output& out, const std::vector<std::string>& names, const StudySettings& settings,
-                         const DeviceSource& device);
+                         const DeviceMaker& device);
 
 }  // namespace mechgraph

@@ -3,16 +3,16 @@
 #include <functional>
 
 #include "engine/compute/device.hpp"
-#include "features/studies/subject.hpp"
+#include "features/studies/studied_run.hpp"
 
 namespace mechgraph {
 
 /// Collective. Called only when there is text to run the model on.
-using DeviceSource = std::function<Device(Precision)>;
+using DeviceMaker = std::function<Device(Precision)>;
 
 /// Collective. Every rank gets the study's struct of results/results.hpp, as JSON. A study that this run cannot have
 /// sets the header's `skipped` instead.
-using ComputeStudy = Json(Subject&, StudyHeader&, const DeviceSource&);
+using ComputeStudy = Json(StudiedRun&, StudyHeader&, const DeviceMaker&);
 ComputeStudy compute_baselines, compute_grid, compute_cutoffs, compute_code, compute_bootstrap, compute_stability;
 
 /// Takes each kernel's entry from the piece at the same place.

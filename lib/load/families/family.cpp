@@ -81,7 +81,7 @@ const ModelFamily& family_of(const Architecture& model) {
   return *family;
 }
 
-Checkpoint open_checkpoint(const Architecture& model, const TensorSource& source) {
+Checkpoint open_checkpoint(const Architecture& model, const StoredTensors& source) {
   const ModelFamily* const family = &family_of(model);
   const ModuleNames& names = family->names;
   const TensorReader reader(source, family->style, model.d_model, model.rms_norm);

@@ -56,6 +56,6 @@ Architecture architecture_of(const JsonFields& config);
 /// Of an architecture that came from there.
 const ModelFamily& family_of(const Architecture& model);
 /// Reads no values yet.
-Checkpoint open_checkpoint(const Architecture& model, const TensorSource& source);
+Checkpoint open_checkpoint(const Architecture& model, const StoredTensors& source);
 
 }  // namespace mechgraph

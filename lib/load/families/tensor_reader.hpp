@@ -9,7 +9,7 @@ namespace mechgraph {
 
 /// A model's stored tensors by their names, without a prefix such as "model.". Values come as fp32 on the CPU, which
 /// the caller may change. A missing tensor or another shape is refused.
-struct TensorSource {
+struct StoredTensors {
   std::function<bool(const std::string& name)> has;
   std::function<Tensor(const std::string& name, const Shape& shape)> load;
   /// Only these rows of the first dimension. This one also reads bytes, as numbers from 0 to 255.
@@ -27,7 +27,7 @@ struct StoredStyle {
 /// Reads the layers of one module of a model, such as a block, into the engine's layout.
 class TensorReader {
  public:
-  TensorReader(TensorSource source, StoredStyle style, Index d_model, bool rms_norm)
+  TensorReader(StoredTensors source, StoredStyle style, Index d_model, bool rms_norm)
       : source_(std::move(source)), style_(style), d_model_(d_model), rms_norm_(rms_norm) {}
 
   /// The reader of a module inside this one.
@@ -45,7 +45,7 @@ class TensorReader {
   Affine linear(const std::string& module, Index in, Index out, bool has_bias = false) const;
 
  private:
-  TensorSource source_;
+  StoredTensors source_;
   StoredStyle style_;
   Index d_model_;
   bool rms_norm_;

@@ -147,7 +147,7 @@ Tensor LoraAdapter::update(const Change& change, const Shape& shape, bool is_tra
   return is_transposed ? product.t() : product;
 }
 
-Tensor LoraAdapter::load(const TensorSource& base, const std::string& name, const Shape& shape) const {
+Tensor LoraAdapter::load(const StoredTensors& base, const std::string& name, const Shape& shape) const {
   const auto found = changes_.find(name);
   const Change change = found == changes_.end() ? Change() : found->second;
   const std::string stored =
@@ -164,7 +164,7 @@ Tensor LoraAdapter::load(const TensorSource& base, const std::string& name, cons
   return checked_floats(tensor, path(), change.magnitude);
 }
 
-TensorSource merged_tensors(const std::shared_ptr<const LoraAdapter>& adapter, const TensorSource& base) {
+StoredTensors merged_tensors(const std::shared_ptr<const LoraAdapter>& adapter, const StoredTensors& base) {
   return {base.has, [=](const std::string& name, const Shape& shape) { return adapter->load(base, name, shape); },
           [=](const std::string& name, const Shape& shape, const std::vector<Index>& rows) {
             return adapter->changes(name) ? adapter->load(base, name, shape).index_select(0, to_tensor(rows, {}))

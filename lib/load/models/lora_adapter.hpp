@@ -23,7 +23,7 @@ class LoraAdapter {
 
   bool changes(const std::string& name) const { return changes_.contains(name); }
   /// A tensor of the merged model.
-  Tensor load(const TensorSource& base, const std::string& name, const Shape& shape) const;
+  Tensor load(const StoredTensors& base, const std::string& name, const Shape& shape) const;
 
  private:
   /// What becomes of one tensor. The strings name tensors of the adapter's file, and are empty where it has none.
@@ -50,6 +50,6 @@ class LoraAdapter {
 };
 
 /// The tensors of a model with its adapter merged in.
-TensorSource merged_tensors(const std::shared_ptr<const LoraAdapter>& adapter, const TensorSource& base);
+StoredTensors merged_tensors(const std::shared_ptr<const LoraAdapter>& adapter, const StoredTensors& base);
 
 }  // namespace mechgraph

@@ -65,7 +65,7 @@ std::set<std::string> weight_files(Repository& repository, std::optional<Index> 
 }  // namespace
 
 std::shared_ptr<const Checkpoint> PretrainedModel::checkpoint() const {
-  const TensorSource stored = stored_tensors(weights, family_of(architecture).names.prefix);
+  const StoredTensors stored = stored_tensors(weights, family_of(architecture).names.prefix);
   return std::make_shared<const Checkpoint>(
       open_checkpoint(architecture, adapter ? merged_tensors(adapter, stored) : stored));
 }

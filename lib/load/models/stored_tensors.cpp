@@ -38,7 +38,7 @@ class WeightFiles {
 
 }  // namespace
 
-TensorSource stored_tensors(const std::vector<Path>& files, const std::string& prefix) {
+StoredTensors stored_tensors(const std::vector<Path>& files, const std::string& prefix) {
   const auto all = std::make_shared<const WeightFiles>(files, prefix);
   return {[all](const std::string& name) { return all->find(name).has_value(); },
           [all](const std::string& name, const Shape& shape) {

@@ -6,6 +6,6 @@ namespace mechgraph {
 
 /// The tensors of a model's files. A name may be stored with the family's `prefix` or without, and inside a multimodal
 /// model.
-TensorSource stored_tensors(const std::vector<Path>& files, const std::string& prefix);
+StoredTensors stored_tensors(const std::vector<Path>& files, const std::string& prefix);
 
 }  // namespace mechgraph

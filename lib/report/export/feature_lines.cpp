@@ -18,14 +18,14 @@ Json exported_descriptions(std::span<const Description> descriptions) {
   return list;
 }
 
-void add_effects(JsonText& json, const ExportSource& source, const TokenEffects& effects) {
+void add_effects(JsonText& json, const RunExport& source, const TokenEffects& effects) {
   json.list(std::views::iota(std::size_t{0}, effects.tokens.size()), [&](std::size_t i) {
     source.add_token(json.open("{").key("id").whole(effects.tokens[i]).key("text"), effects.tokens[i]);
     add_exactly(json.key("value"), effects.values[i]).close('}');
   });
 }
 
-void add_exported_context(JsonText& json, const ExportSource& source, const ExportedFeature& feature,
+void add_exported_context(JsonText& json, const RunExport& source, const ExportedFeature& feature,
                           const Passage& passage) {
   json.open("{").key("interval");
   passage.interval == interval_count ? json.raw("null") : json.whole(passage.interval);
@@ -36,7 +36,7 @@ void add_exported_context(JsonText& json, const ExportSource& source, const Expo
   json.close('}');
 }
 
-std::string feature_line(const ExportSource& source, const ExportedFeature& feature) {
+std::string feature_line(const RunExport& source, const ExportedFeature& feature) {
   const RunReader& run = source.run();
   JsonText json;
   json.open("{").key("feature").whole(feature.name.feature);
@@ -64,7 +64,7 @@ std::string feature_line(const ExportSource& source, const ExportedFeature& feat
 
 }  // namespace
 
-void write_feature_lines(const Communicator& comm, const ExportSource& source, const Target& target) {
+void write_feature_lines(const Communicator& comm, const RunExport& source, const Target& target) {
   std::optional<AtomicFile> file;
   comm.on_root([&] { file.emplace(target); });
   const BlockPartition& batches = source.batches();

@@ -29,7 +29,7 @@ std::string batch_file(const char* table, Index batch) {
 /// Writes a feature's rows of Neuronpedia's tables. Several threads may share one.
 class NeuronpediaRows {
  public:
-  NeuronpediaRows(const ExportSource& source, const NeuronpediaId& id)
+  NeuronpediaRows(const RunExport& source, const NeuronpediaId& id)
       : source_(&source),
         id_(&id),
         salt_(sha256(id.model + "/" + id.source + source.run().summary.activations_checksum)) {}
@@ -123,7 +123,7 @@ class NeuronpediaRows {
                 is_drawn ? static_cast<float>(profile.intervals.at(interval).count) / profile.count : -1);
   }
 
-  const ExportSource* source_;
+  const RunExport* source_;
   const NeuronpediaId* id_;
   std::string salt_;
 };
@@ -170,7 +170,7 @@ std::string NeuronpediaId::source_set() const {
   return dash != std::string::npos && parse_integer(source.substr(0, dash)) ? source.substr(dash + 1) : source;
 }
 
-void write_neuronpedia_layout(Output& out, const ExportSource& source, const NeuronpediaId& id) {
+void write_neuronpedia_layout(Output& out, const RunExport& source, const NeuronpediaId& id) {
   const Communicator& comm = out.comm();
   const std::map<std::string, Json> records = neuronpedia_records(source.run(), id);
   std::vector<Stage> stages;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "report/export/export_source.hpp"
+#include "report/export/run_export.hpp"
 
 namespace mechgraph {
 
@@ -15,6 +15,6 @@ struct NeuronpediaId {
 };
 
 /// Collective. Writes the folder that Neuronpedia's exports have for one source.
-void write_neuronpedia_layout(Output& out, const ExportSource& source, const NeuronpediaId& id);
+void write_neuronpedia_layout(Output& out, const RunExport& source, const NeuronpediaId& id);
 
 }  // namespace mechgraph

@@ -1,4 +1,4 @@
-#include "features/studies/subject.hpp"
+#include "features/studies/studied_run.hpp"
 
 #include "base/progress.hpp"
 #include "features/pipeline/moved_set.hpp"
@@ -8,7 +8,7 @@
 
 namespace mechgraph {
 
-Subject::Subject(Output& output, StudySettings study_settings)
+StudiedRun::StudiedRun(Output& output, StudySettings study_settings)
     : out(&output),
       comm(output.comm()),
       settings(std::move(study_settings)),
@@ -19,7 +19,7 @@ Subject::Subject(Output& output, StudySettings study_settings)
   types = types_of(mine);
 }
 
-bool Subject::find_dictionary(StudyHeader& header) {
+bool StudiedRun::find_dictionary(StudyHeader& header) {
   const auto load = [&] {
     return load_decoder(origin.dictionary, read_manifest(parts_folder(run.activations())),
                         HubSettings::for_rank(comm.rank()));
@@ -35,7 +35,7 @@ bool Subject::find_dictionary(StudyHeader& header) {
   return omitted_.empty();
 }
 
-std::vector<const GraphKernel*> Subject::chosen_kernels(StudyHeader& header) {
+std::vector<const GraphKernel*> StudiedRun::chosen_kernels(StudyHeader& header) {
   std::vector<const GraphKernel*> kernels{&find_kernel(paper_kernel)};
   for (const std::string& name : settings.kernels) {
     const GraphKernel& kernel = find_kernel(name);
@@ -54,7 +54,7 @@ std::vector<const GraphKernel*> graph_kernels(const std::vector<std::string>& na
   return kernels;
 }
 
-Activations Subject::activations() const {
+Activations StudiedRun::activations() const {
   Activations found(comm, run.activations());
   comm.agree([&] {
     if (run.settings.graphs_fingerprint(found.fingerprint()) == run.graphs.fingerprint()) return;
@@ -64,21 +64,21 @@ Activations Subject::activations() const {
   return found;
 }
 
-Labels Subject::types_of(const std::vector<FeatureGraph>& graphs) const {
+Labels StudiedRun::types_of(const std::vector<FeatureGraph>& graphs) const {
   Labels found;
   for (const FeatureGraph& graph : graphs) found.push_back(static_cast<std::int32_t>(run.vocabulary.type_of(graph)));
   return comm.all_gather(found);
 }
 
-Points Subject::embed(const Kernel& kernel) const {
+Points StudiedRun::embed(const Kernel& kernel) const {
   return kernel_pca(kernel.product(), kernel.rows(), run.settings.cluster.dimensions).embedding;
 }
 
-Labels Subject::cluster(const Points& points, Index seed) const {
+Labels StudiedRun::cluster(const Points& points, Index seed) const {
   return kmeans(points, run.settings.cluster.count, run.settings.cluster.restarts, seed).labels;
 }
 
-Labels Subject::cluster(const GraphKernel& kernel, const FeatureMap& map) const {
+Labels StudiedRun::cluster(const GraphKernel& kernel, const FeatureMap& map) const {
   return cluster(embed(Kernel(map, kernel.normalization)), run.settings.seed);
 }
 

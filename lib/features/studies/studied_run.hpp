@@ -9,10 +9,10 @@ namespace mechgraph {
 std::vector<const GraphKernel*> graph_kernels(const std::vector<std::string>& names);
 
 /// A finished run, as every study reads it.
-class Subject {
+class StudiedRun {
  public:
   /// Collective. Opens `output`, which is the run's folder.
-  Subject(Output& output, StudySettings study_settings);
+  StudiedRun(Output& output, StudySettings study_settings);
 
   /// Collective. Reads the dictionary's decoder once. Without it, the header's `omitted` says why.
   bool find_dictionary(StudyHeader& header);

@@ -20,13 +20,13 @@ struct ExportedFeature {
 };
 
 /// What both layouts are written from. The chosen features are cut into batches, and each rank has a block of those.
-class ExportSource {
+class RunExport {
  public:
   /// Collective. Two passes over the corpus, unless the run hides its text. `rows` rise. The run must outlive it.
-  ExportSource(const Communicator& comm, const RunReader& run, const std::vector<Index>& rows);
-  ExportSource(const ExportSource&) = delete;
-  ExportSource& operator=(const ExportSource&) = delete;
-  ~ExportSource() = default;
+  RunExport(const Communicator& comm, const RunReader& run, const std::vector<Index>& rows);
+  RunExport(const RunExport&) = delete;
+  RunExport& operator=(const RunExport&) = delete;
+  ~RunExport() = default;
 
   const RunReader& run() const { return catalog_.run(); }
   const BlockPartition& batches() const { return partition_; }

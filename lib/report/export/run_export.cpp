@@ -1,4 +1,4 @@
-#include "report/export/export_source.hpp"
+#include "report/export/run_export.hpp"
 
 #include <charconv>
 
@@ -44,7 +44,7 @@ TokenEffects effects_in_row(const TokenEffects& all, Index row, Index count) {
 
 }  // namespace
 
-ExportSource::ExportSource(const Communicator& comm, const RunReader& run, const std::vector<Index>& rows)
+RunExport::RunExport(const Communicator& comm, const RunReader& run, const std::vector<Index>& rows)
     : catalog_(comm.agreed([&] { return Catalog(run); })),
       rows_(cut_into_batches(rows)),
       partition_{rows_.rows(), comm.size()},
@@ -54,7 +54,7 @@ ExportSource::ExportSource(const Communicator& comm, const RunReader& run, const
   if (run.motifs) motifs_.emplace(*run.motifs, run.vocabulary);
 }
 
-std::vector<ExportedFeature> ExportSource::read(Index batch) const {
+std::vector<ExportedFeature> RunExport::read(Index batch) const {
   const Range range = rows_within(rows_, {batch, batch + 1});
   const std::vector<FeatureGraph> graphs = run().graphs.read(range, {.roles = !run().profiles});
   std::vector<Profile> profiles = profiles_of(graphs, run().profiles);
@@ -72,7 +72,7 @@ std::vector<ExportedFeature> ExportSource::read(Index batch) const {
   return features;
 }
 
-std::vector<std::string> ExportSource::texts_of(Index batch, const std::vector<Writer>& writers) const {
+std::vector<std::string> RunExport::texts_of(Index batch, const std::vector<Writer>& writers) const {
   const std::vector<ExportedFeature> features = read(batch);
   std::vector<std::string> joined;
   std::vector<std::string> texts(features.size());
@@ -85,7 +85,7 @@ std::vector<std::string> ExportSource::texts_of(Index batch, const std::vector<W
   return joined;
 }
 
-ExportSource::Context ExportSource::add_tokens(JsonText& json, const ExportedFeature& feature,
+RunExport::Context RunExport::add_tokens(JsonText& json, const ExportedFeature& feature,
                                                const Passage& passage) const {
   const FeatureData::Spelled spelled = data_.add_tokens(json, passage, feature.passages->nearby);
   Context context{spelled.center, std::vector<float>(spelled.tokens)};
@@ -93,7 +93,7 @@ ExportSource::Context ExportSource::add_tokens(JsonText& json, const ExportedFea
   return context;
 }
 
-std::string ExportSource::origin_of(const Passage& passage) const {
+std::string RunExport::origin_of(const Passage& passage) const {
   return passage.origin < 0 ? "" : passages_.value().origins[passage.origin];
 }
 
