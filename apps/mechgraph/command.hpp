@@ -75,7 +75,7 @@ class Command {
   virtual PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole);
 };
 
-/// One that runs a model.
+/// A command that runs a model.
 class ModelCommand : public Command {
  public:
   bool has_cost() const final { return true; }

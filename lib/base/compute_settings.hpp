@@ -15,7 +15,7 @@ struct ComputeSettings {
   std::string device = "auto";
   Precision precision = Precision::fp32;
   std::optional<Index> threads;
-  /// In bytes, for each rank.
+  /// The budget in bytes, for each rank.
   std::optional<Index> memory;
 
   Options options();

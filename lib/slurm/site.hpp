@@ -28,7 +28,7 @@ struct Resources {
 
   /// None where the cluster's default holds, or there is no limit.
   std::optional<Index> seconds() const;
-  /// Of `memory`. None where that does not tell.
+  /// A node's memory in bytes. Unset where `memory` does not tell it.
   std::optional<Index> node_bytes() const;
 };
 

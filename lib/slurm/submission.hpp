@@ -8,7 +8,7 @@ namespace mechgraph {
 
 struct BatchJob {
   std::string name;
-  /// Of mechgraph.
+  /// The arguments of mechgraph.
   std::vector<std::string> arguments;
   bool runs_a_model = true;
   /// If not 0 it is an array, and each element gets --sweep.share with its index.

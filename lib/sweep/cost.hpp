@@ -6,7 +6,7 @@
 namespace mechgraph {
 
 struct TasksCost {
-  /// Those that are not done, or with --force all.
+  /// The tasks that are not done, or with --force all of them.
   std::vector<Index> due;
   bool must_collect = false;
   /// As if one job did them one after another.

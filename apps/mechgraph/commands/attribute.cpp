@@ -9,9 +9,9 @@ namespace mechgraph {
 namespace {
 
 struct AttributeResult : GraphsSummary {
-  /// Of a PROMPT.
+  /// Set when the command line gives a PROMPT.
   std::optional<DescribedGraph> graph;
-  /// Of --file.
+  /// The rows of --file that were skipped.
   Index empty_rows, repeated_rows;
   std::string report;
 };

@@ -33,7 +33,7 @@ class CoreCommand : public ScoringCommand {
     return passes_of_core(given, core_);
   }
 
-  /// That of --core.save, if any. It writes nothing yet.
+  /// Claims the file of --core.save, if any. It writes nothing yet.
   void claim_file(const Job& job, const GivenCircuits& given, std::optional<OwnFile>& file) const {
     std::vector<Path> inputs = given.experiment.settings().input_files();
     inputs.insert(inputs.end(), job.operands.begin(), job.operands.end());

@@ -18,10 +18,11 @@ std::vector<CircuitStudy> all_studies() {
 class CircuitStudyCommand : public ModelCommand {
  public:
   Options options() override {
-    return join({destination_options(out_),
-                 {integer_option("sweep.shares", shares_, 1, 1 << 20, "none", "deal the searches out to so many jobs"),
-                  integer_option("sweep.share", share_, 0, 1 << 20, "and run only this job's, without the tables")},
-                 settings_.options()});
+    return join(
+        {destination_options(out_),
+         {integer_option("sweep.shares", shares_, 1, 1 << 20, "none", "deal the searches out to this number of jobs"),
+          integer_option("sweep.share", share_, 0, 1 << 20, "and run only this job's, without the tables")},
+         settings_.options()});
   }
 
   Result run(const Job& job) override {

@@ -14,7 +14,7 @@ namespace {
 
 struct FetchedRepository {
   std::string name, revision;
-  /// Of its weights.
+  /// Where the weights lie.
   std::string folder;
 };
 MECHGRAPH_JSON(FetchedRepository, name, revision, folder)
@@ -76,7 +76,7 @@ class FetchCommand : public Command {
  public:
   /// It takes the config of any command. Where two have an option of one name, the first gets the value.
   Options options() override {
-    // That of `train` takes several hooks.
+    // The sae.hook of `train` takes several hooks.
     Options all = without(request_.options(), {"sae.hook"});
     for (Option& option : join({train_.options(), discover_.options(), destination_options(unused_)})) {
       option.is_required = false;

@@ -103,10 +103,11 @@ template <bool OnlyCollect>
 class SomeTasks : public SweepCommand {
  public:
   Options options() override {
-    return join({SweepCommand::options(),
-                 {text_option("sweep.tasks", tasks_, "such as 0-3,7; by default all"),
-                  integer_option("sweep.shares", shares_, 1, Grid::max_points, "deal those out to so many jobs"),
-                  integer_option("sweep.share", share_, 0, Grid::max_points, "and take this job's")}});
+    return join(
+        {SweepCommand::options(),
+         {text_option("sweep.tasks", tasks_, "such as 0-3,7; by default all"),
+          integer_option("sweep.shares", shares_, 1, Grid::max_points, "deal the tasks out to this number of jobs"),
+          integer_option("sweep.share", share_, 0, Grid::max_points, "and take this job's")}});
   }
 
   Result run(const Job& job) override {

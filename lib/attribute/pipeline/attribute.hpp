@@ -24,7 +24,7 @@ class PromptGraphs {
   GraphsSummary run(Output& out);
 
   const GraphPrompts& prompts() const { return prompts_; }
-  /// In place of `run`, on a preview. Refuses what that would before it has traced a prompt.
+  /// The dry run: estimates `run`, and refuses what `run` would before it has traced a prompt.
   JobCost cost(Output& preview, const Machine& machine) const;
 
  private:

@@ -6,7 +6,7 @@
 namespace mechgraph {
 namespace {
 
-/// Of a published transcoder that does not fix it.
+/// The L0 that is assumed for a published transcoder that does not fix its own.
 constexpr Index usual_l0 = 50;
 
 }  // namespace

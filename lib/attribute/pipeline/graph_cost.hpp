@@ -22,7 +22,8 @@ class GraphCost {
   GraphCost(const TranscoderSet& transcoders, const TranscoderPlan& plan, const AttributeSettings& settings,
             const Machine& machine);
 
-  /// For a prompt of so many tokens. It warns of a graph that may not fit, which only the model can tell.
+  /// Adds the cost of a prompt of `positions` tokens. It warns of a graph that may not fit, which only the model can
+  /// tell.
   void add(Index positions, const Due& due, JobCost& cost) const;
 
  private:
@@ -32,7 +33,7 @@ class GraphCost {
   const Machine* machine_;
   bool is_cross_layer_;
   bool is_l0_known_ = true;
-  /// Of one token, over all layers.
+  /// The active features of one token, over all layers.
   Index active_ = 0;
   double encoder_flop_ = 0;
   /// On the host beside a GPU: the decoders, and the weights that are being read.

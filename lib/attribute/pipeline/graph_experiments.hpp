@@ -20,7 +20,7 @@ class GraphExperiments {
   /// `graph` is the trace's, with its edges.
   std::vector<Outcome> run(const AttributionGraph& graph, const std::vector<Intervention>& interventions,
                            const Vocabulary& vocabulary) const;
-  /// `check_groups`, on up to that many of the most influential kept features.
+  /// `check_groups`, on the most influential kept features, at most `features` of them.
   std::optional<GroupCheck> check(const GroupedGraph& grouped, Index features) const;
 
  private:

@@ -73,7 +73,7 @@ class PromptList {
   Markers markers_;
   /// Made when the first target needs it.
   std::optional<TokenNames> names_;
-  /// Of --logits.token.
+  /// The tokens and differences that --logits.token names.
   std::set<LogitTarget> targets_;
   std::set<std::string> seen_;
 };

@@ -25,7 +25,7 @@ struct GraphPrompt {
 struct GraphPrompts {
   /// Each once.
   std::vector<GraphPrompt> all;
-  /// Of the file.
+  /// The rows of the file of prompts that were skipped.
   Index empty_rows = 0, repeated_rows = 0;
 };
 

@@ -28,7 +28,7 @@ class TranscoderCheck {
   void decode(Index layer, const SparseCodes& codes, const Transcoder& transcoder);
 
   const Checkpoint* checkpoint_;
-  /// Those that have not passed already, by their numbers.
+  /// The layers that have not passed already, by their numbers.
   std::map<Index, Layer> layers_;
 };
 

@@ -25,7 +25,7 @@ class TranscoderSet {
   /// By layer.
   const ChosenDictionaries& chosen() const { return chosen_; }
   bool is_cross_layer() const { return !decoders_.empty(); }
-  /// Of the model and all weights.
+  /// A hash of the model and of all transcoders' weights.
   std::string fingerprint() const;
 
   /// Holds what fits beside a prompt's `prompt_bytes`, and refuses what does not fit even in turn. The device's budget

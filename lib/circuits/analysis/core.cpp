@@ -69,10 +69,11 @@ std::vector<CircuitWithoutCore> removals_from_circuits(const Evaluator& test, co
 }  // namespace
 
 Options CoreSettings::options() {
-  return {number_option("core.min-accuracy", min_accuracy, 0, 1, "that a core must reach on validation"),
-          integer_option("core.max-exhaustive", max_exhaustive, 0, 20,
-                         "try all subsets of up to so many edges; a larger intersection is first cut down greedily"),
-          path_option("core.given", given, "a circuit to take as the core, in place of the search")};
+  return {
+      number_option("core.min-accuracy", min_accuracy, 0, 1, "that a core must reach on validation"),
+      integer_option("core.max-exhaustive", max_exhaustive, 0, 20,
+                     "try all subsets of up to this number of edges; a larger intersection is first cut down greedily"),
+      path_option("core.given", given, "a circuit to take as the core, in place of the search")};
 }
 
 CoreResult describe_core(const Evaluator& validation, const Evaluator& test, const std::vector<Circuit>& circuits,

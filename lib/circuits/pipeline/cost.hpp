@@ -42,7 +42,7 @@ class EdgeWork {
   Index searched_prompts_, most_prompts_;
 };
 
-/// The same for a search, after the checks of its prompts. The search can then no longer run.
+/// The work of a search, after the checks of its prompts. The search can then no longer run.
 EdgeWork checked_work(SearchJob& search);
 
 void add_workload(const Workload& workload, const EdgeWork& sizes, const Machine& machine, JobCost& cost);

@@ -68,7 +68,8 @@ class Task {
   /// A split's prompts in a random order; only `all` of a file keeps the file's order. A filtered task keeps those that
   /// the examiner passes. With `enough`, a generated task draws at most that number for each split.
   std::vector<Prompt> prompts(Split split, const Examiner& examiner, std::optional<Index> enough = {}) const;
-  /// The number of prompts of a split other than `all`, if the examiner passes enough. A generated task draws none for this.
+  /// The number of prompts of a split other than `all`, if the examiner passes enough. A generated task draws none for
+  /// this.
   Index size(Split split) const;
   /// Up to `count` prompts to check the task on, whatever its sizes: none is filtered out, and no answer is swapped.
   std::vector<Prompt> sample(Index count, bool needs_corrupt) const;

@@ -21,7 +21,7 @@ class ExplainedCircuits {
                     ExplainSettings settings);
 
   JobPlan plan(const Path& folder) const;
-  /// In place of `run`, on a preview. Refuses what that would. It counts all circuits, done or not.
+  /// The dry run: estimates `run`, and refuses what `run` would. It counts all circuits, done or not.
   JobCost cost(Output& preview, const Machine& machine);
 
   /// Collective. Does what the folder lacks. Only the root's result lists features.

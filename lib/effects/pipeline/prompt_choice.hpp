@@ -17,7 +17,7 @@ struct PromptChoice {
     return {choice_option("split", split, {"auto", "train", "validation", "test", "all"},
                           "the prompts to average over: train, validation, test or all; auto is " + auto_split),
             integer_option("prompts", count, 1, 1 << 24, "auto",
-                           "only the first so many; auto is 100, or all of a --split that you give")};
+                           "the number of prompts, from the first on; auto is 100, or all of a --split that you give")};
   }
 
   /// The most prompts to take. Unset means all.

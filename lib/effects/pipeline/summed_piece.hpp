@@ -35,7 +35,7 @@ std::vector<double> sum_over_batches(Output& out, const SummedPiece& piece, cons
 /// are removed, all pieces and the `tables` go with them.
 CostlyFiles costly_sums(std::string pattern, std::string fingerprint, std::vector<std::string> tables);
 
-/// Its check of memory, for so many sums.
+/// Refuses `size` sums that do not fit the host's memory.
 void require_room_for_sums(Index size, const std::string& name, const Budget& host);
 
 }  // namespace mechgraph

@@ -19,7 +19,7 @@ Options TaskFeatureSettings::options() {
       {effect_options(),
        {texts_option("ablate", ablate, "measure the true effect of these together, as DICTIONARY:12,34,family:5,error"),
         integer_option("ablate.top", ablate_top, 0, listed_terms,
-                       "and that of so many of the top features, and of the top families"),
+                       "and that of this number of the top features, and of the top families"),
         flag_option("curve", curve, "measure the faithfulness and completeness of the top features"),
         enum_option("curve.ablation", curve_ablation, ablation_names,
                     "what replaces the others: mean, interchange or zero"),

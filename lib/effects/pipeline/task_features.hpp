@@ -14,7 +14,7 @@ class TaskFeatures {
   TaskFeatures(const Communicator& comm, Device device, TaskFeatureSettings settings);
 
   JobPlan plan() const;
-  /// In place of `run`, on a preview. Refuses what that would.
+  /// The dry run: estimates `run`, and refuses what `run` would.
   JobCost cost(Output& preview, const Machine& machine);
 
   /// Collective. Does what the folder lacks.

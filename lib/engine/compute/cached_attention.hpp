@@ -26,7 +26,7 @@ class CachedAttention {
   Index capacity_ = 0;
   /// The positions that any new token sees.
   Range seen_;
-  /// Of each new token: its place among [sequences x longest], and the rows of `d_head` that it has in a memory.
+  /// For each new token: its place among [sequences x longest], and the rows of `d_head` that it has in a memory.
   Tensor slots_, rows_;
   /// The position of each of those places, [sequences, longest].
   Tensor positions_;

@@ -14,7 +14,7 @@ class Ops;
 struct DeviceTraits {
   /// It has memory of its own, and computes while the host does other work.
   bool is_accelerator;
-  /// In a batch of the model.
+  /// The tokens in a batch of the model.
   Index batch_tokens;
   /// The shards of a corpus that a batch may span. With 0, it keeps to one segment.
   Index batch_shards;
@@ -22,9 +22,9 @@ struct DeviceTraits {
   Index tile_bytes;
   /// For an edge engine's tables.
   Index table_bytes;
-  /// That one weight of a linear layer takes.
+  /// The memory that one weight of a linear layer takes.
   Index weight_bytes;
-  /// The same where a backward pass needs the layer's transpose too.
+  /// A weight's memory where a backward pass needs the layer's transpose too.
   Index reversible_weight_bytes;
 };
 

@@ -58,7 +58,7 @@ class Ops {
   /// [sequences, value heads, d_key, d_value] and leave theirs there, or start from zeros if that is null.
   virtual Tensor delta_rule(const DeltaInputs& inputs, const std::vector<Index>& offsets, Tensor* states) const = 0;
 
-  /// Of `preactivations` [tokens, d_sae] in fp32. A tie goes to the lower id on our own kernels, and else either way.
+  /// The codes of fp32 `preactivations` [tokens, d_sae]. A tie goes to the lower id on our kernels, else either way.
   virtual CodeMatrix sparsify(const Tensor& preactivations, const Sparsity& sparsity) const = 0;
   /// The product with `weights` [d_in, d_sae], and then that. It never holds all of a batch's pre-activations.
   virtual Encoder encoder(const Affine& weights, const Sparsity& sparsity) const = 0;
@@ -66,7 +66,7 @@ class Ops {
   virtual Index encoder_bytes(Index d_in, Index d_sae, const Sparsity& sparsity) const = 0;
 };
 
-/// Those of a CPU, whichever kernels it runs.
+/// The traits of a CPU, whichever kernels it runs.
 DeviceTraits host_traits(Index weight_bytes);
 
 /// oneDNN, and kernels of our own.

@@ -11,7 +11,7 @@ namespace mechgraph {
 void sum_rows_into(const Tensor& rows, const Tensor& indices, const Tensor& offsets, const Tensor& weights,
                    const Tensor& out);
 
-/// Of one shape, [rows, n].
+/// The arrays of one step of Adam, all of one shape, [rows, n].
 struct AdamArrays {
   Tensor weights, gradient, first_moment, second_moment;
 };

@@ -100,7 +100,7 @@ class ScreenedToken {
       compute_values(std::span(highest, pending_.end()), exact_);
       code_.add(std::span(highest, pending_.end()));
       pending_.erase(highest, pending_.end());
-      // One that equals the threshold may still win by its id.
+      // A bound that equals the threshold may still win by its id.
       std::erase_if(pending_, [&](const Activation& bound) { return bound.value < code_.threshold(); });
       computed += count;
     }

@@ -33,7 +33,7 @@ class TokenSparsifier {
   std::vector<Activation> candidates_;
 };
 
-/// The same for whole rows, [tokens, d_sae] in fp32.
+/// The codes of whole rows of pre-activations, [tokens, d_sae] in fp32.
 SparseCodes sparsify_rows(const Tensor& preactivations, std::optional<Index> top_k);
 
 }  // namespace mechgraph

@@ -12,7 +12,7 @@ namespace mechgraph {
 
 using at::Tensor;
 
-/// Of a linear layer, weight [in, out] and bias [out]. Of a norm, gain and bias. A model without a bias gets zeros.
+/// A linear layer's weight [in, out] and bias [out], or a norm's gain and bias. A model without a bias gets zeros.
 struct Affine {
   Tensor weight;
   Tensor bias;

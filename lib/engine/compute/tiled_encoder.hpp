@@ -23,7 +23,7 @@ class TiledEncoder {
 
   std::optional<Index> top_k_;
   Device device_;
-  /// One of the two.
+  /// Exactly one of these two members is set.
   std::optional<ScreenedEncoder> screened_;
   std::vector<Linear> tiles_;
 };

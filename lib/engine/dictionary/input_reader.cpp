@@ -7,7 +7,7 @@
 namespace mechgraph {
 namespace {
 
-/// Adds empty rows, until there are that many.
+/// Adds empty rows, until there are `rows`.
 void mask_up_to(Encoded& encoded, Index rows) {
   for (; encoded.codes.rows() < rows; ++encoded.masked) encoded.codes.end_row();
 }

@@ -26,7 +26,8 @@ class PassModel {
   const Device& device() const { return plan_.device; }
 
   /// Cuts the texts into the recipe's batches, and gives `visit` as many at a time as go through the model together.
-  /// In memory that is one. `finish`, if given, gets the number of each text as soon as all its batches are through.
+  /// A model that is in memory needs only one group. `finish`, if given, gets the number of each text as soon as all
+  /// its batches are through.
   void for_each_group(const Texts& texts, const InputRecipe& recipe,
                       const std::function<void(std::span<const TokenBatch>)>& visit,
                       const std::function<void(Index)>& finish) const;
@@ -35,7 +36,8 @@ class PassModel {
   void forward(std::span<const TappedBatch> batches, const Bring& bring = {});
   /// Runs each through all blocks, and returns its stream after the last.
   std::vector<Tensor> last_streams(std::vector<TappedBatch> batches, const Bring& bring = {});
-  /// In turn it is read for each call, and the caller should free it before the next forward pass.
+  /// Where blocks come in turn the head is read for each call, and the caller should free it before the next forward
+  /// pass.
   std::shared_ptr<const Head> head();
 
  private:

@@ -28,7 +28,7 @@ class PassNeeds {
   Index round_bytes() const;
   /// The most that comes on top of those outside the batches, such as while weights are read.
   Holdings passing() const;
-  /// Of a batch, with its encoders' tiles.
+  /// The memory of a batch, with its encoders' tiles.
   Index batch_bytes(Index batch_tokens) const;
 
   /// In turn: what the fullest turn holds, beside the streams of its group.

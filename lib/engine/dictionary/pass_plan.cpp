@@ -11,7 +11,7 @@
 namespace mechgraph {
 namespace {
 
-/// A turn should compute about so many batches, to outweigh the reading of its weights. More than the most gain little.
+/// A turn should compute about 8 batches, to outweigh the reading of its weights. Larger groups gain little.
 constexpr Index wanted_batches_in_a_turn = 8;
 constexpr Index most_batches_in_a_turn = 32;
 

@@ -8,7 +8,7 @@ namespace mechgraph {
 /// A dictionary's codes, which wait in the device's memory until their round is written.
 struct WaitingCodes {
   Index bytes_per_token = 0;
-  /// Of a round when the model is in memory, and of the shortest round that a pass in turn can make.
+  /// The tokens of a round when the model is in memory, and of the shortest round that a pass in turn can make.
   Index round_tokens = 0, least_round_tokens = 0;
 };
 

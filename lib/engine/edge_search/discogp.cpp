@@ -240,7 +240,7 @@ Options DiscoGpSettings::options() {
           number_option("discogp.overlap", overlap, 0, 1e6,
                         "the weight of the penalty on avoided edges; with max-overlap, at the start"),
           integer_option("discogp.overlap-edges", overlap_edges, 1, EdgeGraph::max_edges, "auto",
-                         "that weight is shared among so many edges; auto is the avoided ones"),
+                         "that weight is shared among this number of edges; auto is the avoided ones"),
           number_option("discogp.node-weight", node_weight, 0, 1e6, "auto",
                         "the weight of the penalty on heads and MLPs; auto is 0.4, or 1.5 with the task's loss"),
           number_option("discogp.freeze", freeze, -100, 0, "never", "a gate whose logit falls to this stays off"),

@@ -21,7 +21,7 @@ class BatchRunner {
   Index source_entries() const { return graph_.sources() + extra_input_entries(architecture_); }
   Ablation ablation() const { return ablation_; }
   void set_ablation(Ablation ablation, const std::vector<float>& means);
-  /// Into batches of bounded memory. With more `parts`, a batch takes only one of them.
+  /// Cuts the prompts into batches of bounded memory. With more `parts`, a batch takes only one of them.
   std::vector<Range> cut(Prompts prompts, Index parts = 1) const;
   Tensor sum_outputs(Prompts prompts);
   void remember(Prompts prompts, bool with_kl);
@@ -41,9 +41,9 @@ class BatchRunner {
   Tensor input_difference() const {
     return replacement_.defined() ? embedded_.sub(input_in(replacement_, graph_)) : embedded_;
   }
-  /// Of every node on every row, whether it reaches the logits or not.
+  /// The values of every node on every row, whether it reaches the logits or not.
   NodeValues look_inside(const Gates& gates) { return look_inside(gates, embedded_, replacement_); }
-  /// The same for the full model on the corrupt prompts. It needs interchange.
+  /// The nodes' values in the full model on the corrupt prompts. It needs interchange.
   NodeValues look_inside_corrupt() { return look_inside(Gates(graph_.edges(), 1), embed(batch_->corrupt), {}); }
   /// What mean ablation puts in place of a source's output, [d_model].
   Tensor mean_output(Index source) const { return replacement_[source][0]; }

@@ -29,13 +29,13 @@ class BatchedEngine : public Engine {
   struct Layer {
     FoldedAttention attention;
     Tensor sinks;
-    /// Of the sum of the heads.
+    /// The norm that the sum of the heads goes through.
     Norm heads_norm;
     FeedForward feed_forward;
     std::optional<LayerEmbedding> embedding;
     double stream_scale;
   };
-  /// Of an MLP's node, which takes in the embedding for its block.
+  /// What the backward pass needs of an MLP's node, which takes in the embedding for its block.
   struct MlpRecord {
     FeedForward::Record feed_forward;
     LayerEmbedding::Record embedding;
@@ -61,7 +61,7 @@ class BatchedEngine : public Engine {
   std::vector<Range> readers_alike(Range destinations) const;
   /// One block's embedding [rows, width] in a tensor of sources.
   Tensor embedding_for(Index layer, const Tensor& sources) const;
-  /// Of one number for each edge, those from a segment: [destinations, its sources].
+  /// From a tensor with a number for each edge, the edges that start in a segment: [destinations, its sources].
   Tensor edges_between(const Tensor& edges, const Segment& segment, Range destinations) const;
   /// [destinations, rows, d_model], before the segment's norm.
   Tensor gated_sum(const Segment& segment, Range destinations) const;
@@ -92,7 +92,7 @@ class BatchedEngine : public Engine {
   std::vector<Node> nodes_;
   /// By destination, from the last backward pass.
   std::vector<Tensor> d_inputs_;
-  /// The same by layer, for the embeddings for each block: [1, rows, width].
+  /// By layer, the last backward pass's gradients of the embeddings for each block: [1, rows, width].
   std::map<Index, Tensor> d_embeddings_;
   /// Set during `look_inside`, with `seen_`: the places of the batch's contexts in a whole pattern.
   const NodeValues* values_ = nullptr;

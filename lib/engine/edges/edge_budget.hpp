@@ -12,7 +12,7 @@ Budget left_beside(const MaskedModel::Footprint& footprint, const Budget& budget
 /// The tokens in a batch. The device's budget is what is left for batches.
 Index most_batch_rows(const EdgeGraph& graph, const MaskedModel::Footprint& footprint, const Device& device,
                       bool with_corrupt);
-/// Refuses a batch of so many tokens if that does not fit, as a single long prompt may not.
+/// Refuses a batch of `rows` tokens that does not fit, as a single long prompt may not.
 void require_room_for_rows(Index rows, const MaskedModel::Footprint& footprint, const Budget& budget);
 
 /// Whether `FullPasses` of that size are kept, in the budget that the weights leave.

@@ -50,7 +50,7 @@ void add_products(const TileRows& a, const TileRows& b, bool is_bf16, Index widt
   });
 }
 
-/// The same for bf16, two elements to a lane. `width` is a multiple of 32.
+/// The products for bf16, two elements to a lane. `width` is a multiple of 32.
 [[gnu::target("avx512f,avx512bf16")]] void add_products_paired(const TileRows& a, const TileRows& b, bool /*is_bf16*/,
                                                                Index width, float* out, Index stride) {
   std::array<Floats<16>, table_tile * table_tile> sums{};

@@ -2,7 +2,7 @@
 
 namespace mechgraph {
 
-/// Of one prompt. With d the good logit minus the bad:
+/// The loss of one prompt. With d the good logit minus the bad:
 enum class Loss {
   kl,            ///< KL(full model || circuit) of the next token
   task,          ///< the two-way cross-entropy, ln(1 + exp(-d))

@@ -18,7 +18,7 @@ struct Checkpoint;
 /// Refuses by name a model that has more than heads and MLPs.
 GraphShape shape_of(const Architecture& architecture);
 
-/// Of the loss summed over some prompts.
+/// The gradient of the loss summed over some prompts.
 struct Gradient {
   double loss = 0;
   std::vector<float> gates;

@@ -23,7 +23,7 @@ struct Term {
 /// One entry to compute: the weighted sum of some entries of another table.
 struct Sum {
   Index entry;
-  /// Only so many rows are wanted.
+  /// The number of rows that are wanted, from the first on.
   Index rows;
   std::vector<Term> terms;
 };
@@ -46,7 +46,7 @@ struct Reader {
   Index rows;
   /// The number of its edge from source 0.
   Index first_edge;
-  /// Those of its edges that need a gradient, ascending.
+  /// The sources of the edges that need a gradient, ascending.
   std::vector<Index> sources;
 };
 

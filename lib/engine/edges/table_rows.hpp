@@ -53,7 +53,7 @@ struct TableRow {
 
 class TableRows {
  public:
-  /// Of a table, or of one entry.
+  /// Takes a whole table, or one entry.
   explicit TableRows(const Tensor& table)
       : first_{static_cast<std::byte*>(table.data_ptr()), table.scalar_type() == at::kBFloat16},
         entry_bytes_(table.stride(0) * table.element_size()),

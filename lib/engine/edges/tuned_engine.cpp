@@ -82,7 +82,7 @@ class TunedEngine : public Engine {
   std::vector<Reader> readers() const;
 
   Architecture architecture_;
-  /// Of the first block, and but for the window, of all.
+  /// The first block's attention. The others differ from it only in their window.
   AttentionSpec attention_spec_;
   MlpSpec mlp_spec_;
   EdgeGraph graph_;

@@ -20,7 +20,7 @@ void EncodedBatch::add_fit(std::span<double> sums, std::span<const float> uses) 
 }
 
 EncodedBatch choose_tokens(const InputRecipe& recipe, const DictionaryConfig& config, TokenId bos, const Tensor& inputs,
-                      const Tensor& targets, const TokenRows& rows) {
+                           const Tensor& targets, const TokenRows& rows) {
   const auto are_usual =
       to_vector<Index>(targets.defined() ? are_ordinary(inputs, targets) : are_ordinary(inputs.norm(2, 1)));
   EncodedBatch chosen;
@@ -52,7 +52,7 @@ EncodedBatch PlacedDictionary::read(const Tensor& inputs, const Tensor& targets,
 EncodedBatch PlacedDictionary::read(const Tensor& inputs, const Tensor& targets, const EncodedBatch& intact) const {
   const auto [encoded, error] = dictionary_.decompose(inputs, targets);
   EncodedBatch reading{targets.defined() ? targets : inputs, SparseCodes(), intact.is_read, intact.is_ordinary,
-                  at::linalg_vecdot(error, error)};
+                       at::linalg_vecdot(error, error)};
   for (Index row = 0; row < encoded.codes.rows(); ++row)
     reading.codes.push_back(intact.is_read[row] ? encoded.codes[row] : std::span<const Activation>());
   return reading;

@@ -31,10 +31,10 @@ inline Index fit_size(const DictionaryConfig& config) {
   return 3 + config.output_width();
 }
 
-/// A `EncodedBatch` with only `is_read` and `is_ordinary` set. A dictionary reads no masked token, and no outlier that it
-/// has not learnt.
+/// A `EncodedBatch` with only `is_read` and `is_ordinary` set. A dictionary reads no masked token, and no outlier that
+/// it has not learnt.
 EncodedBatch choose_tokens(const InputRecipe& recipe, const DictionaryConfig& config, TokenId bos, const Tensor& inputs,
-                      const Tensor& targets, const TokenRows& rows);
+                           const Tensor& targets, const TokenRows& rows);
 
 /// A dictionary at its place in a model.
 class PlacedDictionary {

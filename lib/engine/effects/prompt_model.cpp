@@ -87,7 +87,8 @@ std::vector<float> PromptModel::logit_differences(Prompts prompts) {
 }
 
 PromptModel::Pass PromptModel::read(Prompts prompts, std::vector<TokenId> Prompt::* side, Tape* tape) {
-  Pass pass{prompts, sequences_of(prompts, side), std::vector<Tensor>(), std::vector<EncodedBatch>(dictionaries_.size())};
+  Pass pass{prompts, sequences_of(prompts, side), std::vector<Tensor>(),
+            std::vector<EncodedBatch>(dictionaries_.size())};
   const TokenRows rows{pass.sequences.values, to_vector<Index>(positions_of(pass.sequences, {}))};
   const auto keep = [&](const Tensor& stream) { pass.streams.push_back(stream.clone()); };
   std::vector<Tap> taps{{{layers_ - 1, Hook::Point::resid_post}, keep}};
@@ -108,7 +109,8 @@ std::vector<EncodedBatch> PromptModel::replacements(const Pass& pass, Ablation a
                             });
   // With a tape, so that a beginning that both prompts share has the same bits in both.
   Tape unused;
-  std::vector<EncodedBatch> found = uses_corrupt ? read(pass.prompts, &Prompt::corrupt, &unused).readings : pass.readings;
+  std::vector<EncodedBatch> found =
+      uses_corrupt ? read(pass.prompts, &Prompt::corrupt, &unused).readings : pass.readings;
   for (std::size_t i = 0; i < found.size(); ++i) {
     if (ablation == Ablation::mean) found[i] = mean_of(found[i], mean_slots(pass.prompts), device_);
     if (ablation == Ablation::zero) found[i] = only_bias(found[i], dictionaries_[i].bias(), device_);

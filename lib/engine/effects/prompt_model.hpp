@@ -21,7 +21,7 @@ class PromptModel {
     Ragged<TokenId> sequences;
     /// The residual stream before each block, and after the last.
     std::vector<Tensor> streams;
-    /// By dictionary.
+    /// What each dictionary makes of the batch.
     std::vector<EncodedBatch> readings;
     Metric metric;
   };

@@ -21,7 +21,7 @@ class Attention : public Mixer {
   Tensor backward(const MixerRecord& record, const Tensor& gradient, BackwardState& pass) const override;
 
  private:
-  /// Of [..., qkv heads, d_head]: the queries, keys or values, with what their norm sees as the last dimension.
+  /// From [..., qkv heads, d_head], the queries, keys or values, with what their norm sees as the last dimension.
   Tensor seen_by_norm(const Tensor& qkv, std::size_t kind) const {
     const Tensor own = qkv.split_with_sizes({spec_.heads, spec_.kv_heads, spec_.kv_heads}, -2)[kind];
     return kind < 2 && spec_.qk_norm == AttentionSpec::QkNorm::all_heads ? own.flatten(-2) : own;

@@ -8,7 +8,7 @@
 namespace mechgraph {
 
 struct AttentionRecord : MixerRecord {
-  /// Of the queries, the keys and the values.
+  /// The norms of the queries, the keys and the values.
   std::array<Norm::Record, 3> norms;
   std::optional<Rotary> rotary;
   std::optional<TapedAttention> attention;

@@ -11,7 +11,7 @@ class Experts {
   /// What a backward pass needs.
   struct Record {
     struct Expert {
-      /// Of the activation. Undefined if no token went here.
+      /// The activation's derivatives. Undefined if no token went to this expert.
       Tensor slopes;
       /// The places in `chosen` that name this expert, and its outputs there before their weights.
       Tensor choices, outputs;

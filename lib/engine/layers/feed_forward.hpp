@@ -10,7 +10,7 @@ class FeedForward {
  public:
   /// What a backward pass needs.
   struct Record {
-    /// Of all that lies between the two norms.
+    /// The record of all that lies between the two norms.
     struct Inner {
       Tensor slopes;
       Experts::Record experts;

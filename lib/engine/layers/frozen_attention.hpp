@@ -19,7 +19,7 @@ class FrozenAttention {
 
   FrozenAttention(const BlockWeights& weights, const Architecture& model, Index layer, const Device& device);
 
-  /// In its linear layers.
+  /// The number of weights in its linear layers.
   static Index weights(const AttentionSpec& spec, Index d_model) {
     return (spec.heads + spec.kv_heads) * spec.d_head * d_model;
   }

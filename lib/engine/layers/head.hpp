@@ -35,7 +35,7 @@ class Head {
   /// [vocabulary, d_model] and [vocabulary]: what a state adds to each logit before the cap, less the mean over the
   /// vocabulary, and each logit's bias.
   const Affine& unembedding() const { return unembedding_; }
-  /// Those rows of it, on the device.
+  /// The unembedding's rows for these tokens, on the device.
   Affine rows_of(const std::vector<Index>& tokens) const;
 
   bool is_capped() const { return cap_.has_value(); }
@@ -44,7 +44,7 @@ class Head {
 
   /// [states, vocabulary], in fp32.
   Tensor log_probabilities(const Tensor& states) const { return logits(states).log_softmax(1); }
-  /// The same from the stream.
+  /// The log-probabilities, from the residual stream.
   Tensor predict(const Tensor& stream) const { return log_probabilities(states(stream)); }
   /// From a gradient of the logits whose rows add up to 0 to that of the states. It needs `pack(Passes::both)`.
   Tensor logits_backward(const Tensor& states, const Tensor& gradient) const;

@@ -35,7 +35,7 @@ struct MixerPlace {
   Passes passes;
 };
 
-// One for each kind of `MixerSpec`, each in a file of its own.
+// An overload for each kind of `MixerSpec`, each in a file of its own.
 std::unique_ptr<const Mixer> make_mixer(const AttentionSpec& spec, const BlockWeights& weights,
                                         const MixerPlace& place);
 std::unique_ptr<const Mixer> make_mixer(const DeltaNetSpec& spec, const BlockWeights& weights, const MixerPlace& place);

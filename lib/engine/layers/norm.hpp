@@ -31,10 +31,10 @@ class Norm {
   bool exists() const { return weights_.weight.defined(); }
   const Tensor& gain() const { return weights_.weight; }
 
-  /// Over the last dimension of x, which is fp32. A scale that the record already has is used as it is. Where the norm
-  /// does not exist, the result is x itself.
+  /// Normalises the last dimension of x, which is fp32. A scale that the record already has is used as it is. Where the
+  /// norm does not exist, the result is x itself.
   Tensor operator()(const Tensor& x, Record* record = nullptr) const;
-  /// The same without gain and bias.
+  /// Normalises without gain and bias.
   Tensor normalized(const Tensor& x, Record* record = nullptr) const;
 
   /// From the gradient of the result to that of x. It may have more leading dimensions than x. If `is_frozen`, the

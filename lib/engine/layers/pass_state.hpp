@@ -69,7 +69,7 @@ struct ForwardState {
   std::vector<Index> offsets;
   /// Empty, or how many of each sequence's first tokens have no rows, since an earlier tape has them.
   std::vector<Index> skipped;
-  /// Of each row, in its sequence.
+  /// Each row's position in its sequence.
   Tensor positions;
   Frozen frozen;
   /// Null unless the sequences continue those of a cache.

@@ -52,7 +52,7 @@ class ForwardPass {
   PassStart start_;
   Index next_layer_;
   bool needs_embedding_;
-  /// Of the rows.
+  /// The token of each row.
   std::vector<TokenId> tokens_;
   ForwardState state_;
   Tensor stream_;

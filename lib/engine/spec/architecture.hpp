@@ -28,11 +28,11 @@ struct Architecture {
   std::vector<BlockSpec> blocks;
 
   Index layers() const { return std::ssize(blocks); }
-  /// Of one block's `layer_embedding`, which all blocks have or none.
+  /// The width of one block's `layer_embedding`, which all blocks have or none.
   Index layer_embedding_width() const { return blocks.front().layer_embedding.value_or(MlpSpec()).d_mlp; }
-  /// In the embeddings and the linear layers of the first `count` blocks.
+  /// The number of weights in the embeddings and the linear layers of the first `count` blocks.
   Index parameters(Index count) const;
-  /// Of a forward pass through the first `count` blocks, in the mean over a row.
+  /// The FLOPs of a forward pass through the first `count` blocks, in the mean over a row.
   double flop_per_token(Index count, Index context_size) const;
 };
 

@@ -67,7 +67,7 @@ struct BlockSpec {
   /// Whether the stream after the block is that before the MLP plus the MLP's output.
   bool ends_with_mlp() const { return !layer_embedding && !scales_stream; }
 
-  /// In all its linear layers, and in all but the mixer's.
+  /// The number of weights in all its linear layers, and in all but the mixer's.
   Index weights(Index d_model) const;
   Index mlp_weights(Index d_model) const;
   // These are for one token of a row, as a mixer's are.

@@ -18,7 +18,7 @@ namespace mechgraph {
 
 /// Rotary position embedding. With n frequencies, dimension i of a head turns with dimension i + n.
 struct RotarySpec {
-  /// In radians a position. With none, nothing turns.
+  /// The angles, in radians a position. With none, nothing turns.
   std::vector<float> frequencies;
   /// Multiplies the dimensions that turn.
   double gain = 1;
@@ -86,7 +86,7 @@ struct DeltaNetSpec {
   /// Queries, keys and values are first convolved over this many tokens.
   Index convolved_tokens = 0;
 
-  /// Of queries, keys and values together.
+  /// The width of queries, keys and values together.
   Index channels() const { return 2 * key_heads * d_key + width(); }
   /// The channels, a gate for each output, and for each head the strength of its correction and its decay.
   Index projected() const { return channels() + width() + 2 * value_heads; }

@@ -109,7 +109,7 @@ class IntervenedBatch {
   std::vector<Index> positions_;
   /// Each sequence's last row.
   std::vector<Index> last_rows_;
-  /// By layer.
+  /// The clamps of each layer.
   std::vector<std::vector<Placed>> clamps_;
   std::vector<std::vector<Addition>> additions_;
 };

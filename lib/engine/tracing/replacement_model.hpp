@@ -84,7 +84,7 @@ class ReplacementModel {
 
   /// What a state of the head adds to these tokens' logits, less the mean and before any cap: [tokens, d_model].
   Tensor logit_vectors(const std::vector<Index>& tokens) const { return head_.rows_of(tokens).weight; }
-  /// The same for the logit nodes of a graph, some of which may be differences.
+  /// The targets' vectors for the logit nodes of a graph, some of which may be differences.
   Tensor target_vectors(const std::vector<GraphNode>& logits) const;
   /// From states of the head to [states, vocabulary].
   Tensor probabilities(const Tensor& states) const { return head_.log_probabilities(states).exp_(); }

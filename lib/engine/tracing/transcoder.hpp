@@ -12,7 +12,7 @@ struct TranscoderWeights {
   DictionaryConfig config;
   /// Both sides, but without the decoder.
   DictionaryWeights weights;
-  /// Of those features, [features, layers that they write to, d_model]. The first of the layers is their own.
+  /// The decoder's rows, [features, layers that they write to, d_model]. The first of the layers is their own.
   std::function<Tensor(const std::vector<Index>& features)> decoder_rows;
   /// If it is set, `weights` has no encoder, and this reads it whenever all of it is needed.
   std::function<Tensor()> read_encoder;
@@ -41,9 +41,9 @@ class Transcoder {
   Tensor as_input(const Tensor& activations) const { return prepared(recipe().hook, activations); }
   Tensor as_target(const Tensor& activations) const { return prepared(recipe().predicted(), activations); }
 
-  /// Of a prompt's inputs [tokens, d_model]. Positions that are not read get no features.
+  /// The codes of a prompt's inputs [tokens, d_model]. Positions that are not read get no features.
   SparseCodes encode(const Tensor& inputs, const std::vector<bool>& is_read);
-  /// The same for other inputs of that prompt, where only those features' values are wanted. It may leave others out.
+  /// The codes of other inputs of that prompt, where only the values of `features` are wanted. It may leave others out.
   SparseCodes encode_some(const Tensor& inputs, std::vector<Index> features) const;
   /// [features, d_model].
   Tensor encoder_rows(const std::vector<Index>& features) const;

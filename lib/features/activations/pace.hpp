@@ -18,7 +18,8 @@ struct Pace {
   /// Without `round_tokens`: the size of the first round, which no later one falls below.
   Index least_tokens = 65'536;
 
-  /// This pace, for a model whose blocks are read once for every `tokens` tokens, each of whose codes take `code_bytes`.
+  /// This pace, for a model whose blocks are read once for every `tokens` tokens, each of whose codes take
+  /// `code_bytes`.
   Pace in_turn(Index tokens, Index code_bytes) const;
 
   Index first_round_tokens() const { return round_tokens.value_or(least_tokens); }

@@ -11,7 +11,7 @@ Options DescribeSettings::options() {
         text_option("judge", judge, "the one that scores them; by default the same")},
        choice.options(),
        {flag_option("without-motif", without_motif, "only features that have no motif"),
-        integer_option("count", count, 1, max_features, "all", "only so many of those, drawn by the run's seed"),
+        integer_option("count", count, 1, max_features, "all", "only this number of those, drawn by the run's seed"),
         flag_option("imported", imported, "write nothing, and score the imported explanations"),
         integer_option("describe.examples", sizes.examples, 1, 200, "windows to write a description from"),
         integer_option(

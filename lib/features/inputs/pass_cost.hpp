@@ -27,7 +27,7 @@ struct PlannedPass {
   PassPlan plan;
   PassKind kind = PassKind::reading;
 
-  /// Its products on so many tokens of text, and its memory. If its blocks come in turn, `cost` gets a note of that.
+  /// The pass's products on `tokens` of text, and its memory. If its blocks come in turn, `cost` gets a note of that.
   Work work(std::string name, double tokens, const Machine& machine, JobCost& cost) const;
 };
 

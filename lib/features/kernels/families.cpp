@@ -81,7 +81,7 @@ Labels firm_members(Labels labels, const std::vector<double>& shares, double lea
 Options FamilySettings::options() {
   return {number_option("family.resolution", resolution, 0.01, 1000, "auto", "a higher one gives smaller families"),
           integer_option("family.resamples", resamples, 0, 1000,
-                         "role's families are the consensus of so many resamples of the documents"),
+                         "role's families are the consensus of this number of resamples of the documents"),
           number_option("family.min-membership", min_membership, 0, 1,
                         "a feature is unassigned if the resamples put it with a smaller share of its family")};
 }

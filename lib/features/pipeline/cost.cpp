@@ -11,7 +11,7 @@ namespace mechgraph {
 namespace {
 
 constexpr Index float_bytes = sizeof(float);
-/// Of one core, in each stage that reads all activations.
+/// One core's time, in each stage that reads all activations.
 constexpr double seconds_per_nonzero = 1e-7;
 /// The slices of the activations that such a stage has open.
 constexpr Index slice_bytes = 100'000'000;
@@ -43,7 +43,7 @@ struct FrequentFeatures {
   }
 
   Index count;
-  /// That one of them keeps, on average.
+  /// The activations that one of them keeps, on average.
   double events;
 };
 

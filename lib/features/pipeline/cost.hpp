@@ -7,10 +7,11 @@ namespace mechgraph {
 
 /// What decides the cost of a run's stages.
 struct ActivationSize {
-  /// As they are expected. It also finds what the logits need of the model, since the job may have no network.
+  /// The sizes that a collection is expected to have. It also finds what the logits need of the model, since the job
+  /// may have no network.
   static ActivationSize of(const RunInputs& inputs);
   static ActivationSize of(const Manifest& manifest);
-  /// In place of the expected ones.
+  /// Replaces the expected counts with those of finished activations.
   void take_counts_from(const Manifest& manifest);
 
   double nonzeros() const { return l0 * static_cast<double>(tokens); }
@@ -25,7 +26,7 @@ struct ActivationSize {
   Index width = 0;
 };
 
-/// Of runs that share a pass. Refuses what does not fit.
+/// Plans the pass that these runs share. Refuses what does not fit.
 PlannedPass planned_pass(const std::vector<const RunInputs*>& all_inputs, const Device& device, PassKind kind);
 
 /// The passes of the model for these runs. Those without a size in `collected` only have their health checked.
@@ -47,9 +48,9 @@ class AnalysisCost {
   Work profiles() const;
   Work motifs() const;
   Work map(const std::string& kernel) const;
-  /// With the tables and the likeness of neighbours.
+  /// The report's work, with the tables and the likeness of neighbours.
   Work report() const;
-  /// In their order.
+  /// The work of every stage, in their order.
   std::vector<Work> all() const;
 
  private:
@@ -62,7 +63,7 @@ class AnalysisCost {
   bool has_gpu_;
   Index device_budget_;
   Index features_;
-  /// That a feature with a graph keeps, on average.
+  /// The activations that a feature with a graph keeps, on average.
   double events_;
 };
 

@@ -42,7 +42,7 @@ class DetailStages {
   std::vector<std::string> made_from_sources() const;
   /// The sources.h5 of the run that has collected the activations, which may be this one.
   Path original_sources() const;
-  /// Of that file. Empty if it is missing, or describes other activations.
+  /// The fingerprint of sources.h5. Empty if the file is missing, or describes other activations.
   std::string sources_fingerprint() const;
   std::string graphs_fingerprint() const { return settings_->graphs_fingerprint(activations_->fingerprint()); }
   std::optional<Stage> logits(const RunSettings& origin, const std::shared_ptr<const Decoder>& decoder,

@@ -90,7 +90,7 @@ std::vector<DictionaryEvaluation> evaluate_together(const Communicator& comm,
 
 /// Collective. The members' inputs, found and checked, which go into `located`.
 std::vector<const RunInputs*> locate_members(const Communicator& comm, const std::vector<RunMember>& members,
-                                                    Index tokens, std::deque<RunInputs>& located) {
+                                             Index tokens, std::deque<RunInputs>& located) {
   CheckedTexts texts;
   std::vector<const RunInputs*> all_inputs;
   for (const RunMember& member : members) {

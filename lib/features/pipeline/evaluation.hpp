@@ -8,7 +8,7 @@
 
 namespace mechgraph {
 
-/// Collective. Scores each member on a sample of so many `tokens` from all of its corpus, without the rows that it was
+/// Collective. Scores each member on a sample of `tokens` tokens from all of its corpus, without the rows that it was
 /// trained on. Writes nothing.
 std::vector<DictionaryEvaluation> evaluate_dictionaries(const Communicator& comm, const std::vector<RunMember>& members,
                                                         Index tokens, const Device& device);

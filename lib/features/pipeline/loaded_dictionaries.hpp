@@ -33,7 +33,7 @@ class LoadedDictionaries {
   Ragged<TokenId> english_;
   PassDictionaries dictionaries_;
   std::unique_ptr<InputReader> reader_;
-  /// Of the members whose check is still to be made.
+  /// By member, the checks that are still to be made.
   std::map<Index, HealthCheck> checks_;
   std::vector<std::optional<Health>> health_;
   /// One pass of the model serves the checks of all members.

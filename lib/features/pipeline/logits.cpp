@@ -35,7 +35,7 @@ class SlicedExtremes {
     slices_.back().values.push_back(values.cpu());
     slices_.back().tokens.push_back(tokens.cpu().add(first_token_));
   }
-  /// Over all slices.
+  /// The strongest effects over all slices of the vocabulary.
   TokenEffects joined() const {
     std::vector<Tensor> values, tokens;
     for (const Slice& slice : slices_) {

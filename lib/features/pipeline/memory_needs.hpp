@@ -8,7 +8,7 @@ namespace mechgraph {
 // What a rank holds in the stages of a run.
 
 Index profile_bytes(Index d_sae, int ranks);
-/// At most, where the activations have so many `nonzeros`.
+/// The most memory that a rank's kept activations take, if all activations number `nonzeros`.
 Index event_bytes(Index d_sae, Index nonzeros, const GraphSettings& settings, int ranks);
 Index map_bytes(Index features, const RunSettings& settings);
 

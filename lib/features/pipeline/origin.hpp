@@ -24,7 +24,7 @@ class RunVerdict {
   HealthRule rule_for(const PretrainedDictionary& dictionary, std::optional<bool> check = {}) const;
 
  private:
-  /// Of the files of model and dictionary, and of the options that decide the codes.
+  /// A hash of the files of model and dictionary, and of the options that decide the codes.
   std::string checked_;
   HealthRule rule_;
 };

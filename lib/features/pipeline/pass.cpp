@@ -24,7 +24,8 @@ std::vector<PassMember> members_of(const std::vector<const RunInputs*>& all_inpu
 }  // namespace
 
 PassPlan plan_of_runs(const std::vector<const RunInputs*>& all_inputs, const Device& device, PassKind kind) {
-  return plan_pass(all_inputs.front()->dictionary().model.architecture, members_of(all_inputs, device, kind), device, kind);
+  return plan_pass(all_inputs.front()->dictionary().model.architecture, members_of(all_inputs, device, kind), device,
+                   kind);
 }
 
 Ragged<Index> group_into_passes(const Communicator& comm, const std::vector<const RunInputs*>& all_inputs,
@@ -60,8 +61,7 @@ std::vector<DictionaryUse> uses_of(const std::vector<const RunInputs*>& all_inpu
   return uses;
 }
 
-CollectionPass::CollectionPass(const Communicator& comm, std::vector<const RunInputs*> all_inputs,
-                               const Device& device)
+CollectionPass::CollectionPass(const Communicator& comm, std::vector<const RunInputs*> all_inputs, const Device& device)
     : comm_(comm),
       all_inputs_(std::move(all_inputs)),
       pace_{all_inputs_.front()->round_tokens(), device.traits().batch_shards, device.traits().is_accelerator} {

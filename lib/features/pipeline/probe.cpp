@@ -42,7 +42,7 @@ ProbedTexts read_probed_texts(const DocumentTokenizer& tokenize, const std::opti
   return texts;
 }
 
-/// Whole rows, of about that many tokens together.
+/// Visits batches of whole rows, of about `tokens` tokens each.
 void for_each_batch(const Ragged<TokenId>& rows, Index tokens,
                     const std::function<void(const Ragged<TokenId>&)>& visit) {
   for (Index next = 0; next < rows.rows();) {

@@ -279,7 +279,7 @@ Budget analysis_budget(const Device& device, const Budget& node) {
   return device.traits().is_accelerator ? node : device.budget;
 }
 
-/// Collective. Checks the jobs' inputs and folders. `budget` is that of the analysis on each of so many `ranks`.
+/// Collective. Checks the jobs' inputs and folders. `budget` is that of the analysis on each of the `ranks`.
 std::deque<Run> open_runs(const std::vector<RunJob>& jobs, RunDepth depth, int ranks, const Budget& budget) {
   if (depth == RunDepth::activations && !jobs.front().settings.activations.empty())
     throw AgreedError("--activations leaves nothing to collect. Use it with `mechgraph run`");

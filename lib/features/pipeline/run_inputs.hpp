@@ -25,7 +25,7 @@ class RunInputs {
   bool is_check_binding() const { return is_check_binding_; }
   std::optional<Index> round_tokens() const { return round_tokens_; }
 
-  /// Of all that decides the activations.
+  /// A hash of all that decides the activations.
   const std::string& fingerprint() const { return fingerprint_; }
   /// Fills in what was left to defaults, or to the dictionary's files.
   void resolve(RunSettings& settings) const;

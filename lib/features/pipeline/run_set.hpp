@@ -18,7 +18,7 @@ class RunSet {
   std::vector<RunSummary> run(RunDepth depth, const Device& device);
   /// As `add_run_costs`, on a set that was made with `Locking::none`.
   JobCost cost(RunDepth depth, const Machine& machine);
-  /// Of all members. Not collective.
+  /// The input files of all members. Not collective.
   std::vector<Path> input_files() const;
 
  private:

@@ -5,7 +5,7 @@
 
 namespace mechgraph {
 
-/// Of mechgraph, and of the libraries that its results pass through.
+/// The versions of mechgraph, and of the libraries that its results pass through.
 std::map<std::string, std::string> software_versions();
 
 /// The two parts of summary.json: what `collect` knows, and what `run` adds.

@@ -19,7 +19,7 @@ struct TrainerSettings {
   std::optional<bool> skip;
 
   Options options();
-  /// `batch`, or less if a corpus of so many tokens would then give fewer than `min_steps`.
+  /// `batch`, or less if a corpus of `tokens` tokens would then give fewer than `min_steps`.
   Index batch_for(Index tokens) const;
 };
 
@@ -36,7 +36,7 @@ struct TrainSettings {
   Index loss_tokens = 4096;
 
   Options options();
-  /// Those that say how to train one dictionary, not on what.
+  /// The options that say how to train one dictionary, not on what.
   Options method_options();
   /// With the ranges written out.
   std::vector<std::string> each_hook() const;

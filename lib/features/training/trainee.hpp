@@ -35,7 +35,7 @@ struct Trainee {
   PretrainedModel model;
   /// As config.ini has them.
   TrainSettings resolved;
-  /// Those of `resolved`, with the batch that suits the corpus.
+  /// The trainer's settings of `resolved`, with the batch that suits the corpus.
   TrainerSettings trainer;
   /// As it was given, and fit to publish.
   std::string corpus_name;

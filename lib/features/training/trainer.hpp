@@ -19,7 +19,7 @@ class Trainer {
   Trainer(const PretrainedModel& model, const InputRecipe& recipe, const TrainerSettings& settings, Index seed,
           Index scheduled_tokens, Device device, Team team);
 
-  /// Empties the buffer, and makes room for that many tokens.
+  /// Empties the buffer, and makes room for `tokens` tokens.
   void clear(Index tokens);
   /// Adds activations [tokens, d_in] to it, with a transcoder's targets, but for outliers.
   void add(const Tensor& inputs, const Tensor& targets);
@@ -33,10 +33,10 @@ class Trainer {
   /// Collective; the root reads it. After this, the same calls of `learn` as from the start pass over the steps that
   /// the checkpoint has taken.
   void resume(const Path& safetensors);
-  /// Whether it will pass over all of the next so many tokens, so that the buffer need not be filled for them.
+  /// Whether it will pass over all of the next `tokens` tokens, so that the buffer need not be filled for them.
   bool has_learnt(Index tokens) const { return tokens_seen_ + tokens <= resumed_at_; }
 
-  /// The latents that have not fired on any of the last so many tokens.
+  /// The latents that have not fired on any of the last `tokens` tokens.
   Index silent_latents(Index tokens) const { return learner_ ? learner_->silent_latents(tokens) : shape_.d_sae; }
   /// Ends the training, and frees the buffer. The weights are on the CPU.
   DictionaryWeights finish();
@@ -58,8 +58,8 @@ class Trainer {
   std::unique_ptr<TopKLearner> learner_;
   TrainerSettings settings_;
   Index seed_;
-  /// Of the first weights. Dictionaries that start alike keep many features under the same ids, which would pass for a
-  /// finding, so this depends on the model and the hook too.
+  /// The seed of the first weights. Dictionaries that start alike keep many features under the same ids, which would
+  /// pass for a finding, so this depends on the model and the hook too.
   Index weights_seed_;
   Index scheduled_tokens_;
   Device device_;
@@ -70,7 +70,7 @@ class Trainer {
   double scale_ = 1;
   /// [d_in + 1]: the mean that is subtracted from the inputs, and the factor that they are then multiplied with.
   Tensor input_scaling_;
-  /// Of what is predicted, once scaled, and summed over its dimensions.
+  /// The variance of what is predicted, once scaled, and summed over its dimensions.
   double variance_ = 1;
 };
 

@@ -5,7 +5,7 @@
 namespace mechgraph {
 namespace {
 
-/// Of one core, for each parameter in each step on a CPU: its gradient, and Adam.
+/// One core's time for each parameter in each step on a CPU: its gradient, and Adam.
 constexpr double seconds_per_update = 5e-9;
 
 DictionaryConfig config_of(const LearnerShape& shape) {

@@ -11,7 +11,7 @@ struct TrainingSize {
   static TrainingSize of(const TrainingText& text, int ranks) { return {text.tokens(), text.training_tokens(), ranks}; }
 
   Index tokens;
-  /// Those that are not held out.
+  /// The tokens that are not held out.
   Index training_tokens;
   int ranks;
 };

@@ -22,7 +22,7 @@ class TrainingText {
   /// Collective: tokenises the corpus once, to count.
   TrainingText(const Communicator& comm, const Corpus& corpus, InputRecipe recipe, TokenId bos, Index seed);
 
-  /// Of a corpus of so many tokens, at least these many are held out.
+  /// The fewest tokens that are held out of a corpus of `tokens`.
   static Index least_held_out(Index tokens);
 
   Index tokens() const { return tokens_; }

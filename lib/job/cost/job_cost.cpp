@@ -10,7 +10,7 @@ namespace {
 
 /// What a rank holds of its libraries, with a tokenizer.
 constexpr Index program_bytes = 250'000'000;
-/// The same of CUDA's libraries. A guess.
+/// What a rank holds of CUDA's libraries. A guess.
 constexpr Index gpu_library_bytes = 1'500'000'000;
 
 std::string describe_flop(double flop) {

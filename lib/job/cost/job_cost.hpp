@@ -10,13 +10,13 @@ namespace mechgraph {
 struct Work {
   /// Pieces of one name are one row of the estimate.
   std::string name;
-  /// Of the products on the device, over all ranks.
+  /// The FLOPs of the products on the device, over all ranks.
   double flop = 0;
   /// The most that a rank holds on its device, and what it holds on the host beside that. On a CPU they add up.
   Index device_bytes = 0, host_bytes = 0;
   /// What it adds to the job's folder.
   double disk_bytes = 0;
-  /// Of work on the host that is no product, over all threads of all ranks.
+  /// The time of work on the host that is no product, over all threads of all ranks.
   double core_seconds = 0;
 };
 
@@ -27,7 +27,7 @@ struct Cost {
   Index disk_bytes = 0;
   double seconds = 0;
 
-  /// That of work which follows this.
+  /// Adds the cost of work that follows this.
   void add(const Cost& later);
 };
 MECHGRAPH_JSON(Cost, flop, device_bytes, host_bytes, disk_bytes, seconds)
@@ -43,7 +43,7 @@ struct AssumedMachine {
   std::string device;
   std::string precision;
   Index ranks, threads;
-  /// Of each rank. None for no limit.
+  /// Each rank's budget. Null for no limit.
   Nullable<Index> budget_bytes;
   double flop_per_second;
 
@@ -54,17 +54,17 @@ MECHGRAPH_JSON(AssumedMachine, device, precision, ranks, threads, budget_bytes, 
 /// The result of every dry run: what a job has yet to do. Its own `Cost` is that of all stages.
 struct JobCost : Cost {
   std::vector<StageCost> stages;
-  /// Several only in a sweep.
+  /// Only a sweep has several machines.
   std::vector<AssumedMachine> machines;
-  /// Of the corpus, for a job that reads one.
+  /// The corpus's size, for a job that reads one.
   std::optional<Index> tokens;
   /// The circuits that a job searches for.
   std::optional<Index> runs;
   /// The most that it has in its folder for a while, beyond `disk_bytes`.
   Index passing_disk_bytes = 0;
-  /// Into the hub's cache.
+  /// What the job will download into the hub's cache.
   Index download_bytes = 0;
-  /// Where the job writes. None if it writes nothing.
+  /// The free disk where the job writes. Unset if it writes nothing.
   std::optional<Index> free_bytes;
   /// What the figures assume, and what could not be checked.
   std::vector<std::string> notes;
@@ -72,10 +72,10 @@ struct JobCost : Cost {
   std::vector<std::string> warnings;
 
   void add(const Machine& machine, const Work& work);
-  /// Files that are removed again, such as "checkpoints".
+  /// Adds files that are removed again, such as "checkpoints".
   void add_passing_files(std::string_view name, Index bytes);
   Index peak_disk_bytes() const { return disk_bytes + passing_disk_bytes; }
-  /// Each is kept once.
+  /// A text that is added twice is kept once.
   void add_note(const std::string& text);
   void add_warning(const std::string& text);
   /// For a check of the job's whose inputs can only be guessed. What it refuses becomes a warning, after `condition`.

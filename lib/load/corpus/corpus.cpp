@@ -20,7 +20,7 @@ namespace {
 /// About 9,000 tokens: enough for full batches, and few enough to balance a small corpus over the ranks.
 constexpr Index shard_bytes = 32'768;
 constexpr Index documents_per_synthetic_shard = 128;
-/// Of English.
+/// The bytes of a token in English text.
 constexpr double usual_token_bytes = 4;
 
 /// Collective.

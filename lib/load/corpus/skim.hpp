@@ -17,7 +17,7 @@ class Skim {
 
   /// The bytes of text in the listed files, beyond the records that it took.
   double unread_text() const;
-  /// Those in another file of the corpus, of that size.
+  /// Estimates the bytes of text in another file of the corpus, from its size.
   double text_in(const Path& file, Index bytes) const;
 
  private:

@@ -65,7 +65,7 @@ struct Survey {
 
   /// About how many bytes of the files each rank takes at a time.
   Index block_bytes = Index{1} << 22;
-  /// Of a file that cannot be divided, a rank reads at most this far ahead of the visitor.
+  /// In a file that cannot be divided, a rank reads at most this far ahead of the visitor.
   Index ahead_bytes = Index{1} << 32;
   Index ahead_records = Index{1} << 20;
 

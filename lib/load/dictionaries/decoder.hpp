@@ -8,7 +8,7 @@ namespace mechgraph {
 struct DecoderRows {
   /// A row of d_out values for each feature. For a cross-layer transcoder, the sum over the layers that it writes to.
   Ragged<float> rows;
-  /// Of the dictionary's files, with that of the decoder.
+  /// A hash of the dictionary's files, the decoder's included.
   std::string sha256;
 };
 

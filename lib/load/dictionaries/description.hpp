@@ -23,20 +23,20 @@ struct StoredWeights {
   std::string encoder = "W_enc", encoder_bias = "b_enc", decoder = "W_dec", decoder_bias = "b_dec";
   /// Stored [d_sae, d_in] and [d_in, d_sae], as torch's Linear has them.
   bool is_encoder_transposed = false, is_decoder_transposed = false;
-  /// Of JumpReLU: one for each feature, or one for all.
+  /// JumpReLU's thresholds: one for each feature, or one for all.
   std::string threshold;
   bool is_threshold_logarithm = false;
   /// One for all, where the config has it and not the weights.
   std::optional<double> fixed_threshold;
   /// The threshold is for the pre-activation times its decoder row's norm.
   bool threshold_includes_decoder_norm = false;
-  /// Of a transcoder. Transposed, it is stored [d_out, d_in].
+  /// A transcoder's skip connection. Transposed, it is stored [d_out, d_in].
   std::string skip;
   bool is_skip_transposed = true;
   /// A cross-layer transcoder's decoder [d_sae, later layers, d_out] is in this file of the repository, which is large
   /// and is fetched only by what reads the decoder.
   std::string decoder_file;
-  /// Of a gated dictionary, whose `encoder_bias` is that of the magnitudes. It has r_mag too.
+  /// The gates' bias of a gated dictionary, whose `encoder_bias` is that of the magnitudes. It has r_mag too.
   std::string gate_bias;
   /// May be there, and do not matter. Any other tensor is refused.
   std::vector<std::string> unused;

@@ -24,7 +24,7 @@ class DictionaryFolder {
   Path file_with_sizes(const std::string& name);
   /// The first of these that is there. A name may start with "../".
   std::optional<Path> find(const std::vector<std::string>& names);
-  /// Of those files.
+  /// A hash of the dictionary's files.
   std::string sha256() const;
 
  private:

@@ -96,7 +96,7 @@ class DictionarySearch {
     return !members.empty();
   }
 
-  /// Those of its files that match the pattern. The name or the subfolder may end in config.yaml itself.
+  /// Adds a set's files that match the pattern. The name or the subfolder may end in config.yaml itself.
   bool add_circuit_tracer_set(std::string name, std::string subfolder, const std::string& pattern) {
     if (Path(name).filename() == "config.yaml") name = name == "config.yaml" ? "." : Path(name).parent_path();
     if (Path(subfolder).filename() == "config.yaml") subfolder = Path(subfolder).parent_path();

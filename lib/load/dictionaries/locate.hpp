@@ -15,7 +15,7 @@ void split_off_subfolder(std::string& name, std::string& subfolder);
 struct DictionaryFiles : DictionaryDescription {
   /// Finds the same files again.
   DictionarySettings resolved;
-  /// Of all those files.
+  /// A hash of all the dictionary's files.
   std::string sha256;
 
   /// The first claim that has a value for a setting; else the last.

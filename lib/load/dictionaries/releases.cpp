@@ -112,7 +112,7 @@ void apply_registry(const Path& location, DictionaryDescription& description) {
       description.claims.insert(description.claims.begin(), {origin, {.center = release.at("center").get<bool>()}});
     StoredWeights& weights = description.weights;
     if (release.contains("constant_norm")) {
-      // That takes the place of whatever the config says.
+      // The release's normalisation takes the place of whatever the config says.
       description.config.normalization = DictionaryConfig::Normalization::constant_norm;
       weights.input_scale = 1;
     }

@@ -20,8 +20,8 @@ std::string_view key_in(const JsonFields& fields, std::string_view key, std::str
 
 using Version = std::array<Index, 3>;
 
-/// Of the SAELens that trained it. The first ones recorded none, and saved the whole config of the training. None for a
-/// dictionary that was converted from another library.
+/// The version of the SAELens that trained it. The first ones recorded none, and saved the whole config of the
+/// training. Unset for a dictionary that was converted from another library.
 std::optional<Version> training_version(const JsonFields& metadata) {
   if (!metadata.has("sae_lens_training_version"))
     return metadata.has("l1_coefficient") ? std::optional(Version{}) : std::nullopt;

@@ -53,7 +53,7 @@ ModelFamily phi3_family();
 
 /// From a config.json. Refuses, by name, any family or setting that would be computed wrongly.
 Architecture architecture_of(const JsonFields& config);
-/// Of an architecture that came from there.
+/// The family of an architecture that was read from a config.
 const ModelFamily& family_of(const Architecture& model);
 /// Reads no values yet.
 Checkpoint open_checkpoint(const Architecture& model, const StoredTensors& source);

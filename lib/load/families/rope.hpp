@@ -16,7 +16,7 @@ JsonFields rope_settings(const JsonFields& config);
 
 /// Plain, linear, llama3, yarn, proportional, or longrope within its first context.
 RotarySpec read_rope(const JsonFields& config, const JsonFields& rope, Index d_head, RopeDefaults usual);
-/// Of a model that has one rotation for all blocks. Only with a `usual_share` may a part of a head stay still.
+/// Reads the one rotation that all blocks share. Only with a `usual_share` may a part of a head stay still.
 RotarySpec read_one_rope(const JsonFields& config, Index d_head, double usual_base = 10'000,
                          std::optional<double> usual_share = {});
 /// For a model whose blocks with a window have a rotation of their own. Older configs scale only that of the others.

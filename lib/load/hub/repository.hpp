@@ -74,7 +74,7 @@ class Repository {
   Kind kind_;
   bool local_;
   std::string commit_;
-  /// Of the files that `list` has named.
+  /// The sizes of the files that `list` has named.
   std::map<std::string, Index> sizes_;
 };
 

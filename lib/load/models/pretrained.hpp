@@ -20,7 +20,7 @@ struct PretrainedModel {
   /// Of a sharded model, only the files that are needed.
   std::vector<Path> weights;
   Path tokenizer;
-  /// Of config, weights, tokenizer and adapter together.
+  /// A hash of config, weights, tokenizer and adapter together.
   std::string sha256;
   /// It is merged into the weights as they are read. Null if there is none.
   std::shared_ptr<const LoraAdapter> adapter;
@@ -30,7 +30,8 @@ struct PretrainedModel {
 };
 
 /// Downloads what is missing. The name is a folder, a hub id, or TransformerLens's name for one.
-/// With `blocks`, only the embedding and so many are needed, and with `unembeds` the last norm and the unembedding too.
+/// With `blocks`, only the embedding and the first blocks are needed, and with `unembeds` the last norm and the
+/// unembedding too.
 PretrainedModel locate_model(const ModelSettings& settings, const HubSettings& hub, std::optional<Index> blocks = {},
                              bool unembeds = false);
 /// These two do not need the weights.

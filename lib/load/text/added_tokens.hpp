@@ -34,7 +34,7 @@ class AddedTokens {
   bool has_special(std::string_view text) const;
 
  private:
-  /// Of a trie.
+  /// A node of the trie of the tokens' texts.
   struct Node {
     std::optional<AddedToken> token;
     std::map<char, std::size_t> children;

@@ -19,7 +19,7 @@ class ChatTemplate {
 
   /// Refuses what the template would. `where` names the chat, which must have a message.
   std::string render(ChatMessages messages, std::string_view where) const;
-  /// One that leaves the assistant to speak next. It opens the assistant's turn, as transformers' add_generation_prompt
+  /// A chat's text, with the assistant to speak next. It opens that turn, as transformers' add_generation_prompt
   /// does, or leaves a last turn of the assistant's open, as continue_final_message does.
   ChatTemplate for_prompts() const;
 

@@ -25,7 +25,7 @@ std::size_t end_of_questions(const ChatMessages& messages) {
   return messages.rend() - std::ranges::find(messages.rbegin(), messages.rend(), "user", &ChatMessage::role);
 }
 
-/// Of an answer to Qwen: from its field, or else from its <think>, which is then taken out of the text.
+/// The reasoning of an answer for Qwen: from its field, or else from its <think>, which is then taken out of the text.
 std::string take_reasoning(ChatMessage& answer) {
   constexpr std::string_view open = "<think>";
   constexpr std::string_view close = "</think>";

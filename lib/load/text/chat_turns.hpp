@@ -18,7 +18,7 @@ struct ChatMessage {
 
 using ChatMessages = std::vector<ChatMessage>;
 
-/// Of the white space around each text.
+/// Removes the white space around each text.
 void trim_messages(ChatMessages& messages);
 
 /// Gemma 3 puts the system's text into the first turn, and earlier ones refuse it. The roles must alternate.

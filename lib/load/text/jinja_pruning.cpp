@@ -29,7 +29,7 @@ bool is_all(const Pattern& pattern, Parts parts) {
   return !parts.empty() && pattern.covers(fmt::to_string(fmt::join(parts, " ")));
 }
 
-/// Of a condition without `and`, `or` or a leading `not`.
+/// The truth of a condition without `and`, `or` or a leading `not`.
 Truth truth_of_test(Parts test) {
   static const std::string got = R"(message \. get \( `(?:tool_\w+|functions|function_calls)` (?:, none )?\))";
   static const Pattern never(fmt::format(

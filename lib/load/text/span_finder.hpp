@@ -20,7 +20,7 @@ class SpanFinder {
   /// As it is typed, and not as part of a longer word.
   static SpanFinder of_phrase(const std::string& phrase);
 
-  /// In bytes, from left to right. None is empty.
+  /// The matches, in bytes, from left to right. None is empty.
   std::vector<Range> find(std::string_view text);
 
  private:

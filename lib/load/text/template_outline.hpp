@@ -16,7 +16,7 @@ struct TemplateOutline {
   std::string code;
   /// Names of variables, attributes, filters and statements.
   std::set<std::string> words;
-  /// Those strings, but for the messages of errors.
+  /// The template's strings, but for the messages of errors.
   std::vector<std::string> strings;
   /// What the template prints from outside its tags.
   std::string loose_text;

@@ -23,11 +23,11 @@ enum class PiecePlace { first, later, continuation };
 class Normalizer {
  public:
   Normalizer() = default;
-  /// Of the file's "normalizer". Refuses an unknown step by name.
+  /// Reads tokenizer.json's "normalizer". Refuses an unknown step by name.
   explicit Normalizer(const JsonFields& step) { add(step); }
 
   std::string operator()(std::string_view text, PiecePlace place) const;
-  /// A text gets at most so many times shorter.
+  /// The largest factor by which a text gets shorter.
   int max_shrinking() const { return steps_.empty() ? 1 : 4; }
 
  private:
@@ -42,7 +42,7 @@ class PreTokenizer {
   using Visitor = std::function<void(std::string_view word)>;
 
   PreTokenizer() = default;
-  /// Of the file's "pre_tokenizer". Refuses an unknown step by name.
+  /// Reads tokenizer.json's "pre_tokenizer". Refuses an unknown step by name.
   explicit PreTokenizer(const JsonFields& step) { add(step); }
 
   void operator()(std::string_view text, PiecePlace place, const Visitor& visit) const { run(0, text, place, visit); }

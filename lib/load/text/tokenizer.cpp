@@ -23,7 +23,7 @@ std::unordered_map<std::string, char> bytes_by_spelling() {
   return bytes;
 }
 
-/// Of the character that starts with this byte.
+/// The length of the character that starts with this byte.
 std::size_t character_bytes(char first) {
   return std::max(std::countl_one(static_cast<unsigned char>(first)), 1);
 }

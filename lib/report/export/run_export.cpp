@@ -85,8 +85,7 @@ std::vector<std::string> RunExport::texts_of(Index batch, const std::vector<Writ
   return joined;
 }
 
-RunExport::Context RunExport::add_tokens(JsonText& json, const ExportedFeature& feature,
-                                               const Passage& passage) const {
+RunExport::Context RunExport::add_tokens(JsonText& json, const ExportedFeature& feature, const Passage& passage) const {
   const FeatureData::Spelled spelled = data_.add_tokens(json, passage, feature.passages->nearby);
   Context context{spelled.center, std::vector<float>(spelled.tokens)};
   for (const auto& [token, value] : spelled.values) context.values[token] = value;
