@@ -6,7 +6,7 @@
 #include "base/files.hpp"
 #include "base/strings.hpp"
 #include "features/activations/activations.hpp"
-#include "features/pipeline/run_inputs.hpp"
+#include "features/pipeline/located_inputs.hpp"
 #include "features/pipeline/run_request.hpp"
 #include "features/results/run_summary.hpp"
 #include "io/hash.hpp"
@@ -134,7 +134,7 @@ std::string Sweep::current_inputs(Index task) const {
   const RunSettings run = run_settings(task);
   if (collection(task).empty()) return Activations(self, run.activations).manifest().total().checksum_text();
   CheckedTexts texts;
-  return RunInputs(self, run, texts).inputs().identity();
+  return LocatedInputs(self, run, texts).inputs().identity();
 }
 
 bool Sweep::has_same_inputs(Index task) const {

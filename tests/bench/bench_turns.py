@@ -47,9 +47,7 @@ def compare(bench: Bench, device: str) -> None:
     for layer in range(LAYERS):
         memory = EMBEDDING + (layer + 1) * BLOCK + DICTIONARY + FOR_THE_SAME_BATCHES
         alone += collect(f"blocks.{layer}.hook_resid_post", COMPARED_TOKENS, memory)[0]
-    print(
-        f"  the same bits as each in memory, in the same batches: {alone == collect('', COMPARED_TOKENS, HALF)[0]}"
-    )
+    print(f"  the same bits as each in memory, in the same batches: {alone == collect('', COMPARED_TOKENS, HALF)[0]}")
 
 
 def run(bench: Bench) -> None:

@@ -49,7 +49,7 @@ struct FrequentFeatures {
 
 }  // namespace
 
-ActivationSize ActivationSize::of(const RunInputs& inputs) {
+ActivationSize ActivationSize::of(const LocatedInputs& inputs) {
   const PretrainedDictionary& dictionary = inputs.dictionary();
   locate_readout(dictionary, HubSettings::from_environment());
   return {.d_sae = inputs.d_sae(),
@@ -72,23 +72,23 @@ void ActivationSize::take_counts_from(const Manifest& manifest) {
   is_l0_known = true;
 }
 
-PlannedPass planned_pass(const std::vector<const RunInputs*>& all_inputs, const Device& device, PassKind kind) {
+PlannedPass planned_pass(const std::vector<const LocatedInputs*>& all_inputs, const Device& device, PassKind kind) {
   PlannedPass pass{.model = &all_inputs.front()->dictionary().model.architecture,
                    .plan = plan_of_runs(all_inputs, device, kind),
                    .kind = kind};
-  for (const RunInputs* inputs : all_inputs) {
+  for (const LocatedInputs* inputs : all_inputs) {
     pass.recipes.push_back(inputs->dictionary().recipe);
     pass.dictionaries.push_back(inputs->dictionary().config);
   }
   return pass;
 }
 
-void add_collection_cost(const std::vector<const RunInputs*>& all_inputs,
+void add_collection_cost(const std::vector<const LocatedInputs*>& all_inputs,
                          const std::vector<std::optional<ActivationSize>>& collected, const Machine& machine,
                          JobCost& cost) {
   const Ragged<Index> passes = group_into_passes(Communicator::self(), all_inputs, machine.device);
   for (Index number = 0; number < passes.rows(); ++number) {
-    std::vector<const RunInputs*> together;
+    std::vector<const LocatedInputs*> together;
     Index tokens = 0;
     double bytes = 0;
     for (const Index place : passes[number]) {

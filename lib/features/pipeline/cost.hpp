@@ -1,7 +1,7 @@
 #pragma once
 
 #include "features/inputs/pass_cost.hpp"
-#include "features/pipeline/run_inputs.hpp"
+#include "features/pipeline/located_inputs.hpp"
 
 namespace mechgraph {
 
@@ -9,7 +9,7 @@ namespace mechgraph {
 struct ActivationSize {
   /// The sizes that a collection is expected to have. It also finds what the logits need of the model, since the job
   /// may have no network.
-  static ActivationSize of(const RunInputs& inputs);
+  static ActivationSize of(const LocatedInputs& inputs);
   static ActivationSize of(const Manifest& manifest);
   /// Replaces the expected counts with those of finished activations.
   void take_counts_from(const Manifest& manifest);
@@ -27,11 +27,11 @@ struct ActivationSize {
 };
 
 /// Plans the pass that these runs share. Refuses what does not fit.
-PlannedPass planned_pass(const std::vector<const RunInputs*>& all_inputs, const Device& device, PassKind kind);
+PlannedPass planned_pass(const std::vector<const LocatedInputs*>& all_inputs, const Device& device, PassKind kind);
 
 /// The passes of the model for these runs. Those without a size in `collected` only have their health checked.
 /// Refuses what does not fit the machine.
-void add_collection_cost(const std::vector<const RunInputs*>& all_inputs,
+void add_collection_cost(const std::vector<const LocatedInputs*>& all_inputs,
                          const std::vector<std::optional<ActivationSize>>& collected, const Machine& machine,
                          JobCost& cost);
 

@@ -27,7 +27,7 @@ std::optional<TrainedRows> trained_rows_of(const PretrainedDictionary& dictionar
 
 /// Collective. The runs share a pass, and so a sample. `names` are theirs within the set.
 std::vector<DictionaryEvaluation> evaluate_together(const Communicator& comm,
-                                                    const std::vector<const RunInputs*>& all_inputs,
+                                                    const std::vector<const LocatedInputs*>& all_inputs,
                                                     const std::vector<std::string>& names, Index tokens,
                                                     const Device& device) {
   const ModelText& text = all_inputs.front()->text();
@@ -38,7 +38,7 @@ std::vector<DictionaryEvaluation> evaluate_together(const Communicator& comm,
   text.check_ids(device);
   std::vector<InputRecipe> recipes;
   std::vector<CodeTally> tallies;
-  for (const RunInputs* inputs : all_inputs) {
+  for (const LocatedInputs* inputs : all_inputs) {
     recipes.push_back(inputs->dictionary().recipe);
     tallies.emplace_back(inputs->d_sae());
   }
@@ -89,10 +89,10 @@ std::vector<DictionaryEvaluation> evaluate_together(const Communicator& comm,
 }
 
 /// Collective. The members' inputs, found and checked, which go into `located`.
-std::vector<const RunInputs*> locate_members(const Communicator& comm, const std::vector<RunMember>& members,
-                                             Index tokens, std::deque<RunInputs>& located) {
+std::vector<const LocatedInputs*> locate_members(const Communicator& comm, const std::vector<RunMember>& members,
+                                                 Index tokens, std::deque<LocatedInputs>& located) {
   CheckedTexts texts;
-  std::vector<const RunInputs*> all_inputs;
+  std::vector<const LocatedInputs*> all_inputs;
   for (const RunMember& member : members) {
     about_member(member.name, [&] {
       comm.agree([&] { member.settings.check(); });
@@ -116,12 +116,12 @@ std::vector<const RunInputs*> locate_members(const Communicator& comm, const std
 
 JobCost evaluation_cost(const std::vector<RunMember>& members, Index tokens, const Machine& machine) {
   const Communicator self = Communicator::self();
-  std::deque<RunInputs> located;
-  const std::vector<const RunInputs*> all_inputs = locate_members(self, members, tokens, located);
+  std::deque<LocatedInputs> located;
+  const std::vector<const LocatedInputs*> all_inputs = locate_members(self, members, tokens, located);
   const Ragged<Index> passes = group_into_passes(self, all_inputs, machine.device, PassKind::splicing);
   JobCost cost;
   for (Index number = 0; number < passes.rows(); ++number) {
-    std::vector<const RunInputs*> together;
+    std::vector<const LocatedInputs*> together;
     std::vector<TrainedRows> trained;
     for (const Index place : passes[number]) {
       together.push_back(all_inputs[place]);
@@ -145,12 +145,12 @@ JobCost evaluation_cost(const std::vector<RunMember>& members, Index tokens, con
 
 std::vector<DictionaryEvaluation> evaluate_dictionaries(const Communicator& comm, const std::vector<RunMember>& members,
                                                         Index tokens, const Device& device) {
-  std::deque<RunInputs> located;
-  const std::vector<const RunInputs*> all_inputs = locate_members(comm, members, tokens, located);
+  std::deque<LocatedInputs> located;
+  const std::vector<const LocatedInputs*> all_inputs = locate_members(comm, members, tokens, located);
   const Ragged<Index> passes = group_into_passes(comm, all_inputs, device, PassKind::splicing);
   std::vector<DictionaryEvaluation> results(members.size());
   for (Index number = 0; number < passes.rows(); ++number) {
-    std::vector<const RunInputs*> together;
+    std::vector<const LocatedInputs*> together;
     std::vector<std::string> names;
     for (const Index place : passes[number]) {
       together.push_back(all_inputs[place]);

@@ -6,15 +6,15 @@
 namespace mechgraph {
 namespace {
 
-bool can_share_a_pass(const RunInputs& a, const RunInputs& b) {
+bool can_share_a_pass(const LocatedInputs& a, const LocatedInputs& b) {
   return &a.text() == &b.text() && a.dictionary().recipe.context_size == b.dictionary().recipe.context_size &&
          a.round_tokens() == b.round_tokens();
 }
 
-std::vector<PassMember> members_of(const std::vector<const RunInputs*>& all_inputs, const Device& device,
+std::vector<PassMember> members_of(const std::vector<const LocatedInputs*>& all_inputs, const Device& device,
                                    PassKind kind) {
   std::vector<PassMember> members;
-  for (const RunInputs* inputs : all_inputs) {
+  for (const LocatedInputs* inputs : all_inputs) {
     PassMember& member = members.emplace_back(pass_member(inputs->dictionary(), device));
     if (kind == PassKind::reading && !device.traits().is_accelerator) member.codes = inputs->waiting_codes();
   }
@@ -23,12 +23,12 @@ std::vector<PassMember> members_of(const std::vector<const RunInputs*>& all_inpu
 
 }  // namespace
 
-PassPlan plan_of_runs(const std::vector<const RunInputs*>& all_inputs, const Device& device, PassKind kind) {
+PassPlan plan_of_runs(const std::vector<const LocatedInputs*>& all_inputs, const Device& device, PassKind kind) {
   return plan_pass(all_inputs.front()->dictionary().model.architecture, members_of(all_inputs, device, kind), device,
                    kind);
 }
 
-Ragged<Index> group_into_passes(const Communicator& comm, const std::vector<const RunInputs*>& all_inputs,
+Ragged<Index> group_into_passes(const Communicator& comm, const std::vector<const LocatedInputs*>& all_inputs,
                                 const Device& device, PassKind kind) {
   std::vector<std::vector<Index>> alike;
   for (Index place = 0; place < std::ssize(all_inputs); ++place) {
@@ -38,7 +38,7 @@ Ragged<Index> group_into_passes(const Communicator& comm, const std::vector<cons
   }
   Ragged<Index> passes;
   for (const std::vector<Index>& group : alike) {
-    std::vector<const RunInputs*> of_group(group.size());
+    std::vector<const LocatedInputs*> of_group(group.size());
     std::ranges::transform(group, of_group.begin(), [&](Index place) { return all_inputs[place]; });
     const Architecture& model = of_group.front()->dictionary().model.architecture;
     Ragged<Index> planned =
@@ -53,15 +53,16 @@ Ragged<Index> group_into_passes(const Communicator& comm, const std::vector<cons
   return passes;
 }
 
-std::vector<DictionaryUse> uses_of(const std::vector<const RunInputs*>& all_inputs) {
+std::vector<DictionaryUse> uses_of(const std::vector<const LocatedInputs*>& all_inputs) {
   std::vector<DictionaryUse> uses(all_inputs.size());
-  std::ranges::transform(all_inputs, uses.begin(), [](const RunInputs* inputs) {
+  std::ranges::transform(all_inputs, uses.begin(), [](const LocatedInputs* inputs) {
     return DictionaryUse{&inputs->dictionary(), health_rule(inputs->is_check_binding())};
   });
   return uses;
 }
 
-CollectionPass::CollectionPass(const Communicator& comm, std::vector<const RunInputs*> all_inputs, const Device& device)
+CollectionPass::CollectionPass(const Communicator& comm, std::vector<const LocatedInputs*> all_inputs,
+                               const Device& device)
     : comm_(comm),
       all_inputs_(std::move(all_inputs)),
       pace_{all_inputs_.front()->round_tokens(), device.traits().batch_shards, device.traits().is_accelerator} {
@@ -72,7 +73,7 @@ CollectionPass::CollectionPass(const Communicator& comm, std::vector<const RunIn
   note_turns("collect", first.model.architecture, first.recipe.context_size, plan);
   if (plan.turns) {
     Index code_bytes = 0;
-    for (const RunInputs* inputs : all_inputs_) code_bytes += inputs->waiting_codes().bytes_per_token;
+    for (const LocatedInputs* inputs : all_inputs_) code_bytes += inputs->waiting_codes().bytes_per_token;
     pace_ = pace_.in_turn(plan.turns->tokens, code_bytes);
   }
   comm.agree([&] { dictionaries_ = std::make_unique<LoadedDictionaries>(uses_of(all_inputs_), plan, &text); });

@@ -37,7 +37,7 @@ class Run {
   const std::string& name() const { return name_; }
   std::string hook() const;
   /// Null unless the weights must be loaded: to collect, or to check the health of activations that are there.
-  const RunInputs* due_inputs() const { return inputs_ ? &*inputs_ : nullptr; }
+  const LocatedInputs* due_inputs() const { return inputs_ ? &*inputs_ : nullptr; }
   /// Adds its activations to the pass, unless they are there.
   void join(CollectionPass& pass, Index member);
   /// `seconds` is what the pass took.
@@ -76,7 +76,7 @@ class Run {
   RunFolder folder_;
   /// Gives the names within the folder.
   RunFolder names_;
-  std::optional<RunInputs> inputs_;
+  std::optional<LocatedInputs> inputs_;
   /// Null for activations that were given.
   std::shared_ptr<const ModelText> text_;
   bool must_collect_ = false;
@@ -296,7 +296,7 @@ std::deque<Run> open_runs(const std::vector<RunJob>& jobs, RunDepth depth, int r
 void collect_together(const Communicator& comm, std::deque<Run>& runs, const Device& device,
                       const std::function<void()>& before_writing) {
   std::vector<Run*> due;
-  std::vector<const RunInputs*> all_inputs;
+  std::vector<const LocatedInputs*> all_inputs;
   for (Run& run : runs) {
     if (run.due_inputs() == nullptr) continue;
     due.push_back(&run);
@@ -307,7 +307,7 @@ void collect_together(const Communicator& comm, std::deque<Run>& runs, const Dev
   for (Index number = 0; number < passes.rows(); ++number) {
     const Stopwatch stopwatch;
     const std::span<const Index> places = passes[number];
-    std::vector<const RunInputs*> together(places.size());
+    std::vector<const LocatedInputs*> together(places.size());
     std::ranges::transform(places, together.begin(), [&](Index place) { return all_inputs[place]; });
     CollectionPass pass(comm, together, device);
     // This comes first, so that nothing is removed or written for a dictionary that turns out to be bad.
@@ -323,7 +323,7 @@ void collect_together(const Communicator& comm, std::deque<Run>& runs, const Dev
 
 }  // namespace
 
-JobPlan plan_run(const RunSettings& settings, const RunInputs* inputs, const Path& out) {
+JobPlan plan_run(const RunSettings& settings, const LocatedInputs* inputs, const Path& out) {
   const RunFolder names;
   JobPlan plan{.config = settings.as_config(),
                .late_files = {names.summary(), names.features(), names.families(), names.report_page()}};
@@ -377,7 +377,7 @@ std::vector<ActivationSize> add_run_costs(const std::vector<RunJob>& jobs, RunDe
                                           JobCost& cost) {
   const Budget budget = analysis_budget(machine.device, machine.node);
   std::deque<Run> runs = open_runs(jobs, depth, machine.ranks, budget);
-  std::vector<const RunInputs*> all_inputs;
+  std::vector<const LocatedInputs*> all_inputs;
   std::vector<ActivationSize> sizes;
   std::vector<std::optional<ActivationSize>> collected;
   for (const Run& run : runs) {

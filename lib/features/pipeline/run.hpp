@@ -40,6 +40,6 @@ std::vector<ActivationSize> add_run_costs(const std::vector<RunJob>& jobs, RunDe
 bool needs_weights(const RunJob& job, CheckedTexts& texts);
 
 /// The plan of a run of resolved settings. `inputs` is null for activations that were given. Not collective.
-JobPlan plan_run(const RunSettings& settings, const RunInputs* inputs, const Path& out);
+JobPlan plan_run(const RunSettings& settings, const LocatedInputs* inputs, const Path& out);
 
 }  // namespace mechgraph

@@ -47,7 +47,7 @@ Activations python_activations(const StudiedRun& studied, const DeviceMaker& dev
   const Path folder = RunFolder{RunFolder{}.studies() / "python"}.activations();
   Output& out = *studied.out;
   CheckedTexts texts;
-  const RunInputs inputs(studied.comm, settings, texts);
+  const LocatedInputs inputs(studied.comm, settings, texts);
   if (!out.due({collection_stage(out, folder, inputs.fingerprint())}).empty()) {
     CollectionPass pass(studied.comm, {&inputs}, device(settings.compute.precision));
     pass.check_health(0);

@@ -1,4 +1,4 @@
-#include "features/pipeline/run_inputs.hpp"
+#include "features/pipeline/located_inputs.hpp"
 
 #include <fmt/ranges.h>
 #include "base/progress.hpp"
@@ -21,7 +21,7 @@ std::shared_ptr<const ModelText> text_for(const Communicator& comm, const Pretra
 
 }  // namespace
 
-RunInputs::RunInputs(const Communicator& comm, const RunSettings& settings, CheckedTexts& texts)
+LocatedInputs::LocatedInputs(const Communicator& comm, const RunSettings& settings, CheckedTexts& texts)
     : comm_(comm),
       dictionary_(comm.root_first(
           [&] { return locate_dictionary(settings.dictionary, settings.model, HubSettings::for_rank(comm.rank())); })),
@@ -54,7 +54,7 @@ RunInputs::RunInputs(const Communicator& comm, const RunSettings& settings, Chec
   note(fmt::format("dictionary: {}", dictionary_.description()));
 }
 
-void RunInputs::resolve(RunSettings& settings) const {
+void LocatedInputs::resolve(RunSettings& settings) const {
   const InputSettings& input = settings.dictionary.input;
   for (const auto& [name, is_given] : {std::pair{"model.name", !settings.model.name.empty()},
                                        {"sae.hook", !input.hook.empty()},
@@ -71,12 +71,12 @@ void RunInputs::resolve(RunSettings& settings) const {
   settings.corpus.paths = text_->corpus.pinned_paths();
 }
 
-WaitingCodes RunInputs::waiting_codes() const {
+WaitingCodes LocatedInputs::waiting_codes() const {
   const Index round = std::min<Index>(text_->corpus.estimated_tokens(), Pace{round_tokens_}.first_round_tokens());
   return {12 + 8 * expected_l0(dictionary_.config), round, std::min(round, segment_tokens)};
 }
 
-bool RunInputs::needs_check(Output& out, const Path& folder) const {
+bool LocatedInputs::needs_check(Output& out, const Path& folder) const {
   return is_check_binding_ && comm_.from_root([&] { return read_manifest(out.folder() / folder).is_doubtful(); });
 }
 

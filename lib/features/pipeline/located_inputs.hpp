@@ -14,10 +14,10 @@ namespace mechgraph {
 using CheckedTexts = std::map<std::string, std::shared_ptr<const ModelText>>;
 
 /// The model, dictionary and corpus of a run: found and checked, but not yet loaded.
-class RunInputs {
+class LocatedInputs {
  public:
   /// Collective. Downloads what is missing.
-  RunInputs(const Communicator& comm, const RunSettings& settings, CheckedTexts& texts);
+  LocatedInputs(const Communicator& comm, const RunSettings& settings, CheckedTexts& texts);
 
   const PretrainedDictionary& dictionary() const { return dictionary_; }
   const ModelText& text() const { return *text_; }
