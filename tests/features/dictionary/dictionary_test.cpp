@@ -316,7 +316,7 @@ TEST(InputReader, TheModelSeesMaskedTokensAndNoSecondBos) {
               });
   const Dictionary always_on({.d_in = 32, .d_sae = 1},
                              {at::zeros({32, 1}), at::ones({1}), at::zeros({1, 32}), at::zeros({32})}, {});
-  const Encoded encoded = reader.encode(documents, member, {&always_on, 1})[0];
+  const Encoded encoded = reader.encode(documents, member, PassDictionaries({&always_on, 1}))[0];
   EXPECT_THAT(encoded.codes.offsets, ElementsAre(0, 0, 1, 1, 2, 3, 4, 5, 5, 5, 6));
   EXPECT_EQ(encoded.masked, 4);
 }
