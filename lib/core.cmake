@@ -11,7 +11,7 @@ mechgraph_layer(engine/attribution_graph USES base)
 
 mechgraph_layer(engine/compute USES engine_codes engine_spec PUBLIC libtorch OpenMP::OpenMP_CXX PRIVATE ${CMAKE_DL_LIBS})
 # A square root that may set errno is not vectorised.
-set_source_files_properties(engine/compute/row_updates.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(engine/compute/row_updates.cpp engine/compute/int16_matrix.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno SKIP_PRECOMPILE_HEADERS ON)
 if(TARGET DNNL::dnnl)
   target_link_libraries(engine_compute PRIVATE DNNL::dnnl)
   target_compile_definitions(engine_compute PRIVATE MECHGRAPH_HAS_ONEDNN)

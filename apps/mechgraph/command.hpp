@@ -12,6 +12,7 @@
 #include "job/document/document.hpp"
 #include "job/output.hpp"
 #include "job/ranks/session.hpp"
+#include "load/models/pretrained.hpp"
 #include "slurm/submission.hpp"
 
 namespace mechgraph {
@@ -54,9 +55,13 @@ struct Platform {
 
 /// A command that has been checked: the jobs that would do its work, and their cost.
 struct PlannedJob : Submission {
+  // As an aggregate, GCC would destroy the base twice when the cost's initialiser throws.
+  PlannedJob(Submission submission, JobCost estimate = JobCost(), Json more = Json::object())
+      : Submission(std::move(submission)), cost(std::move(estimate)), details(std::move(more)) {}
+
   JobCost cost;
   /// More keys for the JSON of a dry run.
-  Json details = Json::object();
+  Json details;
 };
 
 class Command {
@@ -70,6 +75,8 @@ class Command {
   virtual bool resumes() const { return false; }
   /// Whether its `plan` tells a cost, as that of every command that runs a model does. It then takes --dry-run.
   virtual bool has_cost() const { return false; }
+  /// On one rank. The models that its dictionaries read, on which `--precision auto` is tried.
+  virtual std::vector<UsedModel> models(const HubSettings& /*hub*/) { return {}; }
   /// For --dry-run and `submit`, on one rank. Refuses what `run` would refuse on the platform, as far as that can be
   /// told without the weights' values, and writes nothing. `whole` is this command as one job.
   virtual PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole);

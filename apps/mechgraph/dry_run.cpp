@@ -5,6 +5,7 @@
 #include "call.hpp"
 #include "engine/compute/accelerator.hpp"
 #include "load/hub/repository.hpp"
+#include "precision_choice.hpp"
 
 namespace mechgraph {
 namespace {
@@ -75,6 +76,7 @@ PlannedJob plan_call(const Call& call, const Job& job, Platform platform) {
   if (call.dry_run.is_on) treat_large_files(starts_from_results(call) ? LargeFiles::compared : LargeFiles::skimmed);
   platform.for_models = call.dry_run.applied_to(platform.for_models);
   platform.for_analysis = call.dry_run.applied_to(platform.for_analysis);
+  assume_precision(*call.command, platform.for_models);
   PlannedJob planned = call.command->plan({Communicator::self(), job.session, call.operands}, platform,
                                           {replace_all(call.name, " ", "-"), call.arguments});
   for (BatchJob& each : planned.jobs) each.resumes = call.command->resumes();

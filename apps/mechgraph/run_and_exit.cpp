@@ -8,6 +8,7 @@
 #include "commands/commands.hpp"
 #include "features/pipeline/summary.hpp"
 #include "help.hpp"
+#include "precision_choice.hpp"
 
 namespace mechgraph {
 namespace {
@@ -32,6 +33,7 @@ int run_job(const Arguments& arguments) {
       return Call(arguments);
     });
     const Job job{comm, &session, call.operands};
+    if (!call.dry_run.is_on) choose_precision(*call.command, job);
     const Result result = call.dry_run.is_on ? dry_run(call, job) : call.command->run(job);
     return comm.is_root() ? call.print(result) : 0;
   } catch (const Stopped& stopped) {

@@ -16,8 +16,13 @@ Option ComputeSettings::threads_option() {
 }
 
 Option ComputeSettings::precision_option() {
-  return enum_option("precision", precision, {"fp32", "bf16", "tf32"},
-                     "of the linear layers' operands: fp32, bf16, or on a GPU tf32");
+  return enum_option("precision", precision, {"fp32", "bf16", "tf32", "int16", "auto"},
+                     "of the linear layers' operands: fp32, bf16, tf32 or int16; auto is the folder's own, or else the "
+                     "fastest that the model bears");
+}
+
+std::string precision_name(Precision precision) {
+  return ComputeSettings{.precision = precision}.precision_option().values().front();
 }
 
 bool is_machine_option(std::string_view name) {

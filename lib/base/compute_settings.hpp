@@ -8,12 +8,15 @@
 namespace mechgraph {
 
 /// The precision of the linear layers' operands. Sums and the residual stream are always fp32. `tf32` lets a GPU round
-/// fp32 operands to 10 bits; any other device computes it as fp32.
-enum class Precision { fp32, bf16, tf32 };
+/// fp32 operands to 10 bits, and a CPU computes it as fp32. `int16` lets a CPU round them to 16-bit integers, and a GPU
+/// computes it as `tf32`. The program replaces `automatic` by one of the others before a command starts.
+enum class Precision { fp32, bf16, tf32, int16, automatic };
+
+std::string precision_name(Precision precision);
 
 struct ComputeSettings {
   std::string device = "auto";
-  Precision precision = Precision::fp32;
+  Precision precision = Precision::automatic;
   std::optional<Index> threads;
   /// The budget in bytes, for each rank.
   std::optional<Index> memory;

@@ -1,6 +1,9 @@
 #include "base/simd.hpp"
 
+#include <cpuid.h>
+
 #include <algorithm>
+#include <array>
 
 #include "base/error.hpp"
 #include "base/strings.hpp"
@@ -12,6 +15,11 @@ Index lanes_of_processor() {
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2")) return 4;
   // Every processor that has these two has the other parts of AVX-512 that the loops use.
   return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") ? 16 : 8;
+}
+
+bool has_avx_vnni() {
+  std::array<unsigned, 4> found{};
+  return __get_cpuid_count(7, 1, found.data(), &found[1], &found[2], &found[3]) != 0 && (found[0] & 1U << 4) != 0;
 }
 
 Index lanes_allowed() {
@@ -27,6 +35,12 @@ Index lanes_allowed() {
 Index simd_lanes() {
   static const Index lanes = std::min(lanes_of_processor(), lanes_allowed());
   return lanes;
+}
+
+bool simd_has_vnni() {
+  static const bool has = simd_lanes() == max_lanes ? __builtin_cpu_supports("avx512vnni") != 0
+                                                    : lanes_allowed() == max_lanes && simd_lanes() == 8 && has_avx_vnni();
+  return has;
 }
 
 }  // namespace mechgraph

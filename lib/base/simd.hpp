@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <numbers>
 #include <type_traits>
 
@@ -14,6 +16,8 @@ inline constexpr Index max_lanes = 16;
 /// The floats in the widest register that this process uses: 16 with AVX-512, 8 with AVX2, and else 4. It is found at
 /// run time, since the nodes of a cluster differ, and MECHGRAPH_MAX_ISA can lower it.
 Index simd_lanes();
+/// Whether registers of that width multiply and add integers in one instruction. A lowered width never does.
+bool simd_has_vnni();
 
 template <typename Element, Index Lanes>
 struct RegisterOf {
@@ -22,6 +26,27 @@ struct RegisterOf {
 /// One register. Pass it by reference: by value its ABI differs between the instruction sets.
 template <Index Lanes>
 using Floats = RegisterOf<float, Lanes>::Type;
+
+/// Joins a register's halves with `join`, which changes its first argument, until one lane is left.
+template <Index Lanes, typename Join>
+[[gnu::always_inline]] inline float join_lanes(const Floats<Lanes>& all, Join join) {
+  if constexpr (Lanes == 1) {
+    return all[0];
+  } else {
+    std::array<Floats<Lanes / 2>, 2> halves;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::memcpy(halves.data(), &all, sizeof all);
+    join(halves[0], halves[1]);
+    return join_lanes<Lanes / 2>(halves[0], join);
+  }
+}
+template <Index Lanes>
+[[gnu::always_inline]] inline float sum_of_lanes(const Floats<Lanes>& all) {
+  return join_lanes<Lanes>(all, [](auto& a, const auto& b) { a += b; });
+}
+template <Index Lanes>
+[[gnu::always_inline]] inline float largest_lane(const Floats<Lanes>& all) {
+  return join_lanes<Lanes>(all, [](auto& a, const auto& b) { a = b > a ? b : a; });
+}
 
 template <typename Loop>
 [[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,avx512cd,avx2,fma,bmi,bmi2"), gnu::flatten]] auto on_avx512(

@@ -15,6 +15,8 @@ struct Team {
   std::function<void(std::span<float>)> sum = [](std::span<float> /*values*/) {};
   std::function<Index(Index)> count = [](Index mine) { return mine; };
   std::function<void(std::span<float>)> broadcast = [](std::span<float> /*values*/) {};
+  /// The ranks' arrays, joined in their order.
+  std::function<std::vector<float>(std::vector<float>)> join = [](std::vector<float> mine) { return mine; };
   std::function<void(const std::function<void()>&)> on_root = [](const std::function<void()>& work) { work(); };
 };
 

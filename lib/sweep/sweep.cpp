@@ -20,7 +20,12 @@ namespace {
 template <typename Settings>
 Settings settings_at(const GridPoint& point) {
   Settings settings;
-  assign(point.all, settings.options());
+  const Options options = settings.options();
+  // A sweep that names no precision is from before there was a choice, and one that varies it has a CPU's.
+  const Option& precision = find_option(options, "precision", "");
+  precision.set("fp32");
+  assign(point.all, options);
+  if (precision.values().front() == "auto") precision.set("int16");
   return settings;
 }
 

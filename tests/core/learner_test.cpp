@@ -1,5 +1,8 @@
 #include <ATen/ops/zeros.h>
 
+#include <barrier>
+#include <future>
+
 #include "engine/dictionary/topk_learner.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
@@ -66,9 +69,90 @@ TEST(TopKLearner, StepsOnTheCpuEqualThoseOfLibtorchsAdam) {
       learner.backward({inputs, inputs, 60});
       learner.step(0.01);
     }
-    ends.push_back(learner.state()[0].cpu());
+    ends.push_back(learner.state(0));
   }
   EXPECT_LT(relative_error(ends[0], ends[1]), 1e-4);
+}
+
+/// Runs `work` on threads that act as the ranks of a team. Returns the floats that the first one has sent.
+Index on_team(int size, const std::function<void(const Team&)>& work) {
+  std::barrier meeting(size);
+  std::vector<std::vector<float>> posted(size);
+  Index sent = 0;
+  std::vector<std::future<void>> ranks;
+  for (int rank = 0; rank < size; ++rank) {
+    Team team{rank, size};
+    team.join = [&, rank](std::vector<float> mine) {
+      if (rank == 0) sent += std::ssize(mine);
+      posted[rank] = std::move(mine);
+      meeting.arrive_and_wait();
+      std::vector<float> all;
+      for (const std::vector<float>& each : posted) all.insert(all.end(), each.begin(), each.end());
+      meeting.arrive_and_wait();
+      return all;
+    };
+    team.sum = [join = team.join](std::span<float> values) {
+      const std::vector<float> all = join({values.begin(), values.end()});
+      std::ranges::fill(values, 0);
+      for (std::size_t i = 0; i < all.size(); ++i) values[i % values.size()] += all[i];
+    };
+    ranks.push_back(std::async(std::launch::async, work, team));
+  }
+  for (std::future<void>& rank : ranks) rank.get();
+  return sent;
+}
+
+/// Each rank gives another number of the batch's rows, and the last of three gives none.
+void take_steps(TopKLearner& learner, const LearnerShape& shape, const Team& team, const Device& device, Range steps) {
+  for (Index step = steps.begin; step < steps.end; ++step) {
+    const std::array<Index, 4> cuts{0, team.size == 1 ? 50 : 20, 50, 50};
+    const auto mine = [&](Index width, std::string_view name) {
+      return normal_tensor({50, width}, Random(step, name)).slice(0, cuts[team.rank], cuts[team.rank + 1]).to(torch_device(device));
+    };
+    learner.backward({mine(shape.d_in, "x"), mine(shape.output_width(), shape.d_out ? "y" : "x"), 50});
+    learner.step(0.003, 60);
+  }
+}
+
+TEST(TopKLearner, RanksLearnWhatOneRankDoesAndGoOnFromEachOthersState) {
+  for (const LearnerShape& shape : {LearnerShape{12, 31, 14}, {12, 200, 3}, {12, 31, 4, 9, true}}) {
+    for (const Device& device : devices()) {
+      const Tensor mean = at::zeros({shape.output_width()}, torch_device(device));
+      TopKLearner alone(shape, mean, 0, device);
+      take_steps(alone, shape, {}, device, {0, 6});
+      std::vector<Tensor> state(TopKLearner::state_arrays);
+      // A transcoder's first step draws its candidates by rank, so all begin with one step alone.
+      for (const auto& [size, steps] : {std::pair{1, Range{0, 1}}, {3, {1, 4}}, {2, {4, 6}}}) {
+        const std::vector<Tensor> before = state;
+        on_team(size, [&, steps = steps](const Team& team) {
+          TopKLearner learner(shape, mean, 0, device, team);
+          for (Index i = 0; steps.begin > 0 && i < TopKLearner::state_arrays; ++i)
+            learner.restore(i, [&](const Tensor& array) { array.copy_(before[i]); });
+          take_steps(learner, shape, team, device, steps);
+          for (Index i = 0; i < TopKLearner::state_arrays; ++i) {
+            const Tensor whole = learner.state(i);
+            if (team.rank == 0) state[i] = whole;
+          }
+        });
+      }
+      for (Index i = 0; i < TopKLearner::state_arrays; ++i)
+        EXPECT_LT(relative_error(state[i], alone.state(i)), 1e-4) << shape.d_sae << " " << i;
+    }
+  }
+}
+
+TEST(TopKLearner, WhatRanksExchangeDoesNotGrowWithTheLatents) {
+  for (const std::optional<Index> d_out : {std::optional<Index>(), {12}}) {
+    for (const Index latents : {100, 10'000}) {
+      const LearnerShape shape{12, latents, 4, d_out};
+      const Index sent = on_team(2, [&](const Team& team) {
+        TopKLearner learner(shape, at::zeros({12}), 0, {}, team);
+        take_steps(learner, shape, team, {}, {0, 3});
+      });
+      // Its inputs and targets, the prediction, and its candidates.
+      EXPECT_LE(sent, 3 * (2 * 20 * 12 + 50 * 12 + 50 * 4 + 1));
+    }
+  }
 }
 
 TEST(TopKLearner, SilentLatentsFireAgainOnceThePatienceIsOver) {

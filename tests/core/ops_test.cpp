@@ -24,6 +24,7 @@ class Operations : public testing::TestWithParam<std::tuple<Index, Precision>> {
 
 Tensor plain_epilogue(const Tensor& product, const Tensor& before, Epilogue epilogue) {
   if (epilogue == Epilogue::add_to_output) return product.add(before);
+  if (epilogue == Epilogue::multiply_output) return product.mul(before);
   if (epilogue == Epilogue::silu) return at::silu(product);
   return epilogue == Epilogue::none ? product : at::gelu(product, epilogue == Epilogue::gelu_tanh ? "tanh" : "none");
 }
@@ -39,20 +40,16 @@ TEST_P(Operations, LinearEqualsAProductInFp64) {
     // Both are views into wider rows.
     const Tensor operand = x.to(torch_device(device), operand_type(device)).narrow(1, 3, width);
     for (const Epilogue epilogue :
-         {Epilogue::none, Epilogue::add_to_output, Epilogue::gelu_tanh, Epilogue::gelu_erf, Epilogue::silu}) {
+         {Epilogue::none, Epilogue::add_to_output, Epilogue::multiply_output, Epilogue::gelu_tanh, Epilogue::gelu_erf, Epilogue::silu}) {
       const Tensor expected = before.to(at::kDouble);
       expected.narrow(1, 7, 70).copy_(plain_epilogue(product, before.narrow(1, 7, 70), epilogue));
       for (const at::ScalarType type : {at::kFloat, operand_type(device)}) {
         const Tensor y = before.to(torch_device(device), type).clone();
         layer.apply(operand, y.narrow(1, 7, 70), epilogue);
-        EXPECT_LT(relative_error(y, expected), type == at::kFloat ? 1e-5 : 1e-2)
+        EXPECT_LT(relative_error(y, expected), type != at::kFloat ? 1e-2 : precision == Precision::int16 ? 1e-3 : 1e-5)
             << device.torch_name << " " << static_cast<int>(epilogue);
       }
     }
-    const Tensor y = at::zeros_like(product, at::kFloat).to(torch_device(device));
-    device.ops()->multiply(operand, weight.t().contiguous().to(torch_device(device), operand_type(device)).t(),
-                           bias.to(torch_device(device)), y);
-    EXPECT_LT(relative_error(y, product), 1e-5) << device.torch_name;
   }
 }
 
@@ -90,7 +87,7 @@ TEST_P(Operations, AttentionEqualsThatOfOneTokenAtATime) {
       const Tensor out = at::zeros_like(expected, operand_type(device)).to(torch_device(device));
       device.ops()->attention(spec, offsets)(qkv.to(torch_device(device)),
                                              sinks.defined() ? sinks.to(torch_device(device)) : sinks, out);
-      EXPECT_LT(relative_error(out, expected), precision == Precision::fp32 ? 1e-5 : 4e-3) << device.torch_name;
+      EXPECT_LT(relative_error(out, expected), precision == Precision::bf16 ? 4e-3 : 1e-5) << device.torch_name;
     }
   }
 }
@@ -176,7 +173,7 @@ TEST_P(Operations, EncodersKeepWhatAWholeMatrixWould) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Widths, Operations,
-                         testing::Combine(testing::Values(80, 768), testing::Values(Precision::fp32, Precision::bf16)));
+                         testing::Combine(testing::Values(80, 768), testing::Values(Precision::fp32, Precision::bf16, Precision::int16)));
 
 TEST(InstructionSet, TheCapHoldsForOurLoopsAndForLibtorch) {
   const std::string cap = environment("MECHGRAPH_MAX_ISA").value_or("avx512");

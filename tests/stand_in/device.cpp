@@ -1,6 +1,7 @@
 #include "stand_in/device.hpp"
 
 #include <ATen/detail/PrivateUse1HooksInterface.h>
+#include <c10/core/CPUAllocator.h>
 #include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <c10/core/impl/alloc_cpu.h>
@@ -74,12 +75,14 @@ struct Guard : c10::impl::NoOpDeviceGuardImpl<at::kPrivateUse1> {
   c10::Stream exchangeStream(c10::Stream /*stream*/) const noexcept override { return getStream(the_device); }
   void record(void** /*event*/, const c10::Stream& /*stream*/, c10::DeviceIndex /*device*/,
               c10::EventFlag /*flag*/) const override {}
+  void synchronizeEvent(void* /*event*/) const override { count_wait_for_event(); }
   void block(void* /*event*/, const c10::Stream& /*stream*/) const override {}
 };
 
 struct Hooks : at::PrivateUse1HooksInterface {
   bool isBuilt() const override { return true; }
   bool isAvailable() const override { return true; }
+  at::Allocator* getPinnedMemoryAllocator() const override { return c10::GetCPUAllocator(); }
   bool hasPrimaryContext(c10::DeviceIndex /*device*/) const override { return true; }
 };
 

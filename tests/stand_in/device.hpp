@@ -7,6 +7,7 @@ namespace mechgraph::stand_in {
 inline const at::Device the_device(at::kPrivateUse1, 0);
 
 c10::Allocator* allocator();
+void count_wait_for_event();
 /// Once.
 void register_kernels();
 

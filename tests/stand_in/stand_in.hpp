@@ -18,6 +18,14 @@ struct Traffic {
   std::int64_t copies_to_host = 0;
   /// Operations for which a GPU must wait and read a count back, since the size of their result depends on the values.
   std::int64_t counts_read = 0;
+  /// How often the host has waited until the device had nothing left to do: for those counts, and for blocking copies
+  /// in either direction.
+  std::int64_t waits = 0;
+  /// How often it has waited only for what was sent before an event.
+  std::int64_t waits_for_events = 0;
+  std::int64_t launches = 0;
+  /// What the operations other than matrix products and fused attention have read and written on the device.
+  std::int64_t bytes_outside_products = 0;
 };
 Traffic traffic();
 

@@ -45,6 +45,9 @@ class AttributeCommand : public ModelCommand {
   }
 
   bool resumes() const override { return true; }
+  std::vector<UsedModel> models(const HubSettings& hub) override {
+    return {UsedModel::whole(model_of_choice(settings_.dictionaries, settings_.model, hub))};
+  }
   PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
     const std::optional<std::string> prompt = prompt_of(job);
     const Machine machine = platform.for_models.machine(settings_.compute);

@@ -22,6 +22,9 @@ class TaskFeaturesCommand : public ModelCommand {
   }
 
   bool resumes() const override { return true; }
+  std::vector<UsedModel> models(const HubSettings& hub) override {
+    return {UsedModel::whole(model_of_choice(settings_.dictionaries, settings_.model, hub))};
+  }
   PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
     const Machine machine = platform.for_models.machine(settings_.compute);
     TaskFeatures features(job.comm, machine.device, settings_);

@@ -20,9 +20,11 @@ class CollectCommand : public ModelCommand {
   }
 
   bool resumes() const override { return true; }
+  std::vector<UsedModel> models(const HubSettings& hub) override { return request_.models(hub); }
   PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
     RunSet runs(job.comm, out_, request_, Locking::none);
-    JobCost cost = runs.cost(RunDepth::activations, platform.for_models.machine(request_.common.compute));
+    const Machine machine = platform.for_models.machine(request_.common.compute);
+    JobCost cost = runs.cost(RunDepth::activations, machine, machine);
     return {{out_, {whole}, runs.input_files()}, std::move(cost)};
   }
 

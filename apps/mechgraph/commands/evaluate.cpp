@@ -26,6 +26,7 @@ class EvaluateCommand : public ModelCommand {
     return all;
   }
 
+  std::vector<UsedModel> models(const HubSettings& hub) override { return request_.models(hub); }
   PlannedJob plan(const Job& /*job*/, const Platform& platform, const BatchJob& whole) override {
     const Machine machine = platform.for_models.machine(request_.common.compute);
     return {{{"."}, {whole}}, evaluation_cost(request_.members(HubSettings::from_environment()), tokens_, machine)};

@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "commands/commands.hpp"
+#include "engine/self_check/self_check.hpp"
 #include "features/pipeline/probe_output.hpp"
 #include "members.hpp"
 
@@ -16,15 +17,21 @@ class ProbeCommand : public LocalCommand {
           flag_option("motifs", by_motifs_, "what the motifs predict, with no model or dictionary"),
           integer_option("top", top_, 1, max_features, "features to show for each token; --json lists all")},
          moved_.options(),
-         {flag_option("sae.check", check_, "false goes on when the dictionary fails the health check"),
-          compute_.threads_option()}});
+         {flag_option("sae.check", check_, "false goes on when the dictionary fails the health check")},
+         without(compute_.options(), {"precision"})});
   }
 
   Result run_alone(const std::vector<std::string>& operands) override {
     const auto runs = std::make_shared<std::deque<ProbedRun>>(open_runs(operands));
     set_threads(static_cast<int>(compute_.threads.value_or(std::thread::hardware_concurrency())));
     const std::optional<std::string> typed = typed_text(operands);
-    by_motifs_ ? probe_by_motifs(*runs, typed, file_, moved_) : probe_runs(*runs, typed, file_, moved_, check_);
+    const auto device = [&](Precision precision) {
+      Device own = choose_device(at(precision), 0);
+      own.budget = budget_of(own, compute_, 1);
+      if (own.traits().is_accelerator) require_agreement_with_cpu(own);
+      return own;
+    };
+    by_motifs_ ? probe_by_motifs(*runs, typed, file_, moved_) : probe_runs(*runs, typed, file_, moved_, check_, device);
     return {.stream = [runs, top = top_](bool as_json, const WritePiece& write) {
       (as_json ? write_probe_json : write_probe_tables)(*runs, top, write);
     }};
@@ -38,14 +45,21 @@ class ProbeCommand : public LocalCommand {
       planned.cost.add_note("With --motifs, no model is run.");
       return planned;
     }
-    Hardware one_rank = platform.for_analysis;
+    planned.jobs.front().runs_a_model = compute_.device == "cuda";
+    Hardware one_rank = compute_.device == "cuda" ? platform.for_models : platform.for_analysis;
     one_rank.nodes = one_rank.ranks = 1;
-    const auto machine = [&](Precision precision) { return one_rank.machine({"cpu", precision, compute_.threads}); };
+    const auto machine = [&](Precision precision) { return one_rank.machine(at(precision)); };
     planned.cost = probe_cost(runs, typed_text(job.operands), file_, moved_, machine);
     return planned;
   }
 
  private:
+  ComputeSettings at(Precision precision) const {
+    ComputeSettings settings = compute_;
+    settings.precision = precision;
+    return settings;
+  }
+
   std::deque<ProbedRun> open_runs(const std::vector<std::string>& operands) const {
     if (file_.path.empty() == (operands.size() == 1)) bad_input("mechgraph probe needs either a TEXT or --file");
     std::deque<ProbedRun> runs;
@@ -63,7 +77,8 @@ class ProbeCommand : public LocalCommand {
   Index top_ = 3;
   MovedWeights moved_;
   std::optional<bool> check_;
-  ComputeSettings compute_;
+  /// For a short text, starting a GPU takes longer than the CPU does.
+  ComputeSettings compute_{.device = "cpu"};
 };
 
 }  // namespace

@@ -8,6 +8,21 @@
 namespace mechgraph {
 namespace {
 
+/// With --device cpu in place of any other.
+std::vector<std::string> on_the_cpu(const std::vector<std::string>& arguments) {
+  std::vector<std::string> kept;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string name = canonical_name(arguments[i].substr(0, arguments[i].find('=')));
+    if (name != "--device") {
+      kept.push_back(arguments[i]);
+    } else if (arguments[i].find('=') == std::string::npos) {
+      ++i;
+    }
+  }
+  kept.insert(kept.end(), {"--device", "cpu"});
+  return kept;
+}
+
 class RunCommand : public ModelCommand {
  public:
   Options options() override { return join({destination_options(out_), request_.options()}); }
@@ -29,12 +44,20 @@ class RunCommand : public ModelCommand {
   }
 
   bool resumes() const override { return true; }
+  std::vector<UsedModel> models(const HubSettings& hub) override { return request_.models(hub); }
   PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
-    const bool collects = request_.common.activations.empty();
     RunSet runs(job.comm, out_, request_, Locking::none);
-    JobCost cost =
-        runs.cost(RunDepth::maps, (collects ? platform.for_models : platform.for_analysis).machine(compute()));
-    return {{out_, {{whole.name, whole.arguments, collects}}, runs.input_files()}, std::move(cost)};
+    const bool collects = request_.common.activations.empty();
+    const Machine machine = (collects ? platform.for_models : platform.for_analysis).machine(compute());
+    if (platform.for_models.is_here || !machine.has_gpu())
+      return {{out_, {{whole.name, whole.arguments, collects}}, runs.input_files()}, runs.cost(RunDepth::maps, machine, machine)};
+    // A cluster's GPUs are given back after the collection. The second job finds that done.
+    BatchJob collection{"collect", whole.arguments};
+    collection.arguments.front() = "collect";
+    ComputeSettings on_cpu = compute();
+    on_cpu.device = "cpu";
+    return {{out_, {collection, {whole.name, on_the_cpu(whole.arguments), false}}, runs.input_files()},
+            runs.cost(RunDepth::maps, machine, platform.for_analysis.machine(on_cpu))};
   }
 
  private:

@@ -20,6 +20,7 @@ class TrainCommand : public ModelCommand {
   }
 
   bool resumes() const override { return true; }
+  std::vector<UsedModel> models(const HubSettings& hub) override { return {trained_model(settings_, hub)}; }
   PlannedJob plan(const Job& /*job*/, const Platform& platform, const BatchJob& whole) override {
     JobCost cost = training_cost(out_, platform.for_models.machine(settings_.compute), settings_);
     return {{out_, {whole}, list_corpus_files(settings_.corpus.paths).texts}, std::move(cost)};

@@ -133,7 +133,18 @@ void require_distinct_hooks(const std::vector<ChosenDictionaries::Member>& membe
       twin->name, std::next(twin)->name, twin->hook().name());
 }
 
+PretrainedModel locate_their_model(const Request& first, const ModelSettings& model, const HubSettings& hub) {
+  if (!model.name.empty()) return locate_model(model, hub);
+  if (first.origin != nullptr) return locate_model(first.origin->settings.model, hub);
+  return locate_model({locate_dictionary_files(first.settings, hub).model_name(), model.revision}, hub);
+}
+
 }  // namespace
+
+PretrainedModel model_of_choice(const DictionaryChoice& choice, const ModelSettings& model, const HubSettings& hub) {
+  const std::vector<RunOrigin> runs = origins_of(choice.runs);
+  return locate_their_model(requests_of(choice, runs, hub).front(), model, hub);
+}
 
 ChosenDictionaries::ChosenDictionaries(const Communicator& comm, const DictionaryChoice& choice,
                                        const ModelSettings& model, bool any_model,
@@ -141,12 +152,7 @@ ChosenDictionaries::ChosenDictionaries(const Communicator& comm, const Dictionar
   const HubSettings hub = HubSettings::for_rank(comm.rank());
   const std::vector<RunOrigin> runs = comm.agreed([&] { return origins_of(choice.runs); });
   const std::vector<Request> requests = comm.root_first([&] { return requests_of(choice, runs, hub); });
-  model_ = comm.root_first([&] {
-    if (!model.name.empty()) return locate_model(model, hub);
-    const Request& first = requests.front();
-    if (first.origin != nullptr) return locate_model(first.origin->settings.model, hub);
-    return locate_model({locate_dictionary_files(first.settings, hub).model_name(), model.revision}, hub);
-  });
+  model_ = comm.root_first([&] { return locate_their_model(requests.front(), model, hub); });
   comm.broadcast(model_.sha256);
   if (!any_model) comm.on_root([&] { require_model(requests, model_, hub); });
 

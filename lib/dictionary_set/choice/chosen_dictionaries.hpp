@@ -8,6 +8,9 @@
 
 namespace mechgraph {
 
+/// The `model()` that `ChosenDictionaries` would have. Not collective.
+PretrainedModel model_of_choice(const DictionaryChoice& choice, const ModelSettings& model, const HubSettings& hub);
+
 /// The dictionaries of a choice, found and checked but not loaded, in the order of their hooks.
 class ChosenDictionaries {
  public:

@@ -30,7 +30,20 @@ int driver_handle(const at::Device& gpu) {
   return handle;
 }
 
+int capability_of(const at::Device& gpu) {
+  constexpr int capability_major = 75;  // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
+  int capability = 0;
+  call_driver("cuDeviceGetAttribute", &capability, capability_major, driver_handle(gpu));
+  return capability;
+}
+
+constexpr int least_capability_for_bf16 = 8;
+
 }  // namespace
+
+bool has_bf16(const Device& device) {
+  return !torch_device(device).is_cuda() || capability_of(torch_device(device)) >= least_capability_for_bf16;
+}
 
 Index accelerator_count() {
   const std::optional<at::DeviceType> type = at::getAccelerator();
@@ -47,7 +60,7 @@ std::string why_no_accelerator() {
 }
 
 void require_precision(Precision precision, int compute_capability) {
-  if (precision != Precision::bf16 || compute_capability >= 8) return;
+  if (precision != Precision::bf16 || compute_capability >= least_capability_for_bf16) return;
   bad_input(
       "--precision bf16 needs a GPU of compute capability 8.0 or more, and this one has {}.x. Use --precision fp32",
       compute_capability);
@@ -57,13 +70,10 @@ Device open_accelerator(Index number, Precision precision) {
   const at::Device place(at::getAccelerator(true).value_or(at::kCUDA), static_cast<at::DeviceIndex>(number));
   if (place.is_cuda()) {
     at::globalContext().lazyInitDevice(at::kCUDA);
-    constexpr int capability_major = 75;  // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
-    int capability = 0;
-    call_driver("cuDeviceGetAttribute", &capability, capability_major, driver_handle(place));
-    require_precision(precision, capability);
+    require_precision(precision, capability_of(place));
   }
   at::accelerator::setDeviceIndex(place.index());
-  at::globalContext().setAllowTF32CuBLAS(precision == Precision::tf32);
+  at::globalContext().setAllowTF32CuBLAS(precision == Precision::tf32 || precision == Precision::int16);
   // Else cuBLAS may add partial sums in bf16.
   at::globalContext().setAllowBF16ReductionCuBLAS(false);
   return {precision, place.str()};

@@ -21,4 +21,7 @@ std::string accelerator_identity(const Device& device);
 /// A share of its total memory, less what the driver and the allocator need.
 Budget accelerator_budget(const Device& device, int ranks);
 
+/// Whether an accelerator that is open multiplies bf16.
+bool has_bf16(const Device& device);
+
 }  // namespace mechgraph

@@ -2,6 +2,8 @@
 
 #include <ATen/ops/cat.h>
 #include <ATen/ops/embedding_bag.h>
+#include <ATen/ops/searchsorted.h>
+#include <ATen/ops/stack.h>
 
 namespace mechgraph {
 
@@ -19,7 +21,13 @@ CodeMatrix CodeMatrix::joined(const std::vector<CodeMatrix>& parts) {
     offsets.push_back(part.offsets.slice(0, 1).add(entries));
     entries += part.values.numel();
   }
-  return {at::cat(offsets), at::cat(column(parts, &CodeMatrix::features)), at::cat(column(parts, &CodeMatrix::values))};
+  return {at::cat(offsets), at::cat(column(parts, &CodeMatrix::features)), at::cat(column(parts, &CodeMatrix::values)),
+          parts.front().is_cut.defined() ? at::stack(column(parts, &CodeMatrix::is_cut)).any() : Tensor()};
+}
+
+CodeMatrix CodeMatrix::only(const Tensor& is_kept) const {
+  const Tensor kept = is_kept.nonzero().flatten();
+  return {at::searchsorted(kept, offsets), features.index_select(0, kept), values.index_select(0, kept)};
 }
 
 Tensor CodeMatrix::times(const Tensor& rows) const {
@@ -31,7 +39,7 @@ void CodeMatrix::add_thresholds(const Tensor& thresholds) const {
 }
 
 SparseCodes CodeMatrix::to_host() const {
-  return positive_codes(copy_to_host({offsets, features.to(at::kInt), values}),
+  return positive_codes(HostCopy({offsets, features.to(at::kInt), values}).wait(),
                         [](std::size_t /*row*/) { return true; });
 }
 

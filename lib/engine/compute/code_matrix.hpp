@@ -14,6 +14,8 @@ struct CodeMatrix {
   /// The rows of all, in order.
   static CodeMatrix joined(const std::vector<CodeMatrix>& parts);
 
+  /// With only the entries for which `is_kept` [entries] is true.
+  CodeMatrix only(const Tensor& is_kept) const;
   /// This times `rows` [d_sae, n].
   Tensor times(const Tensor& rows) const;
   /// For an encoder whose bias was less the `thresholds` [d_sae]. Zeros stay.
@@ -24,6 +26,8 @@ struct CodeMatrix {
   Tensor offsets;   ///< [tokens + 1]
   Tensor features;  ///< [entries]
   Tensor values;    ///< [entries]
+  /// Defined where an encoder was given `room`: whether that was too little, so that entries are missing.
+  Tensor is_cut;
 };
 
 /// From the first three `parts`, which are a CodeMatrix on the host. The rows that it does not keep are empty.

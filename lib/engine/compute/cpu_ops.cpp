@@ -1,5 +1,8 @@
+#include <map>
+
 #include "engine/compute/cpu_attention.hpp"
 #include "engine/compute/delta_rule.hpp"
+#include "engine/compute/int16_matrix.hpp"
 #include "engine/compute/share_out.hpp"
 #include "engine/compute/sparsify.hpp"
 #include "engine/compute/tiled_encoder.hpp"
@@ -14,6 +17,13 @@ void multiply_in_chunks(const PackedMatrix& packed, const Tensor& x, const Tenso
                         Epilogue epilogue) {
   constexpr Index chunk = 128;
   const Index threads = at::get_num_threads();
+  if (epilogue == Epilogue::multiply_output) {
+    thread_local std::map<at::ScalarType, Buffer> memory;
+    const Tensor factor = memory.try_emplace(y.scalar_type(), Device(), y.scalar_type()).first->second.view(y.sizes());
+    multiply_in_chunks(packed, x, bias, factor, Epilogue::none);
+    y.mul_(factor);
+    return;
+  }
   if (threads == 1 || at::in_parallel_region() || x.size(0) < 4 * chunk * threads) {
     packed.multiply(x, bias, y, epilogue);
     return;
@@ -29,11 +39,17 @@ class CpuOps : public Ops {
       : device_(std::move(device)),
         native_type_(onednn_supports(operand_type(device_)) ? operand_type(device_) : at::kFloat) {}
 
-  DeviceTraits traits() const override { return host_traits(static_cast<Index>(at::elementSize(native_type_))); }
+  DeviceTraits traits() const override {
+    return host_traits(device_.precision == Precision::int16 ? 2 : static_cast<Index>(at::elementSize(native_type_)));
+  }
 
   Product linear(const Affine& weights) const override {
-    const PackedMatrix packed(weights.weight.to(operand_type(device_)).to(native_type_));
     const Tensor bias = weights.bias.defined() ? weights.bias.contiguous() : Tensor();
+    if (device_.precision == Precision::int16)
+      return [rounded = Int16Matrix(weights.weight), bias](const Tensor& x, const Tensor& y, Epilogue epilogue) {
+        rounded.multiply(Int16Rows(x), bias, y, epilogue);
+      };
+    const PackedMatrix packed(weights.weight.to(operand_type(device_)).to(native_type_));
     if (native_type_ == operand_type(device_))
       return [packed, bias](const Tensor& x, const Tensor& y, Epilogue epilogue) {
         multiply_in_chunks(packed, x, bias, y, epilogue);
@@ -43,10 +59,6 @@ class CpuOps : public Ops {
       multiply_in_chunks(packed, x.to(at::kFloat), bias, wide, epilogue);
       if (!wide.is_same(y)) y.copy_(wide);
     };
-  }
-
-  void multiply(const Tensor& a, const Tensor& b, const Tensor& bias, const Tensor& y) const override {
-    onednn_multiply(a.to(native_type_), b.to(native_type_), y.copy_(bias), Epilogue::add_to_output);
   }
 
   void expect_varying_rows() const override { keep_few_onednn_kernels(); }
@@ -64,11 +76,10 @@ class CpuOps : public Ops {
     return CodeMatrix::of(sparsify_rows(preactivations, sparsity.top_k));
   }
 
-  Encoder encoder(const Affine& weights, const Sparsity& sparsity) const override {
+  Encoder encoder(const Affine& weights, const Sparsity& sparsity, Batches batches) const override {
     if (sparsity.by_group) return torch_encoder(weights, sparsity, device_);
-    return
-        [tiled = std::make_shared<const TiledEncoder>(weights.weight, weights.bias, sparsity.top_k, device_.precision)](
-            const Tensor& inputs) { return CodeMatrix::of(tiled->encode(inputs)); };
+    return [tiled = std::make_shared<const TiledEncoder>(weights, sparsity.top_k, device_.precision, batches)](
+               const Tensor& inputs, std::optional<Index> /*room*/) { return CodeMatrix::of(tiled->encode(inputs)); };
   }
 
   Index encoder_bytes(Index d_in, Index d_sae, const Sparsity& sparsity) const override {

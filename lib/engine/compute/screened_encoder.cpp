@@ -117,8 +117,10 @@ class ScreenedToken {
 
 bool ScreenedEncoder::pays(Index d_in, Index d_sae, std::optional<Index> top_k, Precision precision) {
   // TopK computes about 20 k features, however wide it is. Against bf16, int8 saves only a third as much time.
-  const Index least = precision != Precision::bf16 || !onednn_supports(at::kBFloat16) ? 512 * top_k.value_or(1)
-                                                                                      : 2048 * top_k.value_or(32);
+  // Against int16 it saves half as much.
+  const Index least = precision == Precision::bf16 && onednn_supports(at::kBFloat16)
+                          ? 2048 * top_k.value_or(32)
+                          : (precision == Precision::int16 ? 1024 : 512) * top_k.value_or(1);
   // Without VNNI the bound is looser, and the product saves less. Past that length, a sum could overflow 32 bits.
   return (onednn_supports(at::kChar) || simd_lanes() == 8) && d_in <= 1 << 16 &&
          d_sae >= least * (onednn_supports(at::kChar) ? 1 : 4);

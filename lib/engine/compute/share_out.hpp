@@ -13,7 +13,7 @@ namespace mechgraph {
 template <typename Work>
 void share_out(Index count, const Work& work) {
   std::atomic<Index> next = 0;
-  at::parallel_for(0, at::get_num_threads(), 1, [&](Index /*begin*/, Index /*end*/) {
+  at::parallel_for(0, std::min<Index>(count, at::get_num_threads()), 1, [&](Index /*begin*/, Index /*end*/) {
     for (Index i = next++; i < count; i = next++) work(i);
   });
 }

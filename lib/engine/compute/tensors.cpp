@@ -1,5 +1,6 @@
 #include "engine/compute/tensors.hpp"
 
+#include <ATen/DeviceAccelerator.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/tensor.h>
@@ -16,24 +17,52 @@ at::ScalarType operand_type(const Device& device) {
   return device.precision == Precision::bf16 ? at::kBFloat16 : at::kFloat;
 }
 
+bool runs_as_stored(const Architecture& model, const Device& device) {
+  return model.is_stored_in_bf16 && device.precision == Precision::bf16 && device.traits().is_accelerator;
+}
+
+Tensor to_device(const Tensor& tensor, const Device& device) {
+  const at::Device place = torch_device(device);
+  if (place.is_cpu() || !tensor.is_cpu()) return tensor.to(place);
+  // libtorch keeps pinned memory until the copy from it is done.
+  const Tensor pinned = at::empty(tensor.sizes(), tensor.options().pinned_memory(true)).copy_(tensor);
+  return pinned.to(place, /*non_blocking=*/true);
+}
+
 Tensor to_tensor(const std::vector<Index>& values, const Device& device) {
-  return at::tensor(at::ArrayRef(values), at::kLong).to(torch_device(device));
+  return to_device(at::tensor(at::ArrayRef(values), at::kLong), device);
 }
 
 Tensor to_tensor(const std::vector<float>& values, const Device& device) {
-  return at::tensor(at::ArrayRef(values), at::kFloat).to(torch_device(device));
+  return to_device(at::tensor(at::ArrayRef(values), at::kFloat), device);
 }
 
-std::vector<Tensor> copy_to_host(at::TensorList tensors) {
-  std::vector<Tensor> parts;
+HostCopy::HostCopy(at::TensorList tensors) {
   Shape sizes;
   for (const Tensor& tensor : tensors) {
-    parts.push_back(tensor.contiguous().as_strided({tensor.numel()}, {1}).view(at::kByte));
-    sizes.push_back(parts.back().numel());
+    parts_.push_back(tensor.contiguous().as_strided({tensor.numel()}, {1}).view(at::kByte));
+    sizes.push_back(parts_.back().numel());
   }
-  parts = at::cat(parts).cpu().split_with_sizes(sizes);
-  for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = parts[i].view(tensors[i].scalar_type());
-  return parts;
+  Tensor bytes = at::cat(parts_);
+  if (!bytes.is_cpu()) {
+    arrival_ = std::make_shared<c10::Event>(bytes.device().type());
+    const c10::Stream stream = at::accelerator::getCurrentStream(bytes.device().index());
+    bytes = at::empty(bytes.sizes(), at::dtype(at::kByte).pinned_memory(true)).copy_(bytes, /*non_blocking=*/true);
+    arrival_->record(stream);
+  }
+  parts_ = bytes.split_with_sizes(sizes);
+  for (std::size_t i = 0; i < parts_.size(); ++i) parts_[i] = parts_[i].view(tensors[i].scalar_type());
+}
+
+const std::vector<Tensor>& HostCopy::wait() const {
+  if (arrival_) arrival_->synchronize();
+  return parts_;
+}
+
+Tensor add_to_rows(Tensor sums, const Tensor& rows, const Tensor& terms) {
+  // A GPU's index_add_ adds in the order in which its threads come, and so does a CPU's index_put_.
+  if (sums.is_cpu()) return sums.index_add_(0, rows, terms);
+  return sums.index_put_(c10::List<std::optional<Tensor>>({rows}), terms, /*accumulate=*/true);
 }
 
 Tensor normal_tensor(const Shape& shape, Random random) {

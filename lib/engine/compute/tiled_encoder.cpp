@@ -12,15 +12,20 @@ constexpr Index tile_tokens = 256;
 
 }  // namespace
 
-TiledEncoder::TiledEncoder(const Tensor& weight, const Tensor& bias, std::optional<Index> top_k, Precision precision)
-    : top_k_(top_k), device_{.precision = precision} {
-  if (ScreenedEncoder::pays(weight.size(0), weight.size(1), top_k, precision)) {
-    screened_.emplace(weight, bias, top_k);
-    return;
-  }
-  for (Index first = 0; first < weight.size(1); first += tile_features) {
-    tiles_.emplace_back(weight.slice(1, first, first + tile_features).contiguous(),
-                        bias.slice(0, first, first + tile_features), device_);
+TiledEncoder::TiledEncoder(const Affine& weights, std::optional<Index> top_k, Precision precision, Batches batches)
+    : top_k_(top_k), device_{.precision = precision}, bias_(weights.bias.contiguous()) {
+  const Tensor& weight = weights.weight;
+  if (batches == Batches::many && ScreenedEncoder::pays(weight.size(0), weight.size(1), top_k, precision)) {
+    screened_.emplace(weight, bias_, top_k);
+  } else if (precision == Precision::int16) {
+    rounded_.emplace(weight);
+  } else {
+    tiles_.resize(ceil_div(weight.size(1), tile_features));
+    share_out(std::ssize(tiles_), [&](Index tile) {
+      const Index first = tile * tile_features;
+      tiles_[tile] = device_.ops()->linear(
+          {weight.slice(1, first, first + tile_features), bias_.slice(0, first, first + tile_features)});
+    });
   }
 }
 
@@ -43,14 +48,18 @@ SparseCodes TiledEncoder::encode_densely(const Tensor& inputs) const {
   const Tensor operand = inputs.to(operand_type(device_));
   std::vector<TokenSparsifier> sparsifiers(tokens, TokenSparsifier(top_k_));
   Buffer buffer(device_, at::kFloat);
-  FeatureId first = 0;
-  for (const Linear& tile : tiles_) {
-    const Index width = tile.outputs();
+  const std::optional<Int16Rows> rounded = rounded_ ? std::optional(Int16Rows(inputs)) : std::nullopt;
+  for (Index first = 0; first < bias_.size(0); first += tile_features) {
+    const Index width = std::min(tile_features, bias_.size(0) - first);
     const Tensor preactivations = buffer.view({tokens, width});
-    tile.apply(operand, preactivations);
+    if (rounded && rounded_) {
+      rounded_->multiply(*rounded, bias_, preactivations, Epilogue::none, first);
+    } else {
+      tiles_[first / tile_features](operand, preactivations, Epilogue::none);
+    }
     const std::span<const float> all = elements<float>(preactivations);
-    for (Index token = 0; token < tokens; ++token) sparsifiers[token].add(all.subspan(token * width, width), first);
-    first += static_cast<FeatureId>(width);
+    for (Index token = 0; token < tokens; ++token)
+      sparsifiers[token].add(all.subspan(token * width, width), static_cast<FeatureId>(first));
   }
   SparseCodes codes;
   for (TokenSparsifier& token : sparsifiers) token.finish(codes);

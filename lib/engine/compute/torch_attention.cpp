@@ -1,6 +1,7 @@
 #include "engine/compute/torch_attention.hpp"
 
 #include <ATen/Context.h>
+#include <ATen/ops/_flash_attention_forward.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/index_select.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
@@ -74,6 +75,16 @@ Tensor attend_rectangle(const AttentionShape& shape, const Tensor& qkv, const Te
   return mixed.transpose(1, 2).flatten(0, 1);
 }
 
+/// FlashAttention takes the sequences as they lie, and shared heads as they are. `offsets` is int32.
+Tensor flash_attention(const AttentionShape& shape, const Tensor& qkv, const Tensor& offsets, Index longest) {
+  const std::vector<Tensor> parts = qkv.split_with_sizes({shape.heads, shape.kv_heads, shape.kv_heads}, 1);
+  // Its window counts the tokens before the query's own.
+  const std::optional<Index> left = shape.first_seen(longest - 1) > 0 ? std::optional(shape.window.value() - 1) : std::nullopt;
+  return std::get<0>(at::_flash_attention_forward(parts[0], parts[1], parts[2], offsets, offsets, longest, longest,
+                                                  /*dropout_p=*/0, /*is_causal=*/true, /*return_debug_mask=*/false,
+                                                  shape.scale, left, left ? std::optional<Index>(0) : std::nullopt));
+}
+
 }  // namespace
 
 Tensor attention_pattern(const Tensor& queries, const Tensor& keys, const Tensor& bias, const AttentionShape& shape,
@@ -89,7 +100,12 @@ Tensor attention_pattern(const Tensor& queries, const Tensor& keys, const Tensor
 FusedAttention torch_attention(const AttentionShape& shape, const std::vector<Index>& offsets, const Device& device) {
   const PaddedLayout layout(offsets);
   return [shape, rectangles = layout.rectangles, tokens = to_tensor(layout.token_of_slot, device),
-          slots = to_tensor(layout.slot_of_token, device)](const Tensor& qkv, const Tensor& sinks, const Tensor& out) {
+          slots = to_tensor(layout.slot_of_token, device),
+          starts = to_tensor(offsets, device).to(at::kInt)](const Tensor& qkv, const Tensor& sinks, const Tensor& out) {
+    if (qkv.scalar_type() == at::kBFloat16 && !rectangles.empty()) {
+      out.copy_(flash_attention(shape, qkv, starts, rectangles.front().length));
+      return;
+    }
     std::vector<Tensor> mixed;
     Index first = 0;
     for (const auto [sequences, length] : rectangles) {

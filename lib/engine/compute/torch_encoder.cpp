@@ -2,7 +2,9 @@
 
 #include <ATen/ops/arange.h>
 #include <ATen/ops/constant_pad_nd.h>
+#include <ATen/ops/nonzero_static.h>
 #include <ATen/ops/searchsorted.h>
+#include <ATen/ops/where.h>
 
 #include "engine/compute/linear.hpp"
 
@@ -45,9 +47,30 @@ CodeMatrix positive_of(const Tensor& runs) {
           candidates.index_select(0, found)};
 }
 
+/// The same in a fixed number of entries, so that the host need not know how many values are positive.
+CodeMatrix positive_within(const Tensor& runs, Index room) {
+  const Index tokens = runs.size(0);
+  const Index width = runs.size(1) * run_length;
+  const Index entries = tokens * std::min(room, width);
+  const Tensor is_live = runs.amax(2).flatten().gt(0);
+  const Tensor live_runs = at::nonzero_static(is_live, std::min(entries, is_live.size(0))).flatten();
+  const Tensor candidates = runs.flatten(0, 1).index_select(0, live_runs.clamp_min(0));
+  const Tensor is_positive = candidates.gt(0).logical_and_(live_runs.ge(0).unsqueeze(1)).flatten();
+  const Tensor found = at::nonzero_static(is_positive, entries).flatten();
+  const Tensor known = found.clamp_min(0);
+  const Tensor true_places =
+      live_runs.index_select(0, known.div(run_length, "floor")).mul_(run_length).add_(known.remainder(run_length));
+  // The spare entries are zeros of feature 0. They are dealt to all tokens, since a thread sums a token's entries.
+  const Tensor spare_places = counting(entries, 1, runs).remainder_(tokens).mul_(width);
+  const auto [places, order] = at::where(found.ge(0), true_places, spare_places).sort();
+  return {at::searchsorted(places, counting(tokens + 1, width, runs)), places.remainder(width),
+          candidates.flatten().index_select(0, known).masked_fill_(found.lt(0), 0).index_select(0, order),
+          is_live.sum().gt(live_runs.size(0)).logical_or_(is_positive.sum().gt(entries))};
+}
+
 }  // namespace
 
-CodeMatrix torch_sparsify(const Tensor& preactivations, const Sparsity& sparsity) {
+CodeMatrix torch_sparsify(const Tensor& preactivations, const Sparsity& sparsity, std::optional<Index> room) {
   const Index d_sae = preactivations.size(1);
   if (sparsity.by_group) {
     const Index groups = sparsity.top_k.value_or(1);
@@ -57,31 +80,24 @@ CodeMatrix torch_sparsify(const Tensor& preactivations, const Sparsity& sparsity
   const Index padding = ceil_div(d_sae, run_length) * run_length - d_sae;
   const Tensor runs = (padding == 0 ? preactivations : at::constant_pad_nd(preactivations, {0, padding}))
                           .unflatten(1, {-1, run_length});
-  return sparsity.top_k ? largest_of(runs, *sparsity.top_k, d_sae) : positive_of(runs);
-}
-
-CodeMatrix encode_in_tiles(
-    const Tensor& inputs, Index d_sae, const Device& device, const Tensor& scratch,
-    const std::function<CodeMatrix(const Tensor& operand, const Tensor& preactivations)>& encode) {
-  // Sparsifying may copy the tile once, and the other half of the budget is the model's.
-  const Budget tile{std::min(device.traits().tile_bytes, device.budget.share(4).bytes)};
-  const Index most = scratch.defined() ? scratch.numel() / d_sae : Index{1} << 20;
-  const Index rows = std::min({inputs.size(0), most, tile.rows(d_sae * Index{sizeof(float)}, Index{1} << 20)});
-  const Tensor memory =
-      scratch.defined() ? scratch.narrow(0, 0, rows * d_sae).view({rows, d_sae}) : inputs.new_empty({rows, d_sae});
-  std::vector<CodeMatrix> tiles;
-  for (const Tensor& operand : inputs.to(operand_type(device)).split(rows))
-    tiles.push_back(encode(operand, memory.narrow(0, 0, operand.size(0))));
-  return CodeMatrix::joined(tiles);
+  if (sparsity.top_k) return largest_of(runs, *sparsity.top_k, d_sae);
+  return room && !runs.is_cpu() ? positive_within(runs, *room) : positive_of(runs);
 }
 
 Encoder torch_encoder(const Affine& weights, const Sparsity& sparsity, const Device& device) {
-  return [layer = Linear(weights.weight, weights.bias, device), sparsity, device](const Tensor& inputs) {
-    return encode_in_tiles(inputs, layer.outputs(), device, {},
-                           [&](const Tensor& operand, const Tensor& preactivations) {
-                             layer.apply(operand, preactivations);
-                             return torch_sparsify(preactivations, sparsity);
-                           });
+  return [layer = Linear(weights.weight, weights.bias, device), sparsity, device](const Tensor& inputs,
+                                                                                  std::optional<Index> room) {
+    // Sparsifying may copy the tile once, and the other half of the budget is the model's.
+    const Budget tile{std::min(device.traits().tile_bytes, device.budget.share(4).bytes)};
+    const Index rows = std::min(inputs.size(0), tile.rows(layer.outputs() * Index{sizeof(float)}, Index{1} << 20));
+    const Tensor memory = inputs.new_empty({rows, layer.outputs()});
+    std::vector<CodeMatrix> tiles;
+    for (const Tensor& operand : inputs.to(operand_type(device)).split(rows)) {
+      const Tensor preactivations = memory.narrow(0, 0, operand.size(0));
+      layer.apply(operand, preactivations);
+      tiles.push_back(torch_sparsify(preactivations, sparsity, room));
+    }
+    return CodeMatrix::joined(tiles);
   };
 }
 

@@ -12,16 +12,17 @@
 namespace mechgraph {
 namespace {
 
-/// y = a b + bias, where y and the bias are fp32. The bias may be undefined.
+/// y = a b + bias, summed in fp32. y is contiguous. The bias has y's type, and may be undefined.
 void torch_multiply(const Tensor& a, const Tensor& b, const Tensor& bias, Tensor y) {
+  const at::ScalarType type = y.scalar_type();
   // Only a GPU multiplies bf16 into fp32. Widening first gives the same sums.
-  if (a.scalar_type() != at::kFloat && !a.is_cpu()) {
-    at::mm_out(y, a, b, at::kFloat);
+  if (a.scalar_type() != type && !a.is_cpu()) {
+    at::mm_out(y, a, b, type);
     if (bias.defined()) y.add_(bias);
   } else if (bias.defined()) {
-    at::addmm_out(y, bias, a.to(at::kFloat), b.to(at::kFloat));
+    at::addmm_out(y, bias, a.to(type), b.to(type));
   } else {
-    at::mm_out(y, a.to(at::kFloat), b.to(at::kFloat));
+    at::mm_out(y, a.to(type), b.to(type));
   }
 }
 
@@ -47,27 +48,30 @@ class TorchOps : public Ops {
   }
 
   Product linear(const Affine& weights) const override {
-    return [weight = placed(weights.weight),
-            bias = weights.bias.defined() ? weights.bias.to(torch_device(device_)) : Tensor()](
+    // Adding a bias of zeros would take a pass over the result. Only the host can tell without waiting.
+    const bool has_bias = weights.bias.defined() && (!weights.bias.is_cpu() || weights.bias.any().item<bool>());
+    return [weight = placed(weights.weight), bias = has_bias ? weights.bias.to(torch_device(device_)) : Tensor()](
                const Tensor& x, const Tensor& y, Epilogue epilogue) {
-      const bool adds = epilogue == Epilogue::add_to_output;
-      Tensor product =
-          adds || !y.is_contiguous() || y.scalar_type() != at::kFloat ? y.new_empty(y.sizes(), at::kFloat) : y;
+      const bool reads_output = epilogue == Epilogue::add_to_output || epilogue == Epilogue::multiply_output;
+      // A bias in bf16 would shift every token alike, so a product that has one is finished in fp32.
+      const at::ScalarType type = bias.defined() || y.is_cpu() ? at::kFloat : y.scalar_type();
+      Tensor product = reads_output || !y.is_contiguous() || y.scalar_type() != type ? y.new_empty(y.sizes(), type) : y;
       torch_multiply(x, weight, bias, product);
       if (epilogue == Epilogue::gelu_tanh) at::gelu_(product, "tanh");
       if (epilogue == Epilogue::gelu_erf) at::gelu_(product, "none");
       if (epilogue == Epilogue::silu) at::silu_(product);
-      if (adds) y.add_(product);
-      if (!adds && !product.is_same(y)) y.copy_(product);
+      if (epilogue == Epilogue::add_to_output) y.add_(product);
+      if (epilogue == Epilogue::multiply_output) y.mul_(product);
+      if (!reads_output && !product.is_same(y)) y.copy_(product);
     };
-  }
-
-  void multiply(const Tensor& a, const Tensor& b, const Tensor& bias, const Tensor& y) const override {
-    torch_multiply(a, b, bias, y);
   }
 
   FusedAttention attention(const AttentionShape& shape, const std::vector<Index>& offsets) const override {
     return torch_attention(shape, offsets, device_);
+  }
+
+  bool attends_in_bf16(const AttentionShape& shape) const override {
+    return traits().is_accelerator && !shape.cap && shape.d_head % 8 == 0 && shape.d_head <= 256;
   }
 
   Tensor delta_rule(const DeltaInputs& inputs, const std::vector<Index>& offsets, Tensor* states) const override {
@@ -78,7 +82,7 @@ class TorchOps : public Ops {
     return torch_sparsify(preactivations, sparsity);
   }
 
-  Encoder encoder(const Affine& weights, const Sparsity& sparsity) const override {
+  Encoder encoder(const Affine& weights, const Sparsity& sparsity, Batches /*batches*/) const override {
     return torch_encoder(weights, sparsity, device_);
   }
 

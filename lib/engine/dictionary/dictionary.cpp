@@ -30,13 +30,9 @@ Normalized normalize(const Tensor& x, DictionaryConfig::Normalization kind) {
   return {x, {}};
 }
 
-/// A batch's results, copied to the host.
+/// A batch's results on the host: the codes' three arrays, the lengths of the targets and of the errors, the sum of the
+/// targets, which tokens are ordinary, and for codes that were given room whether they are cut.
 struct BatchResults {
-  BatchResults(const CodeMatrix& codes, const Tensor& lengths, const Tensor& errors, const Tensor& sum,
-               const Tensor& is_ordinary)
-      : parts(copy_to_host(
-            {codes.offsets, codes.features.to(at::kInt), codes.values, lengths, errors, sum, is_ordinary})) {}
-
   /// The codes without zeros. With `skips_outliers`, the outliers' rows are empty.
   SparseCodes codes(bool skips_outliers) const {
     const auto is_ordinary = elements<bool>(parts[6]);
@@ -90,14 +86,14 @@ void Dictionary::take_encoder(const DictionaryWeights& weights, const Device& de
   const bool has_thresholds = weights.threshold.defined();
   encoder_ = device.ops()->encoder(
       {weights.encoder, has_thresholds ? weights.encoder_bias.sub(weights.threshold) : weights.encoder_bias},
-      sparsity_of(config_));
+      sparsity_of(config_), Batches::many);
   if (has_thresholds) thresholds_ = weights.threshold.to(torch_device(device));
 }
 
-Dictionary::Coded Dictionary::code(const Tensor& inputs, const Tensor& targets) const {
+Dictionary::Coded Dictionary::code(const Tensor& inputs, const Tensor& targets, std::optional<Index> room) const {
   const Normalized normalized = normalize(inputs, config_.normalization);
   const Tensor offset = config_.subtract_decoder_bias ? normalized.inputs.sub(decoder_bias_) : normalized.inputs;
-  const CodeMatrix codes = encoder_(offset.contiguous());
+  const CodeMatrix codes = encoder_(offset.contiguous(), room);
   if (thresholds_.defined()) codes.add_thresholds(thresholds_);
   if (config_.is_cross_layer) return {codes};
   // A transcoder's normalisation is only of the encoder's input.
@@ -111,9 +107,9 @@ Dictionary::Coded Dictionary::code(const Tensor& inputs, const Tensor& targets) 
 }
 
 Dictionary::Reconstructed Dictionary::decompose(const Tensor& inputs, const Tensor& targets) const {
-  const auto [matrix, error, scale] = code(inputs, targets);
+  const auto [matrix, error, scale] = code(inputs, targets, {});
   const Tensor scales = scale.defined() ? scale : inputs.new_ones({inputs.size(0)});
-  const std::vector<Tensor> parts = copy_to_host({matrix.offsets, matrix.features.to(at::kInt), matrix.values, scales});
+  const std::vector<Tensor> parts = HostCopy({matrix.offsets, matrix.features.to(at::kInt), matrix.values, scales}).wait();
   SparseCodes codes = positive_codes(parts, [](std::size_t /*row*/) { return true; });
   for (Index row = 0; row < codes.rows(); ++row) {
     for (Index i = codes.offsets[row]; i < codes.offsets[row + 1]; ++i)
@@ -122,25 +118,38 @@ Dictionary::Reconstructed Dictionary::decompose(const Tensor& inputs, const Tens
   return {{std::move(codes)}, error};
 }
 
-Dictionary::Reconstructed Dictionary::reconstruct(const Tensor& inputs, const Tensor& targets) const {
-  const auto [codes, error, scale] = code(inputs, targets);
+Dictionary::Started Dictionary::start(const Tensor& inputs, const Tensor& targets, std::optional<Index> room) const {
+  const auto [codes, error, scale] = code(inputs, targets, room);
   const Tensor& wanted = targets.defined() ? targets : inputs;
   const Tensor lengths = at::linalg_vector_norm(wanted, 2, 1);
   const Tensor is_ordinary = targets.defined() ? are_ordinary(inputs, targets) : are_ordinary(lengths);
   const Tensor counts = is_ordinary.to(at::kFloat).unsqueeze(1);
-  const BatchResults results(codes, lengths, error.defined() ? at::linalg_vector_norm(error, 2, 1) : lengths,
-                             wanted.mul(counts).sum(0), is_ordinary);
-  Encoded encoded{results.codes(config_.skips_outliers), results.reconstruction()};
-  if (!std::isfinite(encoded.reconstruction.squared_error)) {
-    bad_input("the model or the dictionary gave values that are NaN or infinite. Check their weights");
-  }
-  encoded.high_norm_rows = results.high_norm_rows();
-  if (!error.defined()) {
+  std::vector<Tensor> parts{codes.offsets,
+                            codes.features.to(at::kInt),
+                            codes.values,
+                            lengths,
+                            error.defined() ? at::linalg_vector_norm(error, 2, 1) : lengths,
+                            wanted.mul(counts).sum(0),
+                            is_ordinary};
+  if (codes.is_cut.defined()) parts.push_back(codes.is_cut);
+  const auto finish = [copy = HostCopy(parts), skips_outliers = config_.skips_outliers,
+                       has_error = error.defined()]() -> std::optional<Encoded> {
+    const BatchResults results{copy.wait()};
+    if (results.parts.size() > 7 && results.parts[7].item<bool>()) return std::nullopt;
+    Encoded encoded{results.codes(skips_outliers), results.reconstruction()};
+    if (!std::isfinite(encoded.reconstruction.squared_error))
+      bad_input("the model or the dictionary gave values that are NaN or infinite. Check their weights");
+    encoded.high_norm_rows = results.high_norm_rows();
     // Without sums, the explained variance is unknown.
-    encoded.reconstruction = {.tokens = encoded.reconstruction.tokens};
-    return {std::move(encoded)};
-  }
-  return {std::move(encoded), config_.skips_outliers ? error.mul_(counts) : error};
+    if (!has_error) encoded.reconstruction = {.tokens = encoded.reconstruction.tokens};
+    return encoded;
+  };
+  return {finish, error, counts};
+}
+
+Dictionary::Reconstructed Dictionary::reconstruct(const Tensor& inputs, const Tensor& targets) const {
+  const auto [finish, error, counts] = start(inputs, targets, {});
+  return {finish().value(), config_.skips_outliers && error.defined() ? error.mul_(counts) : error};
 }
 
 }  // namespace mechgraph

@@ -11,6 +11,9 @@ inline Sparsity sparsity_of(const DictionaryConfig& config) {
   return {config.top_k, config.kind == DictionaryConfig::Kind::groupmax};
 }
 
+/// Waits for a batch's codes. It gives none if they needed more room than they were given.
+using PendingCodes = std::function<std::optional<Encoded>()>;
+
 /// A sparse autoencoder or a transcoder, ready to encode.
 class Dictionary {
  public:
@@ -35,6 +38,10 @@ class Dictionary {
   Encoded encode(const Tensor& inputs, const Tensor& targets = {}) const {
     return reconstruct(inputs, targets).encoded;
   }
+  /// Starts `encode` without waiting for a GPU. `room` is as for an `Encoder`.
+  PendingCodes start_encoding(const Tensor& inputs, const Tensor& targets, Index room) const {
+    return start(inputs, targets, room).finish;
+  }
 
   /// As `reconstruct`, but with the codes and the error of every token, for a caller with its own rule for outliers.
   /// The values include the inputs' normalisation: a feature adds its value times its decoder row to the prediction.
@@ -53,7 +60,14 @@ class Dictionary {
     Tensor scale;
   };
 
-  Coded code(const Tensor& inputs, const Tensor& targets) const;
+  struct Started {
+    PendingCodes finish;
+    /// As in `Coded`, and [tokens, 1] with 0 for an outlier and else 1.
+    Tensor error, counts;
+  };
+
+  Coded code(const Tensor& inputs, const Tensor& targets, std::optional<Index> room) const;
+  Started start(const Tensor& inputs, const Tensor& targets, std::optional<Index> room) const;
   void take_encoder(const DictionaryWeights& weights, const Device& device);
 
   DictionaryConfig config_;

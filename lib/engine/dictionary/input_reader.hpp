@@ -34,11 +34,12 @@ class InputReader {
  private:
   /// What a reading of several texts calls.
   struct Calls {
-    /// Gives the Visit of a text.
-    std::function<Visit(Index text)> visit_of;
+    /// Gives the Visit of a batch, which lasts as long as its visits.
+    std::function<Visit(const TokenBatch& batch)> visit_of;
     /// Loads what a member's visits need, for its turn. Null for nothing.
     std::function<std::shared_ptr<const void>(Index member)> bring;
-    std::function<void()> before_turn;
+    /// These two may be null.
+    std::function<void()> before_turn, after_group;
     /// Gets each text when all members have seen it. May be null.
     std::function<void(Index text)> finish;
   };
@@ -49,6 +50,8 @@ class InputReader {
 
   std::vector<Sites> sites_;
   PassModel model_;
+  /// By member: the highest mean L0 of a batch so far.
+  std::vector<std::optional<Index>> highest_l0_;
 };
 
 }  // namespace mechgraph

@@ -1,15 +1,18 @@
 #include "engine/dictionary/topk_learner.hpp"
 
 #include <ATen/ops/_embedding_bag_per_sample_weights_backward.h>
+#include <ATen/ops/arange.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/empty.h>
 #include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/repeat_interleave.h>
-#include <ATen/ops/searchsorted.h>
 #include <ATen/ops/zeros_like.h>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "engine/compute/row_updates.hpp"
-#include "engine/compute/torch_encoder.hpp"
+#include "engine/dictionary/team_tensors.hpp"
 
 namespace mechgraph {
 namespace {
@@ -33,24 +36,38 @@ struct ByFeature {
   Tensor order, tokens, offsets;
 };
 
+Range block_of(Index count, const Team& team) {
+  return {count * team.rank / team.size, count * (team.rank + 1) / team.size};
+}
+
+Tensor rows_in(const Tensor& all, Range rows) {
+  return all.slice(0, rows.begin, rows.end);
+}
+
 }  // namespace
 
-TopKLearner::TopKLearner(const LearnerShape& shape, const Tensor& mean, Index seed, Device device)
+TopKLearner::TopKLearner(const LearnerShape& shape, const Tensor& mean, Index seed, Device device, Team team)
     : shape_(shape),
       device_(std::move(device)),
-      parameters_(mean.new_zeros({shape.parameters()})),
-      gradient_(mean.new_zeros({shape.parameters() + 2})),
-      first_moment_(at::zeros_like(parameters_)),
-      second_moment_(at::zeros_like(parameters_)),
+      team_(std::move(team)),
+      own_{block_of(shape.d_sae, team_), block_of(whole().skip_rows.size(), team_)},
       steps_(mean.new_zeros({})),
-      silences_(mean.new_zeros({shape.d_sae})),
+      silences_(mean.new_zeros({own_.latents.size()})),
       threshold_(mean.new_zeros({})) {
+  const Shape sizes = part_sizes(own_);
+  for (Tensor* array : {&parameters_, &gradient_, &first_moment_, &second_moment_}) {
+    *array = mean.new_empty({std::reduce(sizes.begin(), sizes.end())});
+    if (array->is_cpu()) prefer_huge_pages(array->data_ptr(), array->nbytes());
+    array->zero_();
+  }
   const DictionaryWeights start = weights();
-  start.decoder.copy_(normal_tensor(start.decoder.sizes().vec(), Random(seed, "decoder")));
+  const auto random_rows = [&](Index width, std::string_view name) {
+    return rows_in(normal_tensor({own_.latents.end, width}, Random(seed, name)), own_.latents);
+  };
+  start.decoder.copy_(random_rows(shape.output_width(), "decoder"));
   start.decoder.div_(at::linalg_vector_norm(start.decoder, 2, 1, /*keepdim=*/true));
   if (shape.d_out) {
-    start.encoder.t().copy_(
-        normal_tensor({shape.d_sae, shape.d_in}, Random(seed, "encoder")).div_(std::sqrt(shape.d_in)));
+    start.encoder.t().copy_(random_rows(shape.d_in, "encoder").div_(std::sqrt(shape.d_in)));
   } else {
     start.encoder.copy_(start.decoder.t());
   }
@@ -58,99 +75,152 @@ TopKLearner::TopKLearner(const LearnerShape& shape, const Tensor& mean, Index se
   start.decoder_bias.copy_(mean);
 }
 
-DictionaryWeights TopKLearner::unpack(const Tensor& flat) const {
-  const auto [d_in, d_sae, d_out] = std::array{shape_.d_in, shape_.d_sae, shape_.output_width()};
-  const std::vector<Tensor> parts =
-      flat.narrow(0, 0, shape_.parameters())
-          .split_with_sizes({d_sae * d_in, d_sae * d_out, d_sae, d_out, shape_.has_skip ? d_in * d_out : 0});
-  // The encoder is stored a feature to a row, as its gradient is.
-  return {.encoder = parts[0].view({d_sae, d_in}).t(),
-          .encoder_bias = parts[2],
-          .decoder = parts[1].view({d_sae, d_out}),
-          .decoder_bias = parts[3],
-          .skip = shape_.has_skip ? parts[4].view({d_in, d_out}) : Tensor()};
+Shape TopKLearner::part_sizes(Share share) const {
+  const Index latents = share.latents.size();
+  const Index d_out = shape_.output_width();
+  return {latents * shape_.d_in, latents * d_out, latents, d_out, share.skip_rows.size() * d_out};
 }
 
-DictionaryWeights TopKLearner::weights() const {
-  DictionaryWeights all = unpack(parameters_);
-  if (shape_.d_out) all.threshold = threshold_.expand({shape_.d_sae});
+DictionaryWeights TopKLearner::unpack(const Tensor& flat, Share share) const {
+  const std::vector<Tensor> parts = flat.split_with_sizes(part_sizes(share));
+  // The encoder is stored a feature to a row, as its gradient is.
+  return {.encoder = parts[0].view({-1, shape_.d_in}).t(),
+          .encoder_bias = parts[2],
+          .decoder = parts[1].view({-1, shape_.output_width()}),
+          .decoder_bias = parts[3],
+          .skip = shape_.has_skip ? parts[4].view({share.skip_rows.size(), shape_.output_width()}) : Tensor()};
+}
+
+DictionaryWeights TopKLearner::with_threshold(DictionaryWeights weights) const {
+  if (shape_.d_out) weights.threshold = threshold_.expand({weights.encoder_bias.size(0)});
+  return weights;
+}
+
+Tensor TopKLearner::joined(const Tensor& flat, const Device& place) const {
+  if (team_.size == 1) return flat.to(torch_device(place));
+  const Tensor all = at::empty({shape_.parameters()}, torch_device(place));
+  const std::vector<Tensor> targets = all.split_with_sizes(part_sizes(whole()));
+  const std::vector<Tensor> parts = flat.split_with_sizes(part_sizes(own_));
+  // Every rank has the decoder's bias.
+  for (std::size_t i = 0; i < parts.size(); ++i) targets[i].copy_(i == 3 ? parts[i] : join_over_team(team_, parts[i], {}));
   return all;
 }
 
-CodeMatrix TopKLearner::encode(const Tensor& inputs, const Tensor& bias, const Sparsity& sparsity) const {
-  const std::unique_ptr<const Ops> ops = device_.ops();
-  const Tensor encoder = weights().encoder.to(operand_type(device_));
-  // The gradients' memory serves as scratch space, since they are not written until afterwards.
-  return encode_in_tiles(inputs, shape_.d_sae, device_, gradient_,
-                         [&](const Tensor& operand, const Tensor& preactivations) {
-                           ops->multiply(operand, encoder, bias, preactivations);
-                           return ops->sparsify(preactivations, sparsity);
-                         });
+DictionaryWeights TopKLearner::all_weights() const {
+  return with_threshold(unpack(joined(parameters_, device_), whole()));
 }
 
-CodeMatrix TopKLearner::encode_by_batch(const Tensor& inputs) const {
+Tensor TopKLearner::state(Index array) const {
+  const Tensor own = own_state().at(array);
+  if (own.is_same(silences_)) return join_over_team(team_, own, {});
+  return own.dim() == 0 ? own.view({1}).cpu() : joined(own, {});
+}
+
+void TopKLearner::restore(Index array, const std::function<void(const Tensor&)>& read) {
+  const Tensor own = own_state().at(array);
+  const Tensor all = at::empty({own.is_same(silences_) ? shape_.d_sae : own.dim() == 0 ? 1 : shape_.parameters()});
+  read(all);
+  if (own.is_same(silences_) || own.dim() == 0) {
+    own.copy_(own.dim() == 0 ? all[0] : rows_in(all, own_.latents));
+    return;
+  }
+  const DictionaryWeights from = unpack(all, whole());
+  const DictionaryWeights to = unpack(own, own_);
+  to.encoder.t().copy_(rows_in(from.encoder.t(), own_.latents));
+  to.decoder.copy_(rows_in(from.decoder, own_.latents));
+  to.encoder_bias.copy_(rows_in(from.encoder_bias, own_.latents));
+  to.decoder_bias.copy_(from.decoder_bias);
+  if (shape_.has_skip) to.skip.copy_(rows_in(from.skip, own_.skip_rows));
+}
+
+CodeMatrix TopKLearner::encode(const Tensor& inputs, const Tensor& bias, std::optional<Index> top_k) const {
+  if (top_k) top_k = std::min(*top_k, own_.latents.size());
+  return device_.ops()->encoder({weights().encoder, bias}, {top_k}, Batches::one)(inputs.contiguous(), {});
+}
+
+CodeMatrix TopKLearner::encode_by_token(const Tensor& inputs) const {
+  CodeMatrix candidates = encode(inputs, weights().encoder_bias, shape_.k);
+  if (team_.size == 1) return candidates;
+  // Each rank's candidates of a token lie in k slots, by rising id. So a stable sort lets the lower id win a tie.
+  const Tensor tokens = at::repeat_interleave(candidates.offsets.diff());
+  const Tensor slots = at::arange(tokens.size(0), tokens.options()).sub_(candidates.offsets.index_select(0, tokens));
+  const Tensor mine = inputs.new_zeros({1, inputs.size(0), shape_.k});
+  mine.view({-1}).index_copy_(0, tokens.mul(shape_.k).add_(slots), candidates.values);
+  const Tensor all = join_over_team(team_, mine, device_).transpose(0, 1).flatten(1);
+  const Tensor winners = all.argsort(/*stable=*/true, 1, /*descending=*/true).narrow(1, 0, shape_.k);
+  const Tensor has_won = at::zeros_like(all, at::kBool).scatter_(1, winners, true).flatten();
+  return candidates.only(has_won.index_select(0, tokens.mul(all.size(1)).add_(slots).add_(team_.rank * shape_.k)));
+}
+
+CodeMatrix TopKLearner::encode_by_batch(const Tensor& inputs) {
   // The candidates are what comes near the threshold so far; in the first step, twice as many as needed of each token.
   const double floor = 0.8 * threshold_.item<double>();
-  const CodeMatrix candidates = encode(inputs, weights().encoder_bias.sub(floor),
-                                       floor > 0 ? Sparsity() : Sparsity{std::min(2 * shape_.k, shape_.d_sae)});
-  const Index spare = candidates.values.numel() - shape_.k * inputs.size(0);
-  const double cut = spare > 0 ? std::get<0>(candidates.values.kthvalue(spare)).item<double>() : 0;
-  const auto tokens = static_cast<float>(inputs.size(0));
-  cut_sums().copy_(to_tensor(std::vector{static_cast<float>(cut + floor) * tokens, tokens}, device_));
-  const Tensor kept = candidates.values.gt(cut).nonzero().flatten();
-  return {at::searchsorted(kept, candidates.offsets), candidates.features.index_select(0, kept),
-          candidates.values.index_select(0, kept).add_(floor)};
+  const CodeMatrix candidates =
+      encode(inputs, weights().encoder_bias.sub(floor), floor > 0 ? std::nullopt : std::optional(2 * shape_.k));
+  const Index wanted = shape_.k * inputs.size(0);
+  const Tensor& values = candidates.values;
+  const bool sends_fewer = team_.size > 1 && values.numel() > wanted;
+  const Tensor all = join_over_team(team_, sends_fewer ? std::get<0>(values.topk(wanted + 1)) : values, device_);
+  const double cut = all.numel() > wanted ? std::get<0>(all.kthvalue(all.numel() - wanted)).item<double>() : 0;
+  cut_ = cut + floor;
+  CodeMatrix kept = candidates.only(values.gt(cut));
+  kept.values.add_(floor);
+  return kept;
 }
 
-double TopKLearner::backward(const LearnerBatch& batch) {
-  const Tensor& inputs = batch.inputs;
-  batch_tokens_ = batch.tokens;
+double TopKLearner::backward(const LearnerBatch& part) {
+  const Tensor inputs = join_over_team(team_, part.inputs, device_);
+  batch_tokens_ = part.tokens;
   if (inputs.size(0) == 0) {
     gradient_.zero_();
+    cut_ = threshold_.item<double>();
     return 0;
   }
   const DictionaryWeights w = weights();
-  const CodeMatrix codes = shape_.d_out ? encode_by_batch(inputs) : encode(inputs, w.encoder_bias, {shape_.k});
-  const Tensor error = codes.times(w.decoder).add_(w.decoder_bias).sub_(batch.targets);
-  if (shape_.has_skip) error.addmm_(inputs, w.skip);
+  const CodeMatrix codes = shape_.d_out ? encode_by_batch(inputs) : encode_by_token(inputs);
+  const Tensor skipped = inputs.slice(1, own_.skip_rows.begin, own_.skip_rows.end);
+  const Tensor error = codes.times(w.decoder);
+  if (shape_.has_skip) error.addmm_(skipped, w.skip);
+  sum_over_team(team_, error);
+  error.add_(w.decoder_bias).sub_(join_over_team(team_, part.targets, device_));
 
-  const Tensor d_output = error.mul(2.0 / batch.tokens);
+  const Tensor d_output = error.mul(2.0 / part.tokens);
   const Tensor tokens = at::repeat_interleave(codes.offsets.diff());
   // For each entry, its token's row of d_output times its feature's decoder row. A zero has none.
   const Tensor d_values = at::_embedding_bag_per_sample_weights_backward(d_output, w.decoder, codes.features,
                                                                          codes.offsets, tokens, /*mode=*/0)
                               .mul_(codes.values.sign());
-  const ByFeature by_feature(codes, tokens, shape_.d_sae);
+  const ByFeature by_feature(codes, tokens, own_.latents.size());
   const DictionaryWeights d = gradients();
   by_feature.multiply(codes.values, d_output, d.decoder);
   by_feature.multiply(d_values, inputs, d.encoder.t());
   by_feature.multiply(d_values, inputs.new_ones({inputs.size(0), 1}), d.encoder_bias.unsqueeze(1));
   d.decoder_bias.copy_(d_output.sum(0));
-  if (shape_.has_skip) d.skip.copy_(inputs.t().mm(d_output));
+  if (shape_.has_skip) d.skip.copy_(skipped.t().mm(d_output));
   return error.square().sum().item<double>();
 }
 
 Index TopKLearner::silent_latents(Index tokens) const {
   // The silences are summed in fp32, and long ones are rounded.
-  return silences_.ge(0.999 * tokens).sum().item<Index>();
+  return team_.count(silences_.ge(0.999 * tokens).sum().item<Index>());
 }
 
 void TopKLearner::step(double rate, double patience) {
   silences_.add_(batch_tokens_).mul_(gradients().encoder_bias.eq(0));
   weights().encoder_bias.add_(silences_.gt(patience), rate);
-  if (shape_.d_out)
-    threshold_.lerp_(cut_sums()[0].div(cut_sums()[1].clamp_min(1)), threshold_.item<double>() > 0 ? 0.2 : 1);
+  if (shape_.d_out) threshold_.lerp_(threshold_.new_full({}, cut_), threshold_.item<double>() > 0 ? 0.2 : 1);
   steps_ += 1;
   const auto update = [&](Range range, Index rows, bool keeps_unit_rows) {
     const auto part = [&](const Tensor& flat) { return flat.slice(0, range.begin, range.end).view({rows, -1}); };
     adam_step({part(parameters_), part(gradient_), part(first_moment_), part(second_moment_)}, steps_, rate,
               keeps_unit_rows);
   };
-  const Index encoder_end = shape_.d_sae * shape_.d_in;
-  const Index decoder_end = encoder_end + shape_.d_sae * shape_.output_width();
-  update({0, encoder_end}, shape_.d_sae, false);
-  update({encoder_end, decoder_end}, shape_.d_sae, true);
-  update({decoder_end, shape_.parameters()}, 1, false);
+  const Index latents = own_.latents.size();
+  const Index encoder_end = latents * shape_.d_in;
+  const Index decoder_end = encoder_end + latents * shape_.output_width();
+  update({0, encoder_end}, latents, false);
+  update({encoder_end, decoder_end}, latents, true);
+  update({decoder_end, parameters_.size(0)}, 1, false);
 }
 
 }  // namespace mechgraph

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <limits>
 
+#include "base/team.hpp"
 #include "engine/dictionary/dictionary.hpp"
 
 namespace mechgraph {
@@ -31,15 +33,18 @@ struct LearnerBatch {
 ///
 /// An autoencoder keeps each token's k largest activations. SAELens has no such transcoder, so a transcoder keeps the
 /// largest of the whole batch, k a token on average, and ends as JumpReLU with the least that it usually kept.
+///
+/// Each rank of a team owns a block of the latents and of the skip's rows, with their state of Adam, and sees the whole
+/// batch. So ranks exchange only the batch, their candidates for each code, and the prediction. None of those grows with
+/// the latents. All members but `weights`, `gradients` and `step` are collective.
 class TopKLearner {
  public:
-  /// Decoder rows start as random unit vectors, and the decoder's bias as `mean` [d_out].
-  TopKLearner(const LearnerShape& shape, const Tensor& mean, Index seed, Device device);
+  /// Decoder rows start as random unit vectors, and the decoder's bias as `mean` [d_out]. There must be a latent for
+  /// each rank.
+  TopKLearner(const LearnerShape& shape, const Tensor& mean, Index seed, Device device, Team team = {});
 
-  /// Sets the gradient of the squared error over `batch.tokens`, and returns this rank's squared error.
-  double backward(const LearnerBatch& batch);
-  /// All that must be summed over the ranks before the step, in one array.
-  const Tensor& gradient() const { return gradient_; }
+  /// Sets the gradient of the squared error over `batch.tokens`, and returns the whole batch's squared error.
+  double backward(const LearnerBatch& part);
   /// A step of Adam. Decoder rows keep unit length. A latent that has been silent for more than `patience` tokens has
   /// no gradient, so its bias is raised instead, until it fires and can learn again.
   void step(double rate, double patience = std::numeric_limits<float>::max());
@@ -47,31 +52,54 @@ class TopKLearner {
   /// The number of latents that have not fired on any of the last `tokens` tokens.
   Index silent_latents(Index tokens) const;
 
-  /// All that the next step depends on, each in fp32. Checkpoints store them in this order.
-  std::vector<Tensor> state() const {
+  /// All that the next step depends on is in this number of flat fp32 arrays, which do not depend on the ranks.
+  /// Checkpoints store them in their order.
+  static constexpr Index state_arrays = 6;
+  /// One of them, on the host.
+  Tensor state(Index array) const;
+  /// `read` fills a flat array of the right size.
+  void restore(Index array, const std::function<void(const Tensor&)>& read);
+
+  /// Views of this rank's parameters, and of their gradients.
+  DictionaryWeights weights() const { return with_threshold(unpack(parameters_, own_)); }
+  DictionaryWeights gradients() const { return unpack(gradient_, own_); }
+  /// All ranks' parameters, on the device.
+  DictionaryWeights all_weights() const;
+
+ private:
+  /// The latents, and the rows of the skip, that a flat array of parameters has.
+  struct Share {
+    Range latents, skip_rows;
+  };
+
+  Share whole() const { return {{0, shape_.d_sae}, {0, shape_.has_skip ? shape_.d_in : 0}}; }
+  /// The sizes of a flat array's parts: the encoder, the decoder, their biases and the skip.
+  Shape part_sizes(Share share) const;
+  DictionaryWeights unpack(const Tensor& flat, Share share) const;
+  DictionaryWeights with_threshold(DictionaryWeights weights) const;
+  /// From this rank's flat array of parameters or moments to that of all.
+  Tensor joined(const Tensor& flat, const Device& place) const;
+  std::array<Tensor, state_arrays> own_state() const {
     return {parameters_, first_moment_, second_moment_, steps_, silences_, threshold_};
   }
 
-  /// Views of the parameters, and of their gradients.
-  DictionaryWeights weights() const;
-  DictionaryWeights gradients() const { return unpack(gradient_); }
-
- private:
-  DictionaryWeights unpack(const Tensor& flat) const;
-  /// After the gradients: a transcoder's least kept activation times this rank's tokens, and those tokens.
-  Tensor cut_sums() const { return gradient_.slice(0, shape_.parameters()); }
-  CodeMatrix encode(const Tensor& inputs, const Tensor& bias, const Sparsity& sparsity) const;
-  CodeMatrix encode_by_batch(const Tensor& inputs) const;
+  CodeMatrix encode(const Tensor& inputs, const Tensor& bias, std::optional<Index> top_k) const;
+  /// This rank's part of each token's k largest activations, or of the batch's.
+  CodeMatrix encode_by_token(const Tensor& inputs) const;
+  CodeMatrix encode_by_batch(const Tensor& inputs);
 
   LearnerShape shape_;
   Device device_;
+  Team team_;
+  Share own_;
   Tensor parameters_, gradient_, first_moment_, second_moment_, steps_;
-  /// [d_sae]: the tokens since each latent last fired.
+  /// For each of this rank's latents, the tokens since it last fired.
   Tensor silences_;
   /// A transcoder's JumpReLU threshold; 0 before the first step.
   Tensor threshold_;
-  /// The size of the last batch, which `backward` keeps for `step`.
+  /// What `backward` keeps for `step`: the size of the last batch, and a transcoder's least kept activation.
   Index batch_tokens_ = 0;
+  double cut_ = 0;
 };
 
 }  // namespace mechgraph

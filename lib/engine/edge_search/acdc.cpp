@@ -52,14 +52,19 @@ class Acdc : public Method {
   void measure_effects();
   /// The edges into a destination, in the order in which they are tried.
   std::vector<Index> candidates(Index destination) const;
-  /// Returns the loss without the edges that went.
-  double remove_harmless(std::span<const Index> all);
-  double loss() const { return problem_.team_mean({summed_loss_(gates_), {}}, std::ssize(prompts_)).loss; }
+  /// Tries blocks of edges. Returns the loss without the edges that went.
+  double remove_in_blocks(std::span<const Index> all);
+  /// The same for exact ACDC, which tries each edge alone.
+  double remove_one_by_one(std::span<const Index> all);
+  std::vector<float> losses(std::span<const Gates> trials) const {
+    return problem_.team_mean({0, summed_loss_(trials)}, std::ssize(prompts_)).gates;
+  }
+  double loss() const { return losses({&gates_, 1}).front(); }
 
   Problem problem_;
   AcdcSettings settings_;
   Prompts prompts_;
-  std::function<double(const Gates&)> summed_loss_;
+  MaskedModel::Held summed_loss_;
   std::vector<Index> order_;
   Gates gates_;
   std::vector<float> scores_;
@@ -96,13 +101,40 @@ std::optional<Standing> Acdc::step(Index number) {
     std::fill_n(gates_.begin() + edges.begin, edges.size(), 0);
     return std::nullopt;
   }
-  const double loss_after = remove_harmless(candidates(destination));
+  const std::vector<Index> tried = candidates(destination);
+  const double loss_after = settings_.blocks ? remove_in_blocks(tried) : remove_one_by_one(tried);
   return Standing{loss_after, result().circuit.size()};
 }
 
-double Acdc::remove_harmless(std::span<const Index> all) {
+double Acdc::remove_one_by_one(std::span<const Index> all) {
+  // Most edges go. So a GPU is given several trials at once, each of which assumes that the edges before it went. The
+  // trials after an edge that stays are dropped.
+  const std::size_t most_trials = problem_.model->is_on_accelerator() ? 32 : 1;
   double baseline = loss();
-  std::size_t size = settings_.blocks ? all.size() : 1;
+  std::size_t size = 1;
+  for (std::span<const Index> left = all; !left.empty();) {
+    std::vector<Gates> trials;
+    for (const Index edge : left.first(std::min(size, left.size())))
+      trials.emplace_back(trials.empty() ? Gates(gates_) : Gates(trials.back()))[edge] = 0;
+    size = std::min(2 * size, most_trials);
+    for (const double without : losses(trials)) {
+      const Index edge = left.front();
+      left = left.subspan(1);
+      scores_[edge] = static_cast<float>(without - baseline);
+      if (without - baseline >= settings_.threshold) {
+        size = 1;
+        break;
+      }
+      gates_[edge] = 0;
+      baseline = without;
+    }
+  }
+  return baseline;
+}
+
+double Acdc::remove_in_blocks(std::span<const Index> all) {
+  double baseline = loss();
+  std::size_t size = all.size();
   for (std::span<const Index> left = all; !left.empty();) {
     const std::span<const Index> block = left.first(std::min(size, left.size()));
     for (const Index edge : block) gates_[edge] = 0;
@@ -115,7 +147,7 @@ double Acdc::remove_harmless(std::span<const Index> all) {
     if (goes) baseline = without;
     if (goes || block.size() == 1) {
       left = left.subspan(block.size());
-      if (settings_.blocks) size = goes ? std::min(2 * block.size(), (left.size() + 1) / 2) : 1;
+      size = goes ? std::min(2 * block.size(), (left.size() + 1) / 2) : 1;
     } else {
       size = block.size() / 2;
     }

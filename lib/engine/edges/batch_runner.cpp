@@ -139,15 +139,15 @@ std::vector<Outcome> BatchRunner::outcomes(const Gates& gates) {
   return result;
 }
 
-double BatchRunner::summed_loss(const Gates& gates, Loss loss) {
-  return readout_.losses(loss, prompts_, states(gates, nullptr), target_, false).values.sum().item<double>();
+Tensor BatchRunner::summed_loss(const Gates& gates, Loss loss) {
+  return readout_.losses(loss, prompts_, states(gates, nullptr), target_, false).values.sum();
 }
 
 void BatchRunner::add_gradient(const Gates& gates, const Circuit& wanted, Loss loss, const Tensor& differences,
                                float weight, Gradient& sum) {
   const Readout::Measure losses = readout_.losses(loss, prompts_, states(gates, &wanted), target_, true);
   const Tensor d_final =
-      embedded_.new_zeros({batch_->final_rows, architecture_.d_model}).index_add_(0, ends_, losses.d_states);
+      add_to_rows(embedded_.new_zeros({batch_->final_rows, architecture_.d_model}), ends_, losses.d_states);
   const std::vector<float> d_gates = engine_->backward(d_final, differences);
   sum.loss += weight * losses.values.sum().item<double>();
   for (const Index edge : wanted.edges()) sum.gates[edge] += weight * d_gates[edge];

@@ -29,7 +29,9 @@ class BatchRunner {
   /// The calls below work on these prompts. `with_kl` also finds the full model's distribution for them.
   void load(Prompts prompts, bool with_kl);
   std::vector<Outcome> outcomes(const Gates& gates);
-  double summed_loss(const Gates& gates, Loss loss);
+  const Device& device() const { return device_; }
+  /// One number, still on the device.
+  Tensor summed_loss(const Gates& gates, Loss loss);
   void add_gradient(const Gates& gates, const Circuit& wanted, Loss loss, Gradient& sum) {
     add_gradient(gates, wanted, loss, {}, 1, sum);
   }

@@ -86,6 +86,8 @@ class BatchedEngine : public Engine {
   /// By window, [rows, rows]: 0 where a row attends to another, and -infinity elsewhere.
   std::map<std::optional<Index>, Tensor> attention_biases_;
   Tensor gates_;
+  /// The gates that gave `sources_`. Empty after `load`.
+  Gates last_gates_;
   bool is_recording_ = false;
   /// [sources, rows, d_model]: o - r.
   Tensor sources_;
@@ -135,6 +137,7 @@ void BatchedEngine::load(const Batch& batch, const Tensor& embedding, const Tens
   sources_ =
       embedding.new_empty({graph_.sources() + extra_input_entries(architecture_), batch.rows(), architecture_.d_model});
   batch_ = &batch;
+  last_gates_.clear();
   replacement_ = replacement;
   const Tensor entries = embedding.unflatten(1, {-1, architecture_.d_model}).transpose(0, 1);
   write({0, 1}, entries.slice(0, 0, 1));
@@ -248,7 +251,7 @@ Tensor BatchedEngine::heads(Index layer, const Tensor& stream) const {
   const double epsilon = architecture_.norm_epsilon;
   const Tensor inputs = architecture_.blocks[layer].input_norms ? rms_normalized(stream, epsilon) : stream;
   std::vector<Tensor> qkv = product(inputs, folded.qkv.weight).add(folded.qkv.bias.unsqueeze(1)).chunk(3);
-  const Rotary rotary(spec.rotary, positions_);
+  const Rotary rotary(spec.rotary, positions_, workspace_.device);
   for (const Index kind : {0, 1}) {
     if (folded.qk_gains.defined()) {
       // A norm over all heads sees what they would all compute from this head's input.
@@ -319,7 +322,11 @@ Tensor BatchedEngine::forward(const Gates& gates, const Circuit* wanted) {
   is_recording_ = wanted != nullptr;
   d_inputs_.assign(graph_.destinations(), {});
   nodes_.clear();
+  // Edges are numbered by their destinations, and the layers before the first changed edge keep their outputs.
+  const Index unchanged = is_recording_ ? 0 : std::ranges::mismatch(last_gates_, gates).in1 - last_gates_.begin();
+  last_gates_ = gates;
   for (Index layer = 0; layer < architecture_.layers(); ++layer) {
+    if (graph_.edges_into(graph_.mlp_destination(layer)).end <= unchanged) continue;
     const Range sources{graph_.head_source(layer, 0), graph_.mlp_source(layer)};
     write(sources, run_with_autograd({graph_.head_destination(layer, HeadInput::q, 0), graph_.mlp_destination(layer)},
                                      sources, [&](const Tensor& stream) { return heads(layer, stream); }));

@@ -1,5 +1,7 @@
 #include "engine/edges/masked_model.hpp"
 
+#include <ATen/ops/stack.h>
+
 #include <cmath>
 #include <numeric>
 
@@ -127,10 +129,18 @@ Gradient MaskedModel::integrated_gradient(Prompts prompts, const Gates& gates, c
   return sum;
 }
 
-std::function<double(const Gates&)> MaskedModel::hold(Prompts prompts, Loss loss) {
-  if (prompts.empty()) return [](const Gates& /*gates*/) { return 0.0; };
+MaskedModel::Held MaskedModel::hold(Prompts prompts, Loss loss) {
+  if (prompts.empty()) return [](std::span<const Gates> trials) { return std::vector<float>(trials.size()); };
   runner_->load(prompts, loss == Loss::kl);
-  return [this, loss](const Gates& gates) { return runner_->summed_loss(gates, loss); };
+  return [this, loss](std::span<const Gates> trials) {
+    std::vector<Tensor> losses(trials.size());
+    std::ranges::transform(trials, losses.begin(), [&](const Gates& gates) { return runner_->summed_loss(gates, loss); });
+    return to_vector<float>(at::stack(losses));
+  };
+}
+
+bool MaskedModel::is_on_accelerator() const {
+  return runner_->device().traits().is_accelerator;
 }
 
 }  // namespace mechgraph

@@ -71,9 +71,12 @@ class MaskedModel {
   /// the prompt's own, and multiplied with the sources' differences on the prompt itself.
   Gradient integrated_gradient(Prompts prompts, const Gates& gates, const Circuit& wanted, Loss loss, Index steps);
 
-  /// The summed loss of these prompts as a function of the gates, which recomputes only what a change reaches. They
-  /// make one batch whatever their size. Any other call ends the function's validity.
-  std::function<double(const Gates&)> hold(Prompts prompts, Loss loss);
+  /// The summed loss under each of some settings of the gates. It recomputes only what a change reaches, and waits once
+  /// for a GPU.
+  using Held = std::function<std::vector<float>(std::span<const Gates> trials)>;
+  /// The prompts make one batch whatever their size. Any other call ends the function's validity.
+  Held hold(Prompts prompts, Loss loss);
+  bool is_on_accelerator() const;
 
   /// For work on tensors, a batch at a time.
   BatchRunner& runner() { return *runner_; }

@@ -20,8 +20,8 @@ Readout::Measure Readout::logit_differences(Prompts prompts, const Tensor& state
   const Tensor prompt_of = to_tensor(owners, device_);
   const Tensor weights = to_tensor(shares, device_);
   const auto by_prompt = [&](const Tensor& numbers, const Tensor& vectors) {
-    return Measure{states.new_zeros({states.size(0)}).index_add_(0, prompt_of, numbers.mul(weights)),
-                   states.new_zeros(states.sizes()).index_add_(0, prompt_of, vectors.mul(weights.unsqueeze(1)))};
+    return Measure{add_to_rows(states.new_zeros({states.size(0)}), prompt_of, numbers.mul(weights)),
+                   add_to_rows(states.new_zeros(states.sizes()), prompt_of, vectors.mul(weights.unsqueeze(1)))};
   };
   if (head_.is_capped()) return std::apply(by_prompt, head_.capped_logits(answers, states.index_select(0, prompt_of)));
   // Without a cap, the answers are subtracted before they meet the state, which loses less to rounding.

@@ -146,7 +146,7 @@ TunedEngine::TunedEngine(const Checkpoint& checkpoint, EdgeGraph graph, const De
 void TunedEngine::load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) {
   batch_ = &batch;
   replacement_ = replacement;
-  rotary_.emplace(attention_spec_.rotary, to_tensor(batch.positions, device_));
+  rotary_.emplace(attention_spec_.rotary, to_tensor(batch.positions, device_), device_);
   plan_.start_batch(batch.rows(), batch.final_rows);
 
   const Index rows = batch.rows();

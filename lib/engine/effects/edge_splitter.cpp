@@ -150,16 +150,18 @@ EdgeSplitter::Difference EdgeSplitter::difference_at(Hook hook, const EncodedBat
   return difference;
 }
 
-void EdgeSplitter::add_input_terms(const Bundle& bundle, const Tensor& gradient, std::span<double> sums) const {
-  const auto terms = to_vector<float>(at::linalg_vecdot(runner_->input_difference(), gradient));
-  for (std::size_t row = 0; row < terms.size(); ++row) {
-    sums[bundle.terms.begin + runner_->batch().tokens[row]] += terms[row];
-    sums[bundle.totals + Bundle::features] += terms[row];
-  }
+void EdgeSplitter::add_input_terms(const Bundle& bundle, const Tensor& gradient, std::span<double> sums,
+                                   PendingSums& pending) const {
+  pending.add(at::linalg_vecdot(runner_->input_difference(), gradient), [this, &bundle, sums](std::span<const double> terms) {
+    for (std::size_t row = 0; row < terms.size(); ++row) {
+      sums[bundle.terms.begin + runner_->batch().tokens[row]] += terms[row];
+      sums[bundle.totals + Bundle::features] += terms[row];
+    }
+  });
 }
 
 void EdgeSplitter::add_node_terms(const Bundle& bundle, const Tensor& gradient, const Difference& difference,
-                                  std::span<double> sums) const {
+                                  std::span<double> sums, PendingSums& pending) const {
   const EdgeGraph& graph = runner_->graph();
   const Hook hook = hook_of_source(graph, bundle.source);
   const bool is_head = hook.point == Hook::Point::z;
@@ -170,13 +172,13 @@ void EdgeSplitter::add_node_terms(const Bundle& bundle, const Tensor& gradient, 
 
   const std::span<double> totals = sums.subspan(bundle.totals, Bundle::parts);
   if (difference.features)
-    totals[Bundle::features] += difference.features->add(at_hook, first, part(sums, bundle.terms));
-  totals[Bundle::error] += inner_product(difference.error.narrow(1, first, width), at_hook);
+    difference.features->add(at_hook, first, part(sums, bundle.terms), totals[Bundle::features], 1, pending);
+  pending.add_inner_product(difference.error.narrow(1, first, width), at_hook, totals[Bundle::error]);
   if (runner_->ablation() == Ablation::interchange) return;
-  totals[Bundle::bias] += inner_product(difference.bias.narrow(0, first, width), at_hook);
-  if (is_head) totals[Bundle::bias] += inner_product(out.bias, gradient);
+  pending.add_inner_product(difference.bias.narrow(0, first, width), at_hook, totals[Bundle::bias]);
+  if (is_head) pending.add_inner_product(out.bias, gradient, totals[Bundle::bias]);
   if (runner_->ablation() == Ablation::mean)
-    totals[Bundle::bias] -= inner_product(runner_->mean_output(bundle.source), gradient);
+    pending.add_inner_product(runner_->mean_output(bundle.source), gradient, totals[Bundle::bias], -1);
 }
 
 std::vector<float> EdgeSplitter::add_terms(const Gates& gates, std::span<const Bundle> bundles, Index steps,
@@ -198,6 +200,7 @@ std::vector<float> EdgeSplitter::add_terms(const Gates& gates, std::span<const B
   const bool is_full = std::ranges::count(gates, 1.0F) == std::ssize(gates);
   const NodeValues inner = is_full ? NodeValues() : runner_->look_inside(gates);
   EncodedHooks readings;
+  PendingSums pending;
   for (const auto& [hook, own] : by_hook) {
     const auto reading_at = [&](Hook place) { return is_full ? full_.at(place) : read(place, inner, nullptr); };
     Difference difference = difference_at(hook, readings[hook] = reading_at(hook));
@@ -208,13 +211,15 @@ std::vector<float> EdgeSplitter::add_terms(const Gates& gates, std::span<const B
     for (const Bundle* bundle : own) {
       // The model centres what is written to the stream, and a dictionary may not.
       if (const Tensor gradient = gradients.sum_over(*bundle); gradient.defined())
-        add_node_terms(*bundle, centered(gradient, architecture_), difference, sums);
+        add_node_terms(*bundle, centered(gradient, architecture_), difference, sums, pending);
     }
+    pending.finish();
   }
   for (const Bundle& bundle : bundles) {
     const Tensor gradient = bundle.source == 0 ? gradients.sum_over(bundle) : Tensor();
-    if (gradient.defined()) add_input_terms(bundle, gradient, sums);
+    if (gradient.defined()) add_input_terms(bundle, gradient, sums, pending);
   }
+  pending.finish();
   add_fit(readings, places, sums);
   std::ranges::transform(scores.gates, scores.gates.begin(), std::negate());
   return scores.gates;

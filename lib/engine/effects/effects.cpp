@@ -61,7 +61,10 @@ void BatchEffects::add(Index dictionary, Index steps, const EffectLayout& layout
 
   const EffectLayout::OfDictionary& places = layout.dictionaries[dictionary];
   const FeatureTerms terms(code_difference(reading.codes, replacement.codes), placed.decoder(), model_->device());
-  sums[places.error] += inner_product(difference, gradient) - terms.add(gradient, 0, part(sums, places.features));
+  PendingSums pending;
+  pending.add_inner_product(difference, gradient, sums[places.error]);
+  terms.add(gradient, 0, part(sums, places.features), sums[places.error], -1, pending);
+  pending.finish();
   reading.add_fit(part(sums, places.fit));
 }
 

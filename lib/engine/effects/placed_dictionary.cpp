@@ -4,6 +4,8 @@
 #include <ATen/ops/linalg_vecdot.h>
 #include <ATen/ops/stack.h>
 
+#include <numeric>
+
 #include "engine/dictionary/outliers.hpp"
 #include "engine/effects/code_algebra.hpp"
 
@@ -65,20 +67,15 @@ FeatureTerms::FeatureTerms(const SparseCodes& codes, const Tensor& decoder, cons
   decoder_rows_ = decoder.index_select(0, to_tensor(features_, device));
 }
 
-double FeatureTerms::add(const Tensor& gradient, Index first_column, std::span<double> sums) const {
-  if (features_.empty()) return 0;
-  const auto terms = to_vector<float>(
-      at::linalg_vecdot(tokens_.times(gradient.contiguous()), decoder_rows_.narrow(1, first_column, gradient.size(1))));
-  double total = 0;
-  for (std::size_t i = 0; i < terms.size(); ++i) {
-    sums[features_[i]] += terms[i];
-    total += terms[i];
-  }
-  return total;
-}
-
-double inner_product(const Tensor& a, const Tensor& b) {
-  return at::linalg_vecdot(a, b).sum(at::kDouble).item<double>();
+void FeatureTerms::add(const Tensor& gradient, Index first_column, std::span<double> sums, double& total, double factor,
+                       PendingSums& pending) const {
+  if (features_.empty()) return;
+  pending.add(
+      at::linalg_vecdot(tokens_.times(gradient.contiguous()), decoder_rows_.narrow(1, first_column, gradient.size(1))),
+      [this, sums, &total, factor](std::span<const double> terms) {
+        for (std::size_t i = 0; i < terms.size(); ++i) sums[features_[i]] += terms[i];
+        total += factor * std::accumulate(terms.begin(), terms.end(), 0.0);
+      });
 }
 
 }  // namespace mechgraph

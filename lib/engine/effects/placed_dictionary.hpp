@@ -2,6 +2,7 @@
 
 #include "engine/dictionary/dictionary.hpp"
 #include "engine/dictionary/sites.hpp"
+#include "engine/effects/pending_sums.hpp"
 
 namespace mechgraph {
 
@@ -68,8 +69,9 @@ class FeatureTerms {
   FeatureTerms(const SparseCodes& codes, const Tensor& decoder, const Device& device);
 
   /// `gradient` [tokens, some width] is that of the decoder's columns from `first_column` on. `sums` has a place for
-  /// every feature. Returns the total that it added.
-  double add(const Tensor& gradient, Index first_column, std::span<double> sums) const;
+  /// every feature, and `total` gets `factor` times their sum. This object must last until `pending` has finished.
+  void add(const Tensor& gradient, Index first_column, std::span<double> sums, double& total, double factor,
+           PendingSums& pending) const;
 
  private:
   std::vector<Index> features_;
@@ -77,8 +79,5 @@ class FeatureTerms {
   CodeMatrix tokens_;
   Tensor decoder_rows_;
 };
-
-/// The inner product over all elements. The rows' products are summed in fp64.
-double inner_product(const Tensor& a, const Tensor& b);
 
 }  // namespace mechgraph

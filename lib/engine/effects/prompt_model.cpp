@@ -18,7 +18,7 @@ Ragged<TokenId> sequences_of(Prompts prompts, std::vector<TokenId> Prompt::* sid
 
 EncodedBatch mean_of(const EncodedBatch& reading, const std::vector<Index>& slots, const Device& device) {
   const Tensor places = to_tensor(slots, device);
-  const Tensor sums = at::zeros_like(reading.values).index_add_(0, places, reading.values);
+  const Tensor sums = add_to_rows(at::zeros_like(reading.values), places, reading.values);
   return {sums.index_select(0, places).div_(places.bincount().index_select(0, places).unsqueeze(1)),
           averaged(reading.codes, slots)};
 }

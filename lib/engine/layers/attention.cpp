@@ -11,7 +11,9 @@ class Attention : public Mixer {
         qkv_(weights.qkv, place.device, place.passes),
         norms_{Norm(weights.query_norm, *place.model, place.device), Norm(weights.key_norm, *place.model, place.device),
                Norm(spec_.normalizes_values && !spec_.keys_from ? unit_gain(spec_.d_head) : Affine(), *place.model,
-                    place.device)} {
+                    place.device)},
+        is_narrow_(runs_as_stored(*place.model, place.device) && place.model->rms_norm && !spec_.has_sinks &&
+                   place.device.ops()->attends_in_bf16(spec_)) {
     if (spec_.has_gate) gate_.emplace(weights.gate, place.device, place.passes);
     if (spec_.has_sinks) sinks_ = weights.sinks.to(torch_device(place.device));
   }
@@ -40,19 +42,22 @@ class Attention : public Mixer {
   Index layer_;
   Linear qkv_;
   std::array<Norm, 3> norms_;
+  /// Whether a pass without a tape or a cache keeps queries, keys and values in bf16.
+  bool is_narrow_;
   std::optional<Linear> gate_;
   Tensor sinks_;
 };
 
 Tensor Attention::project(const Tensor& input, ForwardState& pass, AttentionRecord* record) const {
-  Tensor qkv = pass.workspace->projected.view({input.size(0), spec_.qkv_heads(), spec_.d_head});
+  Buffer& memory = is_narrow_ && record == nullptr && pass.cache == nullptr ? pass.workspace->hidden : pass.workspace->projected;
+  Tensor qkv = memory.view({input.size(0), spec_.qkv_heads(), spec_.d_head});
   qkv_.apply(input, qkv.narrow(1, 0, spec_.projected_heads()).flatten(1));
   for (std::size_t kind = 0; kind < norms_.size(); ++kind) {
     if (!norms_[kind].exists()) continue;
     const Tensor own = seen_by_norm(qkv, kind);
     own.copy_(norms_[kind](own, record == nullptr ? nullptr : &record->norms[kind]));
   }
-  const Rotary& rotary = pass.rotaries.get(spec_.rotary, [&] { return Rotary(spec_.rotary, pass.positions); });
+  const Rotary& rotary = pass.rotaries.get(spec_.rotary, [&] { return Rotary(spec_.rotary, pass.positions, pass.workspace->device); });
   rotary.rotate(turning(qkv));
   if (record != nullptr) record->rotary = rotary;
   if (const std::optional<Index> lender = spec_.keys_from) qkv.slice(1, spec_.heads).copy_(pass.lent.at(*lender));

@@ -38,7 +38,7 @@ Tensor Embedding::for_each_block(const std::vector<TokenId>& tokens, const Tenso
   if (!for_each_block_) return {};
   const auto& [projection, norm, rows] = *for_each_block_;
   const Tensor projected = norm(projection(embedded).unflatten(1, {-1, norm.gain().size(0)}));
-  return projected.add_(rows({tokens.begin(), tokens.end()}).to(projected.device()).view_as(projected));
+  return projected.add_(to_device(rows({tokens.begin(), tokens.end()}), device_).view_as(projected));
 }
 
 }  // namespace mechgraph

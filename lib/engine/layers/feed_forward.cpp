@@ -39,7 +39,8 @@ FeedForward::Inputs FeedForward::read(const Tensor& stream, PendingTaps& taps, R
   using enum Hook::Point;
   const Tensor own = taps.want({layer_, mlp_stream}) || !input_norm_.exists() ? stream.clone() : stream;
   taps.visit({layer_, mlp_stream}, own);
-  const Tensor input = input_norm_(own, part_of(record, &Record::input_norm));
+  Tensor input = input_norm_.for_products(own, part_of(record, &Record::input_norm));
+  if (taps.want({layer_, mlp_normalized}) || taps.want({layer_, mlp_in})) input = input.to(at::kFloat);
   Tensor tapped;
   if (input_norm_.exists() && (taps.want({layer_, mlp_normalized}) || experts_norm_.exists())) {
     // Only a tap's change is passed on, so that one that only reads leaves the fused norm's bits.

@@ -34,9 +34,9 @@ void Head::move_to_device() {
 }
 
 Affine Head::rows_of(const std::vector<Index>& tokens) const {
-  const Tensor places = to_tensor(tokens, {}).to(unembedding_.weight.device());
-  return {unembedding_.weight.index_select(0, places).to(torch_device(device_)),
-          unembedding_.bias.index_select(0, places).to(torch_device(device_))};
+  const Tensor places = to_tensor(tokens, unembedding_.weight.is_cpu() ? Device() : device_);
+  return {to_device(unembedding_.weight.index_select(0, places), device_),
+          to_device(unembedding_.bias.index_select(0, places), device_)};
 }
 
 std::pair<Tensor, Tensor> Head::capped_logits(const std::vector<Index>& tokens, const Tensor& states) const {

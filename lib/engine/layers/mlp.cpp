@@ -26,11 +26,7 @@ void Mlp::forward(const Tensor& x, const Tensor& y, Workspace& workspace, Tensor
     activate(projected, hidden, spec_, slopes);
   } else {
     in_.apply(x, hidden, epilogue_of(spec_.nonlinearity));
-    if (up_) {
-      const Tensor up = workspace.up.view(hidden.sizes());
-      up_->apply(x, up);
-      hidden.mul_(up);
-    }
+    if (up_) up_->apply(x, hidden, Epilogue::multiply_output);
   }
   out_.apply(hidden, y);
 }

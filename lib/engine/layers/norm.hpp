@@ -34,6 +34,8 @@ class Norm {
   /// Normalises the last dimension of x, which is fp32. A scale that the record already has is used as it is. Where the
   /// norm does not exist, the result is x itself.
   Tensor operator()(const Tensor& x, Record* record = nullptr) const;
+  /// The same for a result that only products read. Where the model `runs_as_stored` it is bf16, as x may be there.
+  Tensor for_products(const Tensor& x, Record* record) const;
   /// Normalises without gain and bias.
   Tensor normalized(const Tensor& x, Record* record = nullptr) const;
 
@@ -48,8 +50,12 @@ class Norm {
 
  private:
   Affine weights_;
+  /// The gain in bf16, for an RMS norm of a model that `runs_as_stored`.
+  Tensor narrow_gain_;
   double epsilon_;
   bool is_rms_;
+  /// In fp32 a CPU keeps to libtorch's operations, and so to the bits of stored results.
+  bool is_exact_;
 };
 
 /// One member of a record that may be null.

@@ -19,14 +19,13 @@ struct Workspace {
         output(on, at::kFloat),
         projected(on, at::kFloat),
         heads(on, operand_type(on)),
-        hidden(on, operand_type(on)),
-        up(on, operand_type(on)) {}
+        hidden(on, operand_type(on)) {}
 
   Device device;
   /// What a layer adds to the stream, and a mixer's projections of its input.
   Buffer output, projected;
-  /// The outputs of a mixer's heads, and the two factors of an MLP's hidden layer.
-  Buffer heads, hidden, up;
+  /// The outputs of a mixer's heads, and an MLP's hidden layer. Attention in bf16 keeps its projections in `hidden`.
+  Buffer heads, hidden;
 };
 
 /// What a pass treats as constant.

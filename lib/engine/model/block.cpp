@@ -24,7 +24,7 @@ Block::Block(const Checkpoint& checkpoint, Index layer, const BlockWeights& weig
 Tensor Block::mix(const Tensor& stream, ForwardState& pass, Record* record, const Record* earlier) const {
   using enum Hook::Point;
   const at::ScalarType operand = operand_type(pass.workspace->device);
-  const Tensor input = mixer_norm_(stream, part_of(record, &Record::mixer_norm));
+  const Tensor input = mixer_norm_.for_products(stream, part_of(record, &Record::mixer_norm));
   Tensor heads = mixer_->forward(input.to(operand), pass, part_of(record, &Record::mixer),
                                  earlier == nullptr ? nullptr : earlier->mixer.get());
   if (pass.taps.want({layer_, z})) {

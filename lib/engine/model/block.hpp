@@ -19,6 +19,8 @@ class Block {
 
   Block(const Checkpoint& checkpoint, Index layer, const Device& device, Passes passes = Passes::forward)
       : Block(checkpoint, layer, checkpoint.block(layer), device, passes) {}
+  /// With weights that are read already.
+  Block(const Checkpoint& checkpoint, Index layer, const BlockWeights& weights, const Device& device, Passes passes);
 
   /// What it holds on the device.
   static Index weight_bytes(const Architecture& model, Index layer, const Device& device,
@@ -36,8 +38,6 @@ class Block {
   Tensor backward(const Record& record, Tensor gradient, BackwardState& pass) const;
 
  private:
-  Block(const Checkpoint& checkpoint, Index layer, const BlockWeights& weights, const Device& device, Passes passes);
-
   /// What the mixer adds to the stream. Undefined if the last tap came before that.
   Tensor mix(const Tensor& stream, ForwardState& pass, Record* record, const Record* earlier) const;
   Tensor mix_backward(const Record& record, const Tensor& gradient, BackwardState& pass) const;

@@ -18,6 +18,8 @@ constexpr Index checked_width = 128;
 /// Every token goes to every expert, so that no rounding can change which.
 Architecture checked_architecture(SmallModel kind) {
   Architecture model = small_architecture(kind, checked_width);
+  // In bf16, those with RMS norms then take the fused norms and FlashAttention.
+  model.is_stored_in_bf16 = true;
   for (BlockSpec& block : model.blocks) {
     if (block.experts) block.experts->count = block.experts->per_token;
     if (block.experts && block.experts->each.clamp) block.experts->each.clamp->limit = 7;
@@ -60,8 +62,9 @@ Tensor dense_codes(const DictionaryConfig& config, const Device& device) {
   // Products are multiples of 1/64. The biases differ by less, and so break all ties.
   const Tensor bias = at::arange(config.d_sae, at::kFloat).add(1).div(64 * 1024).sub(4);
   const Dictionary dictionary(config, {encoder, bias, encoder.t().div(config.d_in), at::zeros({config.d_in})}, device);
-  const Encoded encoded = dictionary.encode(on_a_grid({50, config.d_in}, "inputs").to(torch_device(device)));
-  const Tensor dense = at::zeros({encoded.codes.rows() * config.d_sae + 1});
+  const Tensor inputs = on_a_grid({50, config.d_in}, "inputs").to(torch_device(device));
+  const Encoded encoded = dictionary.start_encoding(inputs, {}, config.d_sae / 2)().value_or(Encoded());
+  const Tensor dense = at::zeros({inputs.size(0) * config.d_sae + 1});
   for (Index row = 0; row < encoded.codes.rows(); ++row) {
     for (const auto [feature, value] : encoded.codes[row]) elements<float>(dense)[row * config.d_sae + feature] = value;
   }
@@ -76,7 +79,8 @@ Tensor training_step(const Device& device) {
   learner.backward({inputs, inputs, inputs.size(0)});
   learner.step(1e-3);
   learner.backward({inputs, inputs, inputs.size(0)});
-  return learner.gradient().cpu();
+  const DictionaryWeights d = learner.gradients();
+  return at::cat({d.encoder.flatten(), d.decoder.flatten(), d.encoder_bias, d.decoder_bias}).cpu();
 }
 
 Tensor edge_gradient(const Device& device) {
@@ -100,6 +104,7 @@ std::vector<Comparison> compare_with_cpu(const Device& device) {
   for (const auto& [name, family] : {std::pair{"GPT-2", SmallModel::gpt2},
                                      {"Llama", SmallModel::llama},
                                      {"Gemma", SmallModel::gemma2},
+                                     {"OLMo", SmallModel::olmo},
                                      {"gpt-oss", SmallModel::gpt_oss},
                                      {"Qwen 3.5", SmallModel::qwen3_5}}) {
     compare(fmt::format("a small {}", name), rounds ? 3e-2 : 1e-4,

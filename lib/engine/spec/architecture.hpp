@@ -26,6 +26,8 @@ struct Architecture {
   std::optional<double> logit_cap;
 
   std::vector<BlockSpec> blocks;
+  /// Its authors publish it, and so run it, in bf16.
+  bool is_stored_in_bf16 = false;
 
   Index layers() const { return std::ssize(blocks); }
   /// The width of one block's `layer_embedding`, which all blocks have or none.

@@ -78,7 +78,7 @@ class IntervenedBatch {
       if (const Linear* skip = model_->transcoder(layer).skip()) outputs.add_((*skip)(inputs.sub(seen)));
     }
     if (!clamps_[layer].empty()) apply_clamps(layer, seen);
-    for (const auto& [rows, vectors] : additions_[layer]) outputs.index_add_(0, rows, vectors);
+    for (const auto& [rows, vectors] : additions_[layer]) add_to_rows(outputs, rows, vectors);
   }
 
   void apply_clamps(Index layer, const Tensor& inputs) {

@@ -159,10 +159,9 @@ void probe_by_motifs(std::deque<ProbedRun>& runs, const std::optional<std::strin
 }
 
 void probe_runs(std::deque<ProbedRun>& runs, const std::optional<std::string>& typed, const PromptFile& file,
-                const MovedWeights& moved, std::optional<bool> check) {
+                const MovedWeights& moved, std::optional<bool> check, const std::function<Device(Precision)>& device) {
   for (auto& [rules, alike] : locate_runs(runs, moved, check))
-    for_each_pass(alike, typed, file, {alike.front().settings.compute.precision, "", host_budget(1)},
-                  encode_in_batches);
+    for_each_pass(alike, typed, file, device(alike.front().settings.compute.precision), encode_in_batches);
 }
 
 JobCost probe_cost(std::deque<ProbedRun>& runs, const std::optional<std::string>& typed, const PromptFile& file,

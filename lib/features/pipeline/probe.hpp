@@ -27,10 +27,10 @@ struct ProbedRun {
   CodeSpool codes;
 };
 
-/// Encodes `typed`, or else the file, as each run has encoded its corpus. It runs on the CPU, in as few passes of a
-/// model as fit, and needs no MPI. `check` is the value of --sae.check.
+/// Encodes `typed`, or else the file, as each run has encoded its corpus. It takes as few passes of a model as fit,
+/// and needs no MPI. `check` is the value of --sae.check, and `device` gives the one for a run's precision.
 void probe_runs(std::deque<ProbedRun>& runs, const std::optional<std::string>& typed, const PromptFile& file,
-                const MovedWeights& moved, std::optional<bool> check);
+                const MovedWeights& moved, std::optional<bool> check, const std::function<Device(Precision)>& device);
 
 /// Refuses what that would, but loads no weights. `machine` gives the one for a run's precision.
 JobCost probe_cost(std::deque<ProbedRun>& runs, const std::optional<std::string>& typed, const PromptFile& file,

@@ -373,10 +373,9 @@ std::vector<RunSummary> run_jobs(const std::vector<RunJob>& jobs, RunDepth depth
   return summaries;
 }
 
-std::vector<ActivationSize> add_run_costs(const std::vector<RunJob>& jobs, RunDepth depth, const Machine& machine,
-                                          JobCost& cost) {
-  const Budget budget = analysis_budget(machine.device, machine.node);
-  std::deque<Run> runs = open_runs(jobs, depth, machine.ranks, budget);
+std::vector<ActivationSize> add_run_costs(const std::vector<RunJob>& jobs, RunDepth depth, const Machine& machine, const Machine& for_analysis, JobCost& cost) {
+  const Budget budget = analysis_budget(for_analysis.device, for_analysis.node);
+  std::deque<Run> runs = open_runs(jobs, depth, for_analysis.ranks, budget);
   std::vector<const LocatedInputs*> all_inputs;
   std::vector<ActivationSize> sizes;
   std::vector<std::optional<ActivationSize>> collected;
@@ -390,7 +389,7 @@ std::vector<ActivationSize> add_run_costs(const std::vector<RunJob>& jobs, RunDe
   for (Run& run : runs) {
     if (depth == RunDepth::activations) break;
     about_member(run.name(),
-                 [&] { Communicator::self().agree([&] { run.add_analysis_cost(machine, budget, cost); }); });
+                 [&] { Communicator::self().agree([&] { run.add_analysis_cost(for_analysis, budget, cost); }); });
   }
   return sizes;
 }

@@ -2,6 +2,7 @@
 
 #include "io/set_file.hpp"
 #include "load/dictionaries/dictionary_set.hpp"
+#include "load/dictionaries/locate.hpp"
 
 namespace mechgraph {
 
@@ -31,6 +32,23 @@ std::vector<RunMember> RunRequest::members(const HubSettings& hub) const {
     DictionarySettings& dictionary = all.emplace_back(chosen.member, common).settings.dictionary;
     dictionary.name = chosen.name;
     dictionary.subfolder = chosen.subfolder;
+  }
+  return all;
+}
+
+std::vector<UsedModel> RunRequest::models(const HubSettings& hub) const {
+  std::vector<UsedModel> all;
+  if (!common.activations.empty()) return all;
+  for (const RunMember& member : members(hub)) {
+    member.settings.check();
+    const PretrainedDictionary dictionary = locate_dictionary(member.settings.dictionary, member.settings.model, hub);
+    const UsedModel used{dictionary.model, dictionary.recipe.blocks_needed()};
+    const auto same = std::ranges::find(all, used.model.resolved.name, [](const UsedModel& each) { return each.model.resolved.name; });
+    if (same == all.end()) {
+      all.push_back(used);
+    } else if (used.blocks > same->blocks) {
+      *same = used;
+    }
   }
   return all;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "features/results/settings.hpp"
+#include "load/models/pretrained.hpp"
 
 namespace mechgraph {
 
@@ -19,6 +20,8 @@ struct RunRequest {
   Options options();
   /// A run for each dictionary, or for each run of the set that `activations` names. Not collective.
   std::vector<RunMember> members(const HubSettings& hub) const;
+  /// Each model that the members collect from, as deep as they need it. Not collective.
+  std::vector<UsedModel> models(const HubSettings& hub) const;
   /// The text of a set's config.ini.
   std::string as_config() const;
 };

@@ -35,9 +35,9 @@ std::vector<RunSummary> RunSet::run(RunDepth depth, const Device& device) {
   });
 }
 
-JobCost RunSet::cost(RunDepth depth, const Machine& machine) {
+JobCost RunSet::cost(RunDepth depth, const Machine& machine, const Machine& for_analysis) {
   JobCost cost;
-  add_run_costs(open(), depth, machine, cost);
+  add_run_costs(open(), depth, machine, for_analysis, cost);
   return cost;
 }
 

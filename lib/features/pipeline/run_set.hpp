@@ -17,7 +17,7 @@ class RunSet {
   /// As `run_jobs`.
   std::vector<RunSummary> run(RunDepth depth, const Device& device);
   /// As `add_run_costs`, on a set that was made with `Locking::none`.
-  JobCost cost(RunDepth depth, const Machine& machine);
+  JobCost cost(RunDepth depth, const Machine& machine, const Machine& for_analysis);
   /// The input files of all members. Not collective.
   std::vector<Path> input_files() const;
 

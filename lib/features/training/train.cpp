@@ -104,6 +104,11 @@ struct TrainingJob {
 
 }  // namespace
 
+UsedModel trained_model(const TrainSettings& settings, const HubSettings& hub) {
+  const Index blocks = blocks_needed(checked_recipes(settings));
+  return {locate_model(settings.model, hub, blocks), blocks};
+}
+
 JobCost training_cost(const Destination& out, const Machine& machine, const TrainSettings& settings) {
   const TrainingJob job(Communicator::self(), out, settings, Locking::none);
   const std::vector<const Trainee*> due = job.due();

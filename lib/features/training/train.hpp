@@ -5,8 +5,12 @@
 #include "features/training/settings.hpp"
 #include "job/cost/job_cost.hpp"
 #include "job/output.hpp"
+#include "load/models/pretrained.hpp"
 
 namespace mechgraph {
+
+/// The model that a training reads. Not collective.
+UsedModel trained_model(const TrainSettings& settings, const HubSettings& hub);
 
 /// Refuses what `train_dictionaries` would, but loads no weights and writes nothing. Not collective.
 JobCost training_cost(const Destination& out, const Machine& machine, const TrainSettings& settings);

@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "engine/dictionary/outliers.hpp"
+#include "engine/dictionary/team_tensors.hpp"
 #include "job/migrate/dictionaries.hpp"
 
 namespace mechgraph {
@@ -18,13 +19,6 @@ namespace {
 /// Shares of the training over which the learning rate rises from 0, and falls to 0.
 constexpr double warm_up = 0.03;
 constexpr double cool_down = 0.3;
-
-void sum_over_team(const Team& team, const Tensor& values) {
-  if (team.size == 1) return;
-  const Tensor host = values.cpu();
-  team.sum(elements<float>(host));
-  values.copy_(host);
-}
 
 }  // namespace
 
@@ -84,7 +78,7 @@ void Trainer::start(Index tokens) {
   // An autoencoder's encoder starts as its decoder, so both sides need one scale.
   const double factor = shape_.d_out ? 1 / std::sqrt(input_norm - input_mean.square().sum().item<double>()) : scale_;
   input_scaling_ = at::cat({input_mean, input_mean.new_full({1}, factor)});
-  learner_ = std::make_unique<TopKLearner>(shape_, mean.mul(scale_), weights_seed_, device_);
+  learner_ = std::make_unique<TopKLearner>(shape_, mean.mul(scale_), weights_seed_, device_, team_);
 }
 
 double Trainer::rate() const {
@@ -101,12 +95,6 @@ LearnerBatch Trainer::batch_of(const Tensor& rows, Index tokens) const {
   const Tensor chosen = buffer_.index_select(0, rows);
   return {chosen.narrow(1, 0, shape_.d_in).sub(input_scaling_.slice(0, 0, -1)).mul_(input_scaling_[-1]),
           chosen.slice(1, -shape_.output_width()).mul(scale_), tokens};
-}
-
-std::vector<Tensor> Trainer::state() const {
-  std::vector<Tensor> all = learner_->state();
-  all.push_back(input_scaling_);
-  return all;
 }
 
 void Trainer::learn(Index tokens, const std::function<void(Index, double)>& on_step) {
@@ -129,29 +117,29 @@ void Trainer::learn(Index tokens, const std::function<void(Index, double)>& on_s
       tokens_seen_ += batch;
       continue;
     }
-    auto squared_error = static_cast<float>(learner.backward(batch_of(rows, batch)));
-    team_.sum({&squared_error, 1});
+    const double squared_error = learner.backward(batch_of(rows, batch));
     if (!std::isfinite(squared_error))
       throw AgreedFailure("the training loss is not finite. Lower --train.learning-rate");
-    sum_over_team(team_, learner.gradient());
     learner.step(rate(), patience());
     tokens_seen_ += batch;
     on_step(batch, 1 - squared_error / (batch * variance_) * tokens / all_held);
   }
 }
 
-void Trainer::save_checkpoint(const Target& safetensors) const {
+void Trainer::save_checkpoint(const std::function<Target()>& safetensors) const {
   if (!learner_) return;
   // The file holds only floats, so these go in as their bits.
   const auto counters = std::bit_cast<std::array<float, 6>>(
       std::array{static_cast<double>(std::max(tokens_seen_, resumed_at_)), scale_, variance_});
   std::vector<NamedFloats> arrays{{"counters", {6}, counters}};
-  std::vector<Tensor> on_host = state();
-  for (Tensor& tensor : on_host) {
-    tensor = tensor.cpu();
-    arrays.push_back({std::to_string(arrays.size()), {tensor.numel()}, elements<float>(tensor)});
+  std::vector<Tensor> on_root;
+  for (Index array = 0; array <= TopKLearner::state_arrays; ++array) {
+    const Tensor whole = array < TopKLearner::state_arrays ? learner_->state(array) : input_scaling_.cpu();
+    if (team_.rank != 0) continue;
+    on_root.push_back(whole);
+    arrays.push_back({std::to_string(arrays.size()), {whole.numel()}, elements<float>(whole)});
   }
-  write_safetensors(safetensors, arrays);
+  team_.on_root([&] { write_safetensors(safetensors(), arrays); });
 }
 
 void Trainer::resume(const Path& safetensors) {
@@ -164,20 +152,22 @@ void Trainer::resume(const Path& safetensors) {
   scale_ = counters[1];
   variance_ = counters[2];
   learner_ =
-      std::make_unique<TopKLearner>(shape_, input_scaling_.new_zeros({shape_.output_width()}), weights_seed_, device_);
+      std::make_unique<TopKLearner>(shape_, input_scaling_.new_zeros({shape_.output_width()}), weights_seed_, device_, team_);
   Index number = 0;
-  for (const Tensor& tensor : state()) {
-    const Tensor stored = at::zeros({tensor.numel()}, at::kFloat);
-    team_.on_root([&] { read_checkpoint_array(file.value(), std::to_string(++number), elements<float>(stored)); });
+  const auto read_next = [&](const Tensor& stored) {
+    team_.on_root([&] { read_checkpoint_array(file.value(), std::to_string(++number), elements<float>(stored.zero_())); });
     team_.broadcast(elements<float>(stored));
-    tensor.copy_(stored.view(tensor.sizes()));
-  }
+  };
+  for (Index array = 0; array < TopKLearner::state_arrays; ++array) learner_->restore(array, read_next);
+  const Tensor scaling = at::zeros(input_scaling_.sizes());
+  read_next(scaling);
+  input_scaling_.copy_(scaling);
 }
 
 DictionaryWeights Trainer::finish() {
   if (!learner_) throw AgreedError("every token of the corpus is masked. Check --corpus.mask-token");
   buffer_.reset();
-  DictionaryWeights weights = std::exchange(learner_, nullptr)->weights();
+  DictionaryWeights weights = std::exchange(learner_, nullptr)->all_weights();
   // First they are made to take the inputs times `scale_`.
   const Tensor mean = input_scaling_.slice(0, 0, -1).mul(input_scaling_[-1]);
   const Tensor factor = input_scaling_[-1].div(scale_);

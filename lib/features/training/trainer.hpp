@@ -28,17 +28,17 @@ class Trainer {
   /// `on_step` gets the size of each batch and the share of its variance that was explained.
   void learn(Index tokens, const std::function<void(Index, double)>& on_step);
 
-  /// Nothing is saved before the first step.
-  void save_checkpoint(const Target& safetensors) const;
+  /// Collective; the root asks for the file and writes it. Nothing is saved before the first step.
+  void save_checkpoint(const std::function<Target()>& safetensors) const;
   /// Collective; the root reads it. After this, the same calls of `learn` as from the start pass over the steps that
   /// the checkpoint has taken.
   void resume(const Path& safetensors);
   /// Whether it will pass over all of the next `tokens` tokens, so that the buffer need not be filled for them.
   bool has_learnt(Index tokens) const { return tokens_seen_ + tokens <= resumed_at_; }
 
-  /// The latents that have not fired on any of the last `tokens` tokens.
+  /// Collective. The latents that have not fired on any of the last `tokens` tokens.
   Index silent_latents(Index tokens) const { return learner_ ? learner_->silent_latents(tokens) : shape_.d_sae; }
-  /// Ends the training, and frees the buffer. The weights are on the CPU.
+  /// Collective. Ends the training, and frees the buffer. The weights are on the CPU.
   DictionaryWeights finish();
   DictionaryConfig config() const;
 
@@ -48,8 +48,6 @@ class Trainer {
   /// The tokens for which a latent may be silent before it is revived.
   double patience() const;
   LearnerBatch batch_of(const Tensor& rows, Index tokens) const;
-  /// The learner's, and then `input_scaling_`.
-  std::vector<Tensor> state() const;
 
   LearnerShape shape_;
   /// A row has a token's input, and then a transcoder's target. Of its rows, the first `held_` are filled.

@@ -121,9 +121,8 @@ TrainingPass::TrainingPass(std::vector<const Trainee*> trainees, const TrainingT
 void TrainingPass::save() {
   for (const Index member : std::exchange(unsaved_, {})) {
     const Trainee& trainee = *trainees_[member];
-    comm_.on_root([&] {
-      trainers_[member].save_checkpoint(trainee.out->target(trainee.checkpoint(), trainee.checkpoint_fingerprint()));
-    });
+    trainers_[member].save_checkpoint(
+        [&] { return trainee.out->target(trainee.checkpoint(), trainee.checkpoint_fingerprint()); });
   }
 }
 
@@ -252,11 +251,13 @@ void train_in_passes(const std::vector<const Trainee*>& trainees, const Training
   const TrainingText& text = *inputs.text;
   const Architecture& model = trainees.front()->model.architecture;
   std::vector<PassMember> members(trainees.size());
-  std::ranges::transform(trainees, members.begin(), [&](const Trainee* trainee) {
-    return training_member(*trainee, TrainingSize::of(text, trainee->out->comm().size()));
+  const Communicator& comm = trainees.front()->out->comm();
+  const Ragged<Index> passes = comm.agreed([&] {
+    std::ranges::transform(trainees, members.begin(), [&](const Trainee* trainee) {
+      return training_member(*trainee, TrainingSize::of(text, comm.size()), device);
+    });
+    return plan_passes(model, members, device);
   });
-  const Ragged<Index> passes =
-      trainees.front()->out->comm().agreed([&] { return plan_passes(model, members, device); });
   if (passes.rows() > 1) {
     note(
         fmt::format("train: {} dictionaries take {} passes of the model, to fit {}. A lower --train.buffer-tokens fits "

@@ -45,17 +45,22 @@ BufferRounds::BufferRounds(const TrainingSize& size, const TrainerSettings& sett
   count = rounds == 1 ? 1 : settings.passes;
 }
 
-PassMember training_member(const Trainee& trainee, const TrainingSize& size) {
+PassMember training_member(const Trainee& trainee, const TrainingSize& size, const Device& device) {
   const TrainerSettings& settings = trainee.trainer;
   const LearnerShape shape = learner_shape(trainee.model.architecture, trainee.recipe, settings);
   const Index row = (shape.d_in + shape.d_out.value_or(0)) * Index{sizeof(float)};
   // A round ends with a whole segment.
   const Index tokens = std::min(BufferRounds(size, settings).round_tokens + segment_tokens, size.training_tokens);
-  // Each parameter has its gradient and Adam's two moments.
+  if (settings.latents < size.ranks)
+    bad_input("--train.latents is {}, and each of the {} ranks needs one", settings.latents, size.ranks);
+  // Each of a rank's parameters has its gradient and Adam's two moments. With several ranks, the whole dictionary is
+  // put together beside those at the end, and on the root's host the whole state for each checkpoint.
+  const Index whole_copies = size.ranks == 1 ? 0 : device.traits().is_accelerator ? 1 : 3;
+  const Index floats = 4 * ceil_div(shape.parameters(), size.ranks) + whole_copies * shape.parameters();
   return {
       trainee.recipe,
       fmt::format("the training at {}, with its --train.latents and --train.buffer-tokens", trainee.recipe.hook.name()),
-      tokens * row + 4 * shape.parameters() * Index{sizeof(float)},
+      tokens * row + floats * Index{sizeof(float)},
       (settings.latents + 4 * settings.batch) * row,
       settings.latents,
       /*stays=*/true};
@@ -66,7 +71,7 @@ void add_training_cost(const std::vector<const Trainee*>& trainees, const Traini
   const Architecture& model = trainees.front()->model.architecture;
   const TrainerSettings& settings = trainees.front()->trainer;
   std::vector<PassMember> members(trainees.size());
-  std::ranges::transform(trainees, members.begin(), [&](const Trainee* each) { return training_member(*each, size); });
+  std::ranges::transform(trainees, members.begin(), [&](const Trainee* each) { return training_member(*each, size, machine.device); });
   const Ragged<Index> passes = plan_passes(model, members, machine.device);
   const double learnt = static_cast<double>(size.training_tokens) * settings.passes;
   const Index held_out = size.tokens - size.training_tokens;
@@ -90,7 +95,7 @@ void add_training_cost(const std::vector<const Trainee*>& trainees, const Traini
     }
     work.host_bytes = reading_bytes(model, pass.dictionaries, machine.device);
     if (!machine.has_gpu())
-      work.core_seconds = seconds_per_update * parameters * learnt / settings.batch * machine.ranks;
+      work.core_seconds = seconds_per_update * parameters * learnt / settings.batch;
     // Each dictionary keeps the hash of every row that it was trained on.
     const double row_hashes = 8.0 * std::ssize(together) * size.training_tokens / pass.recipes.front().context_size;
     work.disk_bytes = parameters * sizeof(float) + row_hashes;

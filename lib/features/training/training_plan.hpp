@@ -27,7 +27,7 @@ struct BufferRounds {
 };
 
 /// What a dictionary holds while it is trained.
-PassMember training_member(const Trainee& trainee, const TrainingSize& size);
+PassMember training_member(const Trainee& trainee, const TrainingSize& size, const Device& device);
 
 /// Adds the training of these dictionaries, and for a job that `has_whole_model` their loss recovered. Refuses what
 /// does not fit the machine.

@@ -44,7 +44,7 @@ std::string describe_machine(const AssumedMachine& machine) {
 AssumedMachine assumptions_of(const Machine& machine) {
   const Index budget = machine.device.budget.bytes;
   return {machine.has_gpu() ? "gpu" : "cpu",
-          ComputeSettings{.precision = machine.device.precision}.precision_option().values().front(),
+          precision_name(machine.device.precision),
           machine.ranks,
           machine.threads,
           budget == Budget().bytes ? std::nullopt : std::optional(budget),

@@ -9,8 +9,9 @@ namespace {
 /// A thread's are those of a collection in docs/measurements.md. No GPU has been measured: its are half an A100's peak.
 double usual_tflops(const Device& device, int threads) {
   const Precision precision = device.precision;
-  if (!device.traits().is_accelerator) return threads * (precision == Precision::bf16 ? 0.13 : 0.08);
-  return precision == Precision::bf16 ? 160 : precision == Precision::tf32 ? 80 : 10;
+  if (!device.traits().is_accelerator)
+    return threads * (precision == Precision::bf16 || precision == Precision::int16 ? 0.13 : 0.08);
+  return precision == Precision::bf16 ? 160 : precision == Precision::fp32 ? 10 : 80;
 }
 
 }  // namespace

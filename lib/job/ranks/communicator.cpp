@@ -39,6 +39,7 @@ Team Communicator::as_team() const {
           [comm](std::span<float> values) { comm.sum_in_place(values); },
           [comm](Index mine) { return comm.sum(mine); },
           [comm](std::span<float> values) { comm.broadcast_bytes(std::as_writable_bytes(values), 0); },
+          [comm](const std::vector<float>& mine) { return comm.all_gather(mine); },
           [comm](const std::function<void()>& work) { comm.on_root(work); }};
 }
 

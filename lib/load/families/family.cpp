@@ -70,6 +70,10 @@ Architecture architecture_of(const JsonFields& config) {
   if (const JsonFields rope = rope_settings(text); rope_type_of(rope) == "longrope")
     model.max_positions = first_context_of(text, rope);
   model.family = type;
+  for (const Json* settings : {&config.json(), &json}) {
+    for (const char* key : {"dtype", "torch_dtype"})
+      model.is_stored_in_bf16 |= settings->contains(key) && settings->at(key) == "bfloat16";
+  }
   model.vocabulary = read_size(text, "vocab_size");
   model.bos = bos_in_config(text, model.vocabulary);
   return model;

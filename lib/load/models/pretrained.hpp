@@ -29,6 +29,14 @@ struct PretrainedModel {
   std::shared_ptr<const Checkpoint> checkpoint() const;
 };
 
+/// A model, and the number of its blocks that a job runs.
+struct UsedModel {
+  static UsedModel whole(const PretrainedModel& model) { return {model, model.architecture.layers()}; }
+
+  PretrainedModel model;
+  Index blocks;
+};
+
 /// Downloads what is missing. The name is a folder, a hub id, or TransformerLens's name for one.
 /// With `blocks`, only the embedding and the first blocks are needed, and with `unembeds` the last norm and the
 /// unembedding too.

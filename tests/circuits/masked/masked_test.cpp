@@ -159,9 +159,9 @@ TEST_P(Masked, CleaningChangesNoLogit) {
 
 TEST_P(Masked, Bf16StaysNearFp32) {
   const Gates gates = random_gates(graph, 0.9, 0);
-  const Tensor exact = to_tensor(make_model({})->gradient(mixed_prompts, gates, all, Loss::task).gates, {});
+  const Tensor exact = to_tensor(make_model({})->gradient(mixed_prompts, gates, all, Loss::logit_diff).gates, {});
   for (const Device& device : devices(Precision::bf16)) {
-    const Gradient found = make_model(device)->gradient(mixed_prompts, gates, all, Loss::task);
+    const Gradient found = make_model(device)->gradient(mixed_prompts, gates, all, Loss::logit_diff);
     // Norms of queries, keys and outputs amplify the rounding before them.
     const double tolerance = name == "tiny-qwen3" ? 0.1 : 0.05;
     EXPECT_LT(relative_error(to_tensor(found.gates, {}), exact),
@@ -176,7 +176,8 @@ TEST_P(MaskedSmooth, AttributionAgreesWithFiniteDifferences) {
   const std::unique_ptr<MaskedModel> model = make_model({});
   Gates gates(graph.edges(), 1);
   const std::vector<float> gradient = model->gradient(mixed_prompts, gates, all, Loss::logit_diff).gates;
-  const auto loss = model->hold(mixed_prompts, Loss::logit_diff);
+  const MaskedModel::Held held = model->hold(mixed_prompts, Loss::logit_diff);
+  const auto loss = [&](const Gates& trial) -> double { return held({&trial, 1}).front(); };
   for (Index edge = 0; edge < graph.edges(); ++edge) {
     gates[edge] = 1.01F;
     const double above = loss(gates);
@@ -213,14 +214,16 @@ TEST_P(Masked, IntegratedGradientsFollowTheirDefinition) {
 }
 
 TEST_P(Masked, RecomputingOnlyWhatChangedGivesTheSameBits) {
-  const std::unique_ptr<MaskedModel> held = make_model({});
-  const std::unique_ptr<MaskedModel> fresh = make_model({});
-  const auto loss = held->hold(mixed_prompts, Loss::kl);
-  Gates gates = random_gates(graph, 0.4, 0);
-  Random random(0, "walk");
-  for (int step = 0; step < 100; ++step) {
-    gates[random.below(graph.edges())] = random.below(3) == 0 ? 1 : 0;
-    ASSERT_EQ(loss(gates), fresh->hold(mixed_prompts, Loss::kl)(gates)) << step;
+  for (const Device& device : {Device(), accelerator()}) {
+    const std::unique_ptr<MaskedModel> held = make_model(device);
+    const std::unique_ptr<MaskedModel> fresh = make_model(device);
+    std::vector<Gates> trials{random_gates(graph, 0.4, 0)};
+    Random random(0, "walk");
+    while (trials.size() < (device.torch_name.empty() ? 100 : 10))
+      trials.emplace_back(Gates(trials.back()))[random.below(graph.edges())] = random.below(3) == 0 ? 1 : 0;
+    const std::vector<float> losses = held->hold(mixed_prompts, Loss::kl)(trials);
+    for (std::size_t step = 0; step < trials.size(); ++step)
+      ASSERT_EQ(losses[step], fresh->hold(mixed_prompts, Loss::kl)({&trials[step], 1}).front()) << step;
   }
 }
 

@@ -105,7 +105,7 @@ inline Pass run(const Checkpoint& checkpoint, const std::vector<TokenId>& tokens
         const Tensor own = spec.qk_norm == AttentionSpec::QkNorm::all_heads
                                ? columns_of(normalized(all, norm, model), head, spec)
                                : normalized(columns_of(all, head, spec), norm, model);
-        return Rotary(spec.rotary, positions).rotated(own.unsqueeze(1)).squeeze(1);
+        return Rotary(spec.rotary, positions, {}).rotated(own.unsqueeze(1)).squeeze(1);
       };
       Tensor scores = project(HeadInput::q).mm(project(HeadInput::k).t()).mul(spec.scale);
       if (const std::optional<double> cap = spec.cap) scores = scores.div(*cap).tanh().mul(*cap);

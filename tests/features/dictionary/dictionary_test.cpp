@@ -226,7 +226,7 @@ TEST(Splicer, EqualsSaeLensOnRealGpt2AndTransformersAtEverySiteOfGemma3) {
 SparseCodes checked_codes(const Tensor& weight, const Tensor& bias, const Tensor& inputs, std::optional<Index> k) {
   const SparseCodes expected = sparsify_rows(inputs.mm(weight).add(bias).contiguous(), k);
   SparseCodes screened = ScreenedEncoder(weight, bias, k).encode(inputs);
-  for (const SparseCodes& found : {screened, TiledEncoder(weight, bias, k, Precision::fp32).encode(inputs)}) {
+  for (const SparseCodes& found : {screened, TiledEncoder({weight, bias}, k, Precision::fp32).encode(inputs)}) {
     EXPECT_EQ(column(found.values, &Activation::feature), column(expected.values, &Activation::feature));
     EXPECT_LT(relative_error(dense(found, bias.numel()), dense(expected, bias.numel())), 1e-5);
   }

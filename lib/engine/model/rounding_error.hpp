@@ -1,0 +1,16 @@
+#pragma once
+
+#include "engine/model/forward_pass.hpp"
+
+namespace mechgraph {
+
+/// How far the tokens' residual vectors are from those of fp32, relative to their lengths.
+struct RoundingError {
+  double median, worst;
+};
+
+/// After the first `blocks` blocks, in the device's precision, beside fp32 on the CPU. It holds one block at a time.
+RoundingError rounding_error(const Checkpoint& checkpoint, Index blocks, const Ragged<TokenId>& sequences,
+                             const Device& device);
+
+}  // namespace mechgraph
