@@ -136,8 +136,8 @@ endif()
 
 # They are linted with the rest, and built only by `./dev bench`.
 add_custom_target(benchmarks DEPENDS mechgraph bench_core)
-set(benchmarks gemm circuits tokenizer documents map train families)
-set(layers engine_model circuits_pipeline load_text load_documents features_kernels engine_dictionary load_models)
+set(benchmarks gemm circuits tokenizer documents map train families rounding)
+set(layers engine_model circuits_pipeline load_text load_documents features_kernels engine_dictionary load_models load_dictionaries)
 foreach(name layer IN ZIP_LISTS benchmarks layers)
   add_executable(bench_${name} EXCLUDE_FROM_ALL bench/${name}.cpp)
   target_link_libraries(bench_${name} PRIVATE ${layer})

@@ -102,8 +102,9 @@ bool bears(const UsedModel& used, const Device& device) try {
   // A few times what the models of docs/measurements.md have.
   const double bar = device.precision == Precision::bf16 ? 3e-2 : device.precision == Precision::tf32 ? 3e-3 : 1e-3;
   if (error.median <= bar && error.worst <= 10 * bar) return true;
-  note(fmt::format("precision: in {} the stream of {} is off by {:.2g} in the median and {:.2g} at worst, so this job takes fp32",
-                   precision_name(device.precision), used.model.resolved.name, error.median, error.worst));
+  note(fmt::format(
+      "precision: in {} the stream of {} is off by {:.2g} in the median and {:.2g} at worst, so this job takes fp32",
+      precision_name(device.precision), used.model.resolved.name, error.median, error.worst));
   return false;
 } catch (const InputError&) {
   // The job refuses such weights again.
@@ -128,7 +129,9 @@ void choose_precision(Command& command, const Job& job) {
     settings.precision = Precision::tf32;
   if (job.comm.any(!models.empty())) {
     const Device device = job.use_device(settings);
-    const auto bear_it = [&] { return std::ranges::all_of(models, [&](const UsedModel& used) { return bears(used, device); }); };
+    const auto bear_it = [&] {
+      return std::ranges::all_of(models, [&](const UsedModel& used) { return bears(used, device); });
+    };
     if (!job.comm.from_root(bear_it)) settings.precision = Precision::fp32;
   }
   choice.take(precision_name(settings.precision));

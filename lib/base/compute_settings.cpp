@@ -25,6 +25,12 @@ std::string precision_name(Precision precision) {
   return ComputeSettings{.precision = precision}.precision_option().values().front();
 }
 
+Precision precision_named(const std::string& name) {
+  ComputeSettings settings;
+  settings.precision_option().set(name);
+  return settings.precision;
+}
+
 bool is_machine_option(std::string_view name) {
   return name == "device" || name == "threads" || name == "memory";
 }

@@ -13,6 +13,7 @@ namespace mechgraph {
 enum class Precision { fp32, bf16, tf32, int16, automatic };
 
 std::string precision_name(Precision precision);
+Precision precision_named(const std::string& name);
 
 struct ComputeSettings {
   std::string device = "auto";

@@ -32,7 +32,8 @@ std::map<Path, ActivationSize> add_collections(const Sweep& sweep, const std::ve
   for (const std::vector<Index>& together : group_by_device(sweep, sweep.collectors(found.due))) {
     const Collections previews(self, sweep, together, Locking::none);
     const Machine machine = hardware.machine(previews.jobs.front().settings.compute);
-    const std::vector<ActivationSize> each = add_run_costs(previews.jobs, RunDepth::activations, machine, machine, found.cost);
+    const std::vector<ActivationSize> each =
+        add_run_costs(previews.jobs, RunDepth::activations, machine, machine, found.cost);
     for (std::size_t i = 0; i < together.size(); ++i) sizes[sweep.collection(together[i])] = each[i];
   }
   found.must_collect = !found.cost.stages.empty();

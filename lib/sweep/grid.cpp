@@ -52,7 +52,8 @@ Options Grid::options(const Options& targets) {
                [this](const std::string& names) { together_.push_back(names); }, [this] { return together_; },
                Option::Arity::repeated}};
   for (const Option& target : targets) {
-    const auto fix = [this, name = target.name, place = target.place, repeats = target.repeats()](const std::string& value) {
+    const auto fix = [this, name = target.name, place = target.place,
+                      repeats = target.repeats()](const std::string& value) {
       if (!repeats) fixed_[name].clear();
       fixed_[name].push_back(anchored(value, place));
     };

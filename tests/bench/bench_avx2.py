@@ -18,14 +18,14 @@ CAPS = {
 
 
 def step_seconds(bench: Bench, isa: str) -> float:
-    program = (bench.programs / "bench_circuits", "discogp", "fp32", bench.threads, 32, 0)
+    program = (bench.programs / "bench_circuits", "discogp", "int16", bench.threads, 32, 0)
     return float(bench.run("/usr/bin/env", f"MECHGRAPH_MAX_ISA={isa}", *program)[0]["seconds"])
 
 
 def run(bench: Bench) -> None:
-    print("a DiscoGP step, batch 32, fp32")
+    print("a DiscoGP step, batch 32")
     narrow, wide = bench.interleave({isa: partial(step_seconds, bench, isa) for isa in ("avx2", "avx512")}).values()
     print(f"  {narrow / wide:.2f} times as long with AVX2", flush=True)
-    options = ("collect-fp32", "--rounds", bench.rounds, "--threads", bench.threads)
+    options = ("collect", "--rounds", bench.rounds, "--threads", bench.threads)
     command = (sys.executable, Path(__file__).parent / "run.py", bench.programs, *options)
     subprocess.run(list(map(str, command)), env=os.environ | CAPS, check=True)

@@ -13,38 +13,37 @@ ANY_LENGTH = 0
 ONE_LENGTH = 15  # auto-circuit's batches are rectangular
 
 
-def discogp(bench: Bench) -> None:
-    peer = PlainDiscoGp(bench.run("bench_circuits", "prompts", "fp32", 1, 32, ANY_LENGTH)[0])
+def our_seconds(bench: Bench, what: str, precision: str, prompts: int) -> float:
+    return float(bench.run("bench_circuits", what, precision, bench.threads, prompts, ANY_LENGTH)[0]["seconds"])
+
+
+def discogp(bench: Bench, batch: int) -> None:
+    peer = PlainDiscoGp(bench.run("bench_circuits", "prompts", "fp32", 1, batch, ANY_LENGTH)[0])
     peer.step()
-    memory = {}
+    contenders = {
+        "mechgraph": partial(our_seconds, bench, "discogp", "int16", batch),
+        "our fp32": partial(our_seconds, bench, "discogp", "fp32", batch),
+        "plain PyTorch": partial(timed, peer.step),
+    }
+    bench.interleave(contenders, ("a step of DiscoGP", f"{batch} prompts"))
 
-    def ours(precision: str) -> float:
-        result, peak = bench.run("bench_circuits", "discogp", precision, bench.threads, 32, ANY_LENGTH)
-        memory[precision] = f"{peak:.2f} GB ({result['memory_growth']:+.2f} after the first step)"
-        return float(result["seconds"])
 
-    print("a DiscoGP step, batch 32")
-    fp32, bf16, plain, gemm = bench.interleave(
-        {
-            "mechgraph, fp32": partial(ours, "fp32"),
-            "mechgraph, bf16": partial(ours, "bf16"),
-            "plain PyTorch, fp32": lambda: timed(peer.step),
-            "0.3 TFLOP as one fp32 GEMM": lambda: 300 / bench.gemm_gflops("fp32"),
-        }
-    ).values()
-    print(
-        f"  {plain / fp32:.1f}x PyTorch, {fp32 / gemm:.2f} of the GEMM's time, bf16 {fp32 / bf16:.2f}x again; {memory}"
-    )
+def eap_ig(bench: Bench, prompts: int) -> None:
+    contenders = {
+        name: partial(our_seconds, bench, "eap-ig", precision, prompts)
+        for name, precision in (("mechgraph", "int16"), ("our fp32", "fp32"))
+    }
+    bench.interleave(dict(contenders), ("EAP-IG", f"{prompts} prompts"))
 
 
 def search(bench: Bench) -> None:
-    seconds = bench.run("bench_circuits", "search", "fp32", bench.threads, 2000, ANY_LENGTH)[0]
+    seconds = bench.run("bench_circuits", "search", "int16", bench.threads, 2000, ANY_LENGTH)[0]
     first, last = seconds["first"], seconds["last"]
     print(f"a default search: a first step {first:.3f} s, a last one {last:.3f} s, {last / first:.2f} of it")
 
 
 def evaluation(bench: Bench) -> None:
-    seconds = bench.run("bench_circuits", "evaluate", "fp32", bench.threads, 128, ANY_LENGTH)[0]
+    seconds = bench.run("bench_circuits", "evaluate", "int16", bench.threads, 128, ANY_LENGTH)[0]
     print(f"128 prompts: 1,000 random edges {seconds['sheaf']:.2f} s, the plain model {seconds['plain']:.2f} s")
 
 
@@ -54,7 +53,7 @@ def beside_auto_circuit(bench: Bench, method: str, prompts: int) -> None:
     file.write_text(json.dumps(bench.run("bench_circuits", "prompts", "fp32", 1, prompts, ONE_LENGTH)[0]))
     python = here.parents[1] / ".env-lens2/bin/python"
     commands: dict[str, tuple[Any, ...]] = {
-        "mechgraph": ("bench_circuits", method, "fp32", bench.threads, prompts, ONE_LENGTH),
+        "mechgraph": ("bench_circuits", method, "int16", bench.threads, prompts, ONE_LENGTH),
         "auto-circuit": (python, here / "peer_auto_circuit.py", method, bench.threads, file),
     }
     results: dict[str, Any] = {}
@@ -63,8 +62,8 @@ def beside_auto_circuit(bench: Bench, method: str, prompts: int) -> None:
         results[name] = bench.run(*commands[name])[0]
         return float(results[name]["seconds"])
 
-    print(f"{method}, {prompts} prompts, interchange")
-    ours, theirs = bench.interleave({name: partial(seconds_of, name) for name in commands}).values()
+    row = (method.upper(), f"{prompts} prompts")
+    ours, theirs = bench.interleave({name: partial(seconds_of, name) for name in commands}, row).values()
     scores, reference = results["mechgraph"]["scores"], results["auto-circuit"].get("scores")
     print(f"  {theirs / ours:.1f}x auto-circuit; {len(scores)} edges")
     if reference:
@@ -72,8 +71,14 @@ def beside_auto_circuit(bench: Bench, method: str, prompts: int) -> None:
         print(f"  their scores differ by at most {difference:.1e}; the largest is {max(map(abs, scores.values())):.2f}")
 
 
-def run(bench: Bench) -> None:
-    discogp(bench)
+def steps(bench: Bench) -> None:
+    for prompts in (8, 32):
+        discogp(bench, prompts)
+        eap_ig(bench, prompts)
+    beside_auto_circuit(bench, "eap", 4)
+
+
+def searches(bench: Bench) -> None:
     search(bench)
     evaluation(bench)
     beside_auto_circuit(bench, "eap", 32)

@@ -12,7 +12,7 @@ from harness import Bench, timed
 from peer_effects import PlainEffects
 from sae_lens import TopKSAE, TopKSAEConfig
 
-LAYERS, LATENTS, PROMPTS = 12, 4096, 100
+LAYERS, LATENTS = 12, 4096
 NOUNS = ["doctor", "teacher", "pilot", "driver", "farmer", "author", "guard", "senator", "singer", "worker"]
 PLACES = ["near", "behind", "beside", "with", "from"]
 
@@ -44,46 +44,38 @@ def random_dictionaries(bench: Bench) -> list[Any]:
     return dictionaries
 
 
-def run(bench: Bench) -> None:
-    dictionaries = random_dictionaries(bench)
-    peer = PlainEffects(agreement_items(PROMPTS))
-    out = bench.scratch / "effects"
-    peaks: dict[int, float] = {}
-    expected = []
+def compare(bench: Bench, dictionaries: list[Any], prompts: int) -> None:
+    items = agreement_items(prompts)
+    peer = PlainEffects(items)
+    task, out = bench.scratch / "task.json", bench.scratch / "effects"
+    task.write_text("".join(json.dumps(item) + "\n" for item in items))
+    inputs = ("--task", task, "--split", "all", "--sae.name", bench.scratch / "saes/*", "--sae.center", "false")
+    work = ("--steps", 10, "--ablate.top", 0, "--curve", "false", "--device", "cpu", "--threads", bench.threads)
+    unchecked = ("--task.check", "false", "--sae.check", "false")
+    peaks, expected = [], []
 
-    def ours(prompts: int, steps: int) -> None:
-        task = bench.scratch / "task.json"
-        task.write_text("".join(json.dumps(item) + "\n" for item in agreement_items(prompts)))
+    def ours() -> None:
         shutil.rmtree(out, ignore_errors=True)
-        inputs = ("--task", task, "--split", "all", "--sae.name", bench.scratch / "saes/*", "--sae.center", "false")
-        work = ("--steps", steps, "--ablate.top", 0, "--curve", "false", "--device", "cpu", "--threads", bench.threads)
-        peaks[prompts] = bench.run(
-            "mechgraph",
-            "circuit",
-            "features",
-            *inputs,
-            *work,
-            "--task.check",
-            "false",
-            "--sae.check",
-            "false",
-            "--out",
-            out,
-            "--json",
-        )[1]
+        peaks.append(
+            bench.run("mechgraph", "circuit", "features", *inputs, *work, *unchecked, "--out", out, "--json")[1]
+        )
 
-    print(f"effects of {LAYERS} dictionaries on {PROMPTS} prompts; only mechgraph's time includes loading and writing")
-    own, plain = bench.interleave(
+    bench.interleave(
         {
-            "mechgraph": lambda: timed(lambda: ours(PROMPTS, 10)),
-            "plain PyTorch": lambda: timed(lambda: expected.append(peer.effects(dictionaries))),
-        }
-    ).values()
+            "mechgraph": lambda: timed(ours),
+            "plain PyTorch, once loaded": lambda: timed(lambda: expected.append(peer.effects(dictionaries))),
+        },
+        ("circuit features", f"{LAYERS} dictionaries, {prompts} prompts"),
+    )
     found = torch.zeros_like(expected[0])
     with (out / "effects.csv").open() as file:
         for row in csv.DictReader(file):
             found[int(row["dictionary"]), int(row["feature"])] = float(row["effect"])
     gap, largest = (found - expected[0]).abs().max(), found.abs().max()
-    print(f"  {plain / own:.2f}x PyTorch. The effects differ by at most {gap:.1e}; the largest is {largest:.2f}")
-    ours(10 * PROMPTS, 2)
-    print("  peak memory: " + ", ".join(f"{peak:.2f} GB on {prompts:,} prompts" for prompts, peak in peaks.items()))
+    print(f"  {max(peaks):.2f} GB. The effects differ by at most {gap:.1e}; the largest is {largest:.2f}")
+
+
+def run(bench: Bench) -> None:
+    dictionaries = random_dictionaries(bench)
+    for prompts in (5, 100):
+        compare(bench, dictionaries, prompts)

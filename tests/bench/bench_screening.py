@@ -25,7 +25,18 @@ def run(bench: Bench) -> None:
     def collect(name: str, *variables: str) -> float:
         out = bench.scratch / name
         shutil.rmtree(out, ignore_errors=True)
-        inputs = ("--sae.name", DICTIONARY, "--corpus.synthetic", "mixed", "--corpus.seed", 7, "--device", "cpu")
+        inputs = (
+            "--sae.name",
+            DICTIONARY,
+            "--corpus.synthetic",
+            "mixed",
+            "--corpus.seed",
+            7,
+            "--device",
+            "cpu",
+            "--precision",
+            "fp32",
+        )
         command = (bench.programs / "mechgraph", "collect", *inputs, "--threads", bench.threads, "--out", out)
         summary, _ = bench.run("/usr/bin/env", *variables, *command, "--json")
         parts = [h5py.File(path) for path in sorted(out.glob("activations/part-*.h5"))]

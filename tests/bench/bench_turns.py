@@ -26,7 +26,7 @@ def compare(bench: Bench, device: str) -> None:
         os.environ["STAND_IN_MEMORY"] = str(memory)
         inputs = ("--sae.name", bench.scratch / "saes" / name, "--sae.check", "false")
         text = ("--corpus.synthetic", "mixed", "--corpus.max-tokens", tokens)
-        where = ("--device", device, "--threads", bench.threads, "--memory", f"{memory / 1e6}MB")
+        where = ("--device", device, "--precision", "fp32", "--threads", bench.threads, "--memory", f"{memory / 1e6}MB")
         result, peak = bench.run(
             "mechgraph", "collect", *inputs, *text, *where, "--out", bench.scratch / "run", "--json"
         )

@@ -1,6 +1,6 @@
 // Times one piece of circuit discovery on GPT-2 small and IOI, without the loading, and prints JSON.
-// usage: bench_circuits WHAT fp32|bf16 THREADS PROMPTS LENGTH
-// WHAT is prompts, discogp, search, evaluate, eap or acdc. Prompts have LENGTH tokens, or any number for 0.
+// usage: bench_circuits WHAT PRECISION THREADS PROMPTS LENGTH
+// WHAT is prompts, discogp, search, evaluate, eap, eap-ig or acdc. Prompts have LENGTH tokens, or any number for 0.
 
 #include <fstream>
 #include <numeric>
@@ -88,7 +88,7 @@ Json time_evaluation(const Problem& problem, const PretrainedModel& pretrained, 
 
 Json run(const std::vector<std::string>& arguments) {
   const std::string& what = arguments.at(0);
-  const Device device{.precision = arguments.at(1) == "bf16" ? Precision::bf16 : Precision::fp32};
+  const Device device{precision_named(arguments.at(1))};
   set_threads(std::stoi(arguments.at(2)));
   keep_freed_memory();
   const PretrainedModel pretrained = locate_model({}, HubSettings::from_environment());

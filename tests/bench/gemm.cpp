@@ -1,5 +1,5 @@
-// The limit that every benchmark is shown beside: one large product through oneDNN, with prepacked weights.
-// usage: bench_gemm fp32|bf16 THREADS. Prints GFLOP/s.
+// The limit that every benchmark is shown beside: one large product, with prepacked weights.
+// usage: bench_gemm PRECISION THREADS. Prints GFLOP/s.
 
 #include <fmt/format.h>
 
@@ -11,7 +11,7 @@
 int main(int argc, char** argv) try {
   using namespace mechgraph;
   const std::vector<std::string> arguments(argv + 1, argv + argc);
-  const Device device{.precision = arguments.at(0) == "bf16" ? Precision::bf16 : Precision::fp32};
+  const Device device{precision_named(arguments.at(0))};
   set_threads(std::stoi(arguments.at(1)));
 
   constexpr Index rows = 2048;

@@ -1,11 +1,12 @@
 """What the benchmarks share."""
 
+import contextlib
 import ctypes
 import json
 import subprocess
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -34,6 +35,8 @@ class Bench:
     scratch: Path
     rounds: int
     threads: int
+    # What `interleave` has timed for the table that `./dev bench` ends with.
+    table: list[tuple[str, ...]] = field(default_factory=list)
 
     def run(self, program: object, *arguments: object) -> tuple[Any, float]:
         """The JSON that a program prints, and the peak memory in GB of the largest of its processes."""
@@ -45,7 +48,8 @@ class Bench:
             # wait4 would report the memory of this Python process, which the child starts as.
             while process.poll() is None:
                 peak_kb = max(peak_kb, peak_of(process.pid))
-                time.sleep(0.1)
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(0.1)
         if process.returncode != 0:
             raise RuntimeError(f"{' '.join(command)} failed:\n{log.read_text()}")
         return json.loads(output.read_text()), peak_kb * 1024 / 1e9
@@ -53,15 +57,27 @@ class Bench:
     def gemm_gflops(self, precision: str) -> float:
         return float(self.run("bench_gemm", precision, self.threads)[0])
 
-    def interleave(self, contenders: dict[str, Callable[[], float]]) -> dict[str, float]:
-        """Each returns its seconds. They take turns, so that a change in the machine's speed reaches all."""
+    def interleave(
+        self, contenders: dict[str, Callable[[], float]], row: tuple[str, str] | None = None
+    ) -> dict[str, float]:
+        """Each returns its seconds. They take turns, so that a change in the machine's speed reaches all.
+
+        With the `row` of a work and its input, the first contender goes into the table beside each of the others.
+        """
+        if row:
+            print(", ".join(row), flush=True)
         seconds: dict[str, list[float]] = {name: [] for name in contenders}
         for _ in range(self.rounds):
             for name, contender in contenders.items():
                 seconds[name].append(contender())
         for name, times in seconds.items():
             print(f"  {name:<28}{median(times):8.3f} s   ({min(times):.3f} to {max(times):.3f})", flush=True)
-        return {name: median(times) for name, times in seconds.items()}
+        medians = {name: median(times) for name, times in seconds.items()}
+        (_, ours), *others = medians.items()
+        if row:
+            beside = "; ".join(f"{name} {theirs:.3g} s ({theirs / ours:.2f}x)" for name, theirs in others)
+            self.table.append((*row, f"{ours:.3g} s", beside))
+        return medians
 
 
 def keep_freed_memory() -> None:
@@ -70,6 +86,18 @@ def keep_freed_memory() -> None:
     libc = ctypes.CDLL("libc.so.6")
     libc.mallopt(m_mmap_max, 0)
     libc.mallopt(m_trim_threshold, -1)
+
+
+def pytorch_gflops(dtype: Any = None, device: str = "cpu") -> float:
+    """The rate of one large product in PyTorch, by default in fp32."""
+    import torch  # noqa: PLC0415 - the scripts without peers use this module too
+
+    rows, inner, columns = (2048, 768, 3072) if device == "cpu" else (16_384, 4096, 14_336)
+    x, weight, y = (
+        torch.randn(shape, dtype=dtype, device=device) for shape in ((rows, inner), (inner, columns), (rows, columns))
+    )
+    seconds = median(timed(lambda: torch.mm(x, weight, out=y)[0, 0].item()) for _ in range(9))
+    return 2e-9 * rows * inner * columns / seconds
 
 
 def timed(work: Callable[[], object]) -> float:

@@ -1,5 +1,5 @@
-// Steps of training a TopK dictionary for GPT-2 small, on random inputs in fp32.
-// usage: bench_train THREADS LATENTS K BATCH STEPS. Prints the median seconds of a step.
+// Steps of training a TopK dictionary for GPT-2 small, on random inputs.
+// usage: bench_train THREADS LATENTS K BATCH STEPS PRECISION. Prints the median seconds of a step.
 
 #include <fmt/format.h>
 
@@ -16,7 +16,8 @@ int main(int argc, char** argv) try {
   keep_freed_memory();
 
   constexpr Index width = 768;
-  TopKLearner learner({width, number(1), number(2)}, to_tensor(std::vector<float>(width), {}), 0, {});
+  TopKLearner learner({width, number(1), number(2)}, to_tensor(std::vector<float>(width), {}), 0,
+                      {precision_named(arguments.at(5))});
   std::vector<double> seconds;
   for (Index step = 0; step < number(4); ++step) {
     const Tensor inputs = normal_tensor({number(3), width}, Random(step, "inputs"));

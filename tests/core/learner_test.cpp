@@ -107,7 +107,9 @@ void take_steps(TopKLearner& learner, const LearnerShape& shape, const Team& tea
   for (Index step = steps.begin; step < steps.end; ++step) {
     const std::array<Index, 4> cuts{0, team.size == 1 ? 50 : 20, 50, 50};
     const auto mine = [&](Index width, std::string_view name) {
-      return normal_tensor({50, width}, Random(step, name)).slice(0, cuts[team.rank], cuts[team.rank + 1]).to(torch_device(device));
+      return normal_tensor({50, width}, Random(step, name))
+          .slice(0, cuts[team.rank], cuts[team.rank + 1])
+          .to(torch_device(device));
     };
     learner.backward({mine(shape.d_in, "x"), mine(shape.output_width(), shape.d_out ? "y" : "x"), 50});
     learner.step(0.003, 60);

@@ -39,14 +39,16 @@ TEST_P(Operations, LinearEqualsAProductInFp64) {
     const Linear layer(weight, bias, device);
     // Both are views into wider rows.
     const Tensor operand = x.to(torch_device(device), operand_type(device)).narrow(1, 3, width);
-    for (const Epilogue epilogue :
-         {Epilogue::none, Epilogue::add_to_output, Epilogue::multiply_output, Epilogue::gelu_tanh, Epilogue::gelu_erf, Epilogue::silu}) {
+    for (const Epilogue epilogue : {Epilogue::none, Epilogue::add_to_output, Epilogue::multiply_output,
+                                    Epilogue::gelu_tanh, Epilogue::gelu_erf, Epilogue::silu}) {
       const Tensor expected = before.to(at::kDouble);
       expected.narrow(1, 7, 70).copy_(plain_epilogue(product, before.narrow(1, 7, 70), epilogue));
       for (const at::ScalarType type : {at::kFloat, operand_type(device)}) {
         const Tensor y = before.to(torch_device(device), type).clone();
         layer.apply(operand, y.narrow(1, 7, 70), epilogue);
-        EXPECT_LT(relative_error(y, expected), type != at::kFloat ? 1e-2 : precision == Precision::int16 ? 1e-3 : 1e-5)
+        EXPECT_LT(relative_error(y, expected), type != at::kFloat              ? 1e-2
+                                               : precision == Precision::int16 ? 1e-3
+                                                                               : 1e-5)
             << device.torch_name << " " << static_cast<int>(epilogue);
       }
     }
@@ -173,7 +175,8 @@ TEST_P(Operations, EncodersKeepWhatAWholeMatrixWould) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Widths, Operations,
-                         testing::Combine(testing::Values(80, 768), testing::Values(Precision::fp32, Precision::bf16, Precision::int16)));
+                         testing::Combine(testing::Values(80, 768),
+                                          testing::Values(Precision::fp32, Precision::bf16, Precision::int16)));
 
 TEST(InstructionSet, TheCapHoldsForOurLoopsAndForLibtorch) {
   const std::string cap = environment("MECHGRAPH_MAX_ISA").value_or("avx512");

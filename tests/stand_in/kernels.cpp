@@ -99,7 +99,8 @@ std::tuple<Tensor, Tensor> fused_rms_norm(const Tensor& x, at::IntArrayRef /*sha
   count(&Traffic::bytes_outside_products, (x.is_contiguous() ? 2 : 4) * bytes_of(x));
   const Tensor wide = seen_from_host(x).to(at::kFloat);
   const Tensor scale = wide.square().mean(-1, true).add(epsilon.value()).rsqrt();
-  return {on_the_device(wide.mul(scale).mul(seen_from_host(*gain)).to(x.scalar_type()).contiguous()), on_the_device(scale)};
+  return {on_the_device(wide.mul(scale).mul(seen_from_host(*gain)).to(x.scalar_type()).contiguous()),
+          on_the_device(scale)};
 }
 
 /// FlashAttention over sequences that lie end to end, with what the CUDA kernel demands of its arguments. It is boxed,
@@ -122,10 +123,14 @@ void flash_attention(const c10::OperatorHandle& operation, torch::jit::Stack* st
     const int first = offsets.data_ptr<int>()[sequence];
     const int length = offsets.data_ptr<int>()[sequence + 1] - first;
     TORCH_CHECK(length <= arguments[5].toInt(), "a sequence is longer than was said");
-    const Tensor is_seen = at::ones({length, length}, at::kBool).tril().triu(-arguments[11].toOptional<std::int64_t>().value_or(length));
+    const Tensor is_seen =
+        at::ones({length, length}, at::kBool).tril().triu(-arguments[11].toOptional<std::int64_t>().value_or(length));
     const Tensor scores = qkv[0].narrow(1, first, length).matmul(qkv[1].narrow(1, first, length).mT());
     mixed.narrow(1, first, length)
-        .copy_(scores.mul(arguments[10].toDouble()).masked_fill(is_seen.logical_not(), -INFINITY).softmax(2).matmul(qkv[2].narrow(1, first, length)));
+        .copy_(scores.mul(arguments[10].toDouble())
+                   .masked_fill(is_seen.logical_not(), -INFINITY)
+                   .softmax(2)
+                   .matmul(qkv[2].narrow(1, first, length)));
   }
   count(&Traffic::launches);
   stack->erase(arguments, stack->end());

@@ -30,7 +30,8 @@ inline BlockTraffic block_traffic(const Architecture& model, const Device& devic
   std::vector<stand_in::Traffic> counts;
   const auto count = [&](const Tensor& /*stream*/) { counts.push_back(stand_in::traffic()); };
   Transformer(random_checkpoint(model), 2, device)
-      .forward(sequences, std::array{Tap{{0, Hook::Point::resid_post}, count}, Tap{{1, Hook::Point::resid_post}, count}});
+      .forward(sequences,
+               std::array{Tap{{0, Hook::Point::resid_post}, count}, Tap{{1, Hook::Point::resid_post}, count}});
   return {(counts[1].bytes_outside_products - counts[0].bytes_outside_products) / sequences.total(),
           counts[1].launches - counts[0].launches};
 }

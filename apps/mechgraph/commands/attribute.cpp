@@ -46,7 +46,7 @@ class AttributeCommand : public ModelCommand {
 
   bool resumes() const override { return true; }
   std::vector<UsedModel> models(const HubSettings& hub) override {
-    return {UsedModel::whole(model_of_choice(settings_.dictionaries, settings_.model, hub))};
+    return {UsedModel::whole(model_of_choice(settings_.transcoders, settings_.model, hub))};
   }
   PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
     const std::optional<std::string> prompt = prompt_of(job);

@@ -50,7 +50,8 @@ class RunCommand : public ModelCommand {
     const bool collects = request_.common.activations.empty();
     const Machine machine = (collects ? platform.for_models : platform.for_analysis).machine(compute());
     if (platform.for_models.is_here || !machine.has_gpu())
-      return {{out_, {{whole.name, whole.arguments, collects}}, runs.input_files()}, runs.cost(RunDepth::maps, machine, machine)};
+      return {{out_, {{whole.name, whole.arguments, collects}}, runs.input_files()},
+              runs.cost(RunDepth::maps, machine, machine)};
     // A cluster's GPUs are given back after the collection. The second job finds that done.
     BatchJob collection{"collect", whole.arguments};
     collection.arguments.front() = "collect";

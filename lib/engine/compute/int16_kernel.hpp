@@ -17,8 +17,8 @@ using Int16Pairs = RegisterOf<std::int32_t, Lanes>::Type;
 // since the order matters: with both multiplications before both additions, AMD's Zen 3 is a sixth faster than in the
 // order that the compiler picks.
 
-inline void add_pair_products(Int16Pairs<4>& sum_a, Int16Pairs<4>& sum_b, const Int16Pairs<4>& a, const Int16Pairs<4>& b,
-                              std::int32_t x, std::false_type /*has_vnni*/) {
+inline void add_pair_products(Int16Pairs<4>& sum_a, Int16Pairs<4>& sum_b, const Int16Pairs<4>& a,
+                              const Int16Pairs<4>& b, std::int32_t x, std::false_type /*has_vnni*/) {
   Int16Pairs<4> first = Int16Pairs<4>{} + x;
   Int16Pairs<4> second = first;
   asm("pmaddwd %4, %2; pmaddwd %5, %3; paddd %2, %0; paddd %3, %1"

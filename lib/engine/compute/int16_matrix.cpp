@@ -43,7 +43,8 @@ void round_panel_block(MatrixPart part, Index pairs, Int16Pair* rounded, float* 
     std::array<float, width> squares{};
     peaks.fill(least_peak);
     for (Index row = 0; row < part.rows; ++row)
-      for_each_column([&](Index i) { peaks[i] = std::abs(block[row][i]) > peaks[i] ? std::abs(block[row][i]) : peaks[i]; });
+      for_each_column(
+          [&](Index i) { peaks[i] = std::abs(block[row][i]) > peaks[i] ? std::abs(block[row][i]) : peaks[i]; });
     for_each_column([&](Index i) { factors[i] = 1 / peaks[i]; });
     for (Index row = 0; row < part.rows; ++row)
       for_each_column([&](Index i) { squares[i] += (block[row][i] * factors[i]) * (block[row][i] * factors[i]); });
@@ -65,7 +66,8 @@ void round_panel_block(MatrixPart part, Index pairs, Int16Pair* rounded, float* 
 [[gnu::always_inline]] inline float erf_gelu(float x) {
   const float z = std::abs(x) * (std::numbers::sqrt2_v<float> / 2);
   const float t = 1 / (1 + 0.3275911F * z);
-  const float series = t * (0.254829592F + t * (-0.284496736F + t * (1.421413741F + t * (-1.453152027F + t * 1.061405429F))));
+  const float series =
+      t * (0.254829592F + t * (-0.284496736F + t * (1.421413741F + t * (-1.453152027F + t * 1.061405429F))));
   const float tail = 0.5F * series * simd_exp(z > 6 ? -36 : -z * z);
   return x * (x > 0 ? 1 - tail : tail);
 }
@@ -134,7 +136,8 @@ Int16Matrix::Int16Matrix(const Tensor& matrix) : blocks_(matrix.size(0)) {
   });
 }
 
-void Int16Matrix::multiply(const Int16Rows& x, const Tensor& bias, const Tensor& y, Epilogue epilogue, Index first_column) const {
+void Int16Matrix::multiply(const Int16Rows& x, const Tensor& bias, const Tensor& y, Epilogue epilogue,
+                           Index first_column) const {
   const Index width = pairs_.size(3);
   const Index columns = y.size(1);
   const Index most_panels = std::clamp(group_bytes / (pairs_.stride(0) * 4), Index{1}, most_group_columns / width);
@@ -142,7 +145,8 @@ void Int16Matrix::multiply(const Int16Rows& x, const Tensor& bias, const Tensor&
   const Index groups = ceil_div(all_panels, most_panels);
   const Index chunks = ceil_div(x.rows(), most_task_rows);
   const Index tiles = ceil_div(x.rows(), Int16Rows::tile_rows);
-  const auto* const pairs = static_cast<const Int16Pair*>(pairs_.data_ptr()) + first_column * blocks_.count * blocks_.pairs;
+  const auto* const pairs =
+      static_cast<const Int16Pair*>(pairs_.data_ptr()) + first_column * blocks_.count * blocks_.pairs;
   const auto* const steps = steps_.data_ptr<float>() + first_column * blocks_.count;
   const float* const biases = bias.defined() ? bias.data_ptr<float>() + first_column : nullptr;
   auto* const results = y.data_ptr<float>();

@@ -14,7 +14,8 @@ class Int16Matrix {
 
   /// y [rows, out] = epilogue(x this + bias), in fp32. Rows of y may be strided; `bias` may be undefined. y may be
   /// narrower, and then gets the columns from `first_column` on, which is a multiple of 32.
-  void multiply(const Int16Rows& x, const Tensor& bias, const Tensor& y, Epilogue epilogue, Index first_column = 0) const;
+  void multiply(const Int16Rows& x, const Tensor& bias, const Tensor& y, Epilogue epilogue,
+                Index first_column = 0) const;
 
  private:
   Int16Blocks blocks_;

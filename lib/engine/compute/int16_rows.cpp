@@ -14,7 +14,8 @@ namespace {
 /// Rounds `size` values, which are padded to `count` pairs, and returns the step.
 float round_block(const float* values, Index size, Index count, Int16Pair* pairs) {
   return vectorized([=](auto lanes) {
-    alignas(64) std::array<float, 2 * Int16Blocks::most_pairs> padded;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    alignas(64) std::array<float, 2 * Int16Blocks::most_pairs>
+        padded;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     if (size < 2 * count) std::fill(std::copy_n(values, size, padded.begin()), padded.begin() + 2 * count, 0.0F);
     const float* const x = size < 2 * count ? padded.data() : values;
     using Vector = Floats<lanes>;
@@ -65,8 +66,8 @@ Int16Rows::Int16Rows(const Tensor& x) : rows_(x.size(0)), blocks_(x.size(1)) {
       for (Index block = 0; block < blocks_.count; ++block) {
         const Index place = (row / tile_rows * blocks_.count + block) * tile_rows + row % tile_rows;
         const Index first = std::min(2 * blocks_.pairs * block, width);
-        steps_[place] = round_block(values + row * stride + first, std::min(2 * blocks_.pairs, width - first), blocks_.pairs,
-                                    pairs_ + place * Int16Blocks::most_pairs);
+        steps_[place] = round_block(values + row * stride + first, std::min(2 * blocks_.pairs, width - first),
+                                    blocks_.pairs, pairs_ + place * Int16Blocks::most_pairs);
       }
     }
   });

@@ -79,7 +79,8 @@ Tensor attend_rectangle(const AttentionShape& shape, const Tensor& qkv, const Te
 Tensor flash_attention(const AttentionShape& shape, const Tensor& qkv, const Tensor& offsets, Index longest) {
   const std::vector<Tensor> parts = qkv.split_with_sizes({shape.heads, shape.kv_heads, shape.kv_heads}, 1);
   // Its window counts the tokens before the query's own.
-  const std::optional<Index> left = shape.first_seen(longest - 1) > 0 ? std::optional(shape.window.value() - 1) : std::nullopt;
+  const std::optional<Index> left =
+      shape.first_seen(longest - 1) > 0 ? std::optional(shape.window.value() - 1) : std::nullopt;
   return std::get<0>(at::_flash_attention_forward(parts[0], parts[1], parts[2], offsets, offsets, longest, longest,
                                                   /*dropout_p=*/0, /*is_causal=*/true, /*return_debug_mask=*/false,
                                                   shape.scale, left, left ? std::optional<Index>(0) : std::nullopt));

@@ -109,7 +109,8 @@ Dictionary::Coded Dictionary::code(const Tensor& inputs, const Tensor& targets, 
 Dictionary::Reconstructed Dictionary::decompose(const Tensor& inputs, const Tensor& targets) const {
   const auto [matrix, error, scale] = code(inputs, targets, {});
   const Tensor scales = scale.defined() ? scale : inputs.new_ones({inputs.size(0)});
-  const std::vector<Tensor> parts = HostCopy({matrix.offsets, matrix.features.to(at::kInt), matrix.values, scales}).wait();
+  const std::vector<Tensor> parts =
+      HostCopy({matrix.offsets, matrix.features.to(at::kInt), matrix.values, scales}).wait();
   SparseCodes codes = positive_codes(parts, [](std::size_t /*row*/) { return true; });
   for (Index row = 0; row < codes.rows(); ++row) {
     for (Index i = codes.offsets[row]; i < codes.offsets[row + 1]; ++i)

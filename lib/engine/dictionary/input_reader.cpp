@@ -39,7 +39,8 @@ void InputReader::read(const Ragged<TokenId>& documents, std::span<const Index> 
     if (stop_requested()) throw Stopped();
   };
   read_texts({&documents}, members,
-             {.visit_of = [&](const TokenBatch& /*batch*/) { return Visit(std::cref(visit)); }, .before_turn = stop_if_requested});
+             {.visit_of = [&](const TokenBatch& /*batch*/) { return Visit(std::cref(visit)); },
+              .before_turn = stop_if_requested});
 }
 
 void InputReader::read_texts(const Texts& texts, std::span<const Index> members, const Calls& calls) {
@@ -69,8 +70,8 @@ void InputReader::read_group(std::span<const TokenBatch> batches, std::span<cons
       const Tensor rows = to_tensor(kept, model_.device());
       for (Index& row : kept) row = batch.places[row];
       sites_[member].add_taps(taps, rows,
-                              [visit = calls.visit_of(batch), member, places = std::move(kept)](
-                                  const Tensor& inputs, const Tensor& targets) {
+                              [visit = calls.visit_of(batch), member, places = std::move(kept)](const Tensor& inputs,
+                                                                                                const Tensor& targets) {
                                 visit(member, inputs, targets, places);
                                 return Tensor();
                               });
@@ -97,15 +98,14 @@ void InputReader::encode(const Texts& texts, std::span<const Index> members, Pas
     for (Encoded& encoded : all[text]) mask_up_to(encoded, texts[text]->total());
     take(text, std::move(all[text]));
   };
-  const Calls waiting{
-      .visit_of = [&](const TokenBatch& batch) -> Visit {
-        return [&, text = batch.text](Index member, const Tensor& inputs, const Tensor& targets,
-                                      std::span<const Index> places) {
-          add(text, member, dictionaries.at(member)->encode(inputs, targets), places);
-        };
-      },
-      .bring = [&](Index member) { return dictionaries.at(member); },
-      .finish = finish};
+  const Calls waiting{.visit_of = [&](const TokenBatch& batch) -> Visit {
+                        return [&, text = batch.text](Index member, const Tensor& inputs, const Tensor& targets,
+                                                      std::span<const Index> places) {
+                          add(text, member, dictionaries.at(member)->encode(inputs, targets), places);
+                        };
+                      },
+                      .bring = [&](Index member) { return dictionaries.at(member); },
+                      .finish = finish};
   if (!model_.device().traits().is_accelerator) {
     read_texts(texts, members, waiting);
     return;

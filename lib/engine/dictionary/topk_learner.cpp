@@ -102,7 +102,8 @@ Tensor TopKLearner::joined(const Tensor& flat, const Device& place) const {
   const std::vector<Tensor> targets = all.split_with_sizes(part_sizes(whole()));
   const std::vector<Tensor> parts = flat.split_with_sizes(part_sizes(own_));
   // Every rank has the decoder's bias.
-  for (std::size_t i = 0; i < parts.size(); ++i) targets[i].copy_(i == 3 ? parts[i] : join_over_team(team_, parts[i], {}));
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    targets[i].copy_(i == 3 ? parts[i] : join_over_team(team_, parts[i], {}));
   return all;
 }
 

@@ -35,8 +35,8 @@ struct LearnerBatch {
 /// largest of the whole batch, k a token on average, and ends as JumpReLU with the least that it usually kept.
 ///
 /// Each rank of a team owns a block of the latents and of the skip's rows, with their state of Adam, and sees the whole
-/// batch. So ranks exchange only the batch, their candidates for each code, and the prediction. None of those grows with
-/// the latents. All members but `weights`, `gradients` and `step` are collective.
+/// batch. So ranks exchange only the batch, their candidates for each code, and the prediction. None of those grows
+/// with the latents. All members but `weights`, `gradients` and `step` are collective.
 class TopKLearner {
  public:
   /// Decoder rows start as random unit vectors, and the decoder's bias as `mean` [d_out]. There must be a latent for

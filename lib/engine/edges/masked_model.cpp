@@ -134,7 +134,8 @@ MaskedModel::Held MaskedModel::hold(Prompts prompts, Loss loss) {
   runner_->load(prompts, loss == Loss::kl);
   return [this, loss](std::span<const Gates> trials) {
     std::vector<Tensor> losses(trials.size());
-    std::ranges::transform(trials, losses.begin(), [&](const Gates& gates) { return runner_->summed_loss(gates, loss); });
+    std::ranges::transform(trials, losses.begin(),
+                           [&](const Gates& gates) { return runner_->summed_loss(gates, loss); });
     return to_vector<float>(at::stack(losses));
   };
 }

@@ -152,12 +152,13 @@ EdgeSplitter::Difference EdgeSplitter::difference_at(Hook hook, const EncodedBat
 
 void EdgeSplitter::add_input_terms(const Bundle& bundle, const Tensor& gradient, std::span<double> sums,
                                    PendingSums& pending) const {
-  pending.add(at::linalg_vecdot(runner_->input_difference(), gradient), [this, &bundle, sums](std::span<const double> terms) {
-    for (std::size_t row = 0; row < terms.size(); ++row) {
-      sums[bundle.terms.begin + runner_->batch().tokens[row]] += terms[row];
-      sums[bundle.totals + Bundle::features] += terms[row];
-    }
-  });
+  pending.add(at::linalg_vecdot(runner_->input_difference(), gradient),
+              [this, &bundle, sums](std::span<const double> terms) {
+                for (std::size_t row = 0; row < terms.size(); ++row) {
+                  sums[bundle.terms.begin + runner_->batch().tokens[row]] += terms[row];
+                  sums[bundle.totals + Bundle::features] += terms[row];
+                }
+              });
 }
 
 void EdgeSplitter::add_node_terms(const Bundle& bundle, const Tensor& gradient, const Difference& difference,

@@ -78,7 +78,8 @@ class EdgeSplitter {
   EncodedHooks read_all(const NodeValues& inner, const TokenRows& rows) const;
   void add_fit(const EncodedHooks& readings, const FitPlaces& places, std::span<double> sums) const;
   Difference difference_at(Hook hook, const EncodedBatch& reading) const;
-  void add_input_terms(const Bundle& bundle, const Tensor& gradient, std::span<double> sums, PendingSums& pending) const;
+  void add_input_terms(const Bundle& bundle, const Tensor& gradient, std::span<double> sums,
+                       PendingSums& pending) const;
   void add_node_terms(const Bundle& bundle, const Tensor& gradient, const Difference& difference,
                       std::span<double> sums, PendingSums& pending) const;
 

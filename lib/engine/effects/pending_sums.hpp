@@ -20,7 +20,8 @@ class PendingSums {
 
   /// Adds `factor` times the inner product over all elements to `sum`. The rows' products are summed in fp64.
   void add_inner_product(const Tensor& a, const Tensor& b, double& sum, double factor = 1) {
-    add(a.mul(b).sum(-1).sum(at::kDouble), [&sum, factor](std::span<const double> one) { sum += factor * one.front(); });
+    add(a.mul(b).sum(-1).sum(at::kDouble),
+        [&sum, factor](std::span<const double> one) { sum += factor * one.front(); });
   }
 
   /// Takes all terms in the order in which they were added.

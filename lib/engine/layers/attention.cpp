@@ -49,7 +49,8 @@ class Attention : public Mixer {
 };
 
 Tensor Attention::project(const Tensor& input, ForwardState& pass, AttentionRecord* record) const {
-  Buffer& memory = is_narrow_ && record == nullptr && pass.cache == nullptr ? pass.workspace->hidden : pass.workspace->projected;
+  Buffer& memory =
+      is_narrow_ && record == nullptr && pass.cache == nullptr ? pass.workspace->hidden : pass.workspace->projected;
   Tensor qkv = memory.view({input.size(0), spec_.qkv_heads(), spec_.d_head});
   qkv_.apply(input, qkv.narrow(1, 0, spec_.projected_heads()).flatten(1));
   for (std::size_t kind = 0; kind < norms_.size(); ++kind) {
@@ -57,7 +58,8 @@ Tensor Attention::project(const Tensor& input, ForwardState& pass, AttentionReco
     const Tensor own = seen_by_norm(qkv, kind);
     own.copy_(norms_[kind](own, record == nullptr ? nullptr : &record->norms[kind]));
   }
-  const Rotary& rotary = pass.rotaries.get(spec_.rotary, [&] { return Rotary(spec_.rotary, pass.positions, pass.workspace->device); });
+  const Rotary& rotary =
+      pass.rotaries.get(spec_.rotary, [&] { return Rotary(spec_.rotary, pass.positions, pass.workspace->device); });
   rotary.rotate(turning(qkv));
   if (record != nullptr) record->rotary = rotary;
   if (const std::optional<Index> lender = spec_.keys_from) qkv.slice(1, spec_.heads).copy_(pass.lent.at(*lender));

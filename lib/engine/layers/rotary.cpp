@@ -51,14 +51,14 @@ Rotary::Rotary(const RotarySpec& spec, const Tensor& positions, const Device& de
 Tensor Rotary::rotated(const Tensor& x) const {
   if (!cos_.defined()) return x;
   const auto [first, second, cos, sin] = parts_of(x);
-  return at::cat({first.mul(cos).addcmul(second, sin, -1), second.mul(cos).addcmul(first, sin),
-                  x.slice(-1, 2 * cos.size(2))},
-                 -1);
+  return at::cat(
+      {first.mul(cos).addcmul(second, sin, -1), second.mul(cos).addcmul(first, sin), x.slice(-1, 2 * cos.size(2))}, -1);
 }
 
 std::array<Tensor, 4> Rotary::parts_of(const Tensor& x) const {
   const Index half = cos_.size(2);
-  return {x.narrow(-1, 0, half), x.narrow(-1, half, half), cos_.narrow(0, 0, x.size(-3)), sin_.narrow(0, 0, x.size(-3))};
+  return {x.narrow(-1, 0, half), x.narrow(-1, half, half), cos_.narrow(0, 0, x.size(-3)),
+          sin_.narrow(0, 0, x.size(-3))};
 }
 
 void Rotary::turn(const Tensor& x, float direction) const {

@@ -18,7 +18,8 @@ RoundingError rounding_error(const Checkpoint& checkpoint, Index blocks, const R
                     [&streams, side](const Tensor& stream) { streams[side] = stream.clone().cpu(); }});
     const Device& own = workspaces[side].device;
     if (!embedding || own.traits().is_accelerator) embedding.emplace(checkpoint, own);
-    passes.emplace_back(checkpoint.architecture(), sequences, std::span(&taps.back(), 1), workspaces[side]).embed(*embedding);
+    passes.emplace_back(checkpoint.architecture(), sequences, std::span(&taps.back(), 1), workspaces[side])
+        .embed(*embedding);
   }
   embedding.reset();
   for (Index layer = 0; layer < blocks; ++layer) {

@@ -373,7 +373,8 @@ std::vector<RunSummary> run_jobs(const std::vector<RunJob>& jobs, RunDepth depth
   return summaries;
 }
 
-std::vector<ActivationSize> add_run_costs(const std::vector<RunJob>& jobs, RunDepth depth, const Machine& machine, const Machine& for_analysis, JobCost& cost) {
+std::vector<ActivationSize> add_run_costs(const std::vector<RunJob>& jobs, RunDepth depth, const Machine& machine,
+                                          const Machine& for_analysis, JobCost& cost) {
   const Budget budget = analysis_budget(for_analysis.device, for_analysis.node);
   std::deque<Run> runs = open_runs(jobs, depth, for_analysis.ranks, budget);
   std::vector<const LocatedInputs*> all_inputs;

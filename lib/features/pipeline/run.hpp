@@ -34,7 +34,8 @@ std::vector<RunSummary> run_jobs(const std::vector<RunJob>& jobs, RunDepth depth
 // These take jobs whose outputs are previews. They refuse what `run_jobs` would, but load no weights and write nothing.
 
 /// On one rank. Adds what `run_jobs` has yet to do. Returns the size of each job's activations.
-std::vector<ActivationSize> add_run_costs(const std::vector<RunJob>& jobs, RunDepth depth, const Machine& machine, const Machine& for_analysis, JobCost& cost);
+std::vector<ActivationSize> add_run_costs(const std::vector<RunJob>& jobs, RunDepth depth, const Machine& machine,
+                                          const Machine& for_analysis, JobCost& cost);
 /// Collective. Whether the job has to collect, or to check the health of the activations that it has.
 bool needs_weights(const RunJob& job, CheckedTexts& texts);
 

@@ -43,7 +43,8 @@ std::vector<UsedModel> RunRequest::models(const HubSettings& hub) const {
     member.settings.check();
     const PretrainedDictionary dictionary = locate_dictionary(member.settings.dictionary, member.settings.model, hub);
     const UsedModel used{dictionary.model, dictionary.recipe.blocks_needed()};
-    const auto same = std::ranges::find(all, used.model.resolved.name, [](const UsedModel& each) { return each.model.resolved.name; });
+    const auto same = std::ranges::find(all, used.model.resolved.name,
+                                        [](const UsedModel& each) { return each.model.resolved.name; });
     if (same == all.end()) {
       all.push_back(used);
     } else if (used.blocks > same->blocks) {

@@ -151,11 +151,12 @@ void Trainer::resume(const Path& safetensors) {
   resumed_at_ = static_cast<Index>(counters[0]);
   scale_ = counters[1];
   variance_ = counters[2];
-  learner_ =
-      std::make_unique<TopKLearner>(shape_, input_scaling_.new_zeros({shape_.output_width()}), weights_seed_, device_, team_);
+  learner_ = std::make_unique<TopKLearner>(shape_, input_scaling_.new_zeros({shape_.output_width()}), weights_seed_,
+                                           device_, team_);
   Index number = 0;
   const auto read_next = [&](const Tensor& stored) {
-    team_.on_root([&] { read_checkpoint_array(file.value(), std::to_string(++number), elements<float>(stored.zero_())); });
+    team_.on_root(
+        [&] { read_checkpoint_array(file.value(), std::to_string(++number), elements<float>(stored.zero_())); });
     team_.broadcast(elements<float>(stored));
   };
   for (Index array = 0; array < TopKLearner::state_arrays; ++array) learner_->restore(array, read_next);

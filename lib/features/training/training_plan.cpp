@@ -71,7 +71,8 @@ void add_training_cost(const std::vector<const Trainee*>& trainees, const Traini
   const Architecture& model = trainees.front()->model.architecture;
   const TrainerSettings& settings = trainees.front()->trainer;
   std::vector<PassMember> members(trainees.size());
-  std::ranges::transform(trainees, members.begin(), [&](const Trainee* each) { return training_member(*each, size, machine.device); });
+  std::ranges::transform(trainees, members.begin(),
+                         [&](const Trainee* each) { return training_member(*each, size, machine.device); });
   const Ragged<Index> passes = plan_passes(model, members, machine.device);
   const double learnt = static_cast<double>(size.training_tokens) * settings.passes;
   const Index held_out = size.tokens - size.training_tokens;
@@ -94,8 +95,7 @@ void add_training_cost(const std::vector<const Trainee*>& trainees, const Traini
       work.flop += (learnt + held_out) * encoder_flop(config);
     }
     work.host_bytes = reading_bytes(model, pass.dictionaries, machine.device);
-    if (!machine.has_gpu())
-      work.core_seconds = seconds_per_update * parameters * learnt / settings.batch;
+    if (!machine.has_gpu()) work.core_seconds = seconds_per_update * parameters * learnt / settings.batch;
     // Each dictionary keeps the hash of every row that it was trained on.
     const double row_hashes = 8.0 * std::ssize(together) * size.training_tokens / pass.recipes.front().context_size;
     work.disk_bytes = parameters * sizeof(float) + row_hashes;

@@ -67,7 +67,8 @@ TEST(Traffic, CodesThatOutgrowTheirRoomAreMadeAgainWhole) {
     ASSERT_EQ(found.codes.size(), 4);
     for (std::size_t text = 0; text < 4; ++text) {
       EXPECT_EQ(found.codes[text].offsets, expected.codes[text].offsets);
-      EXPECT_EQ(column(found.codes[text].values, &Activation::feature), column(expected.codes[text].values, &Activation::feature));
+      EXPECT_EQ(column(found.codes[text].values, &Activation::feature),
+                column(expected.codes[text].values, &Activation::feature));
     }
     EXPECT_GT(found.codes.back().total(), 50);
   }
