@@ -136,10 +136,11 @@ def compare(bench: Bench, peer: Peer, tokens: int, precision: str) -> None:
             f"{peer.case.label}, {plan['tokens']:,} tokens",
         ),
     ).values()
+    rate, peer_l0 = pytorch_gflops(peer.model.dtype), last["peer"] / last["tokens"]
     print(
-        f"  {last['tokens'] / mine:,.0f} tokens/s in {last['inputs']['precision']}, {last['memory']:.2f} GB; PyTorch's GEMM has "
-        f"{pytorch_gflops(peer.model.dtype):.0f} GFLOP/s; L0 {last['l0']:.3f}, the peer's {last['peer'] / last['tokens']:.3f}"
+        f"  {last['tokens'] / mine:,.0f} tokens/s in {last['inputs']['precision']}, {last['memory']:.2f} GB", end="; "
     )
+    print(f"L0 {last['l0']:.3f}, the peer's {peer_l0:.3f}; PyTorch's GEMM has {rate:.0f} GFLOP/s")
 
 
 def run(bench: Bench, precision: str = "auto") -> None:

@@ -67,9 +67,12 @@ struct Int16Operands {
   const float* weight_steps;
 };
 
-/// Adds their product to `out` [Rows, 2 Lanes], whose rows are `Stride` apart. Call it through `vectorized`.
+/// `out` [Rows, 2 Lanes], whose rows are `Stride` apart, becomes their product plus `bias`. Call it through
+/// `vectorized`.
 template <Index Lanes, Index Rows, Index Stride, typename HasVnni>
-void add_int16_tile(Int16Operands from, float* out, HasVnni has_vnni) {
+void multiply_int16_tile(Int16Operands from, const float* bias, float* out, HasVnni has_vnni) {
+#pragma GCC unroll 6
+  for (Index row = 0; row < Rows; ++row) std::memcpy(out + row * Stride, bias, 2 * Lanes * sizeof(float));
   for (Index block = 0; block < from.blocks.count; ++block) {
     std::array<Int16Pairs<Lanes>, 2 * Rows> sums{};
     for (const Int16Pair *x = from.x, *const end = x + from.blocks.pairs; x < end;) {

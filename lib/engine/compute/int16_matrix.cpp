@@ -72,35 +72,40 @@ void round_panel_block(MatrixPart part, Index pairs, Int16Pair* rounded, float* 
   return x * (x > 0 ? 1 - tail : tail);
 }
 
-void store_with_epilogue(const float* sums, Index size, Epilogue epilogue, float* y) {
+/// From `sums` [rows, most_group_columns] to the first `size` columns of `y`, whose rows are `stride` apart.
+void store_with_epilogue(const float* sums, Index rows, Index size, Epilogue epilogue, float* y, Index stride) {
   vectorized([=](auto /*lanes*/) {
     const auto store = [=](const auto& value) {
+      for (Index row = 0; row < rows; ++row) {
+        float* const own = y + row * stride;
 #pragma omp simd
-      for (Index i = 0; i < size; ++i) y[i] = value(sums[i], i);
+        for (Index i = 0; i < size; ++i) own[i] = value(sums[row * most_group_columns + i], own + i);
+      }
     };
     constexpr float linear = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
-    if (epilogue == Epilogue::none) store([](float x, Index /*i*/) { return x; });
-    if (epilogue == Epilogue::add_to_output) store([=](float x, Index i) { return x + y[i]; });
-    if (epilogue == Epilogue::multiply_output) store([=](float x, Index i) { return x * y[i]; });
-    if (epilogue == Epilogue::silu) store([](float x, Index /*i*/) { return gated_by(x, x); });
-    if (epilogue == Epilogue::gelu_erf) store([](float x, Index /*i*/) { return erf_gelu(x); });
+    if (epilogue == Epilogue::none) store([](float x, const float* /*old*/) { return x; });
+    if (epilogue == Epilogue::add_to_output) store([](float x, const float* old) { return x + *old; });
+    if (epilogue == Epilogue::multiply_output) store([](float x, const float* old) { return x * *old; });
+    if (epilogue == Epilogue::silu) store([](float x, const float* /*old*/) { return gated_by(x, x); });
+    if (epilogue == Epilogue::gelu_erf) store([](float x, const float* /*old*/) { return erf_gelu(x); });
     if (epilogue == Epilogue::gelu_tanh)
-      store([](float x, Index /*i*/) { return gated_by(x, x * (linear + 0.044715F * linear * x * x)); });
+      store([](float x, const float* /*old*/) { return gated_by(x, x * (linear + 0.044715F * linear * x * x)); });
   });
 }
 
-/// Adds the products of a tile's first `rows` rows with `panels` panels to `sums` [rows, most_group_columns].
+/// `sums` [rows, most_group_columns] becomes the products of a tile's first `rows` rows with `panels` panels, plus
+/// `bias`.
 template <Index Rows = Int16Rows::tile_rows>
-void add_panels(Int16Operands operands, Index rows, Index panels, float* sums) {
+void multiply_panels(Int16Operands operands, Index rows, Index panels, const float* bias, float* sums) {
   if constexpr (Rows > 1) {
-    if (rows < Rows) return add_panels<Rows - 1>(operands, rows, panels, sums);
+    if (rows < Rows) return multiply_panels<Rows - 1>(operands, rows, panels, bias, sums);
   }
   const auto run = [=](auto has_vnni) {
     vectorized([=](auto lanes) {
       Int16Operands from = operands;
       for (Index panel = 0; panel < panels; ++panel) {
-        add_int16_tile<lanes, Rows, most_group_columns>(from, sums + 2 * lanes * panel,
-                                                        std::bool_constant<has_vnni && (lanes > 4)>());
+        multiply_int16_tile<lanes, Rows, most_group_columns>(from, bias + 2 * lanes * panel, sums + 2 * lanes * panel,
+                                                             std::bool_constant<has_vnni && (lanes > 4)>());
         from.weights += 2 * lanes * from.blocks.count * from.blocks.pairs;
         from.weight_steps += 2 * lanes * from.blocks.count;
       }
@@ -165,14 +170,12 @@ void Int16Matrix::multiply(const Int16Rows& x, const Tensor& bias, const Tensor&
       const Index row = tile * Int16Rows::tile_rows;
       const Index rows = std::min(Int16Rows::tile_rows, x.rows() - row);
       for (Index i = 0; i < rows; ++i) {
-        std::copy_n(start.begin(), panels * width, &sums[i * most_group_columns]);
         for (Index at = 0; at < size; at += max_lanes) __builtin_prefetch(results + (row + i) * stride + first + at, 1);
       }
-      add_panels({blocks_, x.pairs_from(row), x.steps_from(row), pairs + first * blocks_.count * blocks_.pairs,
-                  steps + first * blocks_.count},
-                 rows, panels, sums.data());
-      for (Index i = 0; i < rows; ++i)
-        store_with_epilogue(&sums[i * most_group_columns], size, epilogue, results + (row + i) * stride + first);
+      multiply_panels({blocks_, x.pairs_from(row), x.steps_from(row), pairs + first * blocks_.count * blocks_.pairs,
+                       steps + first * blocks_.count},
+                      rows, panels, start.data(), sums.data());
+      store_with_epilogue(sums.data(), rows, size, epilogue, results + row * stride + first, stride);
     }
   });
 }

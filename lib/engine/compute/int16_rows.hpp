@@ -13,7 +13,7 @@ using Int16Pair = std::uint32_t;
 
 /// How a vector is cut: into `count` blocks of `pairs` pairs, of which the last is padded with zeros.
 struct Int16Blocks {
-  static constexpr Index most_pairs = 128;
+  static constexpr Index most_pairs = 64;
 
   explicit Int16Blocks(Index size)
       : count(ceil_div(size, 2 * most_pairs)), pairs(16 * ceil_div(size, 32 * std::max<Index>(count, 1))) {}
@@ -27,7 +27,7 @@ inline constexpr float least_peak = 1e-30F;
 /// What one unit of a rounded block stands for. `peak` is its largest magnitude, and `squares` the sum of the squares
 /// of its elements over that peak. A NaN or an infinity among them gives NaN.
 [[gnu::always_inline]] inline float int16_step(float peak, float squares) {
-  // Rounding 256 elements adds at most 8 to the length, and 46,340 is the limit.
+  // Rounding 128 elements adds under 6 to the length, and 46,340 is the limit.
   const float by_length = __builtin_sqrtf(squares) * (1.0F / 46'320);
   return peak * (by_length < 1.0F / 32'760 ? 1.0F / 32'760 : by_length);
 }

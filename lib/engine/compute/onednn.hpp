@@ -20,6 +20,7 @@ void keep_few_onednn_kernels();
 /// A matrix [in, out], reordered once into the layout that oneDNN's kernels read.
 class PackedMatrix {
  public:
+  PackedMatrix() = default;
   explicit PackedMatrix(const Tensor& matrix);
 
   /// y [rows, out] = epilogue(x [rows, in] x this + bias). Rows of x and y may be strided; `bias` may be undefined.

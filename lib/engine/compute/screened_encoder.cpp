@@ -3,6 +3,7 @@
 #include <ATen/ops/linalg_vector_norm.h>
 
 #include "base/simd.hpp"
+#include "engine/compute/share_out.hpp"
 #include "engine/compute/sparsify.hpp"
 
 namespace mechgraph {
@@ -10,10 +11,18 @@ namespace {
 
 constexpr Index screened_features = 256;
 
-/// Rows rounded to whole numbers up to `largest`, each on a grid of its own. The vectors have an entry for each row.
+/// Whether the screen's product is a `SevenBitMatrix`'s, and not oneDNN's.
+bool screens_in_seven_bits() {
+  return !onednn_supports(at::kChar) && simd_lanes() == 8;
+}
+
+/// Rows rounded to whole numbers up to `largest`, each on a grid of its own. For a `SevenBitMatrix`, no run gets longer
+/// than `longest_run`. The vectors have an entry for each row.
 struct Quantized {
-  Quantized(const Tensor& rows, Index largest) {
-    const Tensor step = rows.abs().amax(1, /*keepdim=*/true).div(largest).clamp_min(std::numeric_limits<float>::min());
+  Quantized(const Tensor& rows, Index largest, double longest_run) {
+    Tensor step = rows.abs().amax(1, /*keepdim=*/true).div(largest).clamp_min(std::numeric_limits<float>::min());
+    if (screens_in_seven_bits())
+      step = step.mul(SevenBitMatrix::longest_runs(rows.div(step)).div(longest_run).clamp_min(1));
     const Tensor whole = rows.div(step).round_();
     values = whole.to(at::kChar);
     steps = to_vector<float>(step);
@@ -129,28 +138,30 @@ bool ScreenedEncoder::pays(Index d_in, Index d_sae, std::optional<Index> top_k, 
 ScreenedEncoder::ScreenedEncoder(const Tensor& weight, const Tensor& bias, std::optional<Index> top_k)
     : top_k_(top_k), rows_(weight.new_empty({weight.size(1), weight.size(0)})), biases_(to_vector<float>(bias)) {
   prefer_huge_pages(rows_.data_ptr(), rows_.nbytes());
-  const auto append = [](std::vector<float>& all, const std::vector<float>& more) {
-    all.insert(all.end(), more.begin(), more.end());
-  };
-  for (Index first = 0; first < weight.size(1); first += screened_features) {
+  const Index tiles = ceil_div(weight.size(1), screened_features);
+  screens_in_seven_bits() ? narrow_tiles_.resize(tiles) : tiles_.resize(tiles);
+  for (std::vector<float>* each : {&steps_, &lengths_, &errors_}) each->resize(weight.size(1));
+  share_out(tiles, [&](Index number) {
+    const Index first = number * screened_features;
     const Tensor rows = rows_.slice(0, first, first + screened_features);
     rows.copy_(weight.slice(1, first, first + screened_features).contiguous().t());
-    const Quantized tile(rows, onednn_supports(at::kChar) ? 127 : SevenBitMatrix::largest_weight);
-    if (onednn_supports(at::kChar) || simd_lanes() != 8) {
-      tiles_.emplace_back(tile.values.t());
+    const Quantized tile(rows, onednn_supports(at::kChar) ? 127 : SevenBitMatrix::largest_weight,
+                         SevenBitMatrix::longest_weight_run);
+    if (screens_in_seven_bits()) {
+      narrow_tiles_[number] = SevenBitMatrix(tile.values);
     } else {
-      narrow_tiles_.emplace_back(tile.values);
+      tiles_[number] = PackedMatrix(tile.values.t());
     }
-    append(steps_, tile.steps);
-    append(lengths_, tile.lengths);
-    append(errors_, tile.errors);
-  }
+    std::ranges::copy(tile.steps, &steps_[first]);
+    std::ranges::copy(tile.lengths, &lengths_[first]);
+    std::ranges::copy(tile.errors, &errors_[first]);
+  });
 }
 
 SparseCodes ScreenedEncoder::encode(const Tensor& inputs) const {
   const Index tokens = inputs.size(0);
   const Index d_in = inputs.size(1);
-  const Quantized rounded(inputs, 127);
+  const Quantized rounded(inputs, 127, SevenBitMatrix::longest_input_run);
   const Tensor narrow_operand = tiles_.empty() ? SevenBitMatrix::operand_of(rounded.values) : Tensor();
   // Times |x| |w|, this covers all rounding in fp32: of two sums of d_in terms, and of the bound itself.
   const auto rounding = static_cast<float>((2 * d_in + 32) * 0x1p-24);

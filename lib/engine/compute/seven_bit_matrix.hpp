@@ -1,30 +1,34 @@
 #pragma once
 
-#include <vector>
-
 #include "engine/compute/tensors.hpp"
 
 namespace mechgraph {
 
-/// The product of bytes for a CPU with AVX2 but without VNNI, where oneDNN has only reference code. That CPU adds two
-/// products with a byte in 16 bits, which hold 2 x 255 x 63, so the weights have 7 bits.
+/// Exact products of small whole numbers with AVX2 alone. Its instruction for bytes adds pairs of products in 16 bits,
+/// and saturates, so the weights have only 7 bits. Those sums stay in 16 bits for a *run* of 48 inputs. They cannot
+/// overflow there, by Cauchy and Schwarz, since the operands' runs are no longer than the limits below.
 class SevenBitMatrix {
  public:
   static constexpr Index largest_weight = 63;
+  /// Before rounding, which adds under 3.5 to each.
+  static constexpr double longest_weight_run = 156, longest_input_run = 201;
 
+  /// [rows, 1]: the length of the longest run in each row of `rows` [rows, in].
+  static Tensor longest_runs(const Tensor& rows);
+
+  SevenBitMatrix() = default;
   /// `rows` [out, in] is int8.
   explicit SevenBitMatrix(const Tensor& rows);
 
-  /// What `multiply` takes, from int8 [tokens, in].
+  /// From `x` [tokens, in] in int8, what `multiply` takes.
   static Tensor operand_of(const Tensor& x);
-  /// y [tokens, out], in fp32 and contiguous, gets the exact products. On the calling thread.
+  /// y [tokens, out] = x times the transposed rows, in fp32 and contiguous. On the calling thread, which needs AVX2.
   void multiply(const Tensor& operand, const Tensor& y) const;
 
  private:
-  /// [blocks of 16 outputs, groups of 4 inputs, 16, 4]
+  /// [blocks of outputs, stretches of inputs, 1 + steps, 64 bytes]. A stretch begins with the start of its sums, which
+  /// takes back what adding 128 to each input, to make it unsigned, adds to them.
   Tensor packed_;
-  /// By output: what adding 128 to each input, to make it unsigned, adds to the product.
-  Tensor surplus_;
 };
 
 }  // namespace mechgraph

@@ -27,6 +27,11 @@ RoundingError rounding_error(const Checkpoint& checkpoint, Index blocks, const R
     for (std::size_t side = 0; side < 2; ++side)
       passes[side].run(Block(checkpoint, layer, weights, workspaces[side].device, Passes::forward));
   }
+  std::vector<Index> rows;
+  for (Index row = 0; row < sequences.rows(); ++row) {
+    for (Index i = sequences.offsets[row] + 1; i < sequences.offsets[row + 1]; ++i) rows.push_back(i);
+  }
+  for (Tensor& stream : streams) stream = stream.index_select(0, to_tensor(rows, {}));
   // A vector of zeros that stays so has no error, and one that is not finite in fp32 is for the job to refuse.
   const Tensor lengths = streams[0].norm(2, 1);
   const Tensor errors = streams[1].sub(streams[0]).norm(2, 1).div(lengths.clamp_min(1e-30)).nan_to_num(1, 1);

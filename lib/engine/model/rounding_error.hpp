@@ -10,6 +10,7 @@ struct RoundingError {
 };
 
 /// After the first `blocks` blocks, in the device's precision, beside fp32 on the CPU. It holds one block at a time.
+/// The first token of each sequence is left out, since no dictionary reads BOS; there must be another.
 RoundingError rounding_error(const Checkpoint& checkpoint, Index blocks, const Ragged<TokenId>& sequences,
                              const Device& device);
 
