@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Builds only the mathematics against PyTorch's wheel, runs its tests on the GPU, and prints its benchmark beside plain
-# PyTorch. It needs no network: only CMake, a C++20 compiler, a Python that has torch (PYTHON names another than
+# Builds only the mathematics against PyTorch's wheel, runs its tests on the GPU, and times collection, generation,
+# a step of training, the edge engine and a trace.
+# It needs no network: only CMake, a C++20 compiler, a Python that has torch (PYTHON names another than
 # python3), and the folder .env-core, which `./dev core-kit` makes on a machine that has the network.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)

@@ -9,8 +9,8 @@ from harness import Bench, timed
 
 HERE = Path(__file__).resolve().parent
 PEER = (HERE.parents[1] / ".env-lens2/bin/python", HERE / "peer_circuit_tracer.py")
-# Its command line's default, and a size that suits a CPU better.
-BATCHES = (256, 32)
+# It suits a CPU better than its command line's default of 256.
+BATCH = 32
 
 
 def run(bench: Bench) -> None:
@@ -36,24 +36,23 @@ def run(bench: Bench) -> None:
         results[name] = bench.run(*PEER, "time", bench.scratch, bench.threads, batch)
         return float(results[name][0]["seconds"])
 
-    print("a graph, its pruning, scores and files; only mechgraph's time includes loading, as a run on one word shows")
-    peers = {f"circuit-tracer, batch {batch}": batch for batch in BATCHES}
-    seconds = bench.interleave(
-        {
-            "loading": lambda: timed(lambda: ours("loading", "When", "--groups", 0, "--max-features", 1)),
-            "mechgraph with groups": lambda: timed(lambda: ours("mechgraph with groups", task["prompt"])),
-            "mechgraph": lambda: timed(lambda: ours("mechgraph", task["prompt"], "--groups", 0)),
-        }
-        | {name: partial(theirs, name, batch) for name, batch in peers.items()}
+    bench.interleave(
+        {"mechgraph": lambda: timed(partial(ours, "small", "When Mary went", "--groups", 0))}
+        | {"our fp32": lambda: timed(partial(ours, "small", "When Mary went", "--groups", 0, "--precision", "fp32"))},
+        ("attribute", "3 tokens"),
     )
-    graph = results["mechgraph"][0]["graph"]
+    whole = (task["prompt"], "--groups", 0)
+    bench.interleave(
+        {
+            "mechgraph": lambda: timed(partial(ours, "mechgraph", *whole)),
+            "circuit-tracer, once loaded": partial(theirs, "circuit-tracer", BATCH),
+            "our fp32": lambda: timed(partial(ours, "fp32", *whole, "--precision", "fp32")),
+        },
+        ("attribute", "16 tokens, 5,993 features"),
+    )
+    print(f"  with groups, their ablations and their check: {timed(partial(ours, 'groups', task['prompt'])):.1f} s")
+    graph, peer = results["mechgraph"][0]["graph"], results["circuit-tracer"][0]
     print(f"  {len(graph['tokens'])} tokens, {graph['features']:,} features, {graph['kept_edges']:,} kept edges")
     print("  peak memory: " + "; ".join(f"{name} {peak:.2f} GB" for name, (_, peak) in results.items()))
-    for name in peers:
-        peer = results[name][0]
-        gap = max(
-            abs(a - b) for a, b in zip(peer["scores"], (graph["replacement"], graph["completeness"]), strict=True)
-        )
-        whole, loaded = (seconds[name] / (seconds["mechgraph"] - less) for less in (0, seconds["loading"]))
-        print(f"  {loaded:.1f}x {name}, or {whole:.1f}x with our loading")
-        print(f"    {peer['differing']} kept edges differ, and the scores by {gap:.0e}")
+    gap = max(abs(a - b) for a, b in zip(peer["scores"], (graph["replacement"], graph["completeness"]), strict=True))
+    print(f"  {peer['differing']} kept edges differ from circuit-tracer's, and the scores by {gap:.0e}")

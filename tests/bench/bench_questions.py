@@ -10,10 +10,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from check_precision import KEPT, ROOT, natural_text
 from harness import PAPERS_EVENTS, Bench
 
-ROOT = Path(__file__).parents[2]
-KEPT = ROOT / "runs/bench"
 QUESTIONS = {
     "search --text": ("search", "--text", "nicht"),
     "search --regex": ("search", "--regex", '"(?<span>[^"\\n]*)"'),
@@ -28,9 +27,7 @@ OPEN = "import mechgraph, sys, time; t = time.time(); mechgraph.open(sys.argv[1]
 
 def make_run(bench: Bench, tokens: int) -> tuple[Path, Any]:
     """With the summary of when it was made."""
-    text, dictionary, folder = KEPT / "text", KEPT / "dictionary", KEPT / f"run-{tokens}"
-    if not text.exists():
-        subprocess.run([sys.executable, ROOT / "examples/languages.py", "/", text], check=True)
+    text, dictionary, folder = natural_text(), KEPT / "dictionary", KEPT / f"run-{tokens}"
     common = ("--threads", bench.threads, "--json")
     training = ("--sae.hook", "blocks.2.hook_resid_pre", "--train.latents", 24_576, "--corpus.max-tokens", 200_000)
     brief = ("--train.passes", 2, "--train.loss-tokens", 0, "--corpus.path", text / "train.jsonl")

@@ -8,11 +8,10 @@ from typing import Any
 
 import h5py
 import numpy as np
-from harness import PAPERS_EVENTS, Bench
+from harness import MPIRUN, PAPERS_EVENTS, Bench
 
 HERE = Path(__file__).parent
 VOCABULARY, DOCUMENT_TOKENS, PART_TOKENS = 50_257, 250, 500_000
-MPIRUN = (HERE.parents[1] / ".env/bin/mpirun", "--allow-run-as-root", "--oversubscribe", "-n")
 
 
 def generate(folder: Path, tokens: int, features: int, l0: int) -> Path:

@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+MPIRUN = (Path(__file__).parents[2] / ".env/bin/mpirun", "--allow-run-as-root", "--oversubscribe", "-n")
 PAPERS_EVENTS = ("--graph.percentile", 50, "--graph.min-events", 5, "--graph.max-events", 200)
 
 

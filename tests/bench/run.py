@@ -1,4 +1,7 @@
-"""The benchmarks, each beside its peer and a plain GEMM: ./dev bench [NAME] [--rounds N] [--threads N]"""
+"""The benchmarks, each beside its peer or a limit: ./dev bench [NAME] [--rounds N] [--threads N]
+
+Without a name, it times the commands and ends with their table.
+"""
 
 import argparse
 import os
@@ -11,6 +14,7 @@ import bench_attribute
 import bench_avx2
 import bench_circuits
 import bench_collect
+import bench_commands
 import bench_core
 import bench_dry_run
 import bench_effects
@@ -26,27 +30,35 @@ import bench_train
 import bench_turns
 import bench_widths
 import check_evaluation
+import check_precision
 import check_registry
 import torch
 from harness import Bench, keep_freed_memory
 
-BENCHMARKS: dict[str, Callable[[Bench], None]] = {
-    "collect-fp32": partial(bench_collect.run, precision="fp32"),
-    "collect-bf16": partial(bench_collect.run, precision="bf16"),
+TABLE: dict[str, Callable[[Bench], None]] = {
+    "collect": bench_collect.run,
+    "train": bench_train.run,
+    "circuits": bench_circuits.steps,
+    "effects": bench_effects.run,
+    "attribute": bench_attribute.run,
+    "feature-commands": bench_commands.features,
+    "circuit-commands": bench_commands.circuits,
+    "two-ranks": bench_commands.ranks,
+}
+BENCHMARKS: dict[str, Callable[[Bench], None]] = TABLE | {
+    "bf16": partial(bench_collect.run, precision="bf16"),
+    "precision": check_precision.run,
+    "searches": bench_circuits.searches,
     "sets": bench_sets.run,
     "families": bench_families.run,
     "turns": bench_turns.run,
     "dry-run": bench_dry_run.run,
-    "train": bench_train.run,
     "registry": check_registry.run,
     "evaluation": check_evaluation.run,
     "avx2": bench_avx2.run,
     "core": bench_core.run,
     "screening": bench_screening.run,
     "kernels": bench_kernels.run,
-    "circuits": bench_circuits.run,
-    "effects": bench_effects.run,
-    "attribute": bench_attribute.run,
     "scale-widths": bench_widths.run,
     "scale-million": bench_widths.million,
     "solvers": bench_scale.solvers,
@@ -62,16 +74,19 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", type=Path)
-    parser.add_argument("name", nargs="?", choices=[*BENCHMARKS, "collect", "scale"], help="or the start of several")
+    parser.add_argument("name", nargs="?", choices=[*BENCHMARKS, "scale"], help="or the start of several")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     arguments = parser.parse_args()
 
     keep_freed_memory()
     torch.set_num_threads(arguments.threads)
-    for name in (name for name in BENCHMARKS if name.startswith(arguments.name or "")):
+    table: list[tuple[str, ...]] = [("command", "input", "time", "beside, and its time over ours"), ("---",) * 4]
+    for name in [name for name in BENCHMARKS if name.startswith(arguments.name)] if arguments.name else TABLE:
         with tempfile.TemporaryDirectory() as scratch:
-            BENCHMARKS[name](Bench(arguments.programs, Path(scratch), arguments.rounds, arguments.threads))
+            BENCHMARKS[name](Bench(arguments.programs, Path(scratch), arguments.rounds, arguments.threads, table))
+    for row in table if len(table) > 2 else []:
+        print("|", " | ".join(row), "|")
 
 
 if __name__ == "__main__":

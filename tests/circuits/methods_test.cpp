@@ -3,6 +3,7 @@
 #include "base/strings.hpp"
 #include "circuits/pipeline/checkpointed.hpp"
 #include "circuits/planted.hpp"
+#include "support/devices.hpp"
 
 namespace mechgraph {
 namespace {
@@ -43,6 +44,26 @@ TEST_P(Methods, FindThePlantedCircuit) {
   std::vector<std::string> names;
   for (const Index found : circuit.edges()) names.push_back(model.graph().edge_name(found));
   EXPECT_THAT(names, ElementsAre("input->a0.h1<v>", "a0.h1->m1", "m1->logits"));
+}
+
+TEST(Acdc, TrialsThatAGpuIsGivenAheadChangeNothingButItsWaits) {
+  const Scratch folder;
+  const std::vector<Prompt> prompts = planted_prompts();
+  std::vector<Discovery> found;
+  Index waits = 0;
+  for (const Device& device : devices()) {
+    MaskedModel model(*planted_model(folder).checkpoint(), device);
+    model.set_ablation(Ablation::interchange);
+    const std::unique_ptr<Method> method = make_acdc({&model, prompts, Circuit(model.graph(), true), 1}, {});
+    waits = -stand_in::traffic().waits;
+    for (Index step = 0; step < method->steps(); ++step) method->step(step);
+    waits += stand_in::traffic().waits;
+    found.push_back(method->result());
+  }
+  EXPECT_EQ(found[1].circuit.edges(), found[0].circuit.edges());
+  EXPECT_THAT(found[1].scores, testing::Pointwise(testing::FloatNear(1e-3F), found[0].scores));
+  // Alone, each of the edges that are tried would be waited for, and each destination's first loss.
+  EXPECT_LT(waits, 25);
 }
 
 TEST_P(Methods, KeepExcludedEdgesOffUnderEveryAblation) {

@@ -47,7 +47,12 @@ TEST(Passes, TakeAsManyDictionariesAsLeaveTheBatchesWhole) {
   EXPECT_FALSE(in_turn.turns.value().reads_ahead);
   EXPECT_LE(in_turn.peak_bytes, 350 * megabyte);
   EXPECT_EQ(tokens_per_batch(model, 128, in_turn.device), 2048);
-  EXPECT_TRUE(plan_pass(model, members, accelerator().with({950 * megabyte})).turns.value().reads_ahead);
+  std::vector<PassMember> of_each_block(20, members.front());
+  for (Index layer = 0; layer < 20; ++layer) of_each_block[layer].recipe.hook.layer = layer;
+  EXPECT_TRUE(
+      plan_pass(small_architecture(SmallModel::gpt2, 80, 20), of_each_block, accelerator().with({1500 * megabyte}))
+          .turns.value()
+          .reads_ahead);
   EXPECT_THAT(refusal([&] { passes(1000); }), HasSubstr("block 1 of the model"));
 }
 

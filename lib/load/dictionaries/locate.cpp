@@ -127,7 +127,8 @@ InputRecipe DictionaryFiles::fit_to(const ModelSettings& model, const HubSetting
   }
   const InputSettings claimed = claimed_input();
   // This comes first, since another model is the likeliest cause of a hook that is not there.
-  if (config.d_in != architecture.d_model && config.d_in != Hook{0, Hook::Point::z}.width(architecture)) {
+  if (config.d_in != architecture.d_model &&
+      std::ranges::count(architecture.blocks, config.d_in, &BlockSpec::mixer_width) == 0) {
     bad_input("the dictionary {} takes inputs of width {}, but the model {} has width {}", resolved.name, config.d_in,
               model_name(), architecture.d_model);
   }
