@@ -4,6 +4,7 @@
 #include "engine/compute/accelerator.hpp"
 #include "engine/model/rounding_error.hpp"
 #include "job/migrate/configs.hpp"
+#include "job/migrate/dictionaries.hpp"
 #include "load/text/plain_english.hpp"
 
 namespace mechgraph {
@@ -45,14 +46,14 @@ class PrecisionChoice {
            value_of(options_, "precision").value_or("auto") == "auto" && !value_of(options_, "vary.precision");
   }
 
-  /// Empty if the folder has no job yet, and "none" for a sweep from before there was a choice.
+  /// Empty if the folder has no job yet.
   std::string of_folder() const {
     const std::optional<std::string> out = value_of(options_, "out");
-    const std::optional<Config> config = out ? stored_config(*out) : std::nullopt;
-    if (!config) return "";
+    if (!out) return "";
+    const std::optional<Config> config = stored_config(*out);
+    if (!config) return has_checkpoint_without_config(*out) ? "fp32" : "";
     const auto line = std::ranges::find(config->values, "precision", &Assignment::name);
-    if (line != config->values.end()) return line->value;
-    return value_of(options_, "precision") ? "fp32" : "none";
+    return line == config->values.end() ? "fp32" : line->value;
   }
 
   ComputeSettings compute() const {
@@ -74,9 +75,7 @@ class PrecisionChoice {
     return {};
   }
 
-  void take(const std::string& name) const {
-    if (name != "none") find_option(options_, "precision", "").set(name);
-  }
+  void take(const std::string& name) const { find_option(options_, "precision", "").set(name); }
 
  private:
   Command* command_;

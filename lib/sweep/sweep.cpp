@@ -21,10 +21,9 @@ template <typename Settings>
 Settings settings_at(const GridPoint& point) {
   Settings settings;
   const Options options = settings.options();
-  // A sweep that names no precision is from before there was a choice, and one that varies it has a CPU's.
-  const Option& precision = find_option(options, "precision", "");
-  precision.set("fp32");
   assign(point.all, options);
+  // A sweep that varies the precision has not chosen one, and `auto` is then a CPU's.
+  const Option& precision = find_option(options, "precision", "");
   if (precision.values().front() == "auto") precision.set("int16");
   return settings;
 }

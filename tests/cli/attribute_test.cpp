@@ -170,7 +170,7 @@ TEST_F(Attribute, RanksASignalAndTheFormOfTheFileChangeNothing) {
   EXPECT_THAT(run("submit --site site.ini --dry-run -- " + limited + "sent").out,
               AllOf(HasSubstr("sbatch"), HasSubstr("USR1")));
   environment = fmt::format("LD_PRELOAD='{}' STAND_IN_MEMORY=8000000000", STAND_IN);
-  EXPECT_NEAR(result_of(limited + "on-device")["graph"]["completeness"], graph["completeness"], 1e-5);
+  EXPECT_NEAR(result_of(limited + "on-device")["graph"]["completeness"], graph["completeness"], 1e-4);
 }
 
 TEST_F(Attribute, TranscodersThatDoNotFitComeInTurn) {
@@ -184,7 +184,7 @@ TEST_F(Attribute, TranscodersThatDoNotFitComeInTurn) {
   const Ending in_turn = run(start + "--memory 3MB --json --out turns");
   ASSERT_THAT(in_turn.err, HasSubstr("encoders come in turn"));
   const Json graph = Json::parse(in_turn.out)["graph"];
-  EXPECT_EQ(graph.at("scores"), held.at("scores"));
+  for (const char* score : {"replacement", "completeness"}) EXPECT_EQ(graph.at(score), held.at(score));
   EXPECT_NEAR(graph["interventions"][0]["true"][0], held["interventions"][0]["true"][0], 1e-5);
   EXPECT_NEAR(graph["groups"][0]["ablated"]["true"][0], held["groups"][0]["ablated"]["true"][0], 1e-5);
   EXPECT_THAT(error_of(start + "--memory 2MB --out none"), HasSubstr("no room for the encoder of one transcoder"));

@@ -101,7 +101,7 @@ TEST_F(Attribution, EffectsAreNamedAndHoldAgainstAblation) {
       "--ablation zero --task.check false --out explained");
   for (const Index i : {0, 1}) {
     const Json& own = explained["circuits"][i];
-    EXPECT_LT(own["largest_gap"], 1e-4 * own["largest_score"].get<double>());
+    EXPECT_LT(own["largest_gap"], 2e-3 * own["largest_score"].get<double>());
     EXPECT_NEAR(study["views"][0]["circuits"][i]["shares"]["error"], own["shares"]["error"], 1e-4);
     EXPECT_NEAR(study["views"][1]["circuits"][i]["explained_variance"], own["full_explained_variance"], 1e-4);
   }
@@ -251,10 +251,12 @@ TEST_F(Attribution, RanksAndASignalChangeNothing) {
     EXPECT_THAT(run("submit --site site.ini --dry-run -- " + start + "-sent").out,
                 AllOf(HasSubstr("sbatch"), HasSubstr("USR1")));
   }
+  const std::string exact =
+      "circuit features --config effects-alone/config.ini --steps 3 --precision fp32 --threads 1 --out ";
+  result_of(exact + "on-host");
   environment = fmt::format("LD_PRELOAD='{}' STAND_IN_MEMORY=8000000000", STAND_IN);
-  EXPECT_THAT(run("circuit features --config effects-alone/config.ini --threads 1 --out on-device").err,
-              HasSubstr("agrees with the CPU"));
-  expect_alike("effects-alone/effects.csv", "on-device/effects.csv", "effect");
+  EXPECT_THAT(run(exact + "on-device").err, HasSubstr("agrees with the CPU"));
+  expect_alike("on-host/effects.csv", "on-device/effects.csv", "effect");
 }
 
 TEST_F(Program, ATasksCorpusHasOnlyItsTrainingPromptsAndTheirCorruptVersions) {

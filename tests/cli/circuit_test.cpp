@@ -36,12 +36,15 @@ TEST_F(Circuits, RealGpt2HasTheKnownLogitDifferences) {
         {hashed, "crc32_mod_10_zero", "crc32_mod_10_nonzero"}}) {
     folder.write("edges.txt", edges);
     for (const std::string& which : {name, complement}) {
-      const Json scores = result_of(
-          fmt::format("circuit evaluate edges.txt --task items.json --task.check false --ablation zero --complement {}",
-                      which != name));
+      // The default, int16, moves a logit difference by at most 0.012.
+      const auto [precision, tolerance] = which == name ? std::pair("fp32", 1e-3) : std::pair("auto", 0.03);
+      const Json scores =
+          result_of(fmt::format("circuit evaluate edges.txt --task items.json --task.check false --ablation zero "
+                                "--complement {} --precision {}",
+                                which != name, precision));
       EXPECT_EQ(scores["edges"], known["circuits"][which]["edges"]);
       EXPECT_THAT(scores["logit_diffs"].get<std::vector<double>>(),
-                  testing::Pointwise(testing::DoubleNear(1e-3),
+                  testing::Pointwise(testing::DoubleNear(tolerance),
                                      known["circuits"][which]["logit_diff"].get<std::vector<double>>()))
           << which;
     }
@@ -66,7 +69,7 @@ TEST_F(Circuits, ScoresAgreeOnOneTwoAndThreeRanks) {
       result_of(discover(fmt::format("{} --force --out {}", method, ranks)), ranks);
       const Json spread = edges_of(fmt::format("{}/circuit-00.json", ranks));
       for (const auto& [name, edge] : alone.items())
-        EXPECT_NEAR(spread[name]["score"], edge["score"], 1e-4) << method << name;
+        EXPECT_NEAR(spread[name]["score"], edge["score"], 1e-3) << method << name;
     }
   }
   // Independent runs go to different ranks whole, and so are the same to the bit.

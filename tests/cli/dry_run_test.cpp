@@ -156,7 +156,7 @@ TEST_F(DryRun, TrainingAndWhatUsesItsTranscoders) {
   result_of(train);
   EXPECT_THAT(stages_of(plan_of(train)), IsEmpty());
   EXPECT_THAT(stages_of(plan_of("evaluate --sae.name sae" + corpus)), ElementsAre("evaluate"));
-  expect_refused("evaluate --sae.name tc --corpus.synthetic mixed --corpus.max-tokens 40", "trained");
+  expect_refused("evaluate --sae.name tc --corpus.synthetic mixed --corpus.max-tokens 31", "trained");
 
   const std::string attribute = "attribute 'the sum 12+7=' --sae.name tc --threads 1 --out g";
   EXPECT_THAT(stages_of(plan_of(attribute)), ElementsAre("matrices", "groups"));

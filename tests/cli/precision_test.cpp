@@ -65,7 +65,10 @@ TEST_F(Precisions, AGpuTakesBf16OnlyForAModelThatIsStoredInIt) {
   environment = fmt::format("LD_PRELOAD='{}' STAND_IN_MEMORY=8000000000", STAND_IN);
   EXPECT_EQ(planned(), "tf32");
   EXPECT_EQ(taken("--out wide"), "tf32");
-  EXPECT_THAT(run("probe wide 12+7 --device cuda --threads 1 --sae.check false").out, HasSubstr("12"));
+  result_of("run --config wide/config.ini --kernel.type role --family.resamples 0 --threads 1 --out wide");
+  const Ending probed = run("probe wide 12+7 --device cuda --threads 1 --sae.check false");
+  EXPECT_THAT(probed.err, HasSubstr("agrees with the CPU"));
+  EXPECT_THAT(probed.out, HasSubstr("+"));
   Json config = read_json(folder / "model/config.json");
   config["dtype"] = "bfloat16";
   folder.write("model/config.json", config.dump());
@@ -81,9 +84,9 @@ TEST_F(Precisions, ASubmittedRunGivesItsGpusBackAfterTheCollection) {
                                     .out)["jobs"];
   ASSERT_EQ(jobs.size(), 2);
   EXPECT_THAT(jobs[0]["command"].get<std::string>(),
-              AllOf(HasSubstr(" collect "), HasSubstr("--gpus"), HasSubstr("--device cuda")));
-  EXPECT_THAT(jobs[1]["command"].get<std::string>(),
-              AllOf(HasSubstr("afterok"), HasSubstr("--device cpu"), Not(HasSubstr("--gpus")), Not(HasSubstr("cuda"))));
+              AllOf(HasSubstr(" collect "), HasSubstr("--gres=gpu"), HasSubstr("--device cuda")));
+  EXPECT_THAT(jobs[1]["command"].get<std::string>(), AllOf(HasSubstr("afterok"), HasSubstr("--device cpu"),
+                                                           Not(HasSubstr("--gres=gpu")), Not(HasSubstr("cuda"))));
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ TEST(SelfCheck, AnAcceleratorPassesWithRoomToSpareInEveryPrecision) {
   for (const Precision precision : {Precision::bf16, Precision::tf32, Precision::fp32}) {
     const Device device = accelerator(precision);
     const std::vector<Comparison> all = compare_with_cpu(device);
-    EXPECT_EQ(all.size(), 14);
+    EXPECT_EQ(all.size(), 16);
     for (const auto& [work, error, tolerance] : all)
       EXPECT_LT(error, tolerance / 2) << work << " " << static_cast<int>(precision);
   }

@@ -52,11 +52,12 @@ class AsCircuitTracer(InScratch):
         transcoders = CASES[name].write(Path(name), expected["thresholds"])
         first, second = (f"{layer:.0f}:{feature:.0f}@{place:.0f}" for layer, place, feature, _ in expected["clamps"])
         lists = ("--intervene", f"{first} x2", "--intervene", f"{first},{second}={expected['clamps'][0, 3]}")
+        exact = ("--sae.check", "false", "--precision", "fp32")
         for freeze in freezes:
             options = ("--intervene.freeze", freeze, "--groups", 0, "--threads", 1, "--out", name + "-out", "--json")
-            graph = json.loads(
-                mechgraph("attribute", PROMPT, "--sae.name", transcoders, "--sae.check", "false", *lists, *options)
-            )["graph"]
+            graph = json.loads(mechgraph("attribute", PROMPT, "--sae.name", transcoders, *exact, *lists, *options))[
+                "graph"
+            ]
             measured = [each for each in graph["interventions"] if each["freeze"] == freeze]
             for found, change in zip(measured, expected[f"change-{freeze}"], strict=True):
                 self.assert_close(found["true"], change, 3e-3)

@@ -88,7 +88,7 @@ class Docs(unittest.TestCase):
             "circuit e": "edges evaluate explain",
             "circuit study u": "uniqueness",
             "run --graph.w": "--graph.weight-power --graph.window",
-            "run --precision ": "bf16 fp32 tf32",
+            "run --precision ": "auto bf16 fp32 int16 tf32",
             "run --precision = b": "bf16",
             "run --out ": "",
             "study ": "",

@@ -37,7 +37,7 @@ class CollectCommand : public ModelCommand {
 
 CommandInfo collect_info() {
   return {"collect", "", "the first stage of run alone: a dictionary's activations on a corpus",
-          "mechgraph collect --sae.name my-dictionary --corpus.path texts.jsonl --precision bf16 --out runs/first",
+          "mechgraph collect --sae.name my-dictionary --corpus.path texts.jsonl --out runs/first",
           make_command<CollectCommand>};
 }
 

@@ -15,7 +15,8 @@ template <typename Vector, std::size_t Count>
 [[gnu::always_inline]] inline void add_totals(const std::array<Vector, Count>& sums, float* out, Index stride) {
   constexpr Index columns = Count / table_tile;
 #pragma GCC unroll 16
-  for (Index i = 0; i < table_tile * columns; ++i) out[i / columns * stride + i % columns] += total(sums[i]);
+  for (Index i = 0; i < table_tile * columns; ++i)
+    out[i / columns * stride + i % columns] += sum_of_lanes<lanes_of<Vector>>(sums[i]);
 }
 
 template <Index Lanes, bool IsBf16>

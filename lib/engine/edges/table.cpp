@@ -133,7 +133,7 @@ float dot(TableRow a, TableRow b, Index width) {
       b.load(at, y);
       sum += x * y;
     }
-    return total(sum);
+    return sum_of_lanes<lanes>(sum);
   });
 }
 

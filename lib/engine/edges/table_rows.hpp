@@ -70,20 +70,6 @@ class TableRows {
   Index row_bytes_;
 };
 
-/// Adds the upper half to the lower, until one number is left.
-template <typename Vector>
-[[gnu::always_inline]] inline float total(const Vector& values) {
-  if constexpr (lanes_of<Vector> == 4) {
-    return (values[0] + values[2]) + (values[1] + values[3]);
-  } else if constexpr (lanes_of<Vector> == 8) {
-    return total(__builtin_shufflevector(values, values, 0, 1, 2, 3) +
-                 __builtin_shufflevector(values, values, 4, 5, 6, 7));
-  } else {
-    return total(__builtin_shufflevector(values, values, 0, 1, 2, 3, 4, 5, 6, 7) +
-                 __builtin_shufflevector(values, values, 8, 9, 10, 11, 12, 13, 14, 15));
-  }
-}
-
 /// fp32 rows for one thread, aligned for the widest loads.
 class ScratchRows {
  public:

@@ -18,6 +18,12 @@ std::optional<std::string> take_key(std::vector<Assignment>& values, std::string
   return value;
 }
 
+/// A sweep.ini has only the options that were given. One without a precision is from when fp32 was the default.
+void add_sweep_precision(std::vector<Assignment>& values) {
+  if (std::ranges::count(values, "vary.precision", &Assignment::name) == 0)
+    add_old_values(values, std::array{NewerOption{"precision", "fp32"}});
+}
+
 /// Format version 1 recorded no version, and only the first two lines tell its configs from the user's.
 void upgrade_unversioned(const Path& file, Config& config) {
   std::string first;
@@ -36,8 +42,9 @@ void upgrade_unversioned(const Path& file, Config& config) {
   } else if (is_of("measurement") || is_of("explanation")) {
     upgrade_effects_config(config.values);
   } else {
-    if (is_of("sweep")) upgrade_sweep_config(config.values);
-    return;
+    if (!is_of("sweep")) return;
+    upgrade_sweep_config(config.values);
+    return add_sweep_precision(config.values);
   }
   config.is_complete = true;
   config.marks_resolved_values = second.starts_with("# A value marked as resolved");
@@ -47,7 +54,9 @@ void upgrade_unversioned(const Path& file, Config& config) {
 
 Config read_config(const Path& file) {
   Config config{read_ini(file)};
-  config.is_complete = take_key(config.values, config_format_key) == complete_config_format;
+  const std::optional<std::string> format = take_key(config.values, config_format_key);
+  config.is_complete = format == complete_config_format;
+  if (format == "sweep") add_sweep_precision(config.values);
   const std::optional<std::string> version = take_key(config.values, config_version_key);
   if (!version) {
     upgrade_unversioned(file, config);

@@ -49,4 +49,19 @@ void read_checkpoint_array(const SafetensorsFile& checkpoint, const std::string&
   checkpoint.read(name, std::as_writable_bytes(values));
 }
 
+bool has_checkpoint_without_config(const Path& folder) {
+  namespace fs = std::filesystem;
+  const auto entries_of = [](const Path& parent) {
+    std::error_code absent;
+    return std::vector<Path>(fs::directory_iterator(parent, absent), fs::directory_iterator());
+  };
+  const auto has_checkpoint = [&](const Path& own) {
+    return std::ranges::any_of(entries_of(own), [](const Path& file) {
+      return file.filename().string().starts_with("checkpoint-") && file.extension() == ".safetensors";
+    });
+  };
+  return !fs::exists(folder / "config.ini") &&
+         (has_checkpoint(folder) || std::ranges::any_of(entries_of(folder), has_checkpoint));
+}
+
 }  // namespace mechgraph

@@ -27,6 +27,9 @@ void upgrade_sweep_config(std::vector<Assignment>& values) {
 }
 
 bool is_version_1_task(const std::string& fingerprint, std::vector<Assignment> given) {
+  // `read_config` may have added it.
+  const auto is_fp32 = [](const Assignment& option) { return option.name == "precision" && option.value == "fp32"; };
+  if (auto others = given; std::erase_if(others, is_fp32) > 0 && is_version_1_task(fingerprint, others)) return true;
   const auto matches = [&] {
     Hasher hasher;
     for (const Assignment& option : given) {

@@ -157,15 +157,16 @@ TEST_P(Masked, CleaningChangesNoLogit) {
   EXPECT_GT(removed, 0);
 }
 
-TEST_P(Masked, Bf16StaysNearFp32) {
-  const Gates gates = random_gates(graph, 0.9, 0);
-  const Tensor exact = to_tensor(make_model({})->gradient(mixed_prompts, gates, all, Loss::logit_diff).gates, {});
-  for (const Device& device : devices(Precision::bf16)) {
-    const Gradient found = make_model(device)->gradient(mixed_prompts, gates, all, Loss::logit_diff);
-    // Norms of queries, keys and outputs amplify the rounding before them.
-    const double tolerance = name == "tiny-qwen3" ? 0.1 : 0.05;
-    EXPECT_LT(relative_error(to_tensor(found.gates, {}), exact),
-              pretrained.architecture.blocks.front().output_norms ? 0.2 : tolerance);
+TEST_P(Masked, RoundedGradientsStayNearFp32) {
+  // A cut edge can leave a norm with a tiny input, which amplifies the rounding before it. Only int16 bears that.
+  for (const auto& [precision, density, tolerance] :
+       {std::tuple(Precision::bf16, 1.0, 0.1), {Precision::int16, 1.0, 3e-3}, {Precision::int16, 0.9, 1e-2}}) {
+    const Gates gates = random_gates(graph, density, 0);
+    const auto gradient_on = [&](const Device& device) {
+      return to_tensor(make_model(device)->gradient(mixed_prompts, gates, all, Loss::logit_diff).gates, {});
+    };
+    const Tensor exact = gradient_on({});
+    for (const Device& device : devices(precision)) EXPECT_LT(relative_error(gradient_on(device), exact), tolerance);
   }
 }
 
