@@ -35,6 +35,12 @@ double Random::normal() {
   return radius * std::cos(2 * std::numbers::pi * uniform());
 }
 
+Random Random::after_normals(Index count) const {
+  Random later = *this;
+  later.state_ += 2 * static_cast<std::uint64_t>(count) * golden_gamma;
+  return later;
+}
+
 std::vector<Index> Random::permutation(Index count) {
   std::vector<Index> order(count);
   std::iota(order.begin(), order.end(), 0);

@@ -28,6 +28,8 @@ class Random {
   /// Uniform in (0, 1), never at either end.
   double uniform();
   double normal();
+  /// This stream as it is after `count` calls of `normal`.
+  Random after_normals(Index count) const;
 
   template <typename T>
   void shuffle(std::vector<T>& items) {

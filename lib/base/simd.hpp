@@ -27,25 +27,17 @@ struct RegisterOf {
 template <Index Lanes>
 using Floats = RegisterOf<float, Lanes>::Type;
 
-/// Joins a register's halves with `join`, which changes its first argument, until one lane is left.
-template <Index Lanes, typename Join>
-[[gnu::always_inline]] inline float join_lanes(const Floats<Lanes>& all, Join join) {
+/// Adds a register's halves until one lane is left.
+template <Index Lanes>
+[[gnu::always_inline]] inline float sum_of_lanes(const Floats<Lanes>& all) {
   if constexpr (Lanes == 1) {
     return all[0];
   } else {
     std::array<Floats<Lanes / 2>, 2> halves;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     std::memcpy(halves.data(), &all, sizeof all);
-    join(halves[0], halves[1]);
-    return join_lanes<Lanes / 2>(halves[0], join);
+    halves[0] += halves[1];
+    return sum_of_lanes<Lanes / 2>(halves[0]);
   }
-}
-template <Index Lanes>
-[[gnu::always_inline]] inline float sum_of_lanes(const Floats<Lanes>& all) {
-  return join_lanes<Lanes>(all, [](auto& a, const auto& b) { a += b; });
-}
-template <Index Lanes>
-[[gnu::always_inline]] inline float largest_lane(const Floats<Lanes>& all) {
-  return join_lanes<Lanes>(all, [](auto& a, const auto& b) { a = b > a ? b : a; });
 }
 
 template <typename Loop>

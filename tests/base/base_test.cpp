@@ -119,6 +119,12 @@ TEST(Random, IsKeyedAndHasTheRightMoments) {
   EXPECT_NEAR(variance, 1, 0.02);
 }
 
+TEST(Random, SkipsNormalsAsIfItHadDrawnThem) {
+  const Random start(3, "skipping");
+  Random drawing = start;
+  for (Index drawn = 0; drawn < 100; ++drawn) EXPECT_EQ(start.after_normals(drawn).normal(), drawing.normal());
+}
+
 TEST(Simd, ExpMatchesTheLibrarys) {
   for (int i = -8600; i <= 8700; ++i) {
     const float x = 0.01F * i;

@@ -33,7 +33,7 @@ def eap_ig(bench: Bench, prompts: int) -> None:
         name: partial(our_seconds, bench, "eap-ig", precision, prompts)
         for name, precision in (("mechgraph", "int16"), ("our fp32", "fp32"))
     }
-    bench.interleave(dict(contenders), ("EAP-IG", f"{prompts} prompts"))
+    bench.interleave(contenders, ("EAP-IG", f"{prompts} prompts"))
 
 
 def search(bench: Bench) -> None:

@@ -125,11 +125,16 @@ def compare(bench: Bench, peer: Peer, tokens: int, precision: str) -> None:
         summary, memory = bench.run(*command, "--out", out, "--json")
         last.update(summary, memory=memory)
 
+    def as_one_gemm() -> float:
+        """PyTorch's MKL is slow on some of AMD's processors, and oneDNN then shows what the peer leaves unused."""
+        onednn = bench.gemm_gflops("bf16" if precision == "bf16" else "fp32")
+        return float(plan["flop"] / max(onednn, pytorch_gflops(peer.model.dtype)) / 1e9)
+
     mine, *_ = bench.interleave(
         {
             "mechgraph": lambda: timed(ours),
             "transformers and SAELens, once loaded": lambda: timed(lambda: last.update(peer=peer.collect(texts, sae))),
-            "its FLOPs as one GEMM of PyTorch's": lambda: plan["flop"] / pytorch_gflops(peer.model.dtype) / 1e9,
+            "its FLOPs as the fastest GEMM": as_one_gemm,
         },
         (
             "collect" if precision == "auto" else f"collect in {precision}",

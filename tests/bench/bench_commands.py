@@ -93,4 +93,4 @@ def ranks(bench: Bench) -> None:
     ):
         contenders = {"two": partial(seconds_of, bench, command, (*MPIRUN, 2))}
         contenders["one rank"] = partial(seconds_of, bench, command)
-        bench.interleave(dict(contenders), (f"{name} on two ranks", size))
+        bench.interleave(contenders, (f"{name} on two ranks", size))

@@ -55,7 +55,7 @@ def compare(bench: Bench, latents: int, with_saelens: bool) -> None:
     def ours(precision: str) -> float:
         return float(bench.run("bench_train", bench.threads, latents, K, BATCH, STEPS, precision)[0])
 
-    contenders: dict[str, Callable[[], float]] = {
+    contenders = {
         "mechgraph": partial(ours, "int16"),
         "our fp32": partial(ours, "fp32"),
         "sparsify": partial(seconds_of, sparsify_step(latents)),

@@ -5,7 +5,7 @@ import ctypes
 import json
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
@@ -59,7 +59,7 @@ class Bench:
         return float(self.run("bench_gemm", precision, self.threads)[0])
 
     def interleave(
-        self, contenders: dict[str, Callable[[], float]], row: tuple[str, str] | None = None
+        self, contenders: Mapping[str, Callable[[], float]], row: tuple[str, str] | None = None
     ) -> dict[str, float]:
         """Each returns its seconds. They take turns, so that a change in the machine's speed reaches all.
 

@@ -18,30 +18,19 @@ float round_block(const float* values, Index size, Index count, Int16Pair* pairs
         padded;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     if (size < 2 * count) std::fill(std::copy_n(values, size, padded.begin()), padded.begin() + 2 * count, 0.0F);
     const float* const x = size < 2 * count ? padded.data() : values;
-    using Vector = Floats<lanes>;
-    const auto for_each_pair = [=](const auto& work) {
-      for (Index i = 0; i < count; i += lanes) {
-        Vector low;
-        Vector high;
-        std::memcpy(&low, x + i, sizeof low);
-        std::memcpy(&high, x + count + i, sizeof high);
-        work(low, high, i);
-      }
-    };
-    Vector most = Vector{} + least_peak;
-    Vector least{};
-    for_each_pair([&](const Vector& low, const Vector& high, Index /*i*/) {
-      const Vector larger = low > high ? low : high;
-      const Vector smaller = low < high ? low : high;
-      most = larger > most ? larger : most;
-      least = smaller < least ? smaller : least;
-    });
-    const float peak = largest_lane<lanes>(most > -least ? most : -least);
+    // GCC turns a comparison of vector types into scalar code for AVX-512, so this is a plain loop.
+    float peak = least_peak;
+#pragma omp simd reduction(max : peak)
+    for (Index i = 0; i < 2 * count; ++i) peak = std::abs(x[i]) > peak ? std::abs(x[i]) : peak;
     const float over_peak = 1 / peak;
-    Vector squares{};
-    for_each_pair([&](const Vector& low, const Vector& high, Index /*i*/) {
+    Floats<lanes> squares{};
+    for (Index i = 0; i < count; i += lanes) {
+      Floats<lanes> low;
+      Floats<lanes> high;
+      std::memcpy(&low, x + i, sizeof low);
+      std::memcpy(&high, x + count + i, sizeof high);
       squares += (low * over_peak) * (low * over_peak) + (high * over_peak) * (high * over_peak);
-    });
+    }
     const float step = int16_step(peak, sum_of_lanes<lanes>(squares));
     const float factor = 1 / step;
 #pragma omp simd

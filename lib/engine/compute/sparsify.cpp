@@ -1,6 +1,7 @@
 #include "engine/compute/sparsify.hpp"
 
 #include <array>
+#include <bit>
 
 #include "base/simd.hpp"
 
@@ -19,6 +20,33 @@ constexpr Index stretch = 64;
     halves[half] = bits;
   }
   return halves[0] | std::uint64_t{halves[1]} << 32;
+}
+
+/// Of two activations with positive values, the stronger has the larger key, and on a tie the lower id.
+[[gnu::always_inline]] inline std::int64_t key_of(const Activation& activation) {
+  return std::bit_cast<std::int64_t>(activation) ^ 0xFFFF'FFFF;
+}
+
+/// A key that exactly `k` of the candidates reach. Bisection counts in vectors, and so is several times as fast as
+/// std::nth_element, whose branches cannot be predicted.
+std::int64_t key_reached_by(Index k, std::span<const Activation> candidates) {
+  return vectorized([=](auto /*lanes*/) {
+    std::int64_t low = key_of(candidates.front());
+    std::int64_t high = low;
+    for (const Activation& candidate : candidates) {
+      low = std::min(low, key_of(candidate));
+      high = std::max(high, key_of(candidate));
+    }
+    for (Index above_low = std::ssize(candidates); above_low > k;) {
+      const std::int64_t middle = low + (high - low + 1) / 2;
+      Index above = 0;
+      for (const Activation& candidate : candidates) above += key_of(candidate) >= middle ? 1 : 0;
+      high = above < k ? middle - 1 : high;
+      low = above < k ? low : middle;
+      above_low = above < k ? above_low : above;
+    }
+    return low;
+  });
 }
 
 }  // namespace
@@ -51,12 +79,14 @@ void TokenSparsifier::add(std::span<const Activation> candidates) {
 
 void TokenSparsifier::keep_top_k() {
   if (!top_k_ || std::ssize(candidates_) < *top_k_) return;
-  const auto last = candidates_.begin() + *top_k_ - 1;
-  std::ranges::nth_element(candidates_, last, [](const Activation& a, const Activation& b) {
-    return a.value != b.value ? a.value > b.value : a.feature < b.feature;
-  });
-  threshold_ = last->value;
+  const std::int64_t least = key_reached_by(*top_k_, candidates_);
+  auto kept = candidates_.begin();
+  for (const Activation candidate : candidates_) {
+    *kept = candidate;
+    kept += key_of(candidate) >= least ? 1 : 0;
+  }
   candidates_.resize(*top_k_);
+  threshold_ = std::ranges::min(candidates_, {}, &Activation::value).value;
 }
 
 void TokenSparsifier::finish(SparseCodes& codes) {

@@ -1,6 +1,7 @@
 #include "engine/compute/tensors.hpp"
 
 #include <ATen/DeviceAccelerator.h>
+#include <ATen/Parallel.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/tensor.h>
@@ -67,7 +68,11 @@ Tensor add_to_rows(Tensor sums, const Tensor& rows, const Tensor& terms) {
 
 Tensor normal_tensor(const Shape& shape, Random random) {
   Tensor tensor = at::empty(shape, at::kFloat);
-  for (float& value : elements<float>(tensor)) value = static_cast<float>(random.normal());
+  const std::span<float> values = elements<float>(tensor);
+  at::parallel_for(0, std::ssize(values), 1 << 14, [&](Index begin, Index end) {
+    Random own = random.after_normals(begin);
+    for (Index i = begin; i < end; ++i) values[i] = static_cast<float>(own.normal());
+  });
   return tensor;
 }
 

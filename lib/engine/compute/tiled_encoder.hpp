@@ -5,6 +5,7 @@
 
 #include "engine/compute/int16_matrix.hpp"
 #include "engine/compute/screened_encoder.hpp"
+#include "engine/compute/sparsify.hpp"
 
 namespace mechgraph {
 
@@ -19,12 +20,21 @@ class TiledEncoder {
   SparseCodes encode(const Tensor& inputs) const;
 
  private:
-  SparseCodes encode_densely(const Tensor& inputs) const;
+  /// A thread's tokens, while the tiles go by.
+  struct TokenBlock {
+    Tensor operand;
+    std::optional<Int16Rows> rounded;
+    std::vector<TokenSparsifier> sparsifiers;
+  };
+
+  /// `rounded` is null, or has just those features.
+  void add_features(Range features, const Int16Matrix* rounded, TokenBlock& block) const;
 
   std::optional<Index> top_k_;
   Device device_;
   Tensor bias_;
-  /// Exactly one of these three members is set.
+  /// Exactly one of these four members is set. `weight_` is for one batch in int16, which rounds it a part at a time.
+  Tensor weight_;
   std::optional<ScreenedEncoder> screened_;
   std::optional<Int16Matrix> rounded_;
   std::vector<Product> tiles_;

@@ -62,7 +62,7 @@ TopKLearner::TopKLearner(const LearnerShape& shape, const Tensor& mean, Index se
   }
   const DictionaryWeights start = weights();
   const auto random_rows = [&](Index width, std::string_view name) {
-    return rows_in(normal_tensor({own_.latents.end, width}, Random(seed, name)), own_.latents);
+    return normal_tensor({own_.latents.size(), width}, Random(seed, name).after_normals(own_.latents.begin * width));
   };
   start.decoder.copy_(random_rows(shape.output_width(), "decoder"));
   start.decoder.div_(at::linalg_vector_norm(start.decoder, 2, 1, /*keepdim=*/true));
@@ -142,14 +142,15 @@ CodeMatrix TopKLearner::encode(const Tensor& inputs, const Tensor& bias, std::op
 CodeMatrix TopKLearner::encode_by_token(const Tensor& inputs) const {
   CodeMatrix candidates = encode(inputs, weights().encoder_bias, shape_.k);
   if (team_.size == 1) return candidates;
-  // Each rank's candidates of a token lie in k slots, by rising id. So a stable sort lets the lower id win a tie.
+  // Each rank's candidates of a token lie in k slots, by rising id. So the lower id wins a tie here too.
   const Tensor tokens = at::repeat_interleave(candidates.offsets.diff());
   const Tensor slots = at::arange(tokens.size(0), tokens.options()).sub_(candidates.offsets.index_select(0, tokens));
   const Tensor mine = inputs.new_zeros({1, inputs.size(0), shape_.k});
   mine.view({-1}).index_copy_(0, tokens.mul(shape_.k).add_(slots), candidates.values);
   const Tensor all = join_over_team(team_, mine, device_).transpose(0, 1).flatten(1);
-  const Tensor winners = all.argsort(/*stable=*/true, 1, /*descending=*/true).narrow(1, 0, shape_.k);
-  const Tensor has_won = at::zeros_like(all, at::kBool).scatter_(1, winners, true).flatten();
+  const CodeMatrix winners = device_.ops()->sparsify(all.contiguous(), {shape_.k});
+  const Tensor places = at::repeat_interleave(winners.offsets.diff()).mul_(all.size(1)).add_(winners.features);
+  const Tensor has_won = at::zeros_like(all, at::kBool).flatten().index_fill_(0, places, true);
   return candidates.only(has_won.index_select(0, tokens.mul(all.size(1)).add_(slots).add_(team_.rank * shape_.k)));
 }
 
