@@ -88,6 +88,12 @@ Precision fastest_for(bool has_gpu, const std::vector<UsedModel>& models) {
   return !models.empty() && std::ranges::all_of(models, is_in_bf16) ? Precision::bf16 : Precision::tf32;
 }
 
+/// In the median. It is a few times what the models of docs/measurements.md have.
+double tolerated_error(Precision precision) {
+  if (precision == Precision::bf16) return 3e-2;
+  return precision == Precision::tf32 ? 3e-3 : 1e-3;
+}
+
 /// Whether the model's stream stays near that of fp32, on the start of the health check's passage.
 bool bears(const UsedModel& used, const Device& device) try {
   const Architecture& model = used.model.architecture;
@@ -98,8 +104,7 @@ bool bears(const UsedModel& used, const Device& device) try {
   Ragged<TokenId> sequences;
   sequences.push_back(start);
   const RoundingError error = rounding_error(*used.model.checkpoint(), used.blocks, sequences, device);
-  // A few times what the models of docs/measurements.md have.
-  const double bar = device.precision == Precision::bf16 ? 3e-2 : device.precision == Precision::tf32 ? 3e-3 : 1e-3;
+  const double bar = tolerated_error(device.precision);
   if (error.median <= bar && error.worst <= 10 * bar) return true;
   note(fmt::format(
       "precision: in {} the stream of {} is off by {:.2g} in the median and {:.2g} at worst, so this job takes fp32",
@@ -115,8 +120,10 @@ bool bears(const UsedModel& used, const Device& device) try {
 void choose_precision(Command& command, const Job& job) {
   const PrecisionChoice choice(command);
   if (!choice.is_open()) return;
-  std::string name = job.comm.from_root([&] { return choice.of_folder(); });
-  if (!name.empty()) return choice.take(name);
+  if (const std::string name = job.comm.from_root([&] { return choice.of_folder(); }); !name.empty()) {
+    choice.take(name);
+    return;
+  }
   ComputeSettings settings = choice.compute();
   settings.precision = Precision::fp32;
   job.use_threads(settings);
@@ -139,7 +146,10 @@ void choose_precision(Command& command, const Job& job) {
 void assume_precision(Command& command, const Hardware& hardware) {
   const PrecisionChoice choice(command);
   if (!choice.is_open()) return;
-  if (const std::string name = choice.of_folder(); !name.empty()) return choice.take(name);
+  if (const std::string name = choice.of_folder(); !name.empty()) {
+    choice.take(name);
+    return;
+  }
   const bool has_gpu = hardware.machine(choice.compute()).has_gpu();
   choice.take(precision_name(fastest_for(has_gpu, has_gpu ? choice.models() : std::vector<UsedModel>())));
 }

@@ -38,9 +38,8 @@ Index simd_lanes() {
 }
 
 bool simd_has_vnni() {
-  static const bool has = simd_lanes() == max_lanes
-                              ? __builtin_cpu_supports("avx512vnni") != 0
-                              : lanes_allowed() == max_lanes && simd_lanes() == 8 && has_avx_vnni();
+  static const bool has = (simd_lanes() == max_lanes && __builtin_cpu_supports("avx512vnni")) ||
+                          (simd_lanes() == 8 && lanes_allowed() == max_lanes && has_avx_vnni());
   return has;
 }
 

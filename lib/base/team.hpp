@@ -16,7 +16,9 @@ struct Team {
   std::function<Index(Index)> count = [](Index mine) { return mine; };
   std::function<void(std::span<float>)> broadcast = [](std::span<float> /*values*/) {};
   /// The ranks' arrays, joined in their order.
-  std::function<std::vector<float>(std::vector<float>)> join = [](std::vector<float> mine) { return mine; };
+  std::function<std::vector<float>(const std::vector<float>&)> join = [](const std::vector<float>& mine) {
+    return mine;
+  };
   std::function<void(const std::function<void()>&)> on_root = [](const std::function<void()>& work) { work(); };
 };
 

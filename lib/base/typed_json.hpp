@@ -19,6 +19,11 @@ template <typename T>
 struct Nullable : std::optional<T> {
   using std::optional<T>::optional;
   Nullable(std::optional<T> other) : std::optional<T>(std::move(other)) {}
+
+  /// For two of these, the comparisons of std::optional are ambiguous.
+  bool operator==(const std::same_as<Nullable> auto& other) const {
+    return static_cast<const std::optional<T>&>(*this) == static_cast<const std::optional<T>&>(other);
+  }
 };
 
 template <std::same_as<Json> Tree, typename T>

@@ -179,14 +179,14 @@ TEST_F(Attribute, TranscodersThatDoNotFitComeInTurn) {
       "--train.latents 8000 --train.k 4 --train.batch 128 --train.passes 1 --train.learning-rate 0.01 "
       "--train.loss-tokens 0 --threads 1 --sae.hook 'blocks.{0..1}.mlp.hook_in' --sae.output-hook hook_mlp_out --out "
       "wide");
-  const std::string start = "attribute 12+7=19 --sae.name wide --sae.check false --threads 1 --intervene 0:5=2 ";
+  const std::string start = "attribute 12+7=19 --sae.name wide --sae.check false --threads 1 --intervene 0:5@2=2 ";
   const Json held = result_of(start + "--out held")["graph"];
   const Ending in_turn = run(start + "--memory 3MB --json --out turns");
   ASSERT_THAT(in_turn.err, HasSubstr("encoders come in turn"));
   const Json graph = Json::parse(in_turn.out)["graph"];
   for (const char* score : {"replacement", "completeness"}) EXPECT_EQ(graph.at(score), held.at(score));
-  EXPECT_NEAR(graph["interventions"][0]["true"][0], held["interventions"][0]["true"][0], 1e-5);
-  EXPECT_NEAR(graph["groups"][0]["ablated"]["true"][0], held["groups"][0]["ablated"]["true"][0], 1e-5);
+  for (const auto& change : {"/interventions/0/true/0"_json_pointer, "/groups/0/ablated/true/0"_json_pointer})
+    EXPECT_NEAR(graph.at(change), held.at(change), 1e-5);
   EXPECT_THAT(error_of(start + "--memory 2MB --out none"), HasSubstr("no room for the encoder of one transcoder"));
 }
 

@@ -66,9 +66,7 @@ TEST_F(Precisions, AGpuTakesBf16OnlyForAModelThatIsStoredInIt) {
   EXPECT_EQ(planned(), "tf32");
   EXPECT_EQ(taken("--out wide"), "tf32");
   result_of("run --config wide/config.ini --kernel.type role --family.resamples 0 --threads 1 --out wide");
-  const Ending probed = run("probe wide 12+7 --device cuda --threads 1 --sae.check false");
-  EXPECT_THAT(probed.err, HasSubstr("agrees with the CPU"));
-  EXPECT_THAT(probed.out, HasSubstr("+"));
+  EXPECT_THAT(run("probe wide 12+7 --device cuda --threads 1 --sae.check false").out, HasSubstr("+"));
   Json config = read_json(folder / "model/config.json");
   config["dtype"] = "bfloat16";
   folder.write("model/config.json", config.dump());

@@ -37,8 +37,8 @@ Tensor through_cache(Transformer& model, const Ragged<TokenId>& sequences,
 
 Tensor whole_pass(const Checkpoint& checkpoint, const Ragged<TokenId>& sequences, const PlainModel::Visit& visit) {
   const PlainModel plain(checkpoint);
-  std::vector<Tensor> streams;
-  for (Index row = 0; row < sequences.rows(); ++row) streams.push_back(plain.run(sequences[row], visit).detach());
+  std::vector<Tensor> streams(sequences.rows());
+  for (Index row = 0; row < sequences.rows(); ++row) streams[row] = plain.run(sequences[row], visit).detach();
   return at::cat(streams);
 }
 

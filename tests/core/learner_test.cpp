@@ -82,9 +82,9 @@ Index on_team(int size, const std::function<void(const Team&)>& work) {
   std::vector<std::future<void>> ranks;
   for (int rank = 0; rank < size; ++rank) {
     Team team{rank, size};
-    team.join = [&, rank](std::vector<float> mine) {
+    team.join = [&, rank](const std::vector<float>& mine) {
       if (rank == 0) sent += std::ssize(mine);
-      posted[rank] = std::move(mine);
+      posted[rank] = mine;
       meeting.arrive_and_wait();
       std::vector<float> all;
       for (const std::vector<float>& each : posted) all.insert(all.end(), each.begin(), each.end());
@@ -116,27 +116,33 @@ void take_steps(TopKLearner& learner, const LearnerShape& shape, const Team& tea
   }
 }
 
+/// That many ranks go on from the state `before`, unless they take the first step.
+std::vector<Tensor> state_after(Range steps, int ranks, const LearnerShape& shape, const Tensor& mean,
+                                const Device& device, const std::vector<Tensor>& before) {
+  std::vector<Tensor> state(TopKLearner::state_arrays);
+  on_team(ranks, [&](const Team& team) {
+    TopKLearner learner(shape, mean, 0, device, team);
+    for (Index i = 0; steps.begin > 0 && i < TopKLearner::state_arrays; ++i)
+      learner.restore(i, [&](const Tensor& array) { array.copy_(before[i]); });
+    take_steps(learner, shape, team, device, steps);
+    for (Index i = 0; i < TopKLearner::state_arrays; ++i) {
+      const Tensor whole = learner.state(i);
+      if (team.rank == 0) state[i] = whole;
+    }
+  });
+  return state;
+}
+
 TEST(TopKLearner, RanksLearnWhatOneRankDoesAndGoOnFromEachOthersState) {
   for (const LearnerShape& shape : {LearnerShape{12, 31, 14}, {12, 200, 3}, {12, 31, 4, 9, true}}) {
     for (const Device& device : devices()) {
       const Tensor mean = at::zeros({shape.output_width()}, torch_device(device));
       TopKLearner alone(shape, mean, 0, device);
       take_steps(alone, shape, {}, device, {0, 6});
-      std::vector<Tensor> state(TopKLearner::state_arrays);
+      std::vector<Tensor> state;
       // A transcoder's first step draws its candidates by rank, so all begin with one step alone.
-      for (const auto& [size, steps] : {std::pair{1, Range{0, 1}}, {3, {1, 4}}, {2, {4, 6}}}) {
-        const std::vector<Tensor> before = state;
-        on_team(size, [&, steps = steps](const Team& team) {
-          TopKLearner learner(shape, mean, 0, device, team);
-          for (Index i = 0; steps.begin > 0 && i < TopKLearner::state_arrays; ++i)
-            learner.restore(i, [&](const Tensor& array) { array.copy_(before[i]); });
-          take_steps(learner, shape, team, device, steps);
-          for (Index i = 0; i < TopKLearner::state_arrays; ++i) {
-            const Tensor whole = learner.state(i);
-            if (team.rank == 0) state[i] = whole;
-          }
-        });
-      }
+      for (const auto& [size, steps] : {std::pair{1, Range{0, 1}}, {3, {1, 4}}, {2, {4, 6}}})
+        state = state_after(steps, size, shape, mean, device, state);
       for (Index i = 0; i < TopKLearner::state_arrays; ++i)
         EXPECT_LT(relative_error(state[i], alone.state(i)), 1e-4) << shape.d_sae << " " << i;
     }

@@ -37,6 +37,7 @@ class InTurn : public testing::Test {
 
   std::vector<PassMember> members_of(const Architecture& model, const Device& device) const {
     std::vector<PassMember> members;
+    members.reserve(all.size());
     for (const Index member : all)
       members.push_back(PassMember::encoding(recipes[member], "a dictionary", config_of(model, member), device));
     return members;
@@ -91,7 +92,9 @@ class InTurn : public testing::Test {
 
 TEST_F(InTurn, CodesOfEveryFamilyHaveTheSameBits) {
   for (const Architecture& model : all_architectures()) {
-    const Ragged<TokenId> first = random_sequences(model, {250, 3}), none, last = random_sequences(model, {70});
+    const Ragged<TokenId> first = random_sequences(model, {250, 3});
+    const Ragged<TokenId> none;
+    const Ragged<TokenId> last = random_sequences(model, {70});
     const Texts texts{&first, &none, &last};
     for (const Device& whole : devices()) {
       const Device device = with_small_batches(whole);
@@ -112,7 +115,8 @@ TEST_F(InTurn, CodesOfEveryFamilyHaveTheSameBits) {
 
 TEST_F(InTurn, SplicedLossesHaveTheSameBits) {
   const Architecture model = all_architectures().front();
-  const Ragged<TokenId> first = random_sequences(model, {250, 3}), last = random_sequences(model, {70});
+  const Ragged<TokenId> first = random_sequences(model, {250, 3});
+  const Ragged<TokenId> last = random_sequences(model, {70});
   for (const Device& whole : devices()) {
     const Device device = with_small_batches(whole);
     const std::vector<Splicer::Result> expected = spliced(model, {device}, {&first, &last});

@@ -72,7 +72,9 @@ std::string TranscoderSet::fingerprint() const {
 }
 
 TranscoderPlan TranscoderSet::plan(const Device& device, const Budget& host, Index prompt_bytes) const {
-  Index others = 0, encoders = 0, largest = 0;
+  Index others = 0;
+  Index encoders = 0;
+  Index largest = 0;
   for (const ChosenDictionaries::Member& member : chosen_.members()) {
     const DictionaryConfig& config = member.dictionary.config;
     others += Transcoder::weight_bytes(config, !member.dictionary.weights.skip.empty(), device);

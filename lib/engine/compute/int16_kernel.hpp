@@ -16,6 +16,7 @@ using Int16Pairs = RegisterOf<std::int32_t, Lanes>::Type;
 // Each of these adds, lane by lane, the products of the pair `x` with the pairs of `a` and of `b`. They are assembly
 // since the order matters: with both multiplications before both additions, AMD's Zen 3 is a sixth faster than in the
 // order that the compiler picks.
+// NOLINTBEGIN(misc-const-correctness): the assembly changes its operands
 
 inline void add_pair_products(Int16Pairs<4>& sum_a, Int16Pairs<4>& sum_b, const Int16Pairs<4>& a,
                               const Int16Pairs<4>& b, std::int32_t x, std::false_type /*has_vnni*/) {
@@ -57,6 +58,8 @@ template <bool HasVnni>
         : "v"(a), "v"(b));
   }
 }
+
+// NOLINTEND(misc-const-correctness)
 
 /// One tile of an `Int16Rows`, and one panel of an `Int16Matrix`.
 struct Int16Operands {

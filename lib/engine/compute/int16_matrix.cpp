@@ -19,21 +19,29 @@ struct MatrixPart {
   Index rows, columns, row_stride, column_stride;
 };
 
+template <Index Width>
+using PanelBlock = std::array<std::array<float, Width>, 2 * Int16Blocks::most_pairs>;
+
+/// Zeros fill what the part lacks of `rows` rows.
+template <Index Width>
+[[gnu::always_inline]] inline void copy_part(MatrixPart part, Index rows, PanelBlock<Width>& block) {
+  if (part.columns < Width || part.rows < rows) std::memset(block.data(), 0, rows * sizeof block[0]);
+  for (Index row = 0; row < part.rows; ++row) {
+    const float* const from = part.values + row * part.row_stride;
+    if (part.column_stride == 1 && part.columns == Width) {
+      __builtin_prefetch(from + 2 * Width);
+      std::memcpy(block[row].data(), from, sizeof block[row]);
+    } else {
+      for (Index i = 0; i < part.columns; ++i) block[row][i] = from[i * part.column_stride];
+    }
+  }
+}
+
 void round_panel_block(MatrixPart part, Index pairs, Int16Pair* rounded, float* steps) {
   vectorized([=](auto lanes) {
-    constexpr Index width = 2 * lanes;
-    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)
-    alignas(64) std::array<std::array<float, width>, 2 * Int16Blocks::most_pairs> block;
-    if (part.columns < width || part.rows < 2 * pairs) std::memset(block.data(), 0, 2 * pairs * sizeof block[0]);
-    for (Index row = 0; row < part.rows; ++row) {
-      const float* const from = part.values + row * part.row_stride;
-      if (part.column_stride == 1 && part.columns == width) {
-        __builtin_prefetch(from + 2 * width);
-        std::memcpy(block[row].data(), from, sizeof block[row]);
-      } else {
-        for (Index i = 0; i < part.columns; ++i) block[row][i] = from[i * part.column_stride];
-      }
-    }
+    static constexpr Index width = 2 * decltype(lanes)::value;
+    alignas(64) PanelBlock<width> block;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    copy_part<width>(part, 2 * pairs, block);
     const auto for_each_column = [](const auto& work) {
 #pragma omp simd
       for (Index i = 0; i < width; ++i) work(i);

@@ -44,6 +44,7 @@ Tensor in_whole_stretches(const Tensor& matrix, Index rows) {
       const __m256i b = _mm256_loadu_si256(weights + 1);
 #pragma GCC unroll 6
       for (Index token = 0; token < tokens_at_once; ++token) {
+        // NOLINTNEXTLINE(misc-const-correctness): the assembly changes it
         __m256i four = _mm256_set1_epi32(x[token * stretch_steps + step]);
         __m256i product;
         // In this order, for the reason that int16_kernel.hpp gives.

@@ -12,6 +12,16 @@ struct TurnWeights {
   std::optional<Embedding> embedding;
   std::optional<Block> block;
   std::vector<std::shared_ptr<const void>> of_taps;
+
+  /// Takes each pass one step further, and drops those that are done.
+  void advance(std::vector<std::unique_ptr<ForwardPass>>& passes) const {
+    for (std::unique_ptr<ForwardPass>& pass : passes) {
+      if (embedding) pass->embed(*embedding);
+      if (block) pass->run(*block);
+      if (pass->is_done()) pass.reset();
+    }
+    std::erase(passes, nullptr);
+  }
 };
 
 }  // namespace
@@ -85,12 +95,7 @@ void PassModel::forward_in_turn(std::span<const TappedBatch> batches, const Brin
   for (Index turn = 0; turn <= last_turn; ++turn) {
     const TurnWeights weights = next.valid() ? next.get() : read(turn);
     if (plan_.turns.value().reads_ahead && turn < last_turn) next = std::async(std::launch::async, read, turn + 1);
-    for (std::unique_ptr<ForwardPass>& pass : passes) {
-      if (weights.embedding) pass->embed(*weights.embedding);
-      if (weights.block) pass->run(*weights.block);
-      if (pass->is_done()) pass.reset();
-    }
-    std::erase(passes, nullptr);
+    weights.advance(passes);
     // The reading of the next weights needs the room of these buffers.
     workspace = Workspace(device());
   }

@@ -121,7 +121,7 @@ Ragged<Index> plan_passes(const Architecture& model, const std::vector<PassMembe
   }
   // Batches of a quarter of the size cost less time than another pass.
   if (!each_fits_in_memory) least_batch = std::min(least_batch, device.traits().batch_tokens / 4);
-  const Ragged<Index> either_way = deal_members(members, [&](const std::vector<PassMember>& together) {
+  Ragged<Index> either_way = deal_members(members, [&](const std::vector<PassMember>& together) {
     try {
       const PassPlan plan = plan_pass(model, together, device, kind);
       return !plan.turns || batch_of(plan) >= least_batch;

@@ -119,13 +119,16 @@ Tensor TopKLearner::state(Index array) const {
 
 void TopKLearner::restore(Index array, const std::function<void(const Tensor&)>& read) {
   const Tensor own = own_state().at(array);
-  const Tensor all = at::empty({own.is_same(silences_) ? shape_.d_sae : own.dim() == 0 ? 1 : shape_.parameters()});
-  read(all);
+  const auto all_of = [&](Index size) {
+    Tensor all = at::empty({size});
+    read(all);
+    return all;
+  };
   if (own.is_same(silences_) || own.dim() == 0) {
-    own.copy_(own.dim() == 0 ? all[0] : rows_in(all, own_.latents));
+    own.copy_(own.dim() == 0 ? all_of(1)[0] : rows_in(all_of(shape_.d_sae), own_.latents));
     return;
   }
-  const DictionaryWeights from = unpack(all, whole());
+  const DictionaryWeights from = unpack(all_of(shape_.parameters()), whole());
   const DictionaryWeights to = unpack(own, own_);
   to.encoder.t().copy_(rows_in(from.encoder.t(), own_.latents));
   to.decoder.copy_(rows_in(from.decoder, own_.latents));

@@ -160,6 +160,22 @@ void combine(float a, TableRow x, float b, TableRow y, Index width) {
   });
 }
 
+/// `values` has that row of the sums of each tile that does not repeat the previous one.
+template <typename Finish>
+void finish_row(const Mixing& mixing, Index row, const ScratchRows& values, std::optional<TableRow> base, Index width,
+                const Finish& finish) {
+  Index first = -table_tile;
+  for (const Tile& tile : mixing.tiles) {
+    if (row >= tile.rows) continue;
+    if (!tile.repeats_previous) first += table_tile;
+    for (Index i = 0; i < std::ssize(tile.sums); ++i) {
+      const TableRow sum = TableRow::of(values[first + i]);
+      if (!tile.repeats_previous && base) combine(1, *base, 1, sum, width);
+      if (row < tile.sums[i].rows) finish(tile.sums[i].entry, row, sum);
+    }
+  }
+}
+
 /// Computes each row of each sum in fp32, adds that row of `base` if it is defined, and hands it to
 /// finish(entry, row, values), which must not change it.
 template <typename Finish>
@@ -187,16 +203,7 @@ void for_each_sum(const Tensor& table, std::span<const Index> table_rows, const 
           work.tiles.emplace_back(&tile, values[table_tile * std::ssize(work.tiles)]);
       }
       from(0, 0).is_bf16 ? sum_row<true>(work) : sum_row<false>(work);
-      Index first = -table_tile;
-      for (const Tile& tile : mixing.tiles) {
-        if (row >= tile.rows) continue;
-        if (!tile.repeats_previous) first += table_tile;
-        for (Index i = 0; i < std::ssize(tile.sums); ++i) {
-          const TableRow sum = TableRow::of(values[first + i]);
-          if (!tile.repeats_previous && base.defined()) combine(1, bases(0, row), 1, sum, width);
-          if (row < tile.sums[i].rows) finish(tile.sums[i].entry, row, sum);
-        }
-      }
+      finish_row(mixing, row, values, base.defined() ? std::optional(bases(0, row)) : std::nullopt, width, finish);
     }
   }
 }

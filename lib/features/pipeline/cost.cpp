@@ -28,7 +28,9 @@ struct FrequentFeatures {
   FrequentFeatures(const ActivationSize& size, const GraphSettings& settings) {
     const double spread = std::clamp(0.8 + 0.38 * std::log(size.d_sae / 2048.0), 0.8, 2.0);
     const double median = size.nonzeros() / size.d_sae * std::exp(-spread * spread / 2);
-    double all = 0, frequent = 0, kept = 0;
+    double all = 0;
+    double frequent = 0;
+    double kept = 0;
     for (int step = -500; step <= 500; ++step) {
       const double deviations = step / 100.0;
       const double density = std::exp(-deviations * deviations / 2);

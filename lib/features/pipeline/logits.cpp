@@ -37,7 +37,8 @@ class SlicedExtremes {
   }
   /// The strongest effects over all slices of the vocabulary.
   TokenEffects joined() const {
-    std::vector<Tensor> values, tokens;
+    std::vector<Tensor> values;
+    std::vector<Tensor> tokens;
     for (const Slice& slice : slices_) {
       values.push_back(at::cat(slice.values));
       tokens.push_back(at::cat(slice.tokens));
@@ -50,7 +51,8 @@ class SlicedExtremes {
  private:
   /// Batch by batch.
   struct Slice {
-    std::vector<Tensor> values, tokens;
+    std::vector<Tensor> values;
+    std::vector<Tensor> tokens;
   };
 
   Index count_;

@@ -55,8 +55,8 @@ PassMember training_member(const Trainee& trainee, const TrainingSize& size, con
     bad_input("--train.latents is {}, and each of the {} ranks needs one", settings.latents, size.ranks);
   // Each of a rank's parameters has its gradient and Adam's two moments. With several ranks, the whole dictionary is
   // put together beside those at the end, and on the root's host the whole state for each checkpoint.
-  const Index whole_copies = size.ranks == 1 ? 0 : device.traits().is_accelerator ? 1 : 3;
-  const Index floats = 4 * ceil_div(shape.parameters(), size.ranks) + whole_copies * shape.parameters();
+  const Index whole = (device.traits().is_accelerator ? 1 : 3) * shape.parameters();
+  const Index floats = 4 * ceil_div(shape.parameters(), size.ranks) + (size.ranks == 1 ? 0 : whole);
   return {
       trainee.recipe,
       fmt::format("the training at {}, with its --train.latents and --train.buffer-tokens", trainee.recipe.hook.name()),

@@ -11,7 +11,8 @@ double usual_tflops(const Device& device, int threads) {
   const Precision precision = device.precision;
   if (!device.traits().is_accelerator)
     return threads * (precision == Precision::bf16 || precision == Precision::int16 ? 0.13 : 0.08);
-  return precision == Precision::bf16 ? 160 : precision == Precision::fp32 ? 10 : 80;
+  if (precision == Precision::fp32) return 10;
+  return precision == Precision::bf16 ? 160 : 80;
 }
 
 }  // namespace

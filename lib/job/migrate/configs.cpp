@@ -44,7 +44,8 @@ void upgrade_unversioned(const Path& file, Config& config) {
   } else {
     if (!is_of("sweep")) return;
     upgrade_sweep_config(config.values);
-    return add_sweep_precision(config.values);
+    add_sweep_precision(config.values);
+    return;
   }
   config.is_complete = true;
   config.marks_resolved_values = second.starts_with("# A value marked as resolved");

@@ -105,7 +105,10 @@ void Corpus::read_files(const Communicator& comm, const CorpusSettings& settings
   });
   if (bytes_in_last_shard_ > 0) shards_.end_row();
   fingerprint_ = hasher.finish();
+  name_sources(comm, settings, census);
+}
 
+void Corpus::name_sources(const Communicator& comm, const CorpusSettings& settings, SourceCensus& census) {
   // A label that the start of the corpus lacks may still come.
   if (shards_.rows() > 0 && !is_skimmed()) comm.agree([&] { census.check(); });
   comm.on_root([&] { census.warn_of_letter_case(files_, tokenize_.options()); });

@@ -7,6 +7,7 @@
 namespace mechgraph {
 
 class Hasher;
+class SourceCensus;
 
 /// Where a document of the corpus came from.
 struct DocumentSource {
@@ -62,6 +63,7 @@ class Corpus {
 
  private:
   void read_files(const Communicator& comm, const CorpusSettings& settings, const CorpusModel& model);
+  void name_sources(const Communicator& comm, const CorpusSettings& settings, SourceCensus& census);
   void add_document(const DocumentRecord& document, Index number, Hasher& hasher);
   /// The visitor also gets the document's number, and its first label.
   void visit_shard(Index shard,

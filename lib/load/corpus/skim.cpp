@@ -12,7 +12,8 @@ constexpr Index most_text = Index{1} << 24;
 /// For each byte of a file that has not been looked into.
 double usual_text(const Path& file) {
   const std::string format = format_extension(file);
-  return format == ".parquet" ? 1.7 : format == lower_case(file.extension().string()) ? 1 : 2.8;
+  if (format == ".parquet") return 1.7;
+  return format == lower_case(file.extension().string()) ? 1 : 2.8;
 }
 
 }  // namespace

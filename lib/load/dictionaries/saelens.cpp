@@ -59,7 +59,10 @@ void read_input_scale(DictionaryFolder& folder, Version version, StoredWeights& 
     }
   } else if (const auto store = is_stale ? folder.find({"activations_store_state.safetensors"}) : std::nullopt) {
     // A dry run has no use for the factor.
-    if (!std::filesystem::exists(*store)) return take(1, *store);
+    if (!std::filesystem::exists(*store)) {
+      take(1, *store);
+      return;
+    }
     const TensorFile state(*store);
     const std::string name = "estimated_norm_scaling_factor";
     if (state.has(name)) {

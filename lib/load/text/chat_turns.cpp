@@ -138,7 +138,8 @@ void arrange_for_harmony(ChatMessages& messages, std::string_view suffix, std::s
       if ((message.content + '\n' + thinking.value_or("")).find(tag) != std::string::npos)
         refuse_chat(where, "an answer's reasoning in its field `thinking`, without <|channel|>");
     }
-    if (thinking && &message == &messages.back()) turns.push_back({"assistant<|channel|>analysis", *thinking});
+    if (thinking && &message == &messages.back())
+      turns.push_back({"assistant<|channel|>analysis", thinking.value_or("")});
     turns.push_back(message);
   }
   messages = std::move(turns);

@@ -220,8 +220,10 @@ TEST_P(Masked, RecomputingOnlyWhatChangedGivesTheSameBits) {
     const std::unique_ptr<MaskedModel> fresh = make_model(device);
     std::vector<Gates> trials{random_gates(graph, 0.4, 0)};
     Random random(0, "walk");
-    while (trials.size() < (device.torch_name.empty() ? 100 : 10))
-      trials.emplace_back(Gates(trials.back()))[random.below(graph.edges())] = random.below(3) == 0 ? 1 : 0;
+    while (trials.size() < (device.torch_name.empty() ? 100 : 10)) {
+      trials.push_back(trials.back());
+      trials.back()[random.below(graph.edges())] = random.below(3) == 0 ? 1 : 0;
+    }
     const std::vector<float> losses = held->hold(mixed_prompts, Loss::kl)(trials);
     for (std::size_t step = 0; step < trials.size(); ++step)
       ASSERT_EQ(losses[step], fresh->hold(mixed_prompts, Loss::kl)({&trials[step], 1}).front()) << step;

@@ -43,25 +43,19 @@ inline std::vector<Tensor> value_biases_of(const BlockWeights& block, const Atte
   return biases;
 }
 
-/// `replacements` is empty for zero ablation. `embedding`, if defined, stands in for that of the tokens.
-inline Pass run(const Checkpoint& checkpoint, const std::vector<TokenId>& tokens, const Tensor& gates,
-                const std::vector<Tensor>& replacements = {}, const Tensor& embedding = {}) {
-  const Architecture& model = checkpoint.architecture();
-  const EdgeGraph graph(shape_of(model));
-  const PlainModel plain(checkpoint);
-  const Index length = std::ssize(tokens);
-  const Tensor positions = at::arange(length);
-  Pass pass{{gates.new_empty({length, model.d_model})}, std::vector<Tensor>(graph.edges())};
-  Embedding(checkpoint, {}).apply(tokens, positions, pass.outputs[0]);
-  if (model.layer_embedding_width() > 0)
-    pass.outputs[0] = at::cat(
-        {pass.outputs[0], plain.embeddings_for_blocks(tokens, pass.outputs[0].to(at::kDouble)).to(at::kFloat)}, 1);
-  if (embedding.defined()) pass.outputs[0] = embedding;
-
+/// A pass while it is computed, a node at a time.
+struct Walk {
+  const Architecture& model;
+  const EdgeGraph& graph;
+  Tensor gates;
+  std::vector<Tensor> replacements;
+  Tensor positions;
+  Pass pass;
   std::vector<BlockWeights> blocks;
-  // Each destination has a stream of its own, which is built as the model builds its one stream.
-  // With `like`, it reads only the sources of that other destination.
-  const auto read = [&](Index destination, std::optional<Index> like = {}) {
+
+  /// Each destination has a stream of its own, which is built as the model builds its one stream.
+  /// With `like`, it reads only the sources of that other destination.
+  Tensor read(Index destination, std::optional<Index> like = {}) {
     const Range edges = graph.edges_into(destination);
     const auto carried = [&](Index source) {
       const Tensor gate = gates[edges.begin + source];
@@ -81,43 +75,50 @@ inline Pass run(const Checkpoint& checkpoint, const std::vector<TokenId>& tokens
         stream = stream.add(carried(graph.mlp_source(layer))).mul(blocks[layer].stream_scale);
     }
     return stream;
-  };
-  for (Index layer = 0; layer < model.layers(); ++layer) {
+  }
+
+  Tensor project(Index layer, Index head, HeadInput input, const Tensor& value_bias) {
     const AttentionSpec& spec = *model.blocks[layer].attention();
-    const BlockWeights block = blocks.emplace_back(checkpoint.block(layer));
-    const Index lender = spec.keys_from.value_or(layer);
-    const std::vector<Tensor> value_biases = value_biases_of(blocks[lender], spec);
+    const Index owner = input == HeadInput::q ? layer : spec.keys_from.value_or(layer);
+    const AttentionWeights& weights = blocks[owner].attention;
+    const Tensor x =
+        normalized(read(graph.head_destination(layer, input, head), graph.head_destination(owner, input, head)),
+                   blocks[owner].mixer_norm, model);
+    const Tensor all = kind_of(x.mm(weights.qkv.weight).add(weights.qkv.bias), input, spec);
+    if (input == HeadInput::v)
+      return normalized(columns_of(all, head, spec).sub(value_bias),
+                        spec.normalizes_values ? unit_gain(spec.d_head) : Affine(), model);
+    const Affine& norm = input == HeadInput::q ? weights.query_norm : weights.key_norm;
+    const Tensor own = spec.qk_norm == AttentionSpec::QkNorm::all_heads
+                           ? columns_of(normalized(all, norm, model), head, spec)
+                           : normalized(columns_of(all, head, spec), norm, model);
+    return Rotary(spec.rotary, positions, {}).rotated(own.unsqueeze(1)).squeeze(1);
+  }
+
+  void add_heads(Index layer) {
+    const AttentionSpec& spec = *model.blocks[layer].attention();
+    const BlockWeights& block = blocks[layer];
+    const Index length = positions.size(0);
+    const std::vector<Tensor> value_biases = value_biases_of(blocks[spec.keys_from.value_or(layer)], spec);
     const Tensor bias_share =
         block.mixer_out.weight.t().mv(at::cat(value_biases)).add(block.mixer_out.bias).div(spec.heads);
     const Tensor distance = positions.unsqueeze(1).sub(positions);
     for (Index head = 0; head < spec.heads; ++head) {
-      const auto project = [&](HeadInput input) {
-        const Index owner = input == HeadInput::q ? layer : lender;
-        const AttentionWeights& weights = blocks[owner].attention;
-        const Tensor x =
-            normalized(read(graph.head_destination(layer, input, head), graph.head_destination(owner, input, head)),
-                       blocks[owner].mixer_norm, model);
-        const Tensor all = kind_of(x.mm(weights.qkv.weight).add(weights.qkv.bias), input, spec);
-        if (input == HeadInput::v)
-          return normalized(columns_of(all, head, spec).sub(value_biases[head]),
-                            spec.normalizes_values ? unit_gain(spec.d_head) : Affine(), model);
-        const Affine& norm = input == HeadInput::q ? weights.query_norm : weights.key_norm;
-        const Tensor own = spec.qk_norm == AttentionSpec::QkNorm::all_heads
-                               ? columns_of(normalized(all, norm, model), head, spec)
-                               : normalized(columns_of(all, head, spec), norm, model);
-        return Rotary(spec.rotary, positions, {}).rotated(own.unsqueeze(1)).squeeze(1);
-      };
-      Tensor scores = project(HeadInput::q).mm(project(HeadInput::k).t()).mul(spec.scale);
+      const auto projected = [&](HeadInput input) { return project(layer, head, input, value_biases[head]); };
+      Tensor scores = projected(HeadInput::q).mm(projected(HeadInput::k).t()).mul(spec.scale);
       if (const std::optional<double> cap = spec.cap) scores = scores.div(*cap).tanh().mul(*cap);
       const Tensor sink =
           scores.new_full({length, 1}, spec.has_sinks ? block.attention.sinks[head].item<double>() : -1e30);
       const Tensor seen =
           scores.masked_fill(distance.lt(0).logical_or(distance.ge(spec.window.value_or(length))), -1e30);
       const Tensor weights = pass.patterns.emplace_back(at::cat({seen, sink}, 1).softmax(1).narrow(1, 0, length));
-      pass.outputs.push_back(weights.mm(project(HeadInput::v))
+      pass.outputs.push_back(weights.mm(projected(HeadInput::v))
                                  .mm(block.mixer_out.weight.narrow(0, head * spec.d_head, spec.d_head))
                                  .add(bias_share));
     }
+  }
+
+  void add_mlp(Index layer, const PlainModel& plain) {
     const Tensor stream = read(graph.mlp_destination(layer)).to(at::kDouble);
     Tensor output = plain.feed_forward(layer, stream, [](Hook /*hook*/, const Tensor& x) { return x; });
     if (model.blocks[layer].layer_embedding) {
@@ -126,8 +127,29 @@ inline Pass run(const Checkpoint& checkpoint, const std::vector<TokenId>& tokens
     }
     pass.outputs.push_back(output.to(at::kFloat));
   }
-  pass.logits = plain.logits(plain.final_state(read(graph.logits()).to(at::kDouble))).to(at::kFloat);
-  return pass;
+};
+
+/// `replacements` is empty for zero ablation. `embedding`, if defined, stands in for that of the tokens.
+inline Pass run(const Checkpoint& checkpoint, const std::vector<TokenId>& tokens, const Tensor& gates,
+                const std::vector<Tensor>& replacements = {}, const Tensor& embedding = {}) {
+  const Architecture& model = checkpoint.architecture();
+  const EdgeGraph graph(shape_of(model));
+  const PlainModel plain(checkpoint);
+  const Tensor positions = at::arange(std::ssize(tokens));
+  Tensor input = gates.new_empty({std::ssize(tokens), model.d_model});
+  Embedding(checkpoint, {}).apply(tokens, positions, input);
+  if (model.layer_embedding_width() > 0)
+    input = at::cat({input, plain.embeddings_for_blocks(tokens, input.to(at::kDouble)).to(at::kFloat)}, 1);
+  if (embedding.defined()) input = embedding;
+
+  Walk walk{model, graph, gates, replacements, positions, {{input}, std::vector<Tensor>(graph.edges())}};
+  for (Index layer = 0; layer < model.layers(); ++layer) {
+    walk.blocks.push_back(checkpoint.block(layer));
+    walk.add_heads(layer);
+    walk.add_mlp(layer, plain);
+  }
+  walk.pass.logits = plain.logits(plain.final_state(walk.read(graph.logits()).to(at::kDouble))).to(at::kFloat);
+  return walk.pass;
 }
 
 inline Tensor loss(Loss kind, const Prompt& prompt, const Tensor& logits, const Tensor& full_logits) {
