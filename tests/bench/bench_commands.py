@@ -41,9 +41,9 @@ def kept(bench: Bench, name: str, *command: object) -> Path:
     return KEPT / name
 
 
-def training(tokens: int, *hooks: str) -> Command:
+def training(tokens: int, *hooks: str, latents: int = 4096) -> Command:
     text = ("--corpus.path", natural_text() / "train.jsonl", "--corpus.max-tokens", tokens)
-    return ("--sae.hook", *hooks, "--train.latents", 4096, "--train.loss-tokens", 0, *text)
+    return ("--sae.hook", *hooks, "--train.latents", latents, "--train.loss-tokens", 0, *text)
 
 
 def features(bench: Bench) -> None:
@@ -87,8 +87,10 @@ def circuits(bench: Bench) -> None:
 
 def ranks(bench: Bench) -> None:
     out = ("--out", bench.scratch / "out", "--threads", 1)
+    hook = "blocks.2.hook_resid_pre"
     for name, size, command in (
-        ("train", "40,000 tokens", ("train", *training(40_000, "blocks.2.hook_resid_pre"), *out)),
+        ("train", "40,000 tokens, 4,096 latents", ("train", *training(40_000, hook), *out)),
+        ("train", "120,000 tokens, 24,576 latents", ("train", *training(120_000, hook, latents=24_576), *out)),
         ("run from activations", "a million tokens", ("run", "--activations", collected(bench, "int16"), *out)),
     ):
         contenders = {"two": partial(seconds_of, bench, command, (*MPIRUN, 2))}
