@@ -68,7 +68,7 @@ function(mechgraph_test folder)
   endforeach()
 endfunction()
 
-mechgraph_test(core SANITIZED TORCH USES engine_self_check ISAS avx2 sse2 ISA_CASES -Accelerator.*:SelfCheck.*)
+mechgraph_test(core SANITIZED TORCH USES engine_self_check ISAS avx2 sse2 ISA_CASES -Accelerator.*:SelfCheck.*:InTurn.*)
 mechgraph_test(stand_in/checks TORCH USES engine_self_check)
 add_executable(bench_core EXCLUDE_FROM_ALL bench/core.cpp)
 target_link_libraries(bench_core PRIVATE engine_self_check engine_tracing stand_in)

@@ -205,6 +205,8 @@ void run_with_cpu_kernel(const c10::OperatorHandle& operation, torch::jit::Stack
   std::int64_t bytes = bytes_read(schema, given);
   std::ranges::transform(given, arguments,
                          [&](const c10::IValue& argument) { return host_argument(argument, schema.name()); });
+  // libtorch 2.10 drops the arguments before it reads a tuple of results that refer to them, as those of topk do.
+  const std::vector<c10::IValue> kept_alive(arguments, stack->end());
   operation.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
   auto result = stack->end() - std::ssize(schema.returns());
   for (const c10::Argument& declared : schema.returns()) {
