@@ -52,7 +52,8 @@ Json time_method(const Problem& problem, const std::string& name) {
   problem.model->set_ablation(Ablation::interchange);
   const Stopwatch stopwatch;
   const std::unique_ptr<Method> method =
-      MethodSettings{.name = name, .acdc = {.prompts = prompts}, .eap = {.prompts = prompts}}.make(problem);
+      MethodSettings{.name = name, .acdc = {.prompts = prompts}, .eap = {.edges = 1500, .prompts = prompts}}.make(
+          problem);
   for (Index step = 0; step < method->steps(); ++step) method->step(step);
   const double seconds = stopwatch.seconds();
   const Discovery found = method->result();
