@@ -13,9 +13,9 @@ target_link_libraries(torch_main PUBLIC test_support engine_compute stand_in)
 mechgraph_precompile(torch_main COLD)
 
 # One node and more ranks than cores, also as root. Naming the transports saves a second at each start. Tests run
-# side by side, so none may keep a core to itself, or spin while it waits.
+# side by side, so none may keep a core to itself, or spin while it waits. UCX spins for 0.4 s as it hooks mmap.
 set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,sm
-                    PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+                    PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe UCX_MEM_EVENTS=no
                     PRTE_MCA_hwloc_default_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMP_WAIT_POLICY=passive)
 
 add_custom_target(sanitized_tests)

@@ -173,6 +173,11 @@ TEST_F(DryRun, CircuitsAndSweeps) {
   const Json two = plan_of(discover + "--runs 2");
   EXPECT_EQ(two["runs"], 2);
   EXPECT_DOUBLE_EQ(plan_of(discover + "--runs 2", 2)["seconds"], two["seconds"].get<double>() / 2);
+  const auto flop_of = [&](const std::string& method) {
+    return plan_of("circuit discover --eap.prompts 3 --out a --method " + method + task)["flop"].get<double>();
+  };
+  EXPECT_GT(flop_of("eap"), 2 * flop_of("eap --eap.edges 30"));
+  EXPECT_GT(flop_of("eap-ig --eap.edges 30"), flop_of("eap --eap.edges 30"));
   result_of(discover);
   EXPECT_DOUBLE_EQ(plan_of(discover + "--runs 2")["flop"], two["flop"].get<double>() / 2);
   for (const char* command : {"evaluate", "census", "core", "faithfulness", "polish --out p"})

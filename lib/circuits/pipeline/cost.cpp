@@ -20,7 +20,13 @@ double passes_of(const MethodSettings& method, bool is_zero) {
   // ACDC's cost follows the edges that it keeps. This is GPT-2 small's on IOI, and the paper's ratio of edges.
   if (method.name == "acdc") return (method.acdc.blocks ? 500.0 : 1600.0) * method.acdc.prompts * (is_zero ? 6 : 1);
   if (method.name == "edge-pruning") return 4.0 * method.edge_pruning.steps * method.edge_pruning.batch;
-  return 3.0 * method.eap.prompts;
+  return (1.0 + 2 * (method.name == "eap-ig" ? method.eap.steps : 1)) * method.eap.prompts;
+}
+
+/// Without `eap.edges`, doubling and bisecting on the validation prompts tries about twenty sizes of circuit.
+double passes_to_choose_edges(const DiscoverSettings& search) {
+  if (!search.method.is_eap() || search.method.eap.edges) return 0;
+  return 20.0 * (search.experiment.ablation == "zero" ? 1 : 2) * search.experiment.task.validation_size.value_or(200);
 }
 
 /// The methods that visit each prompt many times keep the full model's results on them.
@@ -38,7 +44,8 @@ Workload workload_of(DiscoverSettings search) {
   // About eight rounds, on a third of the products.
   const double polishing =
       search.method.is_polished() ? 8.0 / 3 * (2 * polish.steps * polish.batch + polish.prompts) : 0;
-  const double scoring = polishing + passes_to_assess * search.experiment.task.test_size.value_or(1000);
+  const double scoring =
+      polishing + passes_to_choose_edges(search) + passes_to_assess * search.experiment.task.test_size.value_or(1000);
   return {search.experiment, search.runs * (passes_of(search.method, search.experiment.ablation == "zero") + scoring),
           search.runs, remembered_loss(search.method)};
 }

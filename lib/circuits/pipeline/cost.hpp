@@ -8,7 +8,7 @@ namespace mechgraph {
 /// The forward passes of each prompt that score a circuit beside the full model, its complement and the empty circuit.
 inline constexpr double passes_to_assess = 4;
 
-/// So many forward passes of a prompt. A backward pass counts as one too.
+/// Work on a task, in forward passes of one prompt. A backward pass counts as one too.
 struct Workload {
   ExperimentSettings experiment;
   double passes = 0;
@@ -25,7 +25,7 @@ class EdgeWork {
  public:
   explicit EdgeWork(const Experiment& experiment);
 
-  /// So many forward passes of a prompt. Refuses what the device has no room for, as the experiment would.
+  /// `passes` are of one prompt. Refuses what the device has no room for, as the experiment would.
   Work of(std::string name, double passes, const Device& device, std::optional<Loss> remembers = {}) const;
   /// A circuit's file, which has a score for every edge.
   double circuit_bytes() const;
@@ -46,7 +46,7 @@ class EdgeWork {
 EdgeWork checked_work(SearchJob& search);
 
 void add_workload(const Workload& workload, const EdgeWork& sizes, const Machine& machine, JobCost& cost);
-/// So many of a search's runs.
+/// The cost of `runs` runs of the search.
 void add_search_cost(SearchJob& search, Index runs, const Machine& machine, JobCost& cost);
 
 }  // namespace mechgraph
