@@ -20,7 +20,8 @@ Json time_clusters(const std::vector<FeatureGraph>& graphs) {
   const Session session;
   const Communicator comm = Communicator::world();
   const ClusterSettings settings;
-  const KernelInputs inputs;
+  KernelInputs inputs;
+  inputs.graphs.max_events = 200;  // the paper's, as in the graphs and the peer; it scales the bins
   const Stopwatch stopwatch;
   const PackedMap map(find_kernel(paper_kernel).map_all(graphs, inputs));
   const KernelPca pca = implicit_pca(comm, map, settings.dimensions);

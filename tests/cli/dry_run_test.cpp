@@ -70,6 +70,7 @@ TEST_F(DryRun, ARunsPlanHasOnlyWhatIsLeftToDo) {
   EXPECT_THAT(stages_of(plan_of("run --cluster.count 3" + options)), ElementsAre("maps", "report"));
   EXPECT_THAT(stages_of(plan_of("run --activations a --out b")), Not(Contains("collect")));
   EXPECT_THAT(stages_of(plan_of("probe a 'one two'")), ElementsAre("probe"));
+  EXPECT_LT(plan_of("probe a 'one two'")["host_bytes"], plan_of("probe a 'one two three four five six'")["host_bytes"]);
   expect_refused("probe a ''", "no tokens");
 }
 

@@ -10,6 +10,8 @@ namespace mechgraph {
 namespace {
 
 constexpr Index sampled_prompts = 64;
+/// A search's report, with its scripts and the drawings of a few hundred edges.
+constexpr double report_bytes = 2.2e6;
 
 double passes_of(const MethodSettings& method, bool is_zero) {
   if (method.name == "discogp") {
@@ -110,6 +112,7 @@ void add_search_cost(SearchJob& search, Index runs, const Machine& machine, JobC
   DiscoverSettings settings = search.settings;
   settings.runs = runs;
   add_workload(workload_of(settings), checked_work(search), machine, cost);
+  cost.add(machine, {.name = "search", .disk_bytes = report_bytes});
 }
 
 }  // namespace mechgraph

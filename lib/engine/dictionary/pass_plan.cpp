@@ -32,7 +32,8 @@ std::optional<PassPlan> plan_in_memory(const Architecture& model, const std::vec
     return {};
   // The batches do not follow the codes, so that the size of a round cannot change a result.
   const Index batch = tokens_per_batch(model, context_size, less(weights));
-  return PassPlan{less(weights), std::nullopt, held + std::clamp(needs.batch_bytes(batch), passing, left)};
+  const Index peak = held + std::clamp(needs.batch_bytes(batch), passing, left);
+  return PassPlan{less(weights), std::nullopt, peak, peak - weights - passing};
 }
 
 PassPlan plan_in_turn(const Architecture& model, const std::vector<PassMember>& members, const Device& device,

@@ -55,6 +55,8 @@ struct PassPlan {
   std::optional<Turns> turns;
   /// The most that the pass holds on the device.
   Index peak_bytes = 0;
+  /// The part of that for a full batch and its codes, of which a shorter text takes its share.
+  Index batch_bytes = 0;
 };
 
 /// Keeps everything in memory if that fits, and else brings it in turn. Refuses what fits neither way, by name. The

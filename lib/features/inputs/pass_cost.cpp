@@ -54,7 +54,8 @@ Work PlannedPass::work(std::string name, double tokens, const Machine& machine, 
                     name, with_commas(std::llround(std::ceil(tokens / machine.ranks / plan.turns->tokens))),
                     with_commas(plan.turns->tokens)));
   }
-  return {std::move(name), flop * (tokens + rows), plan.peak_bytes,
+  const double unfilled = std::max(1 - tokens / tokens_per_batch(*model, first.context_size, plan.device), 0.0);
+  return {std::move(name), flop * (tokens + rows), plan.peak_bytes - std::llround(unfilled * plan.batch_bytes),
           reading_bytes(*model, dictionaries, machine.device)};
 }
 

@@ -9,7 +9,7 @@ namespace mechgraph {
 namespace {
 
 /// What a rank holds of its libraries, with a tokenizer.
-constexpr Index program_bytes = 250'000'000;
+constexpr Index program_bytes = 200'000'000;
 /// What a rank holds of CUDA's libraries. A guess.
 constexpr Index gpu_library_bytes = 1'500'000'000;
 
