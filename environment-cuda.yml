@@ -28,6 +28,7 @@ dependencies:
   - zlib=1
   - zstd=1
   - libcurl=8
+  - cpp-httplib=0.43
   - openssl=3
   - d3=5.15
   - esbuild=0.28

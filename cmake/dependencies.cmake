@@ -63,6 +63,11 @@ add_library(arpack INTERFACE IMPORTED)
 target_include_directories(arpack INTERFACE ${ARPACK_INCLUDE_DIR})
 target_link_libraries(arpack INTERFACE ${ARPACK_LIBRARY})
 
+# Its CMake package would switch on TLS and compression, which a server on loopback does not need.
+find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
+add_library(httplib INTERFACE IMPORTED)
+target_include_directories(httplib INTERFACE ${HTTPLIB_INCLUDE_DIR})
+
 # For the report's page.
 find_program(ESBUILD esbuild REQUIRED)
 find_path(D3_MODULES d3-zoom/package.json PATH_SUFFIXES lib/node_modules/d3/node_modules NO_CMAKE_FIND_ROOT_PATH REQUIRED)

@@ -41,6 +41,7 @@ requirements:
     - zlib 1.*
     - zstd 1.*
     - libcurl 8.*
+    - cpp-httplib 0.43.*
     - openssl 3.*
   run:
     - libtorch 2.13.* cpu_generic*

@@ -83,7 +83,8 @@ ConfigValues::ConfigValues(const Path& file, const Options& options, std::vector
     if (is_complete_ && line.name.starts_with("vary.") && !is_given(line.name.substr(5)))
       given_.push_back({line.name, line.value});
   }
-  for (const char* input : {"corpus.path", "corpus.synthetic", "corpus.seed", "sae.name", "model.name", "method"}) {
+  for (const char* input :
+       {"corpus.path", "corpus.synthetic", "corpus.sample", "corpus.seed", "sae.name", "model.name", "method"}) {
     if (config.marks_resolved_values || !is_replaced(input) || has_moved(input)) continue;
     bad_input(
         "{} is of the first release, which did not mark the values that it worked out from its inputs, so it cannot "
@@ -118,13 +119,14 @@ void ConfigValues::set_aside(const Words& names, std::string_view reason) {
 }
 
 void ConfigValues::follow_inputs() {
-  const bool has_corpus = is_given("corpus.path") || is_given("corpus.synthetic");
-  if (has_corpus) set_aside({"activations", "corpus.path", "corpus.synthetic"}, "another corpus");
+  const bool has_corpus = is_given("corpus.path") || is_given("corpus.synthetic") || is_given("corpus.sample");
+  if (has_corpus) set_aside({"activations", "corpus.path", "corpus.synthetic", "corpus.sample"}, "another corpus");
   if (is_replaced("corpus.path")) set_aside({"corpus.check"}, "another corpus");
-  if (is_given("corpus.synthetic") && is_complete_) set_aside({"corpus.label-field"}, "another corpus");
+  if (has_corpus && !is_given("corpus.path") && is_complete_) set_aside({"corpus.label-field"}, "another corpus");
   if (!is_given("activations")) return;
   // A config without a source of its own may name the dictionary of any activations.
-  const bool has_source = !values_in(values_, "corpus.path").empty() || !values_in(values_, "corpus.synthetic").empty();
+  const bool has_source = std::ranges::any_of(std::array{"corpus.path", "corpus.synthetic", "corpus.sample"},
+                                              [&](const char* name) { return !values_in(values_, name).empty(); });
   if (has_source || is_replaced("activations")) set_aside({"corpus.", "sae.", "model."}, "other activations");
 }
 

@@ -2,7 +2,6 @@
 
 #include "base/strings.hpp"
 #include "features/results/run_summary.hpp"
-#include "io/set_file.hpp"
 
 namespace mechgraph {
 
@@ -15,15 +14,6 @@ void add_member(Result& all, const std::string& name, Result member) {
   all.json["members"].push_back(member.json);
   all.document.heading(name).append(member.document);
   all.exit_code = std::max(all.exit_code, member.exit_code);
-}
-
-std::vector<std::string> run_names(const Path& folder) {
-  const std::vector<SetMember> members = read_set(folder, run_set_format);
-  return members.empty() ? std::vector<std::string>(1) : column(members, &SetMember::name);
-}
-
-Path member_folder(const Path& folder, const std::string& name) {
-  return name.empty() ? folder : folder / name;
 }
 
 Result result_of_runs(const std::vector<std::string>& names, const std::vector<RunSummary>& summaries,

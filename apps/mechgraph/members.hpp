@@ -2,18 +2,13 @@
 
 #include "command.hpp"
 #include "features/pipeline/run_request.hpp"
-#include "features/results/run_summary.hpp"
+#include "features/results/run_reader.hpp"
 
 namespace mechgraph {
 
 /// Adds what a command gives for one member of a set: its JSON under `members`, and its text under its name. An empty
 /// name means no set, and then that is the whole result.
 void add_member(Result& all, const std::string& name, Result member);
-
-/// The names of the runs in a set's folder, or one empty name for any other folder. Not collective.
-std::vector<std::string> run_names(const Path& folder);
-/// The folder of the run with a name from `run_names`.
-Path member_folder(const Path& folder, const std::string& name);
 
 /// Whether two paths name one folder, however they are spelled. Neither need exist.
 bool is_same_folder(const Path& a, const Path& b);

@@ -113,6 +113,14 @@ Option integers_option(std::string name, std::vector<Index>& target, Index min, 
           Option::Arity::repeated};
 }
 
+Option with_commas_between(Option option) {
+  option.set = [add = std::move(option.set)](const std::string& text) {
+    for (const std::string_view item : split(text, ',')) add(std::string(trim(item)));
+  };
+  option.arity = Option::Arity::list;
+  return option;
+}
+
 Option seed_option(Index& target) {
   return integer_option("seed", target, 0, std::numeric_limits<Index>::max(), "seed of the random numbers");
 }

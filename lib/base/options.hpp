@@ -52,6 +52,8 @@ Options join(std::initializer_list<Options> groups);
 /// Each substitute takes the place of the option of its name.
 Options replaced(Options options, const Options& substitutes);
 Option required(Option option);
+/// Makes a list of an option that takes one item at a time.
+Option with_commas_between(Option option);
 
 Option integer_option(std::string name, Index& target, Index min, Index max, std::string help);
 /// `unset_word`, such as "all", stands for no value.

@@ -17,4 +17,7 @@ void catch_stop_signals();
 /// Whether this rank has had a stop signal. The ranks must agree before they act on it.
 bool stop_requested();
 
+/// For a process that answers many calls: SIGUSR1 asks only the present one to stop. Call it before each.
+void start_stoppable_call();
+
 }  // namespace mechgraph

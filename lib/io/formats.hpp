@@ -13,6 +13,7 @@ inline constexpr const char* circuit_studies_format = "mechgraph.circuit-studies
 inline constexpr const char* effects_format = "mechgraph.effects";
 inline constexpr const char* explained_format = "mechgraph.explained";
 inline constexpr const char* attributions_format = "mechgraph.attributions";
+inline constexpr const char* steering_format = "mechgraph.steering";
 inline constexpr const char* sweep_format = "mechgraph.sweep";
 inline constexpr const char* corpus_format = "mechgraph.corpus";
 

@@ -1,7 +1,8 @@
-"""Reads the results of mechgraph as pandas DataFrames, and writes activations for it. It never runs the program.
+"""Reads the results of mechgraph as pandas DataFrames, and writes activations for it.
 
 run = mechgraph.open("runs/mine")
 run.features, run.families, run.contexts(1234)
+run.live().probe("Any text")  # only this runs the program
 """
 
 from os import PathLike
@@ -15,7 +16,9 @@ from .attribution_graphs import AttributionGraph, Attributions
 from .circuits import Circuits
 from .files import read_json
 from .groups import RunSet, Sweep
+from .live import Live
 from .run import Run
+from .steering import read_steering
 from .streaming import stream_activations
 from .writing import write_activations
 
@@ -25,6 +28,7 @@ __all__ = [
     "Circuits",
     "Effects",
     "Explained",
+    "Live",
     "Run",
     "RunSet",
     "Sweep",
@@ -47,16 +51,18 @@ READERS: dict[str, type[Results]] = {
 
 
 def open(path: str | PathLike[str]) -> Results | pd.DataFrame:
-    """A folder of results, a circuit's file, or what `probe` or `search` printed with --json."""
+    """A folder of results, a circuit's file, or what `probe`, `search` or `steer` printed with --json."""
     place = Path(path).expanduser().absolute()
     if place.is_file():
         text = place.read_text(encoding="utf-8-sig")
-        is_answer = any(f'"format": "mechgraph.{command}"' in text for command in ("probe", "search"))
+        is_answer = any(f'"format": "mechgraph.{command}"' in text for command in ("probe", "search", "steering"))
         return read_answer(text) if is_answer else Circuits(place)
     if not place.is_dir():
         raise FileNotFoundError(f"there is no file or folder {place}")
     markers = [place / name for name in ("set.json", "summary.json") if (place / name).exists()]
     kind = read_json(markers[0]).get("format") if markers else None
+    if kind == "mechgraph.steering":
+        return read_steering(place)
     if kind in READERS:
         return READERS[kind](place)
     found = f"holds {kind}" if kind else "has no summary.json or set.json"

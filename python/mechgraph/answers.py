@@ -1,11 +1,12 @@
-"""What `mechgraph probe` and `mechgraph search` print with --json."""
+"""What `mechgraph probe`, `search` and `steer` print with --json."""
 
 import json
 from typing import Any
 
 import pandas as pd
 
-from .groups import joined
+from .files import joined
+from .steering import continuations_of
 
 Record = dict[str, Any]
 
@@ -40,8 +41,10 @@ def table_of(answer: Record) -> pd.DataFrame:
 def read_answer(text: str | bytes) -> pd.DataFrame:
     """A row for each feature or pair, and in a probe for each token too. For a set, `run` names the member."""
     answer = json.loads(text)
+    if answer.get("format") == "mechgraph.steering" and "continuations" in answer:
+        return continuations_of(answer)
     if answer.get("format") not in ("mechgraph.probe", "mechgraph.search"):
-        raise ValueError("this is not what `mechgraph probe` or `mechgraph search` prints with --json")
+        raise ValueError("this is not what `mechgraph probe`, `search` or `steer` prints with --json")
     if "members" not in answer:
         return table_of(answer)
     return joined({member["name"]: table_of(member) for member in answer["members"]})

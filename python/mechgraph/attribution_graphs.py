@@ -1,9 +1,11 @@
 """The results of `attribute`."""
 
+import html
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import h5py
 import numpy as np
@@ -11,6 +13,9 @@ import pandas as pd
 import scipy.sparse
 
 from .files import open_hdf5, read_json
+
+if TYPE_CHECKING:
+    from .live import Live
 
 KINDS = ["feature", "error", "token", "logit"]
 
@@ -41,6 +46,16 @@ class AttributionGraph:
 
     def __repr__(self) -> str:
         return f"AttributionGraph({self.summary['prompt']!r}, {len(self.summary['groups'])} groups)"
+
+    def _repr_html_(self) -> str:
+        """For a notebook: each group, with what ablating it does to the first logit."""
+        logit = self.summary["logits"][0]
+        table = self.groups.assign(
+            members=self.groups["members"].map(len),
+            ablated=[group["ablated"]["true"][0] for group in self.summary["groups"]],
+        )
+        title = f"{self.summary['prompt']!r} → {logit['text']!r} ({logit['probability']:.0%})"
+        return f"<p>{html.escape(title)}</p>{table.to_html(float_format='{:.3f}'.format)}"
 
     @cached_property
     def nodes(self) -> pd.DataFrame:
@@ -131,6 +146,12 @@ class Attributions(Mapping[str, AttributionGraph]):
             if key in (graph["slug"], graph["prompt"]):
                 return AttributionGraph(self.folder, graph)
         raise KeyError(f"{self.folder} has no graph with the slug or prompt {key!r}")
+
+    def live(self, program: str | PathLike[str] | None = None, **options: Any) -> "Live":
+        """Starts the program, to trace and regroup. The options are those of `mechgraph serve`."""
+        from .live import Live  # noqa: PLC0415 - its answers are graphs of this module
+
+        return Live(self.folder, program, **options)
 
     @cached_property
     def graphs(self) -> pd.DataFrame:

@@ -76,3 +76,7 @@ def read_table(path: Path, *text_columns: str) -> pd.DataFrame:
 def indexed_by(table: pd.DataFrame, column: str) -> pd.DataFrame:
     """So that `.loc` takes an id, which also stays a column."""
     return table.set_index(column, drop=False).rename_axis(None)
+
+
+def joined(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, names=["run"]).reset_index("run").reset_index(drop=True)

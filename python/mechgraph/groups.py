@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,8 @@ import pandas as pd
 
 from . import version_1
 from .circuits import Circuits
-from .files import read_json, read_table
+from .files import joined, read_json, read_table
+from .live import Live
 from .run import Run
 
 
@@ -36,6 +38,10 @@ class RunSet(Mapping[str, Run]):
         if name not in self._runs:
             self._runs[name] = Run(self.folder / name)
         return self._runs[name]
+
+    def live(self, program: str | PathLike[str] | None = None, **options: Any) -> Live:
+        """Starts the program, to probe, steer and trace. The options are those of `mechgraph serve`."""
+        return Live(self.folder, program, **options)
 
     @cached_property
     def members(self) -> pd.DataFrame:
@@ -94,10 +100,6 @@ class RunSet(Mapping[str, Run]):
         if lineage["version"] == 1:
             version_1.upgrade_lineage(layers)
         return layers
-
-
-def joined(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(tables, names=["run"]).reset_index("run").reset_index(drop=True)
 
 
 class Sweep:

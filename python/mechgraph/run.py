@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ from .files import (
     read_texts,
     rows_of_values,
 )
+from .live import Live
 from .motifs import examples_of, terms_of
 from .names import feature_names, warn_of_changed_names
 from .sources import label_table, sources_at
@@ -44,6 +46,10 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({self.folder.name!r}: {self.summary['d_sae']:,} features on {self.summary['tokens']:,} tokens)"
+
+    def live(self, program: str | PathLike[str] | None = None, **options: Any) -> Live:
+        """Starts the program, to probe and steer. The options are those of `mechgraph serve`."""
+        return Live(self.folder, program, **options)
 
     @cached_property
     def features(self) -> pd.DataFrame:
@@ -105,6 +111,13 @@ class Run:
                 columns = {"feature": features, "side": side, "id": tokens.ravel(), "text": self._texts(tokens.ravel())}
                 sides.append(pd.DataFrame(columns | {"value": file[f"{side}_values"][:].ravel()}))
         return pd.concat(sides).sort_values("feature", kind="stable", ignore_index=True)
+
+    @cached_property
+    def lens(self) -> pd.DataFrame:
+        """How well each lens predicts ablations, as `mechgraph lens` has measured it, and which is the `better`."""
+        trial = read_json(self.folder / "lens.json")
+        rows = [{"lens": name} | trial[name] | {"better": name == trial["better"]} for name in ("logit", "jacobian")]
+        return pd.DataFrame(rows).set_index("lens")
 
     @cached_property
     def duplicates(self) -> pd.DataFrame:

@@ -33,8 +33,8 @@ class AttributeCommand : public ModelCommand {
   Result run(const Job& job) override {
     const std::optional<std::string> prompt = prompt_of(job);
     Output out(job.comm, out_, attributions_format);
-    PromptGraphs graphs(job.comm, job.use_device(settings_.compute), host_budget(job.session->local_ranks()), prompt,
-                        settings_);
+    TracingModel model(job.comm, settings_, job.use_device(settings_.compute), host_budget(job.session->local_ranks()));
+    PromptGraphs graphs(job.comm, model, {out_.folder, prompt}, settings_);
     const GraphPrompts& prompts = graphs.prompts();
     AttributeResult result{graphs.run(out), std::nullopt, prompts.empty_rows, prompts.repeated_rows};
     job.comm.on_root([&] {
@@ -51,9 +51,10 @@ class AttributeCommand : public ModelCommand {
   PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
     const std::optional<std::string> prompt = prompt_of(job);
     const Machine machine = platform.for_models.machine(settings_.compute);
-    const PromptGraphs graphs(job.comm, machine.device, machine.host, prompt, settings_);
+    TracingModel model(job.comm, settings_, machine.device, machine.host);
+    const PromptGraphs graphs(job.comm, model, {out_.folder, prompt}, settings_);
     Output preview(job.comm, out_, attributions_format, Locking::none);
-    return {{out_, {whole}, graphs.plan(out_.folder).texts}, graphs.cost(preview, machine)};
+    return {{out_, {whole}, graphs.plan().texts}, graphs.cost(preview, machine)};
   }
 
  private:

@@ -15,6 +15,9 @@ CommandInfo corpus_info();
 CommandInfo study_info();
 CommandInfo show_info();
 CommandInfo probe_info();
+CommandInfo steer_info();
+CommandInfo lens_info();
+CommandInfo serve_info();
 CommandInfo search_info();
 CommandInfo rename_info();
 CommandInfo describe_info();
@@ -28,6 +31,7 @@ std::vector<CommandInfo> sweep_infos();
 CommandInfo submit_info();
 CommandInfo completion_info();
 CommandInfo attribute_info();
+CommandInfo regroup_info();
 CommandInfo circuit_discover_info();
 CommandInfo circuit_polish_info();
 CommandInfo circuit_evaluate_info();
@@ -54,6 +58,9 @@ inline std::vector<CommandInfo> commands() {
                                study_info(),
                                show_info(),
                                probe_info(),
+                               steer_info(),
+                               lens_info(),
+                               serve_info(),
                                search_info(),
                                rename_info(),
                                describe_info(),
@@ -63,6 +70,7 @@ inline std::vector<CommandInfo> commands() {
                                export_map_info(),
                                report_info(),
                                attribute_info(),
+                               regroup_info(),
                                circuit_discover_info(),
                                circuit_polish_info(),
                                circuit_evaluate_info(),

@@ -18,8 +18,8 @@ class CorpusCommand : public Command {
  public:
   Options options() override {
     return join({destination_options(out_, "the file to write"),
-                 without(corpus_.options(), {"corpus.path", "corpus.token-type", "corpus.special-tokens",
-                                             "corpus.bad-chats", "corpus.mask-token"}),
+                 without(corpus_.options(), {"corpus.path", "corpus.sample", "corpus.token-type",
+                                             "corpus.special-tokens", "corpus.bad-chats", "corpus.mask-token"}),
                  model_.options()});
   }
 

@@ -112,11 +112,12 @@ double grouped_share(const GroupedGraph& grouped, const std::vector<Index>& feat
 }  // namespace
 
 GroupedGraph::GroupedGraph(AttributionGraph whole, PruningThresholds thresholds, const TraitsOf& traits_of,
-                           Index groups)
+                           Index groups, const std::optional<OwnGroups>& own)
     : graph(std::move(whole)),
       influence(influence_of(graph)),
       pruned(prune(graph, influence, thresholds)),
-      supernodes(find_supernodes(graph, influence, pruned, traits_of, groups)),
+      supernodes(own ? own_supernodes(graph, influence, pruned, *own)
+                     : find_supernodes(graph, influence, pruned, traits_of, groups)),
       labels(supernode_labels(graph, supernodes)) {}
 
 std::string logit_id(const GraphNode& node) {

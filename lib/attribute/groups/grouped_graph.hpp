@@ -8,7 +8,9 @@ namespace mechgraph {
 
 /// A graph as people read it: pruned, and with its features in supernodes.
 struct GroupedGraph {
-  GroupedGraph(AttributionGraph whole, PruningThresholds thresholds, const TraitsOf& traits_of, Index groups);
+  /// With the user's `own` groups, none is made automatically.
+  GroupedGraph(AttributionGraph whole, PruningThresholds thresholds, const TraitsOf& traits_of, Index groups,
+               const std::optional<OwnGroups>& own = {});
 
   AttributionGraph graph;
   std::vector<double> influence;

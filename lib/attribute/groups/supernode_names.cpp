@@ -37,6 +37,7 @@ std::string given_name(const FeatureNames& names, const GraphNode& node) {
 std::string name_of_supernode(const GroupedGraph& grouped, const Supernode& supernode,
                               const std::vector<TokenId>& promoted, const FeatureNames& names,
                               const Vocabulary& vocabulary) {
+  if (!supernode.name.empty()) return printable(supernode.name);
   TypicalWords typical;
   std::map<std::string, double> given;
   double total = 0;

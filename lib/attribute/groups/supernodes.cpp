@@ -88,17 +88,21 @@ double sorted_product(std::span<const MapEntry> a, std::span<const MapEntry> b) 
   return sum;
 }
 
+/// The inner products of the vectors, and zeros for as many further items as make `size`.
+Eigen::MatrixXd inner_products(const FeatureMap& vectors, Index size) {
+  Eigen::MatrixXd products = Eigen::MatrixXd::Zero(size, size);
+#pragma omp parallel for schedule(dynamic)
+  for (Index a = 0; a < vectors.rows(); ++a) {
+    for (Index b = 0; b <= a; ++b) products(a, b) = products(b, a) = sorted_product(vectors[a], vectors[b]);
+  }
+  return products;
+}
+
 /// Ward's merges of unit vectors and, as a last item, the origin, which is too heavy to move. A vector that merges with
 /// the origin is in no group.
 std::vector<WardMerge> merges_with_origin(const FeatureMap& vectors, std::vector<double> weights) {
-  const Index count = vectors.rows();
-  Eigen::MatrixXd products = Eigen::MatrixXd::Zero(count + 1, count + 1);
-#pragma omp parallel for schedule(dynamic)
-  for (Index a = 0; a < count; ++a) {
-    for (Index b = 0; b <= a; ++b) products(a, b) = products(b, a) = sorted_product(vectors[a], vectors[b]);
-  }
   weights.push_back(1e6 * std::accumulate(weights.begin(), weights.end(), 0.0));
-  return ward_merges(std::move(products), std::move(weights));
+  return ward_merges(inner_products(vectors, vectors.rows() + 1), std::move(weights));
 }
 
 /// For each node the root of its cluster after these merges. The root of the last node stays that node.
@@ -143,6 +147,42 @@ Labels supernode_labels(const AttributionGraph& graph, const std::vector<Superno
     for (const Index node : supernodes[number].members) labels[node] = number;
   }
   return labels;
+}
+
+std::vector<Supernode> own_supernodes(const AttributionGraph& graph, const std::vector<double>& influence,
+                                      const PrunedGraph& pruned, const OwnGroups& own) {
+  std::map<FeaturePlace, std::size_t> group_of;
+  std::vector<Supernode> supernodes;
+  for (const OwnGroup& group : own.groups) {
+    for (const FeaturePlace& place : group.features) group_of[place] = supernodes.size();
+    supernodes.push_back({.name = group.name});
+  }
+  for (const Index node : kept_features(graph, influence, pruned)) {
+    const auto found = group_of.find({graph.nodes[node].layer, graph.nodes[node].position, graph.nodes[node].index});
+    if (found != group_of.end()) supernodes[found->second].members.push_back(node);
+  }
+  std::erase_if(supernodes, [](const Supernode& supernode) { return supernode.members.empty(); });
+  add_flows(graph, pruned, supernodes);
+  return supernodes;
+}
+
+std::vector<Index> lesser_part(const AttributionGraph& graph, const std::vector<double>& influence,
+                               const PrunedGraph& pruned, const TraitsOf& traits_of,
+                               const std::vector<Index>& members) {
+  const FeatureVectors builder(graph, pruned);
+  FeatureMap vectors;
+  std::vector<double> weights;
+  for (const Index node : std::span(members).first(std::min(std::ssize(members), most_grouped))) {
+    vectors.push_back(builder.of(node, traits_of(graph.nodes[node])));
+    weights.push_back(std::max(influence[node], 1e-12));
+  }
+  const std::vector<WardMerge> merges = ward_merges(inner_products(vectors, vectors.rows()), weights);
+  const std::vector<Index> roots = roots_after(std::span(merges).first(merges.size() - 1), vectors.rows());
+  std::vector<Index> part;
+  for (Index i = 0; i < vectors.rows(); ++i) {
+    if (roots[i] != roots.front()) part.push_back(members[i]);
+  }
+  return part;
 }
 
 std::vector<Supernode> find_supernodes(const AttributionGraph& graph, const std::vector<double>& influence,

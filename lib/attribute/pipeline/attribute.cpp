@@ -21,61 +21,64 @@ constexpr Index largest_for_neuronpedia = Index{100} << 20;
 
 }  // namespace
 
-PromptGraphs::PromptGraphs(const Communicator& comm, const Device& device, const Budget& host,
-                           const std::optional<std::string>& prompt, AttributeSettings settings)
+PromptGraphs::PromptGraphs(const Communicator& comm, TracingModel& model, const GraphRequest& request,
+                           AttributeSettings settings)
     : comm_(comm),
       settings_(std::move(settings)),
-      transcoders_(comm, settings_.transcoders, settings_.model, settings_.any_model),
-      names_(comm.agreed([&] { return transcoders_.chosen().read_names(); })),
-      tokenizer_(comm.agreed([&] {
-        const PretrainedModel& model = transcoders_.chosen().model();
-        return Tokenizer(model.tokenizer, model.architecture.vocabulary);
-      })),
-      vocabulary_(tokenizer_.vocabulary()),
-      prompts_(
-          comm.root_first([&] { return read_prompts(prompt, settings_, transcoders_.chosen().model(), tokenizer_); })) {
-  const Architecture& model = transcoders_.chosen().model().architecture;
+      folder_(request.folder),
+      model_(&model),
+      names_(comm.agreed([&] { return transcoders().chosen().read_names(); })),
+      prompts_(comm.root_first([&] {
+        return request.stored ? GraphPrompts{{*request.stored}}
+                              : read_prompts(request.prompt, settings_, model.files(), model.tokenizer);
+      })) {
+  Index most_groups = settings_.groups;
+  comm.agree([&] {
+    const std::string of_transcoders = transcoders().fingerprint();
+    for (GraphPrompt& prompt : prompts_.all) {
+      prompt.own_groups = OwnGroups::read(folder_, prompt.slug, of_transcoders);
+      if (prompt.own_groups) most_groups = std::max(most_groups, std::ssize(prompt.own_groups->groups));
+    }
+  });
   const auto length_of = [](const GraphPrompt& each) { return std::ssize(each.tokens); };
   const auto [shortest, longest] = std::ranges::minmax(prompts_.all, {}, length_of);
   std::vector<std::string> hosted;
-  for (const ChosenDictionaries::Member& member : transcoders_.chosen().members()) {
+  for (const ChosenDictionaries::Member& member : transcoders().chosen().members()) {
     hosted.push_back(member.dictionary.neuronpedia);
     context_size_ = std::min(context_size_, member.dictionary.recipe.context_size);
   }
   comm.agree([&] {
     neuronpedia_ = NeuronpediaUpload(settings_.neuronpedia_model, settings_.neuronpedia_details, hosted);
-    const std::vector<Index> widths = column(transcoders_.chosen().configs(), &DictionaryConfig::d_sae);
+    const std::vector<Index> widths = column(transcoders().chosen().configs(), &DictionaryConfig::d_sae);
     for (const std::string& text : settings_.interventions) {
       if (std::ranges::count(interventions_, text, &InterventionList::text) == 0)
-        interventions_.emplace_back(text, widths, length_of(shortest), settings_.groups);
+        interventions_.emplace_back(text, widths, length_of(shortest), most_groups);
     }
-    const Index prompt_bytes = ReplacementModel::prompt_bytes(model, length_of(longest), device);
-    const Budget left = device.budget.less(ReplacementModel::weight_bytes(model, device), "the model's weights");
-    memory_ = transcoders_.plan(device.with(left), host, prompt_bytes);
-    memory_.device.budget.less(prompt_bytes,
-                               fmt::format("the {} tokens of {}", length_of(longest), longest.description()));
+    memory_ = model.plan(length_of(longest), longest.description());
   });
   // The result of one typed prompt says so itself.
-  if (!prompt && length_of(longest) > context_size_)
+  if (!request.prompt && !request.stored && length_of(longest) > context_size_)
     warn(fmt::format("{:?}: {}", shortened(longest.text, 60), context_caveat(length_of(longest), context_size_)));
   if (!neuronpedia_.model.empty() && neuronpedia_.details.empty() && neuronpedia_.source_set.empty())
     note(fmt::format("neuronpedia: it is not known to host these transcoders for {}, so it will show no contexts",
                      neuronpedia_.model));
-  settings_.model = transcoders_.chosen().model().resolved;
+  settings_.model = transcoders().chosen().model().resolved;
   settings_.transcoders = settings_.transcoders.anchored();
   comm.agree([&] {
-    config_ = format_config("job", prompt ? "attribute PROMPT" : "attribute",
-                            without_machine_options(settings_.options()), {});
+    // A graph that is only revisited leaves the folder's config as it is.
+    if (!request.stored)
+      config_ = format_config("job", request.prompt ? "attribute PROMPT" : "attribute",
+                              without_machine_options(settings_.options()), {});
     names_fingerprint_ = names_.fingerprint();
   });
-  folder_fingerprint_ = fingerprint_of(transcoders_.fingerprint(), {settings_.compute.precision_option()});
+  folder_fingerprint_ = fingerprint_of(transcoders().fingerprint(), {settings_.compute.precision_option()});
   matrix_options_ = fingerprint_of("", settings_.matrix_options());
   reading_options_ = fingerprint_of(names_fingerprint_ + neuronpedia_.source_set, settings_.reading_options());
 }
 
 JobCost PromptGraphs::cost(Output& preview, const Machine& machine) const {
-  preview.start(plan(preview.folder()));
-  const GraphCost each(transcoders_, memory_, settings_, machine);
+  preview.start(plan());
+  const GraphCost each(transcoders(), memory_, settings_, machine);
   JobCost cost;
   for (const GraphPrompt& prompt : prompts_.all) {
     const std::vector<Index> due = preview.due(stages_of(prompt));
@@ -87,20 +90,21 @@ JobCost PromptGraphs::cost(Output& preview, const Machine& machine) const {
 }
 
 std::string PromptGraphs::matrix_fingerprint(const GraphPrompt& prompt) const {
+  if (!prompt.stored_matrix.empty()) return prompt.stored_matrix;
   return folder_fingerprint_ + sha256(matrix_options_ + prompt.identity());
 }
 
-JobPlan PromptGraphs::plan(const Path& folder) const {
-  JobPlan plan{.texts = transcoders_.chosen().input_files(),
+JobPlan PromptGraphs::plan() const {
+  JobPlan plan{.texts = transcoders().chosen().input_files(),
                .config = config_,
                .late_files = {ResultFolder::summary_file, ResultFolder().report_page(), graph_list_file}};
   if (!settings_.file.path.empty()) plan.texts.push_back(settings_.file.path);
   plan.other_inputs = settings_.transcoders.runs;
-  for (const ChosenDictionaries::Member& member : transcoders_.chosen().members()) {
+  for (const ChosenDictionaries::Member& member : transcoders().chosen().members()) {
     plan.other_inputs.emplace_back(member.dictionary.resolved.name);
     if (!member.run.empty()) plan.other_inputs.push_back(member.run);
   }
-  plan.costly = costly_graphs(folder, folder_fingerprint_);
+  plan.costly = costly_graphs(folder_, folder_fingerprint_);
   for (const GraphPrompt& prompt : prompts_.all) {
     plan.costly.push_back(
         {GraphFiles{prompt.slug}.matrix(), matrix_fingerprint(prompt),
@@ -113,7 +117,8 @@ std::vector<Stage> PromptGraphs::stages_of(const GraphPrompt& prompt) const {
   const GraphFiles own{prompt.slug};
   const std::string matrix = matrix_fingerprint(prompt);
   const std::string groups =
-      folder_fingerprint_ + sha256(fmt::format("{} {} {}", matrix, reading_options_, format_version));
+      folder_fingerprint_ + sha256(fmt::format("{} {} {}{}", matrix, reading_options_, format_version,
+                                               prompt.own_groups ? format_json_line(*prompt.own_groups) : ""));
   const std::string page = ResultFolder().report_page();
   std::vector<Stage> stages{{"matrix", own.matrix(), matrix, {own.groups()}},
                             // circuit-tracer's viewer saves the user's changes into its file.
@@ -169,7 +174,7 @@ void PromptGraphs::sort_by_size(ReplacementModel& model, std::vector<Pending>& p
       if (stop_requested()) throw Stopped();
       const GraphPrompt& prompt = prompts_.all[pending[i].prompt];
       const AttributionGraph graph = trace(model, prompt).graph;
-      require_room(model, prompt, graph);
+      if (prompt.stored_matrix.empty()) require_room(model, prompt, graph);
       edges[i] = most_edges(graph, settings_.most_features);
     }
   });
@@ -184,10 +189,10 @@ void PromptGraphs::write_groups(const GraphExperiments& model, const GroupedGrap
   ablations.reserve(grouped.supernodes.size());
   for (const Supernode& supernode : grouped.supernodes)
     ablations.push_back(scaled_features(grouped.graph, supernode.members, 0));
-  const std::vector<GraphExperiments::Outcome> outcomes = model.run(grouped.graph, ablations, vocabulary_);
+  const std::vector<GraphExperiments::Outcome> outcomes = model.run(grouped.graph, ablations, model_->vocabulary);
 
   DescribedGraph graph =
-      describe_graph(grouped, column(outcomes, &GraphExperiments::Outcome::lowered), names_, vocabulary_);
+      describe_graph(grouped, column(outcomes, &GraphExperiments::Outcome::lowered), names_, model_->vocabulary);
   for (DescribedGroup& group : graph.groups) group.ablated = outcomes[group.group].figures;
   graph.slug = prompt.slug;
   graph.prompt = prompt.text;
@@ -238,7 +243,7 @@ void PromptGraphs::write_experiments(const GraphExperiments& model, const Attrib
     }
     if (const Intervention clamps = list.clamps(active, experiment.groups);
         !clamps.empty() && !experiment.missing_group)
-      static_cast<InterventionOutcome&>(experiment) = model.run(graph, {clamps}, vocabulary_).front().figures;
+      static_cast<InterventionOutcome&>(experiment) = model.run(graph, {clamps}, model_->vocabulary).front().figures;
     write_file(files.target(stage.file), format_json_line(experiment) + "\n");
   }
 }
@@ -262,7 +267,7 @@ void PromptGraphs::make(const Communicator& comm, ReplacementModel& model, const
     }
     const GroupedGraph grouped(
         std::move(graph), settings_.thresholds, [&](const GraphNode& node) { return traits_in_run(names_, node); },
-        settings_.groups);
+        settings_.groups, prompt.own_groups);
     if (pending.matrix)
       write_matrix(files.target(pending.matrix->file), grouped.graph, grouped.influence, pending.matrix->fingerprint);
     write_groups(experiments, grouped, prompt, *pending.groups, files);
@@ -271,7 +276,7 @@ void PromptGraphs::make(const Communicator& comm, ReplacementModel& model, const
 }
 
 void PromptGraphs::make_all(Output& out, std::vector<Pending> pending, const std::vector<Stage>& stages) {
-  ReplacementModel model = comm_.agreed([&] { return transcoders_.load(memory_); });
+  ReplacementModel& model = *comm_.agreed([&] { return &model_->loaded(memory_); });
   sort_by_size(model, pending);
   const SharedFiles files = out.share(stages);
   const Index count = std::ssize(pending);
@@ -293,7 +298,7 @@ void PromptGraphs::make_all(Output& out, std::vector<Pending> pending, const std
 }
 
 GraphsSummary PromptGraphs::run(Output& out) {
-  out.start(comm_.agreed([&] { return plan(out.folder()); }));
+  out.start(comm_.agreed([&] { return plan(); }));
   comm_.on_root([&] {
     for (const auto& [name, experiment] : experiments_without_files(out.folder()))
       out.files().write(name, format_json_line(experiment) + "\n");
@@ -321,9 +326,9 @@ GraphsSummary PromptGraphs::run(Output& out) {
   if (settings_.details) write_details(out, contents.features, names_);
   GraphsSummary summary;
   comm_.on_root([&] {
-    const PretrainedModel& model = transcoders_.chosen().model();
+    const PretrainedModel& model = transcoders().chosen().model();
     summary.model = {relative_name(model.resolved.name, out.folder()), model.resolved.revision, model.sha256};
-    with_relative_names(transcoders_.chosen().used(), out.folder()).get_to(summary.dictionaries);
+    with_relative_names(transcoders().chosen().used(), out.folder()).get_to(summary.dictionaries);
     summary.graphs = contents.graphs;
     summary.check = pooled_check(summary.graphs, settings_.freeze_name());
     out.finish(summary, {{graph_list_file, format_json({{"graphs", contents.metadata}})}});

@@ -6,20 +6,27 @@
 #include "attribute/pipeline/graph_folder.hpp"
 #include "attribute/pipeline/graph_prompts.hpp"
 #include "attribute/pipeline/intervention_list.hpp"
-#include "attribute/pipeline/transcoder_set.hpp"
+#include "attribute/pipeline/tracing_model.hpp"
 
 namespace mechgraph {
+
+/// The graphs that one job is about.
+struct GraphRequest {
+  Path folder;
+  /// A typed prompt, or a graph that the folder has. With neither, the prompts are those of the settings' file.
+  std::optional<std::string> prompt;
+  std::optional<GraphPrompt> stored;
+};
 
 /// The driver of `attribute`. Its constructor and `run` are collective.
 class PromptGraphs {
  public:
-  /// Fetches and checks all inputs, but loads no weights. `host` is this rank's memory, where the device has its own.
-  PromptGraphs(const Communicator& comm, const Device& device, const Budget& host,
-               const std::optional<std::string>& prompt, AttributeSettings settings);
+  /// Checks all inputs, but loads no weights. The model must outlive it.
+  PromptGraphs(const Communicator& comm, TracingModel& model, const GraphRequest& request, AttributeSettings settings);
   PromptGraphs(const PromptGraphs&) = delete;
   PromptGraphs& operator=(const PromptGraphs&) = delete;
 
-  JobPlan plan(const Path& folder) const;
+  JobPlan plan() const;
   /// Does what the folder lacks. The root gets the summary, of all graphs in the folder.
   GraphsSummary run(Output& out);
 
@@ -38,6 +45,7 @@ class PromptGraphs {
     Index edges = 0;
   };
 
+  const TranscoderSet& transcoders() const { return model_->transcoders; }
   std::string matrix_fingerprint(const GraphPrompt& prompt) const;
   /// Its matrix, its groups, and an experiment for each value of --intervene.
   std::vector<Stage> stages_of(const GraphPrompt& prompt) const;
@@ -59,10 +67,9 @@ class PromptGraphs {
   Communicator comm_;
   TranscoderPlan memory_;
   AttributeSettings settings_;
-  TranscoderSet transcoders_;
+  Path folder_;
+  TracingModel* model_;
   FeatureNames names_;
-  Tokenizer tokenizer_;
-  Vocabulary vocabulary_;
   GraphPrompts prompts_;
   std::vector<InterventionList> interventions_;
   NeuronpediaUpload neuronpedia_;

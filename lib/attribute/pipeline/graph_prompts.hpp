@@ -1,6 +1,7 @@
 #pragma once
 
 #include "attribute/pipeline/graph_settings.hpp"
+#include "attribute/results/own_groups.hpp"
 #include "load/models/pretrained.hpp"
 #include "load/text/token_names.hpp"
 #include "load/text/tokenizer.hpp"
@@ -15,6 +16,10 @@ struct GraphPrompt {
   std::vector<TokenId> tokens;
   /// Sorted. Without any, the likeliest next tokens are explained.
   std::vector<LogitTarget> targets;
+  /// For a graph that is there already: the fingerprint of its matrix, which then stands for its targets and options.
+  std::string stored_matrix;
+  /// Set if the user has edited its groups.
+  std::optional<OwnGroups> own_groups;
 
   /// Its tokens and its targets.
   std::string identity() const;

@@ -1,11 +1,29 @@
 #include "attribute/pipeline/graph_settings.hpp"
 
+#include "io/formats.hpp"
+#include "job/folder.hpp"
+#include "job/migrate/configs.hpp"
+
 namespace mechgraph {
 namespace {
 
 const std::vector<std::string> freeze_names{"none", "attention", "all"};
 
 }  // namespace
+
+AttributeSettings AttributeSettings::of_folder(const Path& folder) {
+  const ResultFolder own{folder};
+  const std::string format = own.summary_format();
+  if (!std::filesystem::exists(own.config()) || (!format.empty() && format != attributions_format))
+    bad_input("{} is no folder of `mechgraph attribute`", folder.string());
+  AttributeSettings settings;
+  settings.compute.precision = Precision::fp32;
+  assign(read_config(own.config()).values, settings.options());
+  settings.file.path.clear();
+  settings.logit_names.clear();
+  settings.interventions.clear();
+  return settings;
+}
 
 std::string AttributeSettings::freeze_name() const {
   return freeze_names.at(static_cast<std::size_t>(freeze));
@@ -33,18 +51,27 @@ Options AttributeSettings::reading_options() {
       text_option("neuronpedia.details", neuronpedia_details, "the URL at which you host the folder features/ for it")};
 }
 
+Option AttributeSettings::intervene_option() {
+  return texts_option("intervene", interventions,
+                      "ablate these together, as LAYER:FEATURE,LAYER:FEATURE@POSITION,group:N; with x2 or =5 after "
+                      "them, scale or set them");
+}
+
+Options AttributeSettings::prompt_options() {
+  return join(
+      {{texts_option("logits.token", logit_names,
+                     "explain this next token instead, as it is printed or as #ID; or a difference, as TOKEN - TOKEN")},
+       matrix_options(),
+       reading_options(),
+       {intervene_option()}});
+}
+
 Options AttributeSettings::options() {
   return join(
       {{path_option("file", file.path, "prompts in place of PROMPT: one on each line, or in each row of a data file"),
         file.text_field_option(),
-        text_option("logits.field", file.target_field, "that file's field with each prompt's --logits.token, or none"),
-        texts_option("logits.token", logit_names,
-                     "explain this next token instead, as it is printed or as #ID; or a difference, as TOKEN - TOKEN")},
-       matrix_options(),
-       reading_options(),
-       {texts_option("intervene", interventions,
-                     "ablate these together, as LAYER:FEATURE,LAYER:FEATURE@POSITION,group:N; with x2 or =5 after "
-                     "them, scale or set them")},
+        text_option("logits.field", file.target_field, "that file's field with each prompt's --logits.token, or none")},
+       prompt_options(),
        {flag_option("details", details, "write the kept features' contexts for circuit-tracer's viewer"),
         flag_option("any-model", any_model, "accept transcoders of a model of the same shape but with other weights")},
        transcoders.options(),

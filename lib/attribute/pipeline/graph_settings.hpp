@@ -30,9 +30,15 @@ struct AttributeSettings {
   ModelSettings model;
   ComputeSettings compute;
 
+  /// Those of the last command in a folder of graphs, without its prompts, its targets and its interventions.
+  static AttributeSettings of_folder(const Path& folder);
+
   Frozen frozen() const { return {freeze != Freeze::none, freeze == Freeze::all, freeze == Freeze::all}; }
   std::string freeze_name() const;
   Options options();
+  /// The options that may differ from one prompt of a folder to the next.
+  Options prompt_options();
+  Option intervene_option();
   /// The options that decide a prompt's matrix, beside its targets, the model and the transcoders.
   Options matrix_options();
   /// The options that decide the pruned graph, its groups and its files.

@@ -7,13 +7,14 @@
 
 namespace mechgraph {
 
-InterventionList::InterventionList(std::string text, const std::vector<Index>& widths, Index positions, Index groups)
-    : text_(std::move(text)) {
+InterventionList::InterventionList(std::string text, const std::vector<Index>& widths, Index positions, Index groups,
+                                   std::string option)
+    : text_(std::move(text)), option_(std::move(option)) {
   std::string members = lower_case(text_);
   if (const std::size_t sign = members.find_last_of("x*="); sign != std::string::npos) {
     const double amount = parse_number(trim(std::string_view(members).substr(sign + 1))).value_or(NAN);
     if (std::isnan(amount) || std::abs(amount) > 1e9)
-      bad_input("--intervene {}: after {} comes a number, of at most 1e9", text_, members[sign]);
+      bad_input("--{} {}: after {} comes a number, of at most 1e9", option_, text_, members[sign]);
     is_factor_ = members[sign] != '=';
     amount_ = static_cast<float>(amount);
     members.resize(sign);
@@ -25,17 +26,17 @@ void InterventionList::add(std::string_view member, const std::vector<Index>& wi
   const auto number = [&](std::string_view part, Index least, Index end, const char* what) {
     const std::optional<Index> value = parse_integer(trim(part));
     if (!value)
-      bad_input("--intervene {}: expected LAYER:FEATURE, LAYER:FEATURE@POSITION or group:N, but found {:?}", text_,
+      bad_input("--{} {}: expected LAYER:FEATURE, LAYER:FEATURE@POSITION or group:N, but found {:?}", option_, text_,
                 member);
     if (*value < least || *value >= end)
-      bad_input("--intervene {}: there is no {} {}. They go from {} to {}", text_, what, *value, least, end - 1);
+      bad_input("--{} {}: there is no {} {}. They go from {} to {}", option_, text_, what, *value, least, end - 1);
     return *value;
   };
   const std::size_t colon = member.find(':');
   const std::string_view head = colon == std::string_view::npos ? "" : trim(member.substr(0, colon));
   const std::string_view tail = member.substr(colon + 1);
   if (head == "group") {
-    if (groups == 0) bad_input("--intervene {}: there are no groups with --groups 0", text_);
+    if (groups == 0) bad_input("--{} {}: there are no groups with --groups 0", option_, text_);
     groups_.push_back(number(tail, 0, groups, "group"));
     return;
   }

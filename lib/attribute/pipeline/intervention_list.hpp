@@ -11,8 +11,9 @@ namespace mechgraph {
 class InterventionList {
  public:
   /// `widths` has each layer's number of features, and `positions` is the length of the shortest prompt.
-  /// `groups` is the value of --groups.
-  InterventionList(std::string text, const std::vector<Index>& widths, Index positions, Index groups = 1000);
+  /// `groups` is the most that a graph has, and `option` names the list in errors.
+  InterventionList(std::string text, const std::vector<Index>& widths, Index positions, Index groups = 1000,
+                   std::string option = "intervene");
 
   const std::string& text() const { return text_; }
   const std::vector<Index>& groups() const { return groups_; }
@@ -29,7 +30,7 @@ class InterventionList {
 
   void add(std::string_view member, const std::vector<Index>& widths, Index positions, Index groups);
 
-  std::string text_;
+  std::string text_, option_;
   std::vector<Member> features_;
   std::vector<Index> groups_;
   bool is_factor_ = true;

@@ -119,6 +119,10 @@ Dictionary::Reconstructed Dictionary::decompose(const Tensor& inputs, const Tens
   return {{std::move(codes)}, error};
 }
 
+Tensor Dictionary::output_scale(const Tensor& inputs) const {
+  return config_.d_out ? Tensor() : normalize(inputs, config_.normalization).scale;
+}
+
 Dictionary::Started Dictionary::start(const Tensor& inputs, const Tensor& targets, std::optional<Index> room) const {
   const auto [codes, error, scale] = code(inputs, targets, room);
   const Tensor& wanted = targets.defined() ? targets : inputs;

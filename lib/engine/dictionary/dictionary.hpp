@@ -47,6 +47,9 @@ class Dictionary {
   /// The values include the inputs' normalisation: a feature adds its value times its decoder row to the prediction.
   Reconstructed decompose(const Tensor& inputs, const Tensor& targets) const;
 
+  /// What normalising these inputs multiplies each token's prediction with, [tokens, 1]. Undefined means 1.
+  Tensor output_scale(const Tensor& inputs) const;
+
   const DictionaryConfig& config() const { return config_; }
   const Tensor& decoder() const { return decoder_; }
   const Tensor& decoder_bias() const { return decoder_bias_; }

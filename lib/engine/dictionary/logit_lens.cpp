@@ -11,7 +11,8 @@ void require_logit_lens(const Hook& hook) {
               hook.name());
 }
 
-Tensor logit_directions(const Checkpoint& checkpoint, const Hook& hook, std::optional<TokenId> token) {
+Tensor logit_directions(const Checkpoint& checkpoint, const Hook& hook, const Tensor& jacobian,
+                        std::optional<TokenId> token) {
   using enum Hook::Point;
   require_logit_lens(hook);
   const Architecture& model = checkpoint.architecture();
@@ -19,6 +20,7 @@ Tensor logit_directions(const Checkpoint& checkpoint, const Hook& hook, std::opt
   if (token) rows = rows.narrow(0, *token, 1);
   // Centring is symmetric, so it may be done to these rows in place of the vector.
   if (!model.rms_norm) rows.sub_(rows.mean(1, true));
+  if (jacobian.defined()) return rows.mm(jacobian);
   if (hook.point != z && hook.point != attn_unnormed && hook.point != mlp_unnormed) return rows;
 
   const BlockWeights block = checkpoint.block(hook.layer);

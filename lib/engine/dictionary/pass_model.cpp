@@ -28,7 +28,9 @@ struct TurnWeights {
 
 PassModel::PassModel(Checkpoint checkpoint, Index blocks, PassPlan plan)
     : checkpoint_(std::move(checkpoint)), plan_(std::move(plan)) {
-  if (plan_.turns) {
+  if (plan_.loaded) {
+    transformer_.emplace(*plan_.loaded);
+  } else if (plan_.turns) {
     device().ops()->expect_varying_rows();
   } else {
     transformer_.emplace(checkpoint_, blocks, device());

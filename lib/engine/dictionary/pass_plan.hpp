@@ -5,6 +5,8 @@
 
 namespace mechgraph {
 
+class Transformer;
+
 /// A dictionary's codes, which wait in the device's memory until their round is written.
 struct WaitingCodes {
   Index bytes_per_token = 0;
@@ -57,6 +59,8 @@ struct PassPlan {
   Index peak_bytes = 0;
   /// The part of that for a full batch and its codes, of which a shorter text takes its share.
   Index batch_bytes = 0;
+  /// Optional: all of the model's blocks, if they are in memory already. The pass then shares their weights.
+  std::shared_ptr<const Transformer> loaded;
 };
 
 /// Keeps everything in memory if that fits, and else brings it in turn. Refuses what fits neither way, by name. The

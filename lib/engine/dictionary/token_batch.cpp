@@ -6,10 +6,7 @@ std::vector<Index> TokenBatch::unmasked(const InputRecipe& recipe, TokenId bos) 
   std::vector<Index> kept;
   for (Index row = 0; row < tokens.rows(); ++row) {
     for (Index i = tokens.offsets[row], position = 0; i < tokens.offsets[row + 1]; ++i, ++position) {
-      const TokenId token = tokens.values[i];
-      if ((position > 0 || token != bos) && !recipe.filter.masked_ids.contains(token) &&
-          recipe.filter.positions.contains(position, recipe.context_size))
-        kept.push_back(i);
+      if (recipe.reads(tokens.values[i], position, bos)) kept.push_back(i);
     }
   }
   return kept;

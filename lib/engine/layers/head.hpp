@@ -42,7 +42,8 @@ class Head {
   /// Only if it `is_capped`: the logit of token i at state i, and its gradient there.
   std::pair<Tensor, Tensor> capped_logits(const std::vector<Index>& tokens, const Tensor& states) const;
 
-  /// [states, vocabulary], in fp32.
+  /// [states, vocabulary], in fp32. Without a cap, all logits of a row are shifted alike.
+  Tensor logits(const Tensor& states) const;
   Tensor log_probabilities(const Tensor& states) const { return logits(states).log_softmax(1); }
   /// The log-probabilities, from the residual stream.
   Tensor predict(const Tensor& stream) const { return log_probabilities(states(stream)); }
@@ -50,8 +51,6 @@ class Head {
   Tensor logits_backward(const Tensor& states, const Tensor& gradient) const;
 
  private:
-  Tensor logits(const Tensor& states) const;
-
   Device device_;
   Norm norm_;
   Affine unembedding_;

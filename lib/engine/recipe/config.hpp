@@ -60,6 +60,11 @@ struct InputRecipe {
   bool has_centrable_hook() const { return hook.is_of_the_stream() || predicted().is_of_the_stream(); }
   /// Cuts documents to fit the context, with room for BOS before a piece that lacks it.
   Ragged<TokenId> pieces(const Ragged<TokenId>& documents, TokenId bos) const;
+  /// Whether the dictionary reads this token at this position of a row. Past the context, every position counts.
+  bool reads(TokenId token, Index position, TokenId bos) const {
+    return (position > 0 || token != bos) && !filter.masked_ids.contains(token) &&
+           (position >= context_size || filter.positions.contains(position, context_size));
+  }
   bool needs_bos(std::span<const TokenId> piece, TokenId bos) const { return prepend_bos && piece.front() != bos; }
 };
 

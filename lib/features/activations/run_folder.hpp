@@ -12,6 +12,8 @@ struct RunFolder : ResultFolder {
   Path profiles() const { return root / "profiles.h5"; }
   Path motifs() const { return root / "motifs.h5"; }
   Path logits() const { return root / "logits.h5"; }
+  Path lens() const { return root / "lens.h5"; }
+  Path lens_trial() const { return root / "lens.json"; }
   Path neighbors() const { return root / "neighbors.h5"; }
   /// The user's names, and the members that each named family had.
   Path given_names() const { return root / "names.csv"; }

@@ -66,7 +66,9 @@ class NextTokenLoss {
 
 /// None if it cannot be fetched, or does not fit the device even in turn.
 std::optional<NextTokenLoss> load_whole_model(const PretrainedModel& model, const Device& device) try {
-  const PassMember rows{{.context_size = judged_row_tokens}, "the rows of ids"};
+  PassMember rows;
+  rows.recipe.context_size = judged_row_tokens;
+  rows.name = "the rows of ids";
   const PassPlan plan = plan_pass(model.architecture, {rows}, device, PassKind::splicing);
   HubSettings hub = HubSettings::from_environment();
   hub.hashes = false;

@@ -1,6 +1,7 @@
 #include "features/inputs/model_text.hpp"
 
 #include "features/inputs/foreign_ids.hpp"
+#include "features/inputs/sampled_corpus.hpp"
 
 namespace mechgraph {
 namespace {
@@ -26,7 +27,11 @@ ModelText::ModelText(const Communicator& comm, const PretrainedModel& model, boo
       model_(model),
       unchecked_shard_(settings.checks_ids.value_or(true) ? corpus.first_shard_of_ids() : std::nullopt) {}
 
-void ModelText::check_ids(const Device& device) const {
+void ModelText::prepare(const Device& device) const {
+  if (const SampledText* text = corpus.sampled(); text != nullptr && text->documents.rows() == 0) {
+    corpus.take_sampled(write_sampled_text(comm_, model_, tokenizer.size(), *text, device));
+    release_freed_memory();
+  }
   if (const std::optional<Index> shard = std::exchange(unchecked_shard_, std::nullopt))
     comm_.on_root([&] { refuse_foreign_ids(corpus.read_shard(*shard), model_, tokenizer, device); });
 }
@@ -34,6 +39,8 @@ void ModelText::check_ids(const Device& device) const {
 CorpusModel corpus_model(const PretrainedModel& model, const Tokenizer& tokenizer, bool prepends_bos) {
   CorpusModel reader{&tokenizer, model.architecture.bos, prepends_bos, model.resolved.name, model.resolved.revision};
   reader.has_own_tokenizer = !absent_files().contains(model.tokenizer);
+  reader.sha256 = model.sha256;
+  reader.max_positions = model.architecture.max_positions;
   return reader;
 }
 

@@ -14,9 +14,11 @@ class ModelText {
   ModelText(const ModelText&) = delete;
   ModelText& operator=(const ModelText&) = delete;
 
-  /// Collective, and due before the model runs on the corpus. Refuses token ids of another model. It costs nothing for
-  /// a corpus of text, or when it is called again.
-  void check_ids(const Device& device) const;
+  /// Collective, and due before the model runs on the corpus. Has the model write a sampled corpus, and refuses token
+  /// ids of another model. It costs nothing for a corpus of text, or when it is called again.
+  void prepare(const Device& device) const;
+
+  const Architecture& architecture() const { return model_.architecture; }
 
   Tokenizer tokenizer;
   CorpusModel reader;
@@ -25,7 +27,7 @@ class ModelText {
  private:
   Communicator comm_;
   PretrainedModel model_;
-  /// The shard that `check_ids` has yet to read.
+  /// The shard that `prepare` has yet to read.
   mutable std::optional<Index> unchecked_shard_;
 };
 

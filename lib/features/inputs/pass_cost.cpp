@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/strings.hpp"
+#include "features/inputs/sampled_corpus.hpp"
 
 namespace mechgraph {
 
@@ -25,10 +26,13 @@ Index reading_bytes(const Architecture& model, const std::vector<DictionaryConfi
 }
 
 bool can_tokenize_all(const ModelText& text, Index expected_tokens) {
-  return text.reader.has_own_tokenizer && !text.corpus.is_skimmed() && expected_tokens <= 1'000'000;
+  return text.reader.has_own_tokenizer && !text.corpus.is_skimmed() && text.corpus.sampled() == nullptr &&
+         expected_tokens <= 1'000'000;
 }
 
-void note_corpus(const ModelText& text, Index tokens, JobCost& cost) {
+void note_corpus(const ModelText& text, Index tokens, const Machine& machine, JobCost& cost) {
+  if (const SampledText* sampled = text.corpus.sampled(); sampled != nullptr && !cost.tokens)
+    cost.add(machine, sampling_work(text.architecture(), *sampled, machine));
   cost.tokens = std::max(cost.tokens.value_or(0), tokens);
   if (tokens == text.corpus.max_tokens() && !text.corpus.is_skimmed()) return;
   if (text.corpus.is_skimmed())

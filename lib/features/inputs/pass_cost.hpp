@@ -16,8 +16,9 @@ Index reading_bytes(const Architecture& model, const std::vector<DictionaryConfi
 
 /// Whether a dry run has time to tokenise the corpus, and so can make the checks that need its rows.
 bool can_tokenize_all(const ModelText& text, Index expected_tokens);
-/// Records the corpus's size, and what a dry run had to assume for that.
-void note_corpus(const ModelText& text, Index tokens, JobCost& cost);
+/// Records the corpus's size, and what a dry run had to assume for that. For a sampled corpus, it adds the
+/// work of writing it, once.
+void note_corpus(const ModelText& text, Index tokens, const Machine& machine, JobCost& cost);
 
 /// One pass of a model with some dictionaries, as it is planned.
 struct PlannedPass {

@@ -2,9 +2,23 @@
 
 #include "base/strings.hpp"
 #include "io/utf8.hpp"
+#include "load/documents/chat.hpp"
 #include "load/documents/document_file.hpp"
 
 namespace mechgraph {
+namespace {
+
+/// Chats then end where the assistant speaks next.
+DocumentOptions for_prompts(DocumentOptions options) {
+  options.chat_template = [of_corpus = options.chat_template, made = std::make_shared<std::optional<ChatTemplate>>()](
+                              std::string_view where) -> const ChatTemplate& {
+    return *made ? made->value() : made->emplace(of_corpus(where).for_prompts());
+  };
+  options.preferred_field = "prompt";
+  return options;
+}
+
+}  // namespace
 
 Option PromptFile::text_field_option() {
   return text_option("corpus.text-field", text_field, "that file's field or column; auto is prompt, or as in a corpus");
@@ -25,12 +39,8 @@ Index PromptFile::read(DocumentOptions options, Text text, const std::function<v
   };
 
   if (is_data_file(path)) {
-    std::optional<ChatTemplate> for_prompts;
-    options.chat_template = [&, of_corpus = options.chat_template](std::string_view where) -> const ChatTemplate& {
-      return for_prompts ? *for_prompts : for_prompts.emplace(of_corpus(where).for_prompts());
-    };
+    options = for_prompts(std::move(options));
     options.text_field = text_field;
-    options.preferred_field = "prompt";
     options.label_fields.assign(target_field == "none" ? 0 : 1, target_field);
     const std::unique_ptr<DocumentFile> file = DocumentFile::open(path, options);
     while (std::optional<CorpusDocument> document = file->next(whole_file.end)) add(std::move(*document));
@@ -44,6 +54,41 @@ Index PromptFile::read(DocumentOptions options, Text text, const std::function<v
     }
   }
   if (rows == empty) bad_input("{} has no prompts", path.string());
+  return empty;
+}
+
+bool PromptSource::has_rows() const {
+  return typed.empty() ? is_data_file(file.path) : is_list;
+}
+
+Index PromptSource::read(const DocumentOptions& options, PromptFile::Text text,
+                         const std::function<void(const PromptRow&)>& visit) const {
+  const DocumentOptions of_prompts = for_prompts(options);
+  // A text is the user's turn.
+  const auto chat = [&](const Json& turns, Index number) {
+    return chat_in(turns, {.parts = std::vector<FieldPath>(1)}, of_prompts, fmt::format("prompt {}", number));
+  };
+  const auto visit_as_asked = [&](PromptRow row) {
+    if (as_chat && row.document.kind == CorpusDocument::Kind::text) row.document = chat(row.document.text, row.number);
+    visit(row);
+  };
+  if (typed.empty()) return file.read(options, text, visit_as_asked);
+  Index empty = 0;
+  for (Index number = 0; number < std::ssize(typed); ++number) {
+    const Json& prompt = typed[number];
+    if (!prompt.is_string() && !prompt.is_null() && !(prompt.is_array() && holds_messages(prompt)))
+      bad_input("prompt {} is neither a text nor a list of messages", number);
+    CorpusDocument document;
+    if (prompt.is_string()) document.text = prompt.get<std::string>();
+    if (prompt.is_array() && !prompt.empty()) document = chat(prompt, number);
+    if (std::ssize(document.text) > max_prompt_bytes) bad_input("prompt {} has more than 1 MB", number);
+    if (is_list && document.is_empty()) {
+      ++empty;
+    } else {
+      visit_as_asked({number, std::move(document)});
+    }
+  }
+  if (empty == std::ssize(typed)) bad_input("all prompts are empty");
   return empty;
 }
 

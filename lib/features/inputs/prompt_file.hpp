@@ -31,6 +31,23 @@ struct PromptFile {
   Index read(DocumentOptions options, Text text, const std::function<void(const PromptRow&)>& visit) const;
 };
 
+/// The prompts of one call: those that were typed, or else a file's.
+struct PromptSource {
+  /// Each is a text, or a chat as a list of messages.
+  std::vector<Json> typed;
+  /// Whether `typed` is a list, even if it has one prompt.
+  bool is_list = false;
+  PromptFile file;
+  /// Whether a text is the user's turn of a chat.
+  bool as_chat = false;
+
+  /// Whether the prompts have numbers that an answer should give.
+  bool has_rows() const;
+  /// As `PromptFile::read`. A lone typed text is visited even if it is empty.
+  Index read(const DocumentOptions& options, PromptFile::Text text,
+             const std::function<void(const PromptRow&)>& visit) const;
+};
+
 /// A sentence on the rows without a prompt. Empty if `count` is 0.
 std::string describe_empty_rows(Index count);
 

@@ -99,7 +99,7 @@ void add_collection_cost(const std::vector<const LocatedInputs*>& all_inputs,
       if (!size) continue;
       tokens = size->tokens;
       bytes += stored_bytes(*size);
-      note_corpus(all_inputs[place]->text(), tokens, cost);
+      note_corpus(all_inputs[place]->text(), tokens, machine, cost);
       if (!size->is_l0_known)
         cost.add_note(
             fmt::format("The dictionary does not fix its L0, which is taken as {}. The disk grows with it.", size->l0));

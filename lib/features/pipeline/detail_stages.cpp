@@ -109,11 +109,13 @@ std::optional<Stage> DetailStages::logits(const RunSettings& origin, const std::
   const auto locate = [&] {
     if (!decoder) return;
     const PretrainedDictionary dictionary = locate_origin(origin, manifest.inputs, manifest.d_sae, hub);
-    lens = std::make_shared<const DecoderLogits>(dictionary, hub, device);
+    const std::optional<LensFile> jacobian =
+        LensFile::open_if_better(folder_, lens_identity(manifest.inputs, manifest.total().checksum_text()));
+    lens = std::make_shared<const DecoderLogits>(dictionary, jacobian, hub, device);
     fingerprint =
         logits_fingerprint(graphs_fingerprint(), decoder->sha256,
                            (manifest.inputs.are_known() ? manifest.inputs.model.sha256 : dictionary.model.sha256),
-                           dictionary.recipe.predicted().name());
+                           dictionary.recipe.predicted().name() + (jacobian ? jacobian->trial().lens_fingerprint : ""));
   };
   if (!is_possible(comm_, "the logits", locate)) return std::nullopt;
 

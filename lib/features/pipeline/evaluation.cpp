@@ -35,7 +35,7 @@ std::vector<DictionaryEvaluation> evaluate_together(const Communicator& comm,
   HubSettings hub = HubSettings::for_rank(comm.rank());
   hub.hashes = false;
   const PretrainedModel model = comm.root_first([&] { return locate_model(first.model.resolved, hub); });
-  text.check_ids(device);
+  text.prepare(device);
   std::vector<InputRecipe> recipes;
   std::vector<CodeTally> tallies;
   for (const LocatedInputs* inputs : all_inputs) {
@@ -136,7 +136,7 @@ JobCost evaluation_cost(const std::vector<RunMember>& members, Index tokens, con
         can_tokenize_all(text, in_corpus)
             ? RowSample(self, text.corpus, first.recipe, first.model.architecture.bos, trained, tokens).rows.total()
             : std::min(tokens, in_corpus);
-    note_corpus(text, in_corpus, cost);
+    note_corpus(text, in_corpus, machine, cost);
     cost.add(machine, planned_pass(together, machine.device, PassKind::splicing)
                           .work("evaluate", static_cast<double>(sampled), machine, cost));
   }

@@ -19,6 +19,11 @@ class LoadedDictionaries {
 
   /// An EncodeFunction.
   void encode(const Texts& texts, const std::vector<Index>& members, const TakeCodes& take);
+  /// One member, after its check.
+  std::shared_ptr<const Dictionary> at(Index member) {
+    check(member);
+    return dictionaries_.at(member);
+  }
   /// For a caller that runs the model itself.
   PassDictionaries release() &&;
 

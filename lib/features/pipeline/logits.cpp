@@ -63,8 +63,17 @@ class SlicedExtremes {
 
 }  // namespace
 
-DecoderLogits::DecoderLogits(const PretrainedDictionary& dictionary, const HubSettings& hub, const Device& device)
-    : hook_(dictionary.recipe.predicted()), device_(device) {
+Tensor jacobian_in(const std::optional<LensFile>& lens, Hook hook, const Architecture& model) {
+  if (!lens || !lens->has(hook.name())) return {};
+  const Shape shape{model.d_model, hook.width(model)};
+  return to_tensor(lens->matrix(hook.name(), shape), {}).view(shape);
+}
+
+DecoderLogits::DecoderLogits(const PretrainedDictionary& dictionary, const std::optional<LensFile>& lens,
+                             const HubSettings& hub, const Device& device)
+    : hook_(dictionary.recipe.predicted()),
+      jacobian_(jacobian_in(lens, hook_, dictionary.model.architecture)),
+      device_(device) {
   require_logit_lens(hook_);
   model_ = locate_readout(dictionary, hub);
   device_.precision = Precision::fp32;
@@ -84,7 +93,7 @@ ExtremeLogits DecoderLogits::extremes(const Decoder& decoder, std::span<const Fe
   tokens = std::min(tokens, model_.architecture.vocabulary);
   ExtremeLogits found{std::min(logits_kept, tokens)};
   if (features.empty()) return found;
-  const Tensor directions = logit_directions(*model_.checkpoint(), hook_).narrow(0, 0, tokens);
+  const Tensor directions = logit_directions(*model_.checkpoint(), hook_, jacobian_).narrow(0, 0, tokens);
   SlicedExtremes top(found.per_feature, true);
   SlicedExtremes bottom(found.per_feature, false);
   const Index slices = ceil_div(tokens, slice_);
@@ -115,7 +124,10 @@ std::vector<float> effects_on_token(const RunReader& run, const MovedWeights& mo
       locate_origin(with_origin(run.settings, moved), run.summary.inputs, run.summary.d_sae, hub);
   const PretrainedModel model = locate_readout(dictionary, hub);
   if (token >= model.architecture.vocabulary) bad_input("the model {} has no token {}", model.resolved.name, token);
-  const Tensor direction = logit_directions(*model.checkpoint(), dictionary.recipe.predicted(), token).squeeze(0);
+  const Hook hook = dictionary.recipe.predicted();
+  const Tensor jacobian =
+      jacobian_in(LensFile::open_if_better(run.folder, run.lens_identity()), hook, model.architecture);
+  const Tensor direction = logit_directions(*model.checkpoint(), hook, jacobian, token).squeeze(0);
   return to_vector<float>(matrix_of({read_decoder(dictionary, hub).rows}).mv(direction));
 }
 

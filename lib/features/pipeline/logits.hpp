@@ -1,17 +1,22 @@
 #pragma once
 
-#include "engine/compute/device.hpp"
+#include "engine/compute/tensors.hpp"
 #include "features/results/logit_file.hpp"
 #include "features/results/run_reader.hpp"
 #include "load/dictionaries/locate.hpp"
 
 namespace mechgraph {
 
+/// A hook's matrix [d_model, its width], on the host. Undefined without a lens, or if that lacks the hook.
+Tensor jacobian_in(const std::optional<LensFile>& lens, Hook hook, const Architecture& model);
+
 /// A dictionary's decoder, as the model's logits see it.
 class DecoderLogits {
  public:
   /// Reads no weights yet. Refuses a hook that has no logits, and on a CPU an unembedding that does not fit.
-  DecoderLogits(const PretrainedDictionary& dictionary, const HubSettings& hub, const Device& device);
+  /// With a `lens`, the decoder is read through its Jacobian.
+  DecoderLogits(const PretrainedDictionary& dictionary, const std::optional<LensFile>& lens, const HubSettings& hub,
+                const Device& device);
 
   /// Features are computed together in runs of this many, which decides their rounding.
   Index batch() const { return batch_; }
@@ -22,6 +27,8 @@ class DecoderLogits {
  private:
   PretrainedModel model_;
   Hook hook_;
+  /// Undefined for the logit lens.
+  Tensor jacobian_;
   Device device_;
   Index batch_;
   /// The most tokens whose directions are on the device together.

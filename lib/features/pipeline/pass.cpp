@@ -67,7 +67,7 @@ CollectionPass::CollectionPass(const Communicator& comm, std::vector<const Locat
       all_inputs_(std::move(all_inputs)),
       pace_{all_inputs_.front()->round_tokens(), device.traits().batch_shards, device.traits().is_accelerator} {
   const ModelText& text = all_inputs_.front()->text();
-  text.check_ids(device);
+  text.prepare(device);
   const PassPlan plan = comm.agreed([&] { return plan_of_runs(all_inputs_, device, PassKind::reading); });
   const PretrainedDictionary& first = all_inputs_.front()->dictionary();
   note_turns("collect", first.model.architecture, first.recipe.context_size, plan);

@@ -16,7 +16,8 @@ std::string stored_fingerprint(const Path& file, const std::string& format);
 
 /// `sources` is empty for a run without sources.h5.
 std::string profiles_fingerprint(const std::string& graphs, const std::string& sources, Index seed);
-/// `decoder` and `model` are their hashes, and `hook` is where the decoder writes.
+/// `decoder` and `model` are their hashes, and `hook` is where the decoder writes, followed by the fingerprint of
+/// the Jacobian lens if that is used.
 std::string logits_fingerprint(const std::string& graphs, const std::string& decoder, const std::string& model,
                                const std::string& hook);
 /// Computed from the maps in the folder. If neighbors.h5 has the decoder's cosines, the decoder's hash is appended to

@@ -254,6 +254,12 @@ class NameBinder {
 
 }  // namespace
 
+std::string checked_name(std::string_view name) {
+  if (trim(name).empty() || count_characters(trim(name)) > max_name_characters)
+    bad_input("a name must have from 1 to {} characters", max_name_characters);
+  return std::string(trim(name));
+}
+
 std::vector<NameRow> read_name_rows(const Path& file) {
   std::vector<NameRow> rows;
   const std::string text = fs::exists(file) ? read_text_file(file) : "";

@@ -13,6 +13,9 @@ namespace mechgraph {
 
 inline constexpr Index max_name_characters = 200;
 
+/// A name that the user gives, without the spaces around it. Refuses one that is empty or too long.
+std::string checked_name(std::string_view name);
+
 /// A row of names.csv.
 struct NameRow {
   /// "family" or "feature".

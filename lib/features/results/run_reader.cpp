@@ -49,6 +49,15 @@ std::string text_needed(const RunReader& run, Index feature) {
 
 }  // namespace
 
+std::vector<std::string> run_names(const Path& folder) {
+  const std::vector<SetMember> members = read_set(folder, run_set_format);
+  return members.empty() ? std::vector<std::string>(1) : column(members, &SetMember::name);
+}
+
+Path member_folder(const Path& folder, const std::string& name) {
+  return name.empty() ? folder : folder / name;
+}
+
 DictionaryMap read_named_map(const RunFolder& folder, const std::string& kernel, const GraphFile& graphs) {
   DictionaryMap map = read_map(folder.map(kernel), graphs);
   upgrade_family_names(Hdf5Reader(folder.map(kernel), map_format), map.families.names, [&] {

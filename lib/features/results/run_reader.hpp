@@ -5,11 +5,17 @@
 #include "features/graphs/vocabulary.hpp"
 #include "features/kernels/dictionary_map.hpp"
 #include "features/profiles/profile_file.hpp"
+#include "features/results/lens_file.hpp"
 #include "features/results/own_names.hpp"
 #include "features/results/settings.hpp"
 #include "job/output.hpp"
 
 namespace mechgraph {
+
+/// The names of the runs in a set's folder, or one empty name for any other folder.
+std::vector<std::string> run_names(const Path& folder);
+/// The folder of the run with a name from `run_names`.
+Path member_folder(const Path& folder, const std::string& name);
 
 /// A run's map, with the families' automatic names in today's form.
 DictionaryMap read_named_map(const RunFolder& folder, const std::string& kernel, const GraphFile& graphs);
@@ -55,6 +61,9 @@ struct RunReader {
 
   /// Empty without sources.
   const LabelTable& label_table() const;
+
+  /// What tells whether a lens is this run's.
+  std::string lens_identity() const { return mechgraph::lens_identity(summary.inputs, summary.activations_checksum); }
 
   /// A hash of the graphs, and of all options that act on them.
   std::string fingerprint() const;

@@ -44,6 +44,7 @@ std::optional<PretrainedModel> locate_whole_model(const ModelSettings& model, in
 
 /// It tokenises only as much of the corpus as decides that.
 Index suitable_batch(const TrainerSettings& settings, const Corpus& corpus) {
+  if (corpus.sampled() != nullptr) return settings.batch_for(corpus.expected_tokens());
   return settings.batch_for(corpus.sample(ceil_div(settings.batch * settings.min_steps, settings.passes)).total());
 }
 
@@ -118,7 +119,7 @@ JobCost training_cost(const Destination& out, const Machine& machine, const Trai
   const TrainingSize size = can_tokenize_all(*job.text, tokens)
                                 ? TrainingSize::of(job.training_text(settings.seed), machine.ranks)
                                 : TrainingSize{tokens, tokens - TrainingText::least_held_out(tokens), machine.ranks};
-  note_corpus(*job.text, size.tokens, cost);
+  note_corpus(*job.text, size.tokens, machine, cost);
   add_training_cost(due, size, job.whole_model.has_value(), machine, cost);
   return cost;
 }
@@ -132,7 +133,7 @@ std::vector<TrainedDictionary> train_dictionaries(const Communicator& comm, cons
     job.start_set(settings);
     note("train: already done");
   } else {
-    job.text->check_ids(device);
+    job.text->prepare(device);
     const Trainee& first = *due.front();
     const TrainingText text = job.training_text(settings.seed);
     if (first.trainer.batch < settings.trainer.batch) {

@@ -42,7 +42,15 @@ Corpus::Corpus(const Communicator& comm, const CorpusSettings& settings, const C
     settings.check();
     masked_ = settings.masked_ids(*model.tokenizer);
   });
-  if (settings.synthetic.empty()) {
+  if (settings.sampled_tokens) {
+    const Index tokens = std::min(*settings.sampled_tokens, max_tokens_.value_or(max_corpus_tokens));
+    max_tokens_ = tokens;
+    sampled_ = std::make_shared<SampledText>(
+        tokens, std::min(SampledText::usual_document_tokens, model.max_positions - 1), settings.seed);
+    fingerprint_ =
+        comm.from_root([&] { return sha256(fmt::format("sampled from {} by {}", model.sha256, settings.seed)); });
+    label_fields_ = {"file"};
+  } else if (settings.synthetic.empty()) {
     read_files(comm, settings, model);
     comm.on_root([&] { report(settings); });
   } else {
@@ -168,12 +176,12 @@ std::set<TokenId> Corpus::masked_tokens() const {
 
 Index Corpus::estimated_tokens() const {
   // English has about four bytes to a token, and code under three.
-  return std::min(synthetic_ ? max_corpus_tokens : (text_bytes_ + unread_bytes_) / 3,
+  return std::min(synthetic_ || sampled_ ? max_corpus_tokens : (text_bytes_ + unread_bytes_) / 3,
                   max_tokens_.value_or(max_corpus_tokens));
 }
 
 Index Corpus::expected_tokens() const {
-  if (synthetic_) return estimated_tokens();
+  if (synthetic_ || sampled_) return estimated_tokens();
   constexpr Index sampled_shards = 16;
   // A packed file is unpacked up to the last shard that is read.
   const Index stride = is_packed_ ? 1 : std::max<Index>(shard_count() / sampled_shards, 1);
@@ -192,6 +200,7 @@ Index Corpus::expected_tokens() const {
 }
 
 Index Corpus::shard_count() const {
+  if (sampled_) return sampled_->shard_count();
   return synthetic_ ? ceil_div(max_tokens_.value_or(0), documents_per_synthetic_shard) : shards_.rows();
 }
 
@@ -223,6 +232,12 @@ void Corpus::visit_shard(Index shard,
 
 Ragged<TokenId> Corpus::read_shard(Index shard) const {
   Ragged<TokenId> documents;
+  if (sampled_) {
+    if (sampled_->documents.rows() == 0) fail("a sampled corpus was read before the model had written it");
+    for (Index i = sampled_->shard(shard).begin; i < sampled_->shard(shard).end; ++i)
+      documents.push_back(sampled_->documents[i]);
+    return documents;
+  }
   visit_shard(shard, [&](const CorpusDocument& document, Index /*number*/, const std::string& /*label*/) {
     tokenize_(document, documents);
   });
@@ -231,6 +246,11 @@ Ragged<TokenId> Corpus::read_shard(Index shard) const {
 
 std::vector<DocumentSource> Corpus::read_sources(Index shard) const {
   std::vector<DocumentSource> sources;
+  if (sampled_) {
+    for (Index i = sampled_->shard(shard).begin; i < sampled_->shard(shard).end; ++i)
+      sources.push_back({sampled_->document_tokens, i, {"sample"}});
+    return sources;
+  }
   visit_shard(shard, [&](const CorpusDocument& document, Index number, const std::string& label) {
     Ragged<TokenId> pieces;
     tokenize_(document, pieces);

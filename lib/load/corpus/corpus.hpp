@@ -2,6 +2,7 @@
 
 #include "load/corpus/corpus_counts.hpp"
 #include "load/corpus/corpus_model.hpp"
+#include "load/corpus/sampled_text.hpp"
 #include "load/text/synthetic.hpp"
 
 namespace mechgraph {
@@ -39,9 +40,13 @@ class Corpus {
   /// The corpus's first documents, cut to `tokens` tokens in all.
   Ragged<TokenId> sample(Index tokens) const;
 
+  /// Null unless the model writes this corpus itself. It must then be given its documents before any is read.
+  const SampledText* sampled() const { return sampled_.get(); }
+  void take_sampled(Ragged<TokenId> documents) const { sampled_->documents = std::move(documents); }
+
   /// The settings' paths, with the commit of each data set of the hub.
   const std::vector<Path>& pinned_paths() const { return pinned_paths_; }
-  /// Empty for a synthetic corpus.
+  /// Empty for a synthetic or sampled corpus.
   const std::vector<Path>& files() const { return files_; }
   bool is_packed() const { return is_packed_; }
   /// The first shard with a document of token ids. Unset if all documents are text.
@@ -73,6 +78,7 @@ class Corpus {
   DocumentTokenizer tokenize_;
   std::set<TokenId> masked_;
   std::optional<SyntheticText> synthetic_;
+  std::shared_ptr<SampledText> sampled_;
   std::vector<Path> pinned_paths_;
   std::vector<Path> files_;
   std::vector<std::string> file_names_;

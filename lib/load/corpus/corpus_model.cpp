@@ -1,5 +1,8 @@
 #include "load/corpus/corpus_model.hpp"
+
 #include <ranges>
+
+#include "io/json_parser.hpp"
 
 namespace mechgraph {
 namespace {
@@ -38,6 +41,23 @@ std::set<TokenId> CorpusModel::named_special_ids() const {
     const bool is_named = std::ranges::count(std::views::values(named), text) > 0;
     // GPT-2's config names none, and leaves them to the defaults of its class.
     if (named.empty() ? markers.is_end(id) : is_named) ids.insert(id);
+  }
+  return ids;
+}
+
+std::set<TokenId> CorpusModel::end_ids() const {
+  const Markers markers(*tokenizer, bos);
+  std::map<std::string, std::string> named = tokenizer_config().named_tokens;
+  std::set<TokenId> ids;
+  for (const auto& [text, id] : tokenizer->special_tokens()) {
+    if (markers.is_end(id) || text == named["eos_token"]) ids.insert(id);
+  }
+  if (const std::optional<Path> file = ModelFiles(name, revision, hub).find("generation_config.json")) {
+    const Json json = read_json(*file);
+    const JsonFields config(json, *file);
+    if (!config.has("eos_token_id")) return ids;
+    ids.merge(config.at("eos_token_id").is_array() ? config.get<std::set<TokenId>>("eos_token_id")
+                                                   : std::set{config.get<TokenId>("eos_token_id")});
   }
   return ids;
 }

@@ -20,10 +20,17 @@ struct CorpusModel {
   HubSettings hub = HubSettings::from_environment();
   /// False where a dry run lacks the model's tokenizer, and `tokenizer` only spells out bytes.
   bool has_own_tokenizer = true;
+  /// For a corpus that the model writes itself: the hash of its files, which only the root need know, and its
+  /// positions.
+  std::string sha256;
+  Index max_positions = 0;
 
   TokenizerConfig tokenizer_config() const { return TokenizerConfig({name, revision, hub}); }
   /// The tokens that SAELens calls special: BOS, EOS, and the tokens for padding and for separating.
   std::set<TokenId> named_special_ids() const;
+  /// The tokens with which the model ends a text or its turn, as its tokenizer and its generation_config.json name
+  /// them.
+  std::set<TokenId> end_ids() const;
 };
 
 /// Turns documents of any kind into the ids that transformers would give the model.

@@ -18,6 +18,8 @@ Options CorpusSettings::options() {
           "a file of text, JSON, CSV, Parquet, Arrow or ids; a folder; a pattern; or hf://datasets/OWNER/NAME"),
       choice_option("corpus.synthetic", synthetic, SyntheticText::names(),
                     fmt::format("a generated corpus instead: {}", fmt::join(SyntheticText::names(), ", "))),
+      integer_option("corpus.sample", sampled_tokens, 1, Index{1} << 28, "none",
+                     "or this many tokens that the model writes itself"),
       text_option(
           "corpus.text-field", text_field,
           "the field or column with the documents, such as page.body or title+body; auto knows the usual layouts"),
@@ -35,13 +37,19 @@ Options CorpusSettings::options() {
       flag_option("corpus.check", checks_ids, "false goes on with token ids that seem to be another model's"),
       integer_option("corpus.max-tokens", max_tokens, 1, max_corpus_tokens, "all",
                      "keep only this many tokens from the start; all of mixed is 78,749, and of python 600 snippets"),
-      integer_option("corpus.seed", seed, 0, std::numeric_limits<Index>::max(), "seed of a synthetic corpus"),
+      integer_option("corpus.seed", seed, 0, std::numeric_limits<Index>::max(),
+                     "seed of a synthetic or sampled corpus"),
   };
 }
 
 void CorpusSettings::check() const {
-  if (!is_given()) bad_input("no corpus is given. Use --corpus.path FILE, or --corpus.synthetic mixed");
+  if (!is_given())
+    bad_input("no corpus is given. Use --corpus.path FILE, --corpus.sample TOKENS or --corpus.synthetic mixed");
   if (!paths.empty() && !synthetic.empty()) bad_input("give --corpus.path or --corpus.synthetic, not both");
+  if (sampled_tokens && (!paths.empty() || !synthetic.empty()))
+    bad_input("give --corpus.sample or another corpus, not both");
+  if (sampled_tokens && !label_fields.empty())
+    bad_input("a sampled corpus has no fields. Leave out --corpus.label-field");
   if (std::ssize(label_fields) > max_label_fields)
     bad_input("corpus.label-field is given {} times, and the limit is {}", label_fields.size(), max_label_fields);
   if (std::set(label_fields.begin(), label_fields.end()).size() < label_fields.size())
@@ -51,6 +59,7 @@ void CorpusSettings::check() const {
 }
 
 std::string CorpusSettings::description() const {
+  if (sampled_tokens) return fmt::format("the model's own text, seed {}", seed);
   if (!synthetic.empty()) return fmt::format("the synthetic corpus {}, seed {}", synthetic, seed);
   return paths.size() <= 3 ? fmt::to_string(fmt::join(paths, ", "))
                            : fmt::format("{} and {} more", paths.front(), paths.size() - 1);

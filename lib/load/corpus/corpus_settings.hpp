@@ -13,6 +13,8 @@ inline constexpr const char* register_field = "register";
 struct CorpusSettings {
   std::vector<Path> paths;
   std::string synthetic;
+  /// The tokens of a corpus that the model writes itself.
+  std::optional<Index> sampled_tokens;
   std::string text_field{automatic_field};
   std::optional<Index> max_tokens;
   Index seed = 42;
@@ -28,9 +30,9 @@ struct CorpusSettings {
   std::optional<bool> checks_ids;
 
   Options options();
-  bool is_given() const { return !paths.empty() || !synthetic.empty(); }
+  bool is_given() const { return !paths.empty() || !synthetic.empty() || sampled_tokens; }
   bool is_on_hub() const { return std::ranges::any_of(paths, is_hub_address); }
-  /// Refuses settings with neither paths nor a synthetic corpus, or with both.
+  /// Refuses settings with no source of text, or with several.
   void check() const;
   /// Names the corpus, for messages.
   std::string description() const;

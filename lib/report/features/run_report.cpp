@@ -124,6 +124,8 @@ Path write_run_report(Output& out, const Path& run_folder, const RunReportSettin
     page.view("atlas", nullptr);
     page.heading("What was run");
     add_inputs(page, run.summary, has_text);
+    if (const std::optional<LensFile> lens = LensFile::open(run.folder, run.lens_identity()))
+      page.heading("What a feature promotes").append(lens_document(lens->trial()));
     page.finish();
     report->link("Overview", page.route());
     report->link("Map", "map");

@@ -1,5 +1,6 @@
 #include "report/site/report.hpp"
 
+#include "base/files.hpp"
 #include "base/strings.hpp"
 #include "base/version.hpp"
 #include "io/hash.hpp"
@@ -84,6 +85,12 @@ Path Report::finish(Json settings) {
 
 std::string Report::fingerprint() {
   return Hasher().add(version()).add(page_script).finish();
+}
+
+bool Report::is_of_this_build(const Path& folder) {
+  const Path script = folder / "assets/report.js";
+  return std::filesystem::exists(folder / "index.html") && std::filesystem::exists(script) &&
+         read_file(script) == page_script;
 }
 
 Page::Page(Report& report, std::string_view name, std::string title)

@@ -26,6 +26,8 @@ class Report {
 
   /// Changes with the script, which reads only data of its own build.
   static std::string fingerprint();
+  /// Whether the folder has a finished report with this build's script.
+  static bool is_of_this_build(const Path& folder);
 
  private:
   ReportFiles files_;

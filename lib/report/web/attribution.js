@@ -3,6 +3,7 @@
 import { changed, opens, toggle } from "./address.js";
 import { button, facts, h, link, note, percent, prose, saveSvg, signed, table, token, visible } from "./dom.js";
 import { drawGraph, unitsOf } from "./graph_drawing.js";
+import { groupEditor } from "./live_graph.js";
 
 function nodeTitle({ kind, layer, index, position, name }) {
   if (kind === "feature") return `${layer}:${index}@${position}`;
@@ -116,5 +117,6 @@ export function attributionViewer(graph, query) {
       "A line's width is the share of the prediction that flows along it: blue raises its target, and red lowers it.",
     ),
     h("div", { class: "circuit" }, frame, panel && h("div", { class: "carried" }, panel)),
+    groupEditor(graph, chosen, node),
   ];
 }

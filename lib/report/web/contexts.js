@@ -4,13 +4,16 @@ import { count, h, percent, prose, token } from "./dom.js";
 
 export const highestIn = (contexts) => d3.max(contexts.flatMap(({ values }) => values.map(([, value]) => value)));
 
+export function shade(span, value, highest) {
+  span.style.background = `rgb(230 159 0 / ${0.08 + (0.77 * value) / highest})`;
+  span.title = value;
+  return span;
+}
+
 /** `lead` stands before the text; by default it is the activation at the centre. */
 export function contextLine({ tokens, values, center, source }, highest, lead = new Map(values).get(center)) {
   const spans = tokens.map(token);
-  for (const [at, value] of values) {
-    spans[at].style.background = `rgb(230 159 0 / ${0.08 + (0.77 * value) / highest})`;
-    spans[at].title = value;
-  }
+  for (const [at, value] of values) shade(spans[at], value, highest);
   spans[center].classList.add("event");
   return h(
     "li",

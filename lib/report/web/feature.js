@@ -5,6 +5,7 @@ import { count, decimals, facts, figure, h, link, named, note, percent, prose, t
 import { likenessNames } from "./duplicates.js";
 import { cooccurrenceGraph, histogram, roleGraph } from "./feature_plots.js";
 import { membersOf } from "./groups.js";
+import { liveSection } from "./live_feature.js";
 import { motifSection } from "./motif.js";
 import { featurePage, quickList } from "./neuronpedia.js";
 
@@ -74,7 +75,7 @@ async function leftOut(id, explanation) {
   const { verdicts, verdict_names } = await load("search");
   if (verdicts[id] === undefined) throw new Error(`The dictionary's features go from 0 to ${verdicts.length - 1}.`);
   const why = `It is not mapped, since it is one of those ${verdict_names[verdicts[id]]}.`;
-  return [h("p", {}, why), facts([explanation, ["Neuronpedia", featurePage(id)]])];
+  return [h("p", {}, why), facts([explanation, ["Neuronpedia", featurePage(id)]]), liveSection({ feature: id })];
 }
 
 export async function featureView({ path, query }) {
@@ -105,6 +106,7 @@ export async function featureView({ path, query }) {
       ["Map", link(atlas.address("map", { mark: `feature-${id}` }), "show it")],
       ["Neuronpedia", site.neuronpedia && [featurePage(id), ", ", quickList(`family ${family}`, relatives)]],
     ]),
+    liveSection({ feature: id }),
     ...motifSection(profile, toAdd),
     ...contextSections(profile),
     h("h2", {}, "Graphs"),

@@ -4,6 +4,7 @@ import { loadExplanations, openAtlas, withScore } from "./atlas.js";
 import { contextLine, highestIn, noContexts } from "./contexts.js";
 import { site } from "./data.js";
 import { button, count, decimals, facts, h, link, note, prose, table } from "./dom.js";
+import { liveSection } from "./live_feature.js";
 import { quickList } from "./neuronpedia.js";
 
 const kinds = {
@@ -97,6 +98,7 @@ export async function groupView({ path: [kind, number], query }) {
       ["Neuronpedia", quickList(`${kind} ${group}`, ids)],
       ["Rename it", isOfTheRun && h("code", {}, `mechgraph rename RUN --family ${group} "A name"`)],
     ]),
+    isOfTheRun && liveSection({ family: group }),
     h(
       "h2",
       {},

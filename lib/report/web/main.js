@@ -5,6 +5,8 @@ import { h, link, printable } from "./dom.js";
 import { duplicatesView } from "./duplicates.js";
 import { featureView } from "./feature.js";
 import { groupView } from "./groups.js";
+import { live } from "./live.js";
+import { traceView } from "./live_graph.js";
 import { mapView } from "./map.js";
 import { searchView } from "./search.js";
 
@@ -17,6 +19,7 @@ const views = new Map([
   ["cluster", groupView],
   ["duplicates", duplicatesView],
   ["search", searchView],
+  ["trace", traceView],
 ]);
 
 const main = document.querySelector("main");
@@ -51,7 +54,7 @@ function searchForm() {
   const label = "Word, label, name or feature id";
   const input = h("input", { type: "search", placeholder: `${label} ( / )`, "aria-label": label });
   addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target === input) return;
+    if (event.key !== "/" || event.target.matches("input, textarea")) return;
     event.preventDefault();
     input.focus();
     input.select();
@@ -66,6 +69,7 @@ function searchForm() {
 load("site").then((settings) => {
   Object.assign(site, settings);
   const entries = site.links.map(({ text, href }) => link(href, text));
+  if (live.graphs) entries.push(link("#/trace", "Trace"));
   document.querySelector("header").append(h("b", { title: site.version }, "mechgraph"), h("nav", {}, entries));
   if (site.kernels) document.querySelector("header").append(searchForm());
   addEventListener("hashchange", show);

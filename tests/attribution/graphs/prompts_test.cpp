@@ -1,5 +1,5 @@
 #include "attribute/pipeline/graph_prompts.hpp"
-#include "features/pipeline/code_spool.hpp"
+#include "live/model/code_spool.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {

@@ -1,9 +1,8 @@
-#include "features/pipeline/probe_output.hpp"
+#include "live/model/probe_output.hpp"
 
 #include <ranges>
 
 #include "base/typed_json.hpp"
-#include "features/results/catalog.hpp"
 #include "job/document/document.hpp"
 
 namespace mechgraph {
@@ -32,7 +31,7 @@ void for_each_probed(ProbedRun& probed,
     std::ranges::stable_sort(active, std::greater(), &Activation::value);
     const TokenId id = texts.tokens.values[at];
     visit({texts.rows.empty() ? std::nullopt : std::optional(texts.rows[text]), at - texts.tokens.offsets[text], id,
-           probed.run.vocabulary.text(id)},
+           probed.run->reader().vocabulary.text(id)},
           active);
     ++at;
   });
@@ -45,7 +44,7 @@ std::string opened_for(const Json& object, std::string_view key) {
 }
 
 void write_probed_tokens(ProbedRun& probed, Index described, const WritePiece& write) {
-  Catalog catalog(probed.run);
+  Catalog& catalog = probed.run->catalog();
   // By feature. All of an entry but its value is the same at each token.
   std::unordered_map<FeatureId, std::string> with_tokens;
   std::unordered_map<FeatureId, std::string> only_named;
@@ -67,7 +66,7 @@ void write_probed_tokens(ProbedRun& probed, Index described, const WritePiece& w
 }
 
 void write_probed_table(ProbedRun& probed, Index top, const WritePiece& write) {
-  Catalog catalog(probed.run);
+  Catalog& catalog = probed.run->catalog();
   const Index first_column = probed.texts->rows.empty() ? 1 : 0;
   Table table;
   const auto add = [&](const std::vector<std::string>& cells) {
@@ -98,12 +97,12 @@ void write_probed_table(ProbedRun& probed, Index top, const WritePiece& write) {
 
 void write_probe_json(std::deque<ProbedRun>& runs, Index described, const WritePiece& write) {
   write(R"({"format": "mechgraph.probe", )");
-  if (runs.front().name.empty()) {
+  if (runs.front().run->name().empty()) {
     write_probed_tokens(runs.front(), described, write);
   } else {
     const char* before = R"("members": [)";
     for (ProbedRun& member : runs) {
-      write(fmt::format(R"({}{{"name": {}, )", std::exchange(before, ",\n"), format_json_line(member.name)));
+      write(fmt::format(R"({}{{"name": {}, )", std::exchange(before, ",\n"), format_json_line(member.run->name())));
       write_probed_tokens(member, described, write);
       write("}");
     }
@@ -115,7 +114,7 @@ void write_probe_json(std::deque<ProbedRun>& runs, Index described, const WriteP
 void write_probe_tables(std::deque<ProbedRun>& runs, Index top, const WritePiece& write) {
   for (ProbedRun& member : runs) {
     if (&member != &runs.front()) write("\n");
-    write(Document().heading(member.name).for_terminal());
+    write(Document().heading(member.run->name()).for_terminal());
     write_probed_table(member, top, write);
   }
   write(Document().text(describe_empty_rows(runs.front().texts->empty_rows)).for_terminal());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "features/pipeline/probe.hpp"
+#include "live/model/probe.hpp"
 
 // The answer of `probe` is handed to `write` a piece at a time, since it can be far larger than the model.
 

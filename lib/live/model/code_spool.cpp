@@ -1,4 +1,4 @@
-#include "features/pipeline/code_spool.hpp"
+#include "live/model/code_spool.hpp"
 
 #include <unistd.h>
 

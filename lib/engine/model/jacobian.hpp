@@ -1,0 +1,19 @@
+#pragma once
+
+#include "engine/model/transformer.hpp"
+
+// The Jacobian lens reads a vector at a hook through J: the mean, over texts and over their positions t, of the sum
+// over t' >= t of the derivative of the last block's stream at t' by the hook's activations at t.
+
+namespace mechgraph {
+
+/// A text's first positions, whose activations are unlike all others, count in neither t nor t'. Nor does its last.
+inline constexpr Index lens_skipped_positions = 16;
+
+/// One text's term of that mean for each of the `hooks`: the `rows` of a matrix [d_model, the hook's width], on the
+/// host. The model has all its blocks and Passes::both, and a backward pass takes `targets` of the rows. The text has
+/// at least two tokens after the skipped ones.
+std::vector<Tensor> jacobians_of_text(Transformer& model, std::span<const TokenId> text, const std::vector<Hook>& hooks,
+                                      Range rows, Index targets);
+
+}  // namespace mechgraph

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "job/cost/job_cost.hpp"
+#include "job/ranks/communicator.hpp"
+#include "load/corpus/sampled_text.hpp"
+#include "load/models/pretrained.hpp"
+
+namespace mechgraph {
+
+/// Collective. Has the model write the documents from BOS at temperature 1, a shard at a time on each rank. Each
+/// document has random numbers of its own. Every rank gets all. `model` may lack its later blocks, and `vocabulary` is
+/// its tokenizer's.
+Ragged<TokenId> write_sampled_text(const Communicator& comm, const PretrainedModel& model, Index vocabulary,
+                                   const SampledText& text, const Device& device);
+
+/// Refuses a model that does not fit whole.
+Work sampling_work(const Architecture& model, const SampledText& text, const Machine& machine);
+
+}  // namespace mechgraph

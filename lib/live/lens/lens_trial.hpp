@@ -1,0 +1,17 @@
+#pragma once
+
+#include "live/model/live_model.hpp"
+
+namespace mechgraph {
+
+inline constexpr Index trial_contexts = 4;
+/// A context ends at the feature's token, and has at most this many before it.
+inline constexpr Index trial_context_tokens = 40;
+
+/// Collective. Ablates `count` of a run's features, drawn by the seed, each at its strongest activations, and scores
+/// how well each lens predicts the change in that token's logits. `jacobian` is that of the dictionary's hook. It fills
+/// in all but the trial's fingerprints and its texts.
+LensTrial try_lenses(const Communicator& comm, LiveModel& model, Index place, const Tensor& jacobian, Index count,
+                     Index seed);
+
+}  // namespace mechgraph
