@@ -68,7 +68,7 @@ function(mechgraph_test folder)
   endforeach()
 endfunction()
 
-mechgraph_test(core SANITIZED TORCH USES engine_self_check ISAS avx2 sse2 ISA_CASES -Accelerator.*:SelfCheck.*:InTurn.*)
+mechgraph_test(core SANITIZED TORCH USES engine_self_check engine_generation ISAS avx2 sse2 ISA_CASES -Accelerator.*:SelfCheck.*:InTurn.*:Generation.*)
 mechgraph_test(stand_in/checks TORCH USES engine_self_check)
 add_executable(bench_core EXCLUDE_FROM_ALL bench/core.cpp)
 target_link_libraries(bench_core PRIVATE engine_self_check engine_tracing stand_in)
@@ -119,7 +119,7 @@ target_compile_definitions(cli_test PRIVATE STAND_IN="$<TARGET_FILE:stand_in>"
                                                   CONFIGS="${PROJECT_SOURCE_DIR}/configs")
 
 
-foreach(name answers as_a_user circuit_tracer columnar_files descriptions docs hub_data_sets motifs statistics tokens)
+foreach(name answers as_a_user circuit_tracer columnar_files descriptions docs hub_data_sets motifs serve statistics tokens)
   add_test(NAME python/${name} COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${name}.py
                                        $<TARGET_FILE:mechgraph>)
   set_tests_properties(python/${name} PROPERTIES ENVIRONMENT "${mpi_environment}")

@@ -20,6 +20,7 @@ import bench_dry_run
 import bench_effects
 import bench_families
 import bench_kernels
+import bench_live
 import bench_motifs
 import bench_questions
 import bench_scale
@@ -41,6 +42,8 @@ TABLE: dict[str, Callable[[Bench], None]] = {
     "circuits": bench_circuits.steps,
     "effects": bench_effects.run,
     "attribute": bench_attribute.run,
+    "live": bench_live.run,
+    "lens": bench_live.lens,
     "feature-commands": bench_commands.features,
     "circuit-commands": bench_commands.circuits,
     "two-ranks": bench_commands.ranks,

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "base/strings.hpp"
 #include "cli/program.hpp"
 #include "io/json_parser.hpp"
@@ -124,6 +126,49 @@ TEST_F(Attribute, ExperimentsAddUpAndEachRowHasItsTarget) {
 
   folder.write(files[0], content(files[1]));
   EXPECT_THAT(run("report out").err, HasSubstr("the graph of another prompt"));
+}
+
+TEST_F(Attribute, EditedGroupsAreTestedAgainAndOutlastARerun) {
+  const std::string start = command + a_prompt + " --groups 4 --out out --prune.nodes ";
+  const Json first = result_of(start + "0.99 --logits.token 7")["graph"];
+  const std::string slug = first["slug"];
+  // The folder's config is now that of another graph.
+  result_of(command + "1+1= --max-features 9 --prune.nodes 0.5 --out out");
+  const std::string edit = "regroup out " + slug + " --threads 1 ";
+  const auto members = [](const Json& graph, std::initializer_list<Index> groups) {
+    std::set<Index> all;
+    for (const Index group : groups) all.merge(graph["groups"][group]["members"].get<std::set<Index>>());
+    return all;
+  };
+  const Json together = result_of(edit + "--intervene group:1,group:3")["graph"];
+  EXPECT_EQ(members(together, {1}), members(first, {1}));
+  const Json merged = result_of(edit + "--merge 3,1 --name '=mine'", 2)["graph"];
+  ASSERT_EQ(merged["groups"].size(), 3U);
+  EXPECT_EQ(members(merged, {1}), members(first, {1, 3}));
+  EXPECT_EQ(merged["groups"][1]["name"], "=mine");
+  EXPECT_NEAR(merged["groups"][1]["ablated"]["true"][0], together["interventions"][0]["true"][0], 1e-5);
+  const Json parted = result_of(edit + "--split 1")["graph"];
+  ASSERT_EQ(parted["groups"].size(), 4U);
+  EXPECT_EQ(members(parted, {1, 3}), members(merged, {1}));
+  const Json node = *std::ranges::find(first["nodes"], "feature", [](const Json& each) { return each["kind"]; });
+  const std::string place =
+      fmt::format("{}:{}@{}", node["layer"].dump(), node["index"].dump(), node["position"].dump());
+  const Json taken = result_of(edit + "--name one --features " + place)["graph"];
+  EXPECT_THAT(taken["groups"].back()["members"], ElementsAre(node["node"]));
+
+  EXPECT_LT(result_of(start + "0.5 --logits.token 7")["graph"]["kept_features"], first["kept_features"]);
+  EXPECT_EQ(result_of(start + "0.99 --logits.token 7")["graph"]["groups"], taken["groups"]);
+  EXPECT_EQ(result_of(start + "0.99 --logits.token 7 --precision fp32 --force")["graph"]["groups"][1]["name"], "=mine");
+  for (const auto& [wrong, cause] : std::map<std::string, std::string>{{"--merge 1,1", "two different"},
+                                                                       {"--group 9 --name x", "no group 9"},
+                                                                       {"--name x", "needs --group"},
+                                                                       {"--split 0 --reset", "at a time"},
+                                                                       {"--features 0:0@0", "no such feature"}})
+    EXPECT_THAT(error_of(edit + wrong), HasSubstr(cause));
+  EXPECT_THAT(error_of("regroup out absent"), HasSubstr("no graph"));
+  EXPECT_THAT(error_of("regroup transcoders"), HasSubstr("no folder of"));
+  EXPECT_NE(result_of(edit + "--reset")["graph"]["groups"][1]["name"], "=mine");
+  EXPECT_THAT(files_under(folder / "out"), Not(testing::Contains(testing::StartsWith("groups/"))));
 }
 
 using StoredGraphs = Program;

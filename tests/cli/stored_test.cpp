@@ -46,6 +46,28 @@ TEST_F(Stored, DescriptionsOpenWithTheirAuthorsAndScores) {
   EXPECT_THAT(content("described/features.csv"), AllOf(HasSubstr("small numbers"), Not(HasSubstr("the token “z”"))));
 }
 
+TEST_F(Stored, ALensContinuationsAndEditedGroupsOpen) {
+  for (const char* name : {"run", "dictionary", "transcoders", "transcoder-runs"})
+    folder.copy(fixture("version-2") / name, name);
+  for (const char* name : {"run/lens.h5", "run/lens.json", "graphs", "steered", "prompts.txt"})
+    folder.copy(fixture("version-2-live") / name, name);
+  const std::string moved = " --model.name model --sae.name dictionary";
+  const Json layers = result_of("probe run --lens 'the sum'" + moved);
+  const Json expected = read_json(fixture("version-2-live/lens-probe.json"));
+  EXPECT_EQ(layers["lenses"][0], "jacobian");
+  for (const char* key : {"id", "probability"})
+    EXPECT_NEAR(layers["tokens"][1]["blocks"][0][0][key], expected["tokens"][1]["blocks"][0][0][key], 1e-5);
+
+  const Ending again =
+      run("steer run --file prompts.txt --feature 30 --strength 2 --samples 1 --tokens 4 --out steered" + moved);
+  EXPECT_THAT(again.err, HasSubstr("1 of 1 pieces already done"));
+  EXPECT_EQ(content("steered/continuations.csv"), read_file(fixture("version-2-live/steered/continuations.csv")));
+
+  const Json groups =
+      result_of("regroup graphs --run transcoder-runs --sae.name transcoders --model.name model")["graph"]["groups"];
+  EXPECT_EQ(std::pair(groups.size(), groups[0]["name"]), std::pair(std::size_t{2}, Json("two in one")));
+}
+
 TEST_F(Stored, MotifsOpenAndPredictAsTheyDid) {
   folder.copy(fixture("version-2-motifs"), "named");
   const Json expected = read_json(folder / "named/answers.json");

@@ -1,4 +1,4 @@
-# What test_streaming.py needs. PyTorch is built on the libtorch of environment.yml, which is then downloaded only once.
+# What test_streaming.py and test_live.py need. PyTorch is built on the libtorch of environment.yml, which is then downloaded only once.
 channels: [conda-forge]
 dependencies:
   - python=3.11

@@ -11,7 +11,9 @@ class RegroupCommand : public ModelCommand {
  public:
   Options options() override {
     return join({edit_.options(),
-                 {given_.intervene_option(), force_option(out_)},
+                 {given_.intervene_option(), force_option(out_),
+                  paths_option("run", given_.transcoders.runs, "the transcoders' runs, if they have moved")},
+                 moved_.options(),
                  without(given_.compute.options(), {"precision"})});
   }
 
@@ -45,12 +47,16 @@ class RegroupCommand : public ModelCommand {
     given_.compute.precision = settings.compute.precision;
     settings.compute = given_.compute;
     settings.interventions = given_.interventions;
+    if (!given_.transcoders.runs.empty()) settings.transcoders.runs = given_.transcoders.runs;
+    if (!moved_.dictionary.empty()) settings.transcoders.names = {moved_.dictionary};
+    if (!moved_.model.empty()) settings.model = {moved_.model};
     return settings;
   }
 
   GroupEdit edit_;
-  /// Only its interventions and its machine are read.
+  /// Only its interventions, its runs and its machine are read.
   AttributeSettings given_;
+  MovedWeights moved_;
   Destination out_;
 };
 

@@ -3,6 +3,7 @@
 #include "io/formats.hpp"
 #include "job/folder.hpp"
 #include "job/migrate/configs.hpp"
+#include "job/storage/ledger.hpp"
 
 namespace mechgraph {
 namespace {
@@ -13,8 +14,10 @@ const std::vector<std::string> freeze_names{"none", "attention", "all"};
 
 AttributeSettings AttributeSettings::of_folder(const Path& folder) {
   const ResultFolder own{folder};
-  const std::string format = own.summary_format();
-  if (!std::filesystem::exists(own.config()) || (!format.empty() && format != attributions_format))
+  // A job that was stopped has no summary, and a copy may have no ledger.
+  const bool has_graphs =
+      own.summary_format() == attributions_format || Ledger(folder / folder_ledger).format == attributions_format;
+  if (!has_graphs || !std::filesystem::exists(own.config()))
     bad_input("{} is no folder of `mechgraph attribute`", folder.string());
   AttributeSettings settings;
   settings.compute.precision = Precision::fp32;

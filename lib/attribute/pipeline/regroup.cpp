@@ -92,7 +92,7 @@ Options GroupEdit::options() {
           text_option("features", features, "make a new group of these, as LAYER:FEATURE,LAYER:FEATURE@POSITION"),
           integer_option("group", group, 0, 1 << 20, "none", "the group to name"),
           text_option("name", name, "the name of that group, or of the one that the edit makes"),
-          flag_option("reset", resets, "forget your edits of this graph, and group it automatically again")};
+          flag_option("reset", resets, "forget your edits of this graph, and make as many groups automatically")};
 }
 
 void GroupEdit::check() const {
@@ -119,6 +119,7 @@ DescribedGraph find_graph(const Path& folder, const std::string& slug_or_prompt)
 PromptGraphs revisit(const Communicator& comm, TracingModel& model, const Path& folder, const DescribedGraph& graph,
                      AttributeSettings settings) {
   settings.thresholds = {graph.node_threshold, graph.edge_threshold};
+  settings.groups = std::ssize(graph.groups);
   GraphRequest request{folder};
   comm.agree([&] {
     find_option(settings.reading_options(), "intervene.freeze", "").set(graph.freeze);

@@ -23,8 +23,8 @@ struct GroupEdit {
 /// The graph in a folder of `attribute` that has this slug or prompt. Without either, its only one.
 DescribedGraph find_graph(const Path& folder, const std::string& slug_or_prompt);
 
-/// The job that makes a stored graph's groups again, from its matrix and with its own pruning. `settings` are the
-/// folder's. Collective.
+/// The job that makes a stored graph's groups again, from its matrix and with its own pruning and number of groups.
+/// `settings` are the folder's. Collective.
 PromptGraphs revisit(const Communicator& comm, TracingModel& model, const Path& folder, const DescribedGraph& graph,
                      AttributeSettings settings);
 

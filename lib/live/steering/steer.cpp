@@ -55,11 +55,13 @@ SteeringJob::SteeringJob(LiveModel& model, PromptSource source, SteerSettings se
                 with_commas(most_continuations));
   };
   result_.empty_rows = source.read(weights_->tokenize().options(), PromptFile::Text::prompt_on_each_line, add);
+  // All downloads come before the work, and so before a submitted job starts.
   weights_->whole_files();
+  weights_->end_ids();
 }
 
 std::string SteeringJob::fingerprint() {
-  Json inputs{precision_name(precision())};
+  Json inputs{precision_name(precision()), settings_.amounts()};
   for (const SteeredPrompt& prompt : result_.prompts) inputs.push_back({prompt.row, prompt.ids});
   for (std::size_t i = 0; i < features_.things.size(); ++i) {
     const RunSummary& run = model_->runs()[features_.places[i]].reader().summary;

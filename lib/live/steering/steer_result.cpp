@@ -92,7 +92,7 @@ std::string continuation_table(const SteeringResult& result) {
       csv_row({"prompt", "kind", "strength", "sample", "text", "loss", "repeats", "activation", "promoted"});
   for (const Continuation& each : result.continuations) {
     std::vector<std::string> cells{std::to_string(each.prompt), each.kind, fmt::to_string(each.strength),
-                                   std::to_string(each.sample), each.text};
+                                   std::to_string(each.sample), without_controls(each.text)};
     for (const auto member : text_figures)
       cells.push_back(std::isnan(each.*member) ? "" : fmt::format("{:.6g}", each.*member));
     table += csv_row(cells);

@@ -51,7 +51,7 @@ void SteerSettings::check() const {
 
 std::vector<double> SteerSettings::amounts() const {
   if (set) return {*set};
-  return tries_strengths() ? std::vector{0.25, 0.5, 1.0, 1.5, 2.0, 4.0} : strengths;
+  return tries_strengths() ? std::vector{0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0} : strengths;
 }
 
 Index SteerSettings::continuations_of_a_prompt() const {
