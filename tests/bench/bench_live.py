@@ -34,7 +34,7 @@ def mapped(bench: Bench, hook: str, latents: int) -> tuple[Path, Path]:
 def sentences(count: int) -> list[str]:
     """Of 4 to 15 words."""
     words = (ROOT / "docs/running.md").read_text().split()
-    return [" ".join(words[7 * i % 2000 :][: 4 + i % 12]) for i in range(count)]
+    return [" ".join(words[7 * i % (len(words) - 16) :][: 4 + i % 12]) for i in range(count)]
 
 
 @torch.inference_mode()
@@ -81,7 +81,7 @@ def probes(bench: Bench, live: Any, sae: Any) -> None:
 
     def theirs(text: str) -> torch.Tensor:
         stream = peer.model(torch.tensor(peer.batches([text])[0]), use_cache=False).last_hidden_state[0, 1:]
-        codes: torch.Tensor = sae.encode(stream)
+        codes: torch.Tensor = sae.encode(stream - stream.mean(1, keepdim=True))
         return codes
 
     def each(probe: Any) -> float:
@@ -91,7 +91,9 @@ def probes(bench: Bench, live: Any, sae: Any) -> None:
     bench.interleave(
         {"mechgraph": partial(each, live.probe), "SAELens": partial(each, theirs)}, ("probe, from Python", "200 calls")
     )
-    print(f"  the codes differ by {(found - expected).norm() / expected.norm():.1e} of their length")
+    both = (found > 0) & (expected > 0)
+    error = (found - expected)[both].abs().max()
+    print(f"  on one text, {both.sum()} of {(expected > 0).sum()} features are the same, and differ by {error:.1e} at most")
 
 
 def memory(live: Any, feature: int) -> None:

@@ -1,9 +1,7 @@
 #include "engine/compute/taped_attention.hpp"
 
 #include <ATen/Context.h>
-#include <ATen/ops/cat.h>
 #include <ATen/ops/linalg_vecdot.h>
-#include <ATen/ops/zeros_like.h>
 
 #include <limits>
 
@@ -60,19 +58,40 @@ Tensor TapedAttention::forward(const Tensor& qkv, const Tensor& sinks, Record& r
 
 Tensor TapedAttention::backward(const Record& record, const Tensor& gradient, bool is_frozen) const {
   const at::NoTF32Guard in_fp32;
-  const auto over_sharers = [&](const Tensor& heads) {
-    return spec_.kv_heads == spec_.heads ? heads : heads.unflatten(2, {spec_.kv_heads, -1}).sum(3);
-  };
-  const Tensor d_mixed = padded(gradient).contiguous();
-  const Tensor d_values = over_sharers(record.pattern.mT().matmul(d_mixed));
-  if (is_frozen) return unpadded(at::cat({at::zeros_like(d_mixed), at::zeros_like(d_values), d_values}, 2));
+  const Index targets = gradient.size(0);
+  const Index all_heads = sequences_ * spec_.heads;
+  // The targets are more rows or columns of each head's products, so that no pattern, key or value is copied for them.
+  // Each of these is [sequences x heads, longest, targets, ...].
+  const Tensor d_mixed = padded(gradient).permute({1, 2, 3, 0, 4}).contiguous().flatten(0, 1);
+  const auto of_record = [](const Tensor& part) { return part.flatten(0, 1); };
+  const Tensor pattern = of_record(record.pattern);
 
-  const Tensor d_scores = d_mixed.matmul(record.values.mT());
-  d_scores.sub_(at::linalg_vecdot(d_scores, record.pattern).unsqueeze(-1)).mul_(record.pattern).mul_(spec_.scale);
-  if (const std::optional<double> cap = spec_.cap)
-    d_scores.mul_(record.queries.matmul(record.keys.mT()).mul_(spec_.scale / *cap).tanh_().square_().neg_().add_(1));
-  return unpadded(
-      at::cat({d_scores.matmul(record.keys), over_sharers(d_scores.mT().matmul(record.queries)), d_values}, 2));
+  const Tensor result = gradient.new_empty({targets, sequences_, longest_, spec_.heads + 2 * spec_.kv_heads, spec_.d_head});
+  const std::vector<Tensor> parts = result.permute({1, 3, 2, 0, 4}).split_with_sizes({spec_.heads, spec_.kv_heads, spec_.kv_heads}, 1);
+  const auto store = [&](const Tensor& part, const Tensor& of_heads) {
+    const Tensor shared = of_heads.unflatten(0, {sequences_, part.size(1), -1});
+    part.copy_(shared.size(2) == 1 ? shared.squeeze(2) : shared.sum(2));
+  };
+  store(parts[2], pattern.mT().bmm(d_mixed.flatten(2)).view_as(d_mixed));
+  if (is_frozen) {
+    parts[0].zero_();
+    parts[1].zero_();
+  } else {
+    const Tensor queries = of_record(record.queries);
+    const Tensor keys = of_record(record.keys);
+    const Tensor values = of_record(record.values);
+    const Tensor slopes = pattern.mul(spec_.scale);
+    if (const std::optional<double> cap = spec_.cap)
+      slopes.mul_(queries.bmm(keys.mT()).mul_(spec_.scale / *cap).tanh_().square_().neg_().add_(1));
+    // The softmax takes from each weight's gradient their weighted mean, which is the gradient along the head's output.
+    const Tensor along = at::linalg_vecdot(d_mixed, pattern.bmm(values).unsqueeze(2)).view({all_heads, -1, 1});
+    const Tensor d_scores = along.baddbmm(d_mixed.flatten(1, 2), values.mT(), /*beta=*/-1)
+                                .view({all_heads, longest_, targets, longest_})
+                                .mul_(slopes.unsqueeze(2));
+    store(parts[0], d_scores.flatten(1, 2).bmm(keys).view_as(d_mixed));
+    store(parts[1], d_scores.flatten(2).mT().bmm(queries).view({all_heads, targets, longest_, -1}).transpose(1, 2));
+  }
+  return result.flatten(1, 2).index_select(1, slots_);
 }
 
 }  // namespace mechgraph

@@ -2,6 +2,8 @@
 
 #include <ATen/ops/empty.h>
 
+#include "engine/compute/share_out.hpp"
+
 namespace mechgraph {
 
 std::vector<Tensor> jacobians_of_text(Transformer& model, std::span<const TokenId> text, const std::vector<Hook>& hooks,
@@ -22,17 +24,24 @@ std::vector<Tensor> jacobians_of_text(Transformer& model, std::span<const TokenI
                 {first_layer, stream.slice(0, lens_skipped_positions), {lens_skipped_positions}, &whole});
 
   std::vector<Tensor> found;
-  Range batch;
-  std::vector<Tap> taps{{last, [&](const Tensor& gradient) { gradient.diagonal(batch.begin, 0, 2).fill_(1); }}};
-  for (const Hook hook : hooks) {
-    const Tensor own = found.emplace_back(at::empty({rows.size(), hook.width(model.architecture())}, at::kFloat));
-    taps.push_back({hook, [&, own](const Tensor& gradient) {
-                      own.narrow(0, batch.begin - rows.begin, batch.size()).copy_(gradient.mean(1));
-                    }});
-  }
-  for (Index first = rows.begin; first < rows.end; first += targets) {
-    batch = {first, std::min(first + targets, rows.end)};
-    model.backward(tape, batch.size(), taps);
+  found.reserve(hooks.size());
+  for (const Hook hook : hooks) found.push_back(at::empty({rows.size(), hook.width(model.architecture())}, at::kFloat));
+  const auto pass_back = [&](Index batch) {
+    const Index first = batch * targets;
+    const Index count = std::min(targets, rows.size() - first);
+    std::vector<Tap> taps{{last, [&](const Tensor& gradient) { gradient.diagonal(rows.begin + first, 0, 2).fill_(1); }}};
+    for (std::size_t i = 0; i < hooks.size(); ++i)
+      taps.push_back({hooks[i], [&, i](const Tensor& gradient) { found[i].narrow(0, first, count).copy_(gradient.mean(1)); }});
+    model.backward(tape, count, taps);
+  };
+  const Index batches = ceil_div(rows.size(), targets);
+  // A DeltaNet's backward pass is autograd's, which writes to the tape.
+  const auto is_attention = [](const BlockSpec& block) { return block.attention() != nullptr; };
+  if (stream.is_cpu() && std::ranges::all_of(model.architecture().blocks, is_attention)) {
+    // A thread with passes of its own keeps their gradients in its cache, and never waits for another.
+    share_out(batches, pass_back);
+  } else {
+    for (Index batch = 0; batch < batches; ++batch) pass_back(batch);
   }
   return found;
 }

@@ -1,5 +1,6 @@
 #include "live/lens/lens_fit.hpp"
 
+#include <ATen/Parallel.h>
 #include <ATen/ops/zeros.h>
 
 #include "base/progress.hpp"
@@ -24,8 +25,10 @@ Index held_for_lens(const Architecture& model, const Device& device) {
          2 * lens_text_tokens * Transformer::tape_bytes_per_token(model, lens_text_tokens);
 }
 
-Index bytes_per_lens_target(const Architecture& model, const Device& device) {
-  return 2 * lens_text_tokens * Transformer::bytes_per_token(model, lens_text_tokens, device);
+/// On a CPU, each of the `threads` makes a backward pass of its own.
+Index bytes_per_lens_target(const Architecture& model, const Device& device, Index threads) {
+  return (device.traits().is_accelerator ? 1 : threads) * 2 * lens_text_tokens *
+         Transformer::bytes_per_token(model, lens_text_tokens, device);
 }
 
 }  // namespace
@@ -54,11 +57,11 @@ Ragged<TokenId> LensFit::draw_texts(ActivationReader& activations, const Archite
   return texts;
 }
 
-Index LensFit::targets_at_once(const Device& device) const {
+Index LensFit::targets_at_once(const Device& device, Index threads) const {
   const Architecture& model = model_.architecture;
   // On a CPU, the gradients of a few targets stay in its cache.
   return device.budget.less(held_for_lens(model, device), "the model with its backward pass")
-      .rows(bytes_per_lens_target(model, device), device.traits().is_accelerator ? 256 : 8);
+      .rows(bytes_per_lens_target(model, device, threads), device.traits().is_accelerator ? 256 : 4);
 }
 
 void LensFit::write(const Communicator& comm, const Target& target) const {
@@ -76,7 +79,7 @@ void LensFit::add_all_texts(Output& out, const Device& device) {
   const Communicator& comm = out.comm();
   const Architecture& architecture = model_.architecture;
   const Range mine = BlockPartition{architecture.d_model, comm.size()}.range(comm.rank());
-  const Index targets = comm.agreed([&] { return targets_at_once(device); });
+  const Index targets = comm.agreed([&] { return targets_at_once(device, at::get_num_threads()); });
   const bool resumes = out.has(lens_checkpoint);
   comm.agree([&] {
     for (const Hook hook : hooks_) means_.push_back(at::zeros({mine.size(), hook.width(architecture)}, at::kFloat));
@@ -121,7 +124,7 @@ Work LensFit::work(const Machine& machine, Index files) const {
   for (const Hook hook : hooks_) bytes += model.d_model * hook.width(model) * Index{sizeof(float)};
   return {"lens", per_token * static_cast<double>(tokens * model.d_model),
           held_for_lens(model, machine.device) +
-              targets_at_once(machine.device) * bytes_per_lens_target(model, machine.device),
+              targets_at_once(machine.device, machine.threads) * bytes_per_lens_target(model, machine.device, machine.threads),
           reading_bytes(model, {}, machine.device) + 2 * bytes / machine.ranks, static_cast<double>(files * bytes)};
 }
 

@@ -28,7 +28,7 @@ class LensFit {
 
  private:
   /// The rows that one backward pass takes. Refuses a model that does not fit.
-  Index targets_at_once(const Device& device) const;
+  Index targets_at_once(const Device& device, Index threads) const;
   /// Collective.
   void add_all_texts(Output& out, const Device& device);
   void write(const Communicator& comm, const Target& target) const;
