@@ -24,6 +24,8 @@ struct Budget {
 
   /// The budget that is left after `held` bytes. If they do not fit, the error calls them `what`.
   Budget less(Index held, std::string_view what) const;
+  /// Whether weights that wait for a later call take so much that they must make way for other work.
+  bool is_crowded_by(Index held) const { return held > bytes / 10; }
   Budget share(Index parts) const { return {bytes / parts, origin}; }
   /// How many rows fit the budget: `most`, halved until they do. At least 1.
   Index rows(Index bytes_per_row, Index most) const;

@@ -79,8 +79,9 @@ TEST_F(Steer, AFileGivesTheSameOnAnyRanksAfterASignalAndInAnyForm) {
   EXPECT_TRUE(result_of(start + " --file a.txt", 2) == alone);
   EXPECT_THAT(run(saved + " --dry-run").out, HasSubstr("Nothing is left to do"));
   EXPECT_THAT(error_of(saved + " --seed 1"), HasSubstr("--force"));
-  folder.write("a.csv", "prompt\none\n");
-  result_of(saved + " --force");
+  folder.write("a.csv", "id,prompt\n0,\n1,=0+0\n");
+  const Json after_a_gap = result_of(saved + " --force")["continuations"][0];
+  EXPECT_EQ(std::pair(after_a_gap["prompt"], after_a_gap["ids"]), std::pair(Json(1), alone["continuations"][0]["ids"]));
   EXPECT_EQ(files_under(folder / "saved/pieces").size(), 1U);
 }
 

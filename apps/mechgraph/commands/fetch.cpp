@@ -64,8 +64,9 @@ FetchedInputs fetch_inputs(const RunSettings& run, bool is_whole, const HubSetti
   const Tokenizer tokenizer(model.tokenizer, model.architecture.vocabulary);
   CorpusModel reader = corpus_model(model, tokenizer, prepends_bos);
   reader.hub = hub;
-  // This downloads the chat template.
+  // These download the chat template, and the settings for generation.
   reader.tokenizer_config();
+  if (is_whole) reader.end_ids();
   if (!run.corpus.is_on_hub()) return result;
   const Corpus corpus(Communicator::self(), run.corpus, reader);
   result.corpus = {corpus.pinned_paths(), corpus.files()};
@@ -82,9 +83,9 @@ class FetchCommand : public Command {
       option.is_required = false;
       if (std::ranges::count(all, option.name, &Option::name) == 0) all.push_back(option);
     }
-    all.push_back(flag_option(
-        "whole-model", is_whole_,
-        "the blocks after the dictionary's hook too, which evaluate needs, and a cross-layer transcoder's decoder"));
+    all.push_back(flag_option("whole-model", is_whole_,
+                              "the blocks after the dictionary's hook too, which evaluate and steer need, and a "
+                              "cross-layer transcoder's decoder"));
     return all;
   }
 
@@ -95,7 +96,8 @@ class FetchCommand : public Command {
       hub.refresh = true;
       if (train_.hooks.size() == 1) request_.common.dictionary.input.hook = train_.hooks.front();
       for (const RunMember& member : request_.members(hub)) {
-        const FetchedInputs fetched = fetch_inputs(member.settings, is_whole_, hub);
+        const FetchedInputs fetched =
+            fetch_inputs(member.settings, is_whole_ || member.settings.corpus.sampled_tokens, hub);
         add_member(result, member.name,
                    {.json = fetched, .document = describe_fetched(fetched, member.settings.corpus)});
       }

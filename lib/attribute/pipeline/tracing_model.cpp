@@ -26,4 +26,8 @@ ReplacementModel& TracingModel::loaded(const TranscoderPlan& plan) {
   return model_.emplace(transcoders.load(plan));
 }
 
+void TracingModel::make_room() {
+  if (model_ && device_.budget.is_crowded_by(device_.budget.bytes - loaded_by_.device.budget.bytes)) model_.reset();
+}
+
 }  // namespace mechgraph

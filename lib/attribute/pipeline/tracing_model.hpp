@@ -19,6 +19,8 @@ class TracingModel {
   TranscoderPlan plan(Index tokens, const std::string& description) const;
   /// Loads the weights, unless they are held by that plan already. Under MPI, call it within `agree`.
   ReplacementModel& loaded(const TranscoderPlan& plan);
+  /// Frees the weights if they are too large to wait beside other work.
+  void make_room();
 
   TranscoderSet transcoders;
   Tokenizer tokenizer;

@@ -66,8 +66,10 @@ Tensor TapedAttention::backward(const Record& record, const Tensor& gradient, bo
   const auto of_record = [](const Tensor& part) { return part.flatten(0, 1); };
   const Tensor pattern = of_record(record.pattern);
 
-  const Tensor result = gradient.new_empty({targets, sequences_, longest_, spec_.heads + 2 * spec_.kv_heads, spec_.d_head});
-  const std::vector<Tensor> parts = result.permute({1, 3, 2, 0, 4}).split_with_sizes({spec_.heads, spec_.kv_heads, spec_.kv_heads}, 1);
+  const Tensor result =
+      gradient.new_empty({targets, sequences_, longest_, spec_.heads + 2 * spec_.kv_heads, spec_.d_head});
+  const std::vector<Tensor> parts =
+      result.permute({1, 3, 2, 0, 4}).split_with_sizes({spec_.heads, spec_.kv_heads, spec_.kv_heads}, 1);
   const auto store = [&](const Tensor& part, const Tensor& of_heads) {
     const Tensor shared = of_heads.unflatten(0, {sequences_, part.size(1), -1});
     part.copy_(shared.size(2) == 1 ? shared.squeeze(2) : shared.sum(2));

@@ -29,9 +29,11 @@ std::vector<Tensor> jacobians_of_text(Transformer& model, std::span<const TokenI
   const auto pass_back = [&](Index batch) {
     const Index first = batch * targets;
     const Index count = std::min(targets, rows.size() - first);
-    std::vector<Tap> taps{{last, [&](const Tensor& gradient) { gradient.diagonal(rows.begin + first, 0, 2).fill_(1); }}};
+    std::vector<Tap> taps{
+        {last, [&](const Tensor& gradient) { gradient.diagonal(rows.begin + first, 0, 2).fill_(1); }}};
     for (std::size_t i = 0; i < hooks.size(); ++i)
-      taps.push_back({hooks[i], [&, i](const Tensor& gradient) { found[i].narrow(0, first, count).copy_(gradient.mean(1)); }});
+      taps.push_back(
+          {hooks[i], [&, i](const Tensor& gradient) { found[i].narrow(0, first, count).copy_(gradient.mean(1)); }});
     model.backward(tape, count, taps);
   };
   const Index batches = ceil_div(rows.size(), targets);

@@ -11,8 +11,8 @@ namespace mechgraph {
 inline constexpr Index lens_skipped_positions = 16;
 
 /// One text's term of that mean for each of the `hooks`: the `rows` of a matrix [d_model, the hook's width], on the
-/// host. The model has all its blocks and Passes::both, and a backward pass takes `targets` of the rows. On a CPU, each thread makes passes of its own. The text has
-/// at least two tokens after the skipped ones.
+/// host. The model has all its blocks and Passes::both, and a backward pass takes `targets` of the rows. On a CPU, each
+/// thread makes passes of its own. The text has at least two tokens after the skipped ones.
 std::vector<Tensor> jacobians_of_text(Transformer& model, std::span<const TokenId> text, const std::vector<Hook>& hooks,
                                       Range rows, Index targets);
 

@@ -18,7 +18,7 @@ class ModelText {
   /// ids of another model. It costs nothing for a corpus of text, or when it is called again.
   void prepare(const Device& device) const;
 
-  const Architecture& architecture() const { return model_.architecture; }
+  const PretrainedModel& model() const { return model_; }
 
   Tokenizer tokenizer;
   CorpusModel reader;

@@ -32,7 +32,7 @@ bool can_tokenize_all(const ModelText& text, Index expected_tokens) {
 
 void note_corpus(const ModelText& text, Index tokens, const Machine& machine, JobCost& cost) {
   if (const SampledText* sampled = text.corpus.sampled(); sampled != nullptr && !cost.tokens)
-    cost.add(machine, sampling_work(text.architecture(), *sampled, machine));
+    cost.add(machine, sampling_work(text.model(), *sampled, machine));
   cost.tokens = std::max(cost.tokens.value_or(0), tokens);
   if (tokens == text.corpus.max_tokens() && !text.corpus.is_skimmed()) return;
   if (text.corpus.is_skimmed())

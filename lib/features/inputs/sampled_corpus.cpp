@@ -40,7 +40,8 @@ Ragged<TokenId> write_sampled_text(const Communicator& comm, const PretrainedMod
   return documents;
 }
 
-Work sampling_work(const Architecture& model, const SampledText& text, const Machine& machine) {
+Work sampling_work(const PretrainedModel& files, const SampledText& text, const Machine& machine) {
+  const Architecture model = locate_model(files.resolved, HubSettings::from_environment()).architecture;
   const Device left = WholeModel::beside(model, machine.device);
   const Index length = text.document_tokens;
   const Index batch =

@@ -13,7 +13,7 @@ namespace mechgraph {
 Ragged<TokenId> write_sampled_text(const Communicator& comm, const PretrainedModel& model, Index vocabulary,
                                    const SampledText& text, const Device& device);
 
-/// Refuses a model that does not fit whole.
-Work sampling_work(const Architecture& model, const SampledText& text, const Machine& machine);
+/// Looks for all of the model's files, and refuses a model that does not fit whole.
+Work sampling_work(const PretrainedModel& files, const SampledText& text, const Machine& machine);
 
 }  // namespace mechgraph

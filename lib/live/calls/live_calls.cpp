@@ -95,6 +95,7 @@ LiveAnswer LiveCalls::dispatch(const LiveRequest& request) {
 
 LiveModel& LiveCalls::runs() {
   if (!model_) bad_input("{} holds graphs. For this call, open a run", graphs_.string());
+  if (tracing_) tracing_->make_room();
   if (model_->follow_files()) ++revision_;
   return *model_;
 }
@@ -199,6 +200,7 @@ std::vector<Path> LiveCalls::transcoder_runs() const {
 }
 
 TracingModel& LiveCalls::tracing(const AttributeSettings& settings) {
+  if (model_) model_->make_room();
   if (!tracing_ || tracing_precision_ != settings.compute.precision) {
     tracing_.emplace(Communicator::self(), settings, device_for_(settings.compute.precision), host_budget(1));
     tracing_precision_ = settings.compute.precision;

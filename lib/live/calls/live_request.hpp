@@ -5,7 +5,7 @@
 
 namespace mechgraph {
 
-/// One call from Python or from a page. docs/live.md lists them.
+/// One call from Python or from a page. docs/internals.md lists them.
 class LiveRequest {
  public:
   /// Refuses anything but a JSON object with a `call`.

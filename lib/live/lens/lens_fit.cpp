@@ -123,8 +123,8 @@ Work LensFit::work(const Machine& machine, Index files) const {
   Index bytes = 0;
   for (const Hook hook : hooks_) bytes += model.d_model * hook.width(model) * Index{sizeof(float)};
   return {"lens", per_token * static_cast<double>(tokens * model.d_model),
-          held_for_lens(model, machine.device) +
-              targets_at_once(machine.device, machine.threads) * bytes_per_lens_target(model, machine.device, machine.threads),
+          held_for_lens(model, machine.device) + targets_at_once(machine.device, machine.threads) *
+                                                     bytes_per_lens_target(model, machine.device, machine.threads),
           reading_bytes(model, {}, machine.device) + 2 * bytes / machine.ranks, static_cast<double>(files * bytes)};
 }
 

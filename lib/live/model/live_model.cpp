@@ -13,18 +13,22 @@ std::filesystem::file_time_type finishing_time(const Path& folder) {
 
 }  // namespace
 
-Options LiveSettings::options() {
+Option LiveSettings::precision_option() {
   const std::vector<std::string> names{"run", "fp32", "int16", "bf16", "tf32"};
-  Option of_precision{"precision", "of the products: fp32, int16, bf16, tf32, or run for the run's own",
-                      [this, names](const std::string& value) {
-                        const std::size_t choice = find_choice(value, names);
-                        precision = choice == 0 ? std::nullopt : std::optional(precision_named(names[choice]));
-                      },
-                      [this] { return std::vector{precision ? precision_name(*precision) : "run"}; }};
-  of_precision.choices = names;
+  Option option{"precision", "of the products: fp32, int16, bf16, tf32, or run for the run's own",
+                [this, names](const std::string& value) {
+                  const std::size_t choice = find_choice(value, names);
+                  precision = choice == 0 ? std::nullopt : std::optional(precision_named(names[choice]));
+                },
+                [this] { return std::vector{precision ? precision_name(*precision) : "run"}; }};
+  option.choices = names;
+  return option;
+}
+
+Options LiveSettings::options() {
   return join({moved.options(),
                {flag_option("sae.check", check, "false goes on when the dictionary fails the health check")},
-               replaced(compute.options(), {of_precision})});
+               replaced(compute.options(), {precision_option()})});
 }
 
 ComputeSettings LiveSettings::at(Precision chosen) const {
@@ -111,7 +115,22 @@ std::deque<RunModel>& LiveModel::models() {
 }
 
 RunModel& LiveModel::model_of(Index run) {
-  return *std::ranges::find_if(models(), [&](const RunModel& model) { return model.find(run) != nullptr; });
+  RunModel* found = nullptr;
+  for (RunModel& model : models()) {
+    if (model.find(run) == nullptr) {
+      model.unload();
+    } else {
+      found = &model;
+    }
+  }
+  if (found == nullptr) fail("no model has run {}", run);
+  return *found;
+}
+
+void LiveModel::make_room() {
+  for (RunModel& model : models_) {
+    if (model.is_crowding()) model.unload();
+  }
 }
 
 bool LiveModel::follow_files() {

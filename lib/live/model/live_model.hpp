@@ -19,6 +19,7 @@ struct LiveSettings {
   ComputeSettings compute;
 
   Options options();
+  Option precision_option();
   ComputeSettings at(Precision chosen) const;
 };
 
@@ -67,7 +68,10 @@ class LiveModel {
   /// One for each group of runs that share a model and all rules for its input. The first call finds their files, and
   /// refuses other weights than the runs'.
   std::deque<RunModel>& models();
+  /// Frees the weights of the others, since each plans with the whole budget.
   RunModel& model_of(Index run);
+  /// Frees weights that are too large to wait beside other work.
+  void make_room();
 
   /// Opens the runs again if their files have changed, and then returns true. The weights stay if they are still
   /// theirs.

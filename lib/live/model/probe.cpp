@@ -26,8 +26,9 @@ std::deque<ProbedRun> probe_runs(LiveModel& model, const PromptSource& source, s
   for (LiveRun& run : model.runs()) {
     if (!only || &run == &model.runs()[*only]) answers.push_back({&run});
   }
-  for (RunModel& weights : model.models()) {
-    if (only && weights.find(*only) == nullptr) continue;
+  for (const RunModel& group : model.models()) {
+    if (only && group.find(*only) == nullptr) continue;
+    RunModel& weights = model.model_of(group.members().front().run);
     Ragged<TokenId> documents;
     const std::shared_ptr<const ProbedTexts> texts = read_probed_texts(weights.tokenize(), source, documents);
     weights.encode(documents, only, [&](Index run, SparseCodes codes) {

@@ -46,6 +46,12 @@ std::vector<TokenId> RunModel::row_of(CorpusDocument document) const {
   return row;
 }
 
+Index RunModel::blocks_to_hooks() const {
+  Index blocks = 0;
+  for (const Member& member : members_) blocks = std::max(blocks, member.dictionary.recipe.blocks_needed());
+  return blocks;
+}
+
 std::vector<RunModel::Pass> RunModel::passes_on(const Device& on) const {
   std::vector<PassMember> needs;
   needs.reserve(members_.size());
@@ -73,12 +79,10 @@ void RunModel::encode(const Ragged<TokenId>& documents, std::optional<Index> onl
                       const std::function<void(Index, SparseCodes)>& take) {
   const Ragged<TokenId> pieces = members_.front().dictionary.recipe.pieces(documents, architecture().bos);
   Device left = device();
-  if (whole_) {
-    // A plan counts the blocks up to the hooks, which the whole model has already.
-    Index blocks = 0;
-    for (const Member& member : members_) blocks = std::max(blocks, member.dictionary.recipe.blocks_needed());
-    left.budget.bytes = whole_->device.budget.bytes + Transformer::weight_bytes(architecture(), blocks, left);
-  }
+  // A plan counts the blocks up to the hooks, which the whole model has already.
+  if (whole_)
+    left.budget.bytes =
+        whole_->device.budget.bytes + Transformer::weight_bytes(architecture(), blocks_to_hooks(), left);
   for (const Pass& pass : passes_on(left)) {
     // Places within the pass.
     std::vector<Index> asked;
@@ -154,6 +158,16 @@ std::shared_ptr<const Dictionary> RunModel::dictionary(Index run) {
 Steering RunModel::steering(Index run, std::vector<Index> features, const std::vector<float>& units) {
   const Device& on = whole().device;
   return {Sites(*checkpoint_, find(run)->dictionary.recipe, on), dictionary(run), std::move(features), units, on};
+}
+
+Index RunModel::held_bytes() const {
+  Index bytes = whole_ ? device_.value().budget.bytes - whole_->device.budget.bytes : 0;
+  for (const Member& member : members_) {
+    if (!encoders_ && !(last_dictionary_.second && last_dictionary_.first == member.run)) continue;
+    bytes += pass_member(member.dictionary, device_.value()).held_bytes;
+  }
+  if (encoders_ && !whole_) bytes += Transformer::weight_bytes(architecture(), blocks_to_hooks(), device_.value());
+  return bytes;
 }
 
 void RunModel::unload() {

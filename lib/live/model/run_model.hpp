@@ -64,6 +64,8 @@ class RunModel {
   Device beside_whole(const std::vector<Index>& runs, const Device& on) const;
   /// Frees all weights.
   void unload();
+  /// Whether what it holds is too much to stay beside other weights.
+  bool is_crowding() const { return device_ && device_->budget.is_crowded_by(held_bytes()); }
 
  private:
   /// Places among the members, and how they use the device.
@@ -72,6 +74,8 @@ class RunModel {
     PassPlan plan;
   };
 
+  Index held_bytes() const;
+  Index blocks_to_hooks() const;
   std::vector<Pass> passes_on(const Device& on) const;
   std::unique_ptr<LoadedDictionaries> load(const Pass& pass) const;
 

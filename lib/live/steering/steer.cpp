@@ -72,8 +72,10 @@ std::string SteeringJob::fingerprint() {
 }
 
 JobPlan SteeringJob::plan() {
-  JobPlan plan{.config = format_config("job", file_.empty() ? "steer RUN PROMPT" : "steer RUN",
-                                       join({{path_option("file", file_, "")}, settings_.options()}), {}),
+  LiveSettings live = model_->settings();
+  JobPlan plan{.config = format_config(
+                   "job", file_.empty() ? "steer RUN PROMPT" : "steer RUN",
+                   join({{path_option("file", file_, ""), live.precision_option()}, settings_.options()}), {}),
                .costly = {{"pieces/*", fingerprint(), "continuations of other prompts, features or options"}},
                .late_files = {ResultFolder::summary_file, continuations_file}};
   plan.other_inputs = {model_->folder()};
@@ -123,7 +125,7 @@ SteeringResult SteeringJob::run(const Communicator& comm, Output* out) {
     comm.agree([&] {
       if (first + comm.rank() >= std::ssize(due)) return;
       const Index piece = due[first + comm.rank()];
-      made.continuations = steerer.value().continue_prompts(prompts_of(piece));
+      made.continuations = steerer.value().continue_prompts(prompts_of(piece), piece * piece_prompts_);
       if (out == nullptr) return;
       made.fingerprint = saved[piece].fingerprint;
       write_file(files.target(saved[piece].file), format_json_line(made) + "\n");

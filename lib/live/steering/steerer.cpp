@@ -46,9 +46,10 @@ Steerer::Steerer(LiveModel& model, const SteeredFeatures& features, const SteerS
   }
 }
 
-std::vector<Continuation> Steerer::continue_prompts(std::span<const SteeredPrompt> prompts) {
+std::vector<Continuation> Steerer::continue_prompts(std::span<const SteeredPrompt> prompts, Index first_place) {
   std::vector<Continuation> all;
   std::vector<const SteeredPrompt*> own_prompts;
+  std::vector<Index> keys;
   Index longest = 0;
   for (const SteeredPrompt& prompt : prompts) {
     longest = std::max(longest, std::ssize(prompt.ids) + settings_->tokens);
@@ -56,6 +57,7 @@ std::vector<Continuation> Steerer::continue_prompts(std::span<const SteeredPromp
       for (Index sample = 0; sample < settings_->sample_count(); ++sample) {
         all.push_back({treatment, {}, prompt.row, sample});
         own_prompts.push_back(&prompt);
+        keys.push_back((first_place + (&prompt - prompts.data())) * sample_keys + sample);
       }
     }
   }
@@ -64,21 +66,21 @@ std::vector<Continuation> Steerer::continue_prompts(std::span<const SteeredPromp
     const std::span batch = std::span(all).subspan(first, std::min(at_once, std::ssize(all) - first));
     Ragged<TokenId> starts;
     for (Index i = 0; i < std::ssize(batch); ++i) starts.push_back(own_prompts[first + i]->ids);
-    write(starts, batch);
+    write(starts, std::span(keys).subspan(first, batch.size()), batch);
     if (settings_->has_controls) add_text_figures(starts, batch);
   }
   return all;
 }
 
-void Steerer::write(const Ragged<TokenId>& prompts, std::span<Continuation> batch) {
-  const auto key_of = [](const Continuation& each) { return each.prompt * sample_keys + each.sample; };
+void Steerer::write(const Ragged<TokenId>& prompts, std::span<const Index> keys, std::span<Continuation> batch) {
   std::vector<Steering::AddTaps> adders;
   for (const Handle& handle : handles_) {
     std::vector<Push> pushes;
     for (const Continuation& each : batch) {
       pushes.push_back({each.strength, settings_->set && each.kind != "plain"});
       if (each.kind == "random")
-        pushes.back().control = Random(settings_->seed, fmt::format("direction {}", handle.run), key_of(each));
+        pushes.back().control =
+            Random(settings_->seed, fmt::format("direction {}", handle.run), keys[pushes.size() - 1]);
     }
     adders.push_back(handle.steering.pushed(pushes));
   }
@@ -101,7 +103,7 @@ void Steerer::write(const Ragged<TokenId>& prompts, std::span<Continuation> batc
 
   std::vector<Random> draws;
   draws.reserve(batch.size());
-  for (const Continuation& each : batch) draws.emplace_back(settings_->seed, "continuation", key_of(each));
+  for (const Index key : keys) draws.emplace_back(settings_->seed, "continuation", key);
   const Decoding decoding{settings_->tokens, settings_->temperature, weights_->tokenizer().size(), weights_->end_ids()};
   const Ragged<TokenId> written = generate(*model_, prompts, draws, decoding, step_taps);
   for (Index s = 0; s < written.rows(); ++s) {

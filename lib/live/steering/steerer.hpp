@@ -10,8 +10,9 @@ class Steerer {
   /// Loads the weights that `model` does not hold yet. All three must outlive it.
   Steerer(LiveModel& model, const SteeredFeatures& features, const SteerSettings& settings);
 
-  /// By prompt, then by treatment, then by sample. The random numbers follow from the prompt's row and the sample.
-  std::vector<Continuation> continue_prompts(std::span<const SteeredPrompt> prompts);
+  /// By prompt, then by treatment, then by sample. The random numbers follow from the sample and from the prompt's
+  /// place among all that are not empty, of which these start at `first_place`.
+  std::vector<Continuation> continue_prompts(std::span<const SteeredPrompt> prompts, Index first_place);
 
  private:
   /// The steered features of one run.
@@ -22,7 +23,8 @@ class Steerer {
     Tensor highest;
   };
 
-  void write(const Ragged<TokenId>& prompts, std::span<Continuation> batch);
+  /// `keys` has the key of each continuation's random numbers.
+  void write(const Ragged<TokenId>& prompts, std::span<const Index> keys, std::span<Continuation> batch);
   void add_text_figures(const Ragged<TokenId>& prompts, std::span<Continuation> batch);
 
   const SteeredFeatures* features_;
