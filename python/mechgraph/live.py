@@ -106,7 +106,7 @@ class Live:
         return self._graph(self._call("attribute", options, prompt=prompt))
 
     def regroup(self, graph: AttributionGraph | str = "", **options: Any) -> AttributionGraph:
-        """Edits or ablates the groups of a graph, which may be named by its slug or prompt. Returns it as it is then."""
+        """Edits or ablates the groups of a graph, given also by its slug or prompt. Returns it as it is then."""
         return self._graph(self._call("regroup", options | {"graph": graph if isinstance(graph, str) else graph.slug}))
 
     def _call(self, call: str, options: Mapping[str, Any], **more: Any) -> Record:

@@ -93,9 +93,7 @@ def probes(bench: Bench, live: Any, sae: Any) -> None:
     )
     both = (found > 0) & (expected > 0)
     error = (found - expected)[both].abs().max()
-    print(
-        f"  on one text, {both.sum()} of {(expected > 0).sum()} features are the same, and differ by {error:.1e} at most"
-    )
+    print(f"  on one text, {both.sum()} of {(expected > 0).sum()} features are the same, within {error:.1e}")
 
 
 def memory(live: Any, feature: int) -> None:

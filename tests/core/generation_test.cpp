@@ -127,9 +127,13 @@ TEST(Generation, AJacobianIsTheMeanOfAutogradsGradients) {
     Transformer model(checkpoint, 3, {}, Passes::both);
     // The second starts after blocks that may lend their keys.
     for (const std::vector<Hook>& some : {hooks, std::vector<Hook>{{2, Hook::Point::resid_pre}}}) {
-      const std::vector<Tensor> found = jacobians_of_text(model, text[0], some, {5, 8}, 2);
-      for (std::size_t i = 0; i < some.size(); ++i)
-        EXPECT_LT(relative_error(found[i][2], seen[some[i]].grad().slice(0, 16, 20).mean(0)), 1e-3) << some[i].name();
+      const auto [matrices, centres] = jacobians_of_text(model, text[0], some, {5, 8}, 2);
+      const auto counted = [](const Tensor& rows) { return rows.detach().slice(0, 16, 20).mean(0); };
+      for (std::size_t i = 0; i < some.size(); ++i) {
+        EXPECT_LT(relative_error(matrices[i][2], counted(seen[some[i]].grad())), 1e-3) << some[i].name();
+        EXPECT_LT(relative_error(centres[i], counted(seen[some[i]])), 1e-3) << some[i].name();
+      }
+      EXPECT_LT(relative_error(centres.back(), counted(last)), 1e-3);
     }
   }
 }

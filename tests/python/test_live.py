@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import torch
 from explained import NAME, make_attributed
+from labelled import MODEL, TRAINING
 from mechgraph.files import open_hdf5
 from planted import PROGRAM
 from planted import mechgraph as command
@@ -152,6 +153,23 @@ class Real(InScratch):
         loss = model(torch.tensor([ids + steered]), labels=torch.tensor([[-100] * len(ids) + steered])).loss
         self.assertAlmostEqual(found["loss"][1], loss.item(), 3)
         return found
+
+    def test_a_lens_reads_a_stream_to_first_order_around_its_mean(self):
+        common = ("--corpus.sample", 3000, "--precision", "fp32")
+        command("train", *MODEL, "--sae.hook", "h.0", *TRAINING, *common, "--out", "tiny-sae")
+        command("run", "--sae.name", "tiny-sae", "--sae.check", "false", *common, "--out", "tiny")
+        command("lens", "tiny", "--lens.texts", 3)
+        with mechgraph.open("tiny").live() as live, open_hdf5(Path("tiny/lens.h5")) as file:
+            found = live.lens("a b c", top=1).query("block == 0")
+            ids = torch.tensor([[0, *live.tokens("a b c")["id"]]])
+            names = ("blocks.0.hook_resid_post", "blocks.0.hook_resid_post.centre", "last.centre")
+            jacobian, centre, last = (torch.tensor(file[name][:]) for name in names)
+        model = AutoModelForCausalLM.from_pretrained(MODEL[1])
+        stream = model(ids, output_hidden_states=True).hidden_states[1][0, 1:]
+        expected = model.lm_head(model.transformer.ln_f(last + (stream - centre) @ jacobian.T)).softmax(1).max(1)
+        self.assertEqual(found["predicted_id"].tolist(), expected.indices.tolist())
+        np.testing.assert_allclose(found["probability"], expected.values.detach(), rtol=1e-3)
+        self.assertEqual(mechgraph.open("tiny").lens["better"].sum(), 1)
 
     def test_gpt2(self):
         self.check("openai-community/gpt2", "transformer.h.1", "The weather today is")

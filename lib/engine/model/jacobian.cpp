@@ -6,8 +6,8 @@
 
 namespace mechgraph {
 
-std::vector<Tensor> jacobians_of_text(Transformer& model, std::span<const TokenId> text, const std::vector<Hook>& hooks,
-                                      Range rows, Index targets) {
+TextJacobians jacobians_of_text(Transformer& model, std::span<const TokenId> text, const std::vector<Hook>& hooks,
+                                Range rows, Index targets) {
   const Hook last{model.architecture().layers() - 1, Hook::Point::resid_post};
   const Index first_layer = std::ranges::min(hooks).layer;
   Ragged<TokenId> sequences;
@@ -19,21 +19,27 @@ std::vector<Tensor> jacobians_of_text(Transformer& model, std::span<const TokenI
                               {last, [](const Tensor& /*stream*/) {}}};
   Tape whole;
   model.forward(sequences, ends, &whole);
+  TextJacobians found{.centres = std::vector<Tensor>(hooks.size() + 1)};
+  std::vector<Tap> averaging;
+  for (Tensor& centre : found.centres) {
+    averaging.push_back({averaging.size() < hooks.size() ? hooks[averaging.size()] : last,
+                         [&centre](const Tensor& activations) { centre = activations.mean(0).cpu(); }});
+  }
   Tape tape;
-  model.forward(sequences, std::span(ends).last(1), &tape,
+  model.forward(sequences, averaging, &tape,
                 {first_layer, stream.slice(0, lens_skipped_positions), {lens_skipped_positions}, &whole});
 
-  std::vector<Tensor> found;
-  found.reserve(hooks.size());
-  for (const Hook hook : hooks) found.push_back(at::empty({rows.size(), hook.width(model.architecture())}, at::kFloat));
+  for (const Hook hook : hooks)
+    found.matrices.push_back(at::empty({rows.size(), hook.width(model.architecture())}, at::kFloat));
   const auto pass_back = [&](Index batch) {
     const Index first = batch * targets;
     const Index count = std::min(targets, rows.size() - first);
     std::vector<Tap> taps{
         {last, [&](const Tensor& gradient) { gradient.diagonal(rows.begin + first, 0, 2).fill_(1); }}};
     for (std::size_t i = 0; i < hooks.size(); ++i)
-      taps.push_back(
-          {hooks[i], [&, i](const Tensor& gradient) { found[i].narrow(0, first, count).copy_(gradient.mean(1)); }});
+      taps.push_back({hooks[i], [&, i](const Tensor& gradient) {
+                        found.matrices[i].narrow(0, first, count).copy_(gradient.mean(1));
+                      }});
     model.backward(tape, count, taps);
   };
   const Index batches = ceil_div(rows.size(), targets);

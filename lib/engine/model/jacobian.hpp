@@ -10,10 +10,17 @@ namespace mechgraph {
 /// A text's first positions, whose activations are unlike all others, count in neither t nor t'. Nor does its last.
 inline constexpr Index lens_skipped_positions = 16;
 
-/// One text's term of that mean for each of the `hooks`: the `rows` of a matrix [d_model, the hook's width], on the
-/// host. The model has all its blocks and Passes::both, and a backward pass takes `targets` of the rows. On a CPU, each
+/// What one text adds to the lens's means. All is on the host.
+struct TextJacobians {
+  /// For each hook, some rows of its matrix [d_model, the hook's width].
+  std::vector<Tensor> matrices;
+  /// The point around which the model is made linear: the mean activations at each hook, and then the mean last stream.
+  std::vector<Tensor> centres;
+};
+
+/// The model has all its blocks and Passes::both. A backward pass takes `targets` of the `rows`, and on a CPU each
 /// thread makes passes of its own. The text has at least two tokens after the skipped ones.
-std::vector<Tensor> jacobians_of_text(Transformer& model, std::span<const TokenId> text, const std::vector<Hook>& hooks,
-                                      Range rows, Index targets);
+TextJacobians jacobians_of_text(Transformer& model, std::span<const TokenId> text, const std::vector<Hook>& hooks,
+                                Range rows, Index targets);
 
 }  // namespace mechgraph

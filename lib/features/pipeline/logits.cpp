@@ -66,7 +66,7 @@ class SlicedExtremes {
 Tensor jacobian_in(const std::optional<LensFile>& lens, Hook hook, const Architecture& model) {
   if (!lens || !lens->has(hook.name())) return {};
   const Shape shape{model.d_model, hook.width(model)};
-  return to_tensor(lens->matrix(hook.name(), shape), {}).view(shape);
+  return to_tensor(lens->read(hook.name(), shape), {}).view(shape);
 }
 
 DecoderLogits::DecoderLogits(const PretrainedDictionary& dictionary, const std::optional<LensFile>& lens,

@@ -38,9 +38,9 @@ std::optional<LensFile> LensFile::open_if_better(const RunFolder& folder, const 
   return lens;
 }
 
-std::vector<float> LensFile::matrix(const std::string& hook, const Shape& shape) const {
-  if (file_.shape(hook) != shape) file_.refuse_as_damaged();
-  return file_.read<float>(hook);
+std::vector<float> LensFile::read(const std::string& dataset, const Shape& shape) const {
+  if (file_.shape(dataset) != shape) file_.refuse_as_damaged();
+  return file_.read<float>(dataset);
 }
 
 }  // namespace mechgraph

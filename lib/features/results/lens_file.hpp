@@ -57,8 +57,12 @@ class LensFile {
 
   const LensTrial& trial() const { return trial_; }
   bool has(const std::string& hook) const { return file_.has(hook); }
-  /// [d_model, the hook's width], flattened. Refuses another shape.
-  std::vector<float> matrix(const std::string& hook, const Shape& shape) const;
+  /// A hook's matrix, or a centre, flattened. Refuses another shape.
+  std::vector<float> read(const std::string& dataset, const Shape& shape) const;
+
+  /// The dataset with the mean activations at a hook, or in the `last_stream`.
+  static std::string centre_of(const std::string& hook) { return hook + ".centre"; }
+  static constexpr const char* last_stream = "last";
 
  private:
   LensFile(const Path& path, LensTrial trial) : file_(path, lens_format), trial_(std::move(trial)) {}

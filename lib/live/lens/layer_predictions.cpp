@@ -54,6 +54,23 @@ void add_predictions(RunModel& weights, const Tensor& stream, Index top, std::sp
   }
 }
 
+/// What the later blocks make of the stream after one block, to first order around the mean stream. Without that mean
+/// the matrix alone predicts far worse than the logit lens. The weight is undefined if the run has no such matrix.
+Affine later_blocks(const std::optional<LensFile>& lens, Index layer, const Architecture& model) {
+  const Hook hook{layer, Hook::Point::resid_post};
+  const Tensor jacobian = jacobian_in(lens, hook, model);
+  if (!lens || !jacobian.defined()) return {};
+  const auto centre = [&](const std::string& name) {
+    return to_tensor(lens->read(LensFile::centre_of(name), {model.d_model}), {});
+  };
+  return {jacobian.t(), centre(LensFile::last_stream).sub_(jacobian.mv(centre(hook.name())))};
+}
+
+Tensor through(const Affine& later, const Tensor& stream) {
+  if (!later.weight.defined()) return stream;
+  return later.bias.to(stream.device()).addmm(stream, later.weight.to(stream.device()));
+}
+
 }  // namespace
 
 LayerPredictions predict_by_layer(LiveModel& model, const PromptSource& source, Index top) {
@@ -63,14 +80,12 @@ LayerPredictions predict_by_layer(LiveModel& model, const PromptSource& source, 
   const std::optional<LensFile> lens = LensFile::open(run.folder, run.lens_identity());
   WholeModel& whole = weights.whole();
   LayerPredictions found;
-  std::vector<Tensor> jacobians;
-  for (Index layer = 0; layer < whole.architecture().layers(); ++layer) {
-    const Hook hook{layer, Hook::Point::resid_post};
-    const Tensor jacobian = jacobian_in(lens, hook, whole.architecture());
-    jacobians.push_back(jacobian);
-    found.lenses.emplace_back(jacobian.defined() ? "jacobian" : "logit");
-  }
-  found.lenses.back() = "model";
+  std::vector<Affine> maps;
+  for (Index layer = 0; layer + 1 < whole.architecture().layers(); ++layer)
+    found.lenses.emplace_back(
+        maps.emplace_back(later_blocks(lens, layer, whole.architecture())).weight.defined() ? "jacobian" : "logit");
+  maps.emplace_back();
+  found.lenses.emplace_back("model");
 
   for (const LensText& text : texts) {
     if (stop_requested()) throw Stopped();
@@ -80,10 +95,10 @@ LayerPredictions predict_by_layer(LiveModel& model, const PromptSource& source, 
                               weights.text_of(text.ids[i])});
     }
     std::vector<Tap> taps;
-    for (const Tensor& jacobian : jacobians) {
+    taps.reserve(maps.size());
+    for (const Affine& later : maps) {
       taps.push_back({{std::ssize(taps), Hook::Point::resid_post}, [&](const Tensor& stream) {
-                        const Tensor own = stream.slice(0, text.skipped);
-                        add_predictions(weights, jacobian.defined() ? own.mm(jacobian.to(own.device()).t()) : own, top,
+                        add_predictions(weights, through(later, stream.slice(0, text.skipped)), top,
                                         std::span(found.tokens).subspan(first));
                       }});
     }

@@ -4,7 +4,6 @@
 #include <ATen/ops/zeros.h>
 
 #include "base/progress.hpp"
-#include "engine/model/jacobian.hpp"
 #include "features/inputs/pass_cost.hpp"
 #include "features/results/lens_file.hpp"
 #include "io/hash.hpp"
@@ -64,10 +63,16 @@ Index LensFit::targets_at_once(const Device& device, Index threads) const {
       .rows(bytes_per_lens_target(model, device, threads), device.traits().is_accelerator ? 256 : 4);
 }
 
+std::string LensFit::centre_name(std::size_t place) const {
+  return LensFile::centre_of(place < hooks_.size() ? hooks_[place].name() : LensFile::last_stream);
+}
+
 void LensFit::write(const Communicator& comm, const Target& target) const {
   Hdf5Writer file(comm, target, lens_format);
   for (std::size_t i = 0; i < hooks_.size(); ++i)
-    file.write<float>(hooks_[i].name(), elements<float>(means_[i]), means_[i].size(1));
+    file.write<float>(hooks_[i].name(), elements<float>(mean_.matrices[i]), mean_.matrices[i].size(1));
+  for (std::size_t i = 0; i < mean_.centres.size(); ++i)
+    file.write(centre_name(i), comm.is_root() ? to_vector<float>(mean_.centres[i]) : std::vector<float>());
   file.write("tokens", comm.is_root() ? texts_.values : std::vector<TokenId>());
   file.write_offsets("token_offsets", comm.is_root() ? texts_.offsets : std::vector<Index>{0});
   file.set_attribute("texts", done_);
@@ -82,20 +87,29 @@ void LensFit::add_all_texts(Output& out, const Device& device) {
   const Index targets = comm.agreed([&] { return targets_at_once(device, at::get_num_threads()); });
   const bool resumes = out.has(lens_checkpoint);
   comm.agree([&] {
-    for (const Hook hook : hooks_) means_.push_back(at::zeros({mine.size(), hook.width(architecture)}, at::kFloat));
+    for (const Hook hook : hooks_) {
+      mean_.matrices.push_back(at::zeros({mine.size(), hook.width(architecture)}, at::kFloat));
+      mean_.centres.push_back(at::zeros({hook.width(architecture)}, at::kFloat));
+    }
+    mean_.centres.push_back(at::zeros({architecture.d_model}, at::kFloat));
     if (!resumes) return;
     const Hdf5Reader file(out.folder() / lens_checkpoint, lens_format);
     done_ = file.integer_attribute("texts");
     for (std::size_t i = 0; i < hooks_.size(); ++i)
-      means_[i].view(-1).copy_(to_tensor(file.read<float>(hooks_[i].name(), mine), {}));
+      mean_.matrices[i].view(-1).copy_(to_tensor(file.read<float>(hooks_[i].name(), mine), {}));
+    for (std::size_t i = 0; i < mean_.centres.size(); ++i)
+      mean_.centres[i].copy_(to_tensor(file.read<float>(centre_name(i)), {}));
   });
   Transformer model =
       comm.agreed([&] { return Transformer(*model_.checkpoint(), architecture.layers(), device, Passes::both); });
   SavePoints saves(comm.as_team(), {}, [&] { write(comm, out.target(lens_checkpoint, fingerprint_)); });
   for (Progress progress("lens", "texts", texts_.rows(), done_); done_ < texts_.rows(); progress.update(done_)) {
     comm.agree([&] {
-      const std::vector<Tensor> own = jacobians_of_text(model, texts_[done_], hooks_, mine, targets);
-      for (std::size_t i = 0; i < own.size(); ++i) means_[i].lerp_(own[i], 1.0 / static_cast<double>(done_ + 1));
+      const TextJacobians own = jacobians_of_text(model, texts_[done_], hooks_, mine, targets);
+      for (const auto part : {&TextJacobians::matrices, &TextJacobians::centres}) {
+        for (std::size_t i = 0; i < (own.*part).size(); ++i)
+          (mean_.*part)[i].lerp_((own.*part)[i], 1.0 / static_cast<double>(done_ + 1));
+      }
     });
     if (++done_ < texts_.rows()) saves.after_step();
   }
@@ -104,7 +118,7 @@ void LensFit::add_all_texts(Output& out, const Device& device) {
 Stage LensFit::stage(Output& out, const Device& device) {
   const RunFolder names;
   const auto make = [this, &out, device](const Target& target) {
-    if (means_.empty()) add_all_texts(out, device);
+    if (mean_.matrices.empty()) add_all_texts(out, device);
     write(out.comm(), target);
   };
   return {.name = "lens",

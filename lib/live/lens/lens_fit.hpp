@@ -1,7 +1,6 @@
 #pragma once
 
-#include "engine/compute/tensors.hpp"
-#include "engine/spec/hook.hpp"
+#include "engine/model/jacobian.hpp"
 #include "features/activations/reader.hpp"
 #include "job/cost/job_cost.hpp"
 #include "job/output.hpp"
@@ -29,6 +28,8 @@ class LensFit {
  private:
   /// The rows that one backward pass takes. Refuses a model that does not fit.
   Index targets_at_once(const Device& device, Index threads) const;
+  /// The dataset of the centre at this place.
+  std::string centre_name(std::size_t place) const;
   /// Collective.
   void add_all_texts(Output& out, const Device& device);
   void write(const Communicator& comm, const Target& target) const;
@@ -37,8 +38,8 @@ class LensFit {
   std::vector<Hook> hooks_;
   Ragged<TokenId> texts_;
   std::string fingerprint_;
-  /// By hook, this rank's rows of the mean over the texts that are done.
-  std::vector<Tensor> means_;
+  /// The mean over the texts that are done, with this rank's rows of the matrices.
+  TextJacobians mean_;
   Index done_ = 0;
 };
 
