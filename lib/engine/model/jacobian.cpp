@@ -21,6 +21,7 @@ TextJacobians jacobians_of_text(Transformer& model, std::span<const TokenId> tex
   model.forward(sequences, ends, &whole);
   TextJacobians found{.centres = std::vector<Tensor>(hooks.size() + 1)};
   std::vector<Tap> averaging;
+  averaging.reserve(found.centres.size());
   for (Tensor& centre : found.centres) {
     averaging.push_back({averaging.size() < hooks.size() ? hooks[averaging.size()] : last,
                          [&centre](const Tensor& activations) { centre = activations.mean(0).cpu(); }});

@@ -120,7 +120,7 @@ LiveAnswer LiveCalls::probe(const LiveRequest& request) {
   const std::optional<Index> only =
       request.member.empty() ? std::nullopt : std::optional(model.place_of(request.member));
   LiveAnswer answer{{{"revision", revision_}}};
-  for (ProbedRun& probed : (by_motifs ? probe_by_motifs : probe_runs)(model, prompts, only)) {
+  for (ProbedRun& probed : by_motifs ? probe_by_motifs(model, prompts, only) : probe_runs(model, prompts, only)) {
     answer.json["members"].push_back({{"name", probed.run->name()}, {"features", probed.run->reader().summary.d_sae}});
     const SparseCodes codes = all_codes(probed.codes);
     add_array(answer, "rows", "i8", probed.texts->rows);

@@ -163,8 +163,8 @@ Steering RunModel::steering(Index run, std::vector<Index> features, const std::v
 Index RunModel::held_bytes() const {
   Index bytes = whole_ ? device_.value().budget.bytes - whole_->device.budget.bytes : 0;
   for (const Member& member : members_) {
-    if (!encoders_ && !(last_dictionary_.second && last_dictionary_.first == member.run)) continue;
-    bytes += pass_member(member.dictionary, device_.value()).held_bytes;
+    if (encoders_ || (last_dictionary_.second && last_dictionary_.first == member.run))
+      bytes += pass_member(member.dictionary, device_.value()).held_bytes;
   }
   if (encoders_ && !whole_) bytes += Transformer::weight_bytes(architecture(), blocks_to_hooks(), device_.value());
   return bytes;

@@ -89,7 +89,7 @@ class ReportServer::Listener {
     std::unique_lock lock(mutex_);
     while (!stop_requested()) {
       if (!has_call_.wait_for(lock, std::chrono::milliseconds(100), [&] { return !calls_.empty(); })) continue;
-      std::packaged_task<std::string(const Answer&)> call = std::move(calls_.front());
+      Call call = std::move(calls_.front());
       calls_.pop_front();
       lock.unlock();
       call(answer);
@@ -102,6 +102,8 @@ class ReportServer::Listener {
   }
 
  private:
+  using Call = std::packaged_task<std::string(const Answer&)>;
+
   void configure() {
     // NOLINTNEXTLINE(cppcoreguidelines-owning-memory): the server takes the pool
     server_.new_task_queue = [] { return new httplib::ThreadPool(least_threads, most_threads, most_threads); };
@@ -150,8 +152,10 @@ class ReportServer::Listener {
     std::error_code absent;
     // A link might lead out of the report.
     if (type == nullptr || fs::canonical(report->folder / file, absent) != report->folder / file ||
-        !fs::is_regular_file(report->folder / file, absent))
-      return refuse(response, 404, "The report has no such file.");
+        !fs::is_regular_file(report->folder / file, absent)) {
+      refuse(response, 404, "The report has no such file.");
+      return;
+    }
     std::string content = read_file(report->folder / file, Index{1} << 32);
     if (file == "assets/report.js")
       content.insert(0, fmt::format("window.live = {};\n", format_json_line(report->about)));
@@ -160,17 +164,23 @@ class ReportServer::Listener {
 
   void take_call(const httplib::Request& request, httplib::Response& response) {
     const auto [report, file] = place_of(request);
-    if (report == nullptr || file != "live") return refuse(response, 404, "There is no such address.");
-    if (!request.get_header_value("Content-Type").starts_with("application/json"))
-      return refuse(response, 415, "A call is JSON.");
-    std::future<std::string> answered;
-    {
-      const std::scoped_lock lock(mutex_);
-      if (is_closing_) return refuse(response, 503, "The server is stopping.");
-      answered = calls_.emplace_back([&](const Answer& answer) { return answer(*report, request.body); }).get_future();
+    if (report == nullptr || file != "live") {
+      refuse(response, 404, "There is no such address.");
+    } else if (!request.get_header_value("Content-Type").starts_with("application/json")) {
+      refuse(response, 415, "A call is JSON.");
+    } else {
+      response.set_content(queued(*report, request.body).get(), "application/json");
     }
+  }
+
+  /// The answer to come from the thread of `run`. Once that has stopped, it is an exception.
+  std::future<std::string> queued(const ServedReport& report, const std::string& request) {
+    Call call([&](const Answer& answer) { return answer(report, request); });
+    std::future<std::string> answered = call.get_future();
+    const std::scoped_lock lock(mutex_);
+    if (!is_closing_) calls_.push_back(std::move(call));
     has_call_.notify_one();
-    response.set_content(answered.get(), "application/json");
+    return answered;
   }
 
   std::vector<ServedReport> reports_;
@@ -181,7 +191,7 @@ class ReportServer::Listener {
 
   std::mutex mutex_;
   std::condition_variable has_call_;
-  std::deque<std::packaged_task<std::string(const Answer&)>> calls_;
+  std::deque<Call> calls_;
   bool is_closing_ = false;
 };
 

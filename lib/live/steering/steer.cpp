@@ -25,9 +25,14 @@ struct SteeringPiece {
 };
 MECHGRAPH_JSON(SteeringPiece, format, version, fingerprint, continuations)
 
-const SteerSettings& checked(const SteerSettings& settings) {
-  settings.check();
-  return settings;
+/// Collective. The root gets the continuations of all ranks, in the order of the ranks.
+void gather_continuations(const Communicator& comm, const SteeringPiece& mine, std::vector<Continuation>& all) {
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    std::string text = rank == comm.rank() ? format_json_line(mine) : "";
+    comm.broadcast(text, rank);
+    if (comm.is_root())
+      std::ranges::move(Json::parse(text).get<SteeringPiece>().continuations, std::back_inserter(all));
+  }
 }
 
 }  // namespace
@@ -36,7 +41,7 @@ SteeringJob::SteeringJob(LiveModel& model, PromptSource source, SteerSettings se
     : model_(&model),
       settings_(std::move(settings)),
       file_(source.file.path),
-      features_(model, checked(settings_)),
+      features_(model, settings_),
       weights_(&model.model_of(features_.places.front())),
       result_{.steered = features_.things, .clamps = settings_.set.has_value()},
       piece_prompts_(std::max<Index>(most_sequences / settings_.continuations_of_a_prompt(), 1)) {
@@ -130,13 +135,7 @@ SteeringResult SteeringJob::run(const Communicator& comm, Output* out) {
       made.fingerprint = saved[piece].fingerprint;
       write_file(files.target(saved[piece].file), format_json_line(made) + "\n");
     });
-    for (int rank = 0; out == nullptr && rank < comm.size(); ++rank) {
-      std::string text = rank == comm.rank() ? format_json_line(made) : "";
-      comm.broadcast(text, rank);
-      if (comm.is_root())
-        std::ranges::move(Json::parse(text).get<SteeringPiece>().continuations,
-                          std::back_inserter(result.continuations));
-    }
+    if (out == nullptr) gather_continuations(comm, made, result.continuations);
     if (progress) progress->update(std::min<Index>(first + comm.size(), std::ssize(due)));
   }
 

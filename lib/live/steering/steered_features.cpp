@@ -38,7 +38,8 @@ void add_promoted(const RunReader& run, const std::vector<Index>& features, std:
 }  // namespace
 
 SteeredFeatures::SteeredFeatures(LiveModel& model, const SteerSettings& settings) {
-  const auto add = [&](const std::string& asked, const char* option, const auto& look_up) {
+  settings.check();
+  const auto add = [&](const std::string& asked, const char* option, SteeredThing (*look_up)(LiveRun&, Index)) {
     const std::size_t colon = asked.rfind(':');
     const std::optional<Index> number = parse_integer(trim(std::string_view(asked).substr(colon + 1)));
     if (!number) bad_input("--{} {}: expected a number, or in a set MEMBER:NUMBER", option, asked);

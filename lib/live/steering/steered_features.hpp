@@ -8,7 +8,8 @@ namespace mechgraph {
 
 /// The features and families that `steer` was asked for, looked up in their runs. It loads no weights.
 struct SteeredFeatures {
-  /// Refuses a feature that never fired, since it has no unit, and runs that do not share a model.
+  /// Refuses settings that contradict each other, a feature that never fired, since it has no unit, and runs that do
+  /// not share a model.
   SteeredFeatures(LiveModel& model, const SteerSettings& settings);
 
   /// The places of the runs that have any, in rising order.

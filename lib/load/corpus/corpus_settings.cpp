@@ -10,6 +10,17 @@
 #include "load/text/token_names.hpp"
 
 namespace mechgraph {
+namespace {
+
+/// Unset, it has no value, as the other sources of text have none. So it is in no other corpus's config or fingerprint.
+Option sample_option(std::optional<Index>& tokens) {
+  Option option = integer_option("corpus.sample", tokens, 1, Index{1} << 28, "none",
+                                 "or this many tokens that the model writes itself");
+  option.values = [&tokens, if_set = option.values] { return tokens ? if_set() : std::vector<std::string>(); };
+  return option;
+}
+
+}  // namespace
 
 Options CorpusSettings::options() {
   return {
@@ -18,8 +29,7 @@ Options CorpusSettings::options() {
           "a file of text, JSON, CSV, Parquet, Arrow or ids; a folder; a pattern; or hf://datasets/OWNER/NAME"),
       choice_option("corpus.synthetic", synthetic, SyntheticText::names(),
                     fmt::format("a generated corpus instead: {}", fmt::join(SyntheticText::names(), ", "))),
-      integer_option("corpus.sample", sampled_tokens, 1, Index{1} << 28, "none",
-                     "or this many tokens that the model writes itself"),
+      sample_option(sampled_tokens),
       text_option(
           "corpus.text-field", text_field,
           "the field or column with the documents, such as page.body or title+body; auto knows the usual layouts"),
