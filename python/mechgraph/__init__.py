@@ -12,10 +12,10 @@ import pandas as pd
 
 from .answers import read_answer
 from .attribution import Effects, Explained
-from .attribution_graphs import AttributionGraph, Attributions
+from .attribution_graphs import AttributionGraph
 from .circuits import Circuits
 from .files import read_json
-from .groups import RunSet, Sweep
+from .groups import Attributions, RunSet, Sweep
 from .live import Live
 from .run import Run
 from .steering import read_steering

@@ -1,11 +1,9 @@
-"""The results of `attribute`."""
+"""One graph of `attribute`."""
 
 import html
-from collections.abc import Iterator, Mapping
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import h5py
 import numpy as np
@@ -13,9 +11,6 @@ import pandas as pd
 import scipy.sparse
 
 from .files import open_hdf5, read_json
-
-if TYPE_CHECKING:
-    from .live import Live
 
 KINDS = ["feature", "error", "token", "logit"]
 
@@ -123,41 +118,3 @@ class AttributionGraph:
                 )
         columns = ["intervention", "logit", "predicted", "true", "frozen", "freeze", "probability"]
         return pd.DataFrame(rows, columns=columns)
-
-
-class Attributions(Mapping[str, AttributionGraph]):
-    """A folder of graphs, by their slugs. A prompt's text finds its graph too."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.summary = read_json(folder / "summary.json")
-
-    def __repr__(self) -> str:
-        return f"Attributions({self.summary['model']['name']}, {len(self)} graphs)"
-
-    def __iter__(self) -> Iterator[str]:
-        return (graph["slug"] for graph in self.summary["graphs"])
-
-    def __len__(self) -> int:
-        return len(self.summary["graphs"])
-
-    def __getitem__(self, key: str) -> AttributionGraph:
-        for graph in self.summary["graphs"]:
-            if key in (graph["slug"], graph["prompt"]):
-                return AttributionGraph(self.folder, graph)
-        raise KeyError(f"{self.folder} has no graph with the slug or prompt {key!r}")
-
-    def live(self, program: str | PathLike[str] | None = None, **options: Any) -> "Live":
-        """Starts the program, to trace and regroup. The options are those of `mechgraph serve`."""
-        from .live import Live  # noqa: PLC0415 - its answers are graphs of this module
-
-        return Live(self.folder, program, **options)
-
-    @cached_property
-    def graphs(self) -> pd.DataFrame:
-        """By slug: `prompt`, the next `token`, the sizes, `replacement` and `completeness`."""
-        return (
-            pd.DataFrame(self.summary["graphs"])
-            .drop(columns=["check", "fingerprint"], errors="ignore")
-            .set_index("slug")
-        )

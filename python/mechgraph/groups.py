@@ -1,4 +1,4 @@
-"""Folders that hold many results: a set of runs, and a sweep."""
+"""Folders that hold many results: a set of runs, a sweep, and the graphs of `attribute`."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from . import version_1
+from .attribution_graphs import AttributionGraph
 from .circuits import Circuits
 from .files import joined, read_json, read_table
 from .live import Live
@@ -119,3 +120,39 @@ class Sweep:
             raise KeyError(f"the sweep has no finished point {point}")
         folder = self.folder / done["folder"].iloc[0]
         return Run(folder) if read_json(folder / "summary.json")["format"] == "mechgraph.run" else Circuits(folder)
+
+
+class Attributions(Mapping[str, AttributionGraph]):
+    """A folder of graphs, by their slugs. A prompt's text finds its graph too."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.summary = read_json(folder / "summary.json")
+
+    def __repr__(self) -> str:
+        return f"Attributions({self.summary['model']['name']}, {len(self)} graphs)"
+
+    def __iter__(self) -> Iterator[str]:
+        return (graph["slug"] for graph in self.summary["graphs"])
+
+    def __len__(self) -> int:
+        return len(self.summary["graphs"])
+
+    def __getitem__(self, key: str) -> AttributionGraph:
+        for graph in self.summary["graphs"]:
+            if key in (graph["slug"], graph["prompt"]):
+                return AttributionGraph(self.folder, graph)
+        raise KeyError(f"{self.folder} has no graph with the slug or prompt {key!r}")
+
+    def live(self, program: str | PathLike[str] | None = None, **options: Any) -> Live:
+        """Starts the program, to trace and regroup. The options are those of `mechgraph serve`."""
+        return Live(self.folder, program, **options)
+
+    @cached_property
+    def graphs(self) -> pd.DataFrame:
+        """By slug: `prompt`, the next `token`, the sizes, `replacement` and `completeness`."""
+        return (
+            pd.DataFrame(self.summary["graphs"])
+            .drop(columns=["check", "fingerprint"], errors="ignore")
+            .set_index("slug")
+        )

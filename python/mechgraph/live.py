@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from .attribution_graphs import AttributionGraph, Attributions
+from .attribution_graphs import AttributionGraph
 from .child import Child, Record, find_program
-from .files import Array, joined
+from .files import Array, joined, read_json
 from .steering import continuations_of
 
 # A text, or a chat as a list of messages with `role` and `content`.
@@ -114,7 +114,9 @@ class Live:
 
     @staticmethod
     def _graph(answer: Record) -> AttributionGraph:
-        return Attributions(Path(answer["folder"]))[answer["slug"]]
+        folder = Path(answer["folder"])
+        (listed,) = (each for each in read_json(folder / "summary.json")["graphs"] if each["slug"] == answer["slug"])
+        return AttributionGraph(folder, listed)
 
     def _probed(self, texts: Prompts, member: str, options: Record) -> dict[str, Record]:
         answer = self._call("probe", options, member=member, **as_request(texts))
