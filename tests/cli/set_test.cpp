@@ -157,14 +157,14 @@ TEST_F(Sets, ASweepHasAPointForEachMemberAndCollectsThemTogether) {
 }
 
 TEST_F(Sets, OnTheStandInAJobChecksItselfAndMatchesTheCpu) {
-  const Json on_cpu = result_of("collect --sae.name layers --out cpu" + set_text);
+  const Json on_cpu = result_of("collect --sae.name layers --precision fp32 --out cpu" + set_text);
   environment = fmt::format("LD_PRELOAD='{}' STAND_IN_MEMORY=4000000000", STAND_IN);
   const std::string longer =
       "collect --sae.name layers --corpus.synthetic mixed --corpus.max-tokens 200000 --threads 1 "
       "--collect.round-tokens 1 ";
   const Json one = result_of(longer + "--memory 500MB --out one");
   const Json two = result_of(longer + "--memory 500MB --out two", 2);
-  const Json on_device = result_of("collect --sae.name layers --out device" + set_text);
+  const Json on_device = result_of("collect --sae.name layers --precision fp32 --out device" + set_text);
   for (const Index i : {0, 1}) {
     EXPECT_EQ(one["members"][i]["activations_checksum"], two["members"][i]["activations_checksum"]);
     EXPECT_NEAR(on_device["members"][i]["explained_variance"], on_cpu["members"][i]["explained_variance"], 1e-5);
