@@ -94,6 +94,8 @@ class Tiny(InScratch):
 
     def test_ctrl_c_stops_a_call(self):
         before = self.model.probe("die")
+        # A shell starts its background jobs with SIGINT ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Timer(0.5, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
         with self.assertRaises(KeyboardInterrupt):
             self.model.steer(["die"] * 900, MEMBER, family=0, strength=1, samples=300)
