@@ -101,7 +101,8 @@ LiveModel& LiveCalls::runs() {
 }
 
 LiveAnswer LiveCalls::names(const LiveRequest& request) {
-  LiveRun& run = runs().runs()[runs().place_of(request.member)];
+  LiveModel& model = runs();
+  LiveRun& run = model.runs()[model.place_of(request.member)];
   Json columns;
   for (Index feature = 0; feature < run.reader().summary.d_sae; ++feature) {
     const FeatureName named = run.catalog().name(feature);
@@ -142,8 +143,8 @@ LiveAnswer LiveCalls::feature(const LiveRequest& request) {
   const FeatureId id = run.checked_feature(number);
   std::deque<ProbedRun> probed = probe_runs(model, request.typed_prompts(), place);
   Json json{{"values", values_of_feature(probed.front().codes, id)}, {"highest", run.highest()[id]}};
-  for (const TokenId token : probed.front().texts->tokens.values)
-    json["tokens"].push_back(model.model_of(place).text_of(token));
+  const RunModel& weights = model.model_of(place);
+  for (const TokenId token : probed.front().texts->tokens.values) json["tokens"].push_back(weights.text_of(token));
   if (run.reader().motifs)
     json["predicted"] = values_of_feature(probe_by_motifs(model, request.typed_prompts(), place).front().codes, id);
   return {json};
@@ -170,7 +171,8 @@ LiveAnswer LiveCalls::steer(const LiveRequest& request) {
 LiveAnswer LiveCalls::rename(const LiveRequest& request) {
   Renaming renaming;
   request.assign_to(join({renaming.options(), {text_option("name", renaming.name, "")}}));
-  renaming.apply(Communicator::self(), {runs().runs()[runs().place_of(request.member)].reader().folder.root});
+  LiveModel& model = runs();
+  renaming.apply(Communicator::self(), {model.runs()[model.place_of(request.member)].reader().folder.root});
   return {renaming};
 }
 

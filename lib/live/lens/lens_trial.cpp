@@ -41,8 +41,10 @@ Tensor standardized(const Tensor& rows) {
 
 /// Both are [features, vocabulary]. Returns each feature's correlation too.
 std::pair<LensScores, Tensor> score_lens(const Tensor& predicted, const Tensor& measured) {
-  const Tensor own = standardized(predicted).mul_(standardized(measured)).sum(1);
-  const Tensor of_others = standardized(predicted).mul_(standardized(measured).roll(1, 0)).sum(1);
+  const Tensor unit_predicted = standardized(predicted);
+  const Tensor unit_measured = standardized(measured);
+  const Tensor own = unit_predicted.mul(unit_measured).sum(1);
+  const Tensor of_others = unit_measured.roll(1, 0).mul_(unit_predicted).sum(1);
   const Index top = std::min(logits_kept, measured.size(1));
   const Tensor are_same =
       std::get<1>(predicted.topk(top)).unsqueeze(1).eq(std::get<1>(measured.topk(top)).unsqueeze(2)).to(at::kFloat);
