@@ -33,7 +33,6 @@ class RunModel {
   const Member* find(Index run) const;
   const Architecture& architecture() const { return members_.front().dictionary.model.architecture; }
   const Tokenizer& tokenizer() const { return tokenizer_; }
-  const CorpusModel& reader() const { return reader_; }
   const DocumentTokenizer& tokenize() const { return tokenize_; }
   /// A byte that is no character is written as <0xE6>.
   std::string text_of(TokenId token) const { return escape_invalid_bytes(tokenizer_.decode({&token, 1})); }
