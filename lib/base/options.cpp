@@ -103,8 +103,18 @@ Option integer_option(std::string name, std::optional<Index>& target, Index min,
 }
 
 Option integers_option(std::string name, std::vector<Index>& target, Index min, Index max, std::string help) {
+  const auto given = std::make_shared<bool>(false);
   return {std::move(name), std::move(help),
-          [&target, min, max](const std::string& text) { target.push_back(to_integer(text, min, max)); },
+          [&target, given, min, max](const std::string& text) {
+            if (!std::exchange(*given, true)) target.clear();
+            const std::optional<Index> whole = parse_integer(replace_all(text, ",", ""));
+            if (whole && *whole >= 1000 && *whole <= max && with_commas(*whole) == text)
+              bad_input("that may be one number or several. Write {}, or {}", *whole, replace_all(text, ",", " "));
+            for (const std::string_view item : split(text, ',')) {
+              const Index value = to_integer(std::string(trim(item)), min, max);
+              if (std::ranges::count(target, value) == 0) target.push_back(value);
+            }
+          },
           [&target] {
             Values values;
             for (const Index value : target) values.push_back(std::to_string(value));

@@ -59,6 +59,8 @@ Option integer_option(std::string name, Index& target, Index min, Index max, std
 /// `unset_word`, such as "all", stands for no value.
 Option integer_option(std::string name, std::optional<Index>& target, Index min, Index max, std::string unset_word,
                       std::string help);
+/// A list, which has each number once. The first value given replaces the defaults in `target`. A value such as 16,384
+/// is refused where it could be one number or two.
 Option integers_option(std::string name, std::vector<Index>& target, Index min, Index max, std::string help);
 Option seed_option(Index& target);
 Option number_option(std::string name, double& target, double min, double max, std::string help);

@@ -14,21 +14,18 @@ Tensor leaf(const Tensor& tensor) {
   return tensor.defined() ? tensor.cpu().clone().requires_grad_() : tensor;
 }
 
-/// Each token's k largest, or for a transcoder the batch's k a token.
-Tensor plain_loss(const LearnerShape& shape, const DictionaryWeights& w, const Tensor& x, const Tensor& y) {
+/// The squared error of the first `width` latents.
+Tensor plain_error(const LearnerShape& shape, const DictionaryWeights& w, const Tensor& x, const Tensor& y, Index width) {
   const Tensor pre = x.mm(w.encoder).add(w.encoder_bias);
-  const Tensor rows = shape.d_out ? pre.view({1, -1}) : pre;
-  const auto [values, places] = rows.topk(shape.k * (shape.d_out ? x.size(0) : 1), 1);
-  const Tensor output = rows.new_zeros(rows.sizes())
-                            .scatter(1, places, values.relu())
-                            .view(pre.sizes())
-                            .mm(w.decoder)
-                            .add(w.decoder_bias);
+  const Tensor rows = shape.is_by_batch ? pre.view({1, -1}) : pre;
+  const auto [values, places] = rows.topk(shape.k * (shape.is_by_batch ? x.size(0) : 1), 1);
+  const Tensor codes = rows.new_zeros(rows.sizes()).scatter(1, places, values.relu()).view(pre.sizes());
+  const Tensor output = codes.narrow(1, 0, width).mm(w.decoder.narrow(0, 0, width)).add(w.decoder_bias);
   return (shape.has_skip ? output.add(x.mm(w.skip)) : output).sub(y).square().sum();
 }
 
 TEST(TopKLearner, GradientsEqualAutograd) {
-  for (const LearnerShape& shape : {LearnerShape{12, 30, 14}, {12, 30, 4, 9}, {12, 30, 4, 9, true}, {70, 600, 3}}) {
+  for (const LearnerShape& shape : {LearnerShape{12, 30, 14}, {12, 30, 4, 9, false, true}, {12, 30, 4, 9, true, true}, {70, 600, 3}, {12, 30, 4, {}, false, true}, {12, 30, 4, {}, false, true, {2, 9}}, {12, 30, 4, 9, true, true, {7}}}) {
     for (const Device& device : devices()) {
       const Tensor x = normal_tensor({50, shape.d_in}, Random(0, "inputs"));
       const Tensor y = shape.d_out ? normal_tensor({50, 9}, Random(0, "targets")) : x;
@@ -43,10 +40,12 @@ TEST(TopKLearner, GradientsEqualAutograd) {
       EXPECT_LT(now.decoder.norm(2, 1).sub(1).abs().max().item<double>(), 1e-6);
       const DictionaryWeights w{
           leaf(now.encoder), leaf(now.encoder_bias), leaf(now.decoder), leaf(now.decoder_bias), {}, leaf(now.skip)};
-      const Tensor loss = plain_loss(shape, w, x, y);
-      loss.div(80).backward();
+      const Tensor error = plain_error(shape, w, x, y, shape.d_sae);
+      Tensor loss = error;
+      for (const Index width : shape.inner_widths) loss = loss.add(plain_error(shape, w, x, y, width));
+      loss.div(80 * (std::ssize(shape.inner_widths) + 1)).backward();
 
-      EXPECT_NEAR(learner.backward(batch) / loss.item<double>(), 1, 1e-5);
+      EXPECT_NEAR(learner.backward(batch) / error.item<double>(), 1, 1e-5);
       for (const auto member :
            {&DictionaryWeights::encoder, &DictionaryWeights::encoder_bias, &DictionaryWeights::decoder,
             &DictionaryWeights::decoder_bias, &DictionaryWeights::skip}) {
@@ -134,13 +133,13 @@ std::vector<Tensor> state_after(Range steps, int ranks, const LearnerShape& shap
 }
 
 TEST(TopKLearner, RanksLearnWhatOneRankDoesAndGoOnFromEachOthersState) {
-  for (const LearnerShape& shape : {LearnerShape{12, 31, 14}, {12, 200, 3}, {12, 31, 4, 9, true}}) {
+  for (const LearnerShape& shape : {LearnerShape{12, 31, 14}, {12, 200, 3}, {12, 31, 4, 9, true, true}, {12, 31, 4, {}, false, true, {3, 14}}}) {
     for (const Device& device : devices()) {
       const Tensor mean = at::zeros({shape.output_width()}, torch_device(device));
       TopKLearner alone(shape, mean, 0, device);
       take_steps(alone, shape, {}, device, {0, 6});
       std::vector<Tensor> state;
-      // A transcoder's first step draws its candidates by rank, so all begin with one step alone.
+      // BatchTopK's first step draws its candidates by rank, so all begin with one step alone.
       for (const auto& [size, steps] : {std::pair{1, Range{0, 1}}, {3, {1, 4}}, {2, {4, 6}}})
         state = state_after(steps, size, shape, mean, device, state);
       for (Index i = 0; i < TopKLearner::state_arrays; ++i)
@@ -152,7 +151,7 @@ TEST(TopKLearner, RanksLearnWhatOneRankDoesAndGoOnFromEachOthersState) {
 TEST(TopKLearner, WhatRanksExchangeDoesNotGrowWithTheLatents) {
   for (const std::optional<Index> d_out : {std::optional<Index>(), {12}}) {
     for (const Index latents : {100, 10'000}) {
-      const LearnerShape shape{12, latents, 4, d_out};
+      const LearnerShape shape{12, latents, 4, d_out, false, d_out.has_value()};
       const Index sent = on_team(2, [&](const Team& team) {
         TopKLearner learner(shape, at::zeros({12}), 0, {}, team);
         take_steps(learner, shape, team, {}, {0, 3});

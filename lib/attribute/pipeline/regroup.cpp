@@ -87,7 +87,7 @@ void keep_edit(OwnFiles& files, const TracingModel& model, const DescribedGraph&
 }  // namespace
 
 Options GroupEdit::options() {
-  return {with_commas_between(integers_option("merge", merged, 0, 1 << 20, "make one group of these, such as 1,4")),
+  return {integers_option("merge", merged, 0, 1 << 20, "make one group of these, such as 1,4"),
           integer_option("split", split, 0, 1 << 20, "none", "part this group in two, where its features differ most"),
           text_option("features", features, "make a new group of these, as LAYER:FEATURE,LAYER:FEATURE@POSITION"),
           integer_option("group", group, 0, 1 << 20, "none", "the group to name"),

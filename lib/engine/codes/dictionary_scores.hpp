@@ -37,6 +37,8 @@ struct TrainingRecord {
   std::string version;
   std::string fingerprint;
   std::string corpus;
+  /// As train.kind. Older records have none.
+  std::optional<std::string> kind;
   Index latents = 0;
   Index training_tokens = 0;
   /// The latents that never fired in the last pass over the training tokens. Null if they were not counted.
@@ -52,7 +54,7 @@ struct TrainingRecord {
 
   bool is_useless() const { return explained_variance < least_useful_variance; }
 };
-MECHGRAPH_JSON(TrainingRecord, version, fingerprint, corpus, latents, training_tokens, dead_latents, held_out_tokens,
+MECHGRAPH_JSON(TrainingRecord, version, fingerprint, corpus, kind, latents, training_tokens, dead_latents, held_out_tokens,
                held_out_outliers, l0, explained_variance, spliced, english_explained_variance)
 
 /// The result of `train` for one dictionary.

@@ -11,6 +11,12 @@ namespace {
 
 constexpr Index float_bytes = sizeof(float);
 
+/// What `member`, which is one of `members`, adds to those before it.
+Index bytes_held_for(const PassMember& member, const std::vector<PassMember>& members) {
+  const auto first = std::ranges::find(members, member.recipe.hook, [](const auto& each) { return each.recipe.hook; });
+  return member.held_bytes + (&*first == &member ? member.buffer_bytes : 0);
+}
+
 }  // namespace
 
 Index Holdings::bytes() const {
@@ -57,7 +63,7 @@ Holdings PassNeeds::in_memory() const {
   Holdings held;
   held.add(fmt::format("the model's embedding and {} of its blocks", blocks()),
            Transformer::weight_bytes(*model_, blocks(), *device_));
-  for (const PassMember& member : *members_) held.add(member.name, member.held_bytes);
+  for (const PassMember& member : *members_) held.add(member.name, bytes_held_for(member, *members_));
   if (kind_ == PassKind::splicing) {
     const Index last_streams = streams() * device_->traits().batch_tokens * model_->d_model * float_bytes;
     held.add("the model's predictions", head_bytes() + prediction_bytes() + last_streams);
@@ -105,7 +111,7 @@ Holdings PassNeeds::fullest_turn(Index batch_tokens, bool reads_ahead) const {
   Index reading_a_member = 0;
   for (const PassMember& member : *members_) {
     if (member.stays) {
-      lasting.add(member.name, member.held_bytes);
+      lasting.add(member.name, bytes_held_for(member, *members_));
     } else {
       reading_a_member = std::max(reading_a_member, member.passing_bytes);
     }

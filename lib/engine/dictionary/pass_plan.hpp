@@ -27,6 +27,8 @@ struct PassMember {
   /// It cannot be read again from a file, and so is held even while the blocks come in turn.
   bool stays = false;
   WaitingCodes codes;
+  /// Held beside `held_bytes`, but once for all members of the pass that read the same hook.
+  Index buffer_bytes = 0;
 
   static PassMember encoding(const InputRecipe& recipe, std::string name, const DictionaryConfig& config,
                              const Device& device);

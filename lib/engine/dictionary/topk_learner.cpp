@@ -6,6 +6,7 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/repeat_interleave.h>
+#include <ATen/ops/searchsorted.h>
 #include <ATen/ops/zeros_like.h>
 #include <array>
 #include <cmath>
@@ -23,18 +24,22 @@ constexpr double first_encoder_length = 0.6;
 
 /// The nonzeros of a code matrix, grouped by feature.
 struct ByFeature {
-  ByFeature(const CodeMatrix& codes, const Tensor& token_of_nonzero, Index d_sae)
+  ByFeature(const CodeMatrix& codes, Index d_sae)
       : order(codes.features.argsort(/*stable=*/true, 0, /*descending=*/false)),
-        tokens(token_of_nonzero.index_select(0, order)),
         offsets(codes.features.add(1).bincount({}, d_sae + 1).cumsum(0)) {}
 
-  /// `out` becomes the transpose of the code matrix, with `values` in place of its own, times `rows` [tokens, n].
-  void multiply(const Tensor& values, const Tensor& rows, const Tensor& out) const {
-    sum_rows_into(rows.contiguous(), tokens, offsets, values.index_select(0, order), out);
+  /// Each feature's row of `out` becomes the sum, over its nonzeros i, of `values`[i] times row `places`[i] of `rows`.
+  void multiply(const Tensor& values, const Tensor& places, const Tensor& rows, const Tensor& out) const {
+    sum_rows_into(rows.contiguous(), places.index_select(0, order), offsets, values.index_select(0, order), out);
   }
 
-  Tensor order, tokens, offsets;
+  Tensor order, offsets;
 };
+
+Tensor rows_of_entries(const CodeMatrix& codes) {
+  // With the size given, the host need not wait for a GPU.
+  return at::repeat_interleave(codes.offsets.diff(), /*output_size=*/std::optional(codes.values.size(0)));
+}
 
 Range block_of(Index count, const Team& team) {
   return {count * team.rank / team.size, count * (team.rank + 1) / team.size};
@@ -92,7 +97,7 @@ DictionaryWeights TopKLearner::unpack(const Tensor& flat, Share share) const {
 }
 
 DictionaryWeights TopKLearner::with_threshold(DictionaryWeights weights) const {
-  if (shape_.d_out) weights.threshold = threshold_.expand({weights.encoder_bias.size(0)});
+  if (shape_.is_by_batch) weights.threshold = threshold_.expand({weights.encoder_bias.size(0)});
   return weights;
 }
 
@@ -146,13 +151,13 @@ CodeMatrix TopKLearner::encode_by_token(const Tensor& inputs) const {
   CodeMatrix candidates = encode(inputs, weights().encoder_bias, shape_.k);
   if (team_.size == 1) return candidates;
   // Each rank's candidates of a token lie in k slots, by rising id. So the lower id wins a tie here too.
-  const Tensor tokens = at::repeat_interleave(candidates.offsets.diff());
+  const Tensor tokens = rows_of_entries(candidates);
   const Tensor slots = at::arange(tokens.size(0), tokens.options()).sub_(candidates.offsets.index_select(0, tokens));
   const Tensor mine = inputs.new_zeros({1, inputs.size(0), shape_.k});
   mine.view({-1}).index_copy_(0, tokens.mul(shape_.k).add_(slots), candidates.values);
   const Tensor all = join_over_team(team_, mine, device_).transpose(0, 1).flatten(1);
   const CodeMatrix winners = device_.ops()->sparsify(all.contiguous(), {shape_.k});
-  const Tensor places = at::repeat_interleave(winners.offsets.diff()).mul_(all.size(1)).add_(winners.features);
+  const Tensor places = rows_of_entries(winners).mul_(all.size(1)).add_(winners.features);
   const Tensor has_won = at::zeros_like(all, at::kBool).flatten().index_fill_(0, places, true);
   return candidates.only(has_won.index_select(0, tokens.mul(all.size(1)).add_(slots).add_(team_.rank * shape_.k)));
 }
@@ -173,6 +178,16 @@ CodeMatrix TopKLearner::encode_by_batch(const Tensor& inputs) {
   return kept;
 }
 
+CodeMatrix TopKLearner::cut_into_levels(const CodeMatrix& codes, const Tensor& tokens) const {
+  if (shape_.inner_widths.empty()) return codes;
+  const Index levels = std::ssize(shape_.inner_widths) + 1;
+  // A token's entries come by rising feature, so these rise.
+  const Tensor rows = tokens.mul(levels);
+  for (const Index width : shape_.inner_widths) rows.add_(codes.features.ge(width - own_.latents.begin));
+  return {at::searchsorted(rows, at::arange((codes.offsets.size(0) - 1) * levels + 1, rows.options())), codes.features,
+          codes.values};
+}
+
 double TopKLearner::backward(const LearnerBatch& part) {
   const Tensor inputs = join_over_team(team_, part.inputs, device_);
   batch_tokens_ = part.tokens;
@@ -182,27 +197,35 @@ double TopKLearner::backward(const LearnerBatch& part) {
     return 0;
   }
   const DictionaryWeights w = weights();
-  const CodeMatrix codes = shape_.d_out ? encode_by_batch(inputs) : encode_by_token(inputs);
+  const CodeMatrix codes = shape_.is_by_batch ? encode_by_batch(inputs) : encode_by_token(inputs);
+  const Tensor tokens = rows_of_entries(codes);
+  const CodeMatrix by_level = cut_into_levels(codes, tokens);
+  const Index levels = std::ssize(shape_.inner_widths) + 1;
   const Tensor skipped = inputs.slice(1, own_.skip_rows.begin, own_.skip_rows.end);
-  const Tensor error = codes.times(w.decoder);
-  if (shape_.has_skip) error.addmm_(skipped, w.skip);
-  sum_over_team(team_, error);
-  error.add_(w.decoder_bias).sub_(join_over_team(team_, part.targets, device_));
+  // [tokens, levels, d_out]. Each level's prediction adds to that of the level before it.
+  const Tensor errors = by_level.times(w.decoder).unflatten(0, {-1, levels});
+  const auto level = [](const Tensor& all, Index number) { return all.select(1, number); };
+  if (shape_.has_skip) level(errors, 0).addmm_(skipped, w.skip);
+  sum_over_team(team_, errors);
+  level(errors, 0).add_(w.decoder_bias).sub_(join_over_team(team_, part.targets, device_));
+  for (Index i = 1; i < levels; ++i) level(errors, i).add_(level(errors, i - 1));
 
-  const Tensor d_output = error.mul(2.0 / part.tokens);
-  const Tensor tokens = at::repeat_interleave(codes.offsets.diff());
-  // For each entry, its token's row of d_output times its feature's decoder row. A zero has none.
-  const Tensor d_values = at::_embedding_bag_per_sample_weights_backward(d_output, w.decoder, codes.features,
-                                                                         codes.offsets, tokens, /*mode=*/0)
-                              .mul_(codes.values.sign());
-  const ByFeature by_feature(codes, tokens, own_.latents.size());
+  const Tensor d_levels = errors.mul(2.0 / part.tokens / levels);
+  for (Index i = levels - 1; i > 0; --i) level(d_levels, i - 1).add_(level(d_levels, i));
+  const Tensor d_rows = d_levels.flatten(0, 1);
+  const Tensor rows = levels == 1 ? tokens : rows_of_entries(by_level);
+  // For each entry, its row of d_rows times its feature's decoder row. A zero has none.
+  const Tensor d_values =
+      at::_embedding_bag_per_sample_weights_backward(d_rows, w.decoder, codes.features, by_level.offsets, rows, /*mode=*/0)
+          .mul_(codes.values.sign());
+  const ByFeature by_feature(codes, own_.latents.size());
   const DictionaryWeights d = gradients();
-  by_feature.multiply(codes.values, d_output, d.decoder);
-  by_feature.multiply(d_values, inputs, d.encoder.t());
-  by_feature.multiply(d_values, inputs.new_ones({inputs.size(0), 1}), d.encoder_bias.unsqueeze(1));
-  d.decoder_bias.copy_(d_output.sum(0));
-  if (shape_.has_skip) d.skip.copy_(skipped.t().mm(d_output));
-  return error.square().sum().item<double>();
+  by_feature.multiply(codes.values, rows, d_rows, d.decoder);
+  by_feature.multiply(d_values, tokens, inputs, d.encoder.t());
+  by_feature.multiply(d_values, tokens, inputs.new_ones({inputs.size(0), 1}), d.encoder_bias.unsqueeze(1));
+  d.decoder_bias.copy_(level(d_levels, 0).sum(0));
+  if (shape_.has_skip) d.skip.copy_(skipped.t().mm(level(d_levels, 0)));
+  return level(errors, levels - 1).square().sum().item<double>();
 }
 
 Index TopKLearner::silent_latents(Index tokens) const {
@@ -213,7 +236,7 @@ Index TopKLearner::silent_latents(Index tokens) const {
 void TopKLearner::step(double rate, double patience) {
   silences_.add_(batch_tokens_).mul_(gradients().encoder_bias.eq(0));
   weights().encoder_bias.add_(silences_.gt(patience), rate);
-  if (shape_.d_out) threshold_.lerp_(threshold_.new_full({}, cut_), threshold_.item<double>() > 0 ? 0.2 : 1);
+  if (shape_.is_by_batch) threshold_.lerp_(threshold_.new_full({}, cut_), threshold_.item<double>() > 0 ? 0.2 : 1);
   steps_ += 1;
   const auto update = [&](Range range, Index rows, bool keeps_unit_rows) {
     const auto part = [&](const Tensor& flat) { return flat.slice(0, range.begin, range.end).view({rows, -1}); };

@@ -13,6 +13,11 @@ struct LearnerShape {
   /// The width of a transcoder's output. Unset for an autoencoder.
   std::optional<Index> d_out;
   bool has_skip = false;
+  /// BatchTopK: it keeps the largest activations of the whole batch, k a token on average, and not each token's k.
+  bool is_by_batch = false;
+  /// Matryoshka: rising numbers below `d_sae`. The first so many latents must also predict alone, and the loss is the
+  /// mean of all these predictions' errors and the whole dictionary's.
+  std::vector<Index> inner_widths;
 
   Index output_width() const { return d_out.value_or(d_in); }
   Index parameters() const { return d_sae * (d_in + output_width() + 1) + output_width() * (has_skip ? d_in + 1 : 1); }
@@ -31,8 +36,7 @@ struct LearnerBatch {
 /// A dictionary under training: parameters, gradients and Adam. The gradients are written out by hand, since only k
 /// rows a token have one and autograd would multiply the dense matrices.
 ///
-/// An autoencoder keeps each token's k largest activations. SAELens has no such transcoder, so a transcoder keeps the
-/// largest of the whole batch, k a token on average, and ends as JumpReLU with the least that it usually kept.
+/// One that `is_by_batch` ends as JumpReLU, with the least activation that it usually kept as its threshold.
 ///
 /// Each rank of a team owns a block of the latents and of the skip's rows, with their state of Adam, and sees the whole
 /// batch. So ranks exchange only the batch, their candidates for each code, and the prediction. None of those grows
@@ -43,7 +47,7 @@ class TopKLearner {
   /// each rank.
   TopKLearner(const LearnerShape& shape, const Tensor& mean, Index seed, Device device, Team team = {});
 
-  /// Sets the gradient of the squared error over `batch.tokens`, and returns the whole batch's squared error.
+  /// Sets the gradient of the loss over `batch.tokens`, and returns the whole dictionary's squared error on the batch.
   double backward(const LearnerBatch& part);
   /// A step of Adam. Decoder rows keep unit length. A latent that has been silent for more than `patience` tokens has
   /// no gradient, so its bias is raised instead, until it fires and can learn again.
@@ -87,6 +91,8 @@ class TopKLearner {
   /// This rank's part of each token's k largest activations, or of the batch's.
   CodeMatrix encode_by_token(const Tensor& inputs) const;
   CodeMatrix encode_by_batch(const Tensor& inputs);
+  /// The same entries, with each token's row cut at the `inner_widths`. `tokens` has each entry's row in `codes`.
+  CodeMatrix cut_into_levels(const CodeMatrix& codes, const Tensor& tokens) const;
 
   LearnerShape shape_;
   Device device_;
@@ -95,9 +101,9 @@ class TopKLearner {
   Tensor parameters_, gradient_, first_moment_, second_moment_, steps_;
   /// For each of this rank's latents, the tokens since it last fired.
   Tensor silences_;
-  /// A transcoder's JumpReLU threshold; 0 before the first step.
+  /// The JumpReLU threshold of BatchTopK; 0 before the first step.
   Tensor threshold_;
-  /// What `backward` keeps for `step`: the size of the last batch, and a transcoder's least kept activation.
+  /// What `backward` keeps for `step`: the size of the last batch, and BatchTopK's least kept activation.
   Index batch_tokens_ = 0;
   double cut_ = 0;
 };

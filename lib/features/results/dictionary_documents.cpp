@@ -38,17 +38,17 @@ Document one_training_document(const TrainingRecord& record, const Path& folder)
 Document training_document(const std::vector<TrainedDictionary>& trained, const Path& folder) {
   const TrainedDictionary& first = trained.front();
   if (!first.name) return one_training_document(first, folder);
-  Table table{{"on held-out text", "L0", "explained variance", "loss recovered", "KL", "outlier tokens",
+  Table table{{"on held-out text", "latents", "L0", "explained variance", "loss recovered", "KL", "outlier tokens",
                "dead in the last pass"}};
   for (const TrainedDictionary& each : trained) {
-    table.push_back({each.name.value_or(""), figure(each.l0, 1), figure(each.explained_variance),
+    table.push_back({each.name.value_or(""), with_commas(each.latents), figure(each.l0, 1), figure(each.explained_variance),
                      each.spliced ? figure(each.spliced->loss_recovered) : "unknown",
                      each.spliced ? figure(each.spliced->spliced_kl) : "unknown", with_commas(each.held_out_outliers),
                      each.dead_latents ? with_commas(*each.dead_latents) : "unknown"});
   }
   return Document()
-      .facts({{"trained", fmt::format("{}: {} dictionaries of {} latents, on {} tokens", folder.string(),
-                                      trained.size(), with_commas(first.latents), with_commas(first.training_tokens))}})
+      .facts({{"trained", fmt::format("{}: {} dictionaries, on {} tokens", folder.string(),
+                                      trained.size(), with_commas(first.training_tokens))}})
       .table(table);
 }
 

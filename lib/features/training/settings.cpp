@@ -1,14 +1,24 @@
 #include "features/training/settings.hpp"
 
+#include <fmt/ranges.h>
+
 #include "base/strings.hpp"
 #include "engine/codes/codes.hpp"
 #include "io/set_file.hpp"
 
 namespace mechgraph {
+namespace {
+
+/// Far above any sparse code, and low enough that 64,128 is not taken for one number.
+constexpr Index max_k = 16'000;
+
+}  // namespace
 
 Options TrainerSettings::options() {
-  return {integer_option("train.latents", latents, 1, max_features, "the number of features"),
-          integer_option("train.k", k, 1, max_features, "features that are active at each token"),
+  // `TrainSettings` has lists in place of the first three, with their help.
+  return {text_option("train.kind", kind, ""),
+          integer_option("train.latents", latents, 1, max_features, ""),
+          integer_option("train.k", k, 1, max_features, ""),
           integer_option("train.batch", batch, 1, 1 << 20, "tokens per step, over all ranks"),
           integer_option("train.min-steps", min_steps, 1, 1 << 20,
                          "the batch shrinks, down to 16 tokens, where a short corpus would give fewer steps"),
@@ -28,12 +38,17 @@ Options TrainSettings::options() {
   const Option hook = texts_option("sae.hook", hooks,
                                    "where the dictionary reads the model, such as blocks.6.hook_resid_pre. Several, or "
                                    "a range such as 'blocks.{0..11}.hook_resid_post', make a set");
+  const Options lists{
+      choices_option("train.kind", kinds, {"topk", "batchtopk", "matryoshka"},
+                     "topk, batchtopk or matryoshka; several make a set. The default is topk, and for a transcoder batchtopk"),
+      integers_option("train.latents", widths, 1, max_features, "the number of features; several make a set"),
+      integers_option("train.k", ks, 1, max_k, "features that are active at a token; several make a set")};
   return join({{seed_option(seed)},
                compute.options(),
                model.options(),
                replaced(input.options(), {hook}),
                corpus.options(),
-               trainer.options(),
+               replaced(trainer.options(), lists),
                {integer_option("train.loss-tokens", loss_tokens, 0, 100'000,
                                "held-out tokens on which the whole model runs, for the loss recovered; 0 for none"),
                 integer_option("checkpoint-steps", checkpoint_steps, 1, 1 << 30, "save this often")}});
@@ -65,6 +80,33 @@ std::vector<std::string> TrainSettings::each_hook() const {
   }
   require_set_size(std::ssize(all));
   return all;
+}
+
+std::vector<TrainerSettings> TrainSettings::each_trainer() const {
+  const bool is_transcoder = !input.output_hook.empty();
+  if (is_transcoder && std::ranges::count(kinds, "topk") > 0)
+    bad_input("train.kind is topk, but SAELens has no such transcoder. Take batchtopk or matryoshka");
+  require_set_size(std::max<Index>(std::ssize(kinds), 1) * std::ssize(widths) * std::ssize(ks));
+  std::vector<TrainerSettings> all;
+  for (const std::string& kind : kinds.empty() ? std::vector<std::string>{is_transcoder ? "batchtopk" : "topk"} : kinds) {
+    for (const Index width : widths) {
+      for (const Index k : ks) {
+        if (k > width) bad_input("train.k ({}) is above train.latents ({})", k, width);
+        TrainerSettings& member = all.emplace_back(trainer);
+        std::tie(member.kind, member.latents, member.k) = std::tie(kind, width, k);
+      }
+    }
+  }
+  return all;
+}
+
+std::string TrainSettings::member_name(const std::string& hook, const TrainerSettings& member) const {
+  std::vector<std::string> parts;
+  if (hooks.size() > 1 || each_hook() != hooks) parts.push_back(hook);
+  if (kinds.size() > 1) parts.push_back(member.kind);
+  if (widths.size() > 1) parts.push_back(fmt::format("width{}", member.latents));
+  if (ks.size() > 1) parts.push_back(fmt::format("k{}", member.k));
+  return fmt::to_string(fmt::join(parts, "-"));
 }
 
 }  // namespace mechgraph

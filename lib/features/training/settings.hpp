@@ -7,7 +7,10 @@
 
 namespace mechgraph {
 
+/// For one dictionary.
 struct TrainerSettings {
+  /// `topk`, `batchtopk` or `matryoshka`. Empty until the hooks are known, which decide the default.
+  std::string kind;
   Index latents = 4096;
   Index k = 32;
   Index batch = 1024;
@@ -31,6 +34,9 @@ struct TrainSettings {
   /// Each gives a dictionary, and may have a range, as in blocks.{0..11}.hook_resid_post. `input` has none.
   std::vector<std::string> hooks;
   CorpusSettings corpus;
+  /// There is a dictionary for each hook, kind, width and k. Of `trainer`, those three are not used.
+  std::vector<std::string> kinds;
+  std::vector<Index> widths{TrainerSettings().latents}, ks{TrainerSettings().k};
   TrainerSettings trainer;
   Index checkpoint_steps = 500;
   Index loss_tokens = 4096;
@@ -40,7 +46,10 @@ struct TrainSettings {
   Options method_options();
   /// With the ranges written out.
   std::vector<std::string> each_hook() const;
-  bool asks_for_a_set() const { return hooks.size() > 1 || each_hook() != hooks; }
+  /// The dictionaries of each hook. Refuses what cannot be trained.
+  std::vector<TrainerSettings> each_trainer() const;
+  /// A dictionary's name within the set, made of the settings that vary. Empty if one dictionary is asked for.
+  std::string member_name(const std::string& hook, const TrainerSettings& member) const;
 };
 
 }  // namespace mechgraph

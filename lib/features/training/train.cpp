@@ -12,9 +12,7 @@ namespace {
 /// One for each hook, however often and under whichever names it is given.
 std::vector<InputRecipe> checked_recipes(const TrainSettings& settings) {
   settings.corpus.check();
-  if (settings.trainer.k > settings.trainer.latents) {
-    bad_input("train.k ({}) is above train.latents ({})", settings.trainer.k, settings.trainer.latents);
-  }
+  const Index per_hook = std::ssize(settings.each_trainer());
   const std::vector<std::string> hooks = settings.hooks.empty() ? std::vector<std::string>(1) : settings.each_hook();
   const Architecture model = locate_architecture(settings.model, HubSettings::from_environment());
   std::vector<InputRecipe> recipes;
@@ -22,12 +20,22 @@ std::vector<InputRecipe> checked_recipes(const TrainSettings& settings) {
     const InputRecipe recipe = checked_recipe(settings, hook, model);
     if (std::ranges::count(recipes, recipe.hook, &InputRecipe::hook) == 0) recipes.push_back(recipe);
   }
+  require_set_size(per_hook * std::ssize(recipes));
   return recipes;
 }
 
 std::vector<std::string> hook_names(const std::vector<InputRecipe>& recipes) {
   std::vector<std::string> names(recipes.size());
   std::ranges::transform(recipes, names.begin(), [](const InputRecipe& recipe) { return recipe.hook.name(); });
+  return names;
+}
+
+/// One empty name where no set is asked for.
+std::vector<std::string> names_in_set(const TrainSettings& settings, const std::vector<InputRecipe>& recipes) {
+  std::vector<std::string> names;
+  for (const std::string& hook : hook_names(recipes)) {
+    for (const TrainerSettings& trainer : settings.each_trainer()) names.push_back(settings.member_name(hook, trainer));
+  }
   return names;
 }
 
@@ -54,7 +62,7 @@ struct TrainingJob {
   TrainingJob(const Communicator& comm, const Destination& out, const TrainSettings& settings, Locking locking)
       : recipes(comm.root_first([&] { return checked_recipes(settings); })),
         output(comm, out, dictionary_set_format, dictionary_format,
-               settings.asks_for_a_set() ? hook_names(recipes) : std::vector<std::string>(1), locking) {
+               names_in_set(settings, recipes), locking) {
     Index batch = 0;
     for (const InputRecipe& recipe : recipes) {
       const PretrainedModel model = comm.root_first(
@@ -64,7 +72,8 @@ struct TrainingJob {
         output.open([&] { return text->corpus.files(); });
         batch = comm.from_root([&] { return suitable_batch(settings.trainer, text->corpus); });
       }
-      trainees.emplace_back(output.member(std::ssize(trainees)), settings, batch, recipe, model, text->corpus);
+      for (const TrainerSettings& trainer : settings.each_trainer())
+      trainees.emplace_back(output.member(std::ssize(trainees)), settings, trainer, batch, recipe, model, text->corpus);
     }
     if (settings.loss_tokens > 0 && std::ranges::any_of(trainees, &Trainee::is_due))
       whole_model = comm.root_first([&] { return locate_whole_model(trainees.front().model.resolved, comm.rank()); });
@@ -92,7 +101,7 @@ struct TrainingJob {
     // A range of one layer is a set too.
     if (recipes.size() == 1) settings.hooks = given.hooks;
     settings.input.output_hook = given.input.output_hook;
-    output.start(hook_names(recipes), format_config("training", "train", without_machine_options(settings.options()),
+    output.start(hook_names(column(trainees, &Trainee::recipe)), format_config("training", "train", without_machine_options(settings.options()),
                                                     trainees.front().origins));
   }
 
@@ -147,8 +156,8 @@ std::vector<TrainedDictionary> train_dictionaries(const Communicator& comm, cons
   std::vector<TrainedDictionary> trained;
   comm.on_root([&] {
     for (const Trainee& trainee : job.trainees) {
-      trained.push_back(
-          {trainee.stored_record(), job.output.is_set() ? std::optional(trainee.recipe.hook.name()) : std::nullopt});
+      TrainedDictionary& each = trained.emplace_back(trainee.stored_record());
+      if (job.output.is_set()) each.name = settings.member_name(trainee.recipe.hook.name(), trainee.trainer);
     }
   });
   return trained;

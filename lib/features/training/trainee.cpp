@@ -2,6 +2,7 @@
 
 #include "io/json_parser.hpp"
 #include "io/published_paths.hpp"
+#include "job/migrate/configs.hpp"
 #include "job/migrate/dictionaries.hpp"
 #include "job/migrate/results.hpp"
 #include "load/dictionaries/saelens.hpp"
@@ -20,15 +21,19 @@ InputRecipe checked_recipe(const TrainSettings& settings, const std::string& hoo
   return input.or_else({.center = !model.rms_norm && hooks.hook.is_of_the_stream()}).recipe(model);
 }
 
-Trainee::Trainee(Output& output, const TrainSettings& settings, Index batch, InputRecipe input,
+Trainee::Trainee(Output& output, const TrainSettings& settings, TrainerSettings own, Index batch, InputRecipe input,
                  PretrainedModel pretrained, const Corpus& corpus)
     : out(&output),
       recipe(std::move(input)),
       model(std::move(pretrained)),
       resolved(settings),
-      trainer(settings.trainer),
+      trainer(std::move(own)),
       corpus_name(without_folders(settings.corpus.description())) {
   out->comm().broadcast(model.sha256);
+  const std::string hook = recipe.hook.name();
+  const std::string name = settings.member_name(hook, trainer);
+  title = name.starts_with(hook) ? name : name.empty() ? hook : fmt::format("{} ({})", hook, name);
+  resolved.trainer = trainer;
   resolved.model = model.resolved;
   resolved.input = InputSettings::of(recipe);
   resolved.corpus.paths = corpus.pinned_paths();
@@ -41,7 +46,7 @@ Trainee::Trainee(Output& output, const TrainSettings& settings, Index batch, Inp
   fingerprint =
       fingerprint_of(fmt::format("{} {} {}{}", model.sha256, corpus.fingerprint(), corpus.max_tokens().value_or(0),
                                  recipe.prepend_bos ? "" : " without outliers"),
-                     without(used.method_options(), {"train.min-steps"}));
+                     fingerprinted_training_options(without(used.method_options(), {"train.min-steps"}), recipe.output.has_value()));
   out->start({.texts = corpus.files(),
               .config = format_config(
                   "training", "train",
@@ -54,7 +59,7 @@ Trainee::Trainee(Output& output, const TrainSettings& settings, Index batch, Inp
 
 Stage Trainee::stage() const {
   // Users edit cfg.json, as they do SAELens's own. It marks a folder as a dictionary, so it goes first and comes last.
-  return {.name = "save " + recipe.hook.name(),
+  return {.name = "save " + title,
           .file = saelens_weights_file,
           .fingerprint = fingerprint,
           .dependents = {saelens_config_file, trained_rows_file},

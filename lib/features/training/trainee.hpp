@@ -17,8 +17,8 @@ InputRecipe checked_recipe(const TrainSettings& settings, const std::string& hoo
 /// One dictionary to train, with its inputs found and checked, and its folder.
 struct Trainee {
   /// Collective. Starts the job of `output`, which refuses a folder with another dictionary, and finds what is due.
-  /// `batch` is the one that suits the corpus.
-  Trainee(Output& output, const TrainSettings& settings, Index batch, InputRecipe input, PretrainedModel pretrained,
+  /// `own` is one of `each_trainer`, and `batch` the one that suits the corpus.
+  Trainee(Output& output, const TrainSettings& settings, TrainerSettings own, Index batch, InputRecipe input, PretrainedModel pretrained,
           const Corpus& corpus);
 
   std::string checkpoint() const { return fmt::format("checkpoint-{}.safetensors", checkpoint_fingerprint()); }
@@ -31,6 +31,8 @@ struct Trainee {
              const TrainingRecord& record) const;
 
   Output* out;
+  /// For messages: the hook, and the name within a set if that says more.
+  std::string title;
   InputRecipe recipe;
   PretrainedModel model;
   /// As config.ini has them.

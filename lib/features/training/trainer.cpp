@@ -9,7 +9,6 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "engine/dictionary/outliers.hpp"
 #include "engine/dictionary/team_tensors.hpp"
 #include "job/migrate/dictionaries.hpp"
 
@@ -23,8 +22,24 @@ constexpr double cool_down = 0.3;
 }  // namespace
 
 LearnerShape learner_shape(const Architecture& model, const InputRecipe& recipe, const TrainerSettings& settings) {
-  return {recipe.hook.width(model), settings.latents, settings.k,
-          recipe.output ? std::optional(recipe.output->width(model)) : std::nullopt, settings.skip == true};
+  LearnerShape shape{.d_in = recipe.hook.width(model),
+                     .d_sae = settings.latents,
+                     .k = settings.k,
+                     .d_out = recipe.output ? std::optional(recipe.output->width(model)) : std::nullopt,
+                     .has_skip = settings.skip == true,
+                     .is_by_batch = settings.kind != "topk"};
+  if (settings.kind == "matryoshka") shape.inner_widths = {ceil_div(shape.d_sae, 16), ceil_div(shape.d_sae, 4)};
+  return shape;
+}
+
+DictionaryConfig config_of(const LearnerShape& shape) {
+  return {.kind = shape.is_by_batch ? DictionaryConfig::Kind::jumprelu : DictionaryConfig::Kind::topk,
+          .d_in = shape.d_in,
+          .d_sae = shape.d_sae,
+          .top_k = shape.is_by_batch ? std::nullopt : std::optional(shape.k),
+          .subtract_decoder_bias = !shape.d_out,
+          .skips_outliers = true,
+          .d_out = shape.d_out};
 }
 
 Trainer::Trainer(const PretrainedModel& model, const InputRecipe& recipe, const TrainerSettings& settings, Index seed,
@@ -38,43 +53,17 @@ Trainer::Trainer(const PretrainedModel& model, const InputRecipe& recipe, const 
       team_(std::move(team)),
       input_scaling_(to_tensor(std::vector<float>(shape_.d_in + 1), device_)) {}
 
-DictionaryConfig Trainer::config() const {
-  return {.kind = shape_.d_out ? DictionaryConfig::Kind::jumprelu : DictionaryConfig::Kind::topk,
-          .d_in = shape_.d_in,
-          .d_sae = shape_.d_sae,
-          .top_k = shape_.d_out ? std::nullopt : std::optional(shape_.k),
-          .subtract_decoder_bias = !shape_.d_out,
-          .skips_outliers = true,
-          .d_out = shape_.d_out};
-}
-
-void Trainer::clear(Index tokens) {
-  buffer_.reset();  // so that two are never held at once
-  buffer_ = input_scaling_.new_empty({tokens, shape_.d_in + shape_.d_out.value_or(0)});
-  if (buffer_.is_cpu()) prefer_huge_pages(buffer_.data_ptr(), buffer_.nbytes());
-  held_ = 0;
-}
-
-void Trainer::add(const Tensor& inputs, const Tensor& targets) {
-  const Tensor is_ordinary = targets.defined() ? are_ordinary(inputs, targets) : are_ordinary(inputs.norm(2, 1));
-  const Tensor rows = is_ordinary.nonzero().flatten();
-  buffer_.narrow(0, held_, rows.size(0))
-      .copy_((targets.defined() ? at::cat({inputs, targets}, 1) : inputs).index_select(0, rows));
-  held_ += rows.size(0);
-}
-
-void Trainer::start(Index tokens) {
+void Trainer::start(const Tensor& buffer, Index tokens) {
   // The mean, and the mean squared norm.
   const auto moments_of = [&](const Tensor& rows) {
     const Tensor sums = at::cat({rows.sum(0), at::linalg_vector_norm(rows, 2, 1).square().sum().view({1})});
     sum_over_team(team_, sums);
     return std::pair{sums.slice(0, 0, -1).div(tokens), sums[-1].item<double>() / tokens};
   };
-  const Tensor held = buffer_.narrow(0, 0, held_);
-  const auto [mean, squared_norm] = moments_of(held.slice(1, -shape_.output_width()));
+  const auto [mean, squared_norm] = moments_of(buffer.slice(1, -shape_.output_width()));
   scale_ = 1 / std::sqrt(squared_norm);
   variance_ = 1 - mean.mul(scale_).square().sum().item<double>();
-  const auto [input_mean, input_norm] = moments_of(held.narrow(1, 0, shape_.d_in));
+  const auto [input_mean, input_norm] = moments_of(buffer.narrow(1, 0, shape_.d_in));
   // An autoencoder's encoder starts as its decoder, so both sides need one scale.
   const double factor = shape_.d_out ? 1 / std::sqrt(input_norm - input_mean.square().sum().item<double>()) : scale_;
   input_scaling_ = at::cat({input_mean, input_mean.new_full({1}, factor)});
@@ -92,32 +81,32 @@ double Trainer::patience() const {
 }
 
 LearnerBatch Trainer::batch_of(const Tensor& rows, Index tokens) const {
-  const Tensor chosen = buffer_.index_select(0, rows);
-  return {chosen.narrow(1, 0, shape_.d_in).sub(input_scaling_.slice(0, 0, -1)).mul_(input_scaling_[-1]),
-          chosen.slice(1, -shape_.output_width()).mul(scale_), tokens};
+  return {rows.narrow(1, 0, shape_.d_in).sub(input_scaling_.slice(0, 0, -1)).mul_(input_scaling_[-1]),
+          rows.slice(1, -shape_.output_width()).mul(scale_), tokens};
 }
 
-void Trainer::learn(Index tokens, const std::function<void(Index, double)>& on_step) {
+void Trainer::learn(const Tensor& buffer, Index tokens, const std::function<void(Index, double)>& on_step) {
+  const Index held = buffer.size(0);
   // The buffers lack the masked tokens and the outliers.
-  const Index all_held = tokens == 0 || has_learnt(tokens) ? 0 : team_.count(held_);
+  const Index all_held = tokens == 0 || has_learnt(tokens) ? 0 : team_.count(held);
   if (all_held == 0) {
     tokens_seen_ += tokens;
     return;
   }
-  if (!learner_) start(all_held);
+  if (!learner_) start(buffer, all_held);
   TopKLearner& learner = *learner_;
   const Tensor order =
-      to_tensor(Random(seed_, "batches", tokens_seen_ * team_.size + team_.rank).permutation(held_), device_);
+      to_tensor(Random(seed_, "batches", tokens_seen_ * team_.size + team_.rank).permutation(held), device_);
   const Index steps = ceil_div(tokens, settings_.batch);
   for (Index step = 0; step < steps; ++step) {
     // Each rank gives in proportion to what it holds, so that all run out together.
-    const Tensor rows = order.slice(0, held_ * step / steps, held_ * (step + 1) / steps);
+    const Tensor rows = order.slice(0, held * step / steps, held * (step + 1) / steps);
     const Index batch = tokens * (step + 1) / steps - tokens * step / steps;
     if (has_learnt(batch)) {
       tokens_seen_ += batch;
       continue;
     }
-    const double squared_error = learner.backward(batch_of(rows, batch));
+    const double squared_error = learner.backward(batch_of(buffer.index_select(0, rows), batch));
     if (!std::isfinite(squared_error))
       throw AgreedFailure("the training loss is not finite. Lower --train.learning-rate");
     learner.step(rate(), patience());
@@ -167,7 +156,6 @@ void Trainer::resume(const Path& safetensors) {
 
 DictionaryWeights Trainer::finish() {
   if (!learner_) throw AgreedError("every token of the corpus is masked. Check --corpus.mask-token");
-  buffer_.reset();
   DictionaryWeights weights = std::exchange(learner_, nullptr)->all_weights();
   // First they are made to take the inputs times `scale_`.
   const Tensor mean = input_scaling_.slice(0, 0, -1).mul(input_scaling_[-1]);
@@ -175,7 +163,7 @@ DictionaryWeights Trainer::finish() {
   // In its files, an autoencoder subtracts its decoder's bias.
   weights.encoder_bias -= (shape_.d_out ? mean : mean.sub(weights.decoder_bias)).matmul(weights.encoder);
   weights.encoder *= factor;
-  if (shape_.d_out) weights.threshold = weights.threshold.div(scale_).cpu();
+  if (shape_.is_by_batch) weights.threshold = weights.threshold.div(scale_).cpu();
   if (shape_.has_skip) {
     weights.decoder_bias -= mean.matmul(weights.skip);
     weights.skip = weights.skip.mul(factor).cpu();

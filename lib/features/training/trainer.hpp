@@ -11,22 +11,19 @@
 namespace mechgraph {
 
 LearnerShape learner_shape(const Architecture& model, const InputRecipe& recipe, const TrainerSettings& settings);
+/// What a training of that shape ends as.
+DictionaryConfig config_of(const LearnerShape& shape);
 
-/// Trains a dictionary from a buffer of activations, which each rank fills with its own text.
+/// Trains a dictionary from the rows of an `ActivationBuffer`, which each rank fills with its own text.
 class Trainer {
  public:
   /// `scheduled_tokens`, over all ranks and passes, sets the course of the learning rate.
   Trainer(const PretrainedModel& model, const InputRecipe& recipe, const TrainerSettings& settings, Index seed,
           Index scheduled_tokens, Device device, Team team);
 
-  /// Empties the buffer, and makes room for `tokens` tokens.
-  void clear(Index tokens);
-  /// Adds activations [tokens, d_in] to it, with a transcoder's targets, but for outliers.
-  void add(const Tensor& inputs, const Tensor& targets);
-
   /// Collective. One pass over all ranks' buffers, which were filled from `tokens` together, in a new random order.
   /// `on_step` gets the size of each batch and the share of its variance that was explained.
-  void learn(Index tokens, const std::function<void(Index, double)>& on_step);
+  void learn(const Tensor& buffer, Index tokens, const std::function<void(Index, double)>& on_step);
 
   /// Collective; the root asks for the file and writes it. Nothing is saved before the first step.
   void save_checkpoint(const std::function<Target()>& safetensors) const;
@@ -38,21 +35,18 @@ class Trainer {
 
   /// Collective. The latents that have not fired on any of the last `tokens` tokens.
   Index silent_latents(Index tokens) const { return learner_ ? learner_->silent_latents(tokens) : shape_.d_sae; }
-  /// Collective. Ends the training, and frees the buffer. The weights are on the CPU.
+  /// Collective. Ends the training. The weights are on the CPU.
   DictionaryWeights finish();
-  DictionaryConfig config() const;
+  DictionaryConfig config() const { return config_of(shape_); }
 
  private:
-  void start(Index tokens);
+  void start(const Tensor& buffer, Index tokens);
   double rate() const;
   /// The tokens for which a latent may be silent before it is revived.
   double patience() const;
   LearnerBatch batch_of(const Tensor& rows, Index tokens) const;
 
   LearnerShape shape_;
-  /// A row has a token's input, and then a transcoder's target. Of its rows, the first `held_` are filled.
-  Tensor buffer_;
-  Index held_ = 0;
   std::unique_ptr<TopKLearner> learner_;
   TrainerSettings settings_;
   Index seed_;

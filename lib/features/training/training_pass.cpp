@@ -12,6 +12,7 @@
 #include "engine/dictionary/input_reader.hpp"
 #include "engine/dictionary/pass_plan.hpp"
 #include "features/inputs/scores.hpp"
+#include "features/training/activation_buffer.hpp"
 #include "features/training/held_out_loss.hpp"
 #include "features/training/trainer.hpp"
 #include "features/training/training_plan.hpp"
@@ -29,25 +30,26 @@ class TrainingProgress {
       : bar_("train", "tokens", tokens * trainees.front()->trainer.passes) {
     const Trainee& deepest = *trainees.back();
     const Architecture& model = deepest.model.architecture;
-    const TrainerSettings& settings = deepest.trainer;
+    const Index passes = deepest.trainer.passes;
     const double of_model =
         model.flop_per_token(deepest.recipe.hook.blocks_needed(), deepest.recipe.context_size) / 2 * readings;
     // A step takes about twice the encoder's product.
-    const double of_steps =
-        2.0 * settings.latents * deepest.recipe.hook.width(model) * settings.passes * std::ssize(trainees);
-    read_share_ = of_model / (of_model + of_steps) * settings.passes / readings;
-    learnt_share_ = of_steps / (of_model + of_steps) / std::ssize(trainees);
+    for (const Trainee* trainee : trainees)
+      learnt_shares_.push_back(2.0 * trainee->trainer.latents * trainee->recipe.hook.width(model) * passes);
+    const double whole = std::reduce(learnt_shares_.begin(), learnt_shares_.end(), of_model);
+    read_share_ = of_model / whole * passes / readings;
+    for (double& share : learnt_shares_) share /= whole;
   }
 
   void add_read(Index tokens) { add(tokens * read_share_, "running the model"); }
-  /// By one dictionary.
-  void add_learnt(Index tokens, std::string_view detail = {}) { add(tokens * learnt_share_, detail); }
+  void add_learnt(Index member, Index tokens, std::string_view detail = {}) { add(tokens * learnt_shares_[member], detail); }
 
  private:
   void add(double tokens, std::string_view detail) { bar_.update(std::llround(done_ += tokens), detail); }
 
   Progress bar_;
-  double read_share_, learnt_share_;
+  double read_share_;
+  std::vector<double> learnt_shares_;
   double done_ = 0;
 };
 
@@ -68,7 +70,7 @@ std::string explain_failure(const Trainee& trainee, const TrainingRecord& record
   return fmt::format(
       "the dictionary at {} is useless, and was not saved: it explains {:.3f} of the held-out variance, where a "
       "constant explains 0. {}",
-      trainee.recipe.hook.name(), record.explained_variance, likely_cause(trainee.trainer, record.training_tokens));
+      trainee.title, record.explained_variance, likely_cause(trainee.trainer, record.training_tokens));
 }
 
 /// Every member function is collective.
@@ -96,6 +98,9 @@ class TrainingPass {
   const TrainSettings* settings_;
   std::unique_ptr<InputReader> reader_;
   std::deque<Trainer> trainers_;
+  /// For each member, the first that has its hook. The buffers are kept under those.
+  std::vector<Index> first_of_hook_;
+  std::map<Index, ActivationBuffer> buffers_;
   std::set<Index> unsaved_;
   SavePoints save_points_;
   Ragged<TokenId> held_out_;
@@ -111,8 +116,11 @@ TrainingPass::TrainingPass(std::vector<const Trainee*> trainees, const TrainingT
   std::vector<InputRecipe> recipes;
   for (const Trainee* trainee : trainees_) {
     recipes.push_back(trainee->recipe);
-    trainers_.emplace_back(trainee->model, trainee->recipe, trainees_.front()->trainer, settings_->seed,
-                           text.training_tokens() * trainees_.front()->trainer.passes, device_, comm_.as_team());
+    trainers_.emplace_back(trainee->model, trainee->recipe, trainee->trainer, settings_->seed,
+                           text.training_tokens() * trainee->trainer.passes, device_, comm_.as_team());
+    first_of_hook_.push_back(std::ranges::find(recipes, trainee->recipe.hook, &InputRecipe::hook) - recipes.begin());
+    const DictionaryConfig config = trainers_.back().config();
+    buffers_.try_emplace(first_of_hook_.back(), config.d_in + config.d_out.value_or(0), device_);
   }
   // The last has the deepest hook, and so all the files of a sharded model.
   comm_.agree([&] { reader_ = std::make_unique<InputReader>(*trainees_.back()->model.checkpoint(), recipes, plan); });
@@ -131,7 +139,7 @@ void TrainingPass::train() {
     const Trainee& trainee = *trainees_[member];
     if (!trainee.out->has(trainee.checkpoint())) continue;
     trainers_[member].resume(trainee.out->folder() / trainee.checkpoint());
-    note(fmt::format("train: resuming from its checkpoint at {}", trainee.recipe.hook.name()));
+    note(fmt::format("train: resuming from its checkpoint at {}", trainee.title));
   }
   try {
     read_all();
@@ -162,25 +170,26 @@ void TrainingPass::learn(const Ragged<TokenId>& rows, Index passes, TrainingProg
   std::vector<Index> due;
   for (Index member = 0; member < std::ssize(trainers_); ++member) {
     if (trainers_[member].has_learnt(tokens * passes)) {
-      progress.add_learnt(tokens * passes);
-    } else {
-      due.push_back(member);
+      progress.add_learnt(member, tokens * passes);
+    } else if (std::ranges::count(due, first_of_hook_[member]) == 0) {
+      due.push_back(first_of_hook_[member]);
     }
   }
   if (due.empty()) progress.add_read(tokens);
   comm_.agree([&] {
-    for (const Index member : due) trainers_[member].clear(rows.total());
+    for (const Index member : due) buffers_.at(member).clear(rows.total());
     reader_->read(rows, due,
                   [&](Index member, const Tensor& inputs, const Tensor& targets, std::span<const Index> /*places*/) {
                     if (stop_requested()) throw Stopped();
-                    trainers_[member].add(inputs, targets);
+                    buffers_.at(member).add(inputs, targets);
                     if (member == due.back()) progress.add_read(inputs.size(0) * tokens / rows.total());
                   });
   });
   for (Index member = 0; member < std::ssize(trainers_); ++member) {
     for (Index pass = 0; pass < passes; ++pass) {
-      trainers_[member].learn(tokens, [&](Index batch, double explained) {
-        progress.add_learnt(batch, fmt::format("explained variance {:.3f}", explained));
+      trainers_[member].learn(buffers_.at(first_of_hook_[member]).rows(), tokens, [&](Index batch, double explained) {
+        const std::string whose = trainers_.size() > 1 ? trainees_[member]->title + ": " : "";
+        progress.add_learnt(member, batch, fmt::format("{}explained variance {:.3f}", whose, explained));
         unsaved_.insert(member);
         save_points_.after_step();
       });
@@ -189,6 +198,7 @@ void TrainingPass::learn(const Ragged<TokenId>& rows, Index passes, TrainingProg
 }
 
 std::vector<std::string> TrainingPass::finish(const TrainingInputs& inputs, const Device& whole_device) {
+  buffers_.clear();
   std::vector<TrainingRecord> records;
   std::vector<DictionaryWeights> weights;
   std::vector<Dictionary> dictionaries;
@@ -198,6 +208,7 @@ std::vector<std::string> TrainingPass::finish(const TrainingInputs& inputs, cons
     records.push_back({.version = std::string(version()),
                        .fingerprint = trainee.fingerprint,
                        .corpus = trainee.corpus_name,
+                       .kind = trainee.trainer.kind,
                        .latents = trainee.trainer.latents,
                        .training_tokens = text_->training_tokens(),
                        .dead_latents = trainers_[i].silent_latents(text_->training_tokens())});

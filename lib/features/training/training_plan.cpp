@@ -8,14 +8,6 @@ namespace {
 /// One core's time for each parameter in each step on a CPU: its gradient, and Adam.
 constexpr double seconds_per_update = 5e-9;
 
-DictionaryConfig config_of(const LearnerShape& shape) {
-  return {.kind = DictionaryConfig::Kind::topk,
-          .d_in = shape.d_in,
-          .d_sae = shape.d_sae,
-          .top_k = shape.k,
-          .d_out = shape.d_out};
-}
-
 /// With the trained dictionaries of a pass spliced in. As in the job, it is left out if it does not fit.
 void add_loss_recovered(PlannedPass pass, Index tokens, const Machine& machine, JobCost& cost) try {
   std::vector<PassMember> members;
@@ -57,13 +49,13 @@ PassMember training_member(const Trainee& trainee, const TrainingSize& size, con
   // put together beside those at the end, and on the root's host the whole state for each checkpoint.
   const Index whole = (device.traits().is_accelerator ? 1 : 3) * shape.parameters();
   const Index floats = 4 * ceil_div(shape.parameters(), size.ranks) + (size.ranks == 1 ? 0 : whole);
-  return {
-      trainee.recipe,
-      fmt::format("the training at {}, with its --train.latents and --train.buffer-tokens", trainee.recipe.hook.name()),
-      tokens * row + floats * Index{sizeof(float)},
-      (settings.latents + 4 * settings.batch) * row,
-      settings.latents,
-      /*stays=*/true};
+  return {.recipe = trainee.recipe,
+      .name = fmt::format("the training at {}, with its --train.latents and --train.buffer-tokens", trainee.title),
+      .held_bytes = floats * Index{sizeof(float)},
+      .passing_bytes = (settings.latents + (4 + 2 * std::ssize(shape.inner_widths)) * settings.batch) * row,
+      .d_sae = settings.latents,
+      .stays = true,
+      .buffer_bytes = tokens * row};
 }
 
 void add_training_cost(const std::vector<const Trainee*>& trainees, const TrainingSize& size, bool has_whole_model,
@@ -80,20 +72,19 @@ void add_training_cost(const std::vector<const Trainee*>& trainees, const Traini
   for (Index number = 0; number < passes.rows(); ++number) {
     PlannedPass pass{&model};
     std::vector<PassMember> together;
+    std::vector<LearnerShape> shapes;
     double parameters = 0;
     for (const Index place : passes[number]) {
       together.push_back(members[place]);
       pass.recipes.push_back(trainees[place]->recipe);
-      parameters += static_cast<double>(learner_shape(model, pass.recipes.back(), settings).parameters());
+      shapes.push_back(learner_shape(model, trainees[place]->recipe, trainees[place]->trainer));
+      parameters += static_cast<double>(shapes.back().parameters());
     }
     pass.plan = plan_pass(model, together, machine.device);
     const double read = static_cast<double>(size.training_tokens) * BufferRounds(size, settings).count + held_out;
     Work work = pass.work("train", read, machine, cost);
-    for (const InputRecipe& recipe : pass.recipes) {
-      const DictionaryConfig& config =
-          pass.dictionaries.emplace_back(config_of(learner_shape(model, recipe, settings)));
-      work.flop += (learnt + held_out) * encoder_flop(config);
-    }
+    for (const LearnerShape& shape : shapes)
+      work.flop += (learnt + held_out) * encoder_flop(pass.dictionaries.emplace_back(config_of(shape)));
     work.host_bytes = reading_bytes(model, pass.dictionaries, machine.device);
     if (!machine.has_gpu()) work.core_seconds = seconds_per_update * parameters * learnt / settings.batch;
     // Each dictionary keeps the hash of every row that it was trained on.

@@ -19,6 +19,7 @@ Config read_config(const Path& file);
 // The options that go into a fingerprint. A newer option at its old value is left out, so that older files stay
 // current.
 Options fingerprinted_run_options(Options options);
+Options fingerprinted_training_options(Options options, bool is_transcoder);
 Options fingerprinted_search_options(Options options);
 
 }  // namespace mechgraph

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 
+#include "job/migrate/configs.hpp"
 #include "job/migrate/version_1.hpp"
 
 namespace mechgraph {
@@ -26,6 +27,10 @@ void derive_input_scaling(const SafetensorsFile& checkpoint, std::span<float> sc
 
 void upgrade_training_config(std::vector<Assignment>& values) {
   add_old_values(values, std::array{NewerOption{"train.min-steps", "1"}});
+}
+
+Options fingerprinted_training_options(Options options, bool is_transcoder) {
+  return without_old_values(std::move(options), std::array{NewerOption{"train.kind", is_transcoder ? "batchtopk" : "topk"}});
 }
 
 Json upgraded_training_record(Json record) {

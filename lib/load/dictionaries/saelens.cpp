@@ -230,10 +230,10 @@ void write_saelens_config(const Target& file, const DictionaryConfig& config, co
   if (config.d_out) {
     json.update(
         {{"architecture", has_skip ? "jumprelu_skip_transcoder" : "jumprelu_transcoder"}, {"d_out", *config.d_out}});
+  } else if (config.top_k) {
+    json.update({{"architecture", "topk"}, {"k", *config.top_k}, {"rescale_acts_by_decoder_norm", false}});
   } else {
-    json.update({{"architecture", "topk"},
-                 {"k", config.top_k.value_or(config.d_sae)},
-                 {"rescale_acts_by_decoder_norm", false}});
+    json["architecture"] = "jumprelu";
   }
   write_json(file, json);
 }
