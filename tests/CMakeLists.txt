@@ -83,6 +83,7 @@ target_link_libraries(mpi_main PUBLIC test_support job_ranks)
 mechgraph_precompile(mpi_main COLD)
 
 mechgraph_test(base SANITIZED USES base OpenMP::OpenMP_CXX)
+mechgraph_test(statistics SANITIZED USES engine_probes)
 mechgraph_test(parallel SANITIZED USES job_ranks RANKS 1 2 3 4)
 mechgraph_test(storage SANITIZED USES job_storage RANKS 1 3)
 mechgraph_test(job SANITIZED USES job RANKS 1 3)
@@ -119,7 +120,7 @@ target_compile_definitions(cli_test PRIVATE STAND_IN="$<TARGET_FILE:stand_in>"
                                                   CONFIGS="${PROJECT_SOURCE_DIR}/configs")
 
 
-foreach(name answers as_a_user circuit_tracer columnar_files descriptions docs hub_data_sets motifs serve statistics tokens)
+foreach(name answers as_a_user circuit_tracer columnar_files contrast descriptions docs hub_data_sets motifs probes serve statistics tokens)
   add_test(NAME python/${name} COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${name}.py
                                        $<TARGET_FILE:mechgraph>)
   set_tests_properties(python/${name} PROPERTIES ENVIRONMENT "${mpi_environment}")

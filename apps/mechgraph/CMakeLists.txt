@@ -2,8 +2,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(commands STATIC ${sources})
 target_include_directories(commands PUBLIC .)
-target_link_libraries(commands PRIVATE features_studies features_queries features_importing features_training effects_pipeline sweep slurm
-                                       live_calls live_server features_descriptions report_export report_attribution report_sweep engine_self_check
+target_link_libraries(commands PRIVATE features_studies features_probes features_queries features_importing features_training effects_pipeline sweep slurm
+                                       live_calls live_server features_descriptions report_export report_findings report_attribution report_sweep engine_self_check
                                        Boost::program_options)
 mechgraph_precompile(commands COLD)
 mechgraph_embed(commands completion_function ${CMAKE_CURRENT_SOURCE_DIR}/completion.bash)

@@ -31,6 +31,8 @@ struct Option {
   bool is_required = false;
   /// All the values that it takes, if they are few. For completion.
   std::vector<std::string> choices;
+  /// If not, a config may have it, but only the command line sets it.
+  bool is_taken_from_configs = true;
 
   bool repeats() const { return arity == Arity::repeated || arity == Arity::list; }
 };

@@ -14,6 +14,8 @@ inline constexpr const char* effects_format = "mechgraph.effects";
 inline constexpr const char* explained_format = "mechgraph.explained";
 inline constexpr const char* attributions_format = "mechgraph.attributions";
 inline constexpr const char* steering_format = "mechgraph.steering";
+inline constexpr const char* contrast_format = "mechgraph.contrast";
+inline constexpr const char* evaluation_format = "mechgraph.evaluation";
 inline constexpr const char* sweep_format = "mechgraph.sweep";
 inline constexpr const char* corpus_format = "mechgraph.corpus";
 

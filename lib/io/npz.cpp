@@ -1,11 +1,13 @@
 #include "io/npz.hpp"
 
+#include <utf8proc.h>
 #include <zip.h>
 
 #include <cerrno>
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/strings.hpp"
 
 namespace mechgraph {
 
@@ -16,7 +18,18 @@ std::string npy_array(std::string_view dtype, std::string_view shape, std::strin
   return fmt::format("{}{:<117}\n", start, header).append(bytes);
 }
 
-void write_npz(const Target& target, const std::map<std::string, std::string>& arrays) {
+std::string npy_texts(const std::vector<std::string_view>& texts) {
+  Index width = 1;
+  for (const std::string_view text : texts) width = std::max(width, count_characters(text));
+  std::vector<utf8proc_int32_t> points(texts.size() * width);
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    utf8proc_decompose(reinterpret_cast<const utf8proc_uint8_t*>(texts[i].data()), std::ssize(texts[i]),
+                       &points[i * width], width, UTF8PROC_STABLE);
+  }
+  return npy_array(fmt::format("<U{}", width), fmt::format("({},)", texts.size()), raw_bytes(points));
+}
+
+void write_npz(const Target& target, const NpzArrays& arrays) {
   AtomicFile file(target);
   std::unique_ptr<zip_t, decltype(&zip_discard)> archive(
       zip_open(file.temporary().c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr), zip_discard);
@@ -27,7 +40,12 @@ void write_npz(const Target& target, const std::map<std::string, std::string>& a
     fail("cannot write {}: {}", target.path.string(), zip_strerror(archive.get()));
   };
   for (const auto& [name, content] : arrays) {
-    zip_source_t* source = zip_source_buffer(archive.get(), content.data(), content.size(), 0);
+    std::vector<zip_buffer_fragment_t> fragments;
+    fragments.reserve(content.pieces.size());
+    // libzip only reads them.
+    for (const std::string& piece : content.pieces)
+      fragments.push_back({reinterpret_cast<zip_uint8_t*>(const_cast<char*>(piece.data())), piece.size()});
+    zip_source_t* source = zip_source_buffer_fragment(archive.get(), fragments.data(), fragments.size(), 0);
     const zip_int64_t entry = zip_file_add(archive.get(), (name + ".npy").c_str(), source, 0);
     require(entry >= 0 && zip_set_file_compression(archive.get(), entry, ZIP_CM_STORE, 0) == 0);
   }

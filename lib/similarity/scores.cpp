@@ -39,6 +39,33 @@ double entropy(const Counts& counts, double items) {
   return total;
 }
 
+/// For each size, the number of groups that have it.
+std::map<Index, Index> size_counts(const std::map<std::int32_t, Index>& groups) {
+  std::map<Index, Index> counts;
+  for (const auto& [label, size] : groups) ++counts[size];
+  return counts;
+}
+
+/// The mean over all ways to deal the items to groups of these sizes (Vinh, Epps and Bailey 2010).
+double expected_mutual_information(const Contingency& table, Index items) {
+  std::vector<double> log_factorials(items + 1);
+  for (Index n = 2; n <= items; ++n) log_factorials[n] = log_factorials[n - 1] + std::log(n);
+  const auto log_choose = [&](Index all, Index chosen) {
+    return log_factorials[all] - log_factorials[chosen] - log_factorials[all - chosen];
+  };
+  const std::map<Index, Index> columns = size_counts(table.columns);
+  double total = 0;
+  for (const auto [a, with_a] : size_counts(table.rows)) {
+    for (const auto [b, with_b] : columns) {
+      for (Index shared = std::max<Index>(a + b - items, 1); shared <= std::min(a, b); ++shared) {
+        const double chance = std::exp(log_choose(a, shared) + log_choose(items - a, b - shared) - log_choose(items, b));
+        total += chance * with_a * with_b * shared / items * std::log(static_cast<double>(items) * shared / a / b);
+      }
+    }
+  }
+  return total;
+}
+
 }  // namespace
 
 double adjusted_rand_index(const Labels& a, const Labels& b) {
@@ -57,6 +84,15 @@ double normalized_mutual_information(const Labels& a, const Labels& b) {
   const auto items = static_cast<double>(a.size());
   const double both = entropy(table.rows, items) + entropy(table.columns, items);
   return std::max(both - entropy(table.cells, items), 0.0) / (both / 2);
+}
+
+double adjusted_mutual_information(const Labels& a, const Labels& b) {
+  const Contingency table(a, b);
+  if (table.cells.size() == table.rows.size() && table.cells.size() == table.columns.size()) return 1;
+  const auto items = static_cast<double>(a.size());
+  const double both = entropy(table.rows, items) + entropy(table.columns, items);
+  const double expected = expected_mutual_information(table, std::ssize(a));
+  return (both - entropy(table.cells, items) - expected) / (both / 2 - expected);
 }
 
 std::vector<double> best_overlaps(const Labels& a, const Labels& b) {

@@ -9,6 +9,8 @@ namespace mechgraph {
 /// Both as scikit-learn's; NMI divides by the arithmetic mean of the entropies.
 double adjusted_rand_index(const Labels& a, const Labels& b);
 double normalized_mutual_information(const Labels& a, const Labels& b);
+/// As scikit-learn's: the mutual information beyond what groups of these sizes share by chance, so that chance gives 0.
+double adjusted_mutual_information(const Labels& a, const Labels& b);
 
 /// For each group of `a`, its intersection over union with the group of `b` for which that is highest.
 std::vector<double> best_overlaps(const Labels& a, const Labels& b);

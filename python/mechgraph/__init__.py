@@ -15,6 +15,7 @@ from .attribution import Effects, Explained
 from .attribution_graphs import AttributionGraph
 from .circuits import Circuits
 from .files import read_json
+from .findings import Contrast, Evaluation
 from .groups import Attributions, RunSet, Sweep
 from .live import Live
 from .run import Run
@@ -26,7 +27,9 @@ __all__ = [
     "AttributionGraph",
     "Attributions",
     "Circuits",
+    "Contrast",
     "Effects",
+    "Evaluation",
     "Explained",
     "Live",
     "Run",
@@ -38,7 +41,7 @@ __all__ = [
     "write_activations",
 ]
 
-Results = Run | RunSet | Sweep | Circuits | Effects | Explained | Attributions
+Results = Run | RunSet | Sweep | Circuits | Effects | Explained | Attributions | Contrast | Evaluation
 READERS: dict[str, type[Results]] = {
     "mechgraph.run": Run,
     "mechgraph.run-set": RunSet,
@@ -47,15 +50,17 @@ READERS: dict[str, type[Results]] = {
     "mechgraph.effects": Effects,
     "mechgraph.explained": Explained,
     "mechgraph.attributions": Attributions,
+    "mechgraph.contrast": Contrast,
+    "mechgraph.evaluation": Evaluation,
 }
 
 
 def open(path: str | PathLike[str]) -> Results | pd.DataFrame:
-    """A folder of results, a circuit's file, or what `probe`, `search` or `steer` printed with --json."""
+    """A folder of results, a circuit's file, or what `probe`, `search`, `steer` or `evaluate --probes` printed with --json."""
     place = Path(path).expanduser().absolute()
     if place.is_file():
         text = place.read_text(encoding="utf-8-sig")
-        is_answer = any(f'"format": "mechgraph.{command}"' in text for command in ("probe", "search", "steering"))
+        is_answer = any(f'"format": "mechgraph.{command}"' in text for command in ("probe", "search", "steering", "evaluation"))
         return read_answer(text) if is_answer else Circuits(place)
     if not place.is_dir():
         raise FileNotFoundError(f"there is no file or folder {place}")

@@ -1,4 +1,4 @@
-"""What `mechgraph probe`, `search` and `steer` print with --json."""
+"""What `mechgraph probe`, `search`, `steer` and `evaluate --probes` print with --json."""
 
 import json
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from .files import joined
+from .findings import probes_of
 from .steering import continuations_of
 
 Record = dict[str, Any]
@@ -43,8 +44,10 @@ def read_answer(text: str | bytes) -> pd.DataFrame:
     answer = json.loads(text)
     if answer.get("format") == "mechgraph.steering" and "continuations" in answer:
         return continuations_of(answer)
+    if answer.get("format") == "mechgraph.evaluation":
+        return probes_of(answer)
     if answer.get("format") not in ("mechgraph.probe", "mechgraph.search"):
-        raise ValueError("this is not what `mechgraph probe`, `search` or `steer` prints with --json")
+        raise ValueError("this is not what `mechgraph probe`, `search`, `steer` or `evaluate --probes` prints with --json")
     if "members" not in answer:
         return table_of(answer)
     return joined({member["name"]: table_of(member) for member in answer["members"]})

@@ -16,6 +16,7 @@ from . import version_1
 from .activations import Activations
 from .contexts import context_at
 from .descriptions import description_table
+from .documents import Pooling, document_matrix, document_table
 from .files import (
     Array,
     indexed_by,
@@ -120,6 +121,23 @@ class Run:
         return pd.DataFrame(rows).set_index("lens")
 
     @cached_property
+    def label_scores(self) -> pd.DataFrame:
+        """After `mechgraph study RUN labels`: for each `kernel` and `figure`, its interval and its level of `chance`."""
+        study = self._study("labels")
+        rows = [
+            {"kernel": kernel, "figure": figure} | value
+            for kernel in study["order"]
+            for figure, value in study["kernels"][kernel].items()
+            if figure != "families"
+        ]
+        return pd.DataFrame(rows, columns=["kernel", "figure", "estimate", "low", "high", "chance"])
+
+    @cached_property
+    def word_labels(self) -> pd.DataFrame:
+        """From that study: each feature whose activation lies mostly on words of one `label`, with that `share`."""
+        return indexed_by(pd.DataFrame(self._study("labels")["labelled"], columns=["feature", "label", "share"]), "feature")
+
+    @cached_property
     def duplicates(self) -> pd.DataFrame:
         """All pairs `a` < `b` of neighbours, by the mean of their three figures. High-norm features come last."""
         with self._map() as file, self._open("neighbors.h5") as likeness:
@@ -207,6 +225,16 @@ class Run:
         """[the tokens of those documents, all features of the dictionary]"""
         return self._activations.codes(self._activations.stretches(documents))
 
+    def documents(self, pool: Pooling = "max") -> tuple[scipy.sparse.csr_matrix, pd.DataFrame]:
+        """For a classifier: [documents, all features of the dictionary], and a table of the documents' labels."""
+        offsets = self._activations.document_offsets
+        table = document_table(offsets, None)
+        if (self.folder / "sources.h5").exists():
+            with self._open("sources.h5") if "kernels" in self.summary else open_hdf5(self.folder / "sources.h5") as file:
+                offsets = file["document_offsets"][:]
+                table = document_table(offsets, file)
+        return document_matrix(self._activations, offsets, pool), table
+
     def tokens(self, documents: Documents = slice(None)) -> pd.DataFrame:
         """A row for each row of `activations`: its `document`, `position`, `id` and `text`."""
         stretches = self._activations.stretches(documents)
@@ -269,6 +297,13 @@ class Run:
                 f"`mechgraph report {self.folder}` says which"
             )
         return file
+
+    def _study(self, name: str) -> dict[str, Any]:
+        file = self.folder / "studies" / f"{name}.json"
+        study = read_json(file) if file.exists() else {"skipped": f"`mechgraph study {self.folder} {name}` makes it"}
+        if "skipped" in study:
+            raise FileNotFoundError(f"{self.folder} has no study {name}: {study['skipped']}")
+        return study
 
     def _map(self, kernel: str | None = None) -> h5py.File:
         main = self.main_kernel

@@ -55,6 +55,10 @@ class Bench:
             raise RuntimeError(f"{' '.join(command)} failed:\n{log.read_text()}")
         return json.loads(output.read_text()), peak_kb * 1024 / 1e9
 
+    def answer(self, *arguments: object) -> Any:
+        """What a command of mechgraph's prints with --json."""
+        return self.run("mechgraph", *arguments, "--threads", self.threads, "--json")[0]
+
     def gemm_gflops(self, precision: str) -> float:
         return float(self.run("bench_gemm", precision, self.threads)[0])
 

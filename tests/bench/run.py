@@ -15,6 +15,7 @@ import bench_avx2
 import bench_circuits
 import bench_collect
 import bench_commands
+import bench_contrast
 import bench_core
 import bench_dry_run
 import bench_effects
@@ -22,6 +23,7 @@ import bench_families
 import bench_kernels
 import bench_live
 import bench_motifs
+import bench_probes
 import bench_questions
 import bench_scale
 import bench_screening
@@ -44,6 +46,8 @@ TABLE: dict[str, Callable[[Bench], None]] = {
     "attribute": bench_attribute.run,
     "live": bench_live.run,
     "lens": bench_live.lens,
+    "contrast-speed": bench_contrast.speed,
+    "probes-speed": bench_probes.speed,
     "feature-commands": bench_commands.features,
     "circuit-commands": bench_commands.circuits,
     "two-ranks": bench_commands.ranks,
@@ -68,6 +72,9 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = TABLE | {
     "corpora": bench_scale.long_corpora,
     "ranks": bench_scale.two_ranks,
     "offsets": bench_scale.past_32_bits,
+    "contrast-controls": bench_contrast.controls,
+    "contrast-fine-tune": bench_contrast.fine_tune,
+    "probes-kinds": bench_probes.kinds,
     "motifs": bench_motifs.run,
     "questions": bench_questions.run,
     "text": bench_text.run,

@@ -192,5 +192,16 @@ TEST(Scores, PurityWithItsFloorAndBothMeans) {
   EXPECT_FALSE(scores.of_type(2));
 }
 
+TEST(Scores, AdjustedMutualInformationIsScikitLearns) {
+  Labels a;
+  Labels b;
+  for (std::int32_t i = 0; i < 60; ++i) {
+    a.push_back(i * i % 7);
+    b.push_back(i < 45 ? i % 7 / 2 : i % 3);
+  }
+  EXPECT_NEAR(adjusted_mutual_information(a, b), 0.2462962644492084, 1e-12);
+  EXPECT_EQ(adjusted_mutual_information(a, a), 1);
+}
+
 }  // namespace
 }  // namespace mechgraph

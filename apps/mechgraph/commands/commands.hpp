@@ -22,7 +22,9 @@ CommandInfo search_info();
 CommandInfo rename_info();
 CommandInfo describe_info();
 CommandInfo compare_info();
+CommandInfo contrast_info();
 CommandInfo export_features_info();
+CommandInfo export_documents_info();
 CommandInfo export_graphs_info();
 CommandInfo export_map_info();
 CommandInfo report_info();
@@ -65,7 +67,7 @@ inline std::vector<CommandInfo> commands() {
                                rename_info(),
                                describe_info(),
                                compare_info(),
-                               export_features_info(),
+                               contrast_info(), export_features_info(), export_documents_info(),
                                export_graphs_info(),
                                export_map_info(),
                                report_info(),

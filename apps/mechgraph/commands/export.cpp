@@ -3,6 +3,7 @@
 #include "base/strings.hpp"
 #include "commands/commands.hpp"
 #include "features/activations/activations.hpp"
+#include "features/documents/document_export.hpp"
 #include "features/pipeline/origin.hpp"
 #include "members.hpp"
 
@@ -20,6 +21,11 @@ struct ExportedMap {
   std::string file;
 };
 MECHGRAPH_JSON(ExportedMap, rows, columns, file)
+
+/// The .npz file of a run with a name from `run_names`.
+Destination file_of(const Destination& out, const std::string& name) {
+  return out.at(name.empty() ? out.folder : out.folder / (name + ".npz"));
+}
 
 class ExportGraphsCommand : public Command {
  public:
@@ -53,10 +59,8 @@ class ExportMapCommand : public LocalCommand {
 
   Result run_alone(const std::vector<std::string>& operands) override {
     Result result;
-    for (const std::string& name : run_names(operands[0])) {
-      const Destination out = out_.at(name.empty() ? out_.folder : out_.folder / (name + ".npz"));
-      add_member(result, name, export_one(RunReader(member_folder(operands[0], name)), out));
-    }
+    for (const std::string& name : run_names(operands[0]))
+      add_member(result, name, export_one(RunReader(member_folder(operands[0], name)), file_of(out_, name)));
     return result;
   }
 
@@ -77,7 +81,36 @@ class ExportMapCommand : public LocalCommand {
   std::string kernel_ = role_kernel;
 };
 
+class ExportDocumentsCommand : public Command {
+ public:
+  Options options() override {
+    return join({destination_options(out_, "the .npz file to write; for a set, a folder"), {pooling_option(pooling_)}});
+  }
+
+  Result run(const Job& job) override {
+    Result result;
+    job.comm.on_root([&] {
+      for (const std::string& name : run_names(job.operands[0])) {
+        const ExportedDocuments exported = export_documents(member_folder(job.operands[0], name), pooling_, file_of(out_, name));
+        const std::string text = fmt::format("wrote a sparse matrix of {} documents and {} features to {}",
+                                             with_commas(exported.documents), with_commas(exported.features), exported.file);
+        add_member(result, name, {.json = exported, .document = Document().text(text)});
+      }
+    });
+    return result;
+  }
+
+ private:
+  Destination out_;
+  Pooling pooling_ = Pooling::max;
+};
+
 }  // namespace
+
+CommandInfo export_documents_info() {
+  return {"export documents", "RUN", "write a sparse matrix of documents by features, with their labels, for a classifier",
+          "mechgraph export documents runs/mine --out documents.npz", make_command<ExportDocumentsCommand>};
+}
 
 CommandInfo export_graphs_info() {
   return {"export graphs", "RUN", "write features' graphs as GraphML, a file for each",

@@ -7,6 +7,8 @@
 #include "report/circuits/circuits_report.hpp"
 #include "report/features/run_report.hpp"
 #include "report/features/set_report.hpp"
+#include "report/findings/contrast_report.hpp"
+#include "report/findings/evaluation_report.hpp"
 #include "report/sweep/sweep_report.hpp"
 
 namespace mechgraph {
@@ -54,7 +56,7 @@ class ReportCommand : public Command {
     if (!is_folder && out_.folder.empty())
       bad_input("a report on circuit files needs --out, the folder to write it to");
     const std::set<std::string> others{sweep_format,     circuit_studies_format, circuits_format,    effects_format,
-                                       explained_format, run_set_format,         attributions_format};
+                                       explained_format, run_set_format,         attributions_format, contrast_format, evaluation_format};
     if (is_folder && !others.contains(format)) return run_format;  // which says what such a folder lacks
     if (settings_.is_given())
       bad_input("--neuronpedia, --explanations and --comparison are only for a run of features");
@@ -97,6 +99,8 @@ class ReportCommand : public Command {
     if (format == effects_format) return write_effects_report({paths.front()}, out, place);
     if (format == explained_format) return write_explained_report({paths.front()}, out, place);
     if (format == attributions_format) return write_graphs_report({paths.front()}, out, place);
+    if (format == contrast_format) return write_contrast_report({paths.front()}, out, place);
+    if (format == evaluation_format) return write_evaluation_report({paths.front()}, out, place);
     return write_circuit_files_report(paths, out);
   }
 
@@ -110,7 +114,7 @@ class ReportCommand : public Command {
 CommandInfo report_info() {
   return {
       "report", "PATH...",
-      "draw the report of a run, a set, a sweep, the folder of `attribute` or a `circuit` command, or circuit files",
+      "draw the report of any folder of results, or of circuit files",
       "mechgraph report runs/first --explanations export/", make_command<ReportCommand>};
 }
 

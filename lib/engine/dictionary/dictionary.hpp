@@ -38,6 +38,8 @@ class Dictionary {
   Encoded encode(const Tensor& inputs, const Tensor& targets = {}) const {
     return reconstruct(inputs, targets).encoded;
   }
+  /// The codes alone, of outliers too. A transcoder needs no targets for them.
+  SparseCodes codes_of(const Tensor& inputs) const;
   /// Starts `encode` without waiting for a GPU. `room` is as for an `Encoder`.
   PendingCodes start_encoding(const Tensor& inputs, const Tensor& targets, Index room) const {
     return start(inputs, targets, room).finish;
@@ -69,6 +71,8 @@ class Dictionary {
     Tensor error, counts;
   };
 
+  /// `offset` is the normalised input, less the decoder's bias if that is subtracted.
+  CodeMatrix encode_offset(const Tensor& offset, std::optional<Index> room) const;
   Coded code(const Tensor& inputs, const Tensor& targets, std::optional<Index> room) const;
   Started start(const Tensor& inputs, const Tensor& targets, std::optional<Index> room) const;
   void take_encoder(const DictionaryWeights& weights, const Device& device);

@@ -23,6 +23,7 @@ class ActivationReader {
   /// `folder` holds the parts, or is a run folder.
   explicit ActivationReader(const Path& folder);
 
+  const Path& folder() const { return folder_; }
   const Manifest& manifest() const { return manifest_; }
   Index tokens() const { return total_.tokens; }
 

@@ -8,7 +8,9 @@
 #include "base/progress.hpp"
 #include "base/strings.hpp"
 #include "io/utf8.hpp"
+#include "job/ranks/pieces.hpp"
 #include "job/storage/hdf5_writer.hpp"
+#include "load/text/unicode_forms.hpp"
 
 namespace mechgraph {
 namespace {
@@ -17,20 +19,14 @@ constexpr Index held_documents = 1024;
 
 /// Collective. The sources of one shard for each rank, in order.
 std::vector<DocumentSource> read_round(const Communicator& comm, const Corpus& corpus, Index first_shard) {
-  Ragged<std::uint8_t> packed;
+  Json mine = Json::array();
   comm.agree([&] {
     if (first_shard + comm.rank() >= corpus.shard_count()) return;
-    Json mine = Json::array();
     for (const auto& [tokens, number, labels] : corpus.read_sources(first_shard + comm.rank()))
       mine.push_back(Json::array({tokens, number, labels}));
-    packed.push_back(Json::to_cbor(mine));
   });
-  packed = comm.all_gather(packed);
   std::vector<DocumentSource> all;
-  for (Index i = 0; i < packed.rows(); ++i) {
-    for (const Json& source : Json::from_cbor(packed[i].begin(), packed[i].end()))
-      all.push_back({source[0], source[1], source[2]});
-  }
+  for (const Json& source : all_gather_json(comm, mine)) all.push_back({source[0], source[1], source[2]});
   return all;
 }
 
@@ -78,6 +74,24 @@ Index LabelTable::find(std::string_view wanted) const {
   }
   bad_input("no document has the label {}: {}. For another field, run again with --corpus.label-field",
             printable(wanted), some_labels(*this));
+}
+
+LabelQuery::LabelQuery(const LabelTable& table, const std::vector<std::string>& labels) {
+  for (const std::string& text : labels) {
+    const Index label = table.find(to_nfc(text));
+    wanted_[table.labels[label].field][label] = table.text(label);
+  }
+}
+
+bool LabelQuery::matches(std::span<const std::int32_t> labels) const {
+  return std::ranges::all_of(wanted_, [&](const auto& field) { return field.second.contains(labels[field.first]); });
+}
+
+std::string LabelQuery::text() const {
+  std::vector<std::string> fields;
+  fields.reserve(wanted_.size());
+  for (const auto& field : wanted_) fields.push_back(fmt::to_string(fmt::join(std::views::values(field.second), " or ")));
+  return fmt::to_string(fmt::join(fields, ", "));
 }
 
 TracedSources::TracedSources(const Communicator& comm, const Corpus& corpus, Index tokens)
@@ -145,16 +159,26 @@ void SourceFile::load(Index position) {
     return file_.read<Index>("document_offsets", {row + 1, row + 2}).front() <= position;
   };
   const Index first = *std::ranges::partition_point(std::views::iota(Index{0}, documents), ends_before);
-  const Range rows{first, std::min(first + held_documents, documents)};
-  held_ = {file_.read_offsets("document_offsets", rows), file_.read<Index>("document_numbers", rows),
-           file_.read<std::int32_t>("document_labels", rows)};
+  held_ = read({first, std::min(first + held_documents, documents)});
   last_ = 0;
+  if (position < held_.positions.front()) file_.refuse_as_damaged();
+}
+
+Sources SourceFile::read(Range documents) const {
+  Sources found{file_.read_offsets("document_offsets", documents), file_.read<Index>("document_numbers", documents),
+                file_.read<std::int32_t>("document_labels", documents)};
   const auto is_label = [&](std::int32_t id) { return id >= -1 && id < std::ssize(table_.labels); };
-  if (rows.size() == 0 || position < held_.positions.front() ||
-      std::ssize(held_.labels) != rows.size() * std::ssize(table_.fields) ||
-      !std::ranges::all_of(held_.labels, is_label)) {
+  if (documents.size() == 0 || std::ssize(found.labels) != documents.size() * std::ssize(table_.fields) ||
+      !std::ranges::all_of(found.labels, is_label)) {
     file_.refuse_as_damaged();
   }
+  return found;
+}
+
+Sources SourceFile::read_all(Index tokens) const {
+  Sources all = read({0, file_.length("document_numbers")});
+  if (all.positions.front() != 0 || all.positions.back() != tokens) file_.refuse_as_damaged();
+  return all;
 }
 
 SourceFile::Entry SourceFile::at(Index position) {

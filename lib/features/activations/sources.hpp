@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -32,6 +33,23 @@ struct LabelTable {
   /// The id of the label FIELD=VALUE, or of a VALUE that only one field has. Letter case counts only where two labels
   /// differ in nothing else. Refuses any other text, and lists the labels.
   Index find(std::string_view wanted) const;
+};
+
+/// Chooses documents by their labels. Of several labels in one field a document needs one. Without any, all match.
+class LabelQuery {
+ public:
+  /// `labels` are as `LabelTable::find` takes them.
+  LabelQuery(const LabelTable& table, const std::vector<std::string>& labels);
+
+  bool is_empty() const { return wanted_.empty(); }
+  /// `labels` are a document's, by field.
+  bool matches(std::span<const std::int32_t> labels) const;
+  /// Such as "source=de or source=fr, year=2021". Printable.
+  std::string text() const;
+
+ private:
+  /// By field and by id, each label's text.
+  std::map<Index, std::map<Index, std::string>> wanted_;
 };
 
 /// Consecutive documents of a corpus, as its files had them.
@@ -76,8 +94,11 @@ class SourceFile {
 
   /// The document that holds a position.
   Entry at(Index position);
+  /// Refuses a file whose documents do not add up to `tokens`.
+  Sources read_all(Index tokens) const;
 
  private:
+  Sources read(Range documents) const;
   void load(Index position);
 
   Hdf5Reader file_;

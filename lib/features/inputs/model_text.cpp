@@ -4,9 +4,7 @@
 #include "features/inputs/sampled_corpus.hpp"
 
 namespace mechgraph {
-namespace {
 
-/// A dry run can check and size a corpus without the model's tokenizer, by one that takes any text and any of its ids.
 Tokenizer tokenizer_of(const PretrainedModel& model) {
   const Index size = model.architecture.vocabulary;
   if (!absent_files().contains(model.tokenizer)) return Tokenizer(model.tokenizer, size);
@@ -15,8 +13,6 @@ Tokenizer tokenizer_of(const PretrainedModel& model) {
   const Json file{{"model", {{"vocab", tokens}, {"merges", Json::array()}, {"byte_fallback", true}}}};
   return Tokenizer(JsonFields(file, model.tokenizer.string()), size);
 }
-
-}  // namespace
 
 ModelText::ModelText(const Communicator& comm, const PretrainedModel& model, bool prepends_bos,
                      const CorpusSettings& settings)

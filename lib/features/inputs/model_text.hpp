@@ -31,6 +31,9 @@ class ModelText {
   mutable std::optional<Index> unchecked_shard_;
 };
 
+/// A dry run can check and size text without the model's tokenizer, by one that takes any text and any of its ids.
+Tokenizer tokenizer_of(const PretrainedModel& model);
+
 /// `tokenizer` is the model's, and must outlive the result.
 CorpusModel corpus_model(const PretrainedModel& model, const Tokenizer& tokenizer, bool prepends_bos);
 

@@ -34,6 +34,7 @@ Index PromptFile::read(DocumentOptions options, Text text, const std::function<v
       ++empty;
       return;
     }
+    std::erase(document.labels, "");
     std::string target = document.labels.empty() ? "" : document.labels.front();
     visit({number, std::move(document), std::move(target)});
   };
@@ -42,6 +43,7 @@ Index PromptFile::read(DocumentOptions options, Text text, const std::function<v
     options = for_prompts(std::move(options));
     options.text_field = text_field;
     options.label_fields.assign(target_field == "none" ? 0 : 1, target_field);
+    if (!other_target_field.empty()) options.label_fields.push_back(other_target_field);
     const std::unique_ptr<DocumentFile> file = DocumentFile::open(path, options);
     while (std::optional<CorpusDocument> document = file->next(whole_file.end)) add(std::move(*document));
   } else {

@@ -25,6 +25,8 @@ struct PromptFile {
   Path path;
   std::string text_field{automatic_field};
   std::string target_field = "none";
+  /// For the rows that have nothing in that field. May be empty.
+  std::string other_target_field;
 
   Option text_field_option();
   /// Visits the rows that have a prompt, and returns how many have none. `options` are those of the model's corpus.

@@ -19,6 +19,8 @@ class LoadedDictionaries {
 
   /// An EncodeFunction.
   void encode(const Texts& texts, const std::vector<Index>& members, const TakeCodes& take);
+  /// As `InputReader::read`.
+  void read(const Ragged<TokenId>& documents, const std::vector<Index>& members, const InputReader::Visit& visit);
   /// One member, after its check.
   std::shared_ptr<const Dictionary> at(Index member) {
     check(member);

@@ -36,11 +36,11 @@ std::vector<RunMember> RunRequest::members(const HubSettings& hub) const {
   return all;
 }
 
-std::vector<UsedModel> RunRequest::models(const HubSettings& hub) const {
+std::vector<UsedModel> RunRequest::models(const HubSettings& hub, bool needs_corpus) const {
   std::vector<UsedModel> all;
   if (!common.activations.empty()) return all;
   for (const RunMember& member : members(hub)) {
-    member.settings.check();
+    if (needs_corpus) member.settings.check();
     const PretrainedDictionary dictionary = locate_dictionary(member.settings.dictionary, member.settings.model, hub);
     const UsedModel used{dictionary.model, dictionary.recipe.blocks_needed()};
     const auto same = std::ranges::find(all, used.model.resolved.name,

@@ -21,7 +21,7 @@ struct RunRequest {
   /// A run for each dictionary, or for each run of the set that `activations` names. Not collective.
   std::vector<RunMember> members(const HubSettings& hub) const;
   /// Each model that the members collect from, as deep as they need it. Not collective.
-  std::vector<UsedModel> models(const HubSettings& hub) const;
+  std::vector<UsedModel> models(const HubSettings& hub, bool needs_corpus = true) const;
   /// The text of a set's config.ini.
   std::string as_config() const;
 };

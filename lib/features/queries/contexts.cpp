@@ -52,15 +52,16 @@ std::optional<ContextDescriber> ContextDescriber::open(const RunReader& run) try
 }
 
 DescribedContext ContextDescriber::describe(FeatureId feature, const Event& event) {
-  const Context context = reader_.context(event.position, run_->settings.graph.window, feature);
+  const Context context = reader_.context(event.position, radius_, feature);
   if (std::max(context.values[context.center], 0.0F) != std::max(event.value, 0.0F))
-    bad_input("{} no longer holds the activations of these graphs", run_->activations().string());
-  const auto [before, at, after] = parts_of(context, run_->vocabulary);
+    bad_input("{} no longer holds the activations of these graphs", reader_.folder().string());
+  const auto [before, at, after] = parts_of(context, *vocabulary_);
   DescribedContext described{event.position, event.value,    before,         at,
                              after,          context.tokens, context.values, context.center};
-  if (!run_->sources) return described;
-  const LabelTable& table = run_->label_table();
-  const SourceFile::Entry source = run_->sources->at(event.position);
+  std::optional<SourceFile>& sources = *sources_;
+  if (!sources) return described;
+  const LabelTable& table = sources->table();
+  const SourceFile::Entry source = sources->at(event.position);
   described.document = source.number;
   for (const std::int32_t id : source.labels) {
     if (id < 0) continue;
@@ -87,18 +88,22 @@ std::string format_context(const DescribedContext& context, Index side) {
                      escaped(shortened(context.after, side)));
 }
 
+std::string source_of(const DescribedContext& context) {
+  const auto values = std::views::values(context.labels);
+  std::vector<std::string> source(values.begin(), values.end());
+  const std::string file = context.file.value_or("");
+  if (const Index document = context.document.value_or(-1); document >= 0)
+    source.push_back(fmt::format("{}{}#{}", file, file.empty() ? "" : " ", document));
+  return fmt::to_string(fmt::join(source, ", "));
+}
+
 std::string format_contexts(const std::vector<DescribedContext>& contexts) {
   std::string lines;
   for (const DescribedContext& context : contexts) {
-    const auto values = std::views::values(context.labels);
-    std::vector<std::string> source(values.begin(), values.end());
-    const std::string file = context.file.value_or("");
-    if (const Index document = context.document.value_or(-1); document >= 0)
-      source.push_back(fmt::format("{}{}#{}", file, file.empty() ? "" : " ", document));
+    const std::string source = source_of(context);
     const Index feature = context.feature.value_or(-1);
     lines += fmt::format("  {}{:7.3f}  {}{}\n", feature < 0 ? "" : fmt::format("{:>7}  ", feature), context.activation,
-                         format_context(context),
-                         source.empty() ? "" : printable(fmt::format("  [{}]", fmt::join(source, ", "))));
+                         format_context(context), source.empty() ? "" : printable(fmt::format("  [{}]", source)));
   }
   return lines;
 }

@@ -27,7 +27,11 @@ MECHGRAPH_JSON(DescribedContext, position, activation, before, at, after, tokens
 class ContextDescriber {
  public:
   /// The run must outlive this object. Refuses a run whose activations are missing.
-  explicit ContextDescriber(const RunReader& run) : run_(&run), reader_(run.read_activations()) {}
+  explicit ContextDescriber(const RunReader& run)
+      : ContextDescriber(run.read_activations(), run.vocabulary, run.sources, run.settings.graph.window) {}
+  /// The vocabulary and the sources must outlive this object.
+  ContextDescriber(ActivationReader reader, const Vocabulary& vocabulary, std::optional<SourceFile>& sources, Index radius)
+      : reader_(std::move(reader)), vocabulary_(&vocabulary), sources_(&sources), radius_(radius) {}
 
   /// Warns and gives none if the activations are missing, since a run is often copied off a cluster without them.
   static std::optional<ContextDescriber> open(const RunReader& run);
@@ -40,13 +44,18 @@ class ContextDescriber {
   std::vector<DescribedContext> strongest(const FeatureGraph& graph, Index count);
 
  private:
-  const RunReader* run_;
   ActivationReader reader_;
+  const Vocabulary* vocabulary_;
+  std::optional<SourceFile>* sources_;
+  Index radius_;
 };
 
 /// A context's text on one line, with its centre in ⟦⟧, and at most `side` characters on each side. All that a terminal
 /// would not show is escaped.
 std::string format_context(const DescribedContext& context, Index side = 60);
+
+/// Its labels, file and document, for people. Empty if none is known.
+std::string source_of(const DescribedContext& context);
 
 /// A line for each context, with its activation before it and its source after it.
 std::string format_contexts(const std::vector<DescribedContext>& contexts);

@@ -1,11 +1,9 @@
 #include "features/queries/span_search.hpp"
 
 #include <ranges>
-#include <set>
 
 #include "base/progress.hpp"
 #include "base/strings.hpp"
-#include "load/text/unicode_forms.hpp"
 
 namespace mechgraph {
 namespace {
@@ -13,18 +11,18 @@ namespace {
 /// A longer document of activations from elsewhere is searched in pieces.
 constexpr Index searched_tokens = 2 * max_document_tokens;
 
+LabelQuery label_query(const RunReader& run, const std::vector<std::string>& labels) {
+  if (!labels.empty() && !run.sources) bad_input("{}. Activations from elsewhere have none", run.how_to_add("labels"));
+  return {run.label_table(), labels};
+}
+
 /// Finds the spans, whole documents at a time, and numbers them.
 class SpanMarker {
  public:
-  SpanMarker(const RunReader& run, SpanQuery query) : run_(&run), finder_(std::move(query.finder)) {
+  SpanMarker(const RunReader& run, SpanQuery query)
+      : run_(&run), finder_(std::move(query.finder)), wanted_(label_query(run, query.labels)) {
     if (finder_ && !run.vocabulary.is_known())
       bad_input("the activations came without a vocabulary.json, so they have no text to search");
-    if (!query.labels.empty() && !run.sources)
-      bad_input("{}. Activations from elsewhere have none", run.how_to_add("labels"));
-    for (const std::string& text : query.labels) {
-      const Index label = run.label_table().find(to_nfc(text));
-      wanted_[run.label_table().labels[label].field].insert(label);
-    }
   }
 
   /// For each token from `first` on the number of its span, or -1. It ends with a document.
@@ -49,9 +47,7 @@ class SpanMarker {
 
  private:
   bool has_labels(Index position) const {
-    return std::ranges::all_of(wanted_, [&](const auto& field) {
-      return field.second.contains(run_->sources.value().at(position).labels[field.first]);
-    });
+    return wanted_.is_empty() || wanted_.matches(run_->sources.value().at(position).labels);
   }
 
   /// A token is in a span if any of its bytes is, and stays with the first such span.
@@ -79,8 +75,7 @@ class SpanMarker {
 
   const RunReader* run_;
   std::optional<SpanFinder> finder_;
-  /// For each field, the labels that the query asks for.
-  std::map<Index, std::set<Index>> wanted_;
+  LabelQuery wanted_;
   Index spans_ = 0, tokens_ = 0;
 };
 

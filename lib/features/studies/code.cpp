@@ -1,7 +1,6 @@
 // The paper's Tables 6 and 7: code tokens in each cluster, and the clusters on a corpus of Python.
 
 #include "base/strings.hpp"
-#include "features/pipeline/pass.hpp"
 #include "features/studies/code_tokens.hpp"
 #include "features/studies/other_corpus.hpp"
 #include "features/studies/study.hpp"
@@ -37,26 +36,6 @@ std::vector<CodeInCluster> code_ratios(const std::vector<CodeCounts>& counts, co
   return result;
 }
 
-/// Collective. The activations on the Python corpus. They are kept, so that they are collected once.
-Activations python_activations(const StudiedRun& studied, const DeviceMaker& device) {
-  RunSettings settings = studied.origin;
-  settings.activations.clear();
-  settings.corpus = {.synthetic = "python"};
-  // A run with a health check has had it on text that suits the dictionary, so it is not repeated on Python.
-  if (studied.run.summary.health) settings.health_check = false;
-  const Path folder = RunFolder{RunFolder{}.studies() / "python"}.activations();
-  Output& out = *studied.out;
-  CheckedTexts texts;
-  const LocatedInputs inputs(studied.comm, settings, texts);
-  if (!out.due({collection_stage(out, folder, inputs.fingerprint())}).empty()) {
-    CollectionPass pass(studied.comm, {&inputs}, device(settings.compute.precision));
-    pass.check_health(0);
-    pass.add(0, out, folder);
-    pass.collect();
-  }
-  return {studied.comm, out.folder() / folder};
-}
-
 /// The run's features that are eligible on the Python corpus.
 struct OnPython {
   std::vector<Index> rows;
@@ -78,11 +57,7 @@ Json compute_code(StudiedRun& studied, StudyHeader& header, const DeviceMaker& d
   Nullable<PythonCorpus> counted;
   OnPython python;
   if (studied.find_dictionary(header)) {
-    const OtherCorpus corpus(studied, python_activations(studied, device));
-    studied.comm.agree([&] {
-      if (corpus.activations().vocabulary() == studied.run.graphs.vocabulary()) return;
-      bad_input("the tokens of the model {} are not those of the run's vocabulary.json", studied.origin.model.name);
-    });
+    const OtherCorpus corpus(studied, collect_beside(studied, "python", {.synthetic = "python"}, device));
     python = {corpus.eligible_rows(), corpus.graphs(corpus.eligible_rows())};
     python.types = studied.types_of(python.graphs);
     const Manifest& manifest = corpus.activations().manifest();

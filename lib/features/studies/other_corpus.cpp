@@ -1,8 +1,33 @@
 #include "features/studies/other_corpus.hpp"
 
 #include "features/graphs/events.hpp"
+#include "features/pipeline/pass.hpp"
 
 namespace mechgraph {
+
+Activations collect_beside(const StudiedRun& studied, const std::string& name, CorpusSettings corpus, const DeviceMaker& device) {
+  RunSettings settings = studied.origin;
+  settings.activations.clear();
+  settings.corpus = std::move(corpus);
+  // A run with a health check has had it on text that suits the dictionary, so it does not bind on other text.
+  if (studied.run.summary.health) settings.health_check = false;
+  const Path folder = RunFolder{RunFolder{}.studies() / name}.activations();
+  Output& out = *studied.out;
+  CheckedTexts texts;
+  const LocatedInputs inputs(studied.comm, settings, texts);
+  if (!out.due({collection_stage(out, folder, inputs.fingerprint())}).empty()) {
+    CollectionPass pass(studied.comm, {&inputs}, device(settings.compute.precision));
+    pass.check_health(0);
+    pass.add(0, out, folder);
+    pass.collect();
+  }
+  Activations collected(studied.comm, out.folder() / folder);
+  studied.comm.agree([&] {
+    if (collected.vocabulary() == studied.run.graphs.vocabulary()) return;
+    bad_input("the tokens of the model {} are not those of the run's vocabulary.json", studied.origin.model.name);
+  });
+  return collected;
+}
 
 OtherCorpus::OtherCorpus(const StudiedRun& studied, Activations activations)
     : subject_(&studied), activations_(std::move(activations)) {

@@ -4,7 +4,7 @@
 
 #include "base/progress.hpp"
 #include "base/strings.hpp"
-#include "io/json_parser.hpp"
+#include "io/hash.hpp"
 #include "job/study.hpp"
 
 namespace mechgraph {
@@ -12,7 +12,7 @@ namespace {
 
 const std::map<std::string, ComputeStudy*> computations{
     {"baselines", compute_baselines}, {"grid", compute_grid},           {"cutoffs", compute_cutoffs},
-    {"code", compute_code},           {"bootstrap", compute_bootstrap}, {"stability", compute_stability}};
+    {"code", compute_code},           {"bootstrap", compute_bootstrap}, {"stability", compute_stability}, {"labels", compute_labels}};
 
 /// The names in their one spelling, whether spaces or commas part them.
 std::vector<std::string> checked_names(const std::vector<std::string>& operands) {
@@ -30,6 +30,15 @@ std::vector<std::string> checked_names(const std::vector<std::string>& operands)
   }
   if (names.empty()) bad_input("no study is named. They are {}", fmt::join(known, ", "));
   return names;
+}
+
+/// Collective. What the study `labels` depends on beside the run: its field, and the content of its files.
+std::string with_word_labels(const std::string& fingerprint, const StudiedRun& studied) {
+  return studied.comm.from_root([&] {
+    std::string inputs = fmt::format("{} {} {}", fingerprint, studied.settings.label_field, studied.settings.treebanks.empty());
+    for (const Path& file : treebanks_of(studied)) inputs += sha256_of_file(file);
+    return fingerprint_of(inputs, {});
+  });
 }
 
 }  // namespace
@@ -50,6 +59,8 @@ StudyResults run_studies(Output& out, const std::vector<std::string>& names, con
   for (const std::string& name : study_names()) {
     const bool is_named = std::ranges::count(wanted, name) > 0;
     if (!is_named && !wants_all) continue;
+    // Few runs have labels on their words, so `all` does not record that they are missing.
+    if (name == "labels" && !is_named && comm.agreed([&] { return treebanks_of(studied).empty(); })) continue;
     const auto compute = [&] {
       StudyHeader header{.run = studied.run.fingerprint(), .features = studied.run.graphs.size()};
       Json result = computations.at(name)(studied, header, device);
@@ -61,7 +72,7 @@ StudyResults run_studies(Output& out, const std::vector<std::string>& names, con
     const Path file = studied.run.folder.studies() / (name + ".json");
     const auto document = [&](const Json& result) { return study_document(name, result, file); };
     results.json[name] =
-        ensure_study(out, {name, RunFolder{}.studies(), "mechgraph.study", fingerprint, compute, document});
+        ensure_study(out, {name, RunFolder{}.studies(), "mechgraph.study", name == "labels" ? with_word_labels(fingerprint, studied) : fingerprint, compute, document});
     results.document.append(document(results.json[name]));
   }
   return results;

@@ -32,6 +32,8 @@ class Recognizer {
   std::string find_sums();
   /// Returns the set's format.
   std::string find_set();
+  /// The tables of `contrast` and `evaluate`.
+  void find_findings();
   void find_report(const std::string& prefix);
   void find_job_files();
   std::string find_summary(const std::string& prefix);
@@ -162,9 +164,11 @@ bool Recognizer::find_run(const std::string& prefix) {
   add_json(prefix + "explanations.json", "mechgraph.explanations");
   add_json(prefix + "descriptions.json", "mechgraph.descriptions");
   for (const std::string& study :
-       names_like(prefix + "studies/", R"((baselines|grid|cutoffs|code|bootstrap|stability)\.json)"))
+       names_like(prefix + "studies/", R"((baselines|grid|cutoffs|code|bootstrap|stability|labels)\.json)"))
     add_study(study, "mechgraph.study");
-  if (prefix.empty()) find_run("studies/python/");
+  for (const char* corpus : {"studies/python/", "studies/treebank/"}) {
+    if (prefix.empty()) find_run(corpus);
+  }
   return true;
 }
 
@@ -259,6 +263,13 @@ std::string Recognizer::find_set() {
   return format;
 }
 
+void Recognizer::find_findings() {
+  const std::string columns = ",share,share_against,odds_ratio,q,name,odds_low,odds_high,p,rate,rate_against";
+  add_table("contrast.csv", ("feature" + columns).c_str());
+  add_table("families.csv", ("family" + columns).c_str());
+  add_table("probes.csv", "task,probe,source,k,auc,error,auc_with_copies,features,name");
+}
+
 void Recognizer::find_report(const std::string& prefix) {
   for (const char* list : {"assets/pages.json", "assets/atlas.json", "assets/maps.json"}) {
     const Json record = object_in(prefix + list);
@@ -295,6 +306,7 @@ RecognizedFiles recognize_results(const Path& folder) {
     if (is_there && format.empty()) format = name;
   }
   for (const char* prefix : {"", "report/"}) files.find_report(prefix);
+  files.find_findings();
   files.find_job_files();
   return {format, std::move(files.found)};
 }

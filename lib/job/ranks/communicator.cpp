@@ -147,6 +147,10 @@ Index Communicator::max(Index value) const {
   return value;
 }
 
+void Communicator::sum_in_place(std::span<std::int32_t> values) const {
+  reduce(values, MPI_INT32_T, MPI_SUM);
+}
+
 void Communicator::sum_in_place(std::span<Index> values) const {
   reduce(values, MPI_INT64_T, MPI_SUM);
 }

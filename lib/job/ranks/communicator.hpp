@@ -153,6 +153,7 @@ class Communicator {
   Index min(Index value) const { return -max(-value); }
   bool any(bool value) const { return max(value ? 1 : 0) == 1; }
   /// Sums over the ranks, element by element. The rounding of floating-point sums depends on the number of ranks.
+  void sum_in_place(std::span<std::int32_t> values) const;
   void sum_in_place(std::span<Index> values) const;
   void sum_in_place(std::span<std::uint64_t> values) const;
   void sum_in_place(std::span<float> values) const;

@@ -8,6 +8,18 @@
 
 namespace mechgraph {
 
+/// Collective. The items of the ranks' JSON arrays, joined in rank order.
+inline std::vector<Json> all_gather_json(const Communicator& comm, const Json& mine) {
+  Ragged<std::uint8_t> packed;
+  packed.push_back(Json::to_cbor(mine));
+  packed = comm.all_gather(packed);
+  std::vector<Json> all;
+  for (Index rank = 0; rank < packed.rows(); ++rank) {
+    for (Json& item : Json::from_cbor(packed[rank].begin(), packed[rank].end())) all.push_back(std::move(item));
+  }
+  return all;
+}
+
 /// Collective. Deals `count` independent pieces to the ranks in turn, and returns every piece's result to all.
 /// All ranks call `prepare(piece)`, which may communicate. One then calls `solve(piece, prepared)`, which may not.
 template <typename Prepare, typename Solve>
@@ -22,12 +34,11 @@ std::vector<Json> spread_pieces(const Communicator& comm, const std::string& lab
       auto prepared = prepare(piece);
       if (piece == first + comm.rank()) mine.emplace(std::move(prepared));
     }
-    Ragged<std::uint8_t> packed;
+    Json solved = Json::array();
     comm.agree([&] {
-      if (mine) packed.push_back(Json::to_cbor(solve(first + comm.rank(), *mine)));
+      if (mine) solved.push_back(solve(first + comm.rank(), *mine));
     });
-    packed = comm.all_gather(packed);
-    for (Index i = 0; i < packed.rows(); ++i) results.push_back(Json::from_cbor(packed[i].begin(), packed[i].end()));
+    std::ranges::move(all_gather_json(comm, solved), std::back_inserter(results));
     progress.update(std::ssize(results));
   }
   return results;

@@ -7,6 +7,7 @@
 #include "io/npy.hpp"
 #include "load/documents/columnar_file.hpp"
 #include "load/documents/document_formats.hpp"
+#include "load/documents/treebank.hpp"
 
 namespace mechgraph {
 namespace {
@@ -77,6 +78,7 @@ class StreamedFile : public DocumentFile {
       bad_input("{} is UTF-16. Save it as UTF-8", input.path().string());
     }
     if (start.starts_with("\xEF\xBB\xBF")) input.skip(3);
+    if (is_treebank(input.path(), start)) return treebank_format(input);
     // A file that is named as data is not passed over.
     if (json_extensions.contains(extension)) return json_format(input, options);
     if (table_extensions.contains(extension)) return table_format(input, options);

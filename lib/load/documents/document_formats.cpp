@@ -8,6 +8,7 @@
 #include "io/lines.hpp"
 #include "io/utf8.hpp"
 #include "load/documents/record.hpp"
+#include "load/documents/treebank.hpp"
 
 namespace mechgraph {
 namespace {
@@ -45,6 +46,13 @@ DocumentFormat text_format(InputStream& input) {
     require_utf8(text, input.path(), line);
     line += std::ranges::count(text, '\n');
     return CorpusDocument{std::move(text)};
+  }};
+}
+
+DocumentFormat treebank_format(InputStream& input) {
+  return {[reader = TreebankReader(input, "upos")]() mutable -> std::optional<CorpusDocument> {
+    const std::vector<LabelledWord> words = reader.next();
+    return words.empty() ? std::nullopt : std::optional(CorpusDocument{text_of(words)});
   }};
 }
 

@@ -20,6 +20,8 @@ DocumentFormat json_format(InputStream& input, const DocumentOptions& options);
 DocumentFormat table_format(InputStream& input, const DocumentOptions& options);
 /// Plain text: one document, unless it has over a mebibyte.
 DocumentFormat text_format(InputStream& input);
+/// The text of CoNLL-U, without its labels.
+DocumentFormat treebank_format(InputStream& input);
 /// Ids in a .npy file: a document for each row.
 DocumentFormat npy_format(InputStream& input, const DocumentOptions& options);
 /// Ids as numpy's tofile writes them, without a header.

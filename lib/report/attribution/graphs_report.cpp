@@ -13,17 +13,15 @@ struct TranscoderRuns {
   TranscoderRuns(Report& report, const Path& folder, const GraphsSummary& summary) {
     for (const UsedDictionary& transcoder : summary.dictionaries) {
       Path run = transcoder.run ? folder / transcoder.run.value() : Path();
-      Path page = run.empty() ? run : ResultFolder{run}.report_page();
+      std::string page = run.empty() ? "" : report.address_of_report(run);
       try {
-        if (!run.empty() && is_of_another_dictionary(RunReader(run), transcoder.sha256)) run = page = Path();
+        if (!run.empty() && is_of_another_dictionary(RunReader(run), transcoder.sha256)) run = page = "";
       } catch (const InputError&) {
         // A run that is gone or unfinished leaves the names as they were stored.
         run.clear();
       }
       names.add(transcoder.name, run, transcoder.width);
-      pages.emplace_back();
-      if (std::filesystem::exists(page))
-        pages.back() = address_of(std::filesystem::relative(page, std::filesystem::absolute(report.files().folder())));
+      pages.push_back(page);
     }
   }
 

@@ -4,6 +4,7 @@
 #include "base/strings.hpp"
 #include "base/version.hpp"
 #include "io/hash.hpp"
+#include "job/folder.hpp"
 
 namespace mechgraph {
 namespace {
@@ -68,6 +69,12 @@ std::string Report::unique_slug(std::string_view name) {
   std::string unique = slug;
   for (Index number = 2; !slugs_.insert(unique).second; ++number) unique = fmt::format("{}-{}", slug, number);
   return unique;
+}
+
+std::string Report::address_of_report(const Path& results) const {
+  const Path page = ResultFolder{results}.report_page();
+  if (!std::filesystem::exists(page)) return "";
+  return address_of(std::filesystem::relative(page, std::filesystem::absolute(files_.folder())));
 }
 
 Path Report::finish(Json settings) {

@@ -21,6 +21,8 @@ class Report {
   void link(const std::string& title, const std::string& route);
   /// `name` made fit for files and addresses, and unlike every earlier slug of this report.
   std::string unique_slug(std::string_view name);
+  /// The address of the report within a folder of results, or empty if that has none.
+  std::string address_of_report(const Path& results) const;
   /// The page opens on the first link. `settings` go to the script. Returns the path of index.html.
   Path finish(Json settings = Json::object());
 

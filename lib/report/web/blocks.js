@@ -2,6 +2,7 @@
 
 import { attributionViewer } from "./attribution.js";
 import { circuitViewer } from "./circuit.js";
+import { differences } from "./contrast.js";
 import { load } from "./data.js";
 import { facts, h, link, printable, prose, table } from "./dom.js";
 import { explainedViewer } from "./explained.js";
@@ -26,6 +27,7 @@ const blocks = {
   table: ([header, ...rows]) => table(header.map(printable), rows, (row) => row.map(cell)),
   figures: (figures) => h("div", { class: "figures" }, figures.map(picture)),
   circuits: circuitViewer,
+  differences,
   explained: explainedViewer,
   attribution: attributionViewer,
   atlas: atlasOverview,

@@ -178,6 +178,34 @@ struct StabilityStudy : ByKernel<StabilityOfKernel> {
 };
 MECHGRAPH_JSON(StabilityStudy, order, kernels, in_both, tokens, consensus)
 
+/// A figure with its 95% interval, and its mean when the features' labels are shuffled.
+struct AgainstChance : Estimate {
+  double chance;
+};
+MECHGRAPH_JSON_DERIVED(AgainstChance, Estimate, chance)
+
+struct LabelsOfKernel {
+  Index families;
+  AgainstChance families_ami, families_purity, clusters_purity, neighbors;
+};
+MECHGRAPH_JSON(LabelsOfKernel, families, families_ami, families_purity, clusters_purity, neighbors)
+
+struct LabelledFeature {
+  Index feature;
+  std::string label;
+  /// Of the feature's activation.
+  double share;
+};
+MECHGRAPH_JSON(LabelledFeature, feature, label, share)
+
+struct LabelsStudy : ByKernel<LabelsOfKernel> {
+  std::string field;
+  /// Those of the documents that have labels.
+  Index tokens = 0;
+  std::vector<LabelledFeature> labelled;
+};
+MECHGRAPH_JSON(LabelsStudy, order, kernels, field, tokens, labelled)
+
 /// In the order in which `all` runs them.
 std::vector<std::string> study_names();
 

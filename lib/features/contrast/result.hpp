@@ -1,0 +1,80 @@
+#pragma once
+
+#include "features/queries/contexts.hpp"
+#include "job/document/document.hpp"
+
+// The summary.json of a contrast. docs/contrasts.md defines its figures.
+
+namespace mechgraph {
+
+/// A feature or family counts as a finding below this q-value.
+inline constexpr double false_discovery_rate = 0.05;
+
+struct ContrastSide {
+  std::string name;
+  Index documents = 0, tokens = 0;
+  /// Those of its documents that have one of like length on the other side. Only they are tested.
+  Index matched = 0;
+};
+MECHGRAPH_JSON(ContrastSide, name, documents, tokens, matched)
+
+/// How a feature, or a family, differs between the sides.
+struct Difference {
+  /// The number of the feature, or of the family.
+  Index id = 0;
+  Nullable<std::string> name;
+  /// For a feature: its family, and the tokens that it fires on.
+  Nullable<Index> family;
+  std::string fires_on;
+  double share = 0, share_against = 0;
+  /// An infinite one is null in JSON.
+  double odds_ratio = 0, odds_low = 0, odds_high = 0;
+  double p = 1, q = 1;
+  /// Activations for each token.
+  double rate = 0, rate_against = 0;
+  std::vector<DescribedContext> examples, examples_against;
+};
+MECHGRAPH_JSON(Difference, id, name, family, fires_on, share, share_against, odds_ratio, odds_low, odds_high, p, q, rate,
+               rate_against, examples, examples_against)
+
+/// Of the features, or of the families.
+struct Findings {
+  /// The share of a feature's highest activation above which it counts as firing.
+  double level = 0;
+  Index tested = 0;
+  /// How many are commoner on the first side, and on the second.
+  Index more = 0, fewer = 0;
+  /// How many are found when the sides are shuffled.
+  Index shuffled = 0;
+  /// The surest of `more` and of `fewer`.
+  std::vector<Difference> top, top_against;
+};
+MECHGRAPH_JSON(Findings, level, tested, more, fewer, shuffled, top, top_against)
+
+struct Contrast {
+  std::string format = contrast_format;
+  Index version = format_version;
+  std::string fingerprint;
+  std::string dictionary;
+  /// The run that names the features, by its path from the contrast's folder.
+  Nullable<std::string> run;
+  ContrastSide side, against;
+  /// As contrast.tokens.
+  Nullable<Index> tokens;
+  /// Whether both sides are the same documents, read by two runs.
+  bool paired = false;
+  Findings features;
+  /// Null without a run that has families.
+  Nullable<Findings> families;
+};
+MECHGRAPH_JSON(Contrast, format, version, fingerprint, dictionary, run, side, against, tokens, paired, features, families)
+
+/// The sides, the test, and how much was found.
+Document contrast_overview(const Contrast& contrast);
+/// The overview, and the first findings with some examples.
+Document document_of(const Contrast& contrast);
+
+/// Such as "3.1 (2.2 to 4.5)".
+std::string odds_cell(const Difference& difference);
+
+}  // namespace mechgraph

@@ -1,0 +1,137 @@
+#include "features/contrast/tally.hpp"
+
+#include "base/memory.hpp"
+#include "base/progress.hpp"
+
+namespace mechgraph {
+namespace {
+
+/// The order of examples, which does not depend on the ranks.
+bool is_stronger(const Firing& a, const Firing& b) {
+  return std::tie(b.strength, a.position, a.feature) < std::tie(a.strength, b.position, b.feature);
+}
+
+}  // namespace
+
+Tally::Tally(const Communicator& comm, const std::vector<const StoredDocuments*>& runs, const ContrastDesign& design,
+             const Items& items)
+    : design_(&design), items_(&items), of_family_(items.families) {
+  comm.agree([&] {
+    const Index cells = 4 * std::ssize(design.strata) * items.size();
+    Budget{memory_left(), "the memory that is left"}.less(cells * Index{sizeof(std::int32_t)},
+                                                          "a count for each feature and length of documents");
+    counts_.resize(cells);
+    activations_.resize(2 * items.size());
+    examples_.resize(2 * items.size());
+  });
+  if (design.paired) {
+    count_pairs(comm, runs);
+  } else {
+    for (std::size_t run = 0; run < runs.size(); ++run) count_documents(comm, *runs[run], design.placements[run]);
+  }
+  comm.sum_in_place(counts_);
+  comm.sum_in_place(activations_);
+}
+
+void Tally::count_documents(const Communicator& comm, const StoredDocuments& run,
+                            const std::vector<Placement>& placements) {
+  const Range mine = run.share(comm);
+  DocumentPooler pooler = comm.agreed([&] { return DocumentPooler(run, mine); });
+  comm.agree([&] {
+    Progress progress("contrast", "documents", mine.size() * comm.size());
+    std::vector<Firing> firings;
+    for (Index document = mine.begin; document < mine.end; ++document, progress.advance(comm.size())) {
+      const std::span<const Pooled> pooled = pooler.next(design_->longest);
+      const Placement placement = placements[document];
+      if (placement.side < 0) continue;
+      find_firings(pooled, placement.side, firings);
+      for (const Firing& firing : firings) add(firing, placement);
+    }
+  });
+  pooler.verify(comm);
+}
+
+void Tally::count_pairs(const Communicator& comm, const std::vector<const StoredDocuments*>& runs) {
+  const Range mine = runs.front()->share(comm);
+  auto poolers = comm.agreed([&] { return std::array{DocumentPooler(*runs[0], mine), DocumentPooler(*runs[1], mine)}; });
+  comm.agree([&] {
+    Progress progress("contrast", "documents", mine.size() * comm.size());
+    std::array<std::vector<Firing>, 2> firings;
+    std::vector<std::int8_t> sides_firing(items_->size());
+    for (Index document = mine.begin; document < mine.end; ++document, progress.advance(comm.size())) {
+      const std::array pooled{poolers[0].next(design_->longest), poolers[1].next(design_->longest)};
+      const Placement pair = design_->placements.front()[document];
+      if (pair.side < 0) continue;
+      for (const Index side : {0, 1}) {
+        find_firings(pooled[side], side, firings[side]);
+        for (const Firing& firing : firings[side]) ++sides_firing[firing.item];
+      }
+      for (const std::int8_t side : {0, 1}) {
+        const auto shuffled = static_cast<std::int8_t>(side ^ pair.shuffled);
+        for (const Firing& firing : firings[side])
+          add(firing, {side, shuffled, sides_firing[firing.item] == 2 ? Placement::unmatched : pair.stratum});
+      }
+      for (const std::vector<Firing>& own : firings) {
+        for (const Firing& firing : own) sides_firing[firing.item] = 0;
+      }
+    }
+  });
+  for (const DocumentPooler& pooler : poolers) pooler.verify(comm);
+}
+
+void Tally::find_firings(std::span<const Pooled> pooled, Index side, std::vector<Firing>& firings) {
+  const Items& items = *items_;
+  Index* const activations = &activations_[side * items.size()];
+  firings.clear();
+  std::vector<std::int32_t> families;
+  for (const Pooled& each : pooled) {
+    const Firing firing{each.peak / items.highest[each.feature], each.peak, each.feature, each.feature, each.position};
+    activations[each.feature] += each.count;
+    if (firing.strength > items.feature_level) firings.push_back(firing);
+    if (firing.strength <= items.family_level) continue;
+    const std::int32_t family = items.family_of[each.feature];
+    if (family == unassigned || !is_stronger(firing, of_family_[family])) continue;
+    if (std::exchange(of_family_[family], firing).strength == 0) families.push_back(family);
+  }
+  for (const std::int32_t family : families)
+    firings.emplace_back(std::exchange(of_family_[family], {})).item = static_cast<std::int32_t>(items.features() + family);
+}
+
+void Tally::add(const Firing& firing, Placement placement) {
+  ++counts_[row_of(placement) + firing.item];
+  std::array<Firing, examples_per_side>& best = examples_[placement.side * items_->size() + firing.item];
+  if (firing.strength <= best.back().strength || (design_->paired && placement.stratum == Placement::unmatched)) return;
+  best.back() = firing;
+  std::ranges::sort(best, is_stronger);
+}
+
+Index Tally::documents(Index item, Index side) const {
+  Index sum = 0;
+  for (Index stratum = 0; stratum < std::ssize(design_->strata); ++stratum) {
+    const Index first = (4 * stratum + 2 * side) * items_->size() + item;
+    sum += counts_[first] + counts_[first + items_->size()];
+  }
+  return sum;
+}
+
+std::vector<FourfoldTable> Tally::tables(Index item, bool is_shuffled) const {
+  std::vector<FourfoldTable> all;
+  for (Index stratum = 1; stratum < std::ssize(design_->strata); ++stratum) {
+    const auto count = [&](Index row) { return counts_[(4 * stratum + row) * items_->size() + item]; };
+    all.push_back({design_->strata[stratum][0], design_->strata[stratum][1], count(0) + count(is_shuffled ? 2 : 1),
+                   count(3) + count(is_shuffled ? 1 : 2)});
+  }
+  if (!design_->paired) return all;
+  return {{1, 1, 1, 0, all.front().hits}, {1, 1, 0, 1, all.front().hits_against}};
+}
+
+std::vector<Firing> Tally::examples(const Communicator& comm, Index item, Index side) const {
+  const auto& mine = examples_[side * items_->size() + item];
+  std::vector<Firing> all = comm.all_gather(std::vector(mine.begin(), mine.end()));
+  std::ranges::sort(all, is_stronger);
+  all.resize(examples_per_side);
+  std::erase_if(all, [](const Firing& firing) { return firing.strength == 0; });
+  return all;
+}
+
+}  // namespace mechgraph

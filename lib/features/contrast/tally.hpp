@@ -1,0 +1,70 @@
+#pragma once
+
+#include "engine/statistics/stratified.hpp"
+#include "features/contrast/design.hpp"
+#include "features/documents/pooling.hpp"
+
+namespace mechgraph {
+
+/// What is counted. An *item* is a feature, or after all features a family.
+struct Items {
+  Index features() const { return std::ssize(highest); }
+  Index size() const { return features() + families; }
+
+  /// By feature: its highest activation, which is 1 where that is not known, and its family.
+  std::vector<float> highest;
+  Labels family_of;
+  Index families = 0;
+  /// An activation counts above this share of its feature's highest: for the feature, and for its family.
+  double feature_level = 0, family_level = 0;
+};
+
+/// An item's strongest activation in a document.
+struct Firing {
+  /// As a share of the feature's highest. 0 for none.
+  float strength = 0;
+  float value = 0;
+  FeatureId feature = 0;
+  std::int32_t item = 0;
+  Index position = 0;
+};
+
+/// In how many documents of each side and stratum each item fires.
+class Tally {
+ public:
+  static constexpr Index examples_per_side = 3;
+
+  /// Collective: one pass over each run's activations. The design and the items must outlive it.
+  Tally(const Communicator& comm, const std::vector<const StoredDocuments*>& runs, const ContrastDesign& design,
+        const Items& items);
+
+  Index documents(Index item, Index side) const;
+  Index activations(Index item, Index side) const { return activations_[side * items_->size() + item]; }
+  /// With the true sides, or with the control's.
+  std::vector<FourfoldTable> tables(Index item, bool is_shuffled) const;
+  /// Collective. The strongest firings, each in another document. Of pairs, only those in which the other side is silent.
+  std::vector<Firing> examples(const Communicator& comm, Index item, Index side) const;
+
+ private:
+  void count_documents(const Communicator& comm, const StoredDocuments& run, const std::vector<Placement>& placements);
+  void count_pairs(const Communicator& comm, const std::vector<const StoredDocuments*>& runs);
+  /// The items that fire in a document of that side. It counts their activations.
+  void find_firings(std::span<const Pooled> pooled, Index side, std::vector<Firing>& firings);
+  void add(const Firing& firing, Placement placement);
+  Index row_of(Placement placement) const {
+    return (4 * placement.stratum + 2 * placement.side + placement.shuffled) * items_->size();
+  }
+
+  const ContrastDesign* design_;
+  const Items* items_;
+  /// [strata, side, shuffled side, items]
+  std::vector<std::int32_t> counts_;
+  /// [side, items]
+  std::vector<Index> activations_;
+  /// [side, items], the strongest first. They are only of this rank's documents.
+  std::vector<std::array<Firing, examples_per_side>> examples_;
+  /// By family, for the document at hand.
+  std::vector<Firing> of_family_;
+};
+
+}  // namespace mechgraph

@@ -1,0 +1,62 @@
+#include "report/findings/contrast_report.hpp"
+
+#include "features/contrast/result.hpp"
+#include "job/migrate/results.hpp"
+#include "report/site/report.hpp"
+
+namespace mechgraph {
+namespace {
+
+Json passages_of(const std::vector<DescribedContext>& examples) {
+  Json passages = Json::array();
+  for (const DescribedContext& each : examples)
+    passages.push_back({each.before, each.at, each.after, fmt::format("{:.3g}", each.activation), source_of(each)});
+  return passages;
+}
+
+/// For web/contrast.js. `run_page` is the address of the run's report, or empty.
+Json view_of(const Contrast& contrast, const std::vector<Difference>& differences, const std::string& what,
+             const std::string& run_page) {
+  Json rows = Json::array();
+  for (const Difference& each : differences) {
+    rows.push_back({{"title", fmt::format("{} {}", what, each.id)},
+                    {"href", run_page.empty() ? "" : fmt::format("{}#/{}/{}", run_page, what, each.id)},
+                    {"name", each.name.value_or("")},
+                    {"fires_on", each.fires_on},
+                    {"shares", {each.share, each.share_against}},
+                    {"figures", fmt::format("odds ratio {}, q {:.0e}", odds_cell(each), each.q)},
+                    {"examples", Json::array({passages_of(each.examples), passages_of(each.examples_against)})}});
+  }
+  return {{"sides", Json::array({contrast.side.name, contrast.against.name})}, {"rows", rows}};
+}
+
+void add_page(Report& report, const Contrast& contrast, const Findings& found, const std::string& what,
+              const std::string& title, const std::string& run_page) {
+  Page page(report, title, fmt::format("{} against {}", contrast.side.name, contrast.against.name));
+  page.append(contrast_overview(contrast));
+  const std::string firing =
+      found.level > 0 ? fmt::format("is above {} of its highest activation", percentage(found.level)) : "fires";
+  page.text(fmt::format("A bar is the share of a side's documents in which {} {}. The surest differences come first. {}",
+                        what == "family" ? "a feature of the family" : "the feature", firing,
+                        contrast.paired ? "An example is from a document in which only that side does so."
+                                        : "The examples are each side's strongest activations."));
+  for (const auto& [side, differences] : {std::pair{&contrast.side, &found.top}, {&contrast.against, &found.top_against}}) {
+    page.heading("Commoner in " + side->name);
+    differences->empty() ? page.text("None.") : page.view("differences", view_of(contrast, *differences, what, run_page));
+  }
+  page.finish();
+  report.link(title, page.route());
+}
+
+}  // namespace
+
+Path write_contrast_report(const ResultFolder& folder, OwnFiles& out, const Path& place) {
+  const auto contrast = read_result<Contrast>(folder.summary());
+  Report report(out, place);
+  const std::string run_page = contrast.run ? report.address_of_report(folder.root / contrast.run.value()) : "";
+  add_page(report, contrast, contrast.features, "feature", "Features", run_page);
+  if (contrast.families) add_page(report, contrast, contrast.families.value(), "family", "Families", run_page);
+  return report.finish();
+}
+
+}  // namespace mechgraph

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "job/folder.hpp"
+#include "job/own_files.hpp"
+
+namespace mechgraph {
+
+/// From the summary in a folder of `evaluate`. `place` is the report's folder, as a name within `out`. Returns the page.
+Path write_evaluation_report(const ResultFolder& folder, OwnFiles& out, const Path& place);
+
+}  // namespace mechgraph

@@ -1,0 +1,33 @@
+// The features or families that differ between two sides, with examples from both.
+import { site } from "./data.js";
+import { button, h, link, percent, printable, prose } from "./dom.js";
+
+const FIRST_ROWS = 10;
+
+const flowing = (text) => printable(text.replaceAll("\n", "↵").replace(/\s+/g, " "));
+
+function passage([before, at, after, activation, source]) {
+  const marked = h("mark", {}, flowing(at).replace(/^ $/, "␣"));
+  return h("li", {}, h("bdi", {}, flowing(before), marked, flowing(after)), " ", h("small", {}, activation, " ", prose(source)));
+}
+
+function side(name, share, examples, color) {
+  const bar = h("span", { class: "bar" }, h("span", { style: { width: `${100 * share}%`, background: color } }));
+  return h("div", {}, h("p", {}, bar, h("b", {}, percent(share)), " of ", prose(name)), h("ul", {}, examples.map(passage)));
+}
+
+function difference({ title, href, name, fires_on, shares, figures, examples }, sides) {
+  const meaning = name || (fires_on && `fires on ${fires_on}`);
+  return h(
+    "article",
+    { class: "difference" },
+    h("header", {}, href ? link(href, title) : title, " ", h("b", {}, prose(meaning)), h("small", {}, figures)),
+    sides.map((own, i) => side(own, shares[i], examples[i], site.palette[i])),
+  );
+}
+
+export function differences({ sides, rows }) {
+  const articles = rows.map((row) => difference(row, sides));
+  const more = button(`Show all ${rows.length}`, () => more.replaceWith(...articles.slice(FIRST_ROWS)));
+  return h("div", {}, articles.slice(0, FIRST_ROWS), rows.length > FIRST_ROWS && more);
+}

@@ -1,0 +1,138 @@
+"""`contrast`: its speed, its controls on real text, and a fine-tune."""
+
+import json
+import random
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import torch
+from harness import Bench, timed
+from probe_texts import KEPT, SITES, mapped_set, package_files, prompts_of
+from sae_lens import TopKSAE, TopKSAEConfig
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+TINY = Path(__file__).parents[1] / "fixtures/tiny-gpt2"
+LATENTS, TRIALS = 24_576, 20
+PHRASES = ["Click here to subscribe to our newsletter!", "As an AI language model, I cannot.", "the purple walrus"]
+MEDICAL_ABSTRACTS = 101
+
+
+def write_lines(file: Path, records: list[dict[str, Any]]) -> Path:
+    file.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return file
+
+
+def held_out() -> list[dict[str, Any]]:
+    return [json.loads(line) for line in (KEPT / "held-out.jsonl").read_text().splitlines()]
+
+
+def speed(bench: Bench) -> None:
+    """The time goes with the number of activations and not with their source, so a tiny model makes them."""
+    config = json.loads((TINY / "config.json").read_text())
+    torch.manual_seed(0)
+    sae = TopKSAE(TopKSAEConfig(d_in=config["n_embd"], d_sae=LATENTS, k=32))
+    for key, value in {"model_name": str(TINY), "hook_name": "blocks.0.hook_resid_post", "context_size": 64}.items():
+        setattr(sae.cfg.metadata, key, value)
+    sae.save_model(bench.scratch / "sae")
+    generator = np.random.default_rng(0)
+    for documents, length in ((10_000, 100), (100_000, 100), (100_000, 10), (1_000_000, 10)):
+        records = [
+            {"input_ids": generator.integers(1, 250, size).tolist(), "side": int(generator.integers(2))}
+            for size in generator.integers(length // 5, 2 * length - length // 5, documents, endpoint=True)
+        ]
+        run = KEPT / f"random-{documents}-{length}"
+        text = ("--corpus.path", write_lines(bench.scratch / "text.jsonl", records), "--corpus.label-field", "side")
+        checks = ("--sae.check", "false", "--corpus.check", "false")
+        bench.answer("collect", "--sae.name", bench.scratch / "sae", *checks, *text, "--out", run)
+        contrast = ("contrast", run, "--label", "side=1", "--out", bench.scratch / run.name, "--threads", bench.threads)
+        contenders = {
+            "contrast": partial(bench.run, "mechgraph", *contrast, "--json"),
+            "reading the files": partial(read_parts, run),
+        }
+        row = ("contrast", f"{documents:,} documents of {length} tokens, {LATENTS:,} features")
+        bench.interleave({name: partial(timed, work) for name, work in contenders.items()}, row)
+        found, peak = bench.run("mechgraph", *contrast, "--json")
+        print(f"  {peak:.3f} GB; {found['features']['more'] + found['features']['fewer']} findings")
+
+
+def read_parts(run: Path) -> None:
+    for part in (run / "activations").glob("*.h5"):
+        with h5py.File(part) as file:
+            for name in ("offsets", "features", "values"):
+                file[name][:]
+
+
+def findings_in(contrast: dict[str, Any]) -> tuple[int, int]:
+    features, families = contrast["features"], contrast["families"] or {"more": 0, "fewer": 0}
+    return features["more"] + features["fewer"], families["more"] + families["fewer"]
+
+
+def controls(bench: Bench) -> None:
+    dictionary, records = mapped_set(bench, "pythia-3").with_name("pythia-3") / "topk-k32", held_out()
+    tokenizer = AutoTokenizer.from_pretrained(SITES["pythia-3"][0])
+    lengths = np.array([len(tokenizer(record["text"]).input_ids) for record in records])
+    ranks, generator = lengths.argsort().argsort() / len(lengths), np.random.default_rng(0)
+    chances = {
+        "shuffled, half and half": lambda _: 0.5,
+        "shuffled, one in fifty": lambda _: 0.02,
+        "by length, at random": lambda _: ranks,
+        "by length, at a threshold": lambda trial: lengths > np.quantile(lengths, (trial + 1) / (TRIALS + 1)),
+    }
+    trials = [(name, generator.random(len(records)) < chance(i)) for name, chance in chances.items() for i in range(TRIALS)]
+    found: dict[str, list[tuple[int, int]]] = {name: [] for name in chances}
+    for first in range(0, len(trials), 8):
+        fields = {f"trial{i}": trial for i, trial in enumerate(trials[first : first + 8])}
+        rows = [record | {field: int(own[i]) for field, (_, own) in fields.items()} for i, record in enumerate(records)]
+        text = ("--corpus.path", write_lines(bench.scratch / "null.jsonl", rows), "--corpus.label-field", *fields)
+        bench.answer("run", "--sae.name", dictionary, *text, "--kernel.type", "role", "--out", KEPT / "null")
+        for field, (name, _) in fields.items():
+            found[name].append(findings_in(bench.answer("contrast", KEPT / "null", "--label", f"{field}=1")))
+    for name, counts in found.items():
+        features, families = np.count_nonzero(counts, 0)
+        print(f"{name}: of {TRIALS} trials, {features} find a feature and {families} a family: {counts}", flush=True)
+
+    for number, phrase in enumerate(PHRASES):
+        chooser, rows = random.Random(number), []
+        for i, record in enumerate(records):
+            words = record["text"].split(" ")
+            if i % 40 == 0:
+                words.insert(chooser.randrange(len(words)), phrase)
+            rows.append({"text": " ".join(words), "side": i % 2})
+        text = ("--corpus.path", write_lines(bench.scratch / "planted.jsonl", rows), "--corpus.label-field", "side")
+        bench.answer("collect", "--sae.name", dictionary, *text, "--out", KEPT / f"planted-{number}")
+        contrast = bench.answer("contrast", KEPT / f"planted-{number}", "--label", "side=0")
+        tops = [(each["examples"][0]["at"], f"{each['q']:.0e}") for each in contrast["features"]["top"][:6]]
+        print(f"{phrase!r} in 5% of one side: {findings_in(contrast)[0]} features, first {tops}", flush=True)
+
+
+def write_fine_tune(folder: Path) -> None:
+    """Pythia-70M after 100 steps on medical abstracts."""
+    name = SITES["pythia-3"][0]
+    tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    abstracts = list(dict.fromkeys(prompts_of(package_files()[MEDICAL_ABSTRACTS])))[-600:]
+    ids = torch.tensor(tokenizer("".join(tokenizer.eos_token + text for text in abstracts)).input_ids)
+    optimizer = torch.optim.AdamW(model.parameters(), 3e-5)
+    for batch in ids[: 100 * 4 * 128].view(100, 4, 128):
+        model(batch, labels=batch).loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+
+
+def fine_tune(bench: Bench) -> None:
+    base, model = mapped_set(bench, "pythia-3") / "topk-k32", KEPT / "pythia-medical"
+    if not model.exists():
+        write_fine_tune(model)
+    tuned = bench.answer("collect", "--config", base / "config.ini", "--model.name", model, "--out", KEPT / "tuned")
+    print(f"the fine-tune: explained variance {tuned['explained_variance']:.3f}, health {tuned['health']}")
+    bench.answer("collect", "--config", base / "config.ini", "--precision", "fp32", "--out", KEPT / "base-fp32")
+    print("the same model in fp32 and int16:", findings_in(bench.answer("contrast", KEPT / "base-fp32", base)))
+    contrast = bench.answer("contrast", KEPT / "tuned", base)
+    print("the fine-tune:", findings_in(contrast), "and shuffled", contrast["features"]["shuffled"])
+    for kind in ("features", "families"):
+        for each in contrast[kind]["top"][:10]:
+            print(f"  {each['id']} {each['share']:.3f} {each['share_against']:.3f} {each['name']} {each['fires_on']}")
