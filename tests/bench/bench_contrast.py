@@ -17,7 +17,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 TINY = Path(__file__).parents[1] / "fixtures/tiny-gpt2"
 LATENTS, TRIALS = 24_576, 20
 PHRASES = ["Click here to subscribe to our newsletter!", "As an AI language model, I cannot.", "the purple walrus"]
-MEDICAL_ABSTRACTS = 101
+# For each site, what its model is fine-tuned on, and the number of that file of sae-probes.
+FINE_TUNES = {"pythia-3": ("medical", 101), "gpt2-6": ("restaurants", 111)}
 
 
 def write_lines(file: Path, records: list[dict[str, Any]]) -> Path:
@@ -104,16 +105,15 @@ def controls(bench: Bench) -> None:
         text = ("--corpus.path", write_lines(bench.scratch / "planted.jsonl", rows), "--corpus.label-field", "side")
         bench.answer("collect", "--sae.name", dictionary, *text, "--out", KEPT / f"planted-{number}")
         contrast = bench.answer("contrast", KEPT / f"planted-{number}", "--label", "side=0")
-        tops = [(each["examples"][0]["at"], f"{each['q']:.0e}") for each in contrast["features"]["top"][:6]]
+        tops = [({example["at"] for example in each["examples"]}, f"{each['q']:.0e}") for each in contrast["features"]["top"][:6]]
         print(f"{phrase!r} in 5% of one side: {findings_in(contrast)[0]} features, first {tops}", flush=True)
 
 
-def write_fine_tune(folder: Path) -> None:
-    """Pythia-70M after 100 steps on medical abstracts."""
-    name = SITES["pythia-3"][0]
+def write_fine_tune(name: str, file: int, folder: Path) -> None:
+    """100 steps of 512 tokens, on the last texts of the file."""
     tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
-    abstracts = list(dict.fromkeys(prompts_of(package_files()[MEDICAL_ABSTRACTS])))[-600:]
-    ids = torch.tensor(tokenizer("".join(tokenizer.eos_token + text for text in abstracts)).input_ids)
+    texts = list(dict.fromkeys(prompts_of(package_files()[file])))[-600:]
+    ids = torch.tensor(tokenizer("".join(tokenizer.eos_token + text for text in texts)).input_ids)
     optimizer = torch.optim.AdamW(model.parameters(), 3e-5)
     for batch in ids[: 100 * 4 * 128].view(100, 4, 128):
         model(batch, labels=batch).loss.backward()
@@ -124,15 +124,19 @@ def write_fine_tune(folder: Path) -> None:
 
 
 def fine_tune(bench: Bench) -> None:
-    base, model = mapped_set(bench, "pythia-3") / "topk-k32", KEPT / "pythia-medical"
-    if not model.exists():
-        write_fine_tune(model)
-    tuned = bench.answer("collect", "--config", base / "config.ini", "--model.name", model, "--out", KEPT / "tuned")
-    print(f"the fine-tune: explained variance {tuned['explained_variance']:.3f}, health {tuned['health']}")
-    bench.answer("collect", "--config", base / "config.ini", "--precision", "fp32", "--out", KEPT / "base-fp32")
-    print("the same model in fp32 and int16:", findings_in(bench.answer("contrast", KEPT / "base-fp32", base)))
-    contrast = bench.answer("contrast", KEPT / "tuned", base)
-    print("the fine-tune:", findings_in(contrast), "and shuffled", contrast["features"]["shuffled"])
-    for kind in ("features", "families"):
-        for each in contrast[kind]["top"][:10]:
-            print(f"  {each['id']} {each['share']:.3f} {each['share_against']:.3f} {each['name']} {each['fires_on']}")
+    for site, (topic, file) in FINE_TUNES.items():
+        base, model = mapped_set(bench, site) / "topk-k32", KEPT / f"{site}-{topic}"
+        if not model.exists():
+            write_fine_tune(SITES[site][0], file, model)
+        again = ("collect", "--config", base / "config.ini", "--out")
+        tuned = bench.answer(*again, KEPT / f"{site}-tuned", "--model.name", model)
+        contrast = bench.answer("contrast", KEPT / f"{site}-tuned", base)
+        print(f"{site}, {topic}: explained variance {tuned['explained_variance']:.3f}, health {tuned['health']}")
+        print("  found", findings_in(contrast), "and shuffled", contrast["features"]["shuffled"])
+        for kind in ("features", "families"):
+            for each in contrast[kind]["top"][:10]:
+                shares = each["strong"] if each["by_strong"] else each
+                print(f"  {each['id']} {shares['share']:.3f} {shares['share_against']:.3f} {each['name']}", flush=True)
+        if site == "pythia-3":
+            bench.answer(*again, KEPT / "pythia-3-fp32", "--precision", "fp32")
+            print("  the base in fp32 against int16:", findings_in(bench.answer("contrast", KEPT / "pythia-3-fp32", base)))

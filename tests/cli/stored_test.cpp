@@ -68,6 +68,16 @@ TEST_F(Stored, ALensContinuationsAndEditedGroupsOpen) {
   EXPECT_EQ(std::pair(groups.size(), groups[0]["name"]), std::pair(std::size_t{2}, Json("two in one")));
 }
 
+TEST_F(Stored, AContrastProbesAndAMatryoshkaDictionaryOpen) {
+  folder.copy(fixture("version-2-findings"), "found");
+  for (const auto& [name, page, words] : {std::tuple{"contrast", "features", "Commoner in lang=de"},
+                                          {"evaluation", "evaluation", "raw activations"}}) {
+    result_of(fmt::format("report found/{}", name));
+    EXPECT_THAT(content(fmt::format("found/{}/report/data/page-{}.js", name, page)), HasSubstr(words));
+  }
+  EXPECT_THAT(run("inspect --sae.name found/matryoshka --model.name model").out, HasSubstr("JumpReLU"));
+}
+
 TEST_F(Stored, MotifsOpenAndPredictAsTheyDid) {
   folder.copy(fixture("version-2-motifs"), "named");
   const Json expected = read_json(folder / "named/answers.json");

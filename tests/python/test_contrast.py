@@ -59,22 +59,22 @@ class Contrasts(Labelled):
             np.testing.assert_allclose([row["share" + suffix] for row in rows.values()], shares[list(rows)], rtol=1e-5)
             np.testing.assert_allclose([row["rate" + suffix] for row in rows.values()], rates[list(rows)], rtol=1e-5)
             top = found["features"]["top" + suffix][0]
-            best = np.sort(peaks[languages == language, top["id"]])[::-1][:3]
-            np.testing.assert_allclose([each["activation"] for each in top["examples" + suffix]], best, rtol=1e-6)
+            for example in top["examples" + suffix]:
+                self.assertEqual(example["activation"], peaks[self.documents[example["position"]], top["id"]])
             self.assertEqual({each["labels"]["lang"] for each in top["examples" + suffix]}, {language})
-        tested = [row for row in rows.values() if not np.isnan(row["odds_ratio"])]
+        families = numbers_of("languages/families.csv", "family")
+        tested = [row for row in [*rows.values(), *families.values()] if not np.isnan([row["odds_ratio"], row["strong_odds_ratio"]]).all()]
         expected = scipy.stats.false_discovery_control([row["p"] for row in tested])
         np.testing.assert_allclose([row["q"] for row in tested], expected, rtol=1e-4)
-        self.assertEqual(found["features"]["more"] + found["features"]["fewer"], (expected < 0.05).sum())
+        self.assertEqual(sum(found[kind]["more"] + found[kind]["fewer"] for kind in ("features", "families")), (expected < 0.05).sum())
         self.assertEqual(found["features"]["shuffled"], 0)
 
-        families = numbers_of("languages/families.csv", "family")
         is_strong = peaks / np.maximum(self.codes.max(0), 1e-20) > 0.5
         for row in rows_of(f"{RUN}/families.csv"):
             fires = is_strong[languages == "de"][:, list(map(int, row["members"].split()))].any(1)
-            self.assertAlmostEqual(families.get(int(row["family"]), {"share": 0})["share"], fires.mean(), 5)
+            self.assertAlmostEqual(families.get(int(row["family"]), {"strong_share": 0})["strong_share"], fires.mean(), 5)
         self.assertTrue(families)
-        self.assertRegex(mechgraph("contrast", RUN, *SIDES[:4]), r"only 0 and 0 of their documents.*contrast.tokens \d+")
+        self.assertRegex(mechgraph("contrast", RUN, *SIDES[:4]), r"the power of 0% of their documents.*contrast.tokens \d+")
 
     def test_documents_of_one_length_get_fishers_test(self):
         generator = random.Random(0)
@@ -83,12 +83,15 @@ class Contrasts(Labelled):
             for side in [0] * 30 + [1] * 200
         ]
         answer("contrast", self.collect("even", records, "side"), "--label", "side=0", "--out", "fisher")
-        fires = peaks_of(*read_activations("even")[1:]) > 0
+        peaks = peaks_of(*read_activations("even")[1:])
         for feature, row in numbers_of("fisher/contrast.csv").items():
-            table = [[own.sum(), (~own).sum()] for own in (fires[:30, feature], fires[30:, feature])]
-            tails = [scipy.stats.fisher_exact(table, side) for side in ("less", "greater")]
-            self.assertAlmostEqual(np.log(row["p"]), np.log(min(1, *(2 * tail.pvalue for tail in tails))), delta=0.25)
-            np.testing.assert_allclose(row["odds_ratio"], tails[0].statistic, rtol=1e-5)
+            p = 1
+            for prefix, level in (("", 0), ("strong_", peaks[:, feature].max() / 2)):
+                table = [[own.sum(), (~own).sum()] for own in np.split(peaks[:, feature] > level, [30])]
+                tails = [scipy.stats.fisher_exact(table, side) for side in ("less", "greater")]
+                p = min(p, *(4 * tail.pvalue for tail in tails))
+                np.testing.assert_allclose(row[prefix + "odds_ratio"], tails[0].statistic, rtol=1e-5)
+            self.assertAlmostEqual(np.log(row["p"]), np.log(p), delta=0.25)
 
     def test_labels_that_hold_nothing_but_length_find_nothing_and_a_planted_phrase_is_found(self):
         generator, records = random.Random(0), []
@@ -108,7 +111,7 @@ class Contrasts(Labelled):
         self.assertTrue(all(each["tested"] > 20 for each in found[:-1]))
 
         for record in records:
-            words = generator.choices(WORDS["de"], k=2)
+            words = generator.choices(WORDS["de"], k=generator.randrange(1, 8))
             record["text"] = " ".join(words + ["パッケージ"] * (record["planted"] and generator.random() < 0.05))
         top = answer("contrast", self.collect("phrase", records, "planted"), "--label", "true")["features"]["top"][0]
         self.assertIn(top["examples"][0]["at"].strip(), "パッケージ")
@@ -126,12 +129,15 @@ class Contrasts(Labelled):
         found = answer("contrast", "tuned", RUN, "--out", "change")
         self.assertTrue(found["paired"] and found["families"] and found["features"]["more"] > 0)
         self.assertEqual(found["features"]["shuffled"], 0)
-        after, before = (peaks_of(*read_activations(run)[1:]) > 0 for run in ("tuned", RUN))
+        peaks = np.array([peaks_of(*read_activations(run)[1:]) for run in ("tuned", RUN)])
         for feature, row in numbers_of("change/contrast.csv").items():
-            gained, lost = int((after & ~before)[:, feature].sum()), int((before & ~after)[:, feature].sum())
-            exact = scipy.stats.binomtest(gained, gained + lost).pvalue if gained + lost else 1
-            self.assertAlmostEqual(np.log(row["p"]), np.log(exact), delta=0.25)
-            self.assertAlmostEqual(row["share"], after[:, feature].mean(), 5)
+            p = 1
+            for prefix, level in (("", 0), ("strong_", peaks[..., feature].max() / 2)):
+                after, before = peaks[..., feature] > level
+                gained, changed = int((after & ~before).sum()), int((after != before).sum())
+                p = min(p, 2 * scipy.stats.binomtest(gained, changed).pvalue) if changed else p
+                self.assertAlmostEqual(row[prefix + "share"], after.mean(), 5)
+            self.assertAlmostEqual(np.log(row["p"]), np.log(p), delta=0.25)
         self.assertFalse(answer("contrast", "tuned", self.collect("few", self.records[:100]))["paired"])
 
     def test_the_ranks_change_nothing_and_a_set_has_a_contrast_for_each_member(self):
@@ -162,7 +168,7 @@ class Contrasts(Labelled):
         self.assertIn("holds another contrast", self.refusal("contrast", RUN, "--label", "code", "--out", "kept"))
         self.assertIn("--force", self.refusal("contrast", RUN, *SIDES, "--out", f"set/{LAYERS[1]}"))
         shutil.copytree("kept", "copied", ignore=shutil.ignore_patterns(".*"))
-        mechgraph("contrast", RUN, *SIDES, "--contrast.level", 0.3, "--report.text", "false", "--out", "copied")
+        mechgraph("contrast", RUN, *SIDES, "--contrast.strong", 0.3, "--report.text", "false", "--out", "copied")
         self.assertNotIn('"before"', Path("copied/summary.json").read_text())
 
         shutil.copytree(RUN, "damaged")

@@ -27,9 +27,11 @@ PREPARATIONS = [
 COMMANDS = {
     f"{TRAIN} {MODEL} --sae.hook h.0 --out OUT": "explained_variance spliced_kl",
     f"{TRAIN} {MODEL} --sae.hook blocks.1.mlp.hook_in --sae.output-hook hook_mlp_out --out OUT": "explained_variance",
+    f"{TRAIN} {MODEL} --sae.hook h.0 --train.kind batchtopk,matryoshka --out OUT": "explained_variance",
     f"run --sae.name sae {MAP} --out OUT": "explained_variance l0",
     f"collect --sae.name transcoders {MAP} --out OUT": "explained_variance l0",
     "collect --sae.name sae --sae.check false --corpus.sample 2000 --out OUT": "explained_variance",
+    "evaluate --sae.name transcoders --sae.check false --probes labelled.csv --probes.k 1": "probed_l0 auc",
     "probe run 12+7=19": "value",
     "steer run 12+7 --family 0 --strength 2 --temperature 0 --tokens 8": "ids loss",
     "attribute 12+7=19 --sae.name transcoders --sae.check false --out OUT": "completeness replacement",
@@ -68,6 +70,7 @@ class OnAGpu(InScratch):
         cls.pool = cls.enterClassContext(ThreadPoolExecutor(len(os.sched_getaffinity(0))))
         rows = [f"{10 + i}+{i % 7}=,{99 - i}+{i % 5}=,{i % 2},{1 - i % 2}\n" for i in range(90)]
         Path("task.csv").write_text("prompt,corrupt,good,bad\n" + "".join(rows))
+        Path("labelled.csv").write_text("prompt,target\n" + "".join(f"{i},{i % 2}\n" for i in range(2000)))
         Path("mlps.txt").write_text("input->m0\nm0->m1\nm1->logits\n")
         list(cls.pool.map(answer, PREPARATIONS, ["cpu"] * len(PREPARATIONS)))
         answer(f"run --sae.name sae {MAP} --out run", "cpu")
@@ -89,7 +92,7 @@ class OnAGpu(InScratch):
         self.assert_agreement(COMMANDS, "fp32", 3e-3)
 
     def test_rounded_products_change_them_little(self):
-        commands = [command for command in COMMANDS if command.startswith(("train", "run", "evaluate"))]
+        commands = [command for command in COMMANDS if command.startswith(("train", "run", "evaluate --sae.name sae"))]
         self.assert_agreement(commands, "bf16", 5e-2)
 
     def test_a_job_repeats_to_the_bit(self):

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import mechgraph
 import numpy as np
-from collecting import FIXTURES
+import scipy.sparse
+from collecting import FIXTURES, write_lines
 from explained import EDGES, FIRST_MLP, NAME, make_attributed, make_explained
+from findings import labelled_texts
 from labelled import LAYERS, RUN, STORED, TEXT, Labelled, answer, swapped
 from planted import make_run, planted_documents, rows_of, shuffled
 from planted import mechgraph as command
@@ -35,6 +37,41 @@ class Package(Labelled):
             labels = run.labels[run.labels["feature"] == feature]
             np.testing.assert_allclose(labels["lift"], [label["lift"] for label in shown["labels"]], rtol=1e-6)
         self.assertRaisesRegex(KeyError, "go from 0 to 95", run.contexts, 96)
+
+    def test_documents_are_those_that_the_command_exports(self):
+        for pool in ("max", "sum", "mean", "count"):
+            command("export", "documents", RUN, "--pool", pool, "--out", f"{pool}.npz")
+            matrix, table = mechgraph.open(RUN).documents(pool)
+            np.testing.assert_allclose(matrix.toarray(), scipy.sparse.load_npz(f"{pool}.npz").toarray(), rtol=1e-5)
+        keys = ["document", "file", "lang"]
+        self.assertEqual(table[keys].to_dict("records"), [{key: row[key] for key in keys} for row in self.records])
+        self.assertRaisesRegex(ValueError, "max, sum, mean or count", mechgraph.open(RUN).documents, "median")
+
+    def test_contrasts_and_probes_are_tables(self):
+        found = answer("contrast", RUN, "--label", "=ja<b>", "--contrast.tokens", 20, "--out", "difference")
+        contrast, first = mechgraph.open("difference"), found["features"]["top"][0]
+        self.assertEqual(contrast.features.index[0], first["id"])
+        self.assertAlmostEqual(contrast.features.loc[first["id"], "share"], first["share"], 5)
+        self.assertEqual(contrast.examples.loc[0, ["side", "at"]].tolist(), ["lang==ja<b>", first["examples"][0]["at"]])
+        self.assertEqual(contrast.families.index[0], found["families"]["top"][0]["id"])
+
+        probing = ("evaluate", "--sae.name", "saes", "--sae.check", "false", "--probes", write_lines("task.jsonl", labelled_texts(300)))
+        printed = command(*probing, *TEXT, "--out", "probed", "--json")
+        evaluation = mechgraph.open("probed")
+        self.assertTrue(evaluation.probes.equals(mechgraph.read_answer(printed)))
+        self.assertEqual(evaluation.members["auc_4"].tolist(), evaluation.probes.query("k == 4")["auc"].tolist())
+        self.assertEqual(evaluation.members.index.tolist(), LAYERS)
+        self.assertGreater(evaluation.members["spliced_kl"].min(), 0)
+
+    def test_stored_findings_open(self):
+        stored = FIXTURES / "version-2-findings"
+        self.assertEqual(len(mechgraph.open(stored / "contrast").features), len(rows_of(stored / "contrast/contrast.csv")))
+        self.assertEqual(mechgraph.open(stored / "evaluation").tasks["name"].tolist(), ["task"])
+        self.assertEqual(scipy.sparse.load_npz(stored / "documents.npz").shape[0], len(np.load(stored / "documents.npz")["label.file"]))
+        run = mechgraph.open(stored / "treebank")
+        self.assertEqual(run.label_scores["kernel"].unique().tolist(), ["wl-binned", "role"])
+        self.assertIn("NOUN", run.word_labels["label"].tolist())
+        self.assertRaisesRegex(FileNotFoundError, "no study labels", lambda: mechgraph.open(RUN).label_scores)
 
     def test_activations_are_read_only_when_asked_for(self):
         run = mechgraph.open(RUN)

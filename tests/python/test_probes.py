@@ -72,7 +72,7 @@ class Probes(Labelled):
         Path("saved").mkdir()
         with gzip.open("saved/Language.CSV.gz", "wt", encoding="utf-8-sig", newline="") as file:
             rows = [[" " + row["target"].upper() if i % 3 else row["target"], row["prompt"]] for i, row in enumerate(self.texts)]
-            csv.writer(file, delimiter=";").writerows([["My texts"], [], ["Label", "Prompt"], *rows, [], ["", "unlabelled"]])
+            csv.writer(file, delimiter=";").writerows([["My texts"], [], ["Label", "Prompt"], *rows, [], ["", "unlabelled"], ["NaN", "also"], ["dee", "mistyped"]])
         for key, auc in aucs(answer("evaluate", *SET, "--probes", "saved"), "Language").items():
             if key[0] != "shuffled":
                 self.assertEqual(auc, aucs(self.found, "language")[key])

@@ -11,7 +11,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 from browser import BrowserTest, requests_of
+from collecting import write_lines
 from explained import FIRST_MLP, NAME, make_attributed, make_explained
+from findings import labelled_texts
 from labelled import ANALYSIS, LAYERS, RUN, TEXT, Labelled, answer
 from planted import (
     PER_TOPIC,
@@ -423,6 +425,26 @@ class Questions(BrowserTest, Labelled):
         self.click("nav a[href$=paper]")
         self.assertIn("Purity", self.find(".cards").text)
         self.assert_pictures_show(2)
+
+    def test_a_contrast_has_examples_from_both_sides_and_leads_to_the_run(self):
+        first = answer("contrast", RUN, "--label", "=ja<b>", "--contrast.tokens", 20, "--out", "difference")["features"]["top"][0]
+        self.open("difference/report")
+        self.assertEqual(self.find("h1").text, "lang==ja<b> against the rest")
+        self.assertEqual(len(self.find(".difference").find_elements("css selector", "mark")), len(first["examples"] + first["examples_against"]))
+        self.click(".difference a")
+        self.settle()
+        self.assertEqual(self.find("h1").text.split(":")[0], f"Feature {first['id']}")
+        self.open("difference/report", "page/families")
+        self.click(".difference a")
+        self.settle()
+        self.assertRegex(self.find("h1").text, "^Family ")
+
+    def test_probes_of_a_set_are_one_table_and_a_plot(self):
+        task = write_lines("task.jsonl", labelled_texts(300))
+        mechgraph("evaluate", "--sae.name", "saes/*", "--sae.check", "false", "--probes", task, "--out", "probed")
+        self.open("probed/report")
+        self.assertEqual(self.texts("tbody td:first-child"), ["<b> #1?", LAYERS[0], "task"])
+        self.assert_pictures_show(1)
 
     def test_no_view_is_wider_than_a_phone(self):
         phone = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": False}

@@ -10,24 +10,32 @@
 namespace mechgraph {
 namespace {
 
-/// Some member of a family fires a little in almost every document.
-constexpr double usual_family_level = 0.5;
+/// Each has about a million activations.
+constexpr Index sampled_stretches = 32;
 /// The findings of each side that the summary has, with their examples.
 constexpr Index kept_features = 50;
 constexpr Index kept_families = 20;
 constexpr Index example_radius = 10;
 
-Items items_of(const Catalog* catalog, Index d_sae, std::optional<double> level) {
-  Items items{std::vector<float>(d_sae, 1), Labels(d_sae, unassigned), 0, level.value_or(0),
-              level.value_or(usual_family_level)};
-  if (catalog == nullptr || !catalog->run().profiles) {
-    if (level > 0)
-      bad_input("contrast.level needs each feature's highest activation, which `mechgraph run` finds. Run that first");
-    return items;
+/// By feature, on stretches that are spread evenly over each run. They know nothing of the sides, so a test may use them.
+std::vector<float> highest_activations(const std::vector<const StoredDocuments*>& runs) {
+  // A feature that is too rare for the sample always fires strongly.
+  std::vector<float> highest(runs.front()->activations.manifest().d_sae, 1e-20F);
+  for (const StoredDocuments* run : runs) {
+    ActivationReader reader(run->activations.folder());
+    for (Index i = 0; i < sampled_stretches; ++i) {
+      const Index first = reader.tokens() * i / sampled_stretches;
+      const Index end = std::min(first + reader.stretch(), reader.tokens() * (i + 1) / sampled_stretches);
+      for (const auto [feature, value] : reader.read_codes({first, end}).values) highest[feature] = std::max(highest[feature], value);
+    }
   }
-  items.highest = catalog->run().profiles.value().highest({0, d_sae});
-  // Such a feature may still fire in the other run.
-  std::ranges::replace(items.highest, 0.0F, 1e-20F);
+  return highest;
+}
+
+Items items_of(const std::vector<const StoredDocuments*>& runs, const Catalog* catalog, double strong) {
+  Items items{.highest = highest_activations(runs), .strong = strong};
+  items.family_of.assign(items.features(), unassigned);
+  if (catalog == nullptr) return items;
   const DictionaryMap& map = catalog->map();
   for (std::size_t row = 0; row < map.feature_ids.size(); ++row)
     items.family_of[map.feature_ids[row]] = map.families.labels[row];
@@ -35,25 +43,48 @@ Items items_of(const Catalog* catalog, Index d_sae, std::optional<double> level)
   return items;
 }
 
-/// Collective. By item.
-std::vector<Association> test_items(const Communicator& comm, const ContrastDesign& design, const Tally& tally,
-                                    Index items, bool is_shuffled) {
+/// A subject's two tests.
+struct Verdict {
+  bool is_by_strong() const { return std::abs(strong.z) > std::abs(any.z) || (std::isnan(any.z) && !std::isnan(strong.z)); }
+  const Association& surer() const { return is_by_strong() ? strong : any; }
+  /// With Bonferroni's correction for taking the better of two. NaN if neither could be made.
+  double p() const { return std::min(2 * surer().p, 1.0); }
+
+  Association any, strong;
+};
+
+/// Collective. By subject.
+std::vector<Verdict> test_subjects(const Communicator& comm, const ContrastDesign& design, const Tally& tally,
+                                   Index subjects, bool is_shuffled) {
   Index largest = 0;
   for (const auto& [size, size_against] : design.strata) largest = std::max(largest, size + size_against);
   const StratifiedTest test(largest);
-  const Range mine = BlockPartition{items, comm.size()}.range(comm.rank());
-  std::vector<Association> found(mine.size());
+  const Range mine = BlockPartition{subjects, comm.size()}.range(comm.rank());
+  std::vector<Verdict> found(mine.size());
 #pragma omp parallel for schedule(dynamic, 64)
-  for (Index i = 0; i < mine.size(); ++i) found[i] = test(tally.tables(mine.begin + i, is_shuffled));
+  for (Index subject = mine.begin; subject < mine.end; ++subject)
+    found[subject - mine.begin] = {test(tally.tables(subject, is_shuffled)), test(tally.tables(subjects + subject, is_shuffled))};
   return comm.all_gather(found);
 }
 
-std::vector<double> q_values_of(const std::vector<Association>& all, Range items) {
-  return q_values(column(std::vector(all.begin() + items.begin, all.begin() + items.end), &Association::p));
+std::vector<double> q_values_of(const std::vector<Verdict>& verdicts) {
+  std::vector<double> p(verdicts.size());
+  std::ranges::transform(verdicts, p.begin(), &Verdict::p);
+  return q_values(p);
 }
 
-std::string number_cell(double number) {
-  return fmt::format("{:.6g}", number);
+std::string header_of(const std::string& what) {
+  return csv_row({what, "share", "share_against", "odds_ratio", "q", "name", "odds_low", "odds_high", "strong_share",
+                  "strong_share_against", "strong_odds_ratio", "strong_odds_low", "strong_odds_high", "by_strong", "p", "rate", "rate_against"});
+}
+
+std::string row_of(const Difference& row) {
+  const auto cell = [](double number) { return fmt::format("{:.6g}", number); };
+  const Shares& strong = row.strong;
+  return csv_row({fmt::to_string(row.id), cell(row.share), cell(row.share_against), cell(row.odds_ratio), cell(row.q),
+                  row.name.value_or(""), cell(row.odds_low), cell(row.odds_high), cell(strong.share), cell(strong.share_against),
+                  cell(strong.odds_ratio), cell(strong.odds_low), cell(strong.odds_high), row.by_strong ? "1" : "0", cell(row.p),
+                  cell(row.rate), cell(row.rate_against)});
 }
 
 /// Turns the counts into findings and tables.
@@ -67,8 +98,9 @@ class Judge {
         items_(&items),
         catalog_(catalog),
         tally_(comm, runs, design, items),
-        tests_(test_items(comm, design, tally_, items.size(), false)),
-        controls_(test_items(comm, design, tally_, items.size(), true)) {
+        verdicts_(test_subjects(comm, design, tally_, items.subjects(), false)),
+        q_(q_values_of(verdicts_)),
+        shuffled_q_(q_values_of(test_subjects(comm, design, tally_, items.subjects(), true))) {
     comm.agree([&] {
       for (const StoredDocuments* run : {runs.front(), runs.back()}) {
         if (has_text) describers_.emplace_back(ActivationReader(run->activations.folder()), run->vocabulary, run->source_file, example_radius);
@@ -77,103 +109,110 @@ class Judge {
   }
 
   /// Collective. Of the features, or of the families. `table` gets all that fire, the first side's surest first.
-  Findings findings(Range items, Index kept, std::string& table);
+  Findings findings(Range subjects, Index kept, std::string& table);
 
  private:
-  bool is_family(Index item) const { return item >= items_->features(); }
-  bool is_high_norm(Index item) const { return catalog_ != nullptr && !is_family(item) && catalog_->run().is_high_norm(item); }
-  Index activations(Index item, Index side) const;
-  Difference difference_of(Index item, double q) const;
+  bool is_family(Index subject) const { return subject >= items_->features(); }
+  bool is_high_norm(Index subject) const { return catalog_ != nullptr && !is_family(subject) && catalog_->run().is_high_norm(subject); }
+  Index activations(Index subject, Index side) const;
+  Difference difference_of(Index subject) const;
   /// Collective.
-  void illustrate(Difference& difference, Index item);
+  void illustrate(Difference& difference, Index subject);
+  /// Collective. Random ones of its strong firings, and if those are too few the strongest others.
+  std::vector<Firing> examples_of(Index subject, Index side) const;
 
   Communicator comm_;
   const ContrastDesign* design_;
   const Items* items_;
   Catalog* catalog_;
   Tally tally_;
-  std::vector<Association> tests_, controls_;
+  std::vector<Verdict> verdicts_;
+  /// Features and families are corrected together, so that where nothing differs, 19 contrasts in 20 find nothing at all.
+  std::vector<double> q_, shuffled_q_;
   /// By side. Empty without text.
   std::deque<ContextDescriber> describers_;
 };
 
-Index Judge::activations(Index item, Index side) const {
-  if (!is_family(item)) return tally_.activations(item, side);
+Index Judge::activations(Index subject, Index side) const {
+  if (!is_family(subject)) return tally_.activations(subject, side);
   Index sum = 0;
   for (const FeatureId feature : catalog_->map().feature_ids)
-    sum += items_->family_of[feature] == item - items_->features() ? tally_.activations(feature, side) : 0;
+    sum += items_->family_of[feature] == subject - items_->features() ? tally_.activations(feature, side) : 0;
   return sum;
 }
 
-Difference Judge::difference_of(Index item, double q) const {
-  const auto share = [&](Index side) { return static_cast<double>(tally_.documents(item, side)) / design_->sides[side].documents; };
-  const auto rate = [&](Index side) { return static_cast<double>(activations(item, side)) / design_->sides[side].tokens; };
-  const Association& test = tests_[item];
-  Difference found{.id = is_family(item) ? item - items_->features() : item,
-                   .share = share(0),
-                   .share_against = share(1),
-                   .odds_ratio = test.odds_ratio,
-                   .odds_low = test.low,
-                   .odds_high = test.high,
-                   // What could not be tested is no finding.
-                   .p = std::isnan(test.p) ? 1 : test.p,
-                   .q = std::isnan(q) ? 1 : q,
-                   .rate = rate(0),
-                   .rate_against = rate(1)};
-  if (is_family(item)) {
+Difference Judge::difference_of(Index subject) const {
+  const auto shares = [&](Index counted, const Association& test) -> Shares {
+    const auto of = [&](Index side) { return static_cast<double>(tally_.documents(counted, side)) / design_->sides[side].documents; };
+    return {of(0), of(1), test.odds_ratio, test.low, test.high};
+  };
+  const auto rate = [&](Index side) { return static_cast<double>(activations(subject, side)) / design_->sides[side].tokens; };
+  const Verdict& verdict = verdicts_[subject];
+  Difference found{shares(subject, verdict.any), is_family(subject) ? subject - items_->features() : subject};
+  found.strong = shares(items_->subjects() + subject, verdict.strong);
+  found.by_strong = verdict.is_by_strong();
+  // What could not be tested is no finding.
+  if (!std::isnan(q_[subject])) std::tie(found.p, found.q) = std::pair(verdict.p(), q_[subject]);
+  found.rate = rate(0);
+  found.rate_against = rate(1);
+  if (is_family(subject)) {
     found.name = catalog_->map().families.names[found.id];
   } else if (catalog_ != nullptr) {
-    const FeatureName named = catalog_->name(item);
+    const FeatureName named = catalog_->name(subject);
     found.name = named.name;
     found.family = named.family;
   }
   return found;
 }
 
-void Judge::illustrate(Difference& difference, Index item) {
-  const std::array firings{tally_.examples(comm_, item, 0), tally_.examples(comm_, item, 1)};
+std::vector<Firing> Judge::examples_of(Index subject, Index side) const {
+  // In a pair, the other run is silent only at the level that was counted.
+  if (design_->paired) return tally_.examples(comm_, subject + (verdicts_[subject].is_by_strong() ? items_->subjects() : 0), side);
+  std::vector<Firing> found = tally_.examples(comm_, items_->subjects() + subject, side);
+  for (const Firing& firing : tally_.examples(comm_, subject, side)) {
+    if (std::ssize(found) < Tally::examples_per_side && firing.strength <= items_->strong) found.push_back(firing);
+  }
+  return found;
+}
+
+void Judge::illustrate(Difference& difference, Index subject) {
+  const std::array firings{examples_of(subject, 0), examples_of(subject, 1)};
   comm_.on_root([&] {
-    if (catalog_ != nullptr && !is_family(item)) difference.fires_on = fires_on_cell(catalog_->describe(item));
+    if (catalog_ != nullptr && !is_family(subject)) difference.fires_on = fires_on_cell(catalog_->describe(subject));
     for (std::size_t side = 0; side < describers_.size(); ++side) {
       for (const Firing& firing : firings[side]) {
         DescribedContext context = describers_[side].describe(firing.feature, {firing.position, firing.value});
-        if (is_family(item)) context.feature = firing.feature;
+        if (is_family(subject)) context.feature = firing.feature;
         (side == 0 ? difference.examples : difference.examples_against).push_back(std::move(context));
       }
     }
   });
 }
 
-Findings Judge::findings(Range items, Index kept, std::string& table) {
-  const std::vector<double> q = q_values_of(tests_, items);
+Findings Judge::findings(Range subjects, Index kept, std::string& table) {
+  const auto own = [&](const std::vector<double>& all) { return std::span(all).subspan(subjects.begin, subjects.size()); };
   const auto is_finding = [](double value) { return value < false_discovery_rate; };
-  Findings found{.level = is_family(items.begin) ? items_->family_level : items_->feature_level,
-                 .tested = std::ranges::count_if(q, [](double value) { return !std::isnan(value); }),
-                 .shuffled = std::ranges::count_if(q_values_of(controls_, items), is_finding)};
-  std::vector<Index> order(items.size());
-  std::iota(order.begin(), order.end(), items.begin);
-  std::ranges::stable_sort(order, std::greater(), [&](Index item) { return std::isnan(tests_[item].z) ? 0 : tests_[item].z; });
+  Findings found{.tested = std::ranges::count_if(own(q_), [](double value) { return !std::isnan(value); }),
+                 .shuffled = std::ranges::count_if(own(shuffled_q_), is_finding)};
+  std::vector<Index> order(subjects.size());
+  std::iota(order.begin(), order.end(), subjects.begin);
+  std::ranges::stable_sort(order, std::greater(), [&](Index subject) { return std::isnan(q_[subject]) ? 0 : verdicts_[subject].surer().z; });
 
-  table = csv_row({is_family(items.begin) ? "family" : "feature", "share", "share_against", "odds_ratio", "q", "name",
-                   "odds_low", "odds_high", "p", "rate", "rate_against"});
+  table = header_of(is_family(subjects.begin) ? "family" : "feature");
   std::array<std::vector<Index>, 2> by_side;
-  for (const Index item : order) {
-    const Difference row = difference_of(item, q[item - items.begin]);
-    if (is_finding(row.q)) by_side[tests_[item].z > 0 ? 0 : 1].push_back(item);
-    if (row.share == 0 && row.share_against == 0) continue;
-    table += csv_row({fmt::to_string(row.id), number_cell(row.share), number_cell(row.share_against),
-                      number_cell(row.odds_ratio), number_cell(row.q), row.name.value_or(""), number_cell(row.odds_low),
-                      number_cell(row.odds_high), number_cell(row.p), number_cell(row.rate),
-                      number_cell(row.rate_against)});
+  for (const Index subject : order) {
+    const Difference row = difference_of(subject);
+    if (is_finding(row.q)) by_side[verdicts_[subject].surer().z > 0 ? 0 : 1].push_back(subject);
+    if (row.share > 0 || row.share_against > 0) table += row_of(row);
   }
   found.more = std::ssize(by_side[0]);
   found.fewer = std::ssize(by_side[1]);
   std::ranges::reverse(by_side[1]);
   for (const Index side : {0, 1}) {
-    std::ranges::stable_sort(by_side[side], {}, [&](Index item) { return is_high_norm(item); });
+    std::ranges::stable_sort(by_side[side], {}, [&](Index subject) { return is_high_norm(subject); });
     by_side[side].resize(std::min(std::ssize(by_side[side]), kept));
-    for (const Index item : by_side[side])
-      illustrate((side == 0 ? found.top : found.top_against).emplace_back(difference_of(item, q[item - items.begin])), item);
+    for (const Index subject : by_side[side])
+      illustrate((side == 0 ? found.top : found.top_against).emplace_back(difference_of(subject)), subject);
   }
   return found;
 }
@@ -202,7 +241,9 @@ Contrast contrast_runs(Output& out, const std::vector<Path>& folders, const Cont
                     .side = design.sides[0],
                     .against = design.sides[1],
                     .tokens = settings.tokens,
-.paired = design.paired};
+.strong = settings.strong,
+.paired = design.paired,
+.efficiency = design.efficiency};
   const bool writes = !out.folder().empty();
   if (writes) {
     out.start({.texts = texts,
@@ -219,13 +260,13 @@ Contrast contrast_runs(Output& out, const std::vector<Path>& folders, const Cont
       catalog.emplace(mapped->run.value());
       contrast.run = std::filesystem::relative(mapped->folder.root, std::filesystem::absolute(writes ? out.folder() : "."));
     }
-    return items_of(catalog ? &*catalog : nullptr, manifest.d_sae, settings.level);
+    return items_of(runs, catalog ? &*catalog : nullptr, settings.strong);
   });
   Judge judge(comm, runs, design, items, catalog ? &*catalog : nullptr, has_text);
   std::map<std::string, std::string> tables;
   contrast.features = judge.findings({0, items.features()}, kept_features, tables[contrast_file]);
   if (catalog)
-    contrast.families = judge.findings({items.features(), items.size()}, kept_families, tables[family_contrast_file]);
+    contrast.families = judge.findings({items.features(), items.subjects()}, kept_families, tables[family_contrast_file]);
   if (!writes) return contrast;
   if (!catalog) out.drop({family_contrast_file}, {});
   comm.on_root([&] { out.finish(contrast, tables); });

@@ -150,6 +150,10 @@ void ContrastDesign::stratify_by_length(const std::vector<const StoredDocuments*
     strata.push_back(sizes);
     for (const Index side : {0, 1}) sides[side].matched += sizes[side];
   }
+  const auto information = [](Index a, Index b) { return static_cast<double>(a) * b / std::max<Index>(a + b, 1); };
+  efficiency = 0;
+  for (const auto& [size, size_against] : strata)
+    efficiency += information(size, size_against) / information(sides[0].documents, sides[1].documents);
 }
 
 void ContrastDesign::pair_up(Index seed) {

@@ -34,6 +34,8 @@ struct ContrastDesign {
   std::vector<std::vector<Placement>> placements;
   bool paired = false;
   std::array<ContrastSide, 2> sides;
+  /// The share of the sides' information that is left within the strata.
+  double efficiency = 1;
   /// For each stratum, its documents on each side.
   std::vector<std::array<Index, 2>> strata{{}};
 

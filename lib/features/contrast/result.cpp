@@ -12,10 +12,9 @@ constexpr std::size_t listed_features = 10;
 constexpr std::size_t listed_families = 5;
 constexpr std::size_t features_with_examples = 2;
 
-std::string odds_text(double odds) {
+std::string rounded_odds(double odds) {
   if (!std::isfinite(odds)) return "∞";
-  return odds < 100 ? fmt::format("{:#.2g}", odds).substr(0, odds >= 9.95 && odds < 99.5 ? 2 : std::string::npos)
-                    : with_commas(std::llround(odds));
+  return odds < 10 ? fmt::format("{:.2g}", odds) : with_commas(std::llround(odds));
 }
 
 std::string side_text(const ContrastSide& side) {
@@ -31,20 +30,20 @@ std::string findings_text(const Contrast& contrast, const Findings& found) {
 std::string caveat_of_lengths(const Contrast& contrast) {
   const ContrastSide& side = contrast.side;
   const ContrastSide& against = contrast.against;
-  if (2 * side.matched >= side.documents || 2 * against.matched >= against.documents) return "";
+  if (contrast.efficiency >= 0.5) return "";
   const auto mean_length = [](const ContrastSide& own) { return own.tokens / std::max<Index>(own.documents, 1); };
   return fmt::format(
-      "the sides differ so much in length that only {} and {} of their documents can be compared. To compare the "
+      "the sides differ so much in length that the test has the power of {:.0f}% of their documents. To compare the "
       "documents' beginnings, add --contrast.tokens {}",
-      with_commas(side.matched), with_commas(against.matched), std::max<Index>(std::min(mean_length(side), mean_length(against)) / 2, 1));
+      100 * contrast.efficiency, std::max<Index>(std::min(mean_length(side), mean_length(against)) / 2, 1));
 }
 
 Table table_of(const Contrast& contrast, const std::string& what, std::span<const Difference> differences) {
-  Table table{{what, shortened(contrast.side.name, 20), shortened(contrast.against.name, 20), "odds ratio", "q", "name"}};
+  Table table{{what, "fires", shortened(contrast.side.name, 20), shortened(contrast.against.name, 20), "odds ratio", "q", "name"}};
   for (const Difference& each : differences) {
-    table.push_back({fmt::to_string(each.id), percentage(each.share), percentage(each.share_against), odds_cell(each),
+    table.push_back({fmt::to_string(each.id), each.by_strong ? "strongly" : "at all", percentage(each.surer().share), percentage(each.surer().share_against), each.surer().odds_text(),
                      fmt::format("{:.0e}", each.q),
-                     shortened(each.name.value_or(each.fires_on.empty() ? "" : "fires on " + each.fires_on), 70)});
+                     shortened(each.name.value_or(each.fires_on.empty() ? "" : "fires on " + each.fires_on), 60)});
   }
   return table;
 }
@@ -72,9 +71,8 @@ void add_findings(Document& document, const Contrast& contrast, const ContrastSi
 
 }  // namespace
 
-std::string odds_cell(const Difference& difference) {
-  return fmt::format("{} ({} to {})", odds_text(difference.odds_ratio), odds_text(difference.odds_low),
-                     odds_text(difference.odds_high));
+std::string Shares::odds_text() const {
+  return fmt::format("{} ({} to {})", rounded_odds(odds_ratio), rounded_odds(odds_low), rounded_odds(odds_high));
 }
 
 Document contrast_overview(const Contrast& contrast) {

@@ -18,29 +18,39 @@ struct ContrastSide {
 };
 MECHGRAPH_JSON(ContrastSide, name, documents, tokens, matched)
 
-/// How a feature, or a family, differs between the sides.
-struct Difference {
+/// The shares of each side's documents in which something fires.
+struct Shares {
+  double share = 0, share_against = 0;
+  /// An infinite one is null in JSON.
+  double odds_ratio = 0, odds_low = 0, odds_high = 0;
+
+  /// Such as "3.1 (2.2 to 4.5)".
+  std::string odds_text() const;
+};
+MECHGRAPH_JSON(Shares, share, share_against, odds_ratio, odds_low, odds_high)
+
+/// How a feature, or a family, differs between the sides. Its own `Shares` are those of any firing.
+struct Difference : Shares {
   /// The number of the feature, or of the family.
   Index id = 0;
   Nullable<std::string> name;
   /// For a feature: its family, and the tokens that it fires on.
   Nullable<Index> family;
   std::string fires_on;
-  double share = 0, share_against = 0;
-  /// An infinite one is null in JSON.
-  double odds_ratio = 0, odds_low = 0, odds_high = 0;
+  Shares strong;
+  /// Whether the strong firings differ more surely than all do.
+  bool by_strong = false;
   double p = 1, q = 1;
   /// Activations for each token.
   double rate = 0, rate_against = 0;
   std::vector<DescribedContext> examples, examples_against;
+
+  const Shares& surer() const { return by_strong ? strong : *this; }
 };
-MECHGRAPH_JSON(Difference, id, name, family, fires_on, share, share_against, odds_ratio, odds_low, odds_high, p, q, rate,
-               rate_against, examples, examples_against)
+MECHGRAPH_JSON_DERIVED(Difference, Shares, id, name, family, fires_on, strong, by_strong, p, q, rate, rate_against, examples, examples_against)
 
 /// Of the features, or of the families.
 struct Findings {
-  /// The share of a feature's highest activation above which it counts as firing.
-  double level = 0;
   Index tested = 0;
   /// How many are commoner on the first side, and on the second.
   Index more = 0, fewer = 0;
@@ -49,7 +59,7 @@ struct Findings {
   /// The surest of `more` and of `fewer`.
   std::vector<Difference> top, top_against;
 };
-MECHGRAPH_JSON(Findings, level, tested, more, fewer, shuffled, top, top_against)
+MECHGRAPH_JSON(Findings, tested, more, fewer, shuffled, top, top_against)
 
 struct Contrast {
   std::string format = contrast_format;
@@ -59,22 +69,22 @@ struct Contrast {
   /// The run that names the features, by its path from the contrast's folder.
   Nullable<std::string> run;
   ContrastSide side, against;
-  /// As contrast.tokens.
+  /// As contrast.tokens and contrast.strong.
   Nullable<Index> tokens;
+  double strong = 0;
   /// Whether both sides are the same documents, read by two runs.
   bool paired = false;
+  /// How much of the documents' information is left when only those of like length are compared.
+  double efficiency = 1;
   Findings features;
   /// Null without a run that has families.
   Nullable<Findings> families;
 };
-MECHGRAPH_JSON(Contrast, format, version, fingerprint, dictionary, run, side, against, tokens, paired, features, families)
+MECHGRAPH_JSON(Contrast, format, version, fingerprint, dictionary, run, side, against, tokens, strong, paired, efficiency, features, families)
 
 /// The sides, the test, and how much was found.
 Document contrast_overview(const Contrast& contrast);
 /// The overview, and the first findings with some examples.
 Document document_of(const Contrast& contrast);
-
-/// Such as "3.1 (2.2 to 4.5)".
-std::string odds_cell(const Difference& difference);
 
 }  // namespace mechgraph

@@ -2,6 +2,7 @@
 
 #include "base/memory.hpp"
 #include "base/progress.hpp"
+#include "base/random.hpp"
 
 namespace mechgraph {
 namespace {
@@ -21,7 +22,7 @@ Tally::Tally(const Communicator& comm, const std::vector<const StoredDocuments*>
     Budget{memory_left(), "the memory that is left"}.less(cells * Index{sizeof(std::int32_t)},
                                                           "a count for each feature and length of documents");
     counts_.resize(cells);
-    activations_.resize(2 * items.size());
+    activations_.resize(2 * items.features());
     examples_.resize(2 * items.size());
   });
   if (design.paired) {
@@ -81,20 +82,26 @@ void Tally::count_pairs(const Communicator& comm, const std::vector<const Stored
 
 void Tally::find_firings(std::span<const Pooled> pooled, Index side, std::vector<Firing>& firings) {
   const Items& items = *items_;
-  Index* const activations = &activations_[side * items.size()];
+  Index* const activations = &activations_[side * items.features()];
   firings.clear();
   std::vector<std::int32_t> families;
   for (const Pooled& each : pooled) {
     const Firing firing{each.peak / items.highest[each.feature], each.peak, each.feature, each.feature, each.position};
     activations[each.feature] += each.count;
-    if (firing.strength > items.feature_level) firings.push_back(firing);
-    if (firing.strength <= items.family_level) continue;
+    firings.push_back(firing);
     const std::int32_t family = items.family_of[each.feature];
     if (family == unassigned || !is_stronger(firing, of_family_[family])) continue;
     if (std::exchange(of_family_[family], firing).strength == 0) families.push_back(family);
   }
   for (const std::int32_t family : families)
     firings.emplace_back(std::exchange(of_family_[family], {})).item = static_cast<std::int32_t>(items.features() + family);
+  for (std::size_t i = 0, count = firings.size(); i < count; ++i) {
+    Firing firing = firings[i];
+    if (firing.strength <= items.strong) continue;
+    firing.item += static_cast<std::int32_t>(items.subjects());
+    firing.strength = static_cast<float>(1 + (mix_bits(firing.position * items.size() + firing.item) >> 40));
+    firings.push_back(firing);
+  }
 }
 
 void Tally::add(const Firing& firing, Placement placement) {

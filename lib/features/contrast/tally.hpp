@@ -6,22 +6,25 @@
 
 namespace mechgraph {
 
-/// What is counted. An *item* is a feature, or after all features a family.
+/// What is counted. A *subject* is a feature, or after all features a family. An *item* is a subject's firing at all, or
+/// after all of those its firing strongly.
 struct Items {
   Index features() const { return std::ssize(highest); }
-  Index size() const { return features() + families; }
+  Index subjects() const { return features() + families; }
+  Index size() const { return 2 * subjects(); }
 
-  /// By feature: its highest activation, which is 1 where that is not known, and its family.
+  /// By feature: its highest activation, and its family.
   std::vector<float> highest;
   Labels family_of;
   Index families = 0;
-  /// An activation counts above this share of its feature's highest: for the feature, and for its family.
-  double feature_level = 0, family_level = 0;
+  /// An activation is strong above this share of its feature's highest.
+  double strong = 0;
 };
 
 /// An item's strongest activation in a document.
 struct Firing {
-  /// As a share of the feature's highest. 0 for none.
+  /// As a share of the feature's highest; 0 for none. For an item of strong firing it is a random number instead, so that
+  /// its examples are typical of what makes a side differ, and not that side's extremes.
   float strength = 0;
   float value = 0;
   FeatureId feature = 0;
@@ -39,10 +42,10 @@ class Tally {
         const Items& items);
 
   Index documents(Index item, Index side) const;
-  Index activations(Index item, Index side) const { return activations_[side * items_->size() + item]; }
+  Index activations(Index feature, Index side) const { return activations_[side * items_->features() + feature]; }
   /// With the true sides, or with the control's.
   std::vector<FourfoldTable> tables(Index item, bool is_shuffled) const;
-  /// Collective. The strongest firings, each in another document. Of pairs, only those in which the other side is silent.
+  /// Collective. Those of the highest `strength`, each in another document. Of pairs, only those in which the other side is silent.
   std::vector<Firing> examples(const Communicator& comm, Index item, Index side) const;
 
  private:
@@ -59,7 +62,7 @@ class Tally {
   const Items* items_;
   /// [strata, side, shuffled side, items]
   std::vector<std::int32_t> counts_;
-  /// [side, items]
+  /// [side, features]
   std::vector<Index> activations_;
   /// [side, items], the strongest first. They are only of this rank's documents.
   std::vector<std::array<Firing, examples_per_side>> examples_;

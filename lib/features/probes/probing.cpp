@@ -75,7 +75,7 @@ ProbeJob::ProbeJob(const Communicator& comm, const std::vector<RunMember>& membe
   comm.on_root([&] {
     runs_ = runs_of(dictionaries_, settings_.runs);
     const ModelTasks checked(dictionaries_.front(), settings_, seed_);
-    for (const std::string& reason : checked.labelled.skipped) note("probes: passing over a file: " + reason);
+    for (const std::string& reason : checked.labelled.skipped) note("probes: passed over: " + reason);
   });
 }
 

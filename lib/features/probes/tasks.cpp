@@ -30,10 +30,11 @@ struct LabelledRow {
   std::string label;
 };
 
-/// Yes and yes are one label, and so are 1 and 1.0.
+/// Yes and yes are one label, and so are 1 and 1.0. Empty for what tables write where there is none.
 std::string plain_label(std::string_view label) {
   const std::optional<double> number = parse_number(trim(label));
-  return number && std::isfinite(*number) ? fmt::to_string(*number) : lower_case(to_nfc(trim(label)));
+  const std::string text = number && std::isfinite(*number) ? fmt::to_string(*number) : lower_case(to_nfc(trim(label)));
+  return text == "nan" || text == "n/a" || text == "#n/a" ? "" : text;
 }
 
 /// The rows that have a text and a label.
@@ -44,11 +45,12 @@ std::vector<LabelledRow> read_rows(const Path& path, const ProbeSettings& settin
   const bool is_automatic = settings.label_field == automatic_field;
   const PromptFile file{path, settings.text_field, is_automatic ? "target" : settings.label_field, is_automatic ? "label" : ""};
   file.read(options, PromptFile::Text::prompt_on_each_line, [&](const PromptRow& row) {
-    if (trim(row.target).empty()) return;
+    std::string label = plain_label(row.target);
+    if (label.empty()) return;
     const auto [known, is_new] =
         places.try_emplace(fmt::format("{}{}", row.document.text, row.document.ids), std::ssize(texts));
     if (is_new) texts.push_back(row.document);
-    rows.push_back({known->second, plain_label(row.target)});
+    rows.push_back({known->second, std::move(label)});
   });
   return rows;
 }
@@ -57,6 +59,22 @@ std::vector<LabelledRow> without_copies(std::vector<LabelledRow> rows) {
   std::set<Index> seen;
   std::erase_if(rows, [&](const LabelledRow& row) { return !seen.insert(row.text).second; });
   return rows;
+}
+
+/// How many rows have each label.
+std::map<std::string, Index> count_labels(const std::vector<LabelledRow>& rows) {
+  std::map<std::string, Index> counts;
+  for (const LabelledRow& row : rows) ++counts[row.label];
+  return counts;
+}
+
+/// A few rows with labels that hardly occur, such as typing errors, belong to no class. Returns how many it has removed.
+Index remove_strays(std::vector<LabelledRow>& rows) {
+  const std::map<std::string, Index> counts = count_labels(rows);
+  const auto is_stray = [&](const LabelledRow& row) { return counts.at(row.label) < least_class; };
+  const auto classes = std::ranges::count_if(counts, [](const auto& label) { return label.second >= least_class; });
+  if (classes < 2 || std::ranges::count_if(rows, is_stray) > std::ssize(rows) / 20) return 0;
+  return static_cast<Index>(std::erase_if(rows, is_stray));
 }
 
 ProbeTask task_of(const std::vector<LabelledRow>& rows, const std::string& positive, Index seed) {
@@ -83,8 +101,7 @@ bool has_enough_new_texts(const ProbeTask& task) {
 
 /// The labels that each give a task. If there are none, `why_none` completes a sentence about the file.
 std::vector<std::string> positive_labels(const std::vector<LabelledRow>& distinct, std::string& why_none) {
-  std::map<std::string, Index> counts;
-  for (const LabelledRow& row : distinct) ++counts[row.label];
+  const std::map<std::string, Index> counts = count_labels(distinct);
   std::vector<std::string> labels;
   for (const auto& [label, count] : counts) {
     if (std::min(count, std::ssize(distinct) - count) >= least_class) labels.push_back(label);
@@ -140,7 +157,8 @@ LabelledFiles::LabelledFiles(const ProbeSettings& settings, const DocumentOption
   const std::vector<std::string> names = task_names(paths);
   for (std::size_t place = 0; place < paths.size(); ++place) {
     LabelledFile file;
-    const std::vector<LabelledRow> rows = read_rows(paths[place], settings, options, file.texts);
+    std::vector<LabelledRow> rows = read_rows(paths[place], settings, options, file.texts);
+    const Index strays = remove_strays(rows);
     const std::vector<LabelledRow> distinct = without_copies(rows);
     std::string why_none;
     const std::vector<std::string> labels = positive_labels(distinct, why_none);
@@ -154,6 +172,8 @@ LabelledFiles::LabelledFiles(const ProbeSettings& settings, const DocumentOption
       skipped.push_back(fmt::format("{} {}", paths[place].filename().string(), why_none));
     } else {
       files.push_back(std::move(file));
+      if (strays > 0)
+        skipped.push_back(fmt::format("in {}, {} rows have a label that fewer than {} have", paths[place].filename().string(), strays, least_class));
     }
   }
   if (files.empty()) bad_input("--probes gives no task: {}", skipped.empty() ? "there is no file" : skipped.front());

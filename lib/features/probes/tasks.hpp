@@ -26,7 +26,7 @@ struct LabelledFiles {
   LabelledFiles(const ProbeSettings& settings, const DocumentOptions& options, Index seed);
 
   std::vector<LabelledFile> files;
-  /// Why each other file gives no task.
+  /// Why each other file gives no task, and which rows are left out.
   std::vector<std::string> skipped;
 };
 

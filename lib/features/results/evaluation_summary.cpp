@@ -102,12 +102,21 @@ std::vector<std::pair<std::string, double>> baselines_of(const Evaluation& evalu
   return all;
 }
 
-/// A dot for each member.
+/// A dot for each member. A line joins those whose names differ only in k, as `train` writes it.
 Chart against_l0(const Evaluation& evaluation, const std::string& what,
                  const std::function<double(const EvaluatedMember&)>& value) {
   Chart chart{.title = what + " against L0", .x = {"L0", Axis::Scale::from_zero}, .y = {what}, .width = 520, .height = 320};
-  for (const EvaluatedMember& member : evaluation.members)
-    chart.series.push_back({member.name, Series::Mark::dots, {{l0_of(member), value(member)}}});
+  std::vector<EvaluatedMember> members = evaluation.members;
+  std::ranges::stable_sort(members, {}, l0_of);
+  for (const EvaluatedMember& member : members) {
+    const std::size_t last = member.name.find_last_not_of("0123456789");
+    const bool has_k = last + 1 < member.name.size() && ("-" + member.name.substr(0, last + 1)).ends_with("-k");
+    const std::string name = has_k ? member.name.substr(0, last + 1) + "*" : member.name;
+    const auto known = std::ranges::find(chart.series, name, &Series::name);
+    Series& series = known == chart.series.end() ? chart.series.emplace_back(name, Series::Mark::dots) : *known;
+    series.points.push_back({l0_of(member), value(member)});
+    if (series.points.size() > 1) series.mark = Series::Mark::line;
+  }
   return chart;
 }
 

@@ -55,7 +55,7 @@ struct Evaluation {
   std::vector<EvaluatedMember> members;
   std::vector<Index> ks;
   std::vector<ProbedTask> tasks;
-  /// Why each file that gave no task was passed over.
+  /// Which files and rows were passed over, and why.
   std::vector<std::string> skipped;
   std::vector<ProbeScore> probes;
 

@@ -46,7 +46,7 @@ AgainstChance measured(const Statistic& statistic, const Labels& labels, Index s
   }
   const double estimate = statistic(labels);
   const double margin = t_of_95_percent * spread_of(without_a_group).std * std::sqrt(jackknife_groups - 1);
-  return {{estimate, estimate - margin, estimate + margin}, spread_of(by_chance).mean};
+  return {{estimate, estimate - margin, std::min(estimate + margin, 1.0)}, spread_of(by_chance).mean};
 }
 
 double neighbors_alike(const NeighborLists& neighbors, const Labels& labels) {

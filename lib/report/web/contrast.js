@@ -21,7 +21,7 @@ function difference({ title, href, name, fires_on, shares, figures, examples }, 
   return h(
     "article",
     { class: "difference" },
-    h("header", {}, href ? link(href, title) : title, " ", h("b", {}, prose(meaning)), h("small", {}, figures)),
+    h("h3", {}, href ? link(href, title) : title, " ", h("b", {}, prose(meaning)), h("small", {}, figures)),
     sides.map((own, i) => side(own, shares[i], examples[i], site.palette[i])),
   );
 }
