@@ -78,7 +78,9 @@ ConfigValues::ConfigValues(const Path& file, const Options& options, std::vector
   values_ = std::move(config.values);
   is_complete_ = config.is_complete;
   for (Assignment& line : values_) line.value = placed(line.value, find_option(options, line.name, line.where), file);
-  std::erase_if(values_, [&](const Assignment& line) { return !find_option(options, line.name, line.where).is_taken_from_configs; });
+  std::erase_if(values_, [&](const Assignment& line) {
+    return !find_option(options, line.name, line.where).is_taken_from_configs;
+  });
   // Lists that were added to a run's config to make a sweep of it.
   for (const Assignment& line : values_) {
     if (is_complete_ && line.name.starts_with("vary.") && !is_given(line.name.substr(5)))

@@ -7,7 +7,9 @@
 
 namespace mechgraph {
 std::string figure(double number, int decimals) {
-  return std::isnan(number) ? "unknown" : fmt::format("{:.{}f}", number, decimals);
+  if (std::isnan(number)) return "unknown";
+  // What rounds to 0 has no sign.
+  return fmt::format("{:.{}f}", std::abs(number) < 0.5 * std::pow(10, -decimals) ? 0 : number, decimals);
 }
 
 std::string percentage(double share) {

@@ -58,7 +58,8 @@ double expected_mutual_information(const Contingency& table, Index items) {
   for (const auto [a, with_a] : size_counts(table.rows)) {
     for (const auto [b, with_b] : columns) {
       for (Index shared = std::max<Index>(a + b - items, 1); shared <= std::min(a, b); ++shared) {
-        const double chance = std::exp(log_choose(a, shared) + log_choose(items - a, b - shared) - log_choose(items, b));
+        const double chance =
+            std::exp(log_choose(a, shared) + log_choose(items - a, b - shared) - log_choose(items, b));
         total += chance * with_a * with_b * shared / items * std::log(static_cast<double>(items) * shared / a / b);
       }
     }

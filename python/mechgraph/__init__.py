@@ -60,7 +60,9 @@ def open(path: str | PathLike[str]) -> Results | pd.DataFrame:
     place = Path(path).expanduser().absolute()
     if place.is_file():
         text = place.read_text(encoding="utf-8-sig")
-        is_answer = any(f'"format": "mechgraph.{command}"' in text for command in ("probe", "search", "steering", "evaluation"))
+        is_answer = any(
+            f'"format": "mechgraph.{command}"' in text for command in ("probe", "search", "steering", "evaluation")
+        )
         return read_answer(text) if is_answer else Circuits(place)
     if not place.is_dir():
         raise FileNotFoundError(f"there is no file or folder {place}")

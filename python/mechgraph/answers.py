@@ -47,7 +47,9 @@ def read_answer(text: str | bytes) -> pd.DataFrame:
     if answer.get("format") == "mechgraph.evaluation":
         return probes_of(answer)
     if answer.get("format") not in ("mechgraph.probe", "mechgraph.search"):
-        raise ValueError("this is not what `mechgraph probe`, `search`, `steer` or `evaluate --probes` prints with --json")
+        raise ValueError(
+            "this is not what `mechgraph probe`, `search`, `steer` or `evaluate --probes` prints with --json"
+        )
     if "members" not in answer:
         return table_of(answer)
     return joined({member["name"]: table_of(member) for member in answer["members"]})

@@ -25,14 +25,14 @@ class Contrast:
     @cached_property
     def features(self) -> pd.DataFrame:
         """The columns of contrast.csv, from the surest feature of the first side to the surest of the second."""
-        return indexed_by(read_table(self.folder / "contrast.csv", "name"), "feature")
+        return indexed_by(read_table(self.folder / "contrast.csv", "name", "words"), "feature")
 
     @cached_property
     def families(self) -> pd.DataFrame:
         """The same for the families."""
         if self.summary["families"] is None:
             raise FileNotFoundError(f"{self.folder} has no families, since `mechgraph run` had not found any")
-        return indexed_by(read_table(self.folder / "families.csv", "name"), "family")
+        return indexed_by(read_table(self.folder / "families.csv", "name", "words"), "family").drop(columns="words")
 
     @cached_property
     def examples(self) -> pd.DataFrame:

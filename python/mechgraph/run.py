@@ -135,7 +135,9 @@ class Run:
     @cached_property
     def word_labels(self) -> pd.DataFrame:
         """From that study: each feature whose activation lies mostly on words of one `label`, with that `share`."""
-        return indexed_by(pd.DataFrame(self._study("labels")["labelled"], columns=["feature", "label", "share"]), "feature")
+        return indexed_by(
+            pd.DataFrame(self._study("labels")["labelled"], columns=["feature", "label", "share"]), "feature"
+        )
 
     @cached_property
     def duplicates(self) -> pd.DataFrame:
@@ -230,7 +232,9 @@ class Run:
         offsets = self._activations.document_offsets
         table = document_table(offsets, None)
         if (self.folder / "sources.h5").exists():
-            with self._open("sources.h5") if "kernels" in self.summary else open_hdf5(self.folder / "sources.h5") as file:
+            with (
+                self._open("sources.h5") if "kernels" in self.summary else open_hdf5(self.folder / "sources.h5") as file
+            ):
                 offsets = file["document_offsets"][:]
                 table = document_table(offsets, file)
         return document_matrix(self._activations, offsets, pool), table

@@ -82,7 +82,9 @@ def controls(bench: Bench) -> None:
         "by length, at random": lambda _: ranks,
         "by length, at a threshold": lambda trial: lengths > np.quantile(lengths, (trial + 1) / (TRIALS + 1)),
     }
-    trials = [(name, generator.random(len(records)) < chance(i)) for name, chance in chances.items() for i in range(TRIALS)]
+    trials = [
+        (name, generator.random(len(records)) < chance(i)) for name, chance in chances.items() for i in range(TRIALS)
+    ]
     found: dict[str, list[tuple[int, int]]] = {name: [] for name in chances}
     for first in range(0, len(trials), 8):
         fields = {f"trial{i}": trial for i, trial in enumerate(trials[first : first + 8])}
@@ -105,13 +107,19 @@ def controls(bench: Bench) -> None:
         text = ("--corpus.path", write_lines(bench.scratch / "planted.jsonl", rows), "--corpus.label-field", "side")
         bench.answer("collect", "--sae.name", dictionary, *text, "--out", KEPT / f"planted-{number}")
         contrast = bench.answer("contrast", KEPT / f"planted-{number}", "--label", "side=0")
-        tops = [({example["at"] for example in each["examples"]}, f"{each['q']:.0e}") for each in contrast["features"]["top"][:6]]
+        tops = [
+            ({example["at"] for example in each["examples"]}, f"{each['q']:.0e}")
+            for each in contrast["features"]["top"][:6]
+        ]
         print(f"{phrase!r} in 5% of one side: {findings_in(contrast)[0]} features, first {tops}", flush=True)
 
 
 def write_fine_tune(name: str, file: int, folder: Path) -> None:
     """100 steps of 512 tokens, on the last texts of the file."""
-    tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    tokenizer, model = (
+        AutoTokenizer.from_pretrained(name),
+        AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32),
+    )
     texts = list(dict.fromkeys(prompts_of(package_files()[file])))[-600:]
     ids = torch.tensor(tokenizer("".join(tokenizer.eos_token + text for text in texts)).input_ids)
     optimizer = torch.optim.AdamW(model.parameters(), 3e-5)
@@ -136,7 +144,9 @@ def fine_tune(bench: Bench) -> None:
         for kind in ("features", "families"):
             for each in contrast[kind]["top"][:10]:
                 shares = each["strong"] if each["by_strong"] else each
-                print(f"  {each['id']} {shares['share']:.3f} {shares['share_against']:.3f} {each['name']}", flush=True)
+                print(f"  {each['id']} {shares['share']:.3f} {shares['share_against']:.3f} {each['name'] or each['words']}", flush=True)
         if site == "pythia-3":
             bench.answer(*again, KEPT / "pythia-3-fp32", "--precision", "fp32")
-            print("  the base in fp32 against int16:", findings_in(bench.answer("contrast", KEPT / "pythia-3-fp32", base)))
+            print(
+                "  the base in fp32 against int16:", findings_in(bench.answer("contrast", KEPT / "pythia-3-fp32", base))
+            )

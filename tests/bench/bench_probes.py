@@ -26,9 +26,13 @@ def speed(bench: Bench) -> None:
         found["peer"] = bench.run(*PEER, dictionary, bench.scratch / "peer", bench.threads, *names)[0]
         return float(found["peer"]["seconds"])
 
-    bench.interleave({"evaluate --probes": ours, "sae-probes": peer}, ("evaluate --probes", "ten tasks, GPT-2, block 6"))
+    bench.interleave(
+        {"evaluate --probes": ours, "sae-probes": peer}, ("evaluate --probes", "ten tasks, GPT-2, block 6")
+    )
     for k in (1, 4, 16, None):
-        scores = [each for each in found["ours"]["probes"] if each["k"] == k and each["probe"] in ("features", "activations")]
+        scores = [
+            each for each in found["ours"]["probes"] if each["k"] == k and each["probe"] in ("features", "activations")
+        ]
         gaps = [each["auc_with_copies"] - found["peer"]["aucs"][f"{each['task']} {k}"] for each in scores]
         print(f"  {k or 'raw'}: ours less the peer's is", " ".join(f"{gap:+.4f}" for gap in gaps), end="; ")
         print(f"copies add {mean(each['auc_with_copies'] - each['auc'] for each in scores):.3f} to the mean AUC")
@@ -41,7 +45,9 @@ def kinds(bench: Bench) -> None:
         found = bench.answer("evaluate", "--sae.name", KEPT / site, *text, "--probes", KEPT / "tasks")
         for member in found["members"]:
             own = [each for each in found["probes"] if (each["probe"], each["source"]) == ("features", member["name"])]
-            motifs = bench.answer("run", "--config", runs / member["name"] / "config.ini", "--out", runs / member["name"])["motifs"]
+            motifs = bench.answer(
+                "run", "--config", runs / member["name"] / "config.ini", "--out", runs / member["name"]
+            )["motifs"]
             scores = member["scores"]
             print(
                 f"{site} {member['name']}: L0 {scores['l0']:.1f}, KL {scores['spliced']['spliced_kl']:.3f}, "

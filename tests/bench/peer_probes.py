@@ -26,7 +26,16 @@ def main(dictionary: str, scratch: str, threads: str, *tasks: str) -> dict[str, 
     start = time.perf_counter()
     ensure_dataset_activations("gpt2", list(tasks), [hook], cache, device="cpu", model=model)
     run_sae_evals(
-        sae, "gpt2", hook, "l1", "normal", ks=KS, results_path=results, model_cache_path=cache, datasets=list(tasks), device="cpu"
+        sae,
+        "gpt2",
+        hook,
+        "l1",
+        "normal",
+        ks=KS,
+        results_path=results,
+        model_cache_path=cache,
+        datasets=list(tasks),
+        device="cpu",
     )
     aucs = {
         f"{each['dataset']} {each['k']}": each["test_auc"]

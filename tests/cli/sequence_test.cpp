@@ -64,7 +64,8 @@ std::vector<FolderKind> folder_kinds() {
            {"inspect --sae.name a"}},
           {"set_of_dictionaries", {}, mlps + "--checkpoint-steps 20", {}, {{"seed", seeds}}, {"inspect --sae.name a"}},
           {"contrast",
-           {"run --sae.name sae --kernel.type role --corpus.synthetic mixed --corpus.max-tokens 100000 --select.count 60 --family.resamples 2 --out mapped"},
+           {"run --sae.name sae --kernel.type role --corpus.synthetic mixed --corpus.max-tokens 100000 --select.count "
+            "60 --family.resamples 2 --out mapped"},
            "contrast mapped --contrast.tokens 8",
            {{"contrast.strong", {"0.1", "0.2", "0.4"}}},
            {{"label", {"python", "prose"}}},

@@ -70,8 +70,8 @@ TEST_F(Stored, ALensContinuationsAndEditedGroupsOpen) {
 
 TEST_F(Stored, AContrastProbesAndAMatryoshkaDictionaryOpen) {
   folder.copy(fixture("version-2-findings"), "found");
-  for (const auto& [name, page, words] : {std::tuple{"contrast", "features", "Commoner in lang=de"},
-                                          {"evaluation", "evaluation", "raw activations"}}) {
+  for (const auto& [name, page, words] :
+       {std::tuple{"contrast", "features", "Commoner in lang=de"}, {"evaluation", "evaluation", "raw activations"}}) {
     result_of(fmt::format("report found/{}", name));
     EXPECT_THAT(content(fmt::format("found/{}/report/data/page-{}.js", name, page)), HasSubstr(words));
   }

@@ -15,7 +15,8 @@ Tensor leaf(const Tensor& tensor) {
 }
 
 /// The squared error of the first `width` latents.
-Tensor plain_error(const LearnerShape& shape, const DictionaryWeights& w, const Tensor& x, const Tensor& y, Index width) {
+Tensor plain_error(const LearnerShape& shape, const DictionaryWeights& w, const Tensor& x, const Tensor& y,
+                   Index width) {
   const Tensor pre = x.mm(w.encoder).add(w.encoder_bias);
   const Tensor rows = shape.is_by_batch ? pre.view({1, -1}) : pre;
   const auto [values, places] = rows.topk(shape.k * (shape.is_by_batch ? x.size(0) : 1), 1);
@@ -25,7 +26,13 @@ Tensor plain_error(const LearnerShape& shape, const DictionaryWeights& w, const 
 }
 
 TEST(TopKLearner, GradientsEqualAutograd) {
-  for (const LearnerShape& shape : {LearnerShape{12, 30, 14}, {12, 30, 4, 9, false, true}, {12, 30, 4, 9, true, true}, {70, 600, 3}, {12, 30, 4, {}, false, true}, {12, 30, 4, {}, false, true, {2, 9}}, {12, 30, 4, 9, true, true, {7}}}) {
+  for (const LearnerShape& shape : {LearnerShape{12, 30, 14},
+                                    {12, 30, 4, 9, false, true},
+                                    {12, 30, 4, 9, true, true},
+                                    {70, 600, 3},
+                                    {12, 30, 4, {}, false, true},
+                                    {12, 30, 4, {}, false, true, {2, 9}},
+                                    {12, 30, 4, 9, true, true, {7}}}) {
     for (const Device& device : devices()) {
       const Tensor x = normal_tensor({50, shape.d_in}, Random(0, "inputs"));
       const Tensor y = shape.d_out ? normal_tensor({50, 9}, Random(0, "targets")) : x;
@@ -133,7 +140,8 @@ std::vector<Tensor> state_after(Range steps, int ranks, const LearnerShape& shap
 }
 
 TEST(TopKLearner, RanksLearnWhatOneRankDoesAndGoOnFromEachOthersState) {
-  for (const LearnerShape& shape : {LearnerShape{12, 31, 14}, {12, 200, 3}, {12, 31, 4, 9, true, true}, {12, 31, 4, {}, false, true, {3, 14}}}) {
+  for (const LearnerShape& shape :
+       {LearnerShape{12, 31, 14}, {12, 200, 3}, {12, 31, 4, 9, true, true}, {12, 31, 4, {}, false, true, {3, 14}}}) {
     for (const Device& device : devices()) {
       const Tensor mean = at::zeros({shape.output_width()}, torch_device(device));
       TopKLearner alone(shape, mean, 0, device);

@@ -177,7 +177,12 @@ const std::vector<Parser>& parsers() {
        read_corpus,
        {"{\"text\": \"a\\u00e9\"}\n{\"text\": null}\n", R"([{"text": "a]"}, "b", {"input_ids": [1, 2]}])"}},
       {"corpus-table", "auto.csv", read_corpus, {"id,text\n1,\"a,\"\"b\"\"\nc\"\n\n2,d\n"}},
-      {"corpus-treebank", "auto.conllu", read_corpus, {"# newdoc\n1-2\tdu\t_\t_\t_\t_\t_\t_\t_\tSpaceAfter=No\n1\tde\t_\tADP\t_\t_\t0\t_\t_\t_\n2\tle\t_\tDET\t_\tA=b\t1\t_\t_\t_\n2.1\tx\t_\t_\t_\t_\t_\t_\t_\t_\n\n# newpar\n1 a _ X _ _ 0 _ _ _\n"}},
+      {"corpus-treebank",
+       "auto.conllu",
+       read_corpus,
+       {"# "
+        "newdoc\n1-2\tdu\t_\t_\t_\t_\t_\t_\t_\tSpaceAfter=No\n1\tde\t_\tADP\t_\t_\t0\t_\t_\t_\n2\tle\t_\tDET\t_\tA="
+        "b\t1\t_\t_\t_\n2.1\tx\t_\t_\t_\t_\t_\t_\t_\t_\n\n# newpar\n1 a _ X _ _ 0 _ _ _\n"}},
       {"corpus-npy", "auto.npy", read_corpus, {npy_array("<u2", "(2, 2)", "\1\0\2\0\3\0\4\0"s)}},
       {"corpus-ids", "auto.bin", read_corpus, {"\1\0\2\0\3\1"s}},
       {"corpus-chats",

@@ -5,7 +5,12 @@ from pathlib import Path
 
 from labelled import WORDS
 
-TAGS = {"NOUN": ["Straße", "Wetter", "設定"], "NUM": ["12", "345", "7"], "PUNCT": ["。", "=", ":"], "DET": ["die", "das"]}
+TAGS = {
+    "NOUN": ["Straße", "Wetter", "設定"],
+    "NUM": ["12", "345", "7"],
+    "PUNCT": ["。", "=", ":"],
+    "DET": ["die", "das"],
+}
 
 
 def labelled_texts(count, seed=0):

@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse
 import scipy.stats
 from collecting import FIXTURES, write_lines
-from labelled import LAYERS, RUN, TEXT, WORDS, Labelled, answer, read_activations
+from labelled import LAYERS, MODEL, RUN, TEXT, WORDS, Labelled, answer, read_activations
 from planted import PROGRAM, mechgraph, rows_of
 
 SAE = ("--sae.name", f"saes/{LAYERS[0]}", "--sae.check", "false", "--threads", 1)
@@ -24,7 +24,7 @@ def peaks_of(documents, codes):
 
 
 def numbers_of(file, key="feature"):
-    return {int(row[key]): {name: float(cell) for name, cell in row.items() if name != "name"} for row in rows_of(file)}
+    return {int(row[key]): {name: float(cell) for name, cell in row.items() if name not in ("name", "words")} for row in rows_of(file)}
 
 
 def write_fine_tune(folder, spread):
@@ -55,7 +55,10 @@ class Contrasts(Labelled):
         rows = numbers_of("languages/contrast.csv")
         self.assertEqual(sorted(rows), np.flatnonzero(peaks[np.isin(languages, ["de", "code"])].any(0)).tolist())
         for suffix, language in (("", "de"), ("_against", "code")):
-            shares, rates = (peaks[languages == language] > 0).mean(0), (self.codes[is_early & (self.languages == language)] > 0).mean(0)
+            shares, rates = (
+                (peaks[languages == language] > 0).mean(0),
+                (self.codes[is_early & (self.languages == language)] > 0).mean(0),
+            )
             np.testing.assert_allclose([row["share" + suffix] for row in rows.values()], shares[list(rows)], rtol=1e-5)
             np.testing.assert_allclose([row["rate" + suffix] for row in rows.values()], rates[list(rows)], rtol=1e-5)
             top = found["features"]["top" + suffix][0]
@@ -63,18 +66,29 @@ class Contrasts(Labelled):
                 self.assertEqual(example["activation"], peaks[self.documents[example["position"]], top["id"]])
             self.assertEqual({each["labels"]["lang"] for each in top["examples" + suffix]}, {language})
         families = numbers_of("languages/families.csv", "family")
-        tested = [row for row in [*rows.values(), *families.values()] if not np.isnan([row["odds_ratio"], row["strong_odds_ratio"]]).all()]
+        tested = [
+            row
+            for row in [*rows.values(), *families.values()]
+            if not np.isnan([row["odds_ratio"], row["strong_odds_ratio"]]).all()
+        ]
         expected = scipy.stats.false_discovery_control([row["p"] for row in tested])
         np.testing.assert_allclose([row["q"] for row in tested], expected, rtol=1e-4)
-        self.assertEqual(sum(found[kind]["more"] + found[kind]["fewer"] for kind in ("features", "families")), (expected < 0.05).sum())
+        self.assertEqual(
+            sum(found[kind]["more"] + found[kind]["fewer"] for kind in ("features", "families")),
+            (expected < 0.05).sum(),
+        )
         self.assertEqual(found["features"]["shuffled"], 0)
 
         is_strong = peaks / np.maximum(self.codes.max(0), 1e-20) > 0.5
         for row in rows_of(f"{RUN}/families.csv"):
             fires = is_strong[languages == "de"][:, list(map(int, row["members"].split()))].any(1)
-            self.assertAlmostEqual(families.get(int(row["family"]), {"strong_share": 0})["strong_share"], fires.mean(), 5)
+            self.assertAlmostEqual(
+                families.get(int(row["family"]), {"strong_share": 0})["strong_share"], fires.mean(), 5
+            )
         self.assertTrue(families)
-        self.assertRegex(mechgraph("contrast", RUN, *SIDES[:4]), r"the power of 0% of their documents.*contrast.tokens \d+")
+        self.assertRegex(
+            mechgraph("contrast", RUN, *SIDES[:4]), r"the power of 0% of their documents.*contrast.tokens \d+"
+        )
 
     def test_documents_of_one_length_get_fishers_test(self):
         generator = random.Random(0)
@@ -93,28 +107,56 @@ class Contrasts(Labelled):
                 np.testing.assert_allclose(row[prefix + "odds_ratio"], tails[0].statistic, rtol=1e-5)
             self.assertAlmostEqual(np.log(row["p"]), np.log(p), delta=0.25)
 
-    def test_labels_that_hold_nothing_but_length_find_nothing_and_a_planted_phrase_is_found(self):
-        generator, records = random.Random(0), []
-        for _ in range(3000):
-            length = int(2 * 25 ** generator.random())
-            words = generator.choices(WORDS["de"] + WORDS["code"], k=length)
+    def test_labels_that_hold_nothing_but_length_find_nothing(self):
+        generator, words = random.Random(0), WORDS["de"] + WORDS["code"]
+        records = [
+            {"text": " ".join(generator.choices(words, k=int(2 * 25 ** generator.random())))} for _ in range(3000)
+        ]
+        for record in records:
+            tokens = len(record["text"].encode())  # the tiny model's are bytes
             labels = {f"shuffled{i}": generator.random() < 0.1 + 0.2 * i for i in range(3)}
-            labels |= {f"long{i}": generator.random() < length / 50 for i in range(3)} | {"longer": length > 10}
-            records.append({"text": " ".join(words), "planted": generator.random() < 0.5} | labels)
-        # The length that counts is in tokens, so these labels are drawn again by that.
-        _, documents, _ = read_activations(self.collect("sized", records))
-        for record, tokens in zip(records, np.bincount(documents).tolist(), strict=True):
-            record |= {f"long{i}": generator.random() < tokens / 400 for i in range(3)} | {"longer": tokens > 70}
+            labels |= {f"long{i}": generator.random() < tokens / 400 for i in range(3)} | {"longer": tokens > 70}
+            record |= labels
         run = self.collect("null", records, *labels)
         found = [answer("contrast", run, "--label", f"{field}=true")["features"] for field in labels]
         self.assertLessEqual(sum(each["more"] + each["fewer"] > 0 for each in found), 1)
         self.assertTrue(all(each["tested"] > 20 for each in found[:-1]))
 
-        for record in records:
-            words = generator.choices(WORDS["de"], k=generator.randrange(1, 8))
-            record["text"] = " ".join(words + ["パッケージ"] * (record["planted"] and generator.random() < 0.05))
-        top = answer("contrast", self.collect("phrase", records, "planted"), "--label", "true")["features"]["top"][0]
-        self.assertIn(top["examples"][0]["at"].strip(), "パッケージ")
+    def test_a_phrase_in_a_twentieth_of_one_side_is_found(self):
+        generator = random.Random(0)
+        texts = [" ".join(generator.choices(WORDS["de"], k=generator.randrange(2, 7))) for _ in range(3000)]
+        records = [{"text": "QQQ " * (i % 40 == 0) + text, "side": i % 2} for i, text in enumerate(texts)]
+        corpus = ("--corpus.path", write_lines("phrase.jsonl", records), "--threads", 1)
+        mechgraph(
+            "train",
+            *MODEL,
+            *corpus,
+            "--sae.hook",
+            LAYERS[0],
+            "--train.latents",
+            512,
+            "--train.k",
+            2,
+            "--train.batch",
+            256,
+            "--out",
+            "wide",
+        )
+        mechgraph(
+            "collect",
+            "--sae.name",
+            "wide",
+            "--sae.check",
+            "false",
+            *corpus,
+            "--corpus.label-field",
+            "side",
+            "--out",
+            "phrase",
+        )
+        top = answer("contrast", "phrase", "--label", "side=0")["features"]["top"][0]
+        self.assertLess(top["q"], 0.01)
+        self.assertIn("Q", top["examples"][0]["before"] + top["examples"][0]["at"])
 
     def test_a_fine_tune_passes_the_health_check_and_is_compared_in_pairs(self):
         write_fine_tune("tuned-model", 0.4)
@@ -124,7 +166,10 @@ class Contrasts(Labelled):
         self.assertGreater(1 - tuned["explained_variance"], 1.3 * (1 - own))
         self.assertTrue(tuned["health"]["passed"])
         write_fine_tune("ruined-model", 10)
-        self.assertIn("fails the health check", self.refusal("collect", *dictionary, "--model.name", "ruined-model", "--out", "no"))
+        self.assertIn(
+            "fails the health check",
+            self.refusal("collect", *dictionary, "--model.name", "ruined-model", "--out", "no"),
+        )
 
         found = answer("contrast", "tuned", RUN, "--out", "change")
         self.assertTrue(found["paired"] and found["families"] and found["features"]["more"] > 0)
@@ -142,7 +187,9 @@ class Contrasts(Labelled):
 
     def test_the_ranks_change_nothing_and_a_set_has_a_contrast_for_each_member(self):
         alone = answer("contrast", "set", *SIDES, "--out", "one")
-        subprocess.run(["mpirun", "-n", "3", PROGRAM, "contrast", "set", *SIDES, "--out", "three"], check=True, capture_output=True)
+        subprocess.run(
+            ["mpirun", "-n", "3", PROGRAM, "contrast", "set", *SIDES, "--out", "three"], check=True, capture_output=True
+        )
         self.assertEqual([member["name"] for member in alone["members"]], LAYERS)
         for name in ("contrast.csv", "families.csv", "summary.json"):
             self.assertEqual(*(Path(out, LAYERS[1], name).read_text() for out in ("one", "three")))

@@ -13,7 +13,9 @@ from scratch import InScratch
 FIXTURES = ROOT / "tests/fixtures"
 MODEL = f"--model.name {FIXTURES}/tiny-gpt2"
 TEXT = "--corpus.synthetic mixed --corpus.max-tokens 12000"
-TRAIN = f"train --sae.context-size 32 {TEXT} --train.latents 96 --train.k 6 --train.batch 256 --train.learning-rate 0.01"
+TRAIN = (
+    f"train --sae.context-size 32 {TEXT} --train.latents 96 --train.k 6 --train.batch 256 --train.learning-rate 0.01"
+)
 MAP = f"{TEXT} --sae.check false --kernel.type role --family.resamples 2"
 TASK = f"{MODEL} --task task.csv --task.check false"
 FAMILIES = ["neox", "llama", "gemma2", "gemma3", "gemma4-moe", "olmo3", "phi3", "qwen3-moe", "qwen3.5", "gpt-oss"]

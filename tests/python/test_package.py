@@ -55,7 +55,15 @@ class Package(Labelled):
         self.assertEqual(contrast.examples.loc[0, ["side", "at"]].tolist(), ["lang==ja<b>", first["examples"][0]["at"]])
         self.assertEqual(contrast.families.index[0], found["families"]["top"][0]["id"])
 
-        probing = ("evaluate", "--sae.name", "saes", "--sae.check", "false", "--probes", write_lines("task.jsonl", labelled_texts(300)))
+        probing = (
+            "evaluate",
+            "--sae.name",
+            "saes",
+            "--sae.check",
+            "false",
+            "--probes",
+            write_lines("task.jsonl", labelled_texts(300)),
+        )
         printed = command(*probing, *TEXT, "--out", "probed", "--json")
         evaluation = mechgraph.open("probed")
         self.assertTrue(evaluation.probes.equals(mechgraph.read_answer(printed)))
@@ -65,9 +73,14 @@ class Package(Labelled):
 
     def test_stored_findings_open(self):
         stored = FIXTURES / "version-2-findings"
-        self.assertEqual(len(mechgraph.open(stored / "contrast").features), len(rows_of(stored / "contrast/contrast.csv")))
+        self.assertEqual(
+            len(mechgraph.open(stored / "contrast").features), len(rows_of(stored / "contrast/contrast.csv"))
+        )
         self.assertEqual(mechgraph.open(stored / "evaluation").tasks["name"].tolist(), ["task"])
-        self.assertEqual(scipy.sparse.load_npz(stored / "documents.npz").shape[0], len(np.load(stored / "documents.npz")["label.file"]))
+        self.assertEqual(
+            scipy.sparse.load_npz(stored / "documents.npz").shape[0],
+            len(np.load(stored / "documents.npz")["label.file"]),
+        )
         run = mechgraph.open(stored / "treebank")
         self.assertEqual(run.label_scores["kernel"].unique().tolist(), ["wl-binned", "role"])
         self.assertIn("NOUN", run.word_labels["label"].tolist())

@@ -21,7 +21,9 @@ SAE = ("--sae.name", f"saes/{LAYERS[0]}", "--sae.check", "false", "--threads", 1
 
 
 def aucs(evaluation, task):
-    return {(each["probe"], each["source"], each["k"]): each["auc"] for each in evaluation["probes"] if each["task"] == task}
+    return {
+        (each["probe"], each["source"], each["k"]): each["auc"] for each in evaluation["probes"] if each["task"] == task
+    }
 
 
 class Probes(Labelled):
@@ -54,8 +56,14 @@ class Probes(Labelled):
         mechgraph("collect", *SAE, "--corpus.path", write_lines("same.jsonl", records), "--out", "same")
         _, documents, codes = read_activations("same")
         last = codes[np.r_[np.diff(documents) != 0, True]]
-        differences = np.abs(last[::2].mean(0) - last[1::2].mean(0)) / (last.sum(0) / np.maximum((last > 0).sum(0), 1) + 1e-9)
-        probe = next(each for each in self.found["probes"] if (each["task"], each["source"], each["k"]) == ("language", LAYERS[0], 4))
+        differences = np.abs(last[::2].mean(0) - last[1::2].mean(0)) / (
+            last.sum(0) / np.maximum((last > 0).sum(0), 1) + 1e-9
+        )
+        probe = next(
+            each
+            for each in self.found["probes"]
+            if (each["task"], each["source"], each["k"]) == ("language", LAYERS[0], 4)
+        )
         self.assertIn(differences.argmax(), probe["features"][:2])
         names = {int(row["feature"]): row["name"] for row in rows_of(f"{RUN}/features.csv")}
         self.assertEqual(probe["names"], [names[feature].removeprefix("'") for feature in probe["features"]])
@@ -71,8 +79,22 @@ class Probes(Labelled):
     def test_any_form_of_a_file_and_any_ranks_give_the_same(self):
         Path("saved").mkdir()
         with gzip.open("saved/Language.CSV.gz", "wt", encoding="utf-8-sig", newline="") as file:
-            rows = [[" " + row["target"].upper() if i % 3 else row["target"], row["prompt"]] for i, row in enumerate(self.texts)]
-            csv.writer(file, delimiter=";").writerows([["My texts"], [], ["Label", "Prompt"], *rows, [], ["", "unlabelled"], ["NaN", "also"], ["dee", "mistyped"]])
+            rows = [
+                [" " + row["target"].upper() if i % 3 else row["target"], row["prompt"]]
+                for i, row in enumerate(self.texts)
+            ]
+            csv.writer(file, delimiter=";").writerows(
+                [
+                    ["My texts"],
+                    [],
+                    ["Label", "Prompt"],
+                    *rows,
+                    [],
+                    ["", "unlabelled"],
+                    ["NaN", "also"],
+                    ["dee", "mistyped"],
+                ]
+            )
         for key, auc in aucs(answer("evaluate", *SET, "--probes", "saved"), "Language").items():
             if key[0] != "shuffled":
                 self.assertEqual(auc, aucs(self.found, "language")[key])
@@ -91,24 +113,56 @@ class Probes(Labelled):
         }.items():
             for dry in ((), ("--dry-run",)):
                 self.assertIn(cause, self.refusal("evaluate", *SAE, "--probes", write_lines("bad.jsonl", rows), *dry))
-        self.assertIn("other dictionaries or texts", self.refusal("evaluate", *SAE, "--probes", "tasks", "--out", "probed"))
-        self.assertIn("another dictionary", self.refusal("evaluate", *SAE, "--probes", "tasks", "--run", f"set/{LAYERS[1]}"))
+        self.assertIn(
+            "other dictionaries or texts", self.refusal("evaluate", *SAE, "--probes", "tasks", "--out", "probed")
+        )
+        self.assertIn(
+            "another dictionary", self.refusal("evaluate", *SAE, "--probes", "tasks", "--run", f"set/{LAYERS[1]}")
+        )
         Path("run.ini").write_text(f"out = {RUN}\nforce = true\n")
         self.assertNotIn("report", answer("evaluate", *SAE, "--config", "run.ini", "--probes", "tasks/language.jsonl"))
 
     def test_a_grid_of_kinds_shares_a_pass_and_each_member_is_as_it_would_be_alone(self):
         training = (*MODEL, *TEXT, "--sae.hook", LAYERS[0], "--train.batch", 128, "--train.passes", 3, "--threads", 1)
-        grid = answer("train", *training, "--train.kind", "topk,batchtopk,matryoshka", "--train.k", "4,8", "--train.latents", 96, "--out", "grid")
+        grid = answer(
+            "train",
+            *training,
+            "--train.kind",
+            "topk,batchtopk,matryoshka",
+            "--train.k",
+            "4,8",
+            "--train.latents",
+            96,
+            "--out",
+            "grid",
+        )
         names = [f"{kind}-k{k}" for kind in ("topk", "batchtopk", "matryoshka") for k in (4, 8)]
         self.assertEqual([member["name"] for member in grid["members"]], names)
         for member in grid["members"]:
             self.assertAlmostEqual(member["l0"], int(member["name"][-1]), delta=0.6)
             self.assertGreater(member["explained_variance"], 0.3)
-        mechgraph("train", *training, "--train.kind", "matryoshka", "--train.k", 8, "--train.latents", 96, "--out", "alone")
-        self.assertEqual(*(Path(each, "sae_weights.safetensors").read_bytes() for each in ("alone", "grid/matryoshka-k8")))
-        shown = mechgraph("evaluate", "--sae.name", "grid", "--sae.check", "false", *TEXT, "--probes", "tasks/language.jsonl", "--threads", 1)
+        mechgraph(
+            "train", *training, "--train.kind", "matryoshka", "--train.k", 8, "--train.latents", 96, "--out", "alone"
+        )
+        self.assertEqual(
+            *(Path(each, "sae_weights.safetensors").read_bytes() for each in ("alone", "grid/matryoshka-k8"))
+        )
+        shown = mechgraph(
+            "evaluate",
+            "--sae.name",
+            "grid",
+            "--sae.check",
+            "false",
+            *TEXT,
+            "--probes",
+            "tasks/language.jsonl",
+            "--threads",
+            1,
+        )
         self.assertRegex(shown, r"dictionary +\| L0 +\| explained variance \| KL +\| AUC, 1 feature")
-        self.assertIn("one number or several", self.refusal("train", *training, "--train.latents", "16,384", "--out", "no"))
+        self.assertIn(
+            "one number or several", self.refusal("train", *training, "--train.latents", "16,384", "--out", "no")
+        )
 
 
 class WordLabels(Labelled):
@@ -118,27 +172,51 @@ class WordLabels(Labelled):
         cls.written = write_treebank("words.conllu")
         training = ("--train.latents", 256, "--train.k", 12, "--train.batch", 128, "--train.passes", 6, "--threads", 1)
         mechgraph("train", *MODEL, "--sae.hook", LAYERS[0], "--corpus.path", "words.conllu", *training, "--out", "sae")
-        cls.mapping = ("--sae.name", "sae", "--sae.check", "false", "--kernel.type", "role", "--family.resamples", 3, "--threads", 1)
+        cls.mapping = (
+            "--sae.name",
+            "sae",
+            "--sae.check",
+            "false",
+            "--kernel.type",
+            "role",
+            "--family.resamples",
+            3,
+            "--threads",
+            1,
+        )
         mechgraph("run", *cls.mapping, "--corpus.path", "words.conllu", "--out", "tagged")
         cls.study = answer("study", "tagged", "labels", "--kernel.type", "role", "--threads", 1)["labels"]
 
     def test_labels_and_figures_are_those_of_the_treebank(self):
         tokens, documents, codes = read_activations("tagged")
-        spelled = [re.sub(rb"<0x(..)>", lambda match: bytes.fromhex(match[1].decode()), text.encode()) for text in self.vocabulary]
+        spelled = [
+            re.sub(rb"<0x(..)>", lambda match: bytes.fromhex(match[1].decode()), text.encode())
+            for text in self.vocabulary
+        ]
         tags = []
         for number, words in enumerate(self.written):
             pieces = [spelled[token] for token in tokens[documents == number]]
             self.assertEqual(b"".join(pieces).decode(), "".join(word for word, _ in words).rstrip())
             by_byte = [tag for word, tag in words for _ in word.encode()]
-            tags += [by_byte[end - 1] if piece.strip() else "" for piece, end in zip(pieces, np.cumsum(list(map(len, pieces))), strict=True)]
+            tags += [
+                by_byte[end - 1] if piece.strip() else ""
+                for piece, end in zip(pieces, np.cumsum(list(map(len, pieces))), strict=True)
+            ]
         sums = {tag: codes[np.array(tags) == tag].sum(0) for tag in set(tags) - {""}}
         with h5py.File("tagged/maps/role.h5") as file:
             mapped, neighbors = file["feature_ids"][:].tolist(), file["neighbors"][:, :5].tolist()
         is_common = (codes > 0).sum(0) >= 10
-        labels = {f: tag for f in mapped for tag, own in sums.items() if is_common[f] and own[f] > codes[:, f].sum() / 2}
+        labels = {
+            f: tag for f in mapped for tag, own in sums.items() if is_common[f] and own[f] > codes[:, f].sum() / 2
+        }
         self.assertEqual({each["feature"]: each["label"] for each in self.study["labelled"]}, labels)
 
-        pairs = [labels[f] == labels[other] for f, near in zip(mapped, neighbors, strict=True) for other in near if f in labels and other in labels]
+        pairs = [
+            labels[f] == labels[other]
+            for f, near in zip(mapped, neighbors, strict=True)
+            for other in near
+            if f in labels and other in labels
+        ]
         role = self.study["kernels"]["role"]
         self.assertAlmostEqual(role["neighbors"]["estimate"], np.mean(pairs))
         self.assertGreater(role["neighbors"]["low"], role["neighbors"]["chance"])
@@ -151,7 +229,9 @@ class WordLabels(Labelled):
         records = [{"text": "".join(word for word, _ in words).rstrip()} for words in self.written[:100]]
         mechgraph("run", *self.mapping, "--corpus.path", write_lines("plain.jsonl", records), "--out", "plain")
         self.assertIn("--labels.path", self.refusal("study", "plain", "labels"))
-        study = answer("study", "plain", "labels", "--labels.path", "saved.txt", "--kernel.type", "role", "--threads", 1)["labels"]
+        study = answer(
+            "study", "plain", "labels", "--labels.path", "saved.txt", "--kernel.type", "role", "--threads", 1
+        )["labels"]
         self.assertEqual(study["tokens"], self.study["tokens"])
         self.assertEqual(study["labelled"], [each for each in self.study["labelled"] if each in study["labelled"]])
 
@@ -164,7 +244,9 @@ class WordLabels(Labelled):
 
     def test_words_that_are_written_together_are_read_as_written(self):
         rows = ["1-2 du", "1 de", "2 le", "2.1 unsaid", "3-4 don't", "3 do", "4 n't", "5 go"]
-        Path("joined.conllu").write_text(2 * ("".join("\t".join([*row.split(), *"________"]) + "\n" for row in rows) + "\n"))
+        Path("joined.conllu").write_text(
+            2 * ("".join("\t".join([*row.split(), *"________"]) + "\n" for row in rows) + "\n")
+        )
         mechgraph("collect", *SAE, "--corpus.path", "joined.conllu", "--out", "joined")
         tokens, documents, _ = read_activations("joined")
         self.assertEqual("".join(self.vocabulary[token] for token in tokens[documents == 1]), "du don't go")

@@ -427,10 +427,15 @@ class Questions(BrowserTest, Labelled):
         self.assert_pictures_show(2)
 
     def test_a_contrast_has_examples_from_both_sides_and_leads_to_the_run(self):
-        first = answer("contrast", RUN, "--label", "=ja<b>", "--contrast.tokens", 20, "--out", "difference")["features"]["top"][0]
+        first = answer("contrast", RUN, "--label", "=ja<b>", "--contrast.tokens", 20, "--out", "difference")[
+            "features"
+        ]["top"][0]
         self.open("difference/report")
         self.assertEqual(self.find("h1").text, "lang==ja<b> against the rest")
-        self.assertEqual(len(self.find(".difference").find_elements("css selector", "mark")), len(first["examples"] + first["examples_against"]))
+        self.assertEqual(
+            len(self.find(".difference").find_elements("css selector", "mark")),
+            len(first["examples"] + first["examples_against"]),
+        )
         self.click(".difference a")
         self.settle()
         self.assertEqual(self.find("h1").text.split(":")[0], f"Feature {first['id']}")

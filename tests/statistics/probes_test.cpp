@@ -22,7 +22,8 @@ TEST(Auc, CountsPairsAndItsErrorIsTheSpreadOfRepeats) {
     }
     double won = 0;
     for (Index a = 0; a < 90; ++a) {
-      for (Index b = 0; b < 90; ++b) won += truth[a] && !truth[b] ? (1 + std::clamp(scores[a] - scores[b], -1.0, 1.0)) / 2 : 0;
+      for (Index b = 0; b < 90; ++b)
+        won += truth[a] && !truth[b] ? (1 + std::clamp(scores[a] - scores[b], -1.0, 1.0)) / 2 : 0;
     }
     const Auc auc = Auc::of(scores, truth);
     ASSERT_DOUBLE_EQ(auc.value, won / (30 * 60));
@@ -46,7 +47,8 @@ TEST(ProbeSplit, DrawsAsNumpyDoesForSaeProbes) {
 
 TEST(Logistic, EndsWhereTheGradientMeetsThePenalty) {
   const Tensor x = normal_tensor({200, 12}, Random(0, "rows")).relu().mul(3).to(at::kDouble);
-  const Tensor y = x.select(1, 0).sub(x.select(1, 1)).add(normal_tensor({200}, Random(0, "noise")), 2).gt(1).to(at::kDouble);
+  const Tensor y =
+      x.select(1, 0).sub(x.select(1, 1)).add(normal_tensor({200}, Random(0, "noise")), 2).gt(1).to(at::kDouble);
   for (const double c : {1e-3, 0.05, 1.0, 100.0}) {
     const Logistic sparse = fit_logistic(x, y, Penalty::l1, c);
     const Tensor residuals = y.sub(sparse.scores(x).sigmoid());
@@ -93,7 +95,8 @@ TEST(Probes, EachFindsAPlantedSignAndNoneFindsOneInNoise) {
       if (is_planted) {
         EXPECT_EQ(features.front(), 7);
       }
-      for (const auto& scores : {probe_features(codes, features, rows), probe_activations(activations, rows), probe_words(words, rows)})
+      for (const auto& scores :
+           {probe_features(codes, features, rows), probe_activations(activations, rows), probe_words(words, rows)})
         EXPECT_NEAR(Auc::of(scores, truth).value, is_planted ? 0.95 : 0.5, 0.06) << trained;
     }
   }

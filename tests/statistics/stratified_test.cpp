@@ -34,7 +34,8 @@ double exact_p(const std::vector<FourfoldTable>& tables) {
                    2 * std::reduce(chances.begin() + observed, chances.end())});
 }
 
-std::vector<FourfoldTable> drawn_tables(Random& random, Index strata, Index size, Index size_against, double odds, double ratio) {
+std::vector<FourfoldTable> drawn_tables(Random& random, Index strata, Index size, Index size_against, double odds,
+                                        double ratio) {
   const auto hits = [&](Index units, double own) {
     Index count = 0;
     for (Index i = 0; i < units; ++i) count += random.uniform() < own / (1 + own) ? 1 : 0;
@@ -93,7 +94,8 @@ TEST(StratifiedTest, ItsIntervalHoldsTheTrueRatioNineteenTimesInTwenty) {
 
 TEST(QValues, AreBenjaminiAndHochbergsWithoutWhatWasNotTested) {
   EXPECT_THAT(q_values({0.04, NAN, 0.01, 0.9, 0.03}),
-              testing::Pointwise(testing::NanSensitiveDoubleNear(1e-12), std::vector<double>{0.16 / 3, NAN, 0.04, 0.9, 0.16 / 3}));
+              testing::Pointwise(testing::NanSensitiveDoubleNear(1e-12),
+                                 std::vector<double>{0.16 / 3, NAN, 0.04, 0.9, 0.16 / 3}));
 }
 
 }  // namespace

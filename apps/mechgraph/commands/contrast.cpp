@@ -52,7 +52,8 @@ class ContrastCommand : public Command {
 }  // namespace
 
 CommandInfo contrast_info() {
-  return {"contrast", "RUN [OTHER_RUN]", "find the features and families that tell two groups of documents, or two models, apart",
+  return {"contrast", "RUN [OTHER_RUN]",
+          "find the features and families that tell two groups of documents, or two models, apart",
           "mechgraph contrast runs/mine --label source=forum --against source=news --out runs/difference",
           make_command<ContrastCommand>};
 }

@@ -19,15 +19,18 @@ class EvaluateCommand : public ModelCommand {
     out.is_taken_from_configs = false;
     Option force = force_option(out_);
     force.is_taken_from_configs = false;
-    return join({{integer_option("evaluate.tokens", tokens_, 1, Index{1} << 28, "the size of the sample of the corpus")},
-                 probes_.options(),
-                 replaced(run_options_for(request_, out_, {"sae.", "model.", "corpus.", "seed", "device", "precision", "threads", "memory"}),
-                          {out, force})});
+    return join(
+        {{integer_option("evaluate.tokens", tokens_, 1, Index{1} << 28, "the size of the sample of the corpus")},
+         probes_.options(),
+         replaced(run_options_for(request_, out_,
+                                  {"sae.", "model.", "corpus.", "seed", "device", "precision", "threads", "memory"}),
+                  {out, force})});
   }
 
   Result run(const Job& job) override {
     const Device device = job.use_device(request_.common.compute);
-    const std::vector<RunMember> members = job.comm.root_first([&] { return request_.members(HubSettings::for_rank(job.comm.rank())); });
+    const std::vector<RunMember> members =
+        job.comm.root_first([&] { return request_.members(HubSettings::for_rank(job.comm.rank())); });
     std::optional<ProbeJob> probes;
     if (!probes_.paths.empty()) probes.emplace(job.comm, members, names_of(members), probes_);
     Output out(job.comm, out_, evaluation_format);
@@ -79,10 +82,12 @@ class EvaluateCommand : public ModelCommand {
   /// Collective. Returns what tells this evaluation from another.
   std::string start(Output& out) {
     Options inputs = join({request_.options(), probes_.options()});
-    std::erase_if(inputs, [](const Option& option) { return option.place == Option::Place::none || option.name == "run"; });
+    std::erase_if(inputs,
+                  [](const Option& option) { return option.place == Option::Place::none || option.name == "run"; });
     std::string places;
     for (const Option& option : inputs) {
-      for (const std::string& value : option.values()) places += fmt::format("{}={}\n", option.name, anchored(value, option.place));
+      for (const std::string& value : option.values())
+        places += fmt::format("{}={}\n", option.name, anchored(value, option.place));
     }
     std::string fingerprint = fingerprint_of(places + Json(request_.subfolders).dump(), {});
     if (out.folder().empty()) return fingerprint;
@@ -94,7 +99,8 @@ class EvaluateCommand : public ModelCommand {
 
   static void finish(Output& out, const Evaluation& evaluation, Result& result) {
     if (out.folder().empty()) {
-      if (!evaluation.tasks.empty()) result.document.text("--out FOLDER keeps each task's scores, and draws the plot against L0.");
+      if (!evaluation.tasks.empty())
+        result.document.text("--out FOLDER keeps each task's scores, and draws the plot against L0.");
       return;
     }
     out.finish(evaluation, {{probes_file, probe_table(evaluation)}});
@@ -111,7 +117,8 @@ class EvaluateCommand : public ModelCommand {
 
 CommandInfo evaluate_info() {
   return {"evaluate", "", "score dictionaries: by the model's loss with each spliced in, and by sparse probes",
-          "mechgraph evaluate --sae.name dictionaries --corpus.path texts/ --probes tasks/", make_command<EvaluateCommand>};
+          "mechgraph evaluate --sae.name dictionaries --corpus.path texts/ --probes tasks/",
+          make_command<EvaluateCommand>};
 }
 
 }  // namespace mechgraph

@@ -91,9 +91,11 @@ class ExportDocumentsCommand : public Command {
     Result result;
     job.comm.on_root([&] {
       for (const std::string& name : run_names(job.operands[0])) {
-        const ExportedDocuments exported = export_documents(member_folder(job.operands[0], name), pooling_, file_of(out_, name));
-        const std::string text = fmt::format("wrote a sparse matrix of {} documents and {} features to {}",
-                                             with_commas(exported.documents), with_commas(exported.features), exported.file);
+        const ExportedDocuments exported =
+            export_documents(member_folder(job.operands[0], name), pooling_, file_of(out_, name));
+        const std::string text =
+            fmt::format("wrote a sparse matrix of {} documents and {} features to {}", with_commas(exported.documents),
+                        with_commas(exported.features), exported.file);
         add_member(result, name, {.json = exported, .document = Document().text(text)});
       }
     });
@@ -108,7 +110,8 @@ class ExportDocumentsCommand : public Command {
 }  // namespace
 
 CommandInfo export_documents_info() {
-  return {"export documents", "RUN", "write a sparse matrix of documents by features, with their labels, for a classifier",
+  return {"export documents", "RUN",
+          "write a sparse matrix of documents by features, with their labels, for a classifier",
           "mechgraph export documents runs/mine --out documents.npz", make_command<ExportDocumentsCommand>};
 }
 

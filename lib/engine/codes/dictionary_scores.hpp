@@ -54,8 +54,8 @@ struct TrainingRecord {
 
   bool is_useless() const { return explained_variance < least_useful_variance; }
 };
-MECHGRAPH_JSON(TrainingRecord, version, fingerprint, corpus, kind, latents, training_tokens, dead_latents, held_out_tokens,
-               held_out_outliers, l0, explained_variance, spliced, english_explained_variance)
+MECHGRAPH_JSON(TrainingRecord, version, fingerprint, corpus, kind, latents, training_tokens, dead_latents,
+               held_out_tokens, held_out_outliers, l0, explained_variance, spliced, english_explained_variance)
 
 /// The result of `train` for one dictionary.
 struct TrainedDictionary : TrainingRecord {

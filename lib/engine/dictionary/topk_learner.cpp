@@ -215,9 +215,9 @@ double TopKLearner::backward(const LearnerBatch& part) {
   const Tensor d_rows = d_levels.flatten(0, 1);
   const Tensor rows = levels == 1 ? tokens : rows_of_entries(by_level);
   // For each entry, its row of d_rows times its feature's decoder row. A zero has none.
-  const Tensor d_values =
-      at::_embedding_bag_per_sample_weights_backward(d_rows, w.decoder, codes.features, by_level.offsets, rows, /*mode=*/0)
-          .mul_(codes.values.sign());
+  const Tensor d_values = at::_embedding_bag_per_sample_weights_backward(d_rows, w.decoder, codes.features,
+                                                                         by_level.offsets, rows, /*mode=*/0)
+                              .mul_(codes.values.sign());
   const ByFeature by_feature(codes, own_.latents.size());
   const DictionaryWeights d = gradients();
   by_feature.multiply(codes.values, rows, d_rows, d.decoder);

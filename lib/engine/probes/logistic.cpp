@@ -57,7 +57,8 @@ Logistic minimize_with_l2(const Tensor& kernel, const WeightedSquares& squares) 
   // The second term outweighs the rounding of a kernel that is singular.
   system.diagonal().add_(squares.weights.reciprocal()).add_(kernel.diagonal(), 1e-11);
   const Tensor lower = at::linalg_cholesky(system);
-  const Tensor half = at::linalg_solve_triangular(lower, at::stack({squares.targets, at::ones_like(squares.targets)}, 1), false);
+  const Tensor half =
+      at::linalg_solve_triangular(lower, at::stack({squares.targets, at::ones_like(squares.targets)}, 1), false);
   const Tensor solved = at::linalg_solve_triangular(lower.t(), half, true);
   // With a free bias, the coefficients sum to 0.
   const double bias = solved.select(1, 0).sum().div(solved.select(1, 1).sum()).item<double>();
@@ -71,7 +72,8 @@ Logistic fit_logistic(const Tensor& rows, const Tensor& labels, Penalty penalty,
   const Tensor against = labels.mul(-2).add_(1);
   const auto objective_of = [&](const Logistic& each) {
     const Tensor scores = each.scores(rows);
-    const Tensor cost = penalty == Penalty::l1 ? each.weights.abs().sum() : each.weights.dot(scores.sub(each.bias)).div(2);
+    const Tensor cost =
+        penalty == Penalty::l1 ? each.weights.abs().sum() : each.weights.dot(scores.sub(each.bias)).div(2);
     return at::softplus(scores.mul(against), 1, 40).sum().mul(c).add(cost).item<double>();
   };
   double objective = objective_of(fit);
@@ -80,7 +82,8 @@ Logistic fit_logistic(const Tensor& rows, const Tensor& labels, Penalty penalty,
     const Tensor wrong = scores.mul(against).sigmoid();
     const Tensor curvature = wrong.mul(wrong.neg().add(1)).clamp_min(1e-12);
     const WeightedSquares squares{curvature.mul(c), scores.sub(wrong.mul(against).div(curvature))};
-    Logistic next = penalty == Penalty::l1 ? minimize_with_l1(rows, squares, fit.weights) : minimize_with_l2(rows, squares);
+    Logistic next =
+        penalty == Penalty::l1 ? minimize_with_l1(rows, squares, fit.weights) : minimize_with_l2(rows, squares);
     double reached = objective_of(next);
     for (int halving = 0; halving < most_halvings && reached > objective; ++halving) {
       next = {next.weights.add(fit.weights).div(2), (next.bias + fit.bias) / 2};

@@ -47,7 +47,8 @@ Tensor rows_at(const Tensor& table, const std::vector<Index>& rows) {
 /// `table` has a row for each text, as the penalty wants it.
 std::vector<double> probe_table(const Tensor& table, Penalty penalty, const ProbeRows& rows) {
   const Tensor train = rows_at(table, rows.train);
-  const Tensor labels = to_tensor(std::vector<Index>(rows.is_positive.begin(), rows.is_positive.end()), {}).to(at::kDouble);
+  const Tensor labels =
+      to_tensor(std::vector<Index>(rows.is_positive.begin(), rows.is_positive.end()), {}).to(at::kDouble);
   std::array<double, strengths> sums{};
   std::array<Logistic, strengths> fits;
   for (const auto& [fitted, held_back] : folds_of(rows.is_positive)) {
@@ -65,7 +66,8 @@ std::vector<double> probe_table(const Tensor& table, Penalty penalty, const Prob
   }
   // Of equal ones, the weakest penalty.
   const auto best = static_cast<int>(std::max_element(sums.rbegin(), sums.rend()).base() - sums.begin() - 1);
-  return to_vector<double>(fit_logistic(train, labels, penalty, strength(best), fits[best]).scores(rows_at(table, rows.test)));
+  return to_vector<double>(
+      fit_logistic(train, labels, penalty, strength(best), fits[best]).scores(rows_at(table, rows.test)));
 }
 
 }  // namespace
@@ -85,13 +87,15 @@ std::vector<FeatureId> most_telling_features(const SparseCodes& codes, const Pro
   }
   std::vector<std::pair<double, FeatureId>> ranked;
   ranked.reserve(sums.size());
-  for (const auto& [feature, own] : sums) ranked.emplace_back(-std::abs(own.difference) * own.nonzeros / own.all, feature);
+  for (const auto& [feature, own] : sums)
+    ranked.emplace_back(-std::abs(own.difference) * own.nonzeros / own.all, feature);
   std::ranges::sort(ranked);
   ranked.resize(std::min(count, std::ssize(ranked)));
   return column(ranked, &std::pair<double, FeatureId>::second);
 }
 
-std::vector<double> probe_features(const SparseCodes& codes, std::span<const FeatureId> features, const ProbeRows& rows) {
+std::vector<double> probe_features(const SparseCodes& codes, std::span<const FeatureId> features,
+                                   const ProbeRows& rows) {
   if (features.empty()) return std::vector<double>(rows.test.size());
   std::unordered_map<FeatureId, Index> columns;
   for (const FeatureId feature : features) columns.emplace(feature, columns.size());
@@ -99,7 +103,8 @@ std::vector<double> probe_features(const SparseCodes& codes, std::span<const Fea
   const std::span<double> cells = elements<double>(table);
   for (Index row = 0; row < codes.rows(); ++row) {
     for (const auto [feature, value] : codes[row]) {
-      if (const auto found = columns.find(feature); found != columns.end()) cells[row * features.size() + found->second] = value;
+      if (const auto found = columns.find(feature); found != columns.end())
+        cells[row * features.size() + found->second] = value;
     }
   }
   return probe_table(table, Penalty::l1, rows);

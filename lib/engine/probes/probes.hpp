@@ -19,7 +19,8 @@ struct ProbeRows {
 std::vector<FeatureId> most_telling_features(const SparseCodes& codes, const ProbeRows& rows, Index count);
 
 /// On a few features, with an L1 penalty.
-std::vector<double> probe_features(const SparseCodes& codes, std::span<const FeatureId> features, const ProbeRows& rows);
+std::vector<double> probe_features(const SparseCodes& codes, std::span<const FeatureId> features,
+                                   const ProbeRows& rows);
 /// On all dimensions of `activations` [texts, width], with an L2 penalty.
 std::vector<double> probe_activations(const Tensor& activations, const ProbeRows& rows);
 /// On which words a text has, by their ids, with an L2 penalty. Rare words weigh more, and each text has length 1.

@@ -90,7 +90,8 @@ bool LabelQuery::matches(std::span<const std::int32_t> labels) const {
 std::string LabelQuery::text() const {
   std::vector<std::string> fields;
   fields.reserve(wanted_.size());
-  for (const auto& field : wanted_) fields.push_back(fmt::to_string(fmt::join(std::views::values(field.second), " or ")));
+  for (const auto& field : wanted_)
+    fields.push_back(fmt::to_string(fmt::join(std::views::values(field.second), " or ")));
   return fmt::to_string(fmt::join(fields, ", "));
 }
 

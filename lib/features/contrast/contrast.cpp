@@ -1,9 +1,13 @@
 #include "features/contrast/contrast.hpp"
 
+#include <fmt/ranges.h>
+
 #include <deque>
 
 #include "features/contrast/tally.hpp"
+#include "features/profiles/group_names.hpp"
 #include "features/results/catalog.hpp"
+#include "io/utf8.hpp"
 #include "io/csv.hpp"
 #include "job/ranks/partition.hpp"
 
@@ -15,9 +19,11 @@ constexpr Index sampled_stretches = 32;
 /// The findings of each side that the summary has, with their examples.
 constexpr Index kept_features = 50;
 constexpr Index kept_families = 20;
+constexpr std::size_t listed_words = 5;
 constexpr Index example_radius = 10;
 
-/// By feature, on stretches that are spread evenly over each run. They know nothing of the sides, so a test may use them.
+/// By feature, on stretches that are spread evenly over each run. They know nothing of the sides, so a test may use
+/// them.
 std::vector<float> highest_activations(const std::vector<const StoredDocuments*>& runs) {
   // A feature that is too rare for the sample always fires strongly.
   std::vector<float> highest(runs.front()->activations.manifest().d_sae, 1e-20F);
@@ -26,7 +32,8 @@ std::vector<float> highest_activations(const std::vector<const StoredDocuments*>
     for (Index i = 0; i < sampled_stretches; ++i) {
       const Index first = reader.tokens() * i / sampled_stretches;
       const Index end = std::min(first + reader.stretch(), reader.tokens() * (i + 1) / sampled_stretches);
-      for (const auto [feature, value] : reader.read_codes({first, end}).values) highest[feature] = std::max(highest[feature], value);
+      for (const auto [feature, value] : reader.read_codes({first, end}).values)
+        highest[feature] = std::max(highest[feature], value);
     }
   }
   return highest;
@@ -45,7 +52,9 @@ Items items_of(const std::vector<const StoredDocuments*>& runs, const Catalog* c
 
 /// A subject's two tests.
 struct Verdict {
-  bool is_by_strong() const { return std::abs(strong.z) > std::abs(any.z) || (std::isnan(any.z) && !std::isnan(strong.z)); }
+  bool is_by_strong() const {
+    return std::abs(strong.z) > std::abs(any.z) || (std::isnan(any.z) && !std::isnan(strong.z));
+  }
   const Association& surer() const { return is_by_strong() ? strong : any; }
   /// With Bonferroni's correction for taking the better of two. NaN if neither could be made.
   double p() const { return std::min(2 * surer().p, 1.0); }
@@ -63,7 +72,8 @@ std::vector<Verdict> test_subjects(const Communicator& comm, const ContrastDesig
   std::vector<Verdict> found(mine.size());
 #pragma omp parallel for schedule(dynamic, 64)
   for (Index subject = mine.begin; subject < mine.end; ++subject)
-    found[subject - mine.begin] = {test(tally.tables(subject, is_shuffled)), test(tally.tables(subjects + subject, is_shuffled))};
+    found[subject - mine.begin] = {test(tally.tables(subject, is_shuffled)),
+                                   test(tally.tables(subjects + subject, is_shuffled))};
   return comm.all_gather(found);
 }
 
@@ -73,18 +83,31 @@ std::vector<double> q_values_of(const std::vector<Verdict>& verdicts) {
   return q_values(p);
 }
 
+/// By feature. Only one with a graph has any.
+std::vector<std::string> typical_words(const RunReader& run, Index features) {
+  std::vector<std::string> all(features);
+  if (!run.profiles) return all;
+  run.profiles->for_each(run.feature_ids, [&](Index row, const Profile& profile) {
+    TypicalWords words;
+    words.add(profile, 1);
+    all[run.feature_ids[row]] = printable(fmt::to_string(fmt::join(words.best(listed_words), ", ")));
+  });
+  return all;
+}
+
 std::string header_of(const std::string& what) {
   return csv_row({what, "share", "share_against", "odds_ratio", "q", "name", "odds_low", "odds_high", "strong_share",
-                  "strong_share_against", "strong_odds_ratio", "strong_odds_low", "strong_odds_high", "by_strong", "p", "rate", "rate_against"});
+                  "strong_share_against", "strong_odds_ratio", "strong_odds_low", "strong_odds_high", "by_strong", "p",
+                  "rate", "rate_against", "words"});
 }
 
 std::string row_of(const Difference& row) {
   const auto cell = [](double number) { return fmt::format("{:.6g}", number); };
   const Shares& strong = row.strong;
   return csv_row({fmt::to_string(row.id), cell(row.share), cell(row.share_against), cell(row.odds_ratio), cell(row.q),
-                  row.name.value_or(""), cell(row.odds_low), cell(row.odds_high), cell(strong.share), cell(strong.share_against),
-                  cell(strong.odds_ratio), cell(strong.odds_low), cell(strong.odds_high), row.by_strong ? "1" : "0", cell(row.p),
-                  cell(row.rate), cell(row.rate_against)});
+                  row.name.value_or(""), cell(row.odds_low), cell(row.odds_high), cell(strong.share),
+                  cell(strong.share_against), cell(strong.odds_ratio), cell(strong.odds_low), cell(strong.odds_high),
+                  row.by_strong ? "1" : "0", cell(row.p), cell(row.rate), cell(row.rate_against), row.words});
 }
 
 /// Turns the counts into findings and tables.
@@ -92,7 +115,7 @@ class Judge {
  public:
   /// Collective. All arguments must outlive it. `catalog` is null without a run that names the features.
   Judge(const Communicator& comm, const std::vector<const StoredDocuments*>& runs, const ContrastDesign& design,
-        const Items& items, Catalog* catalog, bool has_text)
+        const Items& items, const Catalog* catalog, bool has_text)
       : comm_(comm),
         design_(&design),
         items_(&items),
@@ -102,8 +125,11 @@ class Judge {
         q_(q_values_of(verdicts_)),
         shuffled_q_(q_values_of(test_subjects(comm, design, tally_, items.subjects(), true))) {
     comm.agree([&] {
+      if (catalog != nullptr) words_ = typical_words(catalog->run(), items.features());
       for (const StoredDocuments* run : {runs.front(), runs.back()}) {
-        if (has_text) describers_.emplace_back(ActivationReader(run->activations.folder()), run->vocabulary, run->source_file, example_radius);
+        if (has_text)
+          describers_.emplace_back(ActivationReader(run->activations.folder()), run->vocabulary, run->source_file,
+                                   example_radius);
       }
     });
   }
@@ -113,7 +139,9 @@ class Judge {
 
  private:
   bool is_family(Index subject) const { return subject >= items_->features(); }
-  bool is_high_norm(Index subject) const { return catalog_ != nullptr && !is_family(subject) && catalog_->run().is_high_norm(subject); }
+  bool is_high_norm(Index subject) const {
+    return catalog_ != nullptr && !is_family(subject) && catalog_->run().is_high_norm(subject);
+  }
   Index activations(Index subject, Index side) const;
   Difference difference_of(Index subject) const;
   /// Collective.
@@ -124,11 +152,14 @@ class Judge {
   Communicator comm_;
   const ContrastDesign* design_;
   const Items* items_;
-  Catalog* catalog_;
+  const Catalog* catalog_;
   Tally tally_;
   std::vector<Verdict> verdicts_;
-  /// Features and families are corrected together, so that where nothing differs, 19 contrasts in 20 find nothing at all.
+  /// Features and families are corrected together, so that where nothing differs, 19 contrasts in 20 find nothing at
+  /// all.
   std::vector<double> q_, shuffled_q_;
+  /// By feature.
+  std::vector<std::string> words_;
   /// By side. Empty without text.
   std::deque<ContextDescriber> describers_;
 };
@@ -143,10 +174,14 @@ Index Judge::activations(Index subject, Index side) const {
 
 Difference Judge::difference_of(Index subject) const {
   const auto shares = [&](Index counted, const Association& test) -> Shares {
-    const auto of = [&](Index side) { return static_cast<double>(tally_.documents(counted, side)) / design_->sides[side].documents; };
+    const auto of = [&](Index side) {
+      return static_cast<double>(tally_.documents(counted, side)) / design_->sides[side].documents;
+    };
     return {of(0), of(1), test.odds_ratio, test.low, test.high};
   };
-  const auto rate = [&](Index side) { return static_cast<double>(activations(subject, side)) / design_->sides[side].tokens; };
+  const auto rate = [&](Index side) {
+    return static_cast<double>(activations(subject, side)) / design_->sides[side].tokens;
+  };
   const Verdict& verdict = verdicts_[subject];
   Difference found{shares(subject, verdict.any), is_family(subject) ? subject - items_->features() : subject};
   found.strong = shares(items_->subjects() + subject, verdict.strong);
@@ -161,13 +196,15 @@ Difference Judge::difference_of(Index subject) const {
     const FeatureName named = catalog_->name(subject);
     found.name = named.name;
     found.family = named.family;
+    found.words = words_[subject];
   }
   return found;
 }
 
 std::vector<Firing> Judge::examples_of(Index subject, Index side) const {
   // In a pair, the other run is silent only at the level that was counted.
-  if (design_->paired) return tally_.examples(comm_, subject + (verdicts_[subject].is_by_strong() ? items_->subjects() : 0), side);
+  if (design_->paired)
+    return tally_.examples(comm_, subject + (verdicts_[subject].is_by_strong() ? items_->subjects() : 0), side);
   std::vector<Firing> found = tally_.examples(comm_, items_->subjects() + subject, side);
   for (const Firing& firing : tally_.examples(comm_, subject, side)) {
     if (std::ssize(found) < Tally::examples_per_side && firing.strength <= items_->strong) found.push_back(firing);
@@ -178,7 +215,6 @@ std::vector<Firing> Judge::examples_of(Index subject, Index side) const {
 void Judge::illustrate(Difference& difference, Index subject) {
   const std::array firings{examples_of(subject, 0), examples_of(subject, 1)};
   comm_.on_root([&] {
-    if (catalog_ != nullptr && !is_family(subject)) difference.fires_on = fires_on_cell(catalog_->describe(subject));
     for (std::size_t side = 0; side < describers_.size(); ++side) {
       for (const Firing& firing : firings[side]) {
         DescribedContext context = describers_[side].describe(firing.feature, {firing.position, firing.value});
@@ -190,13 +226,16 @@ void Judge::illustrate(Difference& difference, Index subject) {
 }
 
 Findings Judge::findings(Range subjects, Index kept, std::string& table) {
-  const auto own = [&](const std::vector<double>& all) { return std::span(all).subspan(subjects.begin, subjects.size()); };
+  const auto own = [&](const std::vector<double>& all) {
+    return std::span(all).subspan(subjects.begin, subjects.size());
+  };
   const auto is_finding = [](double value) { return value < false_discovery_rate; };
   Findings found{.tested = std::ranges::count_if(own(q_), [](double value) { return !std::isnan(value); }),
                  .shuffled = std::ranges::count_if(own(shuffled_q_), is_finding)};
   std::vector<Index> order(subjects.size());
   std::iota(order.begin(), order.end(), subjects.begin);
-  std::ranges::stable_sort(order, std::greater(), [&](Index subject) { return std::isnan(q_[subject]) ? 0 : verdicts_[subject].surer().z; });
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](Index subject) { return std::isnan(q_[subject]) ? 0 : verdicts_[subject].surer().z; });
 
   table = header_of(is_family(subjects.begin) ? "family" : "feature");
   std::array<std::vector<Index>, 2> by_side;
@@ -241,9 +280,9 @@ Contrast contrast_runs(Output& out, const std::vector<Path>& folders, const Cont
                     .side = design.sides[0],
                     .against = design.sides[1],
                     .tokens = settings.tokens,
-.strong = settings.strong,
-.paired = design.paired,
-.efficiency = design.efficiency};
+                    .strong = settings.strong,
+                    .paired = design.paired,
+                    .efficiency = design.efficiency};
   const bool writes = !out.folder().empty();
   if (writes) {
     out.start({.texts = texts,
@@ -258,7 +297,8 @@ Contrast contrast_runs(Output& out, const std::vector<Path>& folders, const Cont
     if (mapped != stored.end()) {
       if (!has_text) mapped->run.value().hide_text();
       catalog.emplace(mapped->run.value());
-      contrast.run = std::filesystem::relative(mapped->folder.root, std::filesystem::absolute(writes ? out.folder() : "."));
+      contrast.run =
+          std::filesystem::relative(mapped->folder.root, std::filesystem::absolute(writes ? out.folder() : "."));
     }
     return items_of(runs, catalog ? &*catalog : nullptr, settings.strong);
   });
@@ -266,7 +306,8 @@ Contrast contrast_runs(Output& out, const std::vector<Path>& folders, const Cont
   std::map<std::string, std::string> tables;
   contrast.features = judge.findings({0, items.features()}, kept_features, tables[contrast_file]);
   if (catalog)
-    contrast.families = judge.findings({items.features(), items.subjects()}, kept_families, tables[family_contrast_file]);
+    contrast.families =
+        judge.findings({items.features(), items.subjects()}, kept_families, tables[family_contrast_file]);
   if (!writes) return contrast;
   if (!catalog) out.drop({family_contrast_file}, {});
   comm.on_root([&] { out.finish(contrast, tables); });

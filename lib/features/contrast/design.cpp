@@ -30,7 +30,8 @@ void require_one_dictionary(const StoredDocuments& a, const StoredDocuments& b) 
         "Run one dictionary on both, or match the two with `mechgraph compare`",
         a.folder.root.string(), b.folder.root.string(), named(first), named(second));
   }
-  if (!are_known) note("contrast: activations from elsewhere do not name their dictionary. Both must be of the same one");
+  if (!are_known)
+    note("contrast: activations from elsewhere do not name their dictionary. Both must be of the same one");
 }
 
 /// Collective.
@@ -62,8 +63,8 @@ std::array<std::string, 2> names_of(const std::vector<const StoredDocuments*>& r
 }  // namespace
 
 ContrastDesign::ContrastDesign(const Communicator& comm, const std::vector<const StoredDocuments*>& runs,
-const ContrastSettings& settings)
- : longest(settings.tokens.value_or(max_corpus_tokens)) {
+                               const ContrastSettings& settings)
+    : longest(settings.tokens.value_or(max_corpus_tokens)) {
   comm.agree([&] {
     if (runs.size() == 2) require_one_dictionary(*runs[0], *runs[1]);
   });
@@ -73,7 +74,8 @@ const ContrastSettings& settings)
     const auto has_same_side = [](Placement a, Placement b) { return (a.side == 0) == (b.side == 1); };
     paired = runs.size() == 2 && has_one_text && std::ranges::equal(placements[0], placements[1], has_same_side);
     if (paired && runs[0]->activations.fingerprint() == runs[1]->activations.fingerprint())
-      bad_input("{} and {} have the very same activations", runs[0]->folder.root.string(), runs[1]->folder.root.string());
+      bad_input("{} and {} have the very same activations", runs[0]->folder.root.string(),
+                runs[1]->folder.root.string());
     paired ? pair_up(settings.seed) : stratify_by_length(runs, settings.seed);
   });
 }
@@ -110,7 +112,8 @@ void ContrastDesign::choose_documents(const std::vector<const StoredDocuments*>&
     bad_input("every document has {}, so there is nothing to contrast it with. Choose a label that only some have",
               sides[0].name);
   }
-  const std::string left_out = on_both == 0 ? "" : fmt::format("{} documents are on both sides, and are left out", with_commas(on_both));
+  const std::string left_out =
+      on_both == 0 ? "" : fmt::format("{} documents are on both sides, and are left out", with_commas(on_both));
   for (const ContrastSide& side : sides) {
     if (side.documents >= least_side) continue;
     bad_input("the side \"{}\" has {} document{}, and a test needs at least {}{}{}", side.name, side.documents,

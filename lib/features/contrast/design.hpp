@@ -26,7 +26,8 @@ struct Placement {
 /// Which documents a contrast compares with which. Every rank has the same.
 struct ContrastDesign {
   /// Collective. `runs` are one or two. Refuses sides that cannot be compared.
-  ContrastDesign(const Communicator& comm, const std::vector<const StoredDocuments*>& runs, const ContrastSettings& settings);
+  ContrastDesign(const Communicator& comm, const std::vector<const StoredDocuments*>& runs,
+                 const ContrastSettings& settings);
 
   /// The most tokens that are read of a document.
   Index longest;

@@ -39,11 +39,12 @@ std::string caveat_of_lengths(const Contrast& contrast) {
 }
 
 Table table_of(const Contrast& contrast, const std::string& what, std::span<const Difference> differences) {
-  Table table{{what, "fires", shortened(contrast.side.name, 20), shortened(contrast.against.name, 20), "odds ratio", "q", "name"}};
+  Table table{{what, "fires", shortened(contrast.side.name, 20), shortened(contrast.against.name, 20), "odds ratio",
+               "q", "name"}};
   for (const Difference& each : differences) {
-    table.push_back({fmt::to_string(each.id), each.by_strong ? "strongly" : "at all", percentage(each.surer().share), percentage(each.surer().share_against), each.surer().odds_text(),
-                     fmt::format("{:.0e}", each.q),
-                     shortened(each.name.value_or(each.fires_on.empty() ? "" : "fires on " + each.fires_on), 60)});
+    table.push_back({fmt::to_string(each.id), each.by_strong ? "strongly" : "at all", percentage(each.surer().share),
+                     percentage(each.surer().share_against), each.surer().odds_text(), each.q_text(),
+                     shortened(each.meaning(), 64)});
   }
   return table;
 }

@@ -34,9 +34,9 @@ struct Difference : Shares {
   /// The number of the feature, or of the family.
   Index id = 0;
   Nullable<std::string> name;
-  /// For a feature: its family, and the tokens that it fires on.
+  /// For a feature: its family, and the words that are typical of its strong activations.
   Nullable<Index> family;
-  std::string fires_on;
+  std::string words;
   Shares strong;
   /// Whether the strong firings differ more surely than all do.
   bool by_strong = false;
@@ -45,9 +45,13 @@ struct Difference : Shares {
   double rate = 0, rate_against = 0;
   std::vector<DescribedContext> examples, examples_against;
 
+  /// Its name. A feature for a topic often has no motif, and then its words tell more.
+  std::string meaning() const { return name.value_or(words.empty() ? "" : "no motif; in words such as " + words); }
+  std::string q_text() const { return q < 1e-300 ? "<1e-300" : fmt::format("{:.0e}", q); }
   const Shares& surer() const { return by_strong ? strong : *this; }
 };
-MECHGRAPH_JSON_DERIVED(Difference, Shares, id, name, family, fires_on, strong, by_strong, p, q, rate, rate_against, examples, examples_against)
+MECHGRAPH_JSON_DERIVED(Difference, Shares, id, name, family, words, strong, by_strong, p, q, rate, rate_against,
+                       examples, examples_against)
 
 /// Of the features, or of the families.
 struct Findings {
@@ -80,7 +84,8 @@ struct Contrast {
   /// Null without a run that has families.
   Nullable<Findings> families;
 };
-MECHGRAPH_JSON(Contrast, format, version, fingerprint, dictionary, run, side, against, tokens, strong, paired, efficiency, features, families)
+MECHGRAPH_JSON(Contrast, format, version, fingerprint, dictionary, run, side, against, tokens, strong, paired,
+               efficiency, features, families)
 
 /// The sides, the test, and how much was found.
 Document contrast_overview(const Contrast& contrast);

@@ -54,7 +54,8 @@ void Tally::count_documents(const Communicator& comm, const StoredDocuments& run
 
 void Tally::count_pairs(const Communicator& comm, const std::vector<const StoredDocuments*>& runs) {
   const Range mine = runs.front()->share(comm);
-  auto poolers = comm.agreed([&] { return std::array{DocumentPooler(*runs[0], mine), DocumentPooler(*runs[1], mine)}; });
+  auto poolers =
+      comm.agreed([&] { return std::array{DocumentPooler(*runs[0], mine), DocumentPooler(*runs[1], mine)}; });
   comm.agree([&] {
     Progress progress("contrast", "documents", mine.size() * comm.size());
     std::array<std::vector<Firing>, 2> firings;
@@ -94,7 +95,8 @@ void Tally::find_firings(std::span<const Pooled> pooled, Index side, std::vector
     if (std::exchange(of_family_[family], firing).strength == 0) families.push_back(family);
   }
   for (const std::int32_t family : families)
-    firings.emplace_back(std::exchange(of_family_[family], {})).item = static_cast<std::int32_t>(items.features() + family);
+    firings.emplace_back(std::exchange(of_family_[family], {})).item =
+        static_cast<std::int32_t>(items.features() + family);
   for (std::size_t i = 0, count = firings.size(); i < count; ++i) {
     Firing firing = firings[i];
     if (firing.strength <= items.strong) continue;

@@ -6,8 +6,8 @@
 
 namespace mechgraph {
 
-/// What is counted. A *subject* is a feature, or after all features a family. An *item* is a subject's firing at all, or
-/// after all of those its firing strongly.
+/// What is counted. A *subject* is a feature, or after all features a family. An *item* is a subject's firing at all,
+/// or after all of those its firing strongly.
 struct Items {
   Index features() const { return std::ssize(highest); }
   Index subjects() const { return features() + families; }
@@ -23,8 +23,8 @@ struct Items {
 
 /// An item's strongest activation in a document.
 struct Firing {
-  /// As a share of the feature's highest; 0 for none. For an item of strong firing it is a random number instead, so that
-  /// its examples are typical of what makes a side differ, and not that side's extremes.
+  /// As a share of the feature's highest; 0 for none. For an item of strong firing it is a random number instead, so
+  /// that its examples are typical of what makes a side differ, and not that side's extremes.
   float strength = 0;
   float value = 0;
   FeatureId feature = 0;
@@ -45,7 +45,8 @@ class Tally {
   Index activations(Index feature, Index side) const { return activations_[side * items_->features() + feature]; }
   /// With the true sides, or with the control's.
   std::vector<FourfoldTable> tables(Index item, bool is_shuffled) const;
-  /// Collective. Those of the highest `strength`, each in another document. Of pairs, only those in which the other side is silent.
+  /// Collective. Those of the highest `strength`, each in another document. Of pairs, only those in which the other
+  /// side is silent.
   std::vector<Firing> examples(const Communicator& comm, Index item, Index side) const;
 
  private:

@@ -44,7 +44,8 @@ void add_labels(const StoredDocuments& stored, NpzArrays& arrays) {
   for (std::size_t field = 0; field < stored.table.fields.size(); ++field) {
     std::vector<std::string_view> values(stored.count());
     for (Index document = 0; document < stored.count(); ++document) {
-      if (const std::int32_t id = stored.labels(document)[field]; id >= 0) values[document] = stored.table.labels[id].value;
+      if (const std::int32_t id = stored.labels(document)[field]; id >= 0)
+        values[document] = stored.table.labels[id].value;
     }
     arrays["label." + stored.table.fields[field]] = npy_texts(values);
   }

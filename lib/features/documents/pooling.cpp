@@ -48,8 +48,9 @@ void DocumentPooler::verify(const Communicator& comm) const {
   std::uint64_t sum = checksum_;
   comm.sum_in_place(std::span(&sum, 1));
   if (sum == stored_->activations.manifest().total().checksum) return;
-  throw AgreedError(fmt::format("the activations in {} are damaged: they do not match their checksum. Collect them again",
-                                stored_->activations.folder().string()));
+  throw AgreedError(
+      fmt::format("the activations in {} are damaged: they do not match their checksum. Collect them again",
+                  stored_->activations.folder().string()));
 }
 
 }  // namespace mechgraph

@@ -23,7 +23,7 @@ StoredDocuments::StoredDocuments(const Communicator& comm, const Path& root)
       run(comm.agreed([&] { return open_if_mapped(folder); })),
       activations(comm, comm.agreed([&] { return activations_of(folder); })),
       vocabulary(activations.vocabulary()),
- source_file(comm.agreed([&] { return SourceFile::open(folder.sources()); })) {
+      source_file(comm.agreed([&] { return SourceFile::open(folder.sources()); })) {
   const PartInfo total = activations.manifest().total();
   comm.agree([&] {
     if (total.checksum_text() != read_result<RunSummary>(folder.summary()).activations_checksum)

@@ -22,9 +22,11 @@ double lowered_by_record(double least, std::optional<double> recorded) {
   return recorded && *recorded > 0 ? std::min(least, 0.8 * *recorded) : least;
 }
 
-/// The model that the dictionary's files name, if the job's is another of the same shape, as a fine-tune is. Else empty.
+/// The model that the dictionary's files name, if the job's is another of the same shape, as a fine-tune is. Else
+/// empty.
 std::string base_model_of(const PretrainedDictionary& dictionary) {
-  const auto own = std::find_if(dictionary.claims.begin() + 1, dictionary.claims.end(), [](const Claim& claim) { return !claim.model.empty(); });
+  const auto own = std::find_if(dictionary.claims.begin() + 1, dictionary.claims.end(),
+                                [](const Claim& claim) { return !claim.model.empty(); });
   const std::string& given = dictionary.model.resolved.name;
   std::error_code no_path;
   if (own == dictionary.claims.end() || own->model == given || own->model == transformer_lens_name(given) ||
@@ -51,7 +53,8 @@ HealthCheck::HealthCheck(DictionaryUse use, const Ragged<TokenId>& english, cons
     recorded_on_english_ = training_->english_explained_variance;
     recorded_on_corpus_ = training_->explained_variance;
     base_model_ = base_model_of(dictionary);
-    if (base_model_.empty()) std::tie(usual_on_english_, usual_on_corpus_) = std::tie(recorded_on_english_, recorded_on_corpus_);
+    if (base_model_.empty())
+      std::tie(usual_on_english_, usual_on_corpus_) = std::tie(recorded_on_english_, recorded_on_corpus_);
   }
   if (dictionary.resolved.scale || !dictionary.claims.front().input.hook.empty())
     measure_as_its_files_say(english, corpus, plan);
@@ -94,8 +97,9 @@ Health HealthCheck::judge(const Encoded& on_english, const std::function<Encoded
                      overrides.empty() ? "" : "; ", overrides));
   }
   if (!base_model_.empty() && recorded_on_english_ && !english.repeats(*recorded_on_english_)) {
-    note(fmt::format("health: on its own model, {}, the dictionary explained {:.3f} of plain English, and on this one {:.3f}",
-                     base_model_, *recorded_on_english_, english.figures.explained_variance));
+    note(fmt::format(
+        "health: on its own model, {}, the dictionary explained {:.3f} of plain English, and on this one {:.3f}",
+        base_model_, *recorded_on_english_, english.figures.explained_variance));
   }
   double least = dictionary.recipe.output ? least_of_a_transcoder : least_explained_variance;
   std::string fault = english.fault(lowered_by_record(least, recorded_on_english_));

@@ -49,7 +49,8 @@ class HealthCheck {
   std::optional<TrainingRecord> training_;
   /// What its training reached, unless that failed.
   std::optional<double> recorded_on_english_, recorded_on_corpus_;
-  /// The dictionary's own model, where the job runs what may be a fine-tune of it. The record then sets no bar of its own.
+  /// The dictionary's own model, where the job runs what may be a fine-tune of it. The record then sets no bar of its
+  /// own.
   std::string base_model_;
   /// The recorded figures, or what it reaches when it is fed as its files say.
   std::optional<double> usual_on_english_, usual_on_corpus_;

@@ -68,7 +68,8 @@ void LoadedDictionaries::encode(const Texts& texts, const std::vector<Index>& me
   reader().encode(texts, members, dictionaries_, take);
 }
 
-void LoadedDictionaries::read(const Ragged<TokenId>& documents, const std::vector<Index>& members, const InputReader::Visit& visit) {
+void LoadedDictionaries::read(const Ragged<TokenId>& documents, const std::vector<Index>& members,
+                              const InputReader::Visit& visit) {
   for (const Index member : members) check(member);
   reader().read(documents, members, visit);
 }

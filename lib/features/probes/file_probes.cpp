@@ -43,7 +43,9 @@ std::map<Index, Tensor> FileProbes::last_inputs(LoadedDictionaries& loaded, cons
   std::map<Index, Tensor> found;
   for (const auto [member, width] : widths) found[member] = at::zeros({texts_.rows(), width});
   const auto keys = std::views::keys(widths);
-  const auto text_at = [&](Index place) { return std::ranges::upper_bound(texts_.offsets, place) - texts_.offsets.begin() - 1; };
+  const auto text_at = [&](Index place) {
+    return std::ranges::upper_bound(texts_.offsets, place) - texts_.offsets.begin() - 1;
+  };
   loaded.read(texts_, std::vector(keys.begin(), keys.end()),
               [&](Index member, const Tensor& inputs, const Tensor& /*targets*/, std::span<const Index> places) {
                 std::vector<Index> rows;
@@ -67,7 +69,8 @@ void FileProbes::add_words(const Tokenizer& tokenizer, std::vector<ProbeScore>& 
   Ragged<TokenId> words = texts_;
   for (TokenId& token : words.values)
     token = ids.try_emplace(lower_case(trim(tokenizer.decode({&token, 1}))), token).first->second;
-  for (const ProbeTask& task : file_->tasks) scores.push_back(judged({.probe = word_probe}, task, probe_words(words, task.rows)));
+  for (const ProbeTask& task : file_->tasks)
+    scores.push_back(judged({.probe = word_probe}, task, probe_words(words, task.rows)));
 }
 
 void FileProbes::add_activations(const Tensor& inputs, const std::string& hook, std::vector<ProbeScore>& scores) const {
@@ -75,8 +78,8 @@ void FileProbes::add_activations(const Tensor& inputs, const std::string& hook, 
     scores.push_back(judged({.probe = activation_probe, .source = hook}, task, probe_activations(inputs, task.rows)));
 }
 
-void FileProbes::add_features(const SparseCodes& codes, const std::string& member, const std::vector<Index>& ks, Index seed,
-                              std::vector<ProbeScore>& scores) const {
+void FileProbes::add_features(const SparseCodes& codes, const std::string& member, const std::vector<Index>& ks,
+                              Index seed, std::vector<ProbeScore>& scores) const {
   for (const ProbeTask& task : file_->tasks) {
     const auto add = [&](const char* probe, const ProbeRows& rows, Index k) {
       const std::vector<FeatureId> features = most_telling_features(codes, rows, k);

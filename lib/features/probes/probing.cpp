@@ -19,8 +19,10 @@ namespace {
 struct ModelTasks {
   ModelTasks(const PretrainedDictionary& dictionary, const ProbeSettings& settings, Index seed)
       : tokenizer(tokenizer_of(dictionary.model)),
-        labelled(settings,
-                 DocumentTokenizer(corpus_model(dictionary.model, tokenizer, dictionary.recipe.prepend_bos), {}).options(), seed) {}
+        labelled(
+            settings,
+            DocumentTokenizer(corpus_model(dictionary.model, tokenizer, dictionary.recipe.prepend_bos), {}).options(),
+            seed) {}
 
   Index texts() const {
     Index count = 0;
@@ -50,7 +52,8 @@ std::vector<Path> runs_of(const std::vector<PretrainedDictionary>& dictionaries,
       by_hash.emplace(RunReader(member_folder(place, name)).summary.dictionary_identity(), member_folder(place, name));
   }
   std::vector<Path> runs(dictionaries.size());
-  std::ranges::transform(dictionaries, runs.begin(), [&](const PretrainedDictionary& each) { return by_hash[each.sha256]; });
+  std::ranges::transform(dictionaries, runs.begin(),
+                         [&](const PretrainedDictionary& each) { return by_hash[each.sha256]; });
   if (!places.empty() && std::ranges::all_of(runs, &Path::empty))
     bad_input("--run {} is of another dictionary than those that are evaluated", places.front().string());
   return runs;
@@ -81,7 +84,8 @@ ProbeJob::ProbeJob(const Communicator& comm, const std::vector<RunMember>& membe
 
 std::vector<PassMember> ProbeJob::needs_of(std::span<const Index> members, const Device& device) const {
   std::vector<PassMember> needs(members.size());
-  std::ranges::transform(members, needs.begin(), [&](Index member) { return pass_member(dictionaries_[member], device); });
+  std::ranges::transform(members, needs.begin(),
+                         [&](Index member) { return pass_member(dictionaries_[member], device); });
   return needs;
 }
 
@@ -94,7 +98,8 @@ Ragged<Index> ProbeJob::passes(const Device& device) const {
   }
   Ragged<Index> all;
   for (const std::vector<Index>& group : std::views::values(alike)) {
-    Ragged<Index> planned = plan_passes(dictionaries_[group.front()].model.architecture, needs_of(group, device), device);
+    Ragged<Index> planned =
+        plan_passes(dictionaries_[group.front()].model.architecture, needs_of(group, device), device);
     for (Index& place : planned.values) place = group[place];
     all.append(planned);
   }
@@ -107,12 +112,14 @@ std::string ProbeJob::reading_of(Index member) const {
     const auto key = [](const PretrainedDictionary& each) {
       const InputRecipe& recipe = each.recipe;
       return std::tie(each.model.resolved.name, each.model.resolved.revision, recipe.hook, recipe.context_size,
-                      recipe.prepend_bos, recipe.center, recipe.folding.norms, recipe.folding.value_biases, recipe.filter);
+                      recipe.prepend_bos, recipe.center, recipe.folding.norms, recipe.folding.value_biases,
+                      recipe.filter);
     };
     return key(own) == key(other);
   };
   const auto first = std::ranges::find_if(dictionaries_, reads_alike);
-  const bool is_first_at_hook = first == std::ranges::find(dictionaries_, own.recipe.hook, [](const auto& each) { return each.recipe.hook; });
+  const bool is_first_at_hook =
+      first == std::ranges::find(dictionaries_, own.recipe.hook, [](const auto& each) { return each.recipe.hook; });
   return own.recipe.hook.name() + (is_first_at_hook ? "" : ", as for " + names_[first - dictionaries_.begin()]);
 }
 
@@ -127,13 +134,16 @@ void ProbeJob::add_cost(const Machine& machine, JobCost& cost) const {
       for (const CorpusDocument& text : file.texts)
         tokens += std::min<double>(1 + text.text.size() / 4.0 + text.ids.size(), first.recipe.context_size);
     }
-    const PlannedPass pass{&first.model.architecture, column(needs, &PassMember::recipe), {},
+    const PlannedPass pass{&first.model.architecture,
+                           column(needs, &PassMember::recipe),
+                           {},
                            plan_pass(first.model.architecture, needs, machine.device)};
     Work work = pass.work("probes", tokens, machine, cost);
     for (const Index member : planned[number]) work.flop += tasks.texts() * encoder_flop(dictionaries_[member].config);
     cost.add(machine, work);
   }
-  cost.add_note("In the labelled files, a token is taken to be four bytes of text. Fitting takes a few seconds a task more.");
+  cost.add_note(
+      "In the labelled files, a token is taken to be four bytes of text. Fitting takes a few seconds a task more.");
 }
 
 void ProbeJob::run(const Device& device, Evaluation& evaluation) const {
@@ -152,10 +162,12 @@ void ProbeJob::run(const Device& device, Evaluation& evaluation) const {
     std::map<std::string, Index> readers;
     std::map<Index, Index> widths;
     for (const Index member : members) {
-      widths[readers.try_emplace(reading_of(member), std::ssize(uses)).first->second] = dictionaries_[member].config.d_in;
+      widths[readers.try_emplace(reading_of(member), std::ssize(uses)).first->second] =
+          dictionaries_[member].config.d_in;
       uses.push_back({&dictionaries_[member], rules_[member]});
     }
-    const PassPlan plan = comm_.agreed([&] { return plan_pass(first.model.architecture, needs_of(members, device), device); });
+    const PassPlan plan =
+        comm_.agreed([&] { return plan_pass(first.model.architecture, needs_of(members, device), device); });
     note_turns("probes", first.model.architecture, first.recipe.context_size, plan);
     LoadedDictionaries loaded = comm_.agreed([&] { return LoadedDictionaries(uses, plan); });
     for (Index place = 0; place < std::ssize(members); ++place)
@@ -188,13 +200,15 @@ void ProbeJob::run(const Device& device, Evaluation& evaluation) const {
       }
     });
     if (cut = comm_.sum(cut); cut > 0) {
-      note(fmt::format("probes: {} texts are longer than the dictionary's rows of {} tokens, and only their ends were read",
-                       with_commas(cut), first.recipe.context_size));
+      note(fmt::format(
+          "probes: {} texts are longer than the dictionary's rows of {} tokens, and only their ends were read",
+          with_commas(cut), first.recipe.context_size));
     }
     std::ranges::copy(std::views::keys(readers), std::inserter(earlier_readings, earlier_readings.end()));
     evaluation.skipped = tasks.labelled.skipped;
     evaluation.tasks.clear();
-    for (const LabelledFile& file : tasks.labelled.files) evaluation.tasks.insert(evaluation.tasks.end(), file.tasks.begin(), file.tasks.end());
+    for (const LabelledFile& file : tasks.labelled.files)
+      evaluation.tasks.insert(evaluation.tasks.end(), file.tasks.begin(), file.tasks.end());
   }
   comm_.sum_in_place(texts);
   comm_.sum_in_place(active);

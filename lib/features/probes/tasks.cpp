@@ -43,7 +43,8 @@ std::vector<LabelledRow> read_rows(const Path& path, const ProbeSettings& settin
   std::vector<LabelledRow> rows;
   std::unordered_map<std::string, Index> places;
   const bool is_automatic = settings.label_field == automatic_field;
-  const PromptFile file{path, settings.text_field, is_automatic ? "target" : settings.label_field, is_automatic ? "label" : ""};
+  const PromptFile file{path, settings.text_field, is_automatic ? "target" : settings.label_field,
+                        is_automatic ? "label" : ""};
   file.read(options, PromptFile::Text::prompt_on_each_line, [&](const PromptRow& row) {
     std::string label = plain_label(row.target);
     if (label.empty()) return;
@@ -68,7 +69,8 @@ std::map<std::string, Index> count_labels(const std::vector<LabelledRow>& rows) 
   return counts;
 }
 
-/// A few rows with labels that hardly occur, such as typing errors, belong to no class. Returns how many it has removed.
+/// A few rows with labels that hardly occur, such as typing errors, belong to no class. Returns how many it has
+/// removed.
 Index remove_strays(std::vector<LabelledRow>& rows) {
   const std::map<std::string, Index> counts = count_labels(rows);
   const auto is_stray = [&](const LabelledRow& row) { return counts.at(row.label) < least_class; };
@@ -112,7 +114,8 @@ std::vector<std::string> positive_labels(const std::vector<LabelledRow>& distinc
   if (counts.empty()) why_none = "has no labels. Name their field with --probes.label-field";
   if (counts.size() == 1) why_none = fmt::format("has only one label, {}", printable(counts.begin()->first));
   if (std::ssize(counts) <= most_classes) return labels;
-  why_none = fmt::format("has {} different labels, and a probe takes up to {}", with_commas(std::ssize(counts)), most_classes);
+  why_none =
+      fmt::format("has {} different labels, and a probe takes up to {}", with_commas(std::ssize(counts)), most_classes);
   return {};
 }
 
@@ -138,7 +141,8 @@ void drop_unused_texts(LabelledFile& file) {
 std::vector<std::string> task_names(const std::vector<Path>& files) {
   std::vector<std::string> whole = member_names(files);
   std::vector<std::string> names = whole;
-  for (std::size_t i = 0; i < names.size(); ++i) names[i].resize(lower_case(names[i]).rfind(format_extension(files[i])));
+  for (std::size_t i = 0; i < names.size(); ++i)
+    names[i].resize(lower_case(names[i]).rfind(format_extension(files[i])));
   return std::set(names.begin(), names.end()).size() == names.size() ? names : whole;
 }
 
@@ -173,7 +177,8 @@ LabelledFiles::LabelledFiles(const ProbeSettings& settings, const DocumentOption
     } else {
       files.push_back(std::move(file));
       if (strays > 0)
-        skipped.push_back(fmt::format("in {}, {} rows have a label that fewer than {} have", paths[place].filename().string(), strays, least_class));
+        skipped.push_back(fmt::format("in {}, {} rows have a label that fewer than {} have",
+                                      paths[place].filename().string(), strays, least_class));
     }
   }
   if (files.empty()) bad_input("--probes gives no task: {}", skipped.empty() ? "there is no file" : skipped.front());

@@ -30,7 +30,8 @@ class ContextDescriber {
   explicit ContextDescriber(const RunReader& run)
       : ContextDescriber(run.read_activations(), run.vocabulary, run.sources, run.settings.graph.window) {}
   /// The vocabulary and the sources must outlive this object.
-  ContextDescriber(ActivationReader reader, const Vocabulary& vocabulary, std::optional<SourceFile>& sources, Index radius)
+  ContextDescriber(ActivationReader reader, const Vocabulary& vocabulary, std::optional<SourceFile>& sources,
+                   Index radius)
       : reader_(std::move(reader)), vocabulary_(&vocabulary), sources_(&sources), radius_(radius) {}
 
   /// Warns and gives none if the activations are missing, since a run is often copied off a cluster without them.

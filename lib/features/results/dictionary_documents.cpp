@@ -41,14 +41,14 @@ Document training_document(const std::vector<TrainedDictionary>& trained, const 
   Table table{{"on held-out text", "latents", "L0", "explained variance", "loss recovered", "KL", "outlier tokens",
                "dead in the last pass"}};
   for (const TrainedDictionary& each : trained) {
-    table.push_back({each.name.value_or(""), with_commas(each.latents), figure(each.l0, 1), figure(each.explained_variance),
-                     each.spliced ? figure(each.spliced->loss_recovered) : "unknown",
+    table.push_back({each.name.value_or(""), with_commas(each.latents), figure(each.l0, 1),
+                     figure(each.explained_variance), each.spliced ? figure(each.spliced->loss_recovered) : "unknown",
                      each.spliced ? figure(each.spliced->spliced_kl) : "unknown", with_commas(each.held_out_outliers),
                      each.dead_latents ? with_commas(*each.dead_latents) : "unknown"});
   }
   return Document()
-      .facts({{"trained", fmt::format("{}: {} dictionaries, on {} tokens", folder.string(),
-                                      trained.size(), with_commas(first.training_tokens))}})
+      .facts({{"trained", fmt::format("{}: {} dictionaries, on {} tokens", folder.string(), trained.size(),
+                                      with_commas(first.training_tokens))}})
       .table(table);
 }
 

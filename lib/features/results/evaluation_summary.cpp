@@ -17,8 +17,9 @@ namespace {
 std::vector<ProbeScore> scores_of(const Evaluation& evaluation, std::string_view probe, std::string_view source,
                                   Nullable<Index> k = {}) {
   std::vector<ProbeScore> found;
-  std::ranges::copy_if(evaluation.probes, std::back_inserter(found),
-                       [&](const ProbeScore& each) { return each.probe == probe && each.source == source && each.k == k; });
+  std::ranges::copy_if(evaluation.probes, std::back_inserter(found), [&](const ProbeScore& each) {
+    return each.probe == probe && each.source == source && each.k == k;
+  });
   return found;
 }
 
@@ -41,7 +42,8 @@ std::vector<double> over_ks(const Evaluation& evaluation, const EvaluatedMember&
   std::vector<double> means(evaluation.tasks.size());
   for (const Index k : evaluation.ks) {
     const std::vector<ProbeScore> scores = scores_of(evaluation, feature_probe, member.name, k);
-    for (std::size_t task = 0; task < means.size(); ++task) means[task] += scores.at(task).auc / std::ssize(evaluation.ks);
+    for (std::size_t task = 0; task < means.size(); ++task)
+      means[task] += scores.at(task).auc / std::ssize(evaluation.ks);
   }
   return means;
 }
@@ -50,7 +52,8 @@ std::vector<double> over_ks(const Evaluation& evaluation, const EvaluatedMember&
 std::vector<std::string> gaps_to_the_best(const Evaluation& evaluation) {
   std::vector<std::vector<double>> all(evaluation.members.size());
   std::ranges::transform(evaluation.members, all.begin(), std::bind_front(over_ks, std::cref(evaluation)));
-  const auto best = std::ranges::max_element(all, {}, [](const auto& own) { return std::reduce(own.begin(), own.end()); });
+  const auto best =
+      std::ranges::max_element(all, {}, [](const auto& own) { return std::reduce(own.begin(), own.end()); });
   const auto count = static_cast<double>(evaluation.tasks.size());
   std::vector<std::string> gaps;
   for (const std::vector<double>& own : all) {
@@ -82,7 +85,8 @@ Table member_table(const Evaluation& evaluation) {
     std::vector<std::string> row{member.name, figure(l0_of(member), 1)};
     if (const auto& scores = member.scores)
       row.insert(row.end(), {figure(scores->explained_variance), figure(scores->spliced.spliced_kl)});
-    for (const Index k : evaluation.ks) row.push_back(figure(mean_auc(scores_of(evaluation, feature_probe, member.name, k))));
+    for (const Index k : evaluation.ks)
+      row.push_back(figure(mean_auc(scores_of(evaluation, feature_probe, member.name, k))));
     if (has_gaps) row.push_back(gaps[table.size() - 1]);
     table.push_back(std::move(row));
   }
@@ -105,7 +109,8 @@ std::vector<std::pair<std::string, double>> baselines_of(const Evaluation& evalu
 /// A dot for each member. A line joins those whose names differ only in k, as `train` writes it.
 Chart against_l0(const Evaluation& evaluation, const std::string& what,
                  const std::function<double(const EvaluatedMember&)>& value) {
-  Chart chart{.title = what + " against L0", .x = {"L0", Axis::Scale::from_zero}, .y = {what}, .width = 520, .height = 320};
+  Chart chart{
+      .title = what + " against L0", .x = {"L0", Axis::Scale::from_zero}, .y = {what}, .width = 520, .height = 320};
   std::vector<EvaluatedMember> members = evaluation.members;
   std::ranges::stable_sort(members, {}, l0_of);
   for (const EvaluatedMember& member : members) {
@@ -132,7 +137,8 @@ void add_probe_results(Document& document, const Evaluation& evaluation) {
   }
   std::vector<ProbeScore> controls = evaluation.probes;
   std::erase_if(controls, [](const ProbeScore& each) { return each.probe != shuffled_probe; });
-  document.facts({{"shuffled labels", fmt::format("{}, with {} features", figure(mean_auc(controls)), k)}}).chart("probes", chart);
+  document.facts({{"shuffled labels", fmt::format("{}, with {} features", figure(mean_auc(controls)), k)}})
+      .chart("probes", chart);
 }
 
 }  // namespace
@@ -154,15 +160,19 @@ Document evaluation_overview(const Evaluation& evaluation) {
     document.text(fmt::format(
         "Each AUC is the mean over {} task{}, on texts that the probe has not seen; 0.5 is chance.{}",
         evaluation.tasks.size(), evaluation.tasks.size() == 1 ? "" : "s",
-        all_copies == 0 ? "" : fmt::format(" {} test texts repeat another text, and are left out.", with_commas(all_copies))));
+        all_copies == 0
+            ? ""
+            : fmt::format(" {} test texts repeat another text, and are left out.", with_commas(all_copies))));
   }
   document.table(member_table(evaluation));
   if (!evaluation.tasks.empty()) add_probe_results(document, evaluation);
   if (evaluation.members.front().scores) {
-    document.chart("kl", against_l0(evaluation, "KL", [](const auto& each) { return each.scores.value().spliced.spliced_kl; }));
+    document.chart(
+        "kl", against_l0(evaluation, "KL", [](const auto& each) { return each.scores.value().spliced.spliced_kl; }));
   }
   for (const EvaluatedMember& member : evaluation.members) {
-    if (member.scores && !member.scores.value().health.passed) document.warning(member.name + " FAILED the health check");
+    if (member.scores && !member.scores.value().health.passed)
+      document.warning(member.name + " FAILED the health check");
   }
   return document;
 }
@@ -172,20 +182,29 @@ Document task_table(const Evaluation& evaluation) {
   const Index most = evaluation.ks.back();
   Table table{{"task", "test texts", "words", "raw activations", fmt::format("{} features", most), "dictionary",
                "its most telling feature", fmt::format("AUC of {}", fewest)}};
-  const auto shown = [](const ProbeScore& score) { return fmt::format("{} ± {}", figure(score.auc), figure(score.error)); };
+  const auto shown = [](const ProbeScore& score) {
+    return fmt::format("{} ± {}", figure(score.auc), figure(score.error));
+  };
   for (const ProbedTask& task : evaluation.tasks) {
-    const auto best = [&](std::string_view probe, Nullable<Index> k, const std::string* source = nullptr) -> const ProbeScore& {
+    const auto best = [&](std::string_view probe, Nullable<Index> k,
+                          const std::string* source = nullptr) -> const ProbeScore& {
       return *std::ranges::max_element(evaluation.probes, {}, [&](const ProbeScore& each) {
-        return each.task == task.name && each.probe == probe && each.k == k && (source == nullptr || each.source == *source) ? each.auc : -1;
+        return each.task == task.name && each.probe == probe && each.k == k &&
+                       (source == nullptr || each.source == *source)
+                   ? each.auc
+                   : -1;
       });
     };
     const ProbeScore& sparse = best(feature_probe, most);
-    const std::string first = sparse.features.empty() ? "" : fmt::format("{} {}", sparse.features[0], sparse.names.empty() ? "" : sparse.names[0]);
+    const std::string first =
+        sparse.features.empty() ? ""
+                                : fmt::format("{} {}", sparse.features[0], sparse.names.empty() ? "" : sparse.names[0]);
     table.push_back({task.name, with_commas(task.test), shown(best(word_probe, {})), shown(best(activation_probe, {})),
                      shown(sparse), sparse.source, first, figure(best(feature_probe, fewest, &sparse.source).auc)});
   }
   Document document;
-  document.text("Each task has its best dictionary, and its best hook. ± is one standard error. probes.csv has all.").table(table);
+  document.text("Each task has its best dictionary, and its best hook. ± is one standard error. probes.csv has all.")
+      .table(table);
   for (const std::string& reason : evaluation.skipped) document.text(fmt::format("Passed over: {}.", reason));
   return document;
 }
@@ -193,9 +212,9 @@ Document task_table(const Evaluation& evaluation) {
 std::string probe_table(const Evaluation& evaluation) {
   std::string text = csv_row({"task", "probe", "source", "k", "auc", "error", "auc_with_copies", "features", "name"});
   for (const ProbeScore& each : evaluation.probes) {
-    text += csv_row({each.task, each.probe, each.source, each.k ? fmt::to_string(each.k.value()) : "", figure(each.auc, 5),
-                     figure(each.error, 5), figure(each.auc_with_copies, 5), fmt::to_string(fmt::join(each.features, " ")),
-                     each.names.empty() ? "" : each.names.front()});
+    text += csv_row({each.task, each.probe, each.source, each.k ? fmt::to_string(each.k.value()) : "",
+                     figure(each.auc, 5), figure(each.error, 5), figure(each.auc_with_copies, 5),
+                     fmt::to_string(fmt::join(each.features, " ")), each.names.empty() ? "" : each.names.front()});
   }
   return text;
 }

@@ -5,7 +5,7 @@
 #include "io/formats.hpp"
 #include "job/document/document.hpp"
 
-// The summary.json of `evaluate`. docs/probes.md defines its figures.
+// The summary.json of `evaluate`. docs/training.md defines its figures.
 
 namespace mechgraph {
 

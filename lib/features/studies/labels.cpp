@@ -1,5 +1,5 @@
-// A study that the paper asks for: whether each kernel's families, clusters and neighbours follow labels that people have
-// given to words.
+// A study that the paper asks for: whether each kernel's families, clusters and neighbours follow labels that people
+// have given to words.
 
 #include "base/strings.hpp"
 #include "features/studies/other_corpus.hpp"
@@ -76,14 +76,16 @@ LabelsOfKernel score_map(const DictionaryMap& map, const Labels& labels, Index s
   };
   const auto overall_purity = [](const Labels& groups, const Labels& own) { return purity(groups, own).overall; };
   return {map.families.size(), of_groups(families, adjusted_mutual_information), of_groups(families, overall_purity),
-          of_groups(map.clusters, overall_purity), measured(std::bind_front(neighbors_alike, std::cref(map.neighbors)), labels, seed)};
+          of_groups(map.clusters, overall_purity),
+          measured(std::bind_front(neighbors_alike, std::cref(map.neighbors)), labels, seed)};
 }
 
 /// Collective. The run's own map, or the one that it would have with this kernel. It is on the root.
 DictionaryMap map_of(const StudiedRun& studied, const GraphKernel& kernel) {
   const std::string name(kernel.name);
   if (studied.run.has_map(name)) return studied.comm.agreed([&] { return studied.run.map(name); });
-  return make_map(studied.comm, studied.run.graphs, studied.activations(), studied.run.settings.map_recipe(name, studied.inputs.decoder));
+  return make_map(studied.comm, studied.run.graphs, studied.activations(),
+                  studied.run.settings.map_recipe(name, studied.inputs.decoder));
 }
 
 }  // namespace
@@ -108,16 +110,21 @@ std::vector<Path> treebanks_of(const StudiedRun& studied) {
 Json compute_labels(StudiedRun& studied, StudyHeader& header, const DeviceMaker& device) {
   const Communicator& comm = studied.comm;
   const RunReader& run = studied.run;
-  if (!run.vocabulary.is_known()) return skip(header, "the activations came without a vocabulary.json, so they have no words");
+  if (!run.vocabulary.is_known())
+    return skip(header, "the activations came without a vocabulary.json, so they have no words");
   const std::vector<Path> treebanks = comm.agreed([&] { return treebanks_of(studied); });
-  if (treebanks.empty()) return skip(header, "no file of its corpus is CoNLL-U, or is still there. Give one with --labels.path");
+  if (treebanks.empty())
+    return skip(header, "no file of its corpus is CoNLL-U, or is still there. Give one with --labels.path");
   const WordLabels words = comm.agreed([&] { return WordLabels(treebanks, studied.settings.label_field); });
-  const auto labels_on = [&](const Activations& activations) { return comm.agreed([&] { return label_features(activations, words); }); };
+  const auto labels_on = [&](const Activations& activations) {
+    return comm.agreed([&] { return label_features(activations, words); });
+  };
   const bool is_given = !studied.settings.treebanks.empty();
   const FeatureLabels found = labels_on(is_given && studied.find_dictionary(header)
                                             ? collect_beside(studied, "treebank", {.paths = treebanks}, device)
                                             : studied.activations());
-  if (found.tokens == 0) return skip(header, fmt::format("none of its documents has the text of {}", treebanks.front().filename().string()));
+  if (found.tokens == 0)
+    return skip(header, fmt::format("none of its documents has the text of {}", treebanks.front().filename().string()));
 
   LabelsStudy result;
   result.field = studied.settings.label_field;
@@ -125,11 +132,14 @@ Json compute_labels(StudiedRun& studied, StudyHeader& header, const DeviceMaker&
   Labels labels;
   for (const FeatureId feature : run.feature_ids) {
     labels.push_back(found.labels[feature]);
-    if (labels.back() != unassigned) result.labelled.push_back({feature, words.names()[labels.back()], found.shares[feature]});
+    if (labels.back() != unassigned)
+      result.labelled.push_back({feature, words.names()[labels.back()], found.shares[feature]});
   }
   if (std::ssize(result.labelled) < least_labelled) {
-    return skip(header, fmt::format("only {} of its features have over half of their activation on words of one label, and it takes {}",
-                                    result.labelled.size(), least_labelled));
+    return skip(
+        header,
+        fmt::format("only {} of its features have over half of their activation on words of one label, and it takes {}",
+                    result.labelled.size(), least_labelled));
   }
   labels = numbered_by_size(labels);
   for (const GraphKernel* kernel : studied.chosen_kernels(header)) {

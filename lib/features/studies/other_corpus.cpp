@@ -5,7 +5,8 @@
 
 namespace mechgraph {
 
-Activations collect_beside(const StudiedRun& studied, const std::string& name, CorpusSettings corpus, const DeviceMaker& device) {
+Activations collect_beside(const StudiedRun& studied, const std::string& name, CorpusSettings corpus,
+                           const DeviceMaker& device) {
   RunSettings settings = studied.origin;
   settings.activations.clear();
   settings.corpus = std::move(corpus);

@@ -6,7 +6,8 @@ namespace mechgraph {
 
 /// Collective. The activations of the run's dictionary on a corpus. They are kept in studies/NAME, so that they are
 /// collected once.
-Activations collect_beside(const StudiedRun& studied, const std::string& name, CorpusSettings corpus, const DeviceMaker& device);
+Activations collect_beside(const StudiedRun& studied, const std::string& name, CorpusSettings corpus,
+                           const DeviceMaker& device);
 
 /// The run's features on other activations of its dictionary: a half of its corpus, or another corpus.
 class OtherCorpus {

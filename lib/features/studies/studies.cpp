@@ -12,7 +12,8 @@ namespace {
 
 const std::map<std::string, ComputeStudy*> computations{
     {"baselines", compute_baselines}, {"grid", compute_grid},           {"cutoffs", compute_cutoffs},
-    {"code", compute_code},           {"bootstrap", compute_bootstrap}, {"stability", compute_stability}, {"labels", compute_labels}};
+    {"code", compute_code},           {"bootstrap", compute_bootstrap}, {"stability", compute_stability},
+    {"labels", compute_labels}};
 
 /// The names in their one spelling, whether spaces or commas part them.
 std::vector<std::string> checked_names(const std::vector<std::string>& operands) {
@@ -35,7 +36,8 @@ std::vector<std::string> checked_names(const std::vector<std::string>& operands)
 /// Collective. What the study `labels` depends on beside the run: its field, and the content of its files.
 std::string with_word_labels(const std::string& fingerprint, const StudiedRun& studied) {
   return studied.comm.from_root([&] {
-    std::string inputs = fmt::format("{} {} {}", fingerprint, studied.settings.label_field, studied.settings.treebanks.empty());
+    std::string inputs =
+        fmt::format("{} {} {}", fingerprint, studied.settings.label_field, studied.settings.treebanks.empty());
     for (const Path& file : treebanks_of(studied)) inputs += sha256_of_file(file);
     return fingerprint_of(inputs, {});
   });
@@ -72,7 +74,8 @@ StudyResults run_studies(Output& out, const std::vector<std::string>& names, con
     const Path file = studied.run.folder.studies() / (name + ".json");
     const auto document = [&](const Json& result) { return study_document(name, result, file); };
     results.json[name] =
-        ensure_study(out, {name, RunFolder{}.studies(), "mechgraph.study", name == "labels" ? with_word_labels(fingerprint, studied) : fingerprint, compute, document});
+        ensure_study(out, {name, RunFolder{}.studies(), "mechgraph.study",
+                           name == "labels" ? with_word_labels(fingerprint, studied) : fingerprint, compute, document});
     results.document.append(document(results.json[name]));
   }
   return results;

@@ -13,7 +13,8 @@ using DeviceMaker = std::function<Device(Precision)>;
 /// Collective. Every rank gets the study's struct of results/results.hpp, as JSON. A study that this run cannot have
 /// sets the header's `skipped` instead.
 using ComputeStudy = Json(StudiedRun&, StudyHeader&, const DeviceMaker&);
-ComputeStudy compute_baselines, compute_grid, compute_cutoffs, compute_code, compute_bootstrap, compute_stability, compute_labels;
+ComputeStudy compute_baselines, compute_grid, compute_cutoffs, compute_code, compute_bootstrap, compute_stability,
+    compute_labels;
 
 /// The files of CoNLL-U that the study `labels` reads: those that were given, or else those of the run's corpus.
 std::vector<Path> treebanks_of(const StudiedRun& studied);

@@ -27,7 +27,8 @@ struct ActivationByLabel {
 
 std::vector<Path> treebanks_among(const std::vector<Path>& paths) {
   std::vector<Path> files = list_corpus_files(paths).texts;
-  std::erase_if(files, [](const Path& file) { return is_hub_address(file) || !is_treebank(file, InputStream(file).peek()); });
+  std::erase_if(files,
+                [](const Path& file) { return is_hub_address(file) || !is_treebank(file, InputStream(file).peek()); });
   return files;
 }
 
@@ -53,8 +54,10 @@ WordLabels::WordLabels(const std::vector<Path>& treebanks, const std::string& fi
     }
   }
   if (names_.size() >= 2) return;
-  bad_input("the words of {} have {} in the field {}. Name another with --labels.field: upos, xpos, lemma, deprel, or a key such as Number",
-            treebanks.front().string(), names_.empty() ? "no label" : "only the label " + names_.front(), field);
+  bad_input(
+      "the words of {} have {} in the field {}. Name another with --labels.field: upos, xpos, lemma, deprel, or a key "
+      "such as Number",
+      treebanks.front().string(), names_.empty() ? "no label" : "only the label " + names_.front(), field);
 }
 
 std::optional<Labels> WordLabels::of_tokens(const Ragged<char>& spelled) const {
@@ -82,8 +85,8 @@ FeatureLabels label_features(const Activations& activations, const WordLabels& w
     slice.document_starts.push_back(part.first_position + part.tokens);
     for (std::size_t i = 0; i + 1 < slice.document_starts.size(); ++i) {
       const Range document{slice.document_starts[i], slice.document_starts[i + 1]};
-      const std::optional<Labels> labels =
-          words.of_tokens(vocabulary.spell(std::span(slice.tokens).subspan(document.begin - part.first_position, document.size())));
+      const std::optional<Labels> labels = words.of_tokens(
+          vocabulary.spell(std::span(slice.tokens).subspan(document.begin - part.first_position, document.size())));
       if (!labels) continue;
       found.tokens += document.size();
       const SparseCodes codes = reader.read_codes(document);

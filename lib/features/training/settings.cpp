@@ -39,8 +39,9 @@ Options TrainSettings::options() {
                                    "where the dictionary reads the model, such as blocks.6.hook_resid_pre. Several, or "
                                    "a range such as 'blocks.{0..11}.hook_resid_post', make a set");
   const Options lists{
-      choices_option("train.kind", kinds, {"topk", "batchtopk", "matryoshka"},
-                     "topk, batchtopk or matryoshka; several make a set. The default is topk, and for a transcoder batchtopk"),
+      choices_option(
+          "train.kind", kinds, {"topk", "batchtopk", "matryoshka"},
+          "topk, batchtopk or matryoshka; several make a set. The default is topk, and for a transcoder batchtopk"),
       integers_option("train.latents", widths, 1, max_features, "the number of features; several make a set"),
       integers_option("train.k", ks, 1, max_k, "features that are active at a token; several make a set")};
   return join({{seed_option(seed)},
@@ -88,7 +89,8 @@ std::vector<TrainerSettings> TrainSettings::each_trainer() const {
     bad_input("train.kind is topk, but SAELens has no such transcoder. Take batchtopk or matryoshka");
   require_set_size(std::max<Index>(std::ssize(kinds), 1) * std::ssize(widths) * std::ssize(ks));
   std::vector<TrainerSettings> all;
-  for (const std::string& kind : kinds.empty() ? std::vector<std::string>{is_transcoder ? "batchtopk" : "topk"} : kinds) {
+  for (const std::string& kind :
+       kinds.empty() ? std::vector<std::string>{is_transcoder ? "batchtopk" : "topk"} : kinds) {
     for (const Index width : widths) {
       for (const Index k : ks) {
         if (k > width) bad_input("train.k ({}) is above train.latents ({})", k, width);

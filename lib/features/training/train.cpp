@@ -61,8 +61,7 @@ struct TrainingJob {
   /// Collective.
   TrainingJob(const Communicator& comm, const Destination& out, const TrainSettings& settings, Locking locking)
       : recipes(comm.root_first([&] { return checked_recipes(settings); })),
-        output(comm, out, dictionary_set_format, dictionary_format,
-               names_in_set(settings, recipes), locking) {
+        output(comm, out, dictionary_set_format, dictionary_format, names_in_set(settings, recipes), locking) {
     Index batch = 0;
     for (const InputRecipe& recipe : recipes) {
       const PretrainedModel model = comm.root_first(
@@ -73,7 +72,8 @@ struct TrainingJob {
         batch = comm.from_root([&] { return suitable_batch(settings.trainer, text->corpus); });
       }
       for (const TrainerSettings& trainer : settings.each_trainer())
-      trainees.emplace_back(output.member(std::ssize(trainees)), settings, trainer, batch, recipe, model, text->corpus);
+        trainees.emplace_back(output.member(std::ssize(trainees)), settings, trainer, batch, recipe, model,
+                              text->corpus);
     }
     if (settings.loss_tokens > 0 && std::ranges::any_of(trainees, &Trainee::is_due))
       whole_model = comm.root_first([&] { return locate_whole_model(trainees.front().model.resolved, comm.rank()); });
@@ -101,8 +101,9 @@ struct TrainingJob {
     // A range of one layer is a set too.
     if (recipes.size() == 1) settings.hooks = given.hooks;
     settings.input.output_hook = given.input.output_hook;
-    output.start(hook_names(column(trainees, &Trainee::recipe)), format_config("training", "train", without_machine_options(settings.options()),
-                                                    trainees.front().origins));
+    output.start(
+        hook_names(column(trainees, &Trainee::recipe)),
+        format_config("training", "train", without_machine_options(settings.options()), trainees.front().origins));
   }
 
   std::vector<InputRecipe> recipes;

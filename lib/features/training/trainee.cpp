@@ -43,10 +43,10 @@ Trainee::Trainee(Output& output, const TrainSettings& settings, TrainerSettings 
   TrainSettings used = resolved;
   used.trainer = trainer;
   // train.min-steps acts only through the batch. Only rows without BOS have outliers, which are not trained on.
-  fingerprint =
-      fingerprint_of(fmt::format("{} {} {}{}", model.sha256, corpus.fingerprint(), corpus.max_tokens().value_or(0),
-                                 recipe.prepend_bos ? "" : " without outliers"),
-                     fingerprinted_training_options(without(used.method_options(), {"train.min-steps"}), recipe.output.has_value()));
+  fingerprint = fingerprint_of(
+      fmt::format("{} {} {}{}", model.sha256, corpus.fingerprint(), corpus.max_tokens().value_or(0),
+                  recipe.prepend_bos ? "" : " without outliers"),
+      fingerprinted_training_options(without(used.method_options(), {"train.min-steps"}), recipe.output.has_value()));
   out->start({.texts = corpus.files(),
               .config = format_config(
                   "training", "train",

@@ -18,8 +18,8 @@ InputRecipe checked_recipe(const TrainSettings& settings, const std::string& hoo
 struct Trainee {
   /// Collective. Starts the job of `output`, which refuses a folder with another dictionary, and finds what is due.
   /// `own` is one of `each_trainer`, and `batch` the one that suits the corpus.
-  Trainee(Output& output, const TrainSettings& settings, TrainerSettings own, Index batch, InputRecipe input, PretrainedModel pretrained,
-          const Corpus& corpus);
+  Trainee(Output& output, const TrainSettings& settings, TrainerSettings own, Index batch, InputRecipe input,
+          PretrainedModel pretrained, const Corpus& corpus);
 
   std::string checkpoint() const { return fmt::format("checkpoint-{}.safetensors", checkpoint_fingerprint()); }
   std::string checkpoint_fingerprint() const { return fingerprint.substr(0, 12); }

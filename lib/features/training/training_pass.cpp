@@ -42,7 +42,9 @@ class TrainingProgress {
   }
 
   void add_read(Index tokens) { add(tokens * read_share_, "running the model"); }
-  void add_learnt(Index member, Index tokens, std::string_view detail = {}) { add(tokens * learnt_shares_[member], detail); }
+  void add_learnt(Index member, Index tokens, std::string_view detail = {}) {
+    add(tokens * learnt_shares_[member], detail);
+  }
 
  private:
   void add(double tokens, std::string_view detail) { bar_.update(std::llround(done_ += tokens), detail); }

@@ -50,12 +50,12 @@ PassMember training_member(const Trainee& trainee, const TrainingSize& size, con
   const Index whole = (device.traits().is_accelerator ? 1 : 3) * shape.parameters();
   const Index floats = 4 * ceil_div(shape.parameters(), size.ranks) + (size.ranks == 1 ? 0 : whole);
   return {.recipe = trainee.recipe,
-      .name = fmt::format("the training at {}, with its --train.latents and --train.buffer-tokens", trainee.title),
-      .held_bytes = floats * Index{sizeof(float)},
-      .passing_bytes = (settings.latents + (4 + 2 * std::ssize(shape.inner_widths)) * settings.batch) * row,
-      .d_sae = settings.latents,
-      .stays = true,
-      .buffer_bytes = tokens * row};
+          .name = fmt::format("the training at {}, with its --train.latents and --train.buffer-tokens", trainee.title),
+          .held_bytes = floats * Index{sizeof(float)},
+          .passing_bytes = (settings.latents + (4 + 2 * std::ssize(shape.inner_widths)) * settings.batch) * row,
+          .d_sae = settings.latents,
+          .stays = true,
+          .buffer_bytes = tokens * row};
 }
 
 void add_training_cost(const std::vector<const Trainee*>& trainees, const TrainingSize& size, bool has_whole_model,

@@ -30,7 +30,8 @@ void upgrade_training_config(std::vector<Assignment>& values) {
 }
 
 Options fingerprinted_training_options(Options options, bool is_transcoder) {
-  return without_old_values(std::move(options), std::array{NewerOption{"train.kind", is_transcoder ? "batchtopk" : "topk"}});
+  return without_old_values(std::move(options),
+                            std::array{NewerOption{"train.kind", is_transcoder ? "batchtopk" : "topk"}});
 }
 
 Json upgraded_training_record(Json record) {

@@ -264,7 +264,8 @@ std::string Recognizer::find_set() {
 }
 
 void Recognizer::find_findings() {
-  const std::string columns = ",share,share_against,odds_ratio,q,name,odds_low,odds_high,(strong_\\w+,){5}by_strong,p,rate,rate_against";
+  const std::string columns =
+      ",share,share_against,odds_ratio,q,name,odds_low,odds_high,(strong_\\w+,){5}by_strong,p,rate,rate_against,words";
   add_table("contrast.csv", ("feature" + columns).c_str());
   add_table("families.csv", ("family" + columns).c_str());
   add_table("probes.csv", "task,probe,source,k,auc,error,auc_with_copies,features,name");

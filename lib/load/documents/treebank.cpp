@@ -75,7 +75,8 @@ std::vector<LabelledWord> TreebankReader::next() {
   Index last_part = -1;
   while (const std::optional<Line> line = lines_.next()) {
     if (line->text.empty()) last_part = -1;
-    const bool ends_here = line->text.empty() ? !has_documents_ || words.size() >= most_words : is_comment_of(line->text, "newdoc");
+    const bool ends_here =
+        line->text.empty() ? !has_documents_ || words.size() >= most_words : is_comment_of(line->text, "newdoc");
     if (ends_here && !words.empty()) break;
     if (is_comment_of(line->text, "newpar") && !words.empty()) words.back().after = "\n";
     if (line->text.empty() || line->text.starts_with('#')) continue;
@@ -86,10 +87,12 @@ std::vector<LabelledWord> TreebankReader::next() {
       bad_input("{}: a line of CoNLL-U has a word's number and nine more columns, parted by tabs, but this is `{}`",
                 line->where(), shortened(printable(line->text), 80));
     }
-    if (words.size() >= 2 * most_words) bad_input("{}: a sentence may have {} words", line->where(), with_commas(most_words));
+    if (words.size() >= 2 * most_words)
+      bad_input("{}: a sentence may have {} words", line->where(), with_commas(most_words));
     const std::optional<Index> number = parse_integer(range.back());
     if (!number) continue;  // such as 5.1, a word that is understood and not written
-    LabelledWord word{std::string(columns[form]), lower_case(value_in(columns[misc], "spaceafter")) == "no" ? "" : " ", label_in(columns)};
+    LabelledWord word{std::string(columns[form]), lower_case(value_in(columns[misc], "spaceafter")) == "no" ? "" : " ",
+                      label_in(columns)};
     if (range.size() > 1) {
       written = std::move(word);
       first_part = words.size();

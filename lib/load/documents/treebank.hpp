@@ -14,8 +14,8 @@ struct LabelledWord {
   std::string label;
 };
 
-/// Reads CoNLL-U, the format of Universal Dependencies. A document is what `# newdoc` starts, or in a file without those
-/// a sentence. It keeps nothing between two documents, so the stream may be moved to the start of any.
+/// Reads CoNLL-U, the format of Universal Dependencies. A document is what `# newdoc` starts, or in a file without
+/// those a sentence. It keeps nothing between two documents, so the stream may be moved to the start of any.
 class TreebankReader {
  public:
   /// `field` gives the labels: upos, xpos, lemma, deprel, or a key of the columns FEATS and MISC, such as Number.

@@ -21,10 +21,10 @@ Json view_of(const Contrast& contrast, const std::vector<Difference>& difference
   for (const Difference& each : differences) {
     rows.push_back({{"title", fmt::format("{} {}", what, each.id)},
                     {"href", run_page.empty() ? "" : fmt::format("{}#/{}/{}", run_page, what, each.id)},
-                    {"name", each.name.value_or("")},
-                    {"fires_on", each.fires_on},
-                    {"shares", {each.surer().share, each.surer().share_against}},
-                    {"figures", fmt::format("fires {}; odds ratio {}, q {:.0e}", each.by_strong ? "strongly" : "at all", each.surer().odds_text(), each.q)},
+                    {"meaning", each.meaning()},
+{"shares", {each.surer().share, each.surer().share_against}},
+                    {"figures", fmt::format("fires {}; odds ratio {}, q {}", each.by_strong ? "strongly" : "at all",
+                                            each.surer().odds_text(), each.q_text())},
                     {"examples", Json::array({passages_of(each.examples), passages_of(each.examples_against)})}});
   }
   return {{"sides", Json::array({contrast.side.name, contrast.against.name})}, {"rows", rows}};
@@ -34,13 +34,17 @@ void add_page(Report& report, const Contrast& contrast, const Findings& found, c
               const std::string& title, const std::string& run_page) {
   Page page(report, title, fmt::format("{} against {}", contrast.side.name, contrast.against.name));
   page.append(contrast_overview(contrast));
-  page.text(fmt::format("A bar is the share of a side's documents in which {} fires: at all, or strongly, which is above {:.0f}% of its highest activation. The surest differences come first. {}",
-                        what == "family" ? "a feature of the family" : "the feature", 100 * contrast.strong,
-                        contrast.paired ? "An example is from a document in which only that side does so."
-                                        : "The examples are drawn at random from each side's strong activations, as far as it has any."));
-  for (const auto& [side, differences] : {std::pair{&contrast.side, &found.top}, {&contrast.against, &found.top_against}}) {
+  page.text(fmt::format(
+      "A bar is the share of a side's documents in which {} fires: at all, or strongly, which is above {:.0f}% of its "
+      "highest activation. The surest differences come first. {}",
+      what == "family" ? "a feature of the family" : "the feature", 100 * contrast.strong,
+      contrast.paired ? "An example is from a document in which only that side does so."
+                      : "The examples are drawn at random from each side's strong activations, as far as it has any."));
+  for (const auto& [side, differences] :
+       {std::pair{&contrast.side, &found.top}, {&contrast.against, &found.top_against}}) {
     page.heading("Commoner in " + side->name);
-    differences->empty() ? page.text("None.") : page.view("differences", view_of(contrast, *differences, what, run_page));
+    differences->empty() ? page.text("None.")
+                         : page.view("differences", view_of(contrast, *differences, what, run_page));
   }
   page.finish();
   report.link(title, page.route());

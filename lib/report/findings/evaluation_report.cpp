@@ -12,8 +12,10 @@ Path write_evaluation_report(const ResultFolder& folder, OwnFiles& out, const Pa
   Report report(out, place);
   Page page(report, "evaluation", "Dictionaries compared");
   page.text(
-      "L0 is the mean number of features that are active on a token. KL is how far the model's predictions move when the "
-      "dictionary's output replaces its activations. A probe is a logistic regression that tells labelled texts apart by "
+      "L0 is the mean number of features that are active on a token. KL is how far the model's predictions move when "
+      "the "
+      "dictionary's output replaces its activations. A probe is a logistic regression that tells labelled texts apart "
+      "by "
       "their last token, and its AUC is the chance that it ranks two of them rightly.");
   page.append(evaluation_overview(evaluation));
   if (!evaluation.tasks.empty()) page.heading("Tasks").append(task_table(evaluation));

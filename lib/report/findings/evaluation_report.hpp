@@ -5,7 +5,8 @@
 
 namespace mechgraph {
 
-/// From the summary in a folder of `evaluate`. `place` is the report's folder, as a name within `out`. Returns the page.
+/// From the summary in a folder of `evaluate`. `place` is the report's folder, as a name within `out`. Returns the
+/// page.
 Path write_evaluation_report(const ResultFolder& folder, OwnFiles& out, const Path& place);
 
 }  // namespace mechgraph

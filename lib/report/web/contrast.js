@@ -8,16 +8,26 @@ const flowing = (text) => printable(text.replaceAll("\n", "↵").replace(/\s+/g,
 
 function passage([before, at, after, activation, source]) {
   const marked = h("mark", {}, flowing(at).replace(/^ $/, "␣"));
-  return h("li", {}, h("bdi", {}, flowing(before), marked, flowing(after)), " ", h("small", {}, activation, " ", prose(source)));
+  return h(
+    "li",
+    {},
+    h("bdi", {}, flowing(before), marked, flowing(after)),
+    " ",
+    h("small", {}, activation, " ", prose(source)),
+  );
 }
 
 function side(name, share, examples, color) {
   const bar = h("span", { class: "bar" }, h("span", { style: { width: `${100 * share}%`, background: color } }));
-  return h("div", {}, h("p", {}, bar, h("b", {}, percent(share)), " of ", prose(name)), h("ul", {}, examples.map(passage)));
+  return h(
+    "div",
+    {},
+    h("p", {}, bar, h("b", {}, percent(share)), " of ", prose(name)),
+    h("ul", {}, examples.map(passage)),
+  );
 }
 
-function difference({ title, href, name, fires_on, shares, figures, examples }, sides) {
-  const meaning = name || (fires_on && `fires on ${fires_on}`);
+function difference({ title, href, meaning, shares, figures, examples }, sides) {
   return h(
     "article",
     { class: "difference" },

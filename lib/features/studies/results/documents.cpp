@@ -242,22 +242,31 @@ void add_study(Document& document, const LabelsStudy& study, Index features) {
   std::ranges::stable_sort(commonest, std::greater(), &std::pair<std::string, Index>::second);
   commonest.resize(std::min<std::size_t>(commonest.size(), 6));
   std::string listed;
-  for (const auto& [label, count] : commonest) listed += fmt::format("{}{} {}", listed.empty() ? "" : ", ", with_commas(count), label);
+  for (const auto& [label, count] : commonest)
+    listed += fmt::format("{}{} {}", listed.empty() ? "" : ", ", with_commas(count), label);
   document.text(fmt::format(
-      "On {} tokens, {} of the {} features have over half of their activation on words of one {}; the commonest are {}. Each "
+      "On {} tokens, {} of the {} features have over half of their activation on words of one {}; the commonest are "
+      "{}. Each "
       "figure has its 95% interval, and then what shuffled labels give.",
       with_commas(study.tokens), with_commas(std::ssize(study.labelled)), with_commas(features), study.field, listed));
-  const auto cell = [](const AgainstChance& value) { return fmt::format("{}; {}", shown(value), figure(value.chance)); };
-  Table table{{"kernel", "families", "their AMI", "their purity", "purity of the clusters", "neighbours with its label"}};
+  const auto cell = [](const AgainstChance& value) {
+    return fmt::format("{}; {}", shown(value), figure(value.chance));
+  };
+  Table table{
+      {"kernel", "families", "their AMI", "their purity", "purity of the clusters", "neighbours with its label"}};
   for (const std::string& kernel : study.order) {
     const LabelsOfKernel& row = study.kernels.at(kernel);
-    table.push_back({kernel, fmt::to_string(row.families), cell(row.families_ami), cell(row.families_purity), cell(row.clusters_purity), cell(row.neighbors)});
+    table.push_back({kernel, fmt::to_string(row.families), cell(row.families_ami), cell(row.families_purity),
+                     cell(row.clusters_purity), cell(row.neighbors)});
   }
   document.table(table);
-  for (const auto& [title, value] : {std::pair{"AMI of the families", &LabelsOfKernel::families_ami}, {"Neighbours with the same label", &LabelsOfKernel::neighbors}}) {
-    Series chance = across_kernels(study, "chance", Mark::dashes, [own = value](const LabelsOfKernel& row) { return (row.*own).chance; });
+  for (const auto& [title, value] : {std::pair{"AMI of the families", &LabelsOfKernel::families_ami},
+                                     {"Neighbours with the same label", &LabelsOfKernel::neighbors}}) {
+    Series chance = across_kernels(study, "chance", Mark::dashes,
+                                   [own = value](const LabelsOfKernel& row) { return (row.*own).chance; });
     chance.color = ink;
-    document.chart(title, Chart{title, {.categories = study.order}, {}, {across_kernels(study, "", Mark::dots, value), chance}});
+    document.chart(
+        title, Chart{title, {.categories = study.order}, {}, {across_kernels(study, "", Mark::dots, value), chance}});
   }
 }
 
@@ -273,10 +282,13 @@ void add_stored(Document& document, const Json& result, const Path& file) try {
   bad_input("{} is not as mechgraph wrote it: it lacks a kernel that it names", file.string());
 }
 
-const std::vector<StudyKind> study_kinds{
-    {"baselines", add_stored<BaselinesStudy>},          {"grid", add_stored<ByKernel<GridOfKernel>>},
-    {"cutoffs", add_stored<ByKernel<CutoffsOfKernel>>}, {"code", add_stored<CodeStudy>},
-    {"bootstrap", add_stored<BootstrapStudy>},          {"stability", add_stored<StabilityStudy>}, {"labels", add_stored<LabelsStudy>}};
+const std::vector<StudyKind> study_kinds{{"baselines", add_stored<BaselinesStudy>},
+                                         {"grid", add_stored<ByKernel<GridOfKernel>>},
+                                         {"cutoffs", add_stored<ByKernel<CutoffsOfKernel>>},
+                                         {"code", add_stored<CodeStudy>},
+                                         {"bootstrap", add_stored<BootstrapStudy>},
+                                         {"stability", add_stored<StabilityStudy>},
+                                         {"labels", add_stored<LabelsStudy>}};
 
 }  // namespace
 
