@@ -144,7 +144,10 @@ def fine_tune(bench: Bench) -> None:
         for kind in ("features", "families"):
             for each in contrast[kind]["top"][:10]:
                 shares = each["strong"] if each["by_strong"] else each
-                print(f"  {each['id']} {shares['share']:.3f} {shares['share_against']:.3f} {each['name'] or each['words']}", flush=True)
+                print(
+                    f"  {each['id']} {shares['share']:.3f} {shares['share_against']:.3f} {each['name'] or each['words']}",
+                    flush=True,
+                )
         if site == "pythia-3":
             bench.answer(*again, KEPT / "pythia-3-fp32", "--precision", "fp32")
             print(

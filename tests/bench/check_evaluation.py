@@ -16,6 +16,8 @@ from make_spliced import by_saelens
 BOS, ROWS, CONTEXT = 50256, 8, 128
 SITES = {
     "the stream": ("--sae.hook", "blocks.2.hook_resid_pre"),
+    "BatchTopK": ("--sae.hook", "blocks.2.hook_resid_pre", "--train.kind", "batchtopk"),
+    "Matryoshka": ("--sae.hook", "blocks.2.hook_resid_pre", "--train.kind", "matryoshka"),
     "hook_z": ("--sae.hook", "blocks.1.attn.hook_z"),
     "a transcoder": ("--sae.hook", "blocks.1.mlp.hook_in", "--sae.output-hook", "hook_mlp_out"),
     "a transcoder with a skip": (

@@ -24,7 +24,10 @@ def peaks_of(documents, codes):
 
 
 def numbers_of(file, key="feature"):
-    return {int(row[key]): {name: float(cell) for name, cell in row.items() if name not in ("name", "words")} for row in rows_of(file)}
+    return {
+        int(row[key]): {name: float(cell) for name, cell in row.items() if name not in ("name", "words")}
+        for row in rows_of(file)
+    }
 
 
 def write_fine_tune(folder, spread):

@@ -7,8 +7,8 @@
 #include "features/contrast/tally.hpp"
 #include "features/profiles/group_names.hpp"
 #include "features/results/catalog.hpp"
-#include "io/utf8.hpp"
 #include "io/csv.hpp"
+#include "io/utf8.hpp"
 #include "job/ranks/partition.hpp"
 
 namespace mechgraph {

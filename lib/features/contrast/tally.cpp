@@ -24,6 +24,7 @@ Tally::Tally(const Communicator& comm, const std::vector<const StoredDocuments*>
     counts_.resize(cells);
     activations_.resize(2 * items.features());
     examples_.resize(2 * items.size());
+    weakest_.resize(2 * items.size());
   });
   if (design.paired) {
     count_pairs(comm, runs);
@@ -46,7 +47,7 @@ void Tally::count_documents(const Communicator& comm, const StoredDocuments& run
       const Placement placement = placements[document];
       if (placement.side < 0) continue;
       find_firings(pooled, placement.side, firings);
-      for (const Firing& firing : firings) add(firing, placement);
+      add(firings, placement);
     }
   });
   pooler.verify(comm);
@@ -71,7 +72,7 @@ void Tally::count_pairs(const Communicator& comm, const std::vector<const Stored
       for (const std::int8_t side : {0, 1}) {
         const auto shuffled = static_cast<std::int8_t>(side ^ pair.shuffled);
         for (const Firing& firing : firings[side])
-          add(firing, {side, shuffled, sides_firing[firing.item] == 2 ? Placement::unmatched : pair.stratum});
+          add({&firing, 1}, {side, shuffled, sides_firing[firing.item] == 2 ? Placement::unmatched : pair.stratum});
       }
       for (const std::vector<Firing>& own : firings) {
         for (const Firing& firing : own) sides_firing[firing.item] = 0;
@@ -106,12 +107,18 @@ void Tally::find_firings(std::span<const Pooled> pooled, Index side, std::vector
   }
 }
 
-void Tally::add(const Firing& firing, Placement placement) {
-  ++counts_[row_of(placement) + firing.item];
-  std::array<Firing, examples_per_side>& best = examples_[placement.side * items_->size() + firing.item];
-  if (firing.strength <= best.back().strength || (design_->paired && placement.stratum == Placement::unmatched)) return;
-  best.back() = firing;
-  std::ranges::sort(best, is_stronger);
+void Tally::add(std::span<const Firing> firings, Placement placement) {
+  std::int32_t* const counts = &counts_[row_of(placement)];
+  for (const Firing& firing : firings) ++counts[firing.item];
+  if (design_->paired && placement.stratum == Placement::unmatched) return;
+  const Index first = placement.side * items_->size();
+  for (const Firing& firing : firings) {
+    if (firing.strength <= weakest_[first + firing.item]) continue;
+    std::array<Firing, examples_per_side>& best = examples_[first + firing.item];
+    best.back() = firing;
+    std::ranges::sort(best, is_stronger);
+    weakest_[first + firing.item] = best.back().strength;
+  }
 }
 
 Index Tally::documents(Index item, Index side) const {

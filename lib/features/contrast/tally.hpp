@@ -54,7 +54,7 @@ class Tally {
   void count_pairs(const Communicator& comm, const std::vector<const StoredDocuments*>& runs);
   /// The items that fire in a document of that side. It counts their activations.
   void find_firings(std::span<const Pooled> pooled, Index side, std::vector<Firing>& firings);
-  void add(const Firing& firing, Placement placement);
+  void add(std::span<const Firing> firings, Placement placement);
   Index row_of(Placement placement) const {
     return (4 * placement.stratum + 2 * placement.side + placement.shuffled) * items_->size();
   }
@@ -67,6 +67,8 @@ class Tally {
   std::vector<Index> activations_;
   /// [side, items], the strongest first. They are only of this rank's documents.
   std::vector<std::array<Firing, examples_per_side>> examples_;
+  /// The strength of the last of each of those, apart so that it stays in the cache.
+  std::vector<float> weakest_;
   /// By family, for the document at hand.
   std::vector<Firing> of_family_;
 };

@@ -22,7 +22,7 @@ Json view_of(const Contrast& contrast, const std::vector<Difference>& difference
     rows.push_back({{"title", fmt::format("{} {}", what, each.id)},
                     {"href", run_page.empty() ? "" : fmt::format("{}#/{}/{}", run_page, what, each.id)},
                     {"meaning", each.meaning()},
-{"shares", {each.surer().share, each.surer().share_against}},
+                    {"shares", {each.surer().share, each.surer().share_against}},
                     {"figures", fmt::format("fires {}; odds ratio {}, q {}", each.by_strong ? "strongly" : "at all",
                                             each.surer().odds_text(), each.q_text())},
                     {"examples", Json::array({passages_of(each.examples), passages_of(each.examples_against)})}});
