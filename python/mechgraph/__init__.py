@@ -56,7 +56,7 @@ READERS: dict[str, type[Results]] = {
 
 
 def open(path: str | PathLike[str]) -> Results | pd.DataFrame:
-    """A folder of results, a circuit's file, or what `probe`, `search`, `steer` or `evaluate --probes` printed with --json."""
+    """A folder of results, a circuit's file, or the --json of `probe`, `search`, `steer` or `evaluate --probes`."""
     place = Path(path).expanduser().absolute()
     if place.is_file():
         text = place.read_text(encoding="utf-8-sig")

@@ -122,7 +122,7 @@ class Run:
 
     @cached_property
     def label_scores(self) -> pd.DataFrame:
-        """After `mechgraph study RUN labels`: for each `kernel` and `figure`, its interval and its level of `chance`."""
+        """After `mechgraph study RUN labels`: for each `kernel` and `figure`, its interval and `chance` level."""
         study = self._study("labels")
         rows = [
             {"kernel": kernel, "figure": figure} | value

@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -49,12 +50,12 @@ def speed(bench: Bench) -> None:
         checks = ("--sae.check", "false", "--corpus.check", "false")
         bench.answer("collect", "--sae.name", bench.scratch / "sae", *checks, *text, "--out", run)
         contrast = ("contrast", run, "--label", "side=1", "--out", bench.scratch / run.name, "--threads", bench.threads)
-        contenders = {
-            "contrast": partial(bench.run, "mechgraph", *contrast, "--json"),
-            "reading the files": partial(read_parts, run),
+        contenders: dict[str, Callable[[], float]] = {
+            "contrast": partial(timed, partial(bench.run, "mechgraph", *contrast, "--json")),
+            "reading the files": partial(timed, partial(read_parts, run)),
         }
         row = ("contrast", f"{documents:,} documents of {length} tokens, {LATENTS:,} features")
-        bench.interleave({name: partial(timed, work) for name, work in contenders.items()}, row)
+        bench.interleave(contenders, row)
         found, peak = bench.run("mechgraph", *contrast, "--json")
         print(f"  {peak:.3f} GB; {found['features']['more'] + found['features']['fewer']} findings")
 
@@ -144,10 +145,8 @@ def fine_tune(bench: Bench) -> None:
         for kind in ("features", "families"):
             for each in contrast[kind]["top"][:10]:
                 shares = each["strong"] if each["by_strong"] else each
-                print(
-                    f"  {each['id']} {shares['share']:.3f} {shares['share_against']:.3f} {each['name'] or each['words']}",
-                    flush=True,
-                )
+                name = each["name"] or each["words"]
+                print(f"  {each['id']} {shares['share']:.3f} {shares['share_against']:.3f} {name}", flush=True)
         if site == "pythia-3":
             bench.answer(*again, KEPT / "pythia-3-fp32", "--precision", "fp32")
             print(

@@ -1,4 +1,4 @@
-"""Tasks and corpora from the labelled files of sae-probes, and dictionaries of them. They are kept in runs/bench/labelled.
+"""Tasks and corpora from the labelled files of sae-probes, and dictionaries of them, kept in runs/bench/labelled.
 
 tasks/ has twenty of its binary tasks with short texts, of as many kinds as it has. train.jsonl and held-out.jsonl
 have other texts from its other files, joined into documents, with the file as their `source`.
