@@ -159,7 +159,11 @@ class Contrasts(Labelled):
         )
         top = answer("contrast", "phrase", "--label", "side=0")["features"]["top"][0]
         self.assertLess(top["q"], 0.01)
-        self.assertIn("Q", top["examples"][0]["before"] + top["examples"][0]["at"])
+        mechgraph("export", "documents", "phrase", "--out", "phrase.npz")
+        fires = scipy.sparse.load_npz("phrase.npz").toarray()[:, top["id"]] > 0
+        has_phrase = np.array(["Q" in line for line in Path("phrase.jsonl").read_text().splitlines()])
+        self.assertGreater(fires[has_phrase].mean(), 0.9)
+        self.assertLess(fires[~has_phrase].mean(), 0.1)
 
     def test_a_fine_tune_passes_the_health_check_and_is_compared_in_pairs(self):
         write_fine_tune("tuned-model", 0.4)

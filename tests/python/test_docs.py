@@ -84,7 +84,7 @@ class Docs(unittest.TestCase):
             mechgraph("completion") + 'COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _mechgraph; echo "${COMPREPLY[*]}"'
         )
         for typed, expected in {
-            "co": "collect compare completion corpus",
+            "co": "collect compare completion contrast corpus",
             "circuit e": "edges evaluate explain",
             "circuit study u": "uniqueness",
             "run --graph.w": "--graph.weight-power --graph.window",

@@ -63,7 +63,7 @@ struct Verdict {
 };
 
 /// Collective. By subject.
-std::vector<Verdict> test_subjects(const Communicator& comm, const ContrastDesign& design, const Tally& tally,
+std::vector<Verdict> test_subjects(const Communicator& comm, const ContrastDesign& design, const ContrastTally& tally,
                                    Index subjects, bool is_shuffled) {
   Index largest = 0;
   for (const auto& [size, size_against] : design.strata) largest = std::max(largest, size + size_against);
@@ -147,13 +147,13 @@ class Judge {
   /// Collective.
   void illustrate(Difference& difference, Index subject);
   /// Collective. Random ones of its strong firings, and if those are too few the strongest others.
-  std::vector<Firing> examples_of(Index subject, Index side) const;
+  std::vector<ItemFiring> examples_of(Index subject, Index side) const;
 
   Communicator comm_;
   const ContrastDesign* design_;
   const Items* items_;
   const Catalog* catalog_;
-  Tally tally_;
+  ContrastTally tally_;
   std::vector<Verdict> verdicts_;
   /// Features and families are corrected together, so that where nothing differs, 19 contrasts in 20 find nothing at
   /// all.
@@ -201,13 +201,14 @@ Difference Judge::difference_of(Index subject) const {
   return found;
 }
 
-std::vector<Firing> Judge::examples_of(Index subject, Index side) const {
+std::vector<ItemFiring> Judge::examples_of(Index subject, Index side) const {
   // In a pair, the other run is silent only at the level that was counted.
   if (design_->paired)
     return tally_.examples(comm_, subject + (verdicts_[subject].is_by_strong() ? items_->subjects() : 0), side);
-  std::vector<Firing> found = tally_.examples(comm_, items_->subjects() + subject, side);
-  for (const Firing& firing : tally_.examples(comm_, subject, side)) {
-    if (std::ssize(found) < Tally::examples_per_side && firing.strength <= items_->strong) found.push_back(firing);
+  std::vector<ItemFiring> found = tally_.examples(comm_, items_->subjects() + subject, side);
+  for (const ItemFiring& firing : tally_.examples(comm_, subject, side)) {
+    if (std::ssize(found) < ContrastTally::examples_per_side && firing.strength <= items_->strong)
+      found.push_back(firing);
   }
   return found;
 }
@@ -216,7 +217,7 @@ void Judge::illustrate(Difference& difference, Index subject) {
   const std::array firings{examples_of(subject, 0), examples_of(subject, 1)};
   comm_.on_root([&] {
     for (std::size_t side = 0; side < describers_.size(); ++side) {
-      for (const Firing& firing : firings[side]) {
+      for (const ItemFiring& firing : firings[side]) {
         DescribedContext context = describers_[side].describe(firing.feature, {firing.position, firing.value});
         if (is_family(subject)) context.feature = firing.feature;
         (side == 0 ? difference.examples : difference.examples_against).push_back(std::move(context));

@@ -8,14 +8,14 @@ namespace mechgraph {
 namespace {
 
 /// The order of examples, which does not depend on the ranks.
-bool is_stronger(const Firing& a, const Firing& b) {
+bool is_stronger(const ItemFiring& a, const ItemFiring& b) {
   return std::tie(b.strength, a.position, a.feature) < std::tie(a.strength, b.position, b.feature);
 }
 
 }  // namespace
 
-Tally::Tally(const Communicator& comm, const std::vector<const StoredDocuments*>& runs, const ContrastDesign& design,
-             const Items& items)
+ContrastTally::ContrastTally(const Communicator& comm, const std::vector<const StoredDocuments*>& runs,
+                             const ContrastDesign& design, const Items& items)
     : design_(&design), items_(&items), of_family_(items.families) {
   comm.agree([&] {
     const Index cells = 4 * std::ssize(design.strata) * items.size();
@@ -35,13 +35,13 @@ Tally::Tally(const Communicator& comm, const std::vector<const StoredDocuments*>
   comm.sum_in_place(activations_);
 }
 
-void Tally::count_documents(const Communicator& comm, const StoredDocuments& run,
-                            const std::vector<Placement>& placements) {
+void ContrastTally::count_documents(const Communicator& comm, const StoredDocuments& run,
+                                    const std::vector<Placement>& placements) {
   const Range mine = run.share(comm);
   DocumentPooler pooler = comm.agreed([&] { return DocumentPooler(run, mine); });
   comm.agree([&] {
     Progress progress("contrast", "documents", mine.size() * comm.size());
-    std::vector<Firing> firings;
+    std::vector<ItemFiring> firings;
     for (Index document = mine.begin; document < mine.end; ++document, progress.advance(comm.size())) {
       const std::span<const Pooled> pooled = pooler.next(design_->longest);
       const Placement placement = placements[document];
@@ -53,13 +53,13 @@ void Tally::count_documents(const Communicator& comm, const StoredDocuments& run
   pooler.verify(comm);
 }
 
-void Tally::count_pairs(const Communicator& comm, const std::vector<const StoredDocuments*>& runs) {
+void ContrastTally::count_pairs(const Communicator& comm, const std::vector<const StoredDocuments*>& runs) {
   const Range mine = runs.front()->share(comm);
   auto poolers =
       comm.agreed([&] { return std::array{DocumentPooler(*runs[0], mine), DocumentPooler(*runs[1], mine)}; });
   comm.agree([&] {
     Progress progress("contrast", "documents", mine.size() * comm.size());
-    std::array<std::vector<Firing>, 2> firings;
+    std::array<std::vector<ItemFiring>, 2> firings;
     std::vector<std::int8_t> sides_firing(items_->size());
     for (Index document = mine.begin; document < mine.end; ++document, progress.advance(comm.size())) {
       const std::array pooled{poolers[0].next(design_->longest), poolers[1].next(design_->longest)};
@@ -67,28 +67,29 @@ void Tally::count_pairs(const Communicator& comm, const std::vector<const Stored
       if (pair.side < 0) continue;
       for (const Index side : {0, 1}) {
         find_firings(pooled[side], side, firings[side]);
-        for (const Firing& firing : firings[side]) ++sides_firing[firing.item];
+        for (const ItemFiring& firing : firings[side]) ++sides_firing[firing.item];
       }
       for (const std::int8_t side : {0, 1}) {
         const auto shuffled = static_cast<std::int8_t>(side ^ pair.shuffled);
-        for (const Firing& firing : firings[side])
+        for (const ItemFiring& firing : firings[side])
           add({&firing, 1}, {side, shuffled, sides_firing[firing.item] == 2 ? Placement::unmatched : pair.stratum});
       }
-      for (const std::vector<Firing>& own : firings) {
-        for (const Firing& firing : own) sides_firing[firing.item] = 0;
+      for (const std::vector<ItemFiring>& own : firings) {
+        for (const ItemFiring& firing : own) sides_firing[firing.item] = 0;
       }
     }
   });
   for (const DocumentPooler& pooler : poolers) pooler.verify(comm);
 }
 
-void Tally::find_firings(std::span<const Pooled> pooled, Index side, std::vector<Firing>& firings) {
+void ContrastTally::find_firings(std::span<const Pooled> pooled, Index side, std::vector<ItemFiring>& firings) {
   const Items& items = *items_;
   Index* const activations = &activations_[side * items.features()];
   firings.clear();
   std::vector<std::int32_t> families;
   for (const Pooled& each : pooled) {
-    const Firing firing{each.peak / items.highest[each.feature], each.peak, each.feature, each.feature, each.position};
+    const ItemFiring firing{each.peak / items.highest[each.feature], each.peak, each.feature, each.feature,
+                            each.position};
     activations[each.feature] += each.count;
     firings.push_back(firing);
     const std::int32_t family = items.family_of[each.feature];
@@ -99,7 +100,7 @@ void Tally::find_firings(std::span<const Pooled> pooled, Index side, std::vector
     firings.emplace_back(std::exchange(of_family_[family], {})).item =
         static_cast<std::int32_t>(items.features() + family);
   for (std::size_t i = 0, count = firings.size(); i < count; ++i) {
-    Firing firing = firings[i];
+    ItemFiring firing = firings[i];
     if (firing.strength <= items.strong) continue;
     firing.item += static_cast<std::int32_t>(items.subjects());
     firing.strength = static_cast<float>(1 + (mix_bits(firing.position * items.size() + firing.item) >> 40));
@@ -107,21 +108,21 @@ void Tally::find_firings(std::span<const Pooled> pooled, Index side, std::vector
   }
 }
 
-void Tally::add(std::span<const Firing> firings, Placement placement) {
+void ContrastTally::add(std::span<const ItemFiring> firings, Placement placement) {
   std::int32_t* const counts = &counts_[row_of(placement)];
-  for (const Firing& firing : firings) ++counts[firing.item];
+  for (const ItemFiring& firing : firings) ++counts[firing.item];
   if (design_->paired && placement.stratum == Placement::unmatched) return;
   const Index first = placement.side * items_->size();
-  for (const Firing& firing : firings) {
+  for (const ItemFiring& firing : firings) {
     if (firing.strength <= weakest_[first + firing.item]) continue;
-    std::array<Firing, examples_per_side>& best = examples_[first + firing.item];
+    std::array<ItemFiring, examples_per_side>& best = examples_[first + firing.item];
     best.back() = firing;
     std::ranges::sort(best, is_stronger);
     weakest_[first + firing.item] = best.back().strength;
   }
 }
 
-Index Tally::documents(Index item, Index side) const {
+Index ContrastTally::documents(Index item, Index side) const {
   Index sum = 0;
   for (Index stratum = 0; stratum < std::ssize(design_->strata); ++stratum) {
     const Index first = (4 * stratum + 2 * side) * items_->size() + item;
@@ -130,7 +131,7 @@ Index Tally::documents(Index item, Index side) const {
   return sum;
 }
 
-std::vector<FourfoldTable> Tally::tables(Index item, bool is_shuffled) const {
+std::vector<FourfoldTable> ContrastTally::tables(Index item, bool is_shuffled) const {
   std::vector<FourfoldTable> all;
   for (Index stratum = 1; stratum < std::ssize(design_->strata); ++stratum) {
     const auto count = [&](Index row) { return counts_[(4 * stratum + row) * items_->size() + item]; };
@@ -141,12 +142,12 @@ std::vector<FourfoldTable> Tally::tables(Index item, bool is_shuffled) const {
   return {{1, 1, 1, 0, all.front().hits}, {1, 1, 0, 1, all.front().hits_against}};
 }
 
-std::vector<Firing> Tally::examples(const Communicator& comm, Index item, Index side) const {
+std::vector<ItemFiring> ContrastTally::examples(const Communicator& comm, Index item, Index side) const {
   const auto& mine = examples_[side * items_->size() + item];
-  std::vector<Firing> all = comm.all_gather(std::vector(mine.begin(), mine.end()));
+  std::vector<ItemFiring> all = comm.all_gather(std::vector(mine.begin(), mine.end()));
   std::ranges::sort(all, is_stronger);
   all.resize(examples_per_side);
-  std::erase_if(all, [](const Firing& firing) { return firing.strength == 0; });
+  std::erase_if(all, [](const ItemFiring& firing) { return firing.strength == 0; });
   return all;
 }
 

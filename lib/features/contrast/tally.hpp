@@ -22,7 +22,7 @@ struct Items {
 };
 
 /// An item's strongest activation in a document.
-struct Firing {
+struct ItemFiring {
   /// As a share of the feature's highest; 0 for none. For an item of strong firing it is a random number instead, so
   /// that its examples are typical of what makes a side differ, and not that side's extremes.
   float strength = 0;
@@ -33,13 +33,13 @@ struct Firing {
 };
 
 /// In how many documents of each side and stratum each item fires.
-class Tally {
+class ContrastTally {
  public:
   static constexpr Index examples_per_side = 3;
 
   /// Collective: one pass over each run's activations. The design and the items must outlive it.
-  Tally(const Communicator& comm, const std::vector<const StoredDocuments*>& runs, const ContrastDesign& design,
-        const Items& items);
+  ContrastTally(const Communicator& comm, const std::vector<const StoredDocuments*>& runs, const ContrastDesign& design,
+                const Items& items);
 
   Index documents(Index item, Index side) const;
   Index activations(Index feature, Index side) const { return activations_[side * items_->features() + feature]; }
@@ -47,14 +47,14 @@ class Tally {
   std::vector<FourfoldTable> tables(Index item, bool is_shuffled) const;
   /// Collective. Those of the highest `strength`, each in another document. Of pairs, only those in which the other
   /// side is silent.
-  std::vector<Firing> examples(const Communicator& comm, Index item, Index side) const;
+  std::vector<ItemFiring> examples(const Communicator& comm, Index item, Index side) const;
 
  private:
   void count_documents(const Communicator& comm, const StoredDocuments& run, const std::vector<Placement>& placements);
   void count_pairs(const Communicator& comm, const std::vector<const StoredDocuments*>& runs);
   /// The items that fire in a document of that side. It counts their activations.
-  void find_firings(std::span<const Pooled> pooled, Index side, std::vector<Firing>& firings);
-  void add(std::span<const Firing> firings, Placement placement);
+  void find_firings(std::span<const Pooled> pooled, Index side, std::vector<ItemFiring>& firings);
+  void add(std::span<const ItemFiring> firings, Placement placement);
   Index row_of(Placement placement) const {
     return (4 * placement.stratum + 2 * placement.side + placement.shuffled) * items_->size();
   }
@@ -66,11 +66,11 @@ class Tally {
   /// [side, features]
   std::vector<Index> activations_;
   /// [side, items], the strongest first. They are only of this rank's documents.
-  std::vector<std::array<Firing, examples_per_side>> examples_;
+  std::vector<std::array<ItemFiring, examples_per_side>> examples_;
   /// The strength of the last of each of those, apart so that it stays in the cache.
   std::vector<float> weakest_;
   /// By family, for the document at hand.
-  std::vector<Firing> of_family_;
+  std::vector<ItemFiring> of_family_;
 };
 
 }  // namespace mechgraph
