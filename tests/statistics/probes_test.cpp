@@ -68,37 +68,38 @@ TEST(Logistic, EndsWhereTheGradientMeetsThePenalty) {
   }
 }
 
+void expect_probes(Index trained, bool is_planted) {
+  Random random(trained, "texts");
+  SparseCodes codes;
+  Ragged<TokenId> words;
+  ProbeRows rows;
+  std::vector<bool> truth;
+  const Tensor activations = normal_tensor({trained + 2000, 20}, Random(0, "activations"));
+  for (Index text = 0; text < activations.size(0); ++text) {
+    const bool is_positive = text % 2 == 1;
+    const bool has_sign = is_planted && is_positive;
+    (text < trained ? rows.train : rows.test).push_back(text);
+    (text < trained ? rows.is_positive : truth).push_back(is_positive);
+    for (FeatureId feature = 0; feature < 50; ++feature) {
+      if (random.uniform() > (has_sign && feature == 7 ? 0.95 : 0.05)) continue;
+      // The planted feature is the weakest, and wins only in units of its own mean.
+      codes.values.push_back({feature, static_cast<float>((1 + random.uniform()) * (feature == 7 ? 1 : 100))});
+      words.values.push_back(feature);
+    }
+    codes.end_row();
+    words.end_row();
+    if (has_sign) elements<float>(activations)[20 * text + 3] += 3;
+  }
+  const std::vector<FeatureId> features = most_telling_features(codes, rows, 2);
+  EXPECT_TRUE(!is_planted || features.front() == 7);
+  for (const auto& scores :
+       {probe_features(codes, features, rows), probe_activations(activations, rows), probe_words(words, rows)})
+    EXPECT_NEAR(Auc::of(scores, truth).value, is_planted ? 0.95 : 0.5, 0.06) << trained;
+}
+
 TEST(Probes, EachFindsAPlantedSignAndNoneFindsOneInNoise) {
   for (const Index trained : {60, 400}) {
-    for (const bool is_planted : {true, false}) {
-      Random random(trained, "texts");
-      SparseCodes codes;
-      Ragged<TokenId> words;
-      ProbeRows rows;
-      std::vector<bool> truth;
-      const Tensor activations = normal_tensor({trained + 2000, 20}, Random(0, "activations"));
-      for (Index text = 0; text < activations.size(0); ++text) {
-        const bool is_positive = text % 2 == 1;
-        (text < trained ? rows.train : rows.test).push_back(text);
-        (text < trained ? rows.is_positive : truth).push_back(is_positive);
-        for (FeatureId feature = 0; feature < 50; ++feature) {
-          if (random.uniform() > (is_planted && is_positive && feature == 7 ? 0.95 : 0.05)) continue;
-          // The planted feature is the weakest, and wins only in units of its own mean.
-          codes.values.push_back({feature, static_cast<float>((1 + random.uniform()) * (feature == 7 ? 1 : 100))});
-          words.values.push_back(feature);
-        }
-        codes.end_row();
-        words.end_row();
-        if (is_planted && is_positive) elements<float>(activations)[20 * text + 3] += 3;
-      }
-      const std::vector<FeatureId> features = most_telling_features(codes, rows, 2);
-      if (is_planted) {
-        EXPECT_EQ(features.front(), 7);
-      }
-      for (const auto& scores :
-           {probe_features(codes, features, rows), probe_activations(activations, rows), probe_words(words, rows)})
-        EXPECT_NEAR(Auc::of(scores, truth).value, is_planted ? 0.95 : 0.5, 0.06) << trained;
-    }
+    for (const bool is_planted : {true, false}) expect_probes(trained, is_planted);
   }
 }
 

@@ -85,7 +85,7 @@ TEST(StratifiedTest, ItsIntervalHoldsTheTrueRatioNineteenTimesInTwenty) {
     double held = 0;
     for (Index trial = 0; trial < 2000; ++trial) {
       Random random(trial, "coverage");
-      const Association found = test(drawn_tables(random, strata, size, 3 * size, 0.3 / strata, 2.5));
+      const Association found = test(drawn_tables(random, strata, size, Index{3} * size, 0.3 / strata, 2.5));
       held += found.low < 2.5 && 2.5 < found.high ? 1 : 0;
     }
     EXPECT_NEAR(held / 2000, 0.95, 0.015) << strata;

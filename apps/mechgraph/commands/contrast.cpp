@@ -21,6 +21,7 @@ class ContrastCommand : public Command {
     Result all;
     for (const std::string& name : job.comm.agreed([&] { return shared_names(job.operands); })) {
       std::vector<Path> runs;
+      runs.reserve(job.operands.size());
       for (const std::string& folder : job.operands) runs.push_back(member_folder(folder, name));
       Output out(job.comm, out_.folder.empty() ? out_ : out_.at(member_folder(out_.folder, name)), contrast_format);
       const Contrast contrast = contrast_runs(out, runs, settings_);

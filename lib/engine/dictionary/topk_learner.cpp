@@ -28,9 +28,9 @@ struct ByFeature {
       : order(codes.features.argsort(/*stable=*/true, 0, /*descending=*/false)),
         offsets(codes.features.add(1).bincount({}, d_sae + 1).cumsum(0)) {}
 
-  /// Each feature's row of `out` becomes the sum, over its nonzeros i, of `values`[i] times row `places`[i] of `rows`.
-  void multiply(const Tensor& values, const Tensor& places, const Tensor& rows, const Tensor& out) const {
-    sum_rows_into(rows.contiguous(), places.index_select(0, order), offsets, values.index_select(0, order), out);
+  /// Each feature's row of `out` becomes the sum, over its nonzeros i, of `values`[i] times row `places`[i] of `table`.
+  void multiply(const Tensor& values, const Tensor& places, const Tensor& table, const Tensor& out) const {
+    sum_rows_into(table.contiguous(), places.index_select(0, order), offsets, values.index_select(0, order), out);
   }
 
   Tensor order, offsets;

@@ -61,7 +61,7 @@ Logistic minimize_with_l2(const Tensor& kernel, const WeightedSquares& squares) 
       at::linalg_solve_triangular(lower, at::stack({squares.targets, at::ones_like(squares.targets)}, 1), false);
   const Tensor solved = at::linalg_solve_triangular(lower.t(), half, true);
   // With a free bias, the coefficients sum to 0.
-  const double bias = solved.select(1, 0).sum().div(solved.select(1, 1).sum()).item<double>();
+  const auto bias = solved.select(1, 0).sum().div(solved.select(1, 1).sum()).item<double>();
   return {solved.select(1, 0).sub(solved.select(1, 1), bias), bias};
 }
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <set>
 #include <unordered_map>
 
@@ -55,6 +56,7 @@ std::vector<double> probe_table(const Tensor& table, Penalty penalty, const Prob
     const Tensor columns = penalty == Penalty::l1 ? train : train.index_select(1, to_tensor(fitted, {}));
     const Tensor own = rows_at(columns, fitted);
     std::vector<bool> truth;
+    truth.reserve(held_back.size());
     for (const Index row : held_back) truth.push_back(rows.is_positive[row]);
     Logistic fit;
     for (int number = 0; number < strengths; ++number) {
@@ -65,7 +67,7 @@ std::vector<double> probe_table(const Tensor& table, Penalty penalty, const Prob
     }
   }
   // Of equal ones, the weakest penalty.
-  const auto best = static_cast<int>(std::max_element(sums.rbegin(), sums.rend()).base() - sums.begin() - 1);
+  const auto best = static_cast<int>(std::ranges::max_element(std::views::reverse(sums)).base() - sums.begin() - 1);
   return to_vector<double>(
       fit_logistic(train, labels, penalty, strength(best), fits[best]).scores(rows_at(table, rows.test)));
 }

@@ -22,7 +22,7 @@ Association odds_ratio_of(std::span<const FourfoldTable> tables) {
   double theirs = 0;
   double spread = 0;
   for (const auto& [size, size_against, hits, hits_against, repeats] : tables) {
-    const double all = static_cast<double>(size + size_against);
+    const auto all = static_cast<double>(size + size_against);
     const Index misses = size - hits;
     const Index misses_against = size_against - hits_against;
     const double for_ours = static_cast<double>(hits) * misses_against / all * repeats;

@@ -87,23 +87,7 @@ void ContrastDesign::choose_documents(const std::vector<const StoredDocuments*>&
     bad_input("a contrast within one run needs --label, such as --label source=forum. Or give two runs");
   const bool is_against_the_rest = has_one_run && against.empty();
   const std::array queries{query_in(*runs.front(), labels), query_in(*runs.back(), against.empty() ? labels : against)};
-  Index on_both = 0;
-  for (std::size_t place = 0; place < runs.size(); ++place) {
-    const StoredDocuments& run = *runs[place];
-    if (run.count() > most_documents)
-      bad_input("{} has more than {} documents", run.folder.root.string(), with_commas(most_documents));
-    std::vector<Placement>& own = placements.emplace_back(run.count());
-    for (Index document = 0; document < run.count(); ++document) {
-      const bool is_first = place == 0 && queries[0].matches(run.labels(document));
-      const bool is_second =
-          is_against_the_rest ? !is_first : &run == runs.back() && queries[1].matches(run.labels(document));
-      on_both += is_first && is_second ? 1 : 0;
-      if (is_first == is_second || run.positions(document).size() == 0) continue;
-      own[document].side = is_first ? 0 : 1;
-      sides[is_first ? 0 : 1].documents += 1;
-      sides[is_first ? 0 : 1].tokens += std::min(run.positions(document).size(), longest);
-    }
-  }
+  const Index on_both = place_documents(runs, queries, is_against_the_rest);
   for (const Index side : {0, 1}) {
     const std::string chosen = side == 1 && is_against_the_rest ? "the rest" : queries[side].text();
     sides[side].name = has_one_run ? chosen : trim(names_of(runs)[side] + " " + chosen);
@@ -120,6 +104,29 @@ void ContrastDesign::choose_documents(const std::vector<const StoredDocuments*>&
               side.documents == 1 ? "" : "s", least_side, on_both == 0 ? "" : ". ", left_out);
   }
   if (on_both > 0) note("contrast: " + left_out);
+}
+
+Index ContrastDesign::place_documents(const std::vector<const StoredDocuments*>& runs,
+                                      const std::array<LabelQuery, 2>& queries, bool is_against_the_rest) {
+  Index on_both = 0;
+  for (std::size_t place = 0; place < runs.size(); ++place) {
+    const StoredDocuments& run = *runs[place];
+    if (run.count() > most_documents)
+      bad_input("{} has more than {} documents", run.folder.root.string(), with_commas(most_documents));
+    std::vector<Placement>& own = placements.emplace_back(run.count());
+    for (Index document = 0; document < run.count(); ++document) {
+      const bool is_first = place == 0 && queries[0].matches(run.labels(document));
+      const bool is_second =
+          is_against_the_rest ? !is_first : &run == runs.back() && queries[1].matches(run.labels(document));
+      on_both += is_first && is_second ? 1 : 0;
+      if (is_first == is_second || run.positions(document).size() == 0) continue;
+      const std::int8_t side = is_first ? 0 : 1;
+      own[document].side = side;
+      sides[side].documents += 1;
+      sides[side].tokens += std::min(run.positions(document).size(), longest);
+    }
+  }
+  return on_both;
 }
 
 void ContrastDesign::stratify_by_length(const std::vector<const StoredDocuments*>& runs, Index seed) {

@@ -43,6 +43,9 @@ struct ContrastDesign {
  private:
   void choose_documents(const std::vector<const StoredDocuments*>& runs, const std::vector<std::string>& labels,
                         const std::vector<std::string>& against);
+  /// Returns the number of documents that match both sides, and so are left out.
+  Index place_documents(const std::vector<const StoredDocuments*>& runs, const std::array<LabelQuery, 2>& queries,
+                        bool is_against_the_rest);
   void stratify_by_length(const std::vector<const StoredDocuments*>& runs, Index seed);
   void pair_up(Index seed);
 };

@@ -1,5 +1,7 @@
 #include "features/contrast/tally.hpp"
 
+#include <ranges>
+
 #include "base/memory.hpp"
 #include "base/progress.hpp"
 #include "base/random.hpp"
@@ -65,21 +67,22 @@ void ContrastTally::count_pairs(const Communicator& comm, const std::vector<cons
       const std::array pooled{poolers[0].next(design_->longest), poolers[1].next(design_->longest)};
       const Placement pair = design_->placements.front()[document];
       if (pair.side < 0) continue;
-      for (const Index side : {0, 1}) {
-        find_firings(pooled[side], side, firings[side]);
-        for (const ItemFiring& firing : firings[side]) ++sides_firing[firing.item];
-      }
-      for (const std::int8_t side : {0, 1}) {
-        const auto shuffled = static_cast<std::int8_t>(side ^ pair.shuffled);
-        for (const ItemFiring& firing : firings[side])
-          add({&firing, 1}, {side, shuffled, sides_firing[firing.item] == 2 ? Placement::unmatched : pair.stratum});
-      }
-      for (const std::vector<ItemFiring>& own : firings) {
-        for (const ItemFiring& firing : own) sides_firing[firing.item] = 0;
-      }
+      for (const Index side : {0, 1}) find_firings(pooled[side], side, firings[side]);
+      add_pair(firings, pair, sides_firing);
     }
   });
   for (const DocumentPooler& pooler : poolers) pooler.verify(comm);
+}
+
+void ContrastTally::add_pair(const std::array<std::vector<ItemFiring>, 2>& firings, Placement pair,
+                             std::vector<std::int8_t>& sides_firing) {
+  for (const ItemFiring& firing : std::views::join(firings)) ++sides_firing[firing.item];
+  for (std::int8_t side = 0; side < 2; ++side) {
+    const auto shuffled = static_cast<std::int8_t>(side ^ pair.shuffled);
+    for (const ItemFiring& firing : firings[side])
+      add({&firing, 1}, {side, shuffled, sides_firing[firing.item] == 2 ? Placement::unmatched : pair.stratum});
+  }
+  for (const ItemFiring& firing : std::views::join(firings)) sides_firing[firing.item] = 0;
 }
 
 void ContrastTally::find_firings(std::span<const Pooled> pooled, Index side, std::vector<ItemFiring>& firings) {

@@ -55,6 +55,9 @@ class ContrastTally {
   /// The items that fire in a document of that side. It counts their activations.
   void find_firings(std::span<const Pooled> pooled, Index side, std::vector<ItemFiring>& firings);
   void add(std::span<const ItemFiring> firings, Placement placement);
+  /// `sides_firing` is scratch space by item, which is 0 before and after.
+  void add_pair(const std::array<std::vector<ItemFiring>, 2>& firings, Placement pair,
+                std::vector<std::int8_t>& sides_firing);
   Index row_of(Placement placement) const {
     return (4 * placement.stratum + 2 * placement.side + placement.shuffled) * items_->size();
   }

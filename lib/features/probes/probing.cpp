@@ -59,6 +59,18 @@ std::vector<Path> runs_of(const std::vector<PretrainedDictionary>& dictionaries,
   return runs;
 }
 
+void note_cut_texts(Index cut, Index context_size) {
+  if (cut == 0) return;
+  note(fmt::format("probes: {} texts are longer than the dictionary's rows of {} tokens, and only their ends were read",
+                   with_commas(cut), context_size));
+}
+
+std::vector<ProbedTask> tasks_of(const std::vector<LabelledFile>& files) {
+  std::vector<ProbedTask> all;
+  for (const LabelledFile& file : files) all.insert(all.end(), file.tasks.begin(), file.tasks.end());
+  return all;
+}
+
 }  // namespace
 
 ProbeJob::ProbeJob(const Communicator& comm, const std::vector<RunMember>& members, std::vector<std::string> names,
@@ -166,6 +178,8 @@ void ProbeJob::run(const Device& device, Evaluation& evaluation) const {
           dictionaries_[member].config.d_in;
       uses.push_back({&dictionaries_[member], rules_[member]});
     }
+    std::map<std::string, Index> new_readers = readers;
+    std::erase_if(new_readers, [&](const auto& reader) { return !earlier_readings.insert(reader.first).second; });
     const PassPlan plan =
         comm_.agreed([&] { return plan_pass(first.model.architecture, needs_of(members, device), device); });
     note_turns("probes", first.model.architecture, first.recipe.context_size, plan);
@@ -185,9 +199,7 @@ void ProbeJob::run(const Device& device, Evaluation& evaluation) const {
           progress.update(std::min<Index>(done + std::llround(share * step), tasks.texts()), file.tasks.front().name);
         });
         if (number == 0) probes.add_words(tasks.tokenizer, scores);
-        for (const auto& [reading, place] : readers) {
-          if (!earlier_readings.contains(reading)) probes.add_activations(inputs.at(place), reading, scores);
-        }
+        for (const auto& [reading, place] : new_readers) probes.add_activations(inputs.at(place), reading, scores);
         for (Index place = 0; place < std::ssize(members); ++place) {
           const Tensor& own = inputs.at(readers.at(reading_of(members[place])));
           const SparseCodes codes = loaded.at(place)->codes_of(to_device(own, device));
@@ -199,16 +211,9 @@ void ProbeJob::run(const Device& device, Evaluation& evaluation) const {
         cut += probes.cut_texts();
       }
     });
-    if (cut = comm_.sum(cut); cut > 0) {
-      note(fmt::format(
-          "probes: {} texts are longer than the dictionary's rows of {} tokens, and only their ends were read",
-          with_commas(cut), first.recipe.context_size));
-    }
-    std::ranges::copy(std::views::keys(readers), std::inserter(earlier_readings, earlier_readings.end()));
+    note_cut_texts(comm_.sum(cut), first.recipe.context_size);
     evaluation.skipped = tasks.labelled.skipped;
-    evaluation.tasks.clear();
-    for (const LabelledFile& file : tasks.labelled.files)
-      evaluation.tasks.insert(evaluation.tasks.end(), file.tasks.begin(), file.tasks.end());
+    evaluation.tasks = tasks_of(tasks.labelled.files);
   }
   comm_.sum_in_place(texts);
   comm_.sum_in_place(active);

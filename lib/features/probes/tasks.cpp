@@ -139,7 +139,7 @@ void drop_unused_texts(LabelledFile& file) {
 
 /// Each file's name without its extensions, or as much of its path as tells all apart.
 std::vector<std::string> task_names(const std::vector<Path>& files) {
-  std::vector<std::string> whole = member_names(files);
+  const std::vector<std::string> whole = member_names(files);
   std::vector<std::string> names = whole;
   for (std::size_t i = 0; i < names.size(); ++i)
     names[i].resize(lower_case(names[i]).rfind(format_extension(files[i])));

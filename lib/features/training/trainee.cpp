@@ -32,7 +32,8 @@ Trainee::Trainee(Output& output, const TrainSettings& settings, TrainerSettings 
   out->comm().broadcast(model.sha256);
   const std::string hook = recipe.hook.name();
   const std::string name = settings.member_name(hook, trainer);
-  title = name.starts_with(hook) ? name : name.empty() ? hook : fmt::format("{} ({})", hook, name);
+  title = name.empty() ? hook : name;
+  if (!title.starts_with(hook)) title = fmt::format("{} ({})", hook, name);
   resolved.trainer = trainer;
   resolved.model = model.resolved;
   resolved.input = InputSettings::of(recipe);

@@ -38,6 +38,19 @@ std::string_view value_in(std::string_view list, std::string_view key) {
   return "";
 }
 
+std::vector<std::string_view> word_columns(const Line& line) {
+  std::vector<std::string_view> columns = columns_of(line.text);
+  if (columns.size() != column_count || !parse_number(split(trim(columns[id]), '-').back())) {
+    bad_input("{}: a line of CoNLL-U has a word's number and nine more columns, parted by tabs, but this is `{}`",
+              line.where(), shortened(printable(line.text), 80));
+  }
+  return columns;
+}
+
+std::string space_after(const std::vector<std::string_view>& columns) {
+  return lower_case(value_in(columns[misc], "spaceafter")) == "no" ? "" : " ";
+}
+
 /// Makes one written word of the words from `first` on, unless they spell it.
 void write_as(const LabelledWord& written, std::size_t first, std::vector<LabelledWord>& words) {
   const std::vector<LabelledWord> parts(words.begin() + static_cast<Index>(first), words.end());
@@ -81,18 +94,13 @@ std::vector<LabelledWord> TreebankReader::next() {
     if (is_comment_of(line->text, "newpar") && !words.empty()) words.back().after = "\n";
     if (line->text.empty() || line->text.starts_with('#')) continue;
 
-    const std::vector<std::string_view> columns = columns_of(line->text);
+    const std::vector<std::string_view> columns = word_columns(*line);
     const std::vector<std::string_view> range = split(trim(columns[id]), '-');
-    if (columns.size() != column_count || !parse_number(range.back())) {
-      bad_input("{}: a line of CoNLL-U has a word's number and nine more columns, parted by tabs, but this is `{}`",
-                line->where(), shortened(printable(line->text), 80));
-    }
     if (words.size() >= 2 * most_words)
       bad_input("{}: a sentence may have {} words", line->where(), with_commas(most_words));
     const std::optional<Index> number = parse_integer(range.back());
     if (!number) continue;  // such as 5.1, a word that is understood and not written
-    LabelledWord word{std::string(columns[form]), lower_case(value_in(columns[misc], "spaceafter")) == "no" ? "" : " ",
-                      label_in(columns)};
+    LabelledWord word{std::string(columns[form]), space_after(columns), label_in(columns)};
     if (range.size() > 1) {
       written = std::move(word);
       first_part = words.size();

@@ -21,7 +21,7 @@ struct TranscoderRuns {
         run.clear();
       }
       names.add(transcoder.name, run, transcoder.width);
-      pages.push_back(page);
+      pages.emplace_back(page);
     }
   }
 
