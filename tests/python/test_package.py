@@ -53,7 +53,7 @@ class Package(Labelled):
         self.assertEqual(contrast.features.index[0], first["id"])
         self.assertAlmostEqual(contrast.features.loc[first["id"], "share"], first["share"], 5)
         self.assertEqual(contrast.examples.loc[0, ["side", "at"]].tolist(), ["lang==ja<b>", first["examples"][0]["at"]])
-        self.assertEqual(contrast.families.index[0], found["families"]["top"][0]["id"])
+        self.assertEqual(contrast.families.index[0], int(rows_of("difference/families.csv")[0]["family"]))
 
         probing = (
             "evaluate",
