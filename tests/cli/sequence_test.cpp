@@ -198,6 +198,7 @@ class Sequences : public Program, public testing::WithParamInterface<std::tuple<
     const std::string name = one_of(names);
     SCOPED_TRACE("spoilt: " + name);
     folder.write("a/" + name, replacement(name));
+    has_lost_its_config |= name == "config.ini";
     is_finished = false;
     read_the_folder();
     EXPECT_THAT(run(job("a")).code, testing::AnyOf(0, 1, 2));
@@ -250,7 +251,9 @@ class Sequences : public Program, public testing::WithParamInterface<std::tuple<
 
   void expect_a_fresh_runs_results() const {
     std::filesystem::remove_all(folder / "fresh");
-    result_of(job("fresh"));
+    // A config that was cut off before its precision reads as one of release 0.1.0, and so the folder goes on in fp32.
+    const bool fell_back = has_lost_its_config && content("a/config.ini").find("precision = fp32") != std::string::npos;
+    result_of(job("fresh") + (fell_back ? " --precision fp32" : ""));
     // A study that is still there must be the one of these options.
     if (std::filesystem::exists(folder / "a/studies/cutoffs.json")) {
       for (const std::string name : {"a", "fresh"}) result_of("study " + name + " cutoffs");
@@ -269,6 +272,7 @@ class Sequences : public Program, public testing::WithParamInterface<std::tuple<
   std::set<std::string> strays;
   bool is_finished = false;
   bool needs_force = false;
+  bool has_lost_its_config = false;
 };
 
 TEST_P(Sequences, EndAsAFreshRunDoesWithTheUsersFilesUntouched) {
