@@ -229,14 +229,15 @@ class Run:
 
     def documents(self, pool: Pooling = "max") -> tuple[scipy.sparse.csr_matrix, pd.DataFrame]:
         """For a classifier: [documents, all features of the dictionary], and a table of the documents' labels."""
-        offsets = self._activations.document_offsets
-        table = document_table(offsets, None)
         if (self.folder / "sources.h5").exists():
             with (
                 self._open("sources.h5") if "kernels" in self.summary else open_hdf5(self.folder / "sources.h5") as file
             ):
                 offsets = file["document_offsets"][:]
                 table = document_table(offsets, file)
+        else:
+            offsets = self._activations.document_offsets
+            table = document_table(offsets, None)
         return document_matrix(self._activations, offsets, pool), table
 
     def tokens(self, documents: Documents = slice(None)) -> pd.DataFrame:

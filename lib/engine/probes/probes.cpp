@@ -55,13 +55,15 @@ std::vector<double> probe_table(const Tensor& table, Penalty penalty, const Prob
   for (const auto& [fitted, held_back] : folds_of(rows.is_positive)) {
     const Tensor columns = penalty == Penalty::l1 ? train : train.index_select(1, to_tensor(fitted, {}));
     const Tensor own = rows_at(columns, fitted);
+    const Tensor own_labels = rows_at(labels, fitted);
+    const Tensor held_rows = rows_at(columns, held_back);
     std::vector<bool> truth;
     truth.reserve(held_back.size());
     for (const Index row : held_back) truth.push_back(rows.is_positive[row]);
     Logistic fit;
     for (int number = 0; number < strengths; ++number) {
-      fits[number] = fit = fit_logistic(own, rows_at(labels, fitted), penalty, strength(number), fit);
-      sums[number] += Auc::of(to_vector<double>(fit.scores(rows_at(columns, held_back))), truth).value;
+      fits[number] = fit = fit_logistic(own, own_labels, penalty, strength(number), fit);
+      sums[number] += Auc::of(to_vector<double>(fit.scores(held_rows)), truth).value;
       if (penalty == Penalty::l2_by_kernel)
         fits[number].weights = labels.new_zeros(labels.sizes()).index_copy_(0, to_tensor(fitted, {}), fit.weights);
     }
