@@ -11,6 +11,7 @@ inline constexpr const char* dictionary_set_format = "mechgraph.dictionary-set";
 inline constexpr const char* circuits_format = "mechgraph.circuits";
 inline constexpr const char* circuit_studies_format = "mechgraph.circuit-studies";
 inline constexpr const char* effects_format = "mechgraph.effects";
+inline constexpr const char* patching_format = "mechgraph.patching";
 inline constexpr const char* explained_format = "mechgraph.explained";
 inline constexpr const char* attributions_format = "mechgraph.attributions";
 inline constexpr const char* steering_format = "mechgraph.steering";

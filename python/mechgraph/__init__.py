@@ -13,7 +13,7 @@ import pandas as pd
 from .answers import read_answer
 from .attribution import Effects, Explained
 from .attribution_graphs import AttributionGraph
-from .circuits import Circuits
+from .circuits import Circuits, Patching
 from .files import read_json
 from .findings import Contrast, Evaluation
 from .groups import Attributions, RunSet, Sweep
@@ -32,6 +32,7 @@ __all__ = [
     "Evaluation",
     "Explained",
     "Live",
+    "Patching",
     "Run",
     "RunSet",
     "Sweep",
@@ -41,12 +42,13 @@ __all__ = [
     "write_activations",
 ]
 
-Results = Run | RunSet | Sweep | Circuits | Effects | Explained | Attributions | Contrast | Evaluation
+Results = Run | RunSet | Sweep | Circuits | Patching | Effects | Explained | Attributions | Contrast | Evaluation
 READERS: dict[str, type[Results]] = {
     "mechgraph.run": Run,
     "mechgraph.run-set": RunSet,
     "mechgraph.sweep": Sweep,
     "mechgraph.circuits": Circuits,
+    "mechgraph.patching": Patching,
     "mechgraph.effects": Effects,
     "mechgraph.explained": Explained,
     "mechgraph.attributions": Attributions,

@@ -1,4 +1,4 @@
-"""Circuits: those of a search, or one file."""
+"""Circuits: those of a search, or one file; and the maps of activation patching."""
 
 import json
 import math
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from .files import read_json, require_version
+from .files import read_json, read_table, require_version
 
 EDGE = re.compile(r"(input|m\d+|a\d+\.h\d+)\s*->\s*(logits|m\d+|a\d+\.h\d+)\s*(?:<([qkv])>)?")
 
@@ -49,3 +49,33 @@ class Circuits:
     def scores(self) -> pd.DataFrame:
         """A row for each circuit of a search, with its size, accuracy and other scores. Empty for a lone file."""
         return pd.json_normalize(self._listed)
+
+
+class Patching:
+    """The folder of `mechgraph circuit patch`. A figure is a share of the gap between prompts and corrupt prompts."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.summary = read_json(folder / "summary.json")
+
+    def __repr__(self) -> str:
+        return f"Patching({self.summary['task']['name']!r})"
+
+    def _map(self, name: str) -> pd.DataFrame:
+        found = self.summary[name]
+        return pd.DataFrame(found["shares"], columns=found["columns"], dtype=float).rename_axis("layer")
+
+    @cached_property
+    def stream(self) -> pd.DataFrame:
+        """A row for the stream before each block, and a column for each token."""
+        return self._map("stream")
+
+    @cached_property
+    def nodes(self) -> pd.DataFrame:
+        """A row for each layer, a column for each head, and `mlp`."""
+        return self._map("nodes")
+
+    @cached_property
+    def patches(self) -> pd.DataFrame:
+        """The columns of patching.csv: a row for each patch, with its standard `error`."""
+        return read_table(self.folder / "patching.csv", "token", "node").astype({"position": "Int64"})

@@ -23,6 +23,7 @@ import bench_families
 import bench_kernels
 import bench_live
 import bench_motifs
+import bench_patching
 import bench_probes
 import bench_questions
 import bench_scale
@@ -42,6 +43,7 @@ TABLE: dict[str, Callable[[Bench], None]] = {
     "collect": bench_collect.run,
     "train": bench_train.run,
     "circuits": bench_circuits.steps,
+    "patch": bench_patching.run,
     "effects": bench_effects.run,
     "attribute": bench_attribute.run,
     "live": bench_live.run,

@@ -13,7 +13,7 @@ class Methods : public testing::TestWithParam<std::string> {
   Methods() {
     settings.name = GetParam() == "oasr" ? "discogp" : replace_all(GetParam(), "-blocks", "");
     if (GetParam() == "oasr") settings.discogp = DiscoGpSettings::oasr();
-    settings.discogp.steps = 300;
+    settings.anneal.steps = settings.discogp.steps = 300;
     settings.discogp.batch = 8;
     // These weights are shared among 110 edges and 10 nodes.
     settings.discogp.sparsity_start = 0.2;
@@ -67,7 +67,7 @@ TEST(Acdc, TrialsThatAGpuIsGivenAheadChangeNothingButItsWaits) {
 }
 
 TEST_P(Methods, KeepExcludedEdgesOffUnderEveryAblation) {
-  settings.discogp.steps = settings.edge_pruning.steps = 10;
+  settings.anneal.steps = settings.discogp.steps = settings.edge_pruning.steps = 10;
   for (const Ablation ablation : {Ablation::zero, Ablation::interchange, Ablation::mean}) {
     model.set_ablation(ablation, std::vector<float>(model.graph().sources() * 32));
     Problem limited = problem();
@@ -77,7 +77,7 @@ TEST_P(Methods, KeepExcludedEdgesOffUnderEveryAblation) {
 }
 
 TEST_P(Methods, ResumeFromACheckpointToTheSameBits) {
-  settings.discogp.steps = settings.edge_pruning.steps = 30;
+  settings.anneal.steps = settings.discogp.steps = settings.edge_pruning.steps = 30;
   const std::vector<Prompt> once = prompts;
   prompts.insert(prompts.end(), once.begin(), once.end());  // so that EAP takes two steps
   const Discovery unbroken = run(problem());
@@ -112,7 +112,7 @@ TEST(EdgePruning, KeepsNoMoreEdgesThanItsTargetAndSaysHowFarItsGatesCame) {
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Methods,
-                         testing::Values("discogp", "oasr", "acdc", "acdc-blocks", "eap", "eap-ig", "edge-pruning"));
+                         testing::Values("anneal", "discogp", "oasr", "acdc", "acdc-blocks", "eap", "eap-ig", "edge-pruning"));
 
 }  // namespace
 }  // namespace mechgraph

@@ -3,6 +3,8 @@
 #include "engine/edges/masked_model.hpp"
 #include "io/json_parser.hpp"
 #include "io/safetensors.hpp"
+#include "load/models/pretrained.hpp"
+#include "support/files.hpp"
 #include "support/tensors.hpp"
 
 namespace mechgraph {
@@ -13,11 +15,19 @@ inline void add_direction(const Tensor& vector, Index dimension, double length) 
   vector[dimension + 1] -= length;
 }
 
+struct PlantedPaths {
+  /// Head 0.2 does the same as head 0.1.
+  bool twin = false;
+  /// Head 1.3 gives the answer too, straight from the first token.
+  bool bypass = false;
+  /// At 10 the model is sure of its answer from any one path.
+  double gain = 1;
+};
+
 /// The tiny GPT-2 with small random weights, and one path planted in them. The first token's parity is in dimension 0.
 /// Head 0.1 attends evenly and copies it to dimension 2, MLP 1 copies that to dimension 4, and the answers 1 and 2 read
 /// it there. The tokens 10 to 49 come first, and those from 50 on fill the prompt.
-/// With `twin`, head 0.2 does the same as head 0.1.
-inline PretrainedModel planted_model(const Scratch& folder, bool twin = false) {
+inline PretrainedModel planted_model(const Scratch& folder, const PlantedPaths& paths = {}) {
   const Path weights = folder.copy(fixture("tiny-gpt2"), "model") / "model.safetensors";
   // With this epsilon and a gain of 100, a layer norm is the identity. Otherwise any large output matters by its
   // length.
@@ -48,13 +58,17 @@ inline PretrainedModel planted_model(const Scratch& folder, bool twin = false) {
       add(block + name + ".bias", {shape[1]}, 0.1 * (name.ends_with("proj") ? 1 : 0));
     }
   }
-  for (Index head = 1; head <= (twin ? 2 : 1); ++head) {
+  for (Index head = 1; head <= (paths.twin ? 2 : 1); ++head) {
     add_direction(tensors["h.0.attn.c_attn.weight"].select(1, 64 + 8 * head), 0, 1);
     add_direction(tensors["h.0.attn.c_proj.weight"][8 * head], 2, 1);
   }
   for (const Index unit : {0, 1}) {
     add_direction(tensors["h.1.mlp.c_fc.weight"].select(1, unit), 2, 1 - 2 * unit);
-    add_direction(tensors["h.1.mlp.c_proj.weight"][unit], 4, 0.3 - 0.6 * unit);
+    add_direction(tensors["h.1.mlp.c_proj.weight"][unit], 4, paths.gain * (0.3 - 0.6 * unit));
+  }
+  if (paths.bypass) {
+    add_direction(tensors["h.1.attn.c_attn.weight"].select(1, 64 + 8 * 3), 0, 1);
+    add_direction(tensors["h.1.attn.c_proj.weight"][8 * 3], 4, paths.gain * 0.6);
   }
   std::vector<NamedFloats> named;
   named.reserve(tensors.size());

@@ -25,7 +25,7 @@ class Twins : public testing::Test {
   Discovery finish(Method& method) { return run_checkpointed(method, {folder / std::to_string(++runs), 1 << 30}, ""); }
 
   const Scratch folder;
-  MaskedModel model{*planted_model(folder, true).checkpoint(), {}};
+  MaskedModel model{*planted_model(folder, {.twin = true}).checkpoint(), {}};
   const Circuit all{model.graph(), true};
   const std::vector<Prompt> prompts = planted_prompts();
   const PolishSettings brief{.steps = 15};

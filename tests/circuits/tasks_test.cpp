@@ -32,10 +32,28 @@ class Tasks : public testing::Test {
   const Scratch folder;
 };
 
+TEST_F(Tasks, GreaterThanWantsEachLaterYearAndCorruptsOnlyTheStart) {
+  const Task built = task({.name = "greater-than", .test_size = 200});
+  for (const Prompt& prompt : built.prompts(Split::test, pass_all)) {
+    ASSERT_EQ(prompt.tokens.size(), 12U);
+    const int year = std::stoi(gpt2().decode(std::span(prompt.tokens).subspan(7, 1)));
+    EXPECT_EQ(std::ssize(prompt.good), 99 - year);
+    EXPECT_EQ(std::stoi(gpt2().decode(std::span(prompt.good).first(1))), year + 1);
+    EXPECT_EQ(std::ssize(prompt.bad), year + 1);
+    EXPECT_EQ(prompt.tokens[6], prompt.tokens[11]);
+    std::vector<TokenId> corrupt = prompt.tokens;
+    corrupt[7] = gpt2().encode("01").front();
+    EXPECT_EQ(prompt.corrupt, corrupt);
+  }
+  const Tokenizer tiny(locate_tokenizer({fixture("tiny-gpt2")}, {}));
+  EXPECT_THAT([&] { Task({.name = "greater-than"}, tiny, 0, 64); },
+              testing::ThrowsMessage<InputError>(HasSubstr("writes a year such as 1732")));
+}
+
 TEST_F(Tasks, BuiltInSplitsShareNoPromptAndHaveCorruptOnes) {
   std::map<std::vector<TokenId>, Split> seen;
   for (const char* name :
-       {"ioi", "ioi-abba", "ioi-baba", "docstring", "aga", "ana", "dna", "dna-i", "dna-a", "dna-ia", "blimp"}) {
+       {"ioi", "ioi-abba", "ioi-baba", "docstring", "greater-than", "aga", "ana", "dna", "dna-i", "dna-a", "dna-ia", "blimp"}) {
     const Task built = task({.name = name, .train_size = 400, .validation_size = 50, .test_size = 100});
     for (const auto& [split, size] : {std::pair{Split::train, 400}, {Split::validation, 50}, {Split::test, 100}}) {
       std::vector<Prompt> prompts = built.prompts(split, pass_all);

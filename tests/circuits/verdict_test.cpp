@@ -1,7 +1,8 @@
-#include "circuits/studies/verdict.hpp"
+#include "circuits/studies/sheaf_verdict.hpp"
 
 #include "circuits/analysis/assessment.hpp"
 #include "circuits/pipeline/convergence.hpp"
+#include "circuits/results/uniqueness_result.hpp"
 #include "support/files.hpp"
 
 namespace mechgraph {
@@ -30,6 +31,31 @@ TEST(Verdict, FollowsFromTheWorkingSheavesAndBothControls) {
   EXPECT_EQ(verdict([](Evidence& e) { e.empty_accuracy = 0.05; }), "task-not-done");
   EXPECT_EQ(verdict([](Evidence& e) { e.constant_accuracy = 0.95; }), "task-not-done");
   EXPECT_EQ(verdict([](Evidence& e) { e.control_empty_accuracy = 0.95; }), "many-masks");
+}
+
+TEST(Verdict, OfFaithfulCircuitsRestsOnTheLeastOverlapThatIsFaithful) {
+  FaithfulUniqueness usual{.seconds = {{.overlap = 0.9, .kl = 0.1, .accuracy = 0.99},
+                                       {.overlap = 0.5, .kl = 0.239, .accuracy = 0.94},
+                                       {.overlap = 0.1, .kl = 0.241, .accuracy = 0.99}},
+                           .wrong_answers = {.kl = 1, .accuracy = 0.99}};
+  usual.first.kl = 0.2;
+  usual.first.empty_kl = 4;
+  usual.first.accuracy = 0.98;
+  usual.first.converged = true;
+  const auto verdict = [&](const auto& change) {
+    FaithfulUniqueness study = usual;
+    change(study);
+    judge_uniqueness(study);
+    return std::pair(study.verdict, study.forced);
+  };
+  using Verdict = std::pair<std::string, double>;
+  EXPECT_EQ(verdict([](auto& /*study*/) {}), Verdict("shared-core", 0.5));
+  EXPECT_EQ(verdict([](auto& study) { study.seconds[1].accuracy = 0.92; }), Verdict("unique", 0.9));
+  EXPECT_EQ(verdict([](auto& study) { study.seconds[2].kl = 0.2; }), Verdict("many", 0.1));
+  EXPECT_EQ(verdict([](auto& study) { study.wrong_answers.kl = 0.2; }).first, "undecided");
+  EXPECT_EQ(verdict([](auto& study) { study.first.empty_kl = 0.7; }).first, "undecided");
+  EXPECT_EQ(verdict([](auto& study) { study.first.converged = false; }).first, "undecided");
+  EXPECT_EQ(verdict([](auto& study) { study.first.kl = 0.01; }).first, "undecided");
 }
 
 TEST(Verdict, ACircuitMustBeNearTheFullModelAndClearlyAboveTheBaseline) {

@@ -74,7 +74,7 @@ TEST_F(CircuitStudies, AnArrayOrRanksOrASignalChangeNothing) {
 TEST_F(CircuitStudies, EachWritesItsResultAndTables) {
   EXPECT_EQ(result_of(study("acdc-order --ablation mean --out a"))["sets"][0]["ablation"], "mean");
   EXPECT_EQ(result_of(study("linearity --out a"), 2)["ablations"][1]["ablation"], "interchange");
-  const Json uniqueness = result_of(study("uniqueness --out a"), 3);
+  const Json uniqueness = result_of(study("uniqueness --ablation zero --out a"), 3);
   EXPECT_EQ(uniqueness["verdict"], "task-not-done");  // the model is random
   EXPECT_EQ(uniqueness["sheaves"].size(), 3U);
   EXPECT_NEAR(uniqueness["sets"][2]["circuits"][0]["full_accuracy"],

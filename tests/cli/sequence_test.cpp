@@ -77,6 +77,7 @@ std::vector<FolderKind> folder_kinds() {
            {},
            {{"seed", seeds}},
            {"report a"}},
+          {"patching", {}, "circuit patch" + task, {}, {{"prompts", {"5", "6", "7"}}}, {"report a"}},
           {"circuit_studies",
            {},
            "circuit study pairs --study.size small --discogp.steps 10" + task,

@@ -18,8 +18,8 @@ SHORTER = {
     "./dev demo": "--corpus.max-tokens 4000",
     "mechgraph run": "--corpus.max-tokens 4000",
     "mechgraph study": "--kernel.type role --bootstrap.resamples 10",
-    "circuit discover": "--discogp.steps 2 --discogp.batch 4 --task.train-size 8 --task.validation-size 8 "
-    "--task.test-size 8 --discogp.completeness 0 --polish.rounds 1 --polish.steps 1 --polish.prompts 8",
+    "circuit patch": "--prompts 1",
+    "circuit discover": "--anneal.steps 2 --task.train-size 2 --task.validation-size 2 --task.test-size 2",
 }
 # One is running this, and `./dev test-install` runs the other.
 RUN_ELSEWHERE = ("./dev test", "./dev install")

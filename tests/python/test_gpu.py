@@ -41,6 +41,8 @@ COMMANDS = {
     f"circuit features --sae.name mlps --sae.check false {TASK} --out OUT": "feature_effect error_effect",
     f"circuit explain mlps.txt --sae.name mlps --sae.check false {TASK} --out OUT": "logit_difference error",
     f"circuit discover {TASK} --method eap-ig --eap.edges 20 --out OUT": "kl edges",
+    f"circuit patch {TASK} --out OUT": "logit_diff corrupt_logit_diff",
+    f"circuit discover {TASK} --anneal.steps 10 --out OUT": "full_logit_diff empty_kl",
     f"circuit discover {TASK} --method acdc --out OUT": "full_logit_diff",
     f"circuit discover {TASK} --method discogp --discogp.steps 10 --out OUT": "full_logit_diff",
 } | {

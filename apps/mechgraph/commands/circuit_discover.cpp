@@ -46,7 +46,7 @@ class PolishCommand : public DiscoverCommand {
     Options all = without(DiscoverCommand::options(), {"runs", "rename", "given", "method", "polish"});
     std::erase_if(all, [](const Option& option) {
       const auto is_in = [&](const char* section) { return option.name.starts_with(section); };
-      return std::ranges::any_of(std::array{"discogp.", "acdc.", "eap.", "edge-pruning."}, is_in);
+      return std::ranges::any_of(std::array{"anneal.", "discogp.", "acdc.", "eap.", "edge-pruning."}, is_in);
     });
     return all;
   }

@@ -76,7 +76,7 @@ CommandInfo circuit_study_info() {
   return {"circuit study",
           "NAME",
           fmt::to_string(fmt::join(names, ", ")),
-          "mechgraph circuit study uniqueness --task mine.csv --study.size small --out runs/mine",
+          "mechgraph circuit study uniqueness --task mine.csv --out runs/mine",
           make_command<CircuitStudyCommand>,
           names};
 }

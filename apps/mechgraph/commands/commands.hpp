@@ -34,6 +34,7 @@ CommandInfo submit_info();
 CommandInfo completion_info();
 CommandInfo attribute_info();
 CommandInfo regroup_info();
+CommandInfo circuit_patch_info();
 CommandInfo circuit_discover_info();
 CommandInfo circuit_polish_info();
 CommandInfo circuit_evaluate_info();
@@ -75,7 +76,7 @@ inline std::vector<CommandInfo> commands() {
                                report_info(),
                                attribute_info(),
                                regroup_info(),
-                               circuit_discover_info(),
+                               circuit_patch_info(), circuit_discover_info(),
                                circuit_polish_info(),
                                circuit_evaluate_info(),
                                circuit_overlap_info(),

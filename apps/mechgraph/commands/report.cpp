@@ -57,7 +57,7 @@ class ReportCommand : public Command {
       bad_input("a report on circuit files needs --out, the folder to write it to");
     const std::set<std::string> others{sweep_format,        circuit_studies_format, circuits_format,
                                        effects_format,      explained_format,       run_set_format,
-                                       attributions_format, contrast_format,        evaluation_format};
+                                       attributions_format, contrast_format,        evaluation_format, patching_format};
     if (is_folder && !others.contains(format)) return run_format;  // which says what such a folder lacks
     if (settings_.is_given())
       bad_input("--neuronpedia, --explanations and --comparison are only for a run of features");
@@ -97,6 +97,7 @@ class ReportCommand : public Command {
     if (format == sweep_format) return write_sweep_report({paths.front()}, out, place);
     if (format == circuit_studies_format) return write_circuit_studies_report({paths.front()}, out, place);
     if (format == circuits_format) return write_circuits_report({paths.front()}, out, place);
+    if (format == patching_format) return write_patching_report({paths.front()}, out, place);
     if (format == effects_format) return write_effects_report({paths.front()}, out, place);
     if (format == explained_format) return write_explained_report({paths.front()}, out, place);
     if (format == attributions_format) return write_graphs_report({paths.front()}, out, place);

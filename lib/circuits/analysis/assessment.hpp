@@ -1,6 +1,6 @@
 #pragma once
 
-#include "circuits/results/scores.hpp"
+#include "circuits/results/circuit_record.hpp"
 #include "engine/edges/masked_model.hpp"
 #include "job/ranks/communicator.hpp"
 
@@ -9,6 +9,10 @@ namespace mechgraph {
 /// Collective. MaskedModel::evaluate, with the prompts spread over the ranks. All get all outcomes.
 std::vector<std::vector<Outcome>> evaluate_together(const Communicator& comm, MaskedModel& model, Prompts prompts,
                                                     const std::vector<Gates>& gates, bool with_kl);
+
+/// Collective. The mean KL and the accuracy of each circuit.
+std::vector<SizePoint> divergences(const Communicator& comm, MaskedModel& model, Prompts prompts,
+                                   const std::vector<Circuit>& circuits);
 
 /// The share of outcomes in which the good logit is strictly above the bad.
 double accuracy(const std::vector<Outcome>& outcomes);

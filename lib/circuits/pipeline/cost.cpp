@@ -13,7 +13,24 @@ constexpr Index sampled_prompts = 64;
 /// A search's report, with its scripts and the drawings of a few hundred edges.
 constexpr double report_bytes = 2.2e6;
 
-double passes_of(const MethodSettings& method, bool is_zero) {
+/// Without `eap.edges`, doubling and bisecting on the validation prompts tries about twenty sizes of circuit.
+double passes_to_choose_edges(const DiscoverSettings& search) {
+  if (!search.method.is_eap() || search.method.eap.edges) return 0;
+  return 20.0 * (search.experiment.ablation == "zero" ? 1 : 2) * search.experiment.task.validation_size.value_or(200);
+}
+
+/// The methods that visit each prompt many times keep the full model's results on them.
+std::optional<Loss> remembered_loss(const MethodSettings& method) {
+  if (method.name == "anneal") return Loss::kl;
+  if (method.name == "edge-pruning") return method.edge_pruning.loss;
+  return method.name == "discogp" || method.is_polished() ? std::optional(method.discogp_loss()) : std::nullopt;
+}
+
+}  // namespace
+
+double passes_of_method(const MethodSettings& method, bool is_zero) {
+  // In the mean over its steps, annealing leaves out half of the products.
+  if (method.name == "anneal") return 1.0 * method.anneal.steps * method.anneal.batch;
   if (method.name == "discogp") {
     // Gates on nodes leave about a third of the products.
     const DiscoGpSettings discogp = method.discogp.for_loss(method.discogp_loss());
@@ -25,20 +42,6 @@ double passes_of(const MethodSettings& method, bool is_zero) {
   return (1.0 + 2 * (method.name == "eap-ig" ? method.eap.steps : 1)) * method.eap.prompts;
 }
 
-/// Without `eap.edges`, doubling and bisecting on the validation prompts tries about twenty sizes of circuit.
-double passes_to_choose_edges(const DiscoverSettings& search) {
-  if (!search.method.is_eap() || search.method.eap.edges) return 0;
-  return 20.0 * (search.experiment.ablation == "zero" ? 1 : 2) * search.experiment.task.validation_size.value_or(200);
-}
-
-/// The methods that visit each prompt many times keep the full model's results on them.
-std::optional<Loss> remembered_loss(const MethodSettings& method) {
-  if (method.name == "edge-pruning") return method.edge_pruning.loss;
-  return method.name == "discogp" || method.is_polished() ? std::optional(method.discogp_loss()) : std::nullopt;
-}
-
-}  // namespace
-
 Workload workload_of(DiscoverSettings search) {
   Origins unused;
   search.resolve(unused);
@@ -46,9 +49,11 @@ Workload workload_of(DiscoverSettings search) {
   // About eight rounds, on a third of the products.
   const double polishing =
       search.method.is_polished() ? 8.0 / 3 * (2 * polish.steps * polish.batch + polish.prompts) : 0;
+  // Annealing draws, checks and remembers each of its training prompts.
+  const double remembering = search.method.name == "anneal" ? 3.0 * search.experiment.task.train_size.value_or(annealed_prompts(search.method.anneal)) : 0;
   const double scoring =
-      polishing + passes_to_choose_edges(search) + passes_to_assess * search.experiment.task.test_size.value_or(1000);
-  return {search.experiment, search.runs * (passes_of(search.method, search.experiment.ablation == "zero") + scoring),
+      polishing + remembering + passes_to_choose_edges(search) + passes_to_assess * search.experiment.task.test_size.value_or(1000);
+  return {search.experiment, search.runs * (passes_of_method(search.method, search.experiment.ablation == "zero") + scoring),
           search.runs, remembered_loss(search.method)};
 }
 
@@ -72,9 +77,9 @@ Work EdgeWork::of(std::string name, double passes, const Device& device, std::op
   const Index of_check = checks_task_ ? device.budget.bytes - left_by_task_check(model_, device).bytes : 0;
   const MaskedModel::Footprint footprint = MaskedModel::footprint(model_, device);
   Budget left = left_beside(footprint, device.budget);
-  const double floats = (is_interchange_ ? tokens_ * graph_.sources() * model_.d_model : 0) +
-                        static_cast<double>(remembers == Loss::kl ? model_.vocabulary : 0);
-  auto remembered = static_cast<Index>(searched_prompts_ * floats * sizeof(float));
+  const double per_prompt = (is_interchange_ ? tokens_ * footprint.remembered_per_token : 0) +
+                            static_cast<double>(remembers == Loss::kl ? model_.vocabulary * sizeof(float) : 0);
+  auto remembered = static_cast<Index>(searched_prompts_ * per_prompt);
   if (!remembers || !can_remember(remembered, left)) remembered = 0;
   left.bytes -= remembered;
   require_room_for_rows(longest_, footprint, left);

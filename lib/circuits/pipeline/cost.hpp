@@ -17,6 +17,9 @@ struct Workload {
   std::optional<Loss> remembers;
 };
 
+/// One run of a method, without its polish and its scoring.
+double passes_of_method(const MethodSettings& method, bool is_zero);
+
 /// With the scoring of its circuits.
 Workload workload_of(DiscoverSettings search);
 

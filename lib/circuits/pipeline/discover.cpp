@@ -94,6 +94,7 @@ Options DiscoverSettings::options() {
 }
 
 void DiscoverSettings::resolve(Origins& origins) {
+  method.resolve_name(experiment.ablation == "zero");
   if (!method.polishes) origins["polish"] = "the method";
   method.polishes = method.is_polished();
   if (method.takes_loss() && method.loss.empty()) {
@@ -103,7 +104,7 @@ void DiscoverSettings::resolve(Origins& origins) {
   if (!method.discogp.batch) origins["discogp.batch"] = "the loss";
   if (!method.discogp.node_weight) origins["discogp.node-weight"] = "the loss";
   method.discogp = method.discogp.for_loss(method.discogp_loss());
-  const bool has_twins = method.loss == "task" && Task::is_generated(experiment.task.name);
+  const bool has_twins = method.loss == "task" && Task::has_twins(experiment.task.name);
   if (twins && !has_twins) {
     twins = false;
     origins["twins"] = "the method and the task";
@@ -124,7 +125,7 @@ void DiscoverSettings::check() const {
     bad_input(
         "--given goes with --method given, and needs a file for each of --runs. `circuit polish FILE...` sets both");
   if ((repel || !avoid.empty()) && !max_overlap && method.name != "discogp")
-    bad_input("the polish keeps away from other circuits by --max-overlap, which cannot be none");
+    bad_input("annealing and the polish keep away from other circuits by --max-overlap, which cannot be none");
 }
 
 std::vector<Path> DiscoverSettings::input_files() const {

@@ -108,7 +108,7 @@ EdgeFaithfulness measure_faithfulness(const Communicator& comm, GivenCircuits& g
   result.negated = negates;
   result.by_score = curve();
   // A gate's logit is no effect: far below 0 it means that the edge is not needed.
-  const bool are_logits = method == "discogp" || method == "edge-pruning" || method == "given";
+  const bool are_logits = method == "anneal" || method == "discogp" || method == "edge-pruning" || method == "given";
   for (float& score : scores) score = std::abs(score);
   result.by_magnitude = are_logits ? result.by_score : curve();
   result.cpr = result.by_score.area;

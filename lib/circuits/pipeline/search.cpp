@@ -5,19 +5,24 @@
 namespace mechgraph {
 namespace {
 
-/// The full model's results on this many of IOI's training prompts, and on those of validation, fit into `FullPasses`.
-constexpr Index remembered_training_prompts = 300;
+/// DiscoGP's training prompts under interchange, for which it keeps the full model's results.
+constexpr Index discogp_prompts = 300;
 
 /// Collective. Settles what the task must know when it is read.
 DiscoverSettings checked_and_sized(const Communicator& comm, DiscoverSettings settings, Origins& origins) {
-  comm.agree([&] { settings.check(); });
   ExperimentSettings& experiment = settings.experiment;
+  MethodSettings& method = settings.method;
+  if (method.name.empty()) origins["method"] = "the ablation and the options";
+  method.resolve_name(experiment.ablation == "zero");
+  comm.agree([&] { settings.check(); });
+  if (!Task::is_generated(experiment.task.name) || experiment.task.train_size) return settings;
   const bool is_interchange = experiment.ablation.empty() || experiment.ablation == "interchange";
-  if (settings.method.name == "discogp" && settings.method.loss != "task" && is_interchange &&
-      Task::is_generated(experiment.task.name) && !experiment.task.train_size) {
-    experiment.task.train_size = remembered_training_prompts;
-    origins["task.train-size"] = "the loss and the task";
+  if (method.name == "anneal") {
+    experiment.task.train_size = annealed_prompts(method.anneal);
+  } else if (method.name == "discogp" && method.loss != "task" && is_interchange) {
+    experiment.task.train_size = discogp_prompts;
   }
+  if (experiment.task.train_size) origins["task.train-size"] = "the loss and the task";
   return settings;
 }
 

@@ -74,6 +74,23 @@ void SearchRuns::polish(Index run, const Problem& problem, const SharedFiles& fi
   discovery.curve = polished.curve;
 }
 
+std::optional<std::vector<SizePoint>> SearchRuns::sizes_of(const Communicator& team, const Problem& problem,
+                                                           const Found& found) const {
+  constexpr Index curve_prompts = 128;
+  const MethodSettings& method = search_->settings.method;
+  if (problem.model->ablation() == Ablation::zero || !problem.avoided.empty() || method.is_given() ||
+      search_->settings.experiment.task.swap_answers == true)
+    return std::nullopt;
+  const std::vector<float> keys = method.is_eap() ? method.eap.keys(found.discovery.scores) : found.discovery.scores;
+  std::vector<Circuit> circuits;
+  // Up to an eighth of the edges, and down to a thousandth.
+  for (Index shift = 10; shift >= 3; --shift) {
+    if (const Index size = problem.graph().edges() >> shift; size > 0)
+      circuits.push_back(problem.cleaned(Circuit::highest(keys, size, problem.allowed)));
+  }
+  return divergences(team, *problem.model, test_.first(std::min(curve_prompts, std::ssize(test_))), circuits);
+}
+
 CircuitRecord SearchRuns::record_of(const Communicator& team, const Problem& problem, const Found& found) {
   const Circuit& circuit = found.discovery.circuit;
   CircuitRecord record = search_->given.list_record(problem.training, problem.validation);
@@ -88,6 +105,7 @@ CircuitRecord SearchRuns::record_of(const Communicator& team, const Problem& pro
   curve.reserve(found.discovery.curve.size());
   for (const CurvePoint& point : found.discovery.curve) curve.push_back({point.step, point.loss, point.edges});
   if (!curve.empty()) record.curve = curve;
+  record.sizes = sizes_of(team, problem, found);
 
   const ValidationScores validation = validate(problem, circuit);
   if (!problem.validation.empty()) record.validation = validation;

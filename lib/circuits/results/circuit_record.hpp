@@ -36,6 +36,13 @@ struct SearchStep {
 };
 MECHGRAPH_JSON(SearchStep, step, loss, edges)
 
+/// The circuit of a search's top edges, on the first test prompts.
+struct SizePoint {
+  Index edges = 0;
+  double kl = 0, accuracy = 0;
+};
+MECHGRAPH_JSON(SizePoint, edges, kl, accuracy)
+
 /// Options by name, as `values_of` gives them: text, or a list for an option that repeats.
 using RecordedOptions = std::map<std::string, Json>;
 
@@ -57,6 +64,7 @@ struct CircuitRecord {
   std::optional<ValidationScores> validation;
   std::optional<std::vector<PolishCut>> polish;
   std::optional<std::vector<SearchStep>> curve;
+  std::optional<std::vector<SizePoint>> sizes;
   std::optional<Index> seed;
   std::optional<bool> converged;
   std::optional<double> seconds;
@@ -70,7 +78,7 @@ struct CircuitRecord {
   }
 };
 MECHGRAPH_JSON(CircuitRecord, model, task, ablation, method, options, excluded, excluded_files, training_prompts,
-               validation_prompts, search, scores, validation, polish, curve, seed, converged, seconds, split, warning,
+               validation_prompts, search, scores, validation, polish, curve, sizes, seed, converged, seconds, split, warning,
                written_by, fingerprint)
 
 }  // namespace mechgraph

@@ -1,5 +1,7 @@
 #include "circuits/results/scores.hpp"
 
+#include <fmt/ranges.h>
+
 #include "base/strings.hpp"
 
 namespace mechgraph {
@@ -108,7 +110,10 @@ Document ioi_heads_document(const std::vector<IoiHeadRecall>& recalls) {
   for (const IoiHeadRecall& recall : recalls) {
     auto row = table.begin();
     row->push_back(fmt::format("circuit {}", row->size() - 1));
-    for (const IoiHeadClass& heads : recall.classes) (++row)->push_back(std::to_string(heads.found.size()));
+    for (const IoiHeadClass& heads : recall.classes) {
+      const bool lists = recalls.size() == 1 && !heads.found.empty();
+      (++row)->push_back(fmt::format("{}{}", heads.found.size(), lists ? fmt::format(": {}", fmt::join(heads.found, " ")) : ""));
+    }
     for (const double share : {recall.recall, recall.chance_recall}) (++row)->push_back(percentage(share));
   }
   return Document().table(table);

@@ -9,6 +9,13 @@
 
 namespace mechgraph {
 
+/// A circuit does the task only if it is this near the full model's accuracy.
+inline constexpr double accuracy_margin = 0.05;
+
+inline double least_passing_accuracy(double full_accuracy) {
+  return full_accuracy - accuracy_margin - 1e-9;
+}
+
 /// Wilson's 95% interval of an accuracy.
 using AccuracyInterval = std::array<double, 2>;
 
@@ -81,7 +88,7 @@ struct ScoreRow {
 /// were scored on their prompts.
 Document scores_document(const std::vector<ScoreRow>& rows);
 
-/// A row for each class of heads, and a column for each circuit. Empty for no circuits.
+/// A row for each class of heads, and a column for each circuit. One circuit has its heads named. Empty for none.
 Document ioi_heads_document(const std::vector<IoiHeadRecall>& recalls);
 
 /// Such as "93.4% (89.3 to 96.0)".

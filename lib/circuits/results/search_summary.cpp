@@ -11,7 +11,7 @@ FoundCircuit FoundCircuit::of(const CircuitFile& circuit, const Path& folder) {
   return {record.scores.value(),   circuit.path().lexically_relative(folder),
           record.seed.value_or(0), record.converged == true,
           record.warning,          record.seconds.value_or(0),
-          record.validation,       record.polish};
+          record.validation,       record.polish, record.sizes};
 }
 
 ScoreRow FoundCircuit::row(const std::string& name, const std::string& ablation) const {
@@ -19,11 +19,29 @@ ScoreRow FoundCircuit::row(const std::string& name, const std::string& ablation)
           converged ? "" : warning.value_or("its file says why")};
 }
 
+Chart size_chart(const std::vector<SizedCircuit>& circuits) {
+  Chart chart{"KL against edges", {"edges", Axis::Scale::logarithmic}, {"KL from the model", Axis::Scale::logarithmic}};
+  Series chosen{"the circuit that it gave", Series::Mark::dots, {}, ink};
+  for (const auto& [name, scores, sizes] : circuits) {
+    if (!sizes) continue;
+    Series& series = chart.series.emplace_back(name);
+    for (const SizePoint& point : *sizes) series.points.push_back({1.0 * point.edges, point.kl});
+    chosen.points.push_back({1.0 * scores.edges, scores.kl});
+  }
+  chart.series.push_back(chosen);
+  return chart;
+}
+
 Document search_document(const SearchSummary& summary) {
   std::vector<ScoreRow> rows;
+  std::vector<IoiHeadRecall> recalls;
   rows.reserve(summary.circuits.size());
-  for (const FoundCircuit& circuit : summary.circuits) rows.push_back(circuit.row(circuit.file, summary.ablation));
+  for (const FoundCircuit& circuit : summary.circuits) {
+    rows.push_back(circuit.row(circuit.file, summary.ablation));
+    if (circuit.ioi_heads) recalls.push_back(*circuit.ioi_heads);
+  }
   return scores_document(rows)
+      .append(ioi_heads_document(recalls))
       .text(setting_line(summary))
       .append(edge_overlap_document(column(rows, &ScoreRow::name), summary.overlap, false));
 }

@@ -2,6 +2,7 @@
 
 #include "circuits/results/circuit_file.hpp"
 #include "circuits/results/overlap.hpp"
+#include "job/document/chart.hpp"
 
 namespace mechgraph {
 
@@ -15,12 +16,13 @@ struct FoundCircuit : CircuitScores {
   double seconds = 0;
   Nullable<ValidationScores> validation;
   Nullable<std::vector<PolishCut>> polish;
+  std::optional<std::vector<SizePoint>> sizes;
 
   /// Refuses a file that no search wrote.
   static FoundCircuit of(const CircuitFile& circuit, const Path& folder);
   ScoreRow row(const std::string& name, const std::string& ablation) const;
 };
-MECHGRAPH_JSON_DERIVED(FoundCircuit, CircuitScores, file, seed, converged, warning, seconds, validation, polish)
+MECHGRAPH_JSON_DERIVED(FoundCircuit, CircuitScores, file, seed, converged, warning, seconds, validation, polish, sizes)
 
 /// The summary.json of `circuit discover` and `circuit polish`.
 struct SearchSummary : CircuitSetting {
@@ -34,6 +36,15 @@ struct SearchSummary : CircuitSetting {
   EdgeOverlapOfSet overlap;
 };
 MECHGRAPH_JSON_DERIVED(SearchSummary, CircuitSetting, format, version, fingerprint, method, repel, circuits, overlap)
+
+/// A circuit with its search's curve of sizes, if it has one.
+struct SizedCircuit {
+  std::string name;
+  CircuitScores scores;
+  std::optional<std::vector<SizePoint>> sizes;
+};
+/// A line for each curve, and a dot for each circuit itself.
+Chart size_chart(const std::vector<SizedCircuit>& circuits);
 
 Document search_document(const SearchSummary& summary);
 

@@ -1,6 +1,7 @@
 #include "circuits/results/study_results.hpp"
 
 #include "base/strings.hpp"
+#include "circuits/results/uniqueness_result.hpp"
 #include "job/document/chart.hpp"
 
 namespace mechgraph {
@@ -143,7 +144,29 @@ Document linearity_study_document(const Json& result) {
   return document;
 }
 
+Document methods_study_document(const Json& result) {
+  const std::vector<SearchedSet> sets = sets_in(result);
+  std::vector<SizedCircuit> sized;
+  Table circuits{{"method", "seconds", "edges", "KL", "accuracy"}};
+  Table curves{{"method", "top edges, cleaned: their KL"}};
+  for (const SearchedSet& set : sets) {
+    if (set.circuits.empty()) bad_input("the set {} of the study methods has no circuit", set.name);
+    const FoundCircuit& found = set.circuits.front();
+    sized.push_back({set.method, found, found.sizes});
+    circuits.push_back({set.method, figure(found.seconds, 0), with_commas(found.edges), figure(found.kl),
+                        accuracy_cell(found.accuracy, found.interval)});
+    std::vector<std::string>& row = curves.emplace_back(1, set.method);
+    for (const SizePoint& point : found.sizes.value_or(std::vector<SizePoint>()))
+      row.push_back(fmt::format("{}: {}", with_commas(point.edges), figure(point.kl, 2)));
+    curves.front().resize(std::max(curves.front().size(), row.size()));
+  }
+  Document document;
+  document.table(circuits).chart("sizes", size_chart(sized)).table(curves);
+  return sets.empty() ? document : document.text(setting_line(sets.front()));
+}
+
 Document uniqueness_study_document(const Json& result) {
+  if (!result.contains("sheaves")) return faithful_uniqueness_document(result.get<FaithfulUniqueness>());
   const auto study = result.get<UniquenessResult>();
   Table table{{"sheaf", "edges", "accuracy", "under " + study.control_ablation}};
   for (const ControlledSheaf& sheaf : study.sheaves) {

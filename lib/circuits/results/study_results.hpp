@@ -83,6 +83,8 @@ Document many_study_document(const Json& result);
 Document eap_names_study_document(const Json& result);
 Document core_study_document(const Json& result);
 Document linearity_study_document(const Json& result);
+/// Of sheaves or of faithful circuits.
 Document uniqueness_study_document(const Json& result);
+Document methods_study_document(const Json& result);
 
 }  // namespace mechgraph

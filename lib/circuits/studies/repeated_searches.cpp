@@ -72,6 +72,35 @@ StudyPlan plan_pruning_loss(const CircuitStudySettings& settings, const Path& ou
   return plan;
 }
 
+/// Each of the other methods gets as many passes of the model as annealing, by their estimates.
+StudyPlan plan_methods(const CircuitStudySettings& settings, const Path& out) {
+  DiscoverSettings usual;
+  usual.experiment = only_search(settings, {"ioi"}, "anneal").experiment;
+  usual.experiment.task = {usual.experiment.task.name};
+  usual.experiment.exclude.clear();
+  usual.method.name = "anneal";
+  const DiscoverSettings annealing = settings.with_given(usual);
+  if (annealing.experiment.ablation == "zero") bad_input("the study methods compares faithful circuits, and no sheaves");
+  StudyPlan plan{{{{out, "anneal", annealing}}}};
+  const auto add = [&](const char* name, const std::function<Index&(MethodSettings&)>& effort) {
+    DiscoverSettings search = usual;
+    MethodSettings& method = search.method;
+    method.name = name;
+    method.eap.loss = Loss::kl;
+    method.acdc.blocks = true;
+    method.edge_pruning.batch = 4;
+    method.edge_pruning.sparsity = 0.985;
+    effort(method) = std::max<Index>(
+        std::llround(effort(method) * passes_of_method(annealing.method, false) / passes_of_method(method, false)), 1);
+    if (Task::is_generated(search.experiment.task.name)) search.experiment.task.train_size = annealed_prompts(annealing.method.anneal);
+    plan.groups.push_back({{out, name, settings.with_given(search)}});
+  };
+  add("eap-ig", [](MethodSettings& method) -> Index& { return method.eap.prompts; });
+  add("acdc", [](MethodSettings& method) -> Index& { return method.acdc.prompts; });
+  add("edge-pruning", [](MethodSettings& method) -> Index& { return method.edge_pruning.steps; });
+  return plan;
+}
+
 Json compare(const StudyContext& context) {
   return StudySearches{context.sets(context.plan.groups)};
 }
@@ -88,6 +117,10 @@ CircuitStudy many_study() {
 
 CircuitStudy acdc_order_study() {
   return {"acdc-order", plan_acdc_order, compare, study_sets_document};
+}
+
+CircuitStudy methods_study() {
+  return {"methods", plan_methods, compare, methods_study_document};
 }
 
 CircuitStudy pruning_loss_study() {

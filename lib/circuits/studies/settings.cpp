@@ -57,6 +57,16 @@ void set_small_size(DiscoverSettings& settings, bool is_generated) {
   task.test_size = 200;
 }
 
+/// A study makes many searches, so each is shorter than that of `circuit discover`.
+void set_annealing_size(DiscoverSettings& settings, bool is_generated) {
+  settings.experiment.ablation.clear();
+  settings.method.anneal.steps = 600;
+  settings.method.anneal.batch = 6;
+  if (!is_generated) return;
+  settings.experiment.task.validation_size = 100;
+  settings.experiment.task.test_size = 300;
+}
+
 }  // namespace
 
 Options CircuitStudySettings::options() {
@@ -67,6 +77,7 @@ Options CircuitStudySettings::options() {
         integer_option("runs", runs_, 2, 1000, "auto", "circuits in each set"),
         paths_option("study.circuits", circuits, "for core and features: a circuit that is already found"),
         flag_option("study.rediscover", rediscover, "for core: search again with the core excluded"),
+        integers_option("uniqueness.budgets", budgets, 0, 100, "the percentages of the first circuit's edges that a second may have"),
         integer_option("linearity.prompts", linearity_prompts, 1, 4096, "auto", "to fit on, and as many to test on"),
         integer_option("features.prompts", features.prompts, 2, 1 << 24, "auto",
                        "test prompts to average over; auto is 100"),
@@ -112,13 +123,24 @@ DiscoverSettings CircuitStudySettings::search(const std::string& model, const st
   settings.experiment = {
       .compute = compute, .model = {model}, .task = {task}, .ablation = method == "discogp" ? "zero" : "interchange"};
   const bool is_generated = Task::is_generated(task);
-  if (size == Size::paper) {
+  if (method == "anneal") {
+    set_annealing_size(settings, is_generated);
+  } else if (size == Size::paper) {
     set_paper_size(settings, is_generated, canonical_name(task) == "blimp");
   } else {
     set_small_size(settings, is_generated);
   }
+  return with_given(settings);
+}
+
+DiscoverSettings CircuitStudySettings::with_given(DiscoverSettings settings) const {
   assign(given_, settings.options());
   return settings;
+}
+
+bool CircuitStudySettings::implies_discogp() const {
+  const MethodSettings method = with_given({}).method;
+  return method.implies_discogp || !method.loss.empty();
 }
 
 }  // namespace mechgraph

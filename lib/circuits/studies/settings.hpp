@@ -29,8 +29,14 @@ class CircuitStudySettings {
   std::vector<std::string> ablations(const std::vector<std::string>& usual) const;
   Index runs(Index usual) const { return runs_.value_or(usual); }
 
+  /// Whether the user gave an option that makes `circuit discover` take DiscoGP.
+  bool implies_discogp() const;
+
   /// One run, with the size's schedule and the ablation and loss of the method's authors, unless the user gave others.
+  /// Annealing has a schedule of its own at any size.
   DiscoverSettings search(const std::string& model, const std::string& task, const std::string& method) const;
+  /// These settings, with the user's options.
+  DiscoverSettings with_given(DiscoverSettings settings) const;
 
   Size size = Size::paper;
   ComputeSettings compute;
@@ -39,6 +45,8 @@ class CircuitStudySettings {
   std::vector<Path> circuits;
   bool rediscover = true;
   std::optional<Index> linearity_prompts;
+  /// For `uniqueness`, in percent.
+  std::vector<Index> budgets{100, 70, 50, 25, 10, 3};
   struct {
     DictionaryChoice dictionaries;
     std::optional<Index> prompts, random;

@@ -57,11 +57,16 @@ CircuitStudy pruning_loss_study();
 CircuitStudy core_study();
 CircuitStudy linearity_study();
 CircuitStudy uniqueness_study();
+CircuitStudy methods_study();
+
+StudyPlan plan_sheaf_uniqueness(const CircuitStudySettings& settings, const Path& out);
+Json analyse_sheaf_uniqueness(const StudyContext& context);
 
 /// A search for each of the user's models and of these tasks, unless the user names others.
 std::vector<DiscoverSettings> each_search(const CircuitStudySettings& settings, const std::vector<std::string>& tasks,
                                           const std::string& method);
 /// For a study of one model and one task. Refuses more.
-DiscoverSettings only_search(const CircuitStudySettings& settings, const std::vector<std::string>& tasks);
+DiscoverSettings only_search(const CircuitStudySettings& settings, const std::vector<std::string>& tasks,
+ const std::string& method = "discogp");
 
 }  // namespace mechgraph

@@ -1,69 +1,79 @@
+// How unique a task's faithful circuit is. Under zero ablation the study is that of sheaf_uniqueness.cpp.
+
+#include "circuits/analysis/common_parts.hpp"
 #include "circuits/pipeline/given_circuits.hpp"
 #include "circuits/studies/study.hpp"
-#include "circuits/studies/verdict.hpp"
 
 namespace mechgraph {
 namespace {
 
-StudyPlan uniqueness_plan(const CircuitStudySettings& settings, const Path& out) {
-  const DiscoverSettings search = only_search(settings, {});
-  if (search.experiment.ablation != "zero")
-    bad_input("uniqueness searches under zero ablation, and takes no --ablation");
-  const Index runs = settings.runs(settings.sized(5, 2));
-  DiscoverSettings swapped = both_ways(out, search, 1, runs).front().settings;
-  swapped.experiment.task.swap_answers = true;
-  return {{both_ways(out, search, runs, runs), {{out, "swapped", swapped}}},
-          {{search.experiment, 2.0 * runs * search.experiment.task.test_size.value_or(1000)}}};
+/// In the mean over tasks, the passes of one prompt that leave out the common edges and nodes.
+constexpr double passes_for_common_parts = 6000;
+
+bool is_of_sheaves(const CircuitStudySettings& settings) {
+  return settings.ablations({""}).front() == "zero" || settings.implies_discogp();
 }
 
-/// The sheaves under interchange, or under mean ablation if the task has no corrupt prompts.
-struct SheafControl {
-  std::string ablation;
-  std::vector<double> accuracies;
-  double empty_accuracy = 0;
-  std::vector<EdgeOverlapOfPair> pairs;
-};
-MECHGRAPH_JSON(SheafControl, ablation, accuracies, empty_accuracy, pairs)
+/// The shares of the first circuit's edges that a second may have, the highest first.
+std::vector<double> shared_budgets(const CircuitStudySettings& settings) {
+  std::vector<double> shares(settings.budgets.size());
+  std::ranges::transform(settings.budgets, shares.begin(), [](Index percent) { return percent / 100.0; });
+  std::ranges::sort(shares, std::greater());
+  return shares;
+}
+
+/// The first circuit, a second one for each budget, and last the control. All searches are equally long.
+StudyPlan uniqueness_plan(const CircuitStudySettings& settings, const Path& out) {
+  if (is_of_sheaves(settings)) return plan_sheaf_uniqueness(settings, out);
+  const DiscoverSettings first = only_search(settings, {}, "anneal");
+  SearchGroup group{{out, "first", first}};
+  for (const double share : shared_budgets(settings)) {
+    DiscoverSettings second = first;
+    ++second.seed;
+    second.method.anneal.edges.reset();
+    second.avoid = group.front().files();
+    // The IoU of a circuit of n edges with one of 2 n that has this share of them.
+    second.max_overlap = share / (3 - share);
+    group.emplace_back(out, fmt::format("sharing-{:.0f}", 100 * share), second);
+  }
+  DiscoverSettings wrong = group[1].settings;
+  wrong.max_overlap = 1;
+  wrong.experiment.task.swap_answers = true;
+  wrong.method.anneal.loss = Loss::kl_and_task;
+  group.emplace_back(out, "wrong-answers", wrong);
+  return {{group}, {{first.experiment, passes_for_common_parts}}};
+}
 
 /// Collective.
-SheafControl under_other_ablation(const StudyContext& context, const std::vector<Path>& files) {
+CommonParts common_parts_of(const StudyContext& context, const FaithfulUniqueness& study) {
+  std::vector<Path> files{context.out.folder / study.first.file};
+  for (const SecondCircuit& second : study.seconds) {
+    if (second.faithful) files.push_back(context.out.folder / second.file);
+  }
   ExperimentSettings settings = context.plan.analysis.front().experiment;
-  settings.ablation = Experiment(context.comm, {}, settings).task().has_corrupt() ? "interchange" : "mean";
-  // The searches have checked the task, and the empty circuit's accuracy is part of this result.
-  settings.task.check = false;
+  settings.task.check = false;  // the searches have done that
   GivenCircuits given(context.comm, context.device, files, {settings});
-  const Evaluator test = given.experiment.evaluator(Split::test);
-  return {settings.ablation, column(test(given.circuits), &Trial::accuracy),
-          test.of(Circuit(test.graph(), false)).accuracy, describe_overlap(test.graph(), given.circuits).pairs};
+  return find_common_parts(given.experiment.evaluator(Split::test), given.circuits, given.experiment.allowed(),
+                           study.kl_bound);
 }
 
 Json uniqueness_analysis(const StudyContext& context) {
-  const std::vector<SearchedSet> sets = context.sets(context.plan.groups);
-  // Both ways start with the same circuit.
-  std::vector<FoundCircuit> found = sets[0].circuits;
-  found.insert(found.end(), sets[1].circuits.begin() + 1, sets[1].circuits.end());
-  std::vector<Path> files(found.size());
-  std::ranges::transform(found, files.begin(),
-                         [&](const FoundCircuit& sheaf) { return context.out.folder / sheaf.file; });
-  const auto control =
-      context.remember("uniqueness", [&] { return Json(under_other_ablation(context, files)); }).get<SheafControl>();
-
-  Evidence evidence{.items = found[0].items,
-                    .full_accuracy = found[0].full_accuracy,
-                    .empty_accuracy = found[0].empty_accuracy,
-                    .constant_accuracy = found[0].constant_accuracy,
-                    .swapped_accuracy = sets[2].circuits[0].accuracy,
-                    .control_ablation = control.ablation,
-                    .control_empty_accuracy = control.empty_accuracy};
-  std::vector<ControlledSheaf> sheaves;
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    sheaves.push_back({found[i], control.accuracies[i]});
-    evidence.sheaves.push_back({found[i].accuracy, control.accuracies[i]});
+  if (is_of_sheaves(*context.settings)) return analyse_sheaf_uniqueness(context);
+  FaithfulUniqueness study{context.sets(context.plan.groups)};
+  study.first = study.sets.front().circuits.front();
+  for (const double budget : shared_budgets(*context.settings)) {
+    const SearchedSet& pair = study.sets[1 + study.seconds.size()];
+    const FoundCircuit& second = pair.circuits.back();
+    const Index shared = pair.overlap.intersection;
+    study.seconds.push_back({second.file, budget, static_cast<double>(shared) / std::max<Index>(study.first.edges, 1),
+                             second.edges, shared, second.kl, second.accuracy});
   }
-  for (const EdgeOverlapOfPair& pair : control.pairs) {
-    if (!std::isnan(pair.iou)) evidence.pairs.push_back({pair.a, pair.b, pair.iou, pair.layer_chance_iou});
-  }
-  return UniquenessResult{judge(evidence), sets, sheaves, control.ablation, control.empty_accuracy};
+  const FoundCircuit& wrong = study.sets.back().circuits.back();
+  study.wrong_answers = {wrong.edges, wrong.kl, wrong.accuracy};
+  judge_uniqueness(study);
+  if (study.verdict != "undecided")
+    context.remember("common-parts", [&] { return Json(common_parts_of(context, study)); }).get_to(study.common);
+  return study;
 }
 
 }  // namespace

@@ -23,6 +23,10 @@ ItemGenerator ioi_generator(const Tokenizer& tokenizer, NameOrder order,
 std::vector<TokenId> ioi_name_tokens(const Tokenizer& tokenizer);
 /// The next argument that a Python docstring documents. The corrupt prompt has three other arguments.
 ItemGenerator docstring_generator(const Tokenizer& tokenizer);
+/// A span of years, whose end must come after its start. The corrupt prompt starts in the year 01 of the same century.
+ItemGenerator greater_than_generator(const Tokenizer& tokenizer);
+/// Makes the two digits of each year after `year` a good answer, and all others bad.
+void answer_with_later_years(TextItem& item, Index year);
 
 /// Those of the space-separated `words` that are one token after a space. Refuses a tokenizer with fewer than `needed`.
 std::vector<std::string> one_token_words(std::string_view words, const Tokenizer& tokenizer, Index needed);

@@ -17,7 +17,7 @@ namespace mechgraph {
 namespace {
 
 const std::vector<std::string> built_in_names{"ioi", "ioi-abba", "ioi-baba", "ioi-mib", "aga",   "ana",
-                                              "dna", "dna-i",    "dna-a",    "dna-ia",  "blimp", "docstring"};
+                                              "dna", "dna-i",    "dna-a",    "dna-ia",  "blimp", "docstring", "greater-than"};
 
 /// Of each ten prompts, two are for the test and one for validation.
 Split split_of_tenth(Index tenth) {
@@ -30,6 +30,7 @@ ItemGenerator generator_named(const std::string& name, const Tokenizer& tokenize
   if (name == "ioi-abba") return ioi_generator(tokenizer, NameOrder::abba);
   if (name == "ioi-baba") return ioi_generator(tokenizer, NameOrder::baba);
   if (name == "ioi-mib") return ioi_generator(tokenizer, NameOrder::both, IoiCorruption::flip);
+  if (name == "greater-than") return greater_than_generator(tokenizer);
   return name == "docstring" ? docstring_generator(tokenizer) : nullptr;
 }
 
@@ -88,7 +89,7 @@ Options TaskSettings::options() {
       flag_option("task.check", check,
                   "false goes on even if the model is no better than a constant answer or the empty circuit"),
       integer_option("task.train-size", train_size, 1, max_size, "auto",
-                     "auto is all, or 5,000 if generated, and then 300 for the default search"),
+                     "auto is all, or 5,000 if generated, and fewer for a search on the KL"),
       integer_option("task.validation-size", validation_size, 0, max_size, "auto", "auto is all, or 200 if generated"),
       integer_option("task.test-size", test_size, 1, max_size, "auto", "auto is all, or 1,000 if generated"),
       text_option("task.prompt-field", fields.prompt,
@@ -136,6 +137,10 @@ Task::Task(TaskSettings settings, const Tokenizer& tokenizer, TokenId bos, Index
 }
 
 bool Task::is_generated(const std::string& name) {
+  return has_twins(name) || canonical_name(name) == "greater-than";
+}
+
+bool Task::has_twins(const std::string& name) {
   return std::set<std::string>{"ioi", "ioi-abba", "ioi-baba", "ioi-mib", "docstring"}.contains(canonical_name(name));
 }
 
@@ -187,16 +192,11 @@ std::string Task::fingerprint() const {
   return sha256(identity_ + Json(column(items_, &Prompt::corrupt)).dump());
 }
 
-void Task::require_corrupt() const {
+void Task::require_corrupt(std::string_view work, std::string_view advice) const {
   if (has_corrupt()) return;
-  if (lacks_corrupt_.empty()) {
-    bad_input(
-        "in {}, no corrupt prompt has as many tokens as its prompt, which interchange needs. Use --ablation zero or "
-        "mean",
-        settings_.name);
-  }
-  bad_input("{}: there is no corrupt prompt, which interchange needs. Add one, or use --ablation zero or mean",
-            lacks_corrupt_);
+  if (lacks_corrupt_.empty())
+    bad_input("in {}, no corrupt prompt has as many tokens as its prompt, which {} needs{}", settings_.name, work, advice);
+  bad_input("{}: there is no corrupt prompt, which {} needs. Add one{}", lacks_corrupt_, work, advice);
 }
 
 std::uint64_t Task::key_of(const Prompt& prompt) const {
@@ -292,7 +292,7 @@ std::vector<Prompt> Task::renamed(Prompts training, Index seed) const {
 }
 
 std::vector<Prompt> Task::with_twins(Prompts training) const {
-  if (!generator_) return {};
+  if (!has_twins(identity_)) return {};
   // Where both orders of IOI's names are allowed, only the last mention changes, and the twins share their beginning.
   const bool changes_last = identity_ == "ioi" || identity_ == "ioi-mib";
   std::vector<Prompt> all;

@@ -36,8 +36,10 @@ class Task {
   /// Reads and checks a file whole. The tokenizer must outlive the task.
   Task(TaskSettings settings, const Tokenizer& tokenizer, TokenId bos, Index max_tokens);
 
-  /// Whether `name` is IOI or Docstring, whose prompts are generated.
+  /// Whether `name` is IOI, Docstring or greater-than, whose prompts are generated.
   static bool is_generated(const std::string& name);
+  /// Whether it is IOI or Docstring: see `with_twins`.
+  static bool has_twins(const std::string& name);
 
   /// The settings with the seed and the choice of BOS filled in, and a file's path made absolute.
   const TaskSettings& settings() const { return settings_; }
@@ -62,8 +64,9 @@ class Task {
   std::string prompt_hash(const Prompt& prompt) const;
 
   bool has_corrupt() const { return lacks_corrupt_.empty() && (!is_file_ || unequal_ < std::ssize(items_)); }
-  /// Refuses a task in which some item has no corrupt prompt, or none has one of its length.
-  void require_corrupt() const;
+  /// Refuses a task in which some item has no corrupt prompt, or none has one of its length. `advice` ends the message.
+  void require_corrupt(std::string_view work = "interchange",
+                       std::string_view advice = ". Or use --ablation zero or mean") const;
 
   /// A split's prompts in a random order; only `all` of a file keeps the file's order. A filtered task keeps those that
   /// the examiner passes. With `enough`, a generated task draws at most that number for each split.
@@ -75,7 +78,7 @@ class Task {
   std::vector<Prompt> sample(Index count, bool needs_corrupt) const;
   /// IOI's training prompts with other names, drawn for each from `seed`. They stay out of validation and test.
   std::vector<Prompt> renamed(Prompts training, Index seed) const;
-  /// Each training prompt of a generated task followed by its twin, in which the two answers have changed roles. A
+  /// Each training prompt of IOI or Docstring followed by its twin, in which the two answers have changed roles. A
   /// prompt whose twin belongs to another split is left out. Empty for any other task.
   std::vector<Prompt> with_twins(Prompts training) const;
 

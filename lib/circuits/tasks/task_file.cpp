@@ -6,6 +6,7 @@
 
 #include "base/json.hpp"
 #include "base/strings.hpp"
+#include "circuits/tasks/generated.hpp"
 #include "io/csv.hpp"
 #include "io/json_parser.hpp"
 #include "io/lines.hpp"
@@ -136,8 +137,7 @@ std::optional<TextItem> greater_than(const JsonFields& fields) {
   if (year < 0 || year > 99 || !parse_integer(century) ||
       item.prompt.find(fmt::format("{}{:02}", century, year)) == std::string::npos)
     return std::nullopt;
-  for (Index other = 0; other < 100; ++other)
-    (other > year ? item.good : item.bad).emplace_back(fmt::format("{:02}", other));
+  answer_with_later_years(item, year);
   item.has_derived_answers = true;
   return item;
 }

@@ -17,8 +17,7 @@ Circuit Circuit::where_positive(std::span<const float> values) {
 }
 
 Circuit Circuit::highest(std::span<const float> values, Index count, const Circuit& allowed) {
-  std::vector<Index> ranked = allowed.edges();
-  std::ranges::stable_sort(ranked, std::greater(), [&](Index edge) { return values[edge]; });
+  const std::vector<Index> ranked = allowed.ranked(values);
   Circuit circuit = allowed;
   for (Index i = count; i < std::ssize(ranked); ++i) circuit.set(ranked[i], false);
   return circuit;
@@ -40,6 +39,12 @@ std::vector<Index> Circuit::edges() const {
     if (on_[edge]) found.push_back(edge);
   }
   return found;
+}
+
+std::vector<Index> Circuit::ranked(std::span<const float> values) const {
+  std::vector<Index> order = edges();
+  std::ranges::stable_sort(order, std::greater(), [&](Index edge) { return values[edge]; });
+  return order;
 }
 
 Circuit Circuit::operator~() const {

@@ -27,6 +27,8 @@ class Circuit {
   Circuit with(Index edge, bool on) const;
   Index size() const;
   std::vector<Index> edges() const;
+  /// Its edges by falling value, the lower edge first on a tie.
+  std::vector<Index> ranked(std::span<const float> values) const;
   Gates gates() const { return {on_.begin(), on_.end()}; }
 
   Circuit operator~() const;

@@ -15,10 +15,19 @@ Circuit Problem::cleaned(const Circuit& circuit) const {
   return model->ablation() == Ablation::interchange ? on_paths(graph(), circuit) : without_dead_ends(graph(), circuit);
 }
 
+Circuit Problem::first_within_budget(std::span<const Index> ranked, Index size) const {
+  // Cleaning makes a circuit smaller, and a smaller one may share less.
+  for (const OverlapBudget limit = budget();;) {
+    Circuit circuit = cleaned(Circuit::of(graph(), limit.first_within(ranked, size)));
+    if (limit.holds(circuit)) return circuit;
+    size = circuit.size();
+  }
+}
+
 void Problem::remember_prompts(Loss loss) const {
   std::vector<Prompt> all(training.begin(), training.end());
   all.insert(all.end(), validation.begin(), validation.end());
-  model->remember(all, loss == Loss::kl);
+  model->remember(all, has_kl(loss));
 }
 
 std::vector<Prompt> Problem::draw(Range places) const {
@@ -63,7 +72,7 @@ Fit Problem::fit(Prompts prompts, const Circuit& circuit, Loss loss) const {
 }
 
 Option loss_option(std::string name, Loss& target, const std::vector<Loss>& choices) {
-  static constexpr std::array all_names{"kl", "task", "logit-diff"};
+  static constexpr std::array all_names{"kl", "task", "logit-diff", "indifference", "kl-and-task", "kl-and-choice"};
   const auto name_of = [](Loss loss) { return std::string(all_names.at(static_cast<std::size_t>(loss))); };
   std::vector<std::string> names(choices.size());
   std::ranges::transform(choices, names.begin(), name_of);

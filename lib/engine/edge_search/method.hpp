@@ -25,9 +25,9 @@ struct Problem {
   Circuit allowed;
   Index seed = 0;
   Team team;
-  /// Only the polish reads these prompts. There may be none.
+  /// Only annealing and the polish read these prompts. There may be none.
   Prompts validation;
-  /// The circuits to keep away from. Only DiscoGP and the polish read them.
+  /// The circuits to keep away from. Only annealing, DiscoGP and the polish read them.
   std::vector<Circuit> avoided;
   /// The largest IoU that a circuit should have with each of `avoided`.
   std::optional<double> max_overlap;
@@ -39,6 +39,8 @@ struct Problem {
   OverlapBudget budget() const { return max_overlap ? OverlapBudget{avoided, *max_overlap} : OverlapBudget(); }
   /// Without the edges that change no output.
   Circuit cleaned(const Circuit& circuit) const;
+  /// The first `size` of the ranked edges that the budget allows, cleaned.
+  Circuit first_within_budget(std::span<const Index> ranked, Index size) const;
   /// For a search that goes through its prompts several times: see MaskedModel::remember.
   void remember_prompts(Loss loss) const;
   /// The prompts at `places` in an endless sequence that goes through the training prompts in ever new orders.

@@ -5,17 +5,32 @@
 namespace mechgraph {
 
 Options MethodSettings::options() {
+  const auto implying_discogp = [this](Options options) {
+    for (Option& option : options) {
+      option.set = [this, set = option.set](const std::string& value) {
+        set(value);
+        implies_discogp = true;
+      };
+    }
+    return options;
+  };
   return join(
-      {{choice_option("method", name, {"discogp", "acdc", "eap", "eap-ig", "edge-pruning", "given"},
-                      "discogp, acdc, eap, eap-ig or edge-pruning; or given, which only polishes"),
+      {{choice_option("method", name, {"anneal", "discogp", "acdc", "eap", "eap-ig", "edge-pruning", "given"},
+                      "anneal, the default; discogp, the default for sheaves or with its options; acdc, eap, eap-ig "
+                      "or edge-pruning; or given, which only polishes"),
         choice_option("loss", loss, {"kl", "task"},
                       "of DiscoGP and of the polish of given circuits: kl, or by default task under zero ablation")},
-       discogp.options(),
+       anneal.options(),
+       implying_discogp(discogp.options()),
        acdc.options(),
        eap.options(),
        edge_pruning.options(),
        {flag_option("polish", polishes, "cut each circuit down, with checks; by default only DiscoGP's")},
-       polish.options()});
+       implying_discogp(polish.options())});
+}
+
+void MethodSettings::resolve_name(bool is_zero_ablation) {
+  if (name.empty()) name = is_zero_ablation || implies_discogp || !loss.empty() ? "discogp" : "anneal";
 }
 
 Options MethodSettings::options_in_use() {
@@ -30,9 +45,9 @@ Options MethodSettings::options_in_use() {
 }
 
 void MethodSettings::check(bool avoids) const {
-  if (avoids && name != "discogp" && !is_polished()) {
+  if (avoids && name != "anneal" && name != "discogp" && !is_polished()) {
     bad_input(
-        "--avoid and --repel are a penalty in the loss of DiscoGP and of the polish, which {} lacks. Add --polish. "
+        "--avoid and --repel are a penalty in the loss of annealing, DiscoGP and the polish, which {} lacks. Add --polish. "
         "--exclude works with any method",
         name);
   }
@@ -44,7 +59,7 @@ void MethodSettings::check(bool avoids) const {
 }
 
 PolishSettings MethodSettings::resolved_polish() const {
-  const bool uses_kl = loss == "kl" || (name == "acdc" && acdc.loss == Loss::kl) ||
+  const bool uses_kl = loss == "kl" || name == "anneal" || (name == "acdc" && acdc.loss == Loss::kl) ||
                        (is_eap() && eap.loss == Loss::kl) || (name == "edge-pruning" && edge_pruning.loss == Loss::kl);
   PolishSettings resolved = polish;
   if (resolved.loss == "auto") resolved.loss = uses_kl ? "kl" : "task";
@@ -59,6 +74,7 @@ MethodSettings MethodSettings::varied() const {
 }
 
 std::unique_ptr<Method> MethodSettings::make(const Problem& problem) const {
+  if (name == "anneal") return make_anneal(problem, anneal);
   if (name == "discogp") return make_discogp(problem, discogp, discogp_loss());
   if (name == "acdc") return make_acdc(problem, acdc);
   if (name == "edge-pruning") return make_edge_pruning(problem, edge_pruning);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/edge_search/acdc.hpp"
+#include "engine/edge_search/anneal.hpp"
 #include "engine/edge_search/discogp.hpp"
 #include "engine/edge_search/eap.hpp"
 #include "engine/edge_search/edge_pruning.hpp"
@@ -9,10 +10,14 @@
 namespace mechgraph {
 
 struct MethodSettings {
-  std::string name = "discogp";
+  /// Empty until `resolve_name` settles it.
+  std::string name;
   /// The loss of DiscoGP, or of the polish of given circuits: "kl" or "task". Empty until the ablation decides.
   std::string loss;
+  AnnealSettings anneal;
   DiscoGpSettings discogp;
+  /// Whether an option of DiscoGP or of its polish was given.
+  bool implies_discogp = false;
   AcdcSettings acdc;
   EapSettings eap;
   EdgePruningSettings edge_pruning;
@@ -21,6 +26,8 @@ struct MethodSettings {
   PolishSettings polish;
 
   Options options();
+  /// Without a name: annealing, but DiscoGP for sheaves, or if `loss` or another of its options is given.
+  void resolve_name(bool is_zero_ablation);
   /// The name, and the options that this method reads.
   Options options_in_use();
   /// Refuses what cannot work. `avoids` says whether there are circuits to keep away from.

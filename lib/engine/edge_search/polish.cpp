@@ -16,12 +16,6 @@ constexpr double open_per_kept = 1.5;
 constexpr double budget_slack = 0.2;
 constexpr Index history_columns = 4;
 
-std::vector<Index> ranked(const Circuit& circuit, std::span<const float> values) {
-  std::vector<Index> edges = circuit.edges();
-  std::ranges::stable_sort(edges, std::greater(), [&](Index edge) { return values[edge]; });
-  return edges;
-}
-
 }  // namespace
 
 Options PolishSettings::options() {
@@ -49,7 +43,7 @@ Polish::Polish(Problem problem, const PolishSettings& settings, const Circuit& s
       numbers_{largest_cut, 0, HUGE_VALF, HUGE_VALF},
       history_((settings.rounds + 1) * history_columns, -1) {
   const Circuit circuit = Circuit::where_positive(open_);
-  const std::vector<Index> edges = scores.empty() ? circuit.edges() : ranked(circuit, scores);
+  const std::vector<Index> edges = scores.empty() ? circuit.edges() : circuit.ranked(scores);
   for (std::size_t place = 0; place < edges.size(); ++place)
     logits_.values[edges[place]] =
         std::lerp(5.0F, 2.0F, scores.empty() ? 0.5F : static_cast<float>(place) / edges.size());
@@ -107,16 +101,6 @@ double Polish::train(Index number) {
   return gradient.loss;
 }
 
-Circuit Polish::proposal() const {
-  const std::vector<Index> edges = ranked(Circuit::where_positive(open_), logits_.values);
-  // Cleaning makes a circuit smaller, and a smaller one may share less.
-  for (Index size = proposed_size();;) {
-    Circuit circuit = problem_.cleaned(Circuit::of(problem_.graph(), budget_.first_within(edges, size)));
-    if (budget_.holds(circuit)) return circuit;
-    size = circuit.size();
-  }
-}
-
 bool Polish::check(const Circuit& circuit, Index round) {
   const std::span<float> row = std::span(history_).subspan(round * history_columns, history_columns);
   const auto loss = static_cast<float>(problem_.fit(check_prompts_, circuit, loss_).loss);
@@ -139,7 +123,7 @@ bool Polish::check(const Circuit& circuit, Index round) {
 }
 
 void Polish::end_round(Index round) {
-  const Circuit circuit = proposal();
+  const Circuit circuit = problem_.first_within_budget(Circuit::where_positive(open_).ranked(logits_.values), proposed_size());
   if (!check(circuit, round)) {
     numbers_.cut /= 2;
     return;

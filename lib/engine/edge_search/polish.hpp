@@ -63,7 +63,6 @@ class Polish : public Method {
   bool is_within_limits(const Circuit& circuit) const;
   Index proposed_size() const;
   double train(Index number);
-  Circuit proposal() const;
   /// Scores the circuit, and returns whether it is kept.
   bool check(const Circuit& circuit, Index round);
   void end_round(Index round);

@@ -47,22 +47,18 @@ Tensor BatchRunner::embed(const std::vector<TokenId>& tokens) const {
                              {0, (1 + extra_input_entries(architecture_)) * architecture_.d_model - input.size(1)});
 }
 
-Tensor BatchRunner::full_outputs(const Tensor& embedding) {
-  engine_->load(*batch_, embedding, {});
-  engine_->forward(Gates(graph_.edges(), 1), nullptr);
-  return engine_->differences();
+Tensor BatchRunner::input_difference() const {
+  if (ablation_ == Ablation::zero) return embedded_;
+  return embedded_.sub(ablation_ == Ablation::mean ? input_in(replacement_, graph_) : embed(batch_->corrupt));
 }
 
 Tensor BatchRunner::sum_outputs(Prompts prompts) {
   start_batch(prompts, false);
   batch_->final_rows = batch_->rows();
-  return to_tensor(batch_->uses(), device_).matmul(full_outputs(embed(batch_->tokens)).to(at::kFloat));
-}
-
-Tensor BatchRunner::full_target() {
+  embedded_ = embed(batch_->tokens);
   engine_->load(*batch_, embedded_, {});
-  full_states_ = states(Gates(graph_.edges(), 1), nullptr);
-  return readout_.log_probabilities(full_states_);
+  engine_->forward(Gates(graph_.edges(), 1), nullptr);
+  return to_tensor(batch_->uses(), device_).matmul(engine_->differences().to(at::kFloat));
 }
 
 void BatchRunner::remember(Prompts prompts, bool with_kl) {
@@ -76,28 +72,31 @@ void BatchRunner::remember(Prompts prompts, bool with_kl) {
   Index tokens = 0;
   for (Index i = 0; i < std::ssize(prompts); tokens += std::ssize(prompts[i++].tokens))
     passes.places.try_emplace(prompts[i], i, tokens);
-  const Shape outputs{with_corrupt ? tokens : 0, source_entries(), architecture_.d_model};
+  const Shape outputs{with_corrupt ? tokens : 0, recorded_floats(architecture_, device_)};
   const Shape targets{with_kl ? std::ssize(prompts) : 0, architecture_.vocabulary};
-  passes.bytes = (outputs[0] * outputs[1] * outputs[2] + targets[0] * targets[1]) * Index{sizeof(float)};
+  passes.bytes = (outputs[0] * outputs[1] + targets[0] * targets[1]) * Index{sizeof(float)};
   if (!can_remember(passes.bytes, device_.budget)) return;
   remembered_.bytes = passes.bytes;  // the batches below must fit beside them
   const at::TensorOptions floats(torch_device(device_));
-  if (with_corrupt) passes.outputs = at::empty(outputs, floats.dtype(operand_type(device_)));
+  if (with_corrupt) passes.outputs = at::empty(outputs, floats);
   if (with_kl) passes.targets = at::empty(targets, floats);
+  for (const Tensor& kept : {passes.outputs, passes.targets}) {
+    if (kept.defined() && kept.is_cpu()) prefer_huge_pages(kept.data_ptr(), kept.nbytes());
+  }
 
   Index token = 0;
   for (const Range range : cut(prompts)) {
     start_batch(prompts.subspan(range.begin, range.size()), with_corrupt);
     embedded_ = embed(batch_->tokens);
-    if (with_kl) passes.targets.slice(0, range.begin, range.end).copy_(full_target());
+    if (with_kl) passes.targets.slice(0, range.begin, range.end).copy_(readout_.log_probabilities(whole_states()));
     if (!with_corrupt) continue;
     // In another batch, any row may be one at which a prompt ends.
     batch_->final_rows = batch_->rows();
-    const Tensor found = full_outputs(embed(batch_->corrupt));
+    const Tensor found = corrupt_record();
     std::vector<Index> rows;
     for (const Index end : batch_->ends) std::ranges::copy(batch_->contexts[end], std::back_inserter(rows));
     passes.outputs.narrow(0, token, std::ssize(rows))
-        .copy_(found.index_select(1, to_tensor(rows, device_)).transpose(0, 1));
+        .copy_(found.index_select(0, to_tensor(rows, device_)));
     token += std::ssize(rows);
   }
   remembered_ = std::move(passes);
@@ -112,14 +111,13 @@ void BatchRunner::load(Prompts prompts, bool with_kl) {
   if (with_kl && are_known && remembered_.targets.defined()) {
     target_ = remembered_.target(prompts, device_);
   } else if (with_kl) {
-    target_ = full_target();
-    // The engine is loaded as it should be, and already has the full model's results.
-    if (ablation_ == Ablation::zero) return;
+    full_states_ = whole_states();
+    target_ = readout_.log_probabilities(full_states_);
   }
   if (ablation_ == Ablation::interchange) {
     replacement_.reset();  // so that two are never held at once
     replacement_ = are_known && remembered_.outputs.defined() ? remembered_.replacement(prompts, *batch_, device_)
-                                                              : full_outputs(embed(batch_->corrupt));
+                                                              : corrupt_record();
   }
   engine_->load(*batch_, embedded_, replacement_);
 }
@@ -129,7 +127,11 @@ Tensor BatchRunner::states(const Gates& gates, const Circuit* wanted) {
 }
 
 std::vector<Outcome> BatchRunner::outcomes(const Gates& gates) {
-  const bool is_full = full_states_.defined() && std::ranges::count(gates, 1.0F) == std::ssize(gates);
+  const bool is_full = std::ranges::count(gates, 1.0F) == std::ssize(gates);
+  if (is_full && !full_states_.defined()) {
+    full_states_ = whole_states();
+    engine_->load(*batch_, embedded_, replacement_);
+  }
   const Tensor found = is_full ? full_states_ : states(gates, nullptr);
   const auto differences = to_vector<float>(readout_.logit_differences(prompts_, found).values);
   std::vector<float> kl(differences.size());

@@ -40,9 +40,7 @@ class BatchRunner {
 
   const Batch& batch() const { return *batch_; }
   /// The input's output less its replacement, as wide as `input_in` says.
-  Tensor input_difference() const {
-    return replacement_.defined() ? embedded_.sub(input_in(replacement_, graph_)) : embedded_;
-  }
+  Tensor input_difference() const;
   /// The values of every node on every row, whether it reaches the logits or not.
   NodeValues look_inside(const Gates& gates) { return look_inside(gates, embedded_, replacement_); }
   /// The nodes' values in the full model on the corrupt prompts. It needs interchange.
@@ -55,13 +53,13 @@ class BatchRunner {
   /// Refuses one that cannot fit, such as a single long prompt.
   void start_batch(Prompts prompts, bool with_corrupt);
   Tensor embed(const std::vector<TokenId>& tokens) const;
-  /// Every source's output with all gates on.
-  Tensor full_outputs(const Tensor& embedding);
+  /// The engine's record of the full model on the corrupt prompts.
+  Tensor corrupt_record() { return engine_->run_whole(*batch_, embed(batch_->corrupt), true).record; }
   NodeValues look_inside(const Gates& gates, const Tensor& embedding, const Tensor& replacement);
   /// The normalised final state of each prompt, [prompts, d_model].
   Tensor states(const Gates& gates, const Circuit* wanted);
-  /// The full model's log-probabilities of the next token.
-  Tensor full_target();
+  /// The same in the full model. Afterwards the engine must be loaded.
+  Tensor whole_states() { return engine_->run_whole(*batch_, embedded_, false).states.index_select(0, ends_); }
   void add_gradient(const Gates& gates, const Circuit& wanted, Loss loss, const Tensor& differences, float weight,
                     Gradient& sum);
 
@@ -81,7 +79,7 @@ class BatchRunner {
   Tensor ends_, embedded_, replacement_;
   /// The full model's log-probabilities, [prompts, vocabulary], or undefined.
   Tensor target_;
-  /// Its final states, if this batch's target was computed from them.
+  /// Its final states, once they have been computed for this batch.
   Tensor full_states_;
 };
 

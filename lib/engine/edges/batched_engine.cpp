@@ -18,6 +18,7 @@ class BatchedEngine : public Engine {
  public:
   BatchedEngine(const Checkpoint& checkpoint, EdgeGraph graph, const Device& device);
 
+  Whole run_whole(const Batch& batch, const Tensor& embedding, bool records) override;
   void load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) override;
   Tensor forward(const Gates& gates, const Circuit* wanted) override;
   void look_inside(const Gates& gates, const NodeValues& values) override;
@@ -130,6 +131,12 @@ BatchedEngine::BatchedEngine(const Checkpoint& checkpoint, EdgeGraph graph, cons
   }
 }
 
+Engine::Whole BatchedEngine::run_whole(const Batch& batch, const Tensor& embedding, bool records) {
+  load(batch, embedding, {});
+  Tensor states = forward(Gates(graph_.edges(), 1), nullptr);
+  return {states, records ? sources_.transpose(0, 1).clone(at::MemoryFormat::Contiguous).flatten(1) : Tensor()};
+}
+
 void BatchedEngine::load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) {
   nodes_.clear();
   d_inputs_.clear();
@@ -138,7 +145,8 @@ void BatchedEngine::load(const Batch& batch, const Tensor& embedding, const Tens
       embedding.new_empty({graph_.sources() + extra_input_entries(architecture_), batch.rows(), architecture_.d_model});
   batch_ = &batch;
   last_gates_.clear();
-  replacement_ = replacement;
+  const bool is_record = replacement.defined() && replacement.dim() == 2;
+  replacement_ = is_record ? replacement.unflatten(1, {-1, architecture_.d_model}).transpose(0, 1) : replacement;
   const Tensor entries = embedding.unflatten(1, {-1, architecture_.d_model}).transpose(0, 1);
   write({0, 1}, entries.slice(0, 0, 1));
   if (entries.size(0) > 1) write({graph_.sources(), sources_.size(0)}, entries.slice(0, 1));

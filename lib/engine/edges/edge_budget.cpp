@@ -21,7 +21,7 @@ void require_room_for_rows(Index rows, const MaskedModel::Footprint& footprint, 
 }
 
 bool can_remember(Index bytes, const Budget& budget) {
-  // About 550 prompts of IOI on GPT-2 small, in fp32.
+  // About 2,900 prompts of IOI on GPT-2 small.
   constexpr Index max_remembered_bytes = Index{4} << 30;
   return bytes <= std::min(budget.bytes / 2, max_remembered_bytes);
 }

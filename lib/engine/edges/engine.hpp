@@ -41,7 +41,16 @@ class Engine {
  public:
   virtual ~Engine() = default;
 
-  /// `embedding` is the input, centred. `replacement` is undefined for zeros, and may have one row for all. The
+  /// The model with all edges on. `embedding` is the input, centred. The engine must be loaded again afterwards.
+  struct Whole {
+    /// As `forward` gives them.
+    Tensor states;
+    /// With `records`: the sources' outputs, [rows, recorded_floats], in a form that only `load` reads.
+    Tensor record;
+  };
+  virtual Whole run_whole(const Batch& batch, const Tensor& embedding, bool records) = 0;
+
+  /// `replacement` is undefined for zeros, a tensor of sources with one row for all, or a record of `run_whole`. The
   /// batch and the tensors must stay as they are until the next call.
   virtual void load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) = 0;
 
@@ -66,6 +75,9 @@ std::unique_ptr<Engine> make_tuned_engine(const Checkpoint& checkpoint, const Ed
 /// It needs a CPU, and blocks that are all alike and have nothing but plain attention and a dense MLP after their
 /// norms.
 bool suits_tuned_engine(const Architecture& model, const Device& device);
+
+/// The width of a record of `Engine::run_whole`. The tuned engine keeps a head's output before its projection.
+Index recorded_floats(const Architecture& model, const Device& device);
 
 /// For any model that has edges, on any device: the heads through libtorch's batched products and autograd, and each
 /// MLP through its own layer.

@@ -14,7 +14,7 @@ Tensor FullPasses::replacement(Prompts prompts, const Batch& batch, const Device
     Index token = places.at(prompts[i]).first_token;
     for (const Index row : batch.contexts[batch.ends[i]]) tokens[row] = token++;
   }
-  return outputs.index_select(0, to_tensor(tokens, device)).transpose(0, 1);
+  return outputs.index_select(0, to_tensor(tokens, device));
 }
 
 Tensor FullPasses::target(Prompts prompts, const Device& device) const {

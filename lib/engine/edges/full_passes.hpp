@@ -15,13 +15,13 @@ struct FullPasses {
   };
 
   bool has_all(Prompts prompts) const;
-  /// [sources, the batch's rows, d_model]. The batch is made of these prompts.
+  /// A record of the batch's rows, as `Engine::run_whole` gives it. The batch is made of these prompts.
   Tensor replacement(Prompts prompts, const Batch& batch, const Device& device) const;
   /// [prompts, vocabulary]
   Tensor target(Prompts prompts, const Device& device) const;
 
   std::map<Prompt, Place> places;
-  /// The sources' outputs on the corrupt prompts, [tokens, sources, d_model], or undefined.
+  /// Such a record of each token of the corrupt prompts, or undefined.
   Tensor outputs;
   /// Log-probabilities of the next token, [prompts, vocabulary], or undefined.
   Tensor targets;

@@ -51,16 +51,17 @@ MaskedModel::Footprint MaskedModel::footprint(const Architecture& model, const D
     const AttentionSpec& own = *block.attention();
     const Index all_heads = own.qk_norm == AttentionSpec::QkNorm::all_heads ? own.heads + own.kv_heads : 0;
     weights += block.mlp_weights(d) * reversible +
-               (4 * own.heads + all_heads) * own.d_head * d * (is_tuned ? reversible : device.traits().weight_bytes);
+               (4 * own.heads + all_heads) * own.d_head * d * ((is_tuned ? reversible : 0) + device.traits().weight_bytes);
     inner += 3 * own.width() + block.taped_mlp_floats(d) - d + all_heads * own.width() / 2;
   }
   // Beside the engine's own sources, there may be their replacements and EAP-IG's differences.
-  const Index tables = (graph.destinations() + 3 * (graph.sources() + extra_input_entries(model))) * d;
+  const Index recorded = recorded_floats(model, device);
+  const Index tables = (graph.destinations() + 2 * (graph.sources() + extra_input_entries(model))) * d + recorded;
   // Autograd keeps more of each step, and whole patterns of attention.
   const Index floats =
       is_tuned ? tables + inner
                : 2 * tables + 4 * inner + (model.layers() + 3) * graph.shape().heads * BatchRunner::max_rows;
-  return {weights, floats * Index{sizeof(float)}};
+  return {weights, floats * Index{sizeof(float)}, recorded * Index{sizeof(float)}};
 }
 
 MaskedModel::MaskedModel(const Checkpoint& checkpoint, const Device& device)
@@ -113,7 +114,7 @@ void MaskedModel::remember(Prompts prompts, bool with_kl) {
 Gradient MaskedModel::gradient(Prompts prompts, const Gates& gates, const Circuit& wanted, Loss loss) {
   Gradient sum{0, std::vector<float>(gates.size())};
   for (const Range range : runner_->cut(prompts)) {
-    runner_->load(prompts.subspan(range.begin, range.size()), loss == Loss::kl);
+    runner_->load(prompts.subspan(range.begin, range.size()), has_kl(loss));
     runner_->add_gradient(gates, wanted, loss, sum);
   }
   return sum;
@@ -123,7 +124,7 @@ Gradient MaskedModel::integrated_gradient(Prompts prompts, const Gates& gates, c
                                           Index steps) {
   Gradient sum{0, std::vector<float>(gates.size())};
   for (const Range range : runner_->cut(prompts)) {
-    runner_->load(prompts.subspan(range.begin, range.size()), loss == Loss::kl);
+    runner_->load(prompts.subspan(range.begin, range.size()), has_kl(loss));
     runner_->add_integrated_gradient(gates, wanted, loss, steps, sum);
   }
   return sum;
@@ -131,7 +132,7 @@ Gradient MaskedModel::integrated_gradient(Prompts prompts, const Gates& gates, c
 
 MaskedModel::Held MaskedModel::hold(Prompts prompts, Loss loss) {
   if (prompts.empty()) return [](std::span<const Gates> trials) { return std::vector<float>(trials.size()); };
-  runner_->load(prompts, loss == Loss::kl);
+  runner_->load(prompts, has_kl(loss));
   return [this, loss](std::span<const Gates> trials) {
     std::vector<Tensor> losses(trials.size());
     std::ranges::transform(trials, losses.begin(),

@@ -45,6 +45,8 @@ class MaskedModel {
   /// What one holds on the device, and what each token of a batch adds.
   struct Footprint {
     Index weight_bytes, bytes_per_row;
+    /// What `remember` keeps of each token under interchange.
+    Index remembered_per_token;
   };
   static Footprint footprint(const Architecture& model, const Device& device);
 

@@ -21,7 +21,7 @@ class Readout {
   Measure logit_differences(Prompts prompts, const Tensor& states) const;
   /// [prompts, vocabulary]
   Tensor log_probabilities(const Tensor& states);
-  /// Only Loss::kl reads `target`, the full model's log-probabilities.
+  /// Only a loss that `has_kl` reads `target`, the full model's log-probabilities.
   Measure losses(Loss loss, Prompts prompts, const Tensor& states, const Tensor& target, bool with_gradient);
 
  private:

@@ -1,55 +1,20 @@
-#include <exception>
 #include <map>
 
-#include "engine/compute/linear.hpp"
 #include "engine/edges/engine.hpp"
-#include "engine/edges/folded.hpp"
 #include "engine/edges/table.hpp"
 #include "engine/edges/tree_attention.hpp"
+#include "engine/edges/tuned_block.hpp"
 #include "engine/edges/work_plan.hpp"
 #include "engine/layers/activation.hpp"
-#include "engine/layers/rotary.hpp"
 
 namespace mechgraph {
 namespace {
-
-/// A linear layer, with its transpose for the backward pass.
-struct Reversible : Linear {
-  Reversible(const Tensor& weight, const Tensor& bias, const Device& device)
-      : Linear(weight, bias, device, Passes::both), constant(bias.clone()) {}
-
-  /// The output for an input of zeros.
-  Tensor constant;
-};
-
-struct TunedBlock {
-  std::vector<Reversible> qkv;  ///< in the order of the destinations
-  std::vector<Reversible> out;
-  Reversible mlp_in;
-  Reversible mlp_out;
-  Affine mlp_mean;
-};
-
-/// Heads differ in their work, so threads take them as they come. `work` may throw.
-void for_each_head(const std::vector<Index>& heads, const std::function<void(Index)>& work) {
-  std::exception_ptr error;
-  // One head alone gets all threads for its products.
-#pragma omp parallel for schedule(dynamic) if (heads.size() > 1)
-  for (const Index head : heads) {
-    try {
-      work(head);
-    } catch (...) {
-#pragma omp critical
-      error = std::current_exception();
-    }
-  }
-  if (error) std::rethrow_exception(error);
-}
 
 class TunedEngine : public Engine {
  public:
   TunedEngine(const Checkpoint& checkpoint, EdgeGraph graph, const Device& device);
 
+  Whole run_whole(const Batch& batch, const Tensor& embedding, bool records) override;
   void load(const Batch& batch, const Tensor& embedding, const Tensor& replacement) override;
   Tensor forward(const Gates& gates, const Circuit* wanted) override;
   void look_inside(const Gates& gates, const NodeValues& values) override;
@@ -63,6 +28,16 @@ class TunedEngine : public Engine {
   Tensor input_of(Index destination, const WorkPlan::Rows& pass) const {
     return inputs_[destination].narrow(0, 0, pass.destinations[destination]);
   }
+
+  /// A block's part of a record, which starts with the input.
+  Tensor of_block(const Tensor& record, Index layer) const {
+    const Index width = TunedBlock::recorded_floats(architecture_);
+    return record.narrow(1, architecture_.d_model + layer * width, width);
+  }
+  bool has_record() const { return replacement_.defined() && replacement_.dim() == 2; }
+  /// The replacement of the input's output, or of an MLP's.
+  Tensor replaced(Index source) const;
+  void sum_replacements();
 
   void read_inputs(Range destinations);
   void project(const Reversible& layer, Index destination, const Tensor& out) const;
@@ -129,17 +104,40 @@ TunedEngine::TunedEngine(const Checkpoint& checkpoint, EdgeGraph graph, const De
       attention_memory_(device, at::kFloat),
       slope_memory_(device, at::kFloat),
       d_hidden_memory_(device, at::kFloat) {
-  const Index heads = attention_spec_.heads;
   for (Index layer = 0; layer < architecture_.layers(); ++layer) {
     const BlockWeights weights = checkpoint.block(layer);
-    const FoldedAttention folded(checkpoint, layer, weights);
-    const FoldedMlp mlp(weights, architecture_);
-    TunedBlock block{.mlp_in = {mlp.in.weight, mlp.in.bias, device},
-                     .mlp_out = {mlp.out.weight, mlp.out.bias, device},
-                     .mlp_mean = mlp.mean};
-    for (Index i = 0; i < 3 * heads; ++i) block.qkv.emplace_back(folded.qkv.weight[i], folded.qkv.bias[i], device);
-    for (Index i = 0; i < heads; ++i) block.out.emplace_back(folded.out.weight[i], folded.out.bias, device);
-    blocks_.push_back(std::move(block));
+    blocks_.emplace_back(FoldedAttention(checkpoint, layer, weights), FoldedMlp(weights, architecture_), device);
+  }
+}
+
+Engine::Whole TunedEngine::run_whole(const Batch& batch, const Tensor& embedding, bool records) {
+  const Rotary rotary(attention_spec_.rotary, to_tensor(batch.positions, device_), device_);
+  const Tensor stream = embedding.clone();
+  const Tensor record = embedding.new_empty(
+      {batch.rows(), records ? recorded_floats(architecture_, device_) : TunedBlock::recorded_floats(architecture_)});
+  if (records) record.narrow(1, 0, architecture_.d_model).copy_(embedding);
+  for (Index layer = 0; layer < architecture_.layers(); ++layer) {
+    const Index rows = records || layer + 1 < architecture_.layers() ? batch.rows() : batch.final_rows;
+    blocks_[layer].run_whole(architecture_, layer, batch, rotary, rows, stream, records ? of_block(record, layer) : record);
+  }
+  return {normalized_stream(stream.narrow(0, 0, batch.final_rows), architecture_), records ? record : Tensor()};
+}
+
+Tensor TunedEngine::replaced(Index source) const {
+  if (!has_record()) return replacement_[source];
+  if (source == 0) return replacement_.narrow(1, 0, architecture_.d_model);
+  return of_block(replacement_, (source - 1) / (attention_spec_.heads + 1)).slice(1, attention_spec_.width());
+}
+
+void TunedEngine::sum_replacements() {
+  Tensor sum = bases_[1] = replaced(0).contiguous();
+  for (Index layer = 0; layer < architecture_.layers(); ++layer) {
+    const Index mlp = graph_.mlp_source(layer);
+    const Tensor heads =
+        has_record() ? blocks_[layer].all_out(of_block(replacement_, layer).narrow(1, 0, attention_spec_.width()))
+                     : replacement_.slice(0, graph_.head_source(layer, 0), mlp).sum(0);
+    bases_[mlp] = heads.add_(sum);
+    sum = bases_[mlp + 1] = heads.add(replaced(mlp));
   }
 }
 
@@ -164,18 +162,8 @@ void TunedEngine::load(const Batch& batch, const Tensor& embedding, const Tensor
   attention_ = attention_memory_.view({layers, heads, batch.contexts.total()});
   slopes_ = slope_memory_.view({layers, rows, blocks_[0].mlp_in.outputs()});
 
-  sources_[0].copy_(replacement.defined() ? embedding.sub(replacement[0]) : embedding);
-  bases_.clear();
-  if (!replacement.defined()) return;
-  for (Index destination = 0; destination < graph_.destinations(); ++destination) {
-    bases_.try_emplace(graph_.edges_into(destination).size());
-  }
-  const Tensor sum = embedding.new_zeros(replacement[0].sizes());
-  Index added = 0;
-  for (auto& [count, base] : bases_) {
-    for (; added < count; ++added) sum.add_(replacement[added]);
-    base = sum.clone();
-  }
+  sources_[0].copy_(replacement.defined() ? embedding.sub(replaced(0)) : embedding);
+  if (replacement.defined()) sum_replacements();
 }
 
 void TunedEngine::read_inputs(Range destinations) {
@@ -204,7 +192,7 @@ void TunedEngine::project(const Reversible& layer, Index destination, const Tens
 
 void TunedEngine::write_source(const Reversible& layer, const Tensor& x, Index source) const {
   const Tensor out = sources_[source].narrow(0, 0, x.size(0));
-  if (replacement_.defined()) out.copy_(replacement_[source].slice(0, 0, x.size(0))).neg_();
+  if (replacement_.defined()) out.copy_(replaced(source).slice(0, 0, x.size(0))).neg_();
   layer.apply(x, out, replacement_.defined() ? Epilogue::add_to_output : Epilogue::none);
 }
 
@@ -222,7 +210,12 @@ void TunedEngine::forward_head(Index layer, Index head) const {
   const Tensor mixed = qkv.new_empty({plan_.forward().nodes[source], attention_spec_.d_head});
   attend(batch_->contexts, *architecture_.blocks[layer].attention(), qkv, attention_[layer][head], mixed);
   if (values_ != nullptr) values_->heads[layer].select(1, head).copy_(mixed);
-  write_source(blocks_[layer].out[head], mixed.to(sources_.scalar_type()), source);
+  const Reversible& projection = blocks_[layer].out[head];
+  if (!has_record()) return write_source(projection, mixed.to(sources_.scalar_type()), source);
+  // The two outputs are subtracted before their projection, whose bias then cancels.
+  mixed.sub_(of_block(replacement_, layer).narrow(0, 0, mixed.size(0)).narrow(1, head * mixed.size(1), mixed.size(1)));
+  projection.apply(mixed.to(sources_.scalar_type()),
+                   sources_[source].narrow(0, 0, mixed.size(0)).copy_(projection.constant.neg()), Epilogue::add_to_output);
 }
 
 void TunedEngine::forward_mlp(Index layer) {
@@ -381,6 +374,11 @@ bool suits_tuned_engine(const Architecture& model, const Device& device) {
   };
   return torch_device(device).is_cpu() && model.d_model % max_lanes == 0 && adds_sources_plainly(model) &&
          std::ranges::all_of(model.blocks, is_plain);
+}
+
+Index recorded_floats(const Architecture& model, const Device& device) {
+  if (suits_tuned_engine(model, device)) return model.d_model + model.layers() * TunedBlock::recorded_floats(model);
+  return (1 + model.layers() * (model.blocks.front().mixer_heads() + 1) + extra_input_entries(model)) * model.d_model;
 }
 
 std::unique_ptr<Engine> make_tuned_engine(const Checkpoint& checkpoint, const EdgeGraph& graph, const Device& device) {

@@ -30,16 +30,16 @@ EncodedBatch only_bias(const EncodedBatch& reading, const Tensor& bias, const De
 
 }  // namespace
 
-PromptModel::PromptModel(const Checkpoint& checkpoint, std::vector<PlacedDictionary> dictionaries, const Device& device)
+PromptModel::PromptModel(const Checkpoint& checkpoint, std::vector<PlacedDictionary> dictionaries, const Device& device, Passes passes)
     : layers_(checkpoint.architecture().layers()),
       device_(device),
-      transformer_(checkpoint, layers_, device, Passes::both),
+      transformer_(checkpoint, layers_, device, passes),
       readout_(checkpoint, device),
       dictionaries_(std::move(dictionaries)) {}
 
-Index PromptModel::weight_bytes(const Architecture& model, const Device& device) {
+Index PromptModel::weight_bytes(const Architecture& model, const Device& device, Passes passes) {
   const Index unembedding = device.traits().is_accelerator ? 0 : model.vocabulary * model.d_model;
-  return Transformer::weight_bytes(model, model.layers(), device, Passes::both) + unembedding * Index{sizeof(float)};
+  return Transformer::weight_bytes(model, model.layers(), device, passes) + unembedding * Index{sizeof(float)};
 }
 
 Index PromptModel::bytes_per_token(const Architecture& model, Index dictionaries, Index longest, const Device& device) {

@@ -26,10 +26,12 @@ class PromptModel {
     Metric metric;
   };
 
-  PromptModel(const Checkpoint& checkpoint, std::vector<PlacedDictionary> dictionaries, const Device& device);
+  /// Only `gradients` needs both passes.
+  PromptModel(const Checkpoint& checkpoint, std::vector<PlacedDictionary> dictionaries, const Device& device,
+              Passes passes = Passes::both);
 
   /// The memory that the model holds beside the dictionaries, and the memory that a batch needs for each token.
-  static Index weight_bytes(const Architecture& model, const Device& device);
+  static Index weight_bytes(const Architecture& model, const Device& device, Passes passes = Passes::both);
   static Index bytes_per_token(const Architecture& model, Index dictionaries, Index longest, const Device& device);
 
   const std::vector<PlacedDictionary>& dictionaries() const { return dictionaries_; }
@@ -39,6 +41,7 @@ class PromptModel {
   std::vector<float> logit_differences(Prompts prompts);
   /// The prompts must outlive the result.
   Pass read(Prompts prompts, Tape* tape = nullptr) { return read(prompts, &Prompt::tokens, tape); }
+  Pass read(Prompts prompts, std::vector<TokenId> Prompt::* side, Tape* tape);
   /// By dictionary, the values and codes that an ablation puts in place of those of a pass:
   /// - under interchange, those of the corrupt prompts;
   /// - under mean ablation, their means as `mean_slots` says, or without corrupt prompts those of the prompts;
@@ -54,8 +57,6 @@ class PromptModel {
   void add_taps(std::vector<Tap>& taps, Index dictionary, const Pass& pass, const Sites::Visit& visit) const;
 
  private:
-  Pass read(Prompts prompts, std::vector<TokenId> Prompt::* side, Tape* tape);
-
   Index layers_;
   Device device_;
   Transformer transformer_;

@@ -6,6 +6,10 @@ Index BlockSpec::mixer_width() const {
   return std::visit([](const auto& kind) { return kind.width(); }, mixer);
 }
 
+Index BlockSpec::mixer_heads() const {
+  return attention() != nullptr ? attention()->heads : std::get<DeltaNetSpec>(mixer).value_heads;
+}
+
 Index BlockSpec::mlp_weights(Index d_model) const {
   return (mlp ? mlp->weights(d_model) : 0) +
          (experts ? experts->count * (experts->each.weights(d_model) + d_model) : 0) +

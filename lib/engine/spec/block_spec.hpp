@@ -62,6 +62,8 @@ struct BlockSpec {
   const AttentionSpec* attention() const { return std::get_if<AttentionSpec>(&mixer); }
   AttentionSpec* attention() { return std::get_if<AttentionSpec>(&mixer); }
   Index mixer_width() const;
+  /// The heads whose outputs make up that width. A DeltaNet's are those of its values.
+  Index mixer_heads() const;
   /// Whether the experts are added to a dense MLP in this way.
   bool joins(ExpertsSpec::Join join) const { return mlp && experts && experts->join == join; }
   /// Whether the stream after the block is that before the MLP plus the MLP's output.

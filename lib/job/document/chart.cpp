@@ -203,16 +203,21 @@ Figure Heatmap::draw() const {
   const Ruler across(columns, {0}, margin, margin + width);
   const Ruler down(rows, {0}, top, top + height);
   double highest = 0;
+  bool is_signed = false;
   for (const std::vector<double>& row : values) {
-    for (const double value : row) highest = std::fmax(highest, value);
+    for (const double value : row) {
+      highest = std::fmax(highest, std::abs(value));
+      is_signed = is_signed || value < 0;
+    }
   }
 
   Svg svg;
   const auto fill = [&](double x, double y, double size, double value) {
-    const double depth = highest > 0 ? std::max(value, 0.0) / highest : 0;
-    const auto mix = [&](double light, double dark) { return std::lround(std::lerp(light, dark, depth)); };
+    const double depth = highest > 0 ? std::abs(value) / highest : 0;
+    const std::array<double, 3> dark = value < 0 ? std::array{178.0, 58.0, 0.0} : std::array{8.0, 64.0, 129.0};
+    const auto mix = [&](double light, std::size_t part) { return std::lround(std::lerp(light, dark.at(part), depth)); };
     svg.add(R"(<rect x="{0:.1f}" y="{1:.1f}" width="{2:.1f}" height="{2:.1f}" fill="#{3:02x}{4:02x}{5:02x}"/>)",
-            x - size / 2, y - size / 2, size, mix(244, 8), mix(248, 64), mix(252, 129));
+            x - size / 2, y - size / 2, size, mix(244, 0), mix(248, 1), mix(252, 2));
     return depth;
   };
   for (Index row = 0; row < std::ssize(values); ++row) {
@@ -221,14 +226,16 @@ Figure Heatmap::draw() const {
       if (std::isnan(value)) continue;
       const double depth = fill(across(column), down(row), cell - 1, value);
       const std::string text = fmt::format("{:.{}f}", value, decimals);
+      // In a signed map most cells are noise around 0, of either sign.
+      if (is_signed && parse_number(text) == 0) continue;
       if (text_width(text, 9) < cell - 2)
         svg.text(across(column), down(row), text, {.size = 9, .color = depth > 0.55 ? "#fff" : ink});
     }
   }
   for (const int step : {0, 1, 2}) {
-    fill(margin + width + 20, top + 8 + 16 * step, 13, highest * (2 - step) / 2);
-    svg.text(margin + width + 32, top + 8 + 16 * step, fmt::format("{:.3g}", highest * (2 - step) / 2),
-             {.anchor = start});
+    const double value = highest * (is_signed ? 1 - step : 1 - step / 2.0);
+    fill(margin + width + 20, top + 8 + 16 * step, 13, value);
+    svg.text(margin + width + 32, top + 8 + 16 * step, fmt::format("{:.3g}", value), {.anchor = start});
   }
   for (const auto& [value, text] : down.ticks()) svg.text(margin - 6, down(value), text, {.anchor = end});
   svg.text(12, top + height / 2, rows.label, {.size = 12, .rotation = -90});

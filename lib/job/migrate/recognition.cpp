@@ -27,7 +27,7 @@ class Recognizer {
   bool find_circuit_studies();
   bool find_sweep();
   bool find_attribution_graphs();
-  /// Finds the sums of `circuit features`, `circuit explain` and the study of features. Returns the format of a folder
+  /// Finds the sums of `circuit features`, `patch` and `explain`, and of the study of features. Returns the format of a folder
   /// that has no summary yet.
   std::string find_sums();
   /// Returns the set's format.
@@ -240,6 +240,10 @@ std::string Recognizer::find_sums() {
     add_table("effects.csv", "dictionary,feature,effect,family,name(,true_effect)?");
     add_table("families.csv", "dictionary,family,effect,name(,true_effect)?");
     return effects_format;
+  }
+  if (add_if_it_starts("config.ini", "# Repeat this measurement with: mechgraph circuit patch")) {
+    add_table("patching.csv", "site,layer,position,token,node,share,error");
+    return patching_format;
   }
   if (!add_if_it_starts("config.ini", "# Repeat this explanation with: mechgraph circuit explain")) return "";
   add_table("edges.csv", "circuit,edge,score,features,error,bias");

@@ -4,6 +4,7 @@
 #include "circuits/results/circuit_set.hpp"
 #include "circuits/results/study_results.hpp"
 #include "effects/results/overlap_result.hpp"
+#include "effects/results/patching_result.hpp"
 #include "job/migrate/results.hpp"
 #include "report/circuits/set_page.hpp"
 
@@ -50,7 +51,8 @@ const std::map<std::string, StudyPage> study_pages{{"pairs", {pairs_study_docume
                                                    {"core", {core_study_document, add_core_set}},
                                                    {"linearity", {linearity_study_document}},
                                                    {"uniqueness", {uniqueness_study_document}},
-                                                   {"features", {study_sets_document, nullptr, overlap_document}}};
+                                                   {"methods", {methods_study_document}},
+{"features", {study_sets_document, nullptr, overlap_document}}};
 
 /// Adds nothing for a study whose circuits have been replaced.
 void add_study_page(Report& report, const Path& folder, const std::string& study, Sets& sets) try {
@@ -88,6 +90,17 @@ Path write_circuit_files_report(const std::vector<Path>& files, OwnFiles& out, c
 Path write_circuits_report(const ResultFolder& folder, OwnFiles& out, const Path& place) {
   return write_circuit_files_report(files_of(read_result<SearchSummary>(folder.summary()).circuits, folder.root), out,
                                     place);
+}
+
+Path write_patching_report(const ResultFolder& folder, OwnFiles& out, const Path& place) {
+  const auto maps = read_result<PatchingResult>(folder.summary());
+  if (!maps.is_whole()) bad_input("{} is not as mechgraph wrote it: a map lacks cells", folder.summary().string());
+  Report report(out, place);
+  Page page(report, "patching", "Activation patching");
+  page.append(patching_document(maps));
+  page.finish();
+  report.link("Patching", page.route());
+  return report.finish();
 }
 
 Path write_circuit_studies_report(const ResultFolder& folder, OwnFiles& out, const Path& place) {

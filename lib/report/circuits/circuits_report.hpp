@@ -13,6 +13,8 @@ Path write_circuits_report(const ResultFolder& folder, OwnFiles& out, const Path
 /// The report on a folder of `circuit study`.
 Path write_circuit_studies_report(const ResultFolder& folder, OwnFiles& out,
                                   const Path& place = ResultFolder::report_folder);
+/// The report on a folder of `circuit patch`.
+Path write_patching_report(const ResultFolder& folder, OwnFiles& out, const Path& place = ResultFolder::report_folder);
 /// The report on circuit files from anywhere.
 Path write_circuit_files_report(const std::vector<Path>& files, OwnFiles& out, const Path& place = {});
 

@@ -1,5 +1,6 @@
 #include "report/circuits/set_page.hpp"
 
+#include "circuits/results/search_summary.hpp"
 #include "report/circuits/drawing.hpp"
 #include "report/circuits/set_charts.hpp"
 
@@ -29,6 +30,22 @@ std::vector<ScoreRow> score_rows(const std::vector<std::string>& names, const Ci
                     record.warning.value_or("")});
   }
   return rows;
+}
+
+/// The known heads that the circuits have, and their curves of sizes.
+Document faithfulness_document(const std::vector<std::string>& names, const std::vector<CircuitRecord>& records) {
+  std::vector<IoiHeadRecall> recalls;
+  std::vector<SizedCircuit> sized;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::optional<CircuitScores>& scores = records[i].scores;
+    if (scores && scores->ioi_heads) recalls.push_back(*scores->ioi_heads);
+    if (scores && records[i].sizes) sized.push_back({fmt::format("{}, {}", names[i], records[i].method.value_or("")), *scores, records[i].sizes});
+  }
+  Document document = ioi_heads_document(recalls.size() == names.size() ? recalls : std::vector<IoiHeadRecall>());
+  if (sized.empty()) return document;
+  return document.chart("sizes", size_chart(sized))
+      .text("Each line takes more and more of a search's edges, in the order of its scores, on the first test prompts. "
+            "`circuit study methods` draws it beside EAP-IG, ACDC and Edge Pruning.");
 }
 
 /// Writes each circuit, and the first two together.
@@ -69,6 +86,7 @@ std::string add_set_page(Report& report, const std::string& name, const CircuitS
   const EdgeOverlapOfSet overlap = set.overlap();
   Page page(report, name, name == "circuits" ? "Circuits" : name);
   page.facts(settings_of(set.records)).append(scores_document(score_rows(names, set)));
+  page.append(faithfulness_document(names, set.records));
   add_drawings(report, page, names, set);
   page.heading("Layers and heads")
       .chart("edges-into-heads", edges_per_layer_chart(names, overlap, &EdgesInto::attention, "Edges into heads"))

@@ -28,7 +28,7 @@ class Analysis : public OnAllRanks {
   /// The oracle: alone, and from scratch.
   double accuracy_of(const Circuit& circuit) { return accuracy(model.evaluate(prompts, {circuit.gates()}, false)[0]); }
 
-  MaskedModel model{*planted_model(own, true).checkpoint(), {}};
+  MaskedModel model{*planted_model(own, {.twin = true}).checkpoint(), {}};
   const EdgeGraph& graph = model.graph();
   const Circuit all{graph, true};
   const std::vector<Prompt> prompts = planted_prompts();

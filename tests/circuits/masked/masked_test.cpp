@@ -142,6 +142,23 @@ TEST_P(Masked, RememberedPassesChangeNoResult) {
   }
 }
 
+TEST_P(Masked, TheWholeModelsPassIsThatWithEveryGateOn) {
+  for (const Device& device : devices()) {
+    const std::unique_ptr<MaskedModel> model = make_model(device);
+    EXPECT_NEAR(model->gradient(mixed_prompts, all.gates(), all, Loss::kl).loss, 0, 1e-5);
+  }
+}
+
+TEST_P(Masked, TheLossOfKlAndTaskIsTheirSum) {
+  const Gates gates = random_gates(graph, 0.6, 0);
+  const std::unique_ptr<MaskedModel> model = make_model({});
+  const Gradient kl = model->gradient(mixed_prompts, gates, all, Loss::kl);
+  const Gradient task = model->gradient(mixed_prompts, gates, all, Loss::task);
+  const Gradient both = model->gradient(mixed_prompts, gates, all, Loss::kl_and_task);
+  EXPECT_NEAR(both.loss, kl.loss + task.loss, 1e-4);
+  EXPECT_LT(relative_error(to_tensor(both.gates, {}), to_tensor(kl.gates, {}).add(to_tensor(task.gates, {}))), 1e-4);
+}
+
 TEST_P(Masked, CleaningChangesNoLogit) {
   const std::unique_ptr<MaskedModel> model = make_model({.torch_name = "cpu"});
   Index removed = 0;

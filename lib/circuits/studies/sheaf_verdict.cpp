@@ -1,7 +1,6 @@
-#include "circuits/studies/verdict.hpp"
+#include "circuits/studies/sheaf_verdict.hpp"
 
 #include "circuits/analysis/assessment.hpp"
-#include "circuits/pipeline/convergence.hpp"
 
 namespace mechgraph {
 namespace {
