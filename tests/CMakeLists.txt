@@ -113,7 +113,7 @@ add_library(parsers STATIC fuzz/parsers.cpp)
 target_link_libraries(parsers PUBLIC test_support PRIVATE sweep slurm features_descriptions attribute_pipeline)
 mechgraph_precompile(parsers COLD)
 mechgraph_test(parsers USES parsers)
-mechgraph_test(cli USES commands load_hub circuits_results Boost::headers SHARDS 4)
+mechgraph_test(cli USES commands engine_edges load_models load_hub circuits_results Boost::headers SHARDS 4)
 add_dependencies(cli_test mechgraph stand_in)
 target_compile_definitions(cli_test PRIVATE STAND_IN="$<TARGET_FILE:stand_in>"
                                                   PROGRAM="$<TARGET_FILE:mechgraph>" MPIEXEC="${MPIEXEC_EXECUTABLE}"

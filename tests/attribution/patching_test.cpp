@@ -56,8 +56,8 @@ TEST_P(Patching, EverySiteIsThatOfThePlainModel) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Patching,
-                         testing::Values(SmallModel::gpt2, SmallModel::gpt_neox, SmallModel::gemma2, SmallModel::gpt_oss,
-                                         SmallModel::qwen3_5, SmallModel::gemma4_small));
+                         testing::Values(SmallModel::gpt2, SmallModel::gpt_neox, SmallModel::gemma2,
+                                         SmallModel::gpt_oss, SmallModel::qwen3_5, SmallModel::gemma4_small));
 
 }  // namespace
 }  // namespace mechgraph

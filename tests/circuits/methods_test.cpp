@@ -15,6 +15,8 @@ class Methods : public testing::TestWithParam<std::string> {
     if (GetParam() == "oasr") settings.discogp = DiscoGpSettings::oasr();
     settings.anneal.steps = settings.discogp.steps = 300;
     settings.discogp.batch = 8;
+    // The model's random weights carry a little too.
+    settings.anneal.balance = 1;
     // These weights are shared among 110 edges and 10 nodes.
     settings.discogp.sparsity_start = 0.2;
     settings.discogp.sparsity_peak = settings.discogp.sparsity_end = 2;
@@ -112,7 +114,8 @@ TEST(EdgePruning, KeepsNoMoreEdgesThanItsTargetAndSaysHowFarItsGatesCame) {
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Methods,
-                         testing::Values("anneal", "discogp", "oasr", "acdc", "acdc-blocks", "eap", "eap-ig", "edge-pruning"));
+                         testing::Values("anneal", "discogp", "oasr", "acdc", "acdc-blocks", "eap", "eap-ig",
+                                         "edge-pruning"));
 
 }  // namespace
 }  // namespace mechgraph

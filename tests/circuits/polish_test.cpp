@@ -142,7 +142,7 @@ TEST(OverlapBudget, LimitsTheIouWithEachEarlierCircuit) {
     for (Index i = 0; i <= seed % 3; ++i)
       budget.earlier.push_back(Circuit::of(graph, std::span<const Index>(random.permutation(graph.edges())).first(15)));
     const std::vector<Index> ranked = random.permutation(graph.edges());
-    const Circuit taken = Circuit::of(graph, budget.first_within(ranked, 30));
+    const Circuit taken = Circuit::of(graph, budget.first_within(ranked, 30, 30));
     ASSERT_EQ(taken.size(), 30);
     EXPECT_TRUE(budget.holds(taken));
     for (const Circuit& circuit : {taken, Circuit::of(graph, std::span(ranked).first(30))}) {

@@ -52,8 +52,8 @@ TEST_F(Tasks, GreaterThanWantsEachLaterYearAndCorruptsOnlyTheStart) {
 
 TEST_F(Tasks, BuiltInSplitsShareNoPromptAndHaveCorruptOnes) {
   std::map<std::vector<TokenId>, Split> seen;
-  for (const char* name :
-       {"ioi", "ioi-abba", "ioi-baba", "docstring", "greater-than", "aga", "ana", "dna", "dna-i", "dna-a", "dna-ia", "blimp"}) {
+  for (const char* name : {"ioi", "ioi-abba", "ioi-baba", "docstring", "greater-than", "aga", "ana", "dna", "dna-i",
+                           "dna-a", "dna-ia", "blimp"}) {
     const Task built = task({.name = name, .train_size = 400, .validation_size = 50, .test_size = 100});
     for (const auto& [split, size] : {std::pair{Split::train, 400}, {Split::validation, 50}, {Split::test, 100}}) {
       std::vector<Prompt> prompts = built.prompts(split, pass_all);

@@ -18,18 +18,19 @@ class PlantedCircuit : public Program {
       const std::string rest{static_cast<char>('R' + i % 9), static_cast<char>('R' + i / 40)};
       const Json item{{"prompt", static_cast<char>('*' + i % 40) + rest},
                       {"corrupt", "Z" + rest},
-                      {"good_id", 1 + i % 2},
-                      {"bad_id", 2 - i % 2}};
+                      {"good", i % 2 == 0 ? "!" : "\""},
+                      {"bad", i % 2 == 0 ? "\"" : "!"}};
       lines += item.dump() + "\n";
     }
     folder.write("parity.jsonl", lines);
     return fmt::format(
-        " --model.name {} --task parity.jsonl --task.good-field good_id --task.bad-field bad_id --threads 1",
+        " --model.name {} --task parity.jsonl --threads 1",
         (models / "model").string());
   }
 
   Json uniqueness(const PlantedPaths& paths) {
-    return result_of("circuit study uniqueness --anneal.steps 200 --uniqueness.budgets 100,70,3 --out a" + planted(paths));
+    return result_of("circuit study uniqueness --uniqueness.budgets 100,70,3 --out a" +
+                     planted(paths));
   }
   static std::vector<std::string> needed(const Json& parts) {
     std::vector<std::string> names;
@@ -72,7 +73,8 @@ TEST_F(PlantedCircuit, OneMechanismIsUnique) {
   EXPECT_EQ(study["verdict"], "unique");
   EXPECT_EQ(study["forced"], 1);
   EXPECT_EQ(study["wrong_answers"]["works"], false);
-  EXPECT_THAT(needed(study["common"]["edges"]), testing::UnorderedElementsAreArray(planted_path.get<std::vector<std::string>>()));
+  EXPECT_THAT(needed(study["common"]["edges"]),
+              testing::UnorderedElementsAreArray(planted_path.get<std::vector<std::string>>()));
   EXPECT_THAT(needed(study["common"]["nodes"]), testing::UnorderedElementsAre("a0.h1", "m1"));
   EXPECT_THAT(content("a/uniqueness.md"), HasSubstr("the circuit is unique"));
 }

@@ -55,9 +55,9 @@ class ReportCommand : public Command {
     if (is_folder && format_of_set(paths.front()) == run_set_format) format = run_set_format;
     if (!is_folder && out_.folder.empty())
       bad_input("a report on circuit files needs --out, the folder to write it to");
-    const std::set<std::string> others{sweep_format,        circuit_studies_format, circuits_format,
-                                       effects_format,      explained_format,       run_set_format,
-                                       attributions_format, contrast_format,        evaluation_format, patching_format};
+    const std::set<std::string> others{sweep_format,      circuit_studies_format, circuits_format,     effects_format,
+                                       explained_format,  run_set_format,         attributions_format, contrast_format,
+                                       evaluation_format, patching_format};
     if (is_folder && !others.contains(format)) return run_format;  // which says what such a folder lacks
     if (settings_.is_given())
       bad_input("--neuronpedia, --explanations and --comparison are only for a run of features");

@@ -73,7 +73,8 @@ std::vector<SizePoint> divergences(const Communicator& comm, MaskedModel& model,
   constexpr std::size_t most_at_once = 64;
   std::vector<SizePoint> points;
   while (points.size() < circuits.size()) {
-    const auto some = std::span(circuits).subspan(points.size(), std::min(most_at_once, circuits.size() - points.size()));
+    const auto some =
+        std::span(circuits).subspan(points.size(), std::min(most_at_once, circuits.size() - points.size()));
     std::vector<Gates> gates(some.size());
     std::ranges::transform(some, gates.begin(), &Circuit::gates);
     for (const std::vector<Outcome>& outcomes : evaluate_together(comm, model, prompts, gates, true))

@@ -50,11 +50,15 @@ Workload workload_of(DiscoverSettings search) {
   const double polishing =
       search.method.is_polished() ? 8.0 / 3 * (2 * polish.steps * polish.batch + polish.prompts) : 0;
   // Annealing draws, checks and remembers each of its training prompts.
-  const double remembering = search.method.name == "anneal" ? 3.0 * search.experiment.task.train_size.value_or(annealed_prompts(search.method.anneal)) : 0;
-  const double scoring =
-      polishing + remembering + passes_to_choose_edges(search) + passes_to_assess * search.experiment.task.test_size.value_or(1000);
-  return {search.experiment, search.runs * (passes_of_method(search.method, search.experiment.ablation == "zero") + scoring),
-          search.runs, remembered_loss(search.method)};
+  const double remembering =
+      search.method.name == "anneal"
+          ? 3.0 * search.experiment.task.train_size.value_or(annealed_prompts(search.method.anneal))
+          : 0;
+  const double scoring = polishing + remembering + passes_to_choose_edges(search) +
+                         passes_to_assess * search.experiment.task.test_size.value_or(1000);
+  return {search.experiment,
+          search.runs * (passes_of_method(search.method, search.experiment.ablation == "zero") + scoring), search.runs,
+          remembered_loss(search.method)};
 }
 
 EdgeWork::EdgeWork(const Experiment& experiment)

@@ -26,7 +26,8 @@ class SearchRuns {
   Discovery discover(const Communicator& team, Index run, const Problem& problem, const SharedFiles& files);
   void polish(Index run, const Problem& problem, const SharedFiles& files, Found& found) const;
   /// The curve of the top edges by the method's scores, for a search that looks for the model's own circuit.
-  std::optional<std::vector<SizePoint>> sizes_of(const Communicator& team, const Problem& problem, const Found& found) const;
+  std::optional<std::vector<SizePoint>> sizes_of(const Communicator& team, const Problem& problem,
+                                                 const Found& found) const;
   /// The run's record, complete but for `seconds`.
   CircuitRecord record_of(const Communicator& team, const Problem& problem, const Found& found);
 

@@ -78,7 +78,7 @@ struct CircuitRecord {
   }
 };
 MECHGRAPH_JSON(CircuitRecord, model, task, ablation, method, options, excluded, excluded_files, training_prompts,
-               validation_prompts, search, scores, validation, polish, curve, sizes, seed, converged, seconds, split, warning,
-               written_by, fingerprint)
+               validation_prompts, search, scores, validation, polish, curve, sizes, seed, converged, seconds, split,
+               warning, written_by, fingerprint)
 
 }  // namespace mechgraph

@@ -112,7 +112,8 @@ Document ioi_heads_document(const std::vector<IoiHeadRecall>& recalls) {
     row->push_back(fmt::format("circuit {}", row->size() - 1));
     for (const IoiHeadClass& heads : recall.classes) {
       const bool lists = recalls.size() == 1 && !heads.found.empty();
-      (++row)->push_back(fmt::format("{}{}", heads.found.size(), lists ? fmt::format(": {}", fmt::join(heads.found, " ")) : ""));
+      (++row)->push_back(
+          fmt::format("{}{}", heads.found.size(), lists ? fmt::format(": {}", fmt::join(heads.found, " ")) : ""));
     }
     for (const double share : {recall.recall, recall.chance_recall}) (++row)->push_back(percentage(share));
   }

@@ -91,6 +91,11 @@ Document scores_document(const std::vector<ScoreRow>& rows);
 /// A row for each class of heads, and a column for each circuit. One circuit has its heads named. Empty for none.
 Document ioi_heads_document(const std::vector<IoiHeadRecall>& recalls);
 
+/// A KL for a logarithmic axis, which has no place for 0.
+inline double shown_kl(double kl) {
+  return std::max(kl, 1e-6);
+}
+
 /// Such as "93.4% (89.3 to 96.0)".
 std::string accuracy_cell(double accuracy, const AccuracyInterval& interval);
 /// A sheaf's accuracy under the other ablation beside the empty circuit's, or a dash.

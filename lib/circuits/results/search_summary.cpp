@@ -8,10 +8,15 @@ FoundCircuit FoundCircuit::of(const CircuitFile& circuit, const Path& folder) {
   const CircuitRecord& record = circuit.record();
   if (!record.scores || !record.model || !record.task)
     bad_input("{} is not as mechgraph wrote it: it lacks its scores, model or task", circuit.path().string());
-  return {record.scores.value(),   circuit.path().lexically_relative(folder),
-          record.seed.value_or(0), record.converged == true,
-          record.warning,          record.seconds.value_or(0),
-          record.validation,       record.polish, record.sizes};
+  return {record.scores.value(),
+          circuit.path().lexically_relative(folder),
+          record.seed.value_or(0),
+          record.converged == true,
+          record.warning,
+          record.seconds.value_or(0),
+          record.validation,
+          record.polish,
+          record.sizes};
 }
 
 ScoreRow FoundCircuit::row(const std::string& name, const std::string& ablation) const {
@@ -25,8 +30,8 @@ Chart size_chart(const std::vector<SizedCircuit>& circuits) {
   for (const auto& [name, scores, sizes] : circuits) {
     if (!sizes) continue;
     Series& series = chart.series.emplace_back(name);
-    for (const SizePoint& point : *sizes) series.points.push_back({1.0 * point.edges, point.kl});
-    chosen.points.push_back({1.0 * scores.edges, scores.kl});
+    for (const SizePoint& point : *sizes) series.points.push_back({1.0 * point.edges, shown_kl(point.kl)});
+    chosen.points.push_back({1.0 * scores.edges, shown_kl(scores.kl)});
   }
   chart.series.push_back(chosen);
   return chart;

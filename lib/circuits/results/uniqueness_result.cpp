@@ -21,8 +21,9 @@ std::string doubt_about(const FaithfulUniqueness& study) {
   const FoundCircuit& first = study.first;
   if (!first.converged) return "The first circuit has not converged: " + first.warning.value_or("");
   if (first.kl > most_kl_left * first.empty_kl) {
-    return fmt::format("The first circuit leaves {} of the empty circuit's KL. Raise --anneal.balance or --anneal.steps",
-                       percentage(first.kl / first.empty_kl));
+    return fmt::format(
+        "The first circuit leaves {} of the empty circuit's KL. Raise --anneal.balance or --anneal.steps",
+        percentage(first.kl / first.empty_kl));
   }
   if (study.wrong_answers.works) {
     return "A circuit that gives the wrong answers is as near to the model, so on this task a small KL does not show "
@@ -35,7 +36,7 @@ std::string doubt_about(const FaithfulUniqueness& study) {
 
 Chart overlap_chart(const FaithfulUniqueness& study) {
   Series seconds{"second circuits"};
-  for (const SecondCircuit& second : study.seconds) seconds.points.push_back({second.overlap, second.kl});
+  for (const SecondCircuit& second : study.seconds) seconds.points.push_back({second.overlap, shown_kl(second.kl)});
   std::ranges::sort(seconds.points, {}, &Series::Point::x);
   const auto level = [](const char* name, double kl, const char* color) {
     return Series{name, Series::Mark::dashes, {{0, kl}, {1, kl}}, color};
@@ -60,23 +61,27 @@ Table seconds_table(const FaithfulUniqueness& study) {
   table.push_back({"for the wrong answers", with_commas(wrong.edges), "", figure(wrong.kl),
                    percentage(wrong.accuracy) + " on those", wrong.works ? "yes" : "no"});
   table.push_back({"empty circuit", "0", "", figure(first.empty_kl), percentage(first.empty_accuracy), ""});
-  table.push_back({fmt::format("full model, {} prompts", with_commas(first.items)), "", "", "", percentage(first.full_accuracy), ""});
+  table.push_back({fmt::format("full model, {} prompts", with_commas(first.items)), "", "", "",
+                   percentage(first.full_accuracy), ""});
   return table;
 }
 
 Document common_document(const CommonParts& common) {
-  if (common.nodes.empty() && common.edges.empty()) return Document().text("The faithful circuits have nothing in common.");
+  if (common.nodes.empty() && common.edges.empty())
+    return Document().text("The faithful circuits have nothing in common.");
   Document document;
-  document.text(fmt::format("All faithful circuits that were found have {} edges in common, and these {} heads and MLPs: {}.",
-                            with_commas(std::ssize(common.edges)), common.nodes.size(),
-                            fmt::join(column(common.nodes, &CommonPart::name), " ")));
+  document.text(
+      fmt::format("All faithful circuits that were found have {} edges in common, and these {} heads and MLPs: {}.",
+                  with_commas(std::ssize(common.edges)), common.nodes.size(),
+                  fmt::join(column(common.nodes, &CommonPart::name), " ")));
   Table table{{"needed even by the whole model", "its KL without"}};
   for (const std::vector<CommonPart>* parts : {&common.nodes, &common.edges}) {
     for (const CommonPart& part : *parts) {
       if (part.needed) table.push_back({part.name, figure(part.kl_without.value_or(NAN))});
     }
   }
-  return table.size() > 1 ? document.table(table) : document.text("The whole model stays faithful without any one of them.");
+  return table.size() > 1 ? document.table(table)
+                          : document.text("The whole model stays faithful without any one of them.");
 }
 
 }  // namespace
@@ -98,7 +103,8 @@ void judge_uniqueness(FaithfulUniqueness& study) {
   const auto conclude = [&](const char* verdict, const char* finding) {
     study.verdict = verdict;
     study.text = fmt::format(
-        "Verdict: {}. The faithful circuit that is least like the first keeps {} of its edges. A longer search may find "
+        "Verdict: {}. The faithful circuit that is least like the first keeps {} of its edges. A longer search may "
+        "find "
         "one that keeps fewer.",
         finding, percentage(study.forced));
   };
@@ -110,8 +116,9 @@ void judge_uniqueness(FaithfulUniqueness& study) {
 Document faithful_uniqueness_document(const FaithfulUniqueness& study) {
   Document document;
   document.table(seconds_table(study))
-      .text(fmt::format("A circuit counts as faithful up to a KL of {}: the first circuit's, and 1% of the empty circuit's.",
-                        figure(study.kl_bound)))
+      .text(fmt::format(
+          "A circuit counts as faithful up to a KL of {}: the first circuit's, and 1% of the empty circuit's.",
+          figure(study.kl_bound)))
       .chart("overlap", overlap_chart(study));
   if (study.verdict != "undecided") document.append(common_document(study.common));
   document.text(study.text);

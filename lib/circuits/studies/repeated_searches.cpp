@@ -80,7 +80,8 @@ StudyPlan plan_methods(const CircuitStudySettings& settings, const Path& out) {
   usual.experiment.exclude.clear();
   usual.method.name = "anneal";
   const DiscoverSettings annealing = settings.with_given(usual);
-  if (annealing.experiment.ablation == "zero") bad_input("the study methods compares faithful circuits, and no sheaves");
+  if (annealing.experiment.ablation == "zero")
+    bad_input("the study methods compares faithful circuits, and no sheaves");
   StudyPlan plan{{{{out, "anneal", annealing}}}};
   const auto add = [&](const char* name, const std::function<Index&(MethodSettings&)>& effort) {
     DiscoverSettings search = usual;
@@ -92,7 +93,8 @@ StudyPlan plan_methods(const CircuitStudySettings& settings, const Path& out) {
     method.edge_pruning.sparsity = 0.985;
     effort(method) = std::max<Index>(
         std::llround(effort(method) * passes_of_method(annealing.method, false) / passes_of_method(method, false)), 1);
-    if (Task::is_generated(search.experiment.task.name)) search.experiment.task.train_size = annealed_prompts(annealing.method.anneal);
+    if (Task::is_generated(search.experiment.task.name))
+      search.experiment.task.train_size = annealed_prompts(annealing.method.anneal);
     plan.groups.push_back({{out, name, settings.with_given(search)}});
   };
   add("eap-ig", [](MethodSettings& method) -> Index& { return method.eap.prompts; });

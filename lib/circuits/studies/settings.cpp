@@ -22,7 +22,7 @@ const std::set<std::string> not_passed_on{"runs",
                                           "precision",
                                           "threads",
                                           "memory",
-                                          "acdc.shuffle-heads",
+                                          "anneal.max-shared", "acdc.shuffle-heads",
                                           "edge-pruning.loss"};
 
 Option list_option(std::string name, std::vector<std::string>& target, Option::Place place, std::string help) {
@@ -77,7 +77,8 @@ Options CircuitStudySettings::options() {
         integer_option("runs", runs_, 2, 1000, "auto", "circuits in each set"),
         paths_option("study.circuits", circuits, "for core and features: a circuit that is already found"),
         flag_option("study.rediscover", rediscover, "for core: search again with the core excluded"),
-        integers_option("uniqueness.budgets", budgets, 0, 100, "the percentages of the first circuit's edges that a second may have"),
+        integers_option("uniqueness.budgets", budgets, 0, 100,
+                        "the percentages of the first circuit's edges that a second may have"),
         integer_option("linearity.prompts", linearity_prompts, 1, 4096, "auto", "to fit on, and as many to test on"),
         integer_option("features.prompts", features.prompts, 2, 1 << 24, "auto",
                        "test prompts to average over; auto is 100"),

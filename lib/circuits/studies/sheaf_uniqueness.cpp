@@ -1,8 +1,8 @@
 // `circuit study uniqueness --ablation zero`.
 
 #include "circuits/pipeline/given_circuits.hpp"
-#include "circuits/studies/study.hpp"
 #include "circuits/studies/sheaf_verdict.hpp"
+#include "circuits/studies/study.hpp"
 
 namespace mechgraph {
 namespace {

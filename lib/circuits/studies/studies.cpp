@@ -59,8 +59,8 @@ std::vector<std::string> files_of(const CircuitStudy& study) {
 }  // namespace
 
 std::vector<CircuitStudy> studies_of_edges() {
-  return {pairs_study(),        many_study(), acdc_order_study(), eap_names_study(),
-          pruning_loss_study(), core_study(), linearity_study(),  uniqueness_study(), methods_study()};
+  return {pairs_study(), many_study(),      acdc_order_study(), eap_names_study(), pruning_loss_study(),
+          core_study(),  linearity_study(), uniqueness_study(), methods_study()};
 }
 
 PreparedStudy::PreparedStudy(const Communicator& comm, std::vector<CircuitStudy> studies, const std::string& name,

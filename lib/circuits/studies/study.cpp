@@ -35,7 +35,8 @@ std::vector<DiscoverSettings> each_search(const CircuitStudySettings& settings, 
   return searches;
 }
 
-DiscoverSettings only_search(const CircuitStudySettings& settings, const std::vector<std::string>& tasks, const std::string& method) {
+DiscoverSettings only_search(const CircuitStudySettings& settings, const std::vector<std::string>& tasks,
+                             const std::string& method) {
   const std::vector<DiscoverSettings> searches = each_search(settings, tasks, method);
   if (searches.size() != 1) bad_input("this study needs one --task, and at most one --model.name");
   return searches.front();

@@ -67,6 +67,6 @@ std::vector<DiscoverSettings> each_search(const CircuitStudySettings& settings, 
                                           const std::string& method);
 /// For a study of one model and one task. Refuses more.
 DiscoverSettings only_search(const CircuitStudySettings& settings, const std::vector<std::string>& tasks,
- const std::string& method = "discogp");
+                             const std::string& method = "discogp");
 
 }  // namespace mechgraph

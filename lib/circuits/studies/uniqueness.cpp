@@ -32,12 +32,12 @@ StudyPlan uniqueness_plan(const CircuitStudySettings& settings, const Path& out)
     ++second.seed;
     second.method.anneal.edges.reset();
     second.avoid = group.front().files();
-    // The IoU of a circuit of n edges with one of 2 n that has this share of them.
-    second.max_overlap = share / (3 - share);
+    second.max_overlap = 1;
+    second.method.anneal.max_shared = share;
     group.emplace_back(out, fmt::format("sharing-{:.0f}", 100 * share), second);
   }
   DiscoverSettings wrong = group[1].settings;
-  wrong.max_overlap = 1;
+  wrong.method.anneal.max_shared = 1;
   wrong.experiment.task.swap_answers = true;
   wrong.method.anneal.loss = Loss::kl_and_task;
   group.emplace_back(out, "wrong-answers", wrong);

@@ -28,10 +28,12 @@ ItemGenerator greater_than_generator(const Tokenizer& tokenizer) {
   };
   std::vector<Index> years;
   for (Index year = 1100; year < 1800; ++year) {
-    if (year % 100 >= 2 && year % 100 <= 98 && is_usable(year) && is_usable(year / 100 * 100 + 1)) years.push_back(year);
+    if (year % 100 >= 2 && year % 100 <= 98 && is_usable(year) && is_usable(year / 100 * 100 + 1))
+      years.push_back(year);
   }
   if (years.empty())
-    bad_input("greater-than needs a tokenizer that writes a year such as 1732 as \" 17\" and \"32\". This model's does not");
+    bad_input(
+        "greater-than needs a tokenizer that writes a year such as 1732 as \" 17\" and \"32\". This model's does not");
   return [years, usable = one_token_words(lasting_nouns, tokenizer, 5)](Random& random) {
     const std::string& noun = usable[random.below(std::ssize(usable))];
     const Index year = years[random.below(std::ssize(years))];

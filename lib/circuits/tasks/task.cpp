@@ -16,8 +16,9 @@
 namespace mechgraph {
 namespace {
 
-const std::vector<std::string> built_in_names{"ioi", "ioi-abba", "ioi-baba", "ioi-mib", "aga",   "ana",
-                                              "dna", "dna-i",    "dna-a",    "dna-ia",  "blimp", "docstring", "greater-than"};
+const std::vector<std::string> built_in_names{"ioi",   "ioi-abba",  "ioi-baba",    "ioi-mib", "aga",
+                                              "ana",   "dna",       "dna-i",       "dna-a",   "dna-ia",
+                                              "blimp", "docstring", "greater-than"};
 
 /// Of each ten prompts, two are for the test and one for validation.
 Split split_of_tenth(Index tenth) {
@@ -195,7 +196,8 @@ std::string Task::fingerprint() const {
 void Task::require_corrupt(std::string_view work, std::string_view advice) const {
   if (has_corrupt()) return;
   if (lacks_corrupt_.empty())
-    bad_input("in {}, no corrupt prompt has as many tokens as its prompt, which {} needs{}", settings_.name, work, advice);
+    bad_input("in {}, no corrupt prompt has as many tokens as its prompt, which {} needs{}", settings_.name, work,
+              advice);
   bad_input("{}: there is no corrupt prompt, which {} needs. Add one{}", lacks_corrupt_, work, advice);
 }
 

@@ -25,7 +25,8 @@ std::vector<Prompt> largest_aligned_group(Prompts prompts) {
   for (const Prompt& prompt : prompts) {
     std::vector<std::array<bool, 3>> roles(prompt.tokens.size());
     std::ranges::transform(prompt.tokens, prompt.corrupt, roles.begin(), [&](TokenId token, TokenId corrupt) {
-      return std::array{token != corrupt, std::ranges::count(prompt.good, token) > 0, std::ranges::count(prompt.bad, token) > 0};
+      return std::array{token != corrupt, std::ranges::count(prompt.good, token) > 0,
+                        std::ranges::count(prompt.bad, token) > 0};
     });
     groups[roles].push_back(prompt);
   }
@@ -35,7 +36,8 @@ std::vector<Prompt> largest_aligned_group(Prompts prompts) {
 std::vector<PatchSite> stream_sites(const Architecture& model, Index positions) {
   std::vector<PatchSite> sites;
   for (Index layer = 0; layer < model.layers(); ++layer) {
-    for (Index position = 0; position < positions; ++position) sites.push_back({PatchSite::Kind::stream, layer, position});
+    for (Index position = 0; position < positions; ++position)
+      sites.push_back({PatchSite::Kind::stream, layer, position});
   }
   return sites;
 }
@@ -43,7 +45,8 @@ std::vector<PatchSite> stream_sites(const Architecture& model, Index positions) 
 std::vector<PatchSite> node_sites(const Architecture& model) {
   std::vector<PatchSite> sites;
   for (Index layer = 0; layer < model.layers(); ++layer) {
-    for (Index head = 0; head < model.blocks[layer].mixer_heads(); ++head) sites.push_back({PatchSite::Kind::head, layer, head});
+    for (Index head = 0; head < model.blocks[layer].mixer_heads(); ++head)
+      sites.push_back({PatchSite::Kind::head, layer, head});
     sites.push_back({PatchSite::Kind::mlp, layer});
   }
   return sites;
@@ -72,13 +75,14 @@ struct ChangeSums {
 }  // namespace
 
 Options PatchingSettings::options() {
-  return join({without(task.options(), {"task.swap-answers", "task.train-size", "task.validation-size", "task.test-size"}),
-               {integer_option("prompts", prompts, 1, 2000, "the most prompts to average each map over"),
-                choice_option("direction", direction, {"restore", "corrupt"},
-                              "restore patches the prompt's activations into the corrupt prompt; corrupt does the "
-                              "opposite")},
-               model.options(),
-               compute.options()});
+  return join(
+      {without(task.options(), {"task.swap-answers", "task.train-size", "task.validation-size", "task.test-size"}),
+       {integer_option("prompts", prompts, 1, 2000, "the most prompts to average each map over"),
+        choice_option("direction", direction, {"restore", "corrupt"},
+                      "restore patches the prompt's activations into the corrupt prompt; corrupt does the "
+                      "opposite")},
+       model.options(),
+       compute.options()});
 }
 
 TaskPatching::TaskPatching(const Communicator& comm, Device device, PatchingSettings settings)
@@ -97,7 +101,8 @@ TaskPatching::TaskPatching(const Communicator& comm, Device device, PatchingSett
     std::erase_if(sample, [](const Prompt& prompt) { return prompt.corrupt == prompt.tokens; });
     if (sample.empty())
       bad_input("in {}, each corrupt prompt equals its prompt, so there is nothing to patch", settings_.task.name);
-    device_.budget = device_.budget.less(PromptModel::weight_bytes(model, device_, Passes::forward), "the model's weights");
+    device_.budget =
+        device_.budget.less(PromptModel::weight_bytes(model, device_, Passes::forward), "the model's weights");
     const std::vector<Prompt> aligned = largest_aligned_group(sample);
     example_ = aligned.front();
     stream_ = sweep_of("stream", aligned, stream_sites(model, std::ssize(example_.tokens)));
@@ -106,9 +111,9 @@ TaskPatching::TaskPatching(const Communicator& comm, Device device, PatchingSett
   task_.note_dropped(true);
   settings_.model = pretrained_.resolved;
   settings_.task = task_.settings();
-  fingerprint_ =
-      fingerprint_of(pretrained_.sha256 + task_.fingerprint(),
-                     without(without_machine_options(settings_.options()), {"task", "task.check", "model.name", "model.revision"}));
+  fingerprint_ = fingerprint_of(
+      pretrained_.sha256 + task_.fingerprint(),
+      without(without_machine_options(settings_.options()), {"task", "task.check", "model.name", "model.revision"}));
 }
 
 Index TaskPatching::bytes_per_token(Index longest) const {
@@ -124,8 +129,8 @@ TaskPatching::Sweep TaskPatching::sweep_of(std::string name, Prompts prompts, st
   }
   const Index longest = std::ssize(sweep.prompts.back().tokens);
   device_.budget.less(longest * bytes_per_token(longest), fmt::format("the activations of {} tokens", longest));
-  sweep.batches = cut_prompts(
-      sweep.prompts, device_.budget.rows(bytes_per_token(longest), device_.traits().batch_tokens / 4), false);
+  sweep.batches = cut_prompts(sweep.prompts,
+                              device_.budget.rows(bytes_per_token(longest), device_.traits().batch_tokens / 4), false);
   return sweep;
 }
 
@@ -162,7 +167,8 @@ PatchMap TaskPatching::measure(Output& out, const Sweep& sweep, std::vector<std:
   const auto start = [&](Index number) {
     if (!model_) model_.emplace(*pretrained_.checkpoint(), std::vector<PlacedDictionary>(), device_, Passes::forward);
     const Range range = sweep.batches[number];
-    const auto batch = std::make_shared<BatchPatching>(*model_, Prompts(sweep.prompts).subspan(range.begin, range.size()));
+    const auto batch =
+        std::make_shared<BatchPatching>(*model_, Prompts(sweep.prompts).subspan(range.begin, range.size()));
     return [&, batch](Index site, std::span<double> sums) {
       const std::vector<float> patched = batch->patched(sweep.sites[site]);
       for (std::size_t i = 0; i < patched.size(); ++i) {

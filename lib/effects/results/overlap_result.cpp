@@ -74,7 +74,7 @@ Document feature_overlap_document(const FeatureOverlapResult& result) {
     if (view.verdict == too_little_explained) continue;
     for (const SharedFeature& each : view.shared | std::views::take(3)) {
       shared.push_back({view.ablation, view.within, each.dictionary, std::to_string(each.feature),
-                        percentage(each.share), each.fires_on, shortened(each.family, 48)});
+                        percentage(each.share), each.fires_on, shortened(each.family, 80)});
     }
   }
   Document document;

@@ -104,7 +104,8 @@ Document patching_document(const PatchingResult& result) {
                 : "The model runs on the real prompt, and gets one activation from the corrupt prompt. A figure is the "
                   "share of the gap between their logit differences that this loses.")
       .heading("The residual stream")
-      .text(gap_text(result.stream) + " The prompts are laid out alike, and the first names the rows. Figures are in %.")
+      .text(gap_text(result.stream) +
+            " The prompts are laid out alike, and the first names the rows. Figures are in %.")
       .append(stream_document(result))
       .heading("Heads and MLPs")
       .text(gap_text(result.nodes) + " Each output is patched at all positions.")

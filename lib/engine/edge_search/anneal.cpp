@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "base/random.hpp"
 #include "engine/edge_search/adam.hpp"
@@ -23,7 +24,7 @@ constexpr float lowest_logit = -8;
 /// At these intervals, edges under that logit are closed for good, unless they rank within twice the size.
 constexpr Index closing_steps = 20;
 constexpr float closing_logit = -4;
-/// A circuit of a few edges is lost whole with any one of them, so training keeps some to spare.
+/// A circuit of a few edges is lost whole with any one of them, so a search that picks its size keeps some to spare.
 constexpr double fewest_trained_edges = 16;
 
 /// How far `count` is above `aim`, as the logarithm of their ratio, and no more than one step should undo.
@@ -43,7 +44,8 @@ class Anneal : public Method {
  private:
   /// The size at which a circuit's edges and its loss weigh the same, if the loss falls as the edges grow.
   double balanced_size(double edges, double loss) const {
-    return std::sqrt(100 * settings_.balance * edges * loss / empty_loss_);
+    // Rounding can make a KL negative.
+    return std::sqrt(100 * settings_.balance * edges * std::max(loss, 0.0) / empty_loss_);
   }
   void start();
   /// One step of the logits. Returns the loss.
@@ -77,7 +79,11 @@ Anneal::Anneal(Problem problem, const AnnealSettings& settings)
       open_(problem_.graph().edges()),
       last_on_(open_.size()),
       overlap_prices_(budget_.earlier.size()) {
-  if (!settings.edges && !budget_.earlier.empty()) settings_.edges = 2 * budget_.earlier.front().size();
+  if (!settings.edges && !budget_.earlier.empty()) settings_.edges = std::max<Index>(2 * budget_.earlier.front().size(), 1);
+  Index count = 0;
+  for (Index tokens = 0; count < std::ssize(problem_.training) && tokens < settings.tokens; ++count)
+    tokens += std::ssize(problem_.training[count].tokens);
+  problem_.training = problem_.training.first(count);
   problem_.remember_prompts(settings.loss);
 }
 
@@ -92,11 +98,12 @@ void Anneal::start() {
   const auto first = [&](Index count) { return problem_.draw({0, std::min(count, std::ssize(problem_.training))}); };
   const std::vector<Prompt> prompts = first(scoring_prompts);
   const Circuit& allowed = problem_.allowed;
-  std::vector<float> scores = problem_
-                                  .team_mean(problem_.model->integrated_gradient(problem_.share(prompts), allowed.gates(),
-                                                                                 allowed, Loss::kl, scoring_points),
-                                             std::ssize(prompts))
-                                  .gates;
+  std::vector<float> scores =
+      problem_
+          .team_mean(problem_.model->integrated_gradient(problem_.share(prompts), allowed.gates(), allowed, Loss::kl,
+                                                         scoring_points),
+                     std::ssize(prompts))
+          .gates;
   for (float& score : scores) score = std::abs(score);
   const std::vector<Index> order = allowed.ranked(scores);
   const auto loss_of_top = [&](Index count, Prompts on) {
@@ -133,11 +140,15 @@ double Anneal::train(Index number, double temperature, double rate) {
   // A plain mean at first, and then a running one.
   mean_loss_ = std::lerp(mean_loss_, static_cast<float>(gradient.loss), 1 / std::min(number + 1.0F, 40.0F));
 
-  // An edge's worth is the loss without it less the loss with it. The mean of the slopes at both ends gives that exactly
-  // for a quadratic loss, and these weights make each end count half, however seldom it is drawn.
+  // Where the loss is next to 0, idle edges must still cost something, or they would rank with the needed ones.
+  const double usual_price = std::max<double>(mean_loss_, empty_loss_ * fewest_trained_edges / (100 * settings_.balance)) / size_;
+
+  // An edge's worth is the loss without it less the loss with it. The mean of the slopes at both ends gives that
+  // exactly for a quadratic loss, and these weights make each end count half, however seldom it is drawn.
   for (const Index edge : edges) {
-    double price = mean_loss_ / size_;
-    for (std::size_t i = 0; i < overlap_prices_.size(); ++i) price += budget_.earlier[i].has(edge) ? overlap_prices_[i] : 0;
+    double price = usual_price;
+    for (std::size_t i = 0; i < overlap_prices_.size(); ++i)
+      price += budget_.earlier[i].has(edge) ? overlap_prices_[i] : 0;
     const double on = sigmoid(logits_.values[edge]);
     // Adam's epsilon must stay far below the gradient, which is tiny for a gate that is sure.
     gradient.gates[edge] = static_cast<float>(
@@ -160,7 +171,8 @@ void Anneal::shift(std::span<const Index> edges, double by) {
 
 void Anneal::steer(double done, double temperature) {
   const std::vector<Index> open = Circuit::where_positive(open_).edges();
-  const double goal = std::max(settings_.edges ? 1.0 * *settings_.edges : balanced_size(size_, mean_loss_), fewest_trained_edges);
+  const double goal =
+      settings_.edges ? 1.0 * *settings_.edges : std::max(balanced_size(size_, mean_loss_), fewest_trained_edges);
   // The first edges to go are easy to tell, so most of the time is spent near the goal.
   const double aim = first_size_ * std::pow(goal / first_size_, 1 - std::pow(std::max(1 - done / size_ramp, 0.0), 2));
   // The loss is noisy, and the size should not follow its noise.
@@ -182,7 +194,8 @@ void Anneal::steer(double done, double temperature) {
 void Anneal::close_edges() {
   const Circuit open = Circuit::where_positive(open_);
   // Which shared edges are needed shows only as the others go.
-  Circuit kept = Circuit::highest(logits_.values, std::llround(2 * size_), open) | union_of(problem_.graph(), budget_.earlier);
+  Circuit kept =
+      Circuit::highest(logits_.values, std::llround(2 * size_), open) | union_of(problem_.graph(), budget_.earlier);
   for (const Index edge : open.edges()) kept.set(edge, kept.has(edge) || logits_.values[edge] > closing_logit);
   open_ = problem_.cleaned(kept & open).gates();
 }
@@ -207,21 +220,28 @@ std::optional<Standing> Anneal::step(Index number) {
 Circuit Anneal::chosen() const {
   const std::vector<Index> order = Circuit::where_positive(open_).ranked(logits_.values);
   if (settings_.edges) return problem_.first_within_budget(order, *settings_.edges);
-  const Prompts prompts = problem_.validation.empty() ? problem_.training.first(std::min<Index>(200, std::ssize(problem_.training)))
-                                                      : problem_.validation;
-  const auto cost_of = [&](Index size) {
-    const Circuit circuit = problem_.first_within_budget(order, size);
-    return problem_.fit(prompts, circuit, Loss::kl).loss / empty_loss_ + circuit.size() / (100 * settings_.balance);
+  const Prompts prompts = problem_.validation.empty()
+                              ? problem_.training.first(std::min<Index>(200, std::ssize(problem_.training)))
+                              : problem_.validation;
+  Circuit best;
+  double least_cost = HUGE_VAL;
+  const auto improves = [&](const Circuit& circuit) {
+    const double cost =
+        problem_.fit(prompts, circuit, Loss::kl).loss / empty_loss_ + circuit.size() / (100 * settings_.balance);
+    if (cost > least_cost) return false;
+    best = circuit;
+    least_cost = cost;
+    return true;
   };
-  Index size = std::llround(size_);
-  for (double cost = cost_of(size); size > 0;) {
-    const Index fewer = size - ceil_div(size, 10);
-    const double found = cost_of(fewer);
-    if (found > cost) break;
-    size = fewer;
-    cost = found;
+  for (Index size = std::llround(size_); size > 0 && improves(problem_.first_within_budget(order, size));)
+    size -= ceil_div(size, 10);
+  // The spare edges of a small circuit had no gradient to rank them, so each is tried.
+  if (best.size() > 2 * fewest_trained_edges) return best;
+  const std::vector<Index> edges = best.ranked(logits_.values);
+  for (const Index edge : edges | std::views::reverse) {
+    if (best.has(edge)) improves(problem_.cleaned(best.with(edge, false)));
   }
-  return problem_.first_within_budget(order, size);
+  return best;
 }
 
 Discovery Anneal::result() const {
@@ -234,14 +254,17 @@ Discovery Anneal::result() const {
 }  // namespace
 
 Options AnnealSettings::options() {
-  return {number_option("anneal.balance", balance, 1e-2, 1e7,
-                        "the edges that are worth 1% of the empty circuit's KL; more gives a larger, more faithful circuit"),
+  return {number_option(
+              "anneal.balance", balance, 1e-2, 1e7,
+              "the edges that are worth 1% of the empty circuit's KL; more gives a larger, more faithful circuit"),
           integer_option("anneal.edges", edges, 1, EdgeGraph::max_edges, "auto",
                          "the most edges; auto follows the balance, or is twice the first avoided circuit"),
+          number_option("anneal.max-shared", max_shared, 0, 1, "none", "the largest share of each avoided circuit's edges, in place of max-overlap"),
+          integer_option("anneal.tokens", tokens, 1, Index{1} << 40, "train on the first prompts, up to this many tokens"),
           integer_option("anneal.steps", steps, 1, 5'000'000, "batches to train on"),
           integer_option("anneal.batch", batch, 1, 1 << 16, "prompts per step, over all ranks"),
           number_option("anneal.learning-rate", learning_rate, 0, 100, "Adam's, until the size is reached"),
-          loss_option("anneal.loss", loss, {Loss::kl_and_choice, Loss::kl, Loss::kl_and_task})};
+          loss_option("anneal.loss", loss, {Loss::kl, Loss::kl_and_task})};
 }
 
 Index annealed_prompts(const AnnealSettings& settings) {

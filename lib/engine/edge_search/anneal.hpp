@@ -5,14 +5,17 @@
 namespace mechgraph {
 
 struct AnnealSettings {
-  Index steps = 1400;
+  Index steps = 1700;
   Index batch = 8;
   double learning_rate = 0.2;
   /// The edges that are worth 1% of the empty circuit's KL.
   double balance = 100;
   /// A size in place of the one that `balance` gives. Beside avoided circuits, unset means twice the first of those.
   std::optional<Index> edges;
-  Loss loss = Loss::kl_and_choice;
+  std::optional<double> max_shared;
+  /// On GPT-2 small, the full model's results on this many fit into `FullPasses`.
+  Index tokens = 40'000;
+  Loss loss = Loss::kl;
 
   Options options();
 };

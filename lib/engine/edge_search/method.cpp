@@ -15,12 +15,13 @@ Circuit Problem::cleaned(const Circuit& circuit) const {
   return model->ablation() == Ablation::interchange ? on_paths(graph(), circuit) : without_dead_ends(graph(), circuit);
 }
 
-Circuit Problem::first_within_budget(std::span<const Index> ranked, Index size) const {
+Circuit Problem::first_within_budget(std::span<const Index> ranked, Index count) const {
   // Cleaning makes a circuit smaller, and a smaller one may share less.
-  for (const OverlapBudget limit = budget();;) {
-    Circuit circuit = cleaned(Circuit::of(graph(), limit.first_within(ranked, size)));
+  const OverlapBudget limit = budget();
+  for (Index size = count;;) {
+    Circuit circuit = cleaned(Circuit::of(graph(), limit.first_within(ranked, count, size)));
     if (limit.holds(circuit)) return circuit;
-    size = circuit.size();
+    size = std::min(size - 1, circuit.size());
   }
 }
 
@@ -72,7 +73,7 @@ Fit Problem::fit(Prompts prompts, const Circuit& circuit, Loss loss) const {
 }
 
 Option loss_option(std::string name, Loss& target, const std::vector<Loss>& choices) {
-  static constexpr std::array all_names{"kl", "task", "logit-diff", "indifference", "kl-and-task", "kl-and-choice"};
+  static constexpr std::array all_names{"kl", "task", "logit-diff", "indifference", "kl-and-task"};
   const auto name_of = [](Loss loss) { return std::string(all_names.at(static_cast<std::size_t>(loss))); };
   std::vector<std::string> names(choices.size());
   std::ranges::transform(choices, names.begin(), name_of);

@@ -33,14 +33,16 @@ struct Problem {
   std::optional<double> max_overlap;
   /// The training prompts come in groups of this size, which `draw` keeps together.
   Index group = 1;
+  /// With a `max_overlap`, this replaces it: see `OverlapBudget`.
+  std::optional<double> max_share;
 
   const EdgeGraph& graph() const { return model->graph(); }
   /// The limit on shared edges. It lists no circuits unless there is a `max_overlap`.
-  OverlapBudget budget() const { return max_overlap ? OverlapBudget{avoided, *max_overlap} : OverlapBudget(); }
+  OverlapBudget budget() const { return max_overlap ? OverlapBudget{avoided, *max_overlap, max_share} : OverlapBudget(); }
   /// Without the edges that change no output.
   Circuit cleaned(const Circuit& circuit) const;
-  /// The first `size` of the ranked edges that the budget allows, cleaned.
-  Circuit first_within_budget(std::span<const Index> ranked, Index size) const;
+  /// The first `count` of the ranked edges that the budget allows, cleaned.
+  Circuit first_within_budget(std::span<const Index> ranked, Index count) const;
   /// For a search that goes through its prompts several times: see MaskedModel::remember.
   void remember_prompts(Loss loss) const;
   /// The prompts at `places` in an endless sequence that goes through the training prompts in ever new orders.

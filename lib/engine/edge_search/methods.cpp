@@ -47,7 +47,8 @@ Options MethodSettings::options_in_use() {
 void MethodSettings::check(bool avoids) const {
   if (avoids && name != "anneal" && name != "discogp" && !is_polished()) {
     bad_input(
-        "--avoid and --repel are a penalty in the loss of annealing, DiscoGP and the polish, which {} lacks. Add --polish. "
+        "--avoid and --repel are a penalty in the loss of annealing, DiscoGP and the polish, which {} lacks. Add "
+        "--polish. "
         "--exclude works with any method",
         name);
   }

@@ -16,6 +16,7 @@ constexpr double price_rate = 0.03;
 }  // namespace
 
 Index OverlapBudget::allowance(const Circuit& other, Index size) const {
+  if (max_share) return std::llround(std::floor(*max_share * other.size() + 1e-9));
   return std::max<Index>(std::llround(std::floor(max_iou * (size + other.size()) / (1 + max_iou) + 1e-9)), 1);
 }
 
@@ -33,12 +34,12 @@ double OverlapBudget::largest_iou(const Circuit& circuit) const {
   return largest;
 }
 
-std::vector<Index> OverlapBudget::first_within(std::span<const Index> ranked, Index size) const {
+std::vector<Index> OverlapBudget::first_within(std::span<const Index> ranked, Index count, Index size) const {
   std::vector<Index> left(earlier.size());
   std::ranges::transform(earlier, left.begin(), [&](const Circuit& other) { return allowance(other, size); });
   std::vector<Index> taken;
   for (const Index edge : ranked) {
-    bool fits = std::ssize(taken) < size;
+    bool fits = std::ssize(taken) < count;
     for (std::size_t i = 0; fits && i < earlier.size(); ++i) fits = left[i] > 0 || !earlier[i].has(edge);
     if (!fits) continue;
     for (std::size_t i = 0; i < earlier.size(); ++i) left[i] -= earlier[i].has(edge) ? 1 : 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -12,14 +13,16 @@ namespace mechgraph {
 struct OverlapBudget {
   std::vector<Circuit> earlier;
   double max_iou = 1;
+  /// In place of that limit: the share of each earlier circuit's edges, which may be none of them.
+  std::optional<double> max_share;
 
   /// The edges that a circuit of this size may share with `other`.
   Index allowance(const Circuit& other, Index size) const;
   bool holds(const Circuit& circuit) const;
   /// The circuit's largest IoU with any earlier circuit; 0 if there is none.
   double largest_iou(const Circuit& circuit) const;
-  /// The first `size` of the ranked edges, passing over those that a circuit of that size may not share.
-  std::vector<Index> first_within(std::span<const Index> ranked, Index size) const;
+  /// The first `count` of the ranked edges, passing over those that a circuit of `size` edges may not share.
+  std::vector<Index> first_within(std::span<const Index> ranked, Index count, Index size) const;
 };
 
 /// A price on the edges of each earlier circuit, which rises while a search shares too many of them, and falls while it

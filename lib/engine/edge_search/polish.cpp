@@ -123,7 +123,8 @@ bool Polish::check(const Circuit& circuit, Index round) {
 }
 
 void Polish::end_round(Index round) {
-  const Circuit circuit = problem_.first_within_budget(Circuit::where_positive(open_).ranked(logits_.values), proposed_size());
+  const Circuit circuit =
+      problem_.first_within_budget(Circuit::where_positive(open_).ranked(logits_.values), proposed_size());
   if (!check(circuit, round)) {
     numbers_.cut /= 2;
     return;

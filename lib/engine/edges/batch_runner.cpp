@@ -95,8 +95,7 @@ void BatchRunner::remember(Prompts prompts, bool with_kl) {
     const Tensor found = corrupt_record();
     std::vector<Index> rows;
     for (const Index end : batch_->ends) std::ranges::copy(batch_->contexts[end], std::back_inserter(rows));
-    passes.outputs.narrow(0, token, std::ssize(rows))
-        .copy_(found.index_select(0, to_tensor(rows, device_)));
+    passes.outputs.narrow(0, token, std::ssize(rows)).copy_(found.index_select(0, to_tensor(rows, device_)));
     token += std::ssize(rows);
   }
   remembered_ = std::move(passes);

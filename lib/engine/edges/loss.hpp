@@ -9,13 +9,11 @@ enum class Loss {
   logit_diff,    ///< -d
   indifference,  ///< the two-way cross-entropy against (1/2, 1/2)
   kl_and_task,   ///< the sum of those two
-  /// The KL, plus that of the choice between the good and the bad answer alone. It treats both answers alike.
-  kl_and_choice,
 };
 
 /// Whether it needs the full model's distribution.
 inline bool has_kl(Loss loss) {
-  return loss == Loss::kl || loss == Loss::kl_and_task || loss == Loss::kl_and_choice;
+  return loss == Loss::kl || loss == Loss::kl_and_task;
 }
 
 /// What an edge that is off carries.

@@ -50,8 +50,8 @@ MaskedModel::Footprint MaskedModel::footprint(const Architecture& model, const D
   for (const BlockSpec& block : model.blocks) {
     const AttentionSpec& own = *block.attention();
     const Index all_heads = own.qk_norm == AttentionSpec::QkNorm::all_heads ? own.heads + own.kv_heads : 0;
-    weights += block.mlp_weights(d) * reversible +
-               (4 * own.heads + all_heads) * own.d_head * d * ((is_tuned ? reversible : 0) + device.traits().weight_bytes);
+    weights += block.mlp_weights(d) * reversible + (4 * own.heads + all_heads) * own.d_head * d *
+                                                       ((is_tuned ? reversible : 0) + device.traits().weight_bytes);
     inner += 3 * own.width() + block.taped_mlp_floats(d) - d + all_heads * own.width() / 2;
   }
   // Beside the engine's own sources, there may be their replacements and EAP-IG's differences.

@@ -6,36 +6,17 @@
 
 namespace mechgraph {
 
-namespace {
-
-/// All answers of some prompts. A prompt's logit difference is the sum of its answers' logits times their shares.
-struct WeightedAnswers {
-  explicit WeightedAnswers(Prompts prompts) {
-    for (Index i = 0; i < std::ssize(prompts); ++i) {
-      for (const auto& [own, sign] : {std::pair{&prompts[i].good, 1.0F}, {&prompts[i].bad, -1.0F}}) {
-        tokens.insert(tokens.end(), own->begin(), own->end());
-        owners.resize(tokens.size(), i);
-        shares.resize(tokens.size(), sign / own->size());
-      }
+Readout::Measure Readout::logit_differences(Prompts prompts, const Tensor& states) const {
+  std::vector<Index> answers;
+  std::vector<Index> owners;
+  std::vector<float> shares;
+  for (Index i = 0; i < std::ssize(prompts); ++i) {
+    for (const auto& [tokens, sign] : {std::pair{&prompts[i].good, 1.0F}, {&prompts[i].bad, -1.0F}}) {
+      answers.insert(answers.end(), tokens->begin(), tokens->end());
+      owners.resize(answers.size(), i);
+      shares.resize(answers.size(), sign / tokens->size());
     }
   }
-
-  std::vector<Index> tokens, owners;
-  std::vector<float> shares;
-};
-
-/// The logit differences, from log-probabilities [prompts, vocabulary].
-Tensor differences_in(const Tensor& log_probabilities, Prompts prompts, const Device& device) {
-  auto [places, owners, shares] = WeightedAnswers(prompts);
-  for (std::size_t i = 0; i < places.size(); ++i) places[i] += owners[i] * log_probabilities.size(1);
-  return add_to_rows(log_probabilities.new_zeros({std::ssize(prompts)}), to_tensor(owners, device),
-                     log_probabilities.flatten().index_select(0, to_tensor(places, device)).mul(to_tensor(shares, device)));
-}
-
-}  // namespace
-
-Readout::Measure Readout::logit_differences(Prompts prompts, const Tensor& states) const {
-  const auto [answers, owners, shares] = WeightedAnswers(prompts);
   const Tensor prompt_of = to_tensor(owners, device_);
   const Tensor weights = to_tensor(shares, device_);
   const auto by_prompt = [&](const Tensor& numbers, const Tensor& vectors) {
@@ -62,7 +43,7 @@ Readout::Measure Readout::losses(Loss loss, Prompts prompts, const Tensor& state
     const Tensor found = log_probabilities(states);
     const Tensor wanted = target.exp();
     kl = {at::linalg_vecdot(wanted, target.sub(found)),
-            with_gradient ? head_.logits_backward(states, found.exp().sub_(wanted)) : Tensor()};
+          with_gradient ? head_.logits_backward(states, found.exp().sub_(wanted)) : Tensor()};
   }
   if (loss == Loss::kl) return kl;
   const Measure difference = logit_differences(prompts, states);
@@ -73,12 +54,8 @@ Readout::Measure Readout::losses(Loss loss, Prompts prompts, const Tensor& state
     if (kl.d_states.defined()) own.d_states.add_(kl.d_states);
     return own;
   };
-  if (loss == Loss::task || loss == Loss::kl_and_task) return with_slope(at::softplus(d.neg()), d.neg().sigmoid().neg());
-  if (loss == Loss::kl_and_choice) {
-    const Tensor full = differences_in(target, prompts, device_);
-    const Tensor chosen = full.sigmoid();
-    return with_slope(at::softplus(d).sub(at::softplus(full)).sub(chosen.mul(d.sub(full))), d.sigmoid().sub(chosen));
-  }
+  if (loss == Loss::task || loss == Loss::kl_and_task)
+    return with_slope(at::softplus(d.neg()), d.neg().sigmoid().neg());
   if (loss == Loss::logit_diff) return with_slope(d.neg(), at::ones_like(d).neg());
   return with_slope(at::softplus(d).add(at::softplus(d.neg())).div(2), d.sigmoid().sub(0.5));
 }

@@ -48,7 +48,8 @@ void TunedBlock::run_whole(const Architecture& model, Index layer, const Batch& 
 }
 
 Tensor normalized_stream(const Tensor& stream, const Architecture& model) {
-  return stream.mul(at::linalg_vecdot(stream, stream).div_(model.d_model).add_(model.norm_epsilon).rsqrt_().unsqueeze(1));
+  return stream.mul(
+      at::linalg_vecdot(stream, stream).div_(model.d_model).add_(model.norm_epsilon).rsqrt_().unsqueeze(1));
 }
 
 void for_each_head(const std::vector<Index>& heads, const std::function<void(Index)>& work) {

@@ -21,9 +21,7 @@ struct TunedBlock {
   TunedBlock(const FoldedAttention& attention, const FoldedMlp& mlp, const Device& device);
 
   /// What `run_whole` records of each row: the heads' `hook_z`, and then the MLP's output.
-  static Index recorded_floats(const Architecture& model) {
-    return model.blocks.front().mixer_width() + model.d_model;
-  }
+  static Index recorded_floats(const Architecture& model) { return model.blocks.front().mixer_width() + model.d_model; }
 
   /// The block with all its edges on, where all heads have one input and so share their products. It changes `stream`
   /// [the batch's rows, d_model] and fills `record`, both in only the first `rows` rows.

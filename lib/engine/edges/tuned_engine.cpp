@@ -118,7 +118,8 @@ Engine::Whole TunedEngine::run_whole(const Batch& batch, const Tensor& embedding
   if (records) record.narrow(1, 0, architecture_.d_model).copy_(embedding);
   for (Index layer = 0; layer < architecture_.layers(); ++layer) {
     const Index rows = records || layer + 1 < architecture_.layers() ? batch.rows() : batch.final_rows;
-    blocks_[layer].run_whole(architecture_, layer, batch, rotary, rows, stream, records ? of_block(record, layer) : record);
+    blocks_[layer].run_whole(architecture_, layer, batch, rotary, rows, stream,
+                             records ? of_block(record, layer) : record);
   }
   return {normalized_stream(stream.narrow(0, 0, batch.final_rows), architecture_), records ? record : Tensor()};
 }
@@ -215,7 +216,8 @@ void TunedEngine::forward_head(Index layer, Index head) const {
   // The two outputs are subtracted before their projection, whose bias then cancels.
   mixed.sub_(of_block(replacement_, layer).narrow(0, 0, mixed.size(0)).narrow(1, head * mixed.size(1), mixed.size(1)));
   projection.apply(mixed.to(sources_.scalar_type()),
-                   sources_[source].narrow(0, 0, mixed.size(0)).copy_(projection.constant.neg()), Epilogue::add_to_output);
+                   sources_[source].narrow(0, 0, mixed.size(0)).copy_(projection.constant.neg()),
+                   Epilogue::add_to_output);
 }
 
 void TunedEngine::forward_mlp(Index layer) {

@@ -70,7 +70,8 @@ std::vector<float> BatchPatching::patched(const PatchSite& site) {
       values.index_copy_(0, patched_rows, donated.index_select(0, patched_rows));
       return;
     }
-    const Index parts = site.kind == PatchSite::Kind::head ? model_->architecture().blocks[site.layer].mixer_heads() : 1;
+    const Index parts =
+        site.kind == PatchSite::Kind::head ? model_->architecture().blocks[site.layer].mixer_heads() : 1;
     values.chunk(parts, 1)[site.place].copy_(donated.chunk(parts, 1)[site.place]);
   };
   Tape unused;

@@ -30,7 +30,8 @@ EncodedBatch only_bias(const EncodedBatch& reading, const Tensor& bias, const De
 
 }  // namespace
 
-PromptModel::PromptModel(const Checkpoint& checkpoint, std::vector<PlacedDictionary> dictionaries, const Device& device, Passes passes)
+PromptModel::PromptModel(const Checkpoint& checkpoint, std::vector<PlacedDictionary> dictionaries, const Device& device,
+                         Passes passes)
     : layers_(checkpoint.architecture().layers()),
       device_(device),
       transformer_(checkpoint, layers_, device, passes),

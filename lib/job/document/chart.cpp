@@ -215,7 +215,9 @@ Figure Heatmap::draw() const {
   const auto fill = [&](double x, double y, double size, double value) {
     const double depth = highest > 0 ? std::abs(value) / highest : 0;
     const std::array<double, 3> dark = value < 0 ? std::array{178.0, 58.0, 0.0} : std::array{8.0, 64.0, 129.0};
-    const auto mix = [&](double light, std::size_t part) { return std::lround(std::lerp(light, dark.at(part), depth)); };
+    const auto mix = [&](double light, std::size_t part) {
+      return std::lround(std::lerp(light, dark.at(part), depth));
+    };
     svg.add(R"(<rect x="{0:.1f}" y="{1:.1f}" width="{2:.1f}" height="{2:.1f}" fill="#{3:02x}{4:02x}{5:02x}"/>)",
             x - size / 2, y - size / 2, size, mix(244, 0), mix(248, 1), mix(252, 2));
     return depth;

@@ -50,7 +50,8 @@ struct Chart {
   std::optional<Figure> draw() const;
 };
 
-/// A matrix, from white for 0 to dark blue for its largest magnitude, or to red where that is negative. NaN is an empty cell.
+/// A matrix, from white for 0 to dark blue for its largest magnitude, or to red where that is negative. NaN is an empty
+/// cell.
 struct Heatmap {
   std::string title;
   /// Both axes must have categories.

@@ -27,8 +27,8 @@ class Recognizer {
   bool find_circuit_studies();
   bool find_sweep();
   bool find_attribution_graphs();
-  /// Finds the sums of `circuit features`, `patch` and `explain`, and of the study of features. Returns the format of a folder
-  /// that has no summary yet.
+  /// Finds the sums of `circuit features`, `patch` and `explain`, and of the study of features. Returns the format of a
+  /// folder that has no summary yet.
   std::string find_sums();
   /// Returns the set's format.
   std::string find_set();

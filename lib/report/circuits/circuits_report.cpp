@@ -43,16 +43,12 @@ struct StudyPage {
   Document (*renewed)(const Json&, const Path&) = nullptr;
 };
 
-const std::map<std::string, StudyPage> study_pages{{"pairs", {pairs_study_document}},
-                                                   {"many", {many_study_document}},
-                                                   {"acdc-order", {study_sets_document}},
-                                                   {"eap-names", {eap_names_study_document}},
-                                                   {"pruning-loss", {study_sets_document}},
-                                                   {"core", {core_study_document, add_core_set}},
-                                                   {"linearity", {linearity_study_document}},
-                                                   {"uniqueness", {uniqueness_study_document}},
-                                                   {"methods", {methods_study_document}},
-{"features", {study_sets_document, nullptr, overlap_document}}};
+const std::map<std::string, StudyPage> study_pages{
+    {"pairs", {pairs_study_document}},         {"many", {many_study_document}},
+    {"acdc-order", {study_sets_document}},     {"eap-names", {eap_names_study_document}},
+    {"pruning-loss", {study_sets_document}},   {"core", {core_study_document, add_core_set}},
+    {"linearity", {linearity_study_document}}, {"uniqueness", {uniqueness_study_document}},
+    {"methods", {methods_study_document}},     {"features", {study_sets_document, nullptr, overlap_document}}};
 
 /// Adds nothing for a study whose circuits have been replaced.
 void add_study_page(Report& report, const Path& folder, const std::string& study, Sets& sets) try {

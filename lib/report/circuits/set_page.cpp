@@ -39,13 +39,15 @@ Document faithfulness_document(const std::vector<std::string>& names, const std:
   for (std::size_t i = 0; i < names.size(); ++i) {
     const std::optional<CircuitScores>& scores = records[i].scores;
     if (scores && scores->ioi_heads) recalls.push_back(*scores->ioi_heads);
-    if (scores && records[i].sizes) sized.push_back({fmt::format("{}, {}", names[i], records[i].method.value_or("")), *scores, records[i].sizes});
+    if (scores && records[i].sizes)
+      sized.push_back({fmt::format("{}, {}", names[i], records[i].method.value_or("")), *scores, records[i].sizes});
   }
   Document document = ioi_heads_document(recalls.size() == names.size() ? recalls : std::vector<IoiHeadRecall>());
   if (sized.empty()) return document;
   return document.chart("sizes", size_chart(sized))
-      .text("Each line takes more and more of a search's edges, in the order of its scores, on the first test prompts. "
-            "`circuit study methods` draws it beside EAP-IG, ACDC and Edge Pruning.");
+      .text(
+          "Each line takes more and more of a search's edges, in the order of its scores, on the first test prompts. "
+          "`circuit study methods` draws it beside EAP-IG, ACDC and Edge Pruning.");
 }
 
 /// Writes each circuit, and the first two together.
