@@ -23,14 +23,11 @@ class PlantedCircuit : public Program {
       lines += item.dump() + "\n";
     }
     folder.write("parity.jsonl", lines);
-    return fmt::format(
-        " --model.name {} --task parity.jsonl --threads 1",
-        (models / "model").string());
+    return fmt::format(" --model.name {} --task parity.jsonl --threads 1", (models / "model").string());
   }
 
   Json uniqueness(const PlantedPaths& paths) {
-    return result_of("circuit study uniqueness --uniqueness.budgets 100,70,3 --out a" +
-                     planted(paths));
+    return result_of("circuit study uniqueness --uniqueness.budgets 100,70,3 --out a" + planted(paths));
   }
   static std::vector<std::string> needed(const Json& parts) {
     std::vector<std::string> names;

@@ -78,6 +78,19 @@ TEST_F(Stored, AContrastProbesAndAMatryoshkaDictionaryOpen) {
   EXPECT_THAT(run("inspect --sae.name found/matryoshka --model.name model").out, HasSubstr("JumpReLU"));
 }
 
+TEST_F(Stored, PatchingAndTheUniquenessOfAFaithfulCircuitOpen) {
+  folder.copy(fixture("version-2-faithful"), "faithful");
+  for (const auto& [name, words] : {std::pair{"patching", "a0.h1"}, {"uniqueness", "the circuit is unique"}}) {
+    result_of(fmt::format("report faithful/{}", name));
+    EXPECT_THAT(content(fmt::format("faithful/{0}/report/data/page-{0}.js", name)), HasSubstr(words));
+  }
+  const Json first = read_json(folder / "faithful/uniqueness/uniqueness.json")["first"];
+  const Json scores =
+      result_of("circuit evaluate --model.name model faithful/uniqueness/" + first["file"].get<std::string>());
+  EXPECT_EQ(scores["edges"], first["edges"]);
+  EXPECT_NEAR(scores["logit_diff"], first["logit_diff"], 1e-2);
+}
+
 TEST_F(Stored, MotifsOpenAndPredictAsTheyDid) {
   folder.copy(fixture("version-2-motifs"), "named");
   const Json expected = read_json(folder / "named/answers.json");

@@ -86,6 +86,7 @@ class Docs(unittest.TestCase):
         for typed, expected in {
             "co": "collect compare completion contrast corpus",
             "circuit e": "edges evaluate explain",
+            "circuit p": "patch polish",
             "circuit study u": "uniqueness",
             "run --graph.w": "--graph.weight-power --graph.window",
             "run --precision ": "auto bf16 fp32 int16 tf32",

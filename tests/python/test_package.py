@@ -71,6 +71,13 @@ class Package(Labelled):
         self.assertEqual(evaluation.members.index.tolist(), LAYERS)
         self.assertGreater(evaluation.members["spliced_kl"].min(), 0)
 
+    def test_stored_patching_opens(self):
+        maps = mechgraph.open(FIXTURES / "version-2-faithful/patching")
+        self.assertEqual(maps.nodes.columns.tolist(), ["0", "1", "2", "3", "mlp"])
+        patches = maps.patches.set_index("node")
+        self.assertAlmostEqual(patches.loc["a1.h2", "share"], maps.nodes.loc[1, "2"], 5)
+        np.testing.assert_allclose(patches.query("site == 'stream'")["share"], maps.stream.to_numpy().ravel(), 1e-5)
+
     def test_stored_findings_open(self):
         stored = FIXTURES / "version-2-findings"
         self.assertEqual(

@@ -27,7 +27,7 @@ Problem SearchRuns::problem_of(const Communicator& team, Index run, Prompts trai
                   .validation = experiment_->prompts(Split::validation),
                   .avoided = search_->avoided,
                   .max_overlap = settings.max_overlap,
-.max_share = settings.method.name == "anneal" ? settings.method.anneal.max_shared : std::nullopt};
+                  .max_share = settings.method.name == "anneal" ? settings.method.anneal.max_shared : std::nullopt};
   for (Index other = 0; settings.repel && other < run; ++other) {
     const auto read = [&] { return CircuitFile(circuit_path(folder, other)).circuit(problem.graph()).edges(); };
     problem.avoided.push_back(Circuit::of(problem.graph(), team.from_root(read)));

@@ -30,7 +30,7 @@ std::string doubt_about(const FaithfulUniqueness& study) {
            "that a circuit does the task as the model does";
   }
   if (std::ranges::none_of(study.seconds, &SecondCircuit::faithful))
-    return "No second search found a faithful circuit, whatever its budget. Raise --anneal.steps";
+    return "No second search found a faithful circuit. Raise --anneal.steps or --uniqueness.budgets";
   return "";
 }
 
@@ -100,13 +100,17 @@ void judge_uniqueness(FaithfulUniqueness& study) {
     study.text = fmt::format("Verdict: undecided. {}.", doubt);
     return;
   }
+  std::optional<double> too_few;
+  for (const SecondCircuit& second : study.seconds) {
+    if (second.overlap < study.forced) too_few = std::max(too_few.value_or(0), second.overlap);
+  }
   const auto conclude = [&](const char* verdict, const char* finding) {
     study.verdict = verdict;
-    study.text = fmt::format(
-        "Verdict: {}. The faithful circuit that is least like the first keeps {} of its edges. A longer search may "
-        "find "
-        "one that keeps fewer.",
-        finding, percentage(study.forced));
+    study.text = fmt::format("Verdict: {}. A second faithful circuit keeps {} of the first one's edges.", finding,
+                             percentage(study.forced));
+    if (too_few)
+      study.text +=
+          fmt::format(" None was found that keeps {}, though a longer search might find one.", percentage(*too_few));
   };
   if (study.forced >= unique_overlap) return conclude("unique", "the circuit is unique");
   if (study.forced <= unrelated_overlap) return conclude("many", "unrelated circuits do the task as the model does");

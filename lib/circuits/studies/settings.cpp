@@ -22,7 +22,8 @@ const std::set<std::string> not_passed_on{"runs",
                                           "precision",
                                           "threads",
                                           "memory",
-                                          "anneal.max-shared", "acdc.shuffle-heads",
+                                          "anneal.max-shared",
+                                          "acdc.shuffle-heads",
                                           "edge-pruning.loss"};
 
 Option list_option(std::string name, std::vector<std::string>& target, Option::Place place, std::string help) {

@@ -27,6 +27,9 @@ constexpr float closing_logit = -4;
 /// A circuit of a few edges is lost whole with any one of them, so a search that picks its size keeps some to spare.
 constexpr double fewest_trained_edges = 16;
 
+/// Where a task is spread over many edges, the balance yields, so that no more of the empty circuit's KL is left.
+constexpr double most_loss_left = 0.15;
+
 /// How far `count` is above `aim`, as the logarithm of their ratio, and no more than one step should undo.
 double excess_over(double count, double aim) {
   return std::clamp(std::log((count + 1) / (aim + 1)), -0.3, 0.3);
@@ -79,7 +82,8 @@ Anneal::Anneal(Problem problem, const AnnealSettings& settings)
       open_(problem_.graph().edges()),
       last_on_(open_.size()),
       overlap_prices_(budget_.earlier.size()) {
-  if (!settings.edges && !budget_.earlier.empty()) settings_.edges = std::max<Index>(2 * budget_.earlier.front().size(), 1);
+  if (!settings.edges && !budget_.earlier.empty())
+    settings_.edges = std::max<Index>(2 * budget_.earlier.front().size(), 1);
   Index count = 0;
   for (Index tokens = 0; count < std::ssize(problem_.training) && tokens < settings.tokens; ++count)
     tokens += std::ssize(problem_.training[count].tokens);
@@ -141,7 +145,8 @@ double Anneal::train(Index number, double temperature, double rate) {
   mean_loss_ = std::lerp(mean_loss_, static_cast<float>(gradient.loss), 1 / std::min(number + 1.0F, 40.0F));
 
   // Where the loss is next to 0, idle edges must still cost something, or they would rank with the needed ones.
-  const double usual_price = std::max<double>(mean_loss_, empty_loss_ * fewest_trained_edges / (100 * settings_.balance)) / size_;
+  const double usual_price =
+      std::max<double>(mean_loss_, empty_loss_ * fewest_trained_edges / (100 * settings_.balance)) / size_;
 
   // An edge's worth is the loss without it less the loss with it. The mean of the slopes at both ends gives that
   // exactly for a quadratic loss, and these weights make each end count half, however seldom it is drawn.
@@ -171,8 +176,11 @@ void Anneal::shift(std::span<const Index> edges, double by) {
 
 void Anneal::steer(double done, double temperature) {
   const std::vector<Index> open = Circuit::where_positive(open_).edges();
-  const double goal =
-      settings_.edges ? 1.0 * *settings_.edges : std::max(balanced_size(size_, mean_loss_), fewest_trained_edges);
+  const double least_faithful =
+      size_ * std::min<double>(mean_loss_ / empty_loss_ / most_loss_left, first_size_ / size_);
+  const double goal = settings_.edges
+                          ? 1.0 * *settings_.edges
+                          : std::max({balanced_size(size_, mean_loss_), least_faithful, fewest_trained_edges});
   // The first edges to go are easy to tell, so most of the time is spent near the goal.
   const double aim = first_size_ * std::pow(goal / first_size_, 1 - std::pow(std::max(1 - done / size_ramp, 0.0), 2));
   // The loss is noisy, and the size should not follow its noise.
@@ -223,11 +231,11 @@ Circuit Anneal::chosen() const {
   const Prompts prompts = problem_.validation.empty()
                               ? problem_.training.first(std::min<Index>(200, std::ssize(problem_.training)))
                               : problem_.validation;
+  const double price = std::min(1 / (100 * settings_.balance), most_loss_left / size_);
   Circuit best;
   double least_cost = HUGE_VAL;
   const auto improves = [&](const Circuit& circuit) {
-    const double cost =
-        problem_.fit(prompts, circuit, Loss::kl).loss / empty_loss_ + circuit.size() / (100 * settings_.balance);
+    const double cost = problem_.fit(prompts, circuit, Loss::kl).loss / empty_loss_ + price * circuit.size();
     if (cost > least_cost) return false;
     best = circuit;
     least_cost = cost;
@@ -254,17 +262,19 @@ Discovery Anneal::result() const {
 }  // namespace
 
 Options AnnealSettings::options() {
-  return {number_option(
-              "anneal.balance", balance, 1e-2, 1e7,
-              "the edges that are worth 1% of the empty circuit's KL; more gives a larger, more faithful circuit"),
-          integer_option("anneal.edges", edges, 1, EdgeGraph::max_edges, "auto",
-                         "the most edges; auto follows the balance, or is twice the first avoided circuit"),
-          number_option("anneal.max-shared", max_shared, 0, 1, "none", "the largest share of each avoided circuit's edges, in place of max-overlap"),
-          integer_option("anneal.tokens", tokens, 1, Index{1} << 40, "train on the first prompts, up to this many tokens"),
-          integer_option("anneal.steps", steps, 1, 5'000'000, "batches to train on"),
-          integer_option("anneal.batch", batch, 1, 1 << 16, "prompts per step, over all ranks"),
-          number_option("anneal.learning-rate", learning_rate, 0, 100, "Adam's, until the size is reached"),
-          loss_option("anneal.loss", loss, {Loss::kl, Loss::kl_and_task})};
+  return {
+      number_option(
+          "anneal.balance", balance, 1e-2, 1e7,
+          "the edges that are worth 1% of the empty circuit's KL; more gives a larger, more faithful circuit"),
+      integer_option("anneal.edges", edges, 1, EdgeGraph::max_edges, "auto",
+                     "the most edges; auto follows the balance, or is twice the first avoided circuit"),
+      number_option("anneal.max-shared", max_shared, 0, 1, "none",
+                    "the largest share of each avoided circuit's edges, in place of max-overlap"),
+      integer_option("anneal.tokens", tokens, 1, Index{1} << 40, "train on the first prompts, up to this many tokens"),
+      integer_option("anneal.steps", steps, 1, 5'000'000, "batches to train on"),
+      integer_option("anneal.batch", batch, 1, 1 << 16, "prompts per step, over all ranks"),
+      number_option("anneal.learning-rate", learning_rate, 0, 100, "Adam's, until the size is reached"),
+      loss_option("anneal.loss", loss, {Loss::kl, Loss::kl_and_task})};
 }
 
 Index annealed_prompts(const AnnealSettings& settings) {

@@ -38,7 +38,9 @@ struct Problem {
 
   const EdgeGraph& graph() const { return model->graph(); }
   /// The limit on shared edges. It lists no circuits unless there is a `max_overlap`.
-  OverlapBudget budget() const { return max_overlap ? OverlapBudget{avoided, *max_overlap, max_share} : OverlapBudget(); }
+  OverlapBudget budget() const {
+    return max_overlap ? OverlapBudget{avoided, *max_overlap, max_share} : OverlapBudget();
+  }
   /// Without the edges that change no output.
   Circuit cleaned(const Circuit& circuit) const;
   /// The first `count` of the ranked edges that the budget allows, cleaned.

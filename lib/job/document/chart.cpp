@@ -46,10 +46,11 @@ class Ruler {
     return std::lerp(first_pixel_, last_pixel_, (warp(value) - low_) / (high_ - low_));
   }
 
-  std::vector<Tick> ticks() const {
+  /// Of more categories than `most`, only some get one.
+  std::vector<Tick> ticks(Index most = 30) const {
     std::vector<Tick> ticks;
     const Index count = std::ssize(axis_->categories);
-    for (Index i = 0; i < count; i += ceil_div(count, 30)) ticks.push_back({1.0 * i, axis_->categories[i]});
+    for (Index i = 0; i < count; i += ceil_div(count, most)) ticks.push_back({1.0 * i, axis_->categories[i]});
     if (count > 0) return ticks;
     for (const double value : axis_->scale == logarithmic && high_ - low_ > 0.8 ? decades() : round_values()) {
       const bool is_large_count = std::abs(value) >= 1000 && std::abs(value) < 1e12 && value == std::round(value);
@@ -239,7 +240,8 @@ Figure Heatmap::draw() const {
     fill(margin + width + 20, top + 8 + 16 * step, 13, value);
     svg.text(margin + width + 32, top + 8 + 16 * step, fmt::format("{:.3g}", value), {.anchor = start});
   }
-  for (const auto& [value, text] : down.ticks()) svg.text(margin - 6, down(value), text, {.anchor = end});
+  for (const auto& [value, text] : down.ticks(std::max<Index>(std::llround(height / 12), 1)))
+    svg.text(margin - 6, down(value), text, {.anchor = end});
   svg.text(12, top + height / 2, rows.label, {.size = 12, .rotation = -90});
   const double below = draw_bottom_axis(svg, columns, across, margin + width / 2, top + height, width);
   return svg.finish(margin + width + 76, top + height + below, title);
