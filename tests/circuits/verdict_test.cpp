@@ -41,7 +41,7 @@ TEST(Verdict, OfFaithfulCircuitsRestsOnTheLeastOverlapThatIsFaithful) {
   usual.first.kl = 0.2;
   usual.first.empty_kl = 4;
   usual.first.accuracy = 0.98;
-  usual.first.converged = true;
+  usual.first.interval = {0.96, 0.99};
   const auto verdict = [&](const auto& change) {
     FaithfulUniqueness study = usual;
     change(study);
@@ -54,7 +54,7 @@ TEST(Verdict, OfFaithfulCircuitsRestsOnTheLeastOverlapThatIsFaithful) {
   EXPECT_EQ(verdict([](auto& study) { study.seconds[2].kl = 0.2; }), Verdict("many", 0.1));
   EXPECT_EQ(verdict([](auto& study) { study.wrong_answers.kl = 0.2; }).first, "undecided");
   EXPECT_EQ(verdict([](auto& study) { study.first.empty_kl = 0.7; }).first, "undecided");
-  EXPECT_EQ(verdict([](auto& study) { study.first.converged = false; }).first, "undecided");
+  EXPECT_EQ(verdict([](auto& study) { study.first.interval[0] = 0.5; }).first, "undecided");
   EXPECT_EQ(verdict([](auto& study) { study.first.kl = 0.01; }).first, "undecided");
 }
 

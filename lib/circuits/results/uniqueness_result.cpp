@@ -19,7 +19,12 @@ constexpr double unrelated_overlap = 0.15;
 /// Why the circuits do not bear a verdict. Empty if they do.
 std::string doubt_about(const FaithfulUniqueness& study) {
   const FoundCircuit& first = study.first;
-  if (!first.converged) return "The first circuit has not converged: " + first.warning.value_or("");
+  if (const double baseline = first.validation ? first.validation->baseline_accuracy.value_or(0.5) : 0.5;
+      first.interval[0] <= baseline) {
+    return fmt::format(
+        "The first circuit scores {}, which is not clearly above the {} of the empty circuit or a constant answer",
+        percentage(first.accuracy), percentage(baseline));
+  }
   if (first.kl > most_kl_left * first.empty_kl) {
     return fmt::format(
         "The first circuit leaves {} of the empty circuit's KL. Raise --anneal.balance or --anneal.steps",
