@@ -74,7 +74,9 @@ RunSettings Sweep::run_settings(Index task) const {
 }
 
 DiscoverSettings Sweep::discover_settings(Index task) const {
-  return settings_at<DiscoverSettings>(points_[task]);
+  auto search = settings_at<DiscoverSettings>(points_[task]);
+  search.method.resolve_name(search.experiment.ablation == "zero");
+  return search;
 }
 
 Path Sweep::collection(Index task) const {
@@ -105,7 +107,11 @@ std::string Sweep::fingerprint(Index task) const {
   for (const Path& file : search.input_files()) {
     if (file != search.experiment.task.name && std::filesystem::is_regular_file(file)) circuits += sha256_of_file(file);
   }
-  return fingerprint_of(circuits, without_machine_options(search.options()));
+  Options options = without_machine_options(search.options());
+  // Other methods do not read these, and sweeps were stored without them.
+  if (search.method.name != "anneal")
+    std::erase_if(options, [](const Option& option) { return option.name.starts_with("anneal."); });
+  return fingerprint_of(circuits, options);
 }
 
 std::optional<Sweep::Record> Sweep::record_of(Index task) const {
