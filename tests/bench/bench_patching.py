@@ -70,9 +70,8 @@ def beside_transformer_lens(bench: Bench, model: Any, template: str, count: int)
     )
     for name, expected in theirs.items():
         shares = torch.tensor(ours[name]["shares"])[:, : expected.shape[1]]
-        print(
-            f"  {name}: the shares reach {expected.abs().max():.2f}, and differ by {(shares - expected).abs().max():.1e}"
-        )
+        gap = (shares - expected).abs().max()
+        print(f"  {name}: the shares reach {expected.abs().max():.2f}, and differ by {gap:.1e}")
 
 
 def run(bench: Bench) -> None:

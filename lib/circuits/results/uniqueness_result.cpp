@@ -117,9 +117,13 @@ void judge_uniqueness(FaithfulUniqueness& study) {
       study.text +=
           fmt::format(" None was found that keeps {}, though a longer search might find one.", percentage(*too_few));
   };
-  if (study.forced >= unique_overlap) return conclude("unique", "the circuit is unique");
-  if (study.forced <= unrelated_overlap) return conclude("many", "unrelated circuits do the task as the model does");
-  conclude("shared-core", "faithful circuits differ, but share a core");
+  if (study.forced >= unique_overlap) {
+    conclude("unique", "the circuit is unique");
+  } else if (study.forced <= unrelated_overlap) {
+    conclude("many", "unrelated circuits do the task as the model does");
+  } else {
+    conclude("shared-core", "faithful circuits differ, but share a core");
+  }
 }
 
 Document faithful_uniqueness_document(const FaithfulUniqueness& study) {

@@ -33,7 +33,7 @@ ItemGenerator greater_than_generator(const Tokenizer& tokenizer) {
   }
   if (years.empty())
     bad_input(
-        "greater-than needs a tokenizer that writes a year such as 1732 as \" 17\" and \"32\". This model's does not");
+        R"(greater-than needs a tokenizer that writes a year such as 1732 as " 17" and "32". This model's does not)");
   return [years, usable = one_token_words(lasting_nouns, tokenizer, 5)](Random& random) {
     const std::string& noun = usable[random.below(std::ssize(usable))];
     const Index year = years[random.below(std::ssize(years))];

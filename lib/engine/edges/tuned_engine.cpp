@@ -212,7 +212,10 @@ void TunedEngine::forward_head(Index layer, Index head) const {
   attend(batch_->contexts, *architecture_.blocks[layer].attention(), qkv, attention_[layer][head], mixed);
   if (values_ != nullptr) values_->heads[layer].select(1, head).copy_(mixed);
   const Reversible& projection = blocks_[layer].out[head];
-  if (!has_record()) return write_source(projection, mixed.to(sources_.scalar_type()), source);
+  if (!has_record()) {
+    write_source(projection, mixed.to(sources_.scalar_type()), source);
+    return;
+  }
   // The two outputs are subtracted before their projection, whose bias then cancels.
   mixed.sub_(of_block(replacement_, layer).narrow(0, 0, mixed.size(0)).narrow(1, head * mixed.size(1), mixed.size(1)));
   projection.apply(mixed.to(sources_.scalar_type()),

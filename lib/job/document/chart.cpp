@@ -98,6 +98,15 @@ double widest(const std::vector<std::string>& texts) {
   return width;
 }
 
+/// The lowest and the highest of 0 and the values that are not NaN.
+std::pair<double, double> range_with_zero(const std::vector<std::vector<double>>& rows) {
+  std::pair<double, double> range{0, 0};
+  for (const std::vector<double>& row : rows) {
+    for (const double value : row) range = {std::fmin(range.first, value), std::fmax(range.second, value)};
+  }
+  return range;
+}
+
 /// Returns the height that the ticks and the label take.
 double draw_bottom_axis(Svg& svg, const Axis& axis, const Ruler& x, double middle_x, double bottom, double width) {
   const std::vector<Ruler::Tick> ticks = x.ticks();
@@ -203,14 +212,9 @@ Figure Heatmap::draw() const {
   const double height = cell * std::ssize(rows.categories);
   const Ruler across(columns, {0}, margin, margin + width);
   const Ruler down(rows, {0}, top, top + height);
-  double highest = 0;
-  bool is_signed = false;
-  for (const std::vector<double>& row : values) {
-    for (const double value : row) {
-      highest = std::fmax(highest, std::abs(value));
-      is_signed = is_signed || value < 0;
-    }
-  }
+  const std::pair range = range_with_zero(values);
+  const double highest = std::max(range.second, -range.first);
+  const bool is_signed = range.first < 0;
 
   Svg svg;
   const auto fill = [&](double x, double y, double size, double value) {
