@@ -19,7 +19,7 @@ LONG = (
 
 
 def items_of(template: str, count: int) -> list[dict[str, str]]:
-    """The subject is named first, and the corrupt prompt has the other name in its first place too."""
+    """The corrupt prompt differs from the first name on, so that few tokens can be skipped."""
     return [
         {
             "prompt": template.format(subject, other, subject),

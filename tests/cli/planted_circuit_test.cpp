@@ -130,6 +130,15 @@ TEST_F(PlantedCircuit, PatchingFollowsTheSignalAlongItsPath) {
   EXPECT_GT(lost["nodes"]["logit_diff"], lost["nodes"]["corrupt_logit_diff"].get<double>() + 2);
 }
 
+TEST_F(PlantedCircuit, OnePromptIsPatchedWhicheverAnswerTheModelPrefers) {
+  for (const char* answers : {"1,2", "2,1"}) {
+    folder.write("t.csv", fmt::format("prompt,corrupt,good,bad\n3+4=,5+4=,{}\n", answers));
+    const Json stream = result_of("circuit patch --model.name model --task t.csv --force --out a")["stream"];
+    EXPECT_NEAR(stream["shares"][0][0], 1, 1e-2);
+    EXPECT_EQ(stream["errors"][0][0], nullptr);
+  }
+}
+
 TEST_F(PlantedCircuit, PatchingRefusesATaskWithNothingToPatch) {
   const std::string command = "circuit patch --model.name model --task t.csv --out a";
   folder.write("t.csv", "prompt,good,bad\na=,1,2\n");

@@ -37,8 +37,8 @@ double passes_of_method(const MethodSettings& method, bool is_zero) {
     return 2.0 * discogp.steps * discogp.batch.value() * (discogp.node_weight > 0 ? 0.35 : 2 - discogp.ramp);
   }
   // ACDC's cost follows the edges that it keeps. This is GPT-2 small's on IOI, and the paper's ratio of edges.
-  if (method.name == "acdc") return (method.acdc.blocks ? 500.0 : 1600.0) * method.acdc.prompts * (is_zero ? 6 : 1);
-  if (method.name == "edge-pruning") return 4.0 * method.edge_pruning.steps * method.edge_pruning.batch;
+  if (method.name == "acdc") return (method.acdc.blocks ? 190.0 : 1600.0) * method.acdc.prompts * (is_zero ? 6 : 1);
+  if (method.name == "edge-pruning") return 2.0 * method.edge_pruning.steps * method.edge_pruning.batch;
   return (1.0 + 2 * (method.name == "eap-ig" ? method.eap.steps : 1)) * method.eap.prompts;
 }
 

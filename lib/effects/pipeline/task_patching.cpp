@@ -17,6 +17,8 @@ namespace {
 constexpr const char* patching_file = "patching.csv";
 /// For each prompt that is wanted, the stream's map chooses among this many.
 constexpr Index drawn_per_prompt = 40;
+/// The check of a task compares accuracies, which a few prompts do not have. Their map needs only a gap.
+constexpr Index fewest_checked_prompts = 10;
 
 /// The most prompts that agree in their length, in where their corrupt versions differ, and in where they have their
 /// answers.
@@ -179,7 +181,8 @@ PatchMap TaskPatching::measure(Output& out, const Sweep& sweep, std::vector<std:
     };
   };
   const auto check = [&] {
-    if (&sweep == &stream_) require_sound_task(out.comm(), task_, pretrained_, device_, Ablation::interchange);
+    if (&sweep == &stream_ && std::ssize(task_.sample(fewest_checked_prompts, true)) == fewest_checked_prompts)
+      require_sound_task(out.comm(), task_, pretrained_, device_, Ablation::interchange);
   };
   const Index sites = std::ssize(sweep.sites);
   const std::vector<double> sums =
