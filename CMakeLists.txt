@@ -22,6 +22,9 @@ option(MECHGRAPH_WERROR "Treat warnings as errors" "$ENV{MECHGRAPH_WERROR}")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Wno-overlength-strings
                     $<$<BOOL:${MECHGRAPH_WERROR}>:-Werror>)
 
+# On Arm, char is unsigned by default.
+add_compile_options(-fsigned-char)
+
 # By default GCC spends a tenth of its time on collecting its garbage.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1000000>)
 

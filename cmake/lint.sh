@@ -20,7 +20,7 @@ if [[ -n $twice ]]; then
   echo "two headers define: $twice" >&2
   exit 1
 fi
-shellcheck dev .ci/run cmake/*.sh slurm/job.sbatch apps/mechgraph/completion.bash tests/*/*.sh
+shellcheck dev .ci/run cmake/*.sh examples/*.sh slurm/job.sbatch apps/mechgraph/completion.bash tests/*/*.sh
 ruff check --quiet cmake examples python tests
 ruff format --quiet --check cmake examples python tests
 mypy

@@ -54,21 +54,27 @@ def code() -> Iterator[str]:
         yield from file.read_text().replace("    ", "\t").splitlines()
 
 
-def main(root: str, out: str) -> None:
+def write_halves(sources: dict[str, list[str]], most: dict[str, int], out: Path) -> None:
+    """Deals each source's documents to train.jsonl and text.jsonl, up to `most` to each, and mixes the sources."""
     generator = random.Random(0)
     files: dict[str, list[dict[str, str]]] = {"train": [], "text": []}
-    for source, count in DOCUMENTS.items():
-        if source == "python":
-            documents = list(joined(code()))
-        else:
-            documents = [*joined(quotations(Path(root), source)), *joined(paragraphs(Path(root), source))]
+    for source, documents in sources.items():
         generator.shuffle(documents)
         for first, records in enumerate(files.values()):
-            records += [{"source": source, "text": text} for text in documents[first::2][:count]]
-    Path(out).mkdir(parents=True, exist_ok=True)
+            records += [{"source": source, "text": text} for text in documents[first::2][: most[source]]]
+    out.mkdir(parents=True, exist_ok=True)
     for name, records in files.items():
         generator.shuffle(records)
-        Path(out, f"{name}.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+        (out / f"{name}.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
+def main(root: str, out: str) -> None:
+    sources = {
+        language: [*joined(quotations(Path(root), language)), *joined(paragraphs(Path(root), language))]
+        for language in DOCUMENTS
+        if language != "python"
+    }
+    write_halves({**sources, "python": list(joined(code()))}, DOCUMENTS, Path(out))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@
 #include <boost/program_options/parsers.hpp>
 #include <set>
 
+#include "base/shown_path.hpp"
 #include "base/strings.hpp"
 #include "config_values.hpp"
 #include "io/ini.hpp"
@@ -109,11 +110,15 @@ void tell_inputs(const Options& options, std::vector<std::string> paths) {
 
 }  // namespace
 
+Option config_option(Path& config) {
+  return path_option("config", config, "an INI file: [graph] window = 10 there is --graph.window 10 here, which wins");
+}
+
 std::vector<std::string> parse_arguments(const std::vector<std::string>& arguments, const CommandInfo& command,
                                          const Options& options) {
   const std::string where = "mechgraph " + command.name;
   Path config;
-  const Options with_config = join({without(options, {"config"}), {path_option("config", config, "")}});
+  const Options with_config = join({without(options, {"config"}), {config_option(config)}});
   const std::size_t wanted = operands_named(command);
   Parsed parsed = parse(arguments, command, with_config, true);
   const std::size_t needed = wanted - std::ranges::count(command.operands, '[');
@@ -125,6 +130,10 @@ std::vector<std::string> parse_arguments(const std::vector<std::string>& argumen
   }
   const auto& [assignments, operands] = parsed;
   assign(assignments, with_config);
+  for (const Assignment& given : assignments) {
+    if (find_option(with_config, given.name, where).place != Option::Place::none) remember_typed_path(given.value);
+  }
+  std::ranges::for_each(operands, remember_typed_path);
   if (!config.empty()) {
     assign(config_values(config, without(options, {"config"}), assignments), options);
     if (std::ranges::count(options, "config", &Option::name) > 0) find_option(options, "config", where).set(config);

@@ -15,7 +15,7 @@ namespace mechgraph {
 namespace {
 
 [[noreturn]] void refuse_command(const std::vector<std::string>& arguments) {
-  if (arguments.empty()) bad_input("no command is given\n{}", trim(program_help(commands())));
+  if (arguments.empty()) bad_input("no command is given\n{}", trim(program_help(command_groups())));
   const auto end =
       std::find_if(arguments.begin() + 1, arguments.end(), [](const auto& a) { return a.starts_with('-'); });
   const std::string typed = fmt::to_string(fmt::join(arguments.begin(), end, " "));
@@ -23,21 +23,39 @@ namespace {
             suggestion(typed, column(commands(), &CommandInfo::name)));
 }
 
-/// The command's own, and those that the program adds.
-Options all_options(Command& command, DryRunSettings& dry_run, bool& as_json) {
-  return join({command.options(),
-               command.has_cost() ? dry_run.options() : Options(),
-               {flag_option("json", as_json, "print the result as JSON")}});
-}
-
 }  // namespace
 
+Options GeneralSettings::options() {
+  return {flag_option("json", as_json, "print the result as JSON"),
+          flag_option("quiet", is_quiet, "print no progress and no notes, only warnings and errors"),
+          compute.threads_option()};
+}
+
+Options GeneralSettings::options_with(Command& command) {
+  Options all = join({command.options(), command.has_cost() ? dry_run.options() : Options()});
+  for (const Option& general : options()) {
+    const auto own = std::ranges::find(all, general.name, &Option::name);
+    if (own == all.end()) {
+      all.push_back(general);
+      continue;
+    }
+    own->help = general.help;
+    own->set = [first = own->set, second = general.set](const std::string& value) {
+      first(value);
+      second(value);
+    };
+  }
+  return all;
+}
+
 std::optional<CommandInfo> find_command(const std::vector<std::string>& arguments) {
+  std::optional<CommandInfo> longest;
   for (const CommandInfo& command : commands()) {
     const std::vector<std::string_view> words = split(command.name, ' ');
-    if (arguments.size() >= words.size() && std::equal(words.begin(), words.end(), arguments.begin())) return command;
+    if (arguments.size() < words.size() || !std::equal(words.begin(), words.end(), arguments.begin())) continue;
+    if (!longest || command.name.size() > longest->name.size()) longest = command;
   }
-  return std::nullopt;
+  return longest;
 }
 
 Call::Call(std::vector<std::string> words) : arguments(std::move(words)) {
@@ -46,7 +64,7 @@ Call::Call(std::vector<std::string> words) : arguments(std::move(words)) {
   name = info->name;
   command = info->make();
   operands = parse_arguments({arguments.begin() + std::ssize(split(name, ' ')), arguments.end()}, *info,
-                             all_options(*command, dry_run, as_json));
+                             options_with(*command));
   dry_run.check();
 }
 
@@ -64,10 +82,10 @@ int Call::print(const Result& result) const {
 }
 
 std::string help_for(const CommandInfo& info) {
-  bool as_json = false;
-  DryRunSettings dry_run;
+  GeneralSettings general;
+  Path config;
   const std::unique_ptr<Command> command = info.make();
-  return command_help(info, all_options(*command, dry_run, as_json));
+  return command_help(info, general.options_with(*command), join({{config_option(config)}, general.options()}));
 }
 
 }  // namespace mechgraph

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/progress.hpp"
+#include "base/shown_path.hpp"
 #include "engine/compute/accelerator.hpp"
 #include "engine/self_check/self_check.hpp"
 
@@ -19,7 +20,7 @@ int ranks_sharing(const Communicator& comm, const Device& device) {
 
 void Result::add_report(const Path& page) {
   json["report"] = page;
-  document.facts({{"report", page}});
+  document.facts({{"report", shown_path(page)}});
 }
 
 void Job::use_threads(const ComputeSettings& settings) const {

@@ -105,6 +105,14 @@ struct CommandInfo {
   std::unique_ptr<Command> (*make)();
   /// Names that an operand may be, beside a path. For completion.
   std::vector<std::string> operand_words;
+  /// The few options that most calls need.
+  std::vector<std::string> common_options;
+};
+
+struct CommandGroup {
+  /// What a user wants to do with them.
+  std::string goal;
+  std::vector<CommandInfo> commands;
 };
 
 template <typename Derived>

@@ -1,6 +1,7 @@
 #include "precision_choice.hpp"
 
 #include "base/progress.hpp"
+#include "base/simd.hpp"
 #include "engine/compute/accelerator.hpp"
 #include "engine/model/rounding_error.hpp"
 #include "job/migrate/configs.hpp"
@@ -83,7 +84,8 @@ class PrecisionChoice {
 };
 
 Precision fastest_for(bool has_gpu, const std::vector<UsedModel>& models) {
-  if (!has_gpu) return Precision::int16;
+  // Arm multiplies as many floats in one instruction as 16-bit integers.
+  if (!has_gpu) return is_x86 ? Precision::int16 : Precision::fp32;
   const auto is_in_bf16 = [](const UsedModel& used) { return used.model.architecture.is_stored_in_bf16; };
   return !models.empty() && std::ranges::all_of(models, is_in_bf16) ? Precision::bf16 : Precision::tf32;
 }

@@ -23,6 +23,13 @@ int exit_code_of(const std::exception& error) {
   return dynamic_cast<const InputError*>(&error) != nullptr ? exit_bad_input : exit_failure;
 }
 
+/// Printing the result comes after the heartbeat, which would write into it.
+Result with_progress(const Call& call, const std::function<Result()>& work) {
+  set_quiet(call.is_quiet);
+  const Heartbeat heartbeat(call.name);
+  return work();
+}
+
 int run_job(const Arguments& arguments) {
   const Session session;
   const Communicator comm = Communicator::world();
@@ -33,20 +40,25 @@ int run_job(const Arguments& arguments) {
       return Call(arguments);
     });
     const Job job{comm, &session, call.operands};
-    if (!call.dry_run.is_on) choose_precision(*call.command, job);
-    const Result result = call.dry_run.is_on ? dry_run(call, job) : call.command->run(job);
+    const Result result = with_progress(call, [&] {
+      if (call.dry_run.is_on) return dry_run(call, job);
+      job.use_threads(call.compute);
+      choose_precision(*call.command, job);
+      return call.command->run(job);
+    });
     return comm.is_root() ? call.print(result) : 0;
   } catch (const Stopped& stopped) {
-    note(stopped.what());
+    tell_error(stopped.what());
     return exit_stopped;
   } catch (const std::exception& error) {
     if (dynamic_cast<const Agreed*>(&error) != nullptr) {
-      note(fmt::format("error: {}", error.what()));
+      tell_error(fmt::format("error: {}", error.what()));
       return exit_code_of(error);
     }
     // The other ranks know nothing of this error, and may be waiting for this rank.
     set_silent(false);
-    note(fmt::format("error{}: {}", comm.size() > 1 ? fmt::format(" on rank {}", comm.rank()) : "", cause_of(error)));
+    tell_error(
+        fmt::format("error{}: {}", comm.size() > 1 ? fmt::format(" on rank {}", comm.rank()) : "", cause_of(error)));
     if (comm.size() > 1) Session::abort(exit_code_of(error));
     return exit_code_of(error);
   }
@@ -56,7 +68,7 @@ int run_program(const Arguments& arguments) {
   const auto has = [&](std::string_view word) { return std::ranges::count(arguments, word) > 0; };
   const std::optional<CommandInfo> info = find_command(arguments);
   if (has("--help") || has("-h") || (!info && has("help"))) {
-    fmt::print("{}", info ? help_for(*info) : program_help(commands()));
+    fmt::print("{}", info ? help_for(*info) : program_help(command_groups()));
     return 0;
   }
   if (has("--version")) {
@@ -68,7 +80,9 @@ int run_program(const Arguments& arguments) {
   if (started_by_launcher() || dynamic_cast<LocalCommand*>(kind.get()) == nullptr) return run_job(arguments);
   const Call call(arguments);
   if (call.dry_run.is_on) return run_job(arguments);
-  return call.print(dynamic_cast<LocalCommand&>(*call.command).run_alone(call.operands));
+  if (call.compute.threads) set_threads(static_cast<int>(*call.compute.threads));
+  return call.print(
+      with_progress(call, [&] { return dynamic_cast<LocalCommand&>(*call.command).run_alone(call.operands); }));
 }
 
 int exit_code_after(const Arguments& arguments) try {

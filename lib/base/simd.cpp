@@ -1,6 +1,8 @@
 #include "base/simd.hpp"
 
+#ifdef __x86_64__
 #include <cpuid.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -9,6 +11,9 @@
 #include "base/strings.hpp"
 
 namespace mechgraph {
+
+#ifdef __x86_64__
+
 namespace {
 
 Index lanes_of_processor() {
@@ -42,5 +47,25 @@ bool simd_has_vnni() {
                           (simd_lanes() == 8 && lanes_allowed() == max_lanes && has_avx_vnni());
   return has;
 }
+
+bool simd_has_bf16() {
+  return simd_lanes() == max_lanes && __builtin_cpu_supports("avx512bf16");
+}
+
+#else
+
+Index simd_lanes() {
+  return 4;
+}
+
+bool simd_has_vnni() {
+  return false;
+}
+
+bool simd_has_bf16() {
+  return false;
+}
+
+#endif
 
 }  // namespace mechgraph

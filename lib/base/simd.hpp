@@ -13,11 +13,19 @@ namespace mechgraph {
 
 inline constexpr Index max_lanes = 16;
 
-/// The floats in the widest register that this process uses: 16 with AVX-512, 8 with AVX2, and else 4. It is found at
-/// run time, since the nodes of a cluster differ, and MECHGRAPH_MAX_ISA can lower it.
+/// The floats in the widest register that this process uses: 16 with AVX-512, 8 with AVX2, and else 4, as with Arm's
+/// NEON. It is found at run time, since the nodes of a cluster differ, and MECHGRAPH_MAX_ISA can lower it.
 Index simd_lanes();
 /// Whether registers of that width multiply and add integers in one instruction. A lowered width never does.
 bool simd_has_vnni();
+/// Whether they multiply pairs of bf16 numbers.
+bool simd_has_bf16();
+
+#ifdef __x86_64__
+inline constexpr bool is_x86 = true;
+#else
+inline constexpr bool is_x86 = false;
+#endif
 
 template <typename Element, Index Lanes>
 struct RegisterOf {
@@ -40,17 +48,19 @@ template <Index Lanes>
   }
 }
 
+#ifdef __x86_64__
 template <typename Loop>
-[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,avx512cd,avx2,fma,bmi,bmi2"), gnu::flatten]] auto on_avx512(
-    Loop loop) {
+[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,avx512cd,avx2,fma,bmi,bmi2"),
+  gnu::flatten]] auto on_avx512(Loop loop) {
   return loop(std::integral_constant<Index, 16>());
 }
 template <typename Loop>
 [[gnu::target("avx2,fma,bmi,bmi2"), gnu::flatten]] auto on_avx2(Loop loop) {
   return loop(std::integral_constant<Index, 8>());
 }
+#endif
 template <typename Loop>
-[[gnu::flatten]] auto on_sse2(Loop loop) {
+[[gnu::flatten]] auto on_four_lanes(Loop loop) {
   return loop(std::integral_constant<Index, 4>());
 }
 
@@ -59,9 +69,12 @@ template <typename Loop>
 /// registers.
 template <typename Loop>
 auto vectorized(Loop loop) {
+#ifdef __x86_64__
   const Index lanes = simd_lanes();
   if (lanes == 16) return on_avx512(loop);
-  return lanes == 8 ? on_avx2(loop) : on_sse2(loop);
+  if (lanes == 8) return on_avx2(loop);
+#endif
+  return on_four_lanes(loop);
 }
 
 /// Inlined, so that it takes the instruction set of its caller. The order of the sum depends on that.

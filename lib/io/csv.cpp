@@ -36,6 +36,16 @@ std::string csv_row(const std::vector<std::string>& cells, char separator) {
   return fmt::format("{}\n", fmt::join(escaped, std::string(1, separator)));
 }
 
+std::string_view unguarded(std::string_view cell) {
+  return cell.starts_with('\'') && cell.find_first_of("=+-@") == 1 ? cell.substr(1) : cell;
+}
+
+Index column_named(const std::vector<std::string>& header, std::string_view name) {
+  const auto found =
+      std::ranges::find_if(header, [&](const std::string& cell) { return lower_case(trim(cell)) == name; });
+  return found == header.end() ? -1 : found - header.begin();
+}
+
 bool CsvRow::is_blank() const {
   return std::ranges::all_of(cells, is_blank_cell);
 }

@@ -13,6 +13,11 @@ namespace mechgraph {
 
 /// One line of RFC 4180 CSV. A cell that a spreadsheet would run as a formula gets a leading apostrophe.
 std::string csv_row(const std::vector<std::string>& cells, char separator = ',');
+/// The cell without that apostrophe.
+std::string_view unguarded(std::string_view cell);
+
+/// The place of a column whose name is given in lower case, or -1 if there is none.
+Index column_named(const std::vector<std::string>& header, std::string_view name);
 
 struct CsvRow {
   std::vector<std::string> cells;

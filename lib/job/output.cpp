@@ -118,6 +118,7 @@ std::map<std::string, double> Output::ensure(const std::vector<Stage>& stages) {
       note(fmt::format("{}: already done", stage.name));
       continue;
     }
+    const Activity activity(stage.name);
     const Stopwatch stopwatch;
     stage.make(target(stage.file, stage.fingerprint));
     comm_.on_root([&] { remove_checkpoints(stage); });

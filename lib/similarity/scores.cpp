@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "base/arithmetic.hpp"
+
 namespace mechgraph {
 namespace {
 
@@ -48,11 +50,7 @@ std::map<Index, Index> size_counts(const std::map<std::int32_t, Index>& groups) 
 
 /// The mean over all ways to deal the items to groups of these sizes (Vinh, Epps and Bailey 2010).
 double expected_mutual_information(const Contingency& table, Index items) {
-  std::vector<double> log_factorials(items + 1);
-  for (Index n = 2; n <= items; ++n) log_factorials[n] = log_factorials[n - 1] + std::log(n);
-  const auto log_choose = [&](Index all, Index chosen) {
-    return log_factorials[all] - log_factorials[chosen] - log_factorials[all - chosen];
-  };
+  const LogBinomials log_choose(items);
   const std::map<Index, Index> columns = size_counts(table.columns);
   double total = 0;
   for (const auto [a, with_a] : size_counts(table.rows)) {

@@ -24,6 +24,11 @@ struct FoundNeighbors {
 
 /// Collective. For each row, the other rows of highest positive similarity, the lower one first on a tie. Every rank
 /// holds the whole map and gets the whole result, whose bits do not depend on the ranks or the threads.
+///
+/// The search has three steps. The rows are sorted six times, each time by four of their keys, and compared with those
+/// that stand near them. NN-descent then improves the lists. Last, 1,024 rows are compared with all others, and the
+/// search widens while it has found under 96% of their true neighbours. For `role`, whose rows hold both halves, every
+/// pair is compared up to about 13,000 features.
 FoundNeighbors find_neighbors(const Communicator& comm, const PackedMap& map, const SearchSettings& settings = {});
 
 /// Collective. As `find_neighbors`, between the first `left` rows and the others: each row gets its neighbours on the

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 import warnings
 import weakref
@@ -21,10 +22,14 @@ Record = dict[str, Any]
 
 
 def find_program(program: str | PathLike[str] | None) -> str:
-    found = shutil.which(os.path.expanduser(program or os.environ.get("MECHGRAPH", "mechgraph")))
+    """A conda environment has it beside its Python, even if a notebook's kernel has not activated that."""
+    name = os.path.expanduser(program or os.environ.get("MECHGRAPH", "mechgraph"))
+    found = shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable)]))
     if found is None:
         raise FileNotFoundError(
-            "a live model needs the program mechgraph. Put it on PATH, or give its path as `program` or in $MECHGRAPH"
+            f"a live model needs the program mechgraph, which pip does not install, and {name} was not found. To get it, "
+            "clone mechgraph's repository and run `./dev install ~/.local` there, or install its conda package. Put it "
+            "on PATH, or give its path as `program` or in $MECHGRAPH"
         )
     return found
 

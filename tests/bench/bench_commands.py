@@ -56,7 +56,7 @@ def features(bench: Bench) -> None:
         beside_gemm(bench, "run", f"{tokens:,} tokens", *inputs, "--corpus.max-tokens", tokens, *out)
         beside_gemm(bench, "evaluate", f"{tokens // 10:,} tokens", *inputs, "--evaluate.tokens", tokens // 10)
     beside_gemm(bench, "probe", "a sentence", small, SENTENCE)
-    beside_gemm(bench, "probe", "a page of the manual", small, "--file", ROOT / "docs/corpora.md")
+    beside_gemm(bench, "probe", "a page of the manual", small, "--file", ROOT / "docs/inputs.md")
     for folder, size in ((small, "20,000 tokens"), (large, "a million tokens")):
         feature = (folder / "features.csv").read_text().split("\n", 2)[1].partition(",")[0]
         beside_start(bench, "show", size, folder, feature)

@@ -16,7 +16,7 @@ def processor_seconds() -> float:
 
 
 def compare(bench: Bench, name: str, *command: object, writes: bool = True) -> Path:
-    """Prints a row of docs/measurements.md, and returns the job's folder."""
+    """Prints the estimate beside the real figures, and returns the job's folder."""
     out = bench.scratch / name.replace(" ", "-").replace(",", "")
     command = (*command, *(("--out", out) if writes else ()), "--threads", bench.threads, "--json")
     start = processor_seconds()

@@ -1,4 +1,4 @@
-"""Cuts the text of six Debian 12 packages into the corpora of docs/measurements.md: natural_text.py UNPACKED OUT
+"""Cuts the text of six Debian 12 packages into the corpora of docs/feature-paper.md: natural_text.py UNPACKED OUT
 
 No source file gives text to two of `train`, `tune` and `measure`. `held-out` is as large as `train`, and `long` is
 larger. Both come from the files of `tune` and `measure`. Each corpus has the same mix as far as its files allow, in a

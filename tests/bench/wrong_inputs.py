@@ -1,6 +1,6 @@
 """What the health check makes of wrong inputs and of unusual text: wrong_inputs.py PROGRAM TEXT OUT
 
-TEXT is the folder that natural_text.py wrote. Prints the table of docs/measurements.md.
+TEXT is the folder that natural_text.py wrote. Prints what the health check makes of each input.
 """
 
 import json

@@ -8,9 +8,10 @@ from collections import defaultdict
 INTRODUCTION = """# Options
 
 This is what `mechgraph COMMAND --help` prints, with each option given once. `./dev options-page` writes it.
-[Running](running.md#configs) says how to put options in a config. Every command also has `--config FILE` and `--json`.
+[Running](running.md#configs) says how to put options in a config. Every command also has `--config FILE`, `--json`,
+`--threads N` and `--quiet`, which leaves out progress and notes.
 A sweep takes the options of its `command`, and `--vary.NAME` for each. `fetch` takes those of `run`, `train` and
-`circuit discover`. `circuit study` has [defaults of its own](many-circuits.md#studies).
+`circuit discover`. `circuit study` has [defaults of its own](circuit-paper.md).
 
 ## Commands
 
@@ -30,18 +31,19 @@ def page(program: str) -> str:
     lines = [INTRODUCTION]
     takers: dict[tuple[str, str], list[str]] = defaultdict(list)
     for command in re.findall(r"^  (\S+(?: \S+)?)  ", help_of(program), re.MULTILINE):
-        head, options = help_of(program, *command.split()).split("\noptions:\n")
+        own, _ = help_of(program, *command.split()).split("\noptions of every command:\n")
+        head, *listings = re.split(r"\n(?:common |other )?options:\n", own)
         usage, purpose, _, _, example = (line.strip() for line in head.splitlines())
         if not example.removeprefix("source <(").startswith(f"mechgraph {command}"):
             raise ValueError(f"the example of {command} is {example}")
         usage = usage.removeprefix("usage: mechgraph ").removesuffix(" [OPTIONS]")
         lines.append(f"| `{usage}` | {cell(purpose)} | `{example}` |")
-        for entry in re.split(r"^  --", options, flags=re.MULTILINE)[1:]:
+        for entry in re.split(r"^  --", "".join(listings), flags=re.MULTILINE)[1:]:
             name, _, *words = entry.split()
             meaning = " ".join(words)
             if command == "circuit study":  # its defaults depend on the study
                 meaning = next((known for own, known in takers if own == name and known.startswith(meaning)), meaning)
-            if name not in ("config", "json") and command != "fetch":
+            if command != "fetch":
                 takers[name, meaning].append(command)
 
     sections: dict[str, list[list[str]]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""The language of motifs and the parts of a corpus, as docs/motifs.md defines them, in plain numpy."""
+"""The language of motifs and the parts of a corpus, as docs/features.md and motif.hpp define them, in plain numpy."""
 
 import re
 import shutil

@@ -57,7 +57,9 @@ class Docs(unittest.TestCase):
         for page in PAGES:
             for line in "".join(code_in(page)).replace("\\\n", " ").splitlines():
                 given = re.findall(r" --(?:vary\.)?([\w.-]+)", line.partition("mechgraph ")[2])
-                self.assertEqual(set(given) - known - {"config", "json"}, set(), f"{page.name}: {line}")
+                self.assertEqual(
+                    set(given) - known - {"config", "json", "threads", "quiet"}, set(), f"{page.name}: {line}"
+                )
 
     def test_links_lead_somewhere(self):
         for page in PAGES:
@@ -76,7 +78,7 @@ class Docs(unittest.TestCase):
         recipe = (ROOT / "conda/recipe.yaml").read_text()
         self.assertIn(f"version: {versions['mechgraph']}\n", recipe)
         pins = dict(re.findall(r"^  - ([\w-]+)=([\d.]*\d)", (ROOT / "environment.yml").read_text(), re.MULTILINE))
-        for name, version in re.findall(r"^    - ([\w-]+) ([\d.]+)\.\*", recipe, re.MULTILINE):
+        for name, version in re.findall(r"^ +- ([\w-]+) ([\d.]+)\.\*", recipe, re.MULTILINE):
             self.assertEqual(version, pins[name], name)
 
     def test_bash_completes_commands_options_and_values(self):

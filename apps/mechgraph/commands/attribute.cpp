@@ -1,6 +1,7 @@
 #include "attribute/pipeline/attribute.hpp"
 
 #include "attribute/results/graph_documents.hpp"
+#include "base/shown_path.hpp"
 #include "base/strings.hpp"
 #include "commands/commands.hpp"
 #include "report/attribution/attribution_report.hpp"
@@ -23,7 +24,7 @@ Document attribute_document(const AttributeResult& result) {
   if (result.repeated_rows > 0)
     document.text(fmt::format("{} of the file's rows only repeat{} an earlier one.", with_commas(result.repeated_rows),
                               result.repeated_rows == 1 ? "s" : ""));
-  return document.text("report: " + result.report);
+  return document.facts({{"report", shown_path(result.report)}});
 }
 
 class AttributeCommand : public ModelCommand {
@@ -71,7 +72,7 @@ class AttributeCommand : public ModelCommand {
 }  // namespace
 
 CommandInfo attribute_info() {
-  return {"attribute", "[PROMPT]", "explain a prompt's next token by a graph of transcoder features, in named groups",
+  return {"attribute", "[PROMPT]", "trace a prompt's next token back through features",
           R"(mechgraph attribute "The opposite of cold is" --run runs/transcoders --out runs/cold)",
           make_command<AttributeCommand>};
 }

@@ -26,7 +26,7 @@ class CensusCommand : public ScoringCommand {
 }  // namespace
 
 CommandInfo circuit_census_info() {
-  return {"circuit census", "FILE...", "count edges and heads, and find the necessary edges and their stand-ins",
+  return {"circuit census", "FILE...", "find the edges that circuits cannot do without",
           "mechgraph circuit census runs/aga/circuit-*.json", make_command<CensusCommand>};
 }
 

@@ -48,7 +48,7 @@ class CoreCommand : public ScoringCommand {
 }  // namespace
 
 CommandInfo circuit_core_info() {
-  return {"circuit core", "FILE...", "find the fewest shared edges that do the task, and test if they are needed",
+  return {"circuit core", "FILE...", "find the fewest shared edges that do the task",
           "mechgraph circuit core examples/circuits/ioi/*.txt --task ioi", make_command<CoreCommand>};
 }
 

@@ -54,7 +54,7 @@ class TaskCorpusCommand : public Command {
 }  // namespace
 
 CommandInfo circuit_corpus_info() {
-  return {"circuit corpus", "", "write a task's training prompts, and their corrupt versions, as text to train on",
+  return {"circuit corpus", "", "write a task's prompts as text to train on",
           "mechgraph circuit corpus --task ioi --task.train-size 1000 --out texts/ioi.jsonl",
           make_command<TaskCorpusCommand>};
 }

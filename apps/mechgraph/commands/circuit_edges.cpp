@@ -39,7 +39,7 @@ class EdgesCommand : public LocalCommand {
 }  // namespace
 
 CommandInfo circuit_edges_info() {
-  return {"circuit edges", "FILE", "print a circuit as a list of edges, or as a table of their scores",
+  return {"circuit edges", "FILE", "print a circuit's edges, or their scores",
           "mechgraph circuit edges runs/aga/circuit-00.json > first.txt", make_command<EdgesCommand>};
 }
 

@@ -46,7 +46,7 @@ class ExplainCommand : public ModelCommand {
 }  // namespace
 
 CommandInfo circuit_explain_info() {
-  return {"circuit explain", "FILE...", "split the scores of circuits' edges into the features that they carry",
+  return {"circuit explain", "FILE...", "say which features a circuit's edges carry",
           "mechgraph circuit explain examples/circuits/ioi/*.txt --run runs/layers --out runs/explained",
           make_command<ExplainCommand>};
 }

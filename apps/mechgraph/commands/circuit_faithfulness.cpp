@@ -27,7 +27,7 @@ class FaithfulnessCommand : public ScoringCommand {
 }  // namespace
 
 CommandInfo circuit_faithfulness_info() {
-  return {"circuit faithfulness", "FILE", "MIB's faithfulness curve, CPR and CMD for a file's scores",
+  return {"circuit faithfulness", "FILE", "score a ranking of edges as the MIB benchmark does",
           "mechgraph circuit faithfulness runs/eap/circuit-00.json", make_command<FaithfulnessCommand>};
 }
 

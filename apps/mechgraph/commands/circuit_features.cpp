@@ -41,7 +41,7 @@ class TaskFeaturesCommand : public ModelCommand {
 }  // namespace
 
 CommandInfo circuit_features_info() {
-  return {"circuit features", "", "find the features that a task uses, and measure what ablating them does",
+  return {"circuit features", "", "find the features that a task uses",
           "mechgraph circuit features --task ana --sae.name dictionaries --run runs/layers --out runs/ana-features",
           make_command<TaskFeaturesCommand>};
 }

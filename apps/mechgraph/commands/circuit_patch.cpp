@@ -33,7 +33,7 @@ class PatchCommand : public ModelCommand {
 }  // namespace
 
 CommandInfo circuit_patch_info() {
-  return {"circuit patch", "", "map where a task's signal lies: by layer and position, and by head",
+  return {"circuit patch", "", "map which layers, tokens and heads carry a task",
           "mechgraph circuit patch --task ioi --out runs/ioi-map", make_command<PatchCommand>};
 }
 

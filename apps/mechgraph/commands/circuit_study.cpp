@@ -1,6 +1,5 @@
-#include <fmt/ranges.h>
-
 #include "base/progress.hpp"
+#include "base/shown_path.hpp"
 #include "circuits/studies/studies.hpp"
 #include "commands/commands.hpp"
 #include "effects/pipeline/features_study.hpp"
@@ -36,7 +35,7 @@ class CircuitStudyCommand : public ModelCommand {
     }
     Output out(job.comm, out_, circuit_studies_format);
     const Json result = study.run(out, device);
-    job.comm.on_root([&] { note("report: " + write_circuit_studies_report({out_.folder}, out.files()).string()); });
+    job.comm.on_root([&] { note("report: " + shown_path(write_circuit_studies_report({out_.folder}, out.files()))); });
     return {.json = result, .document = study.document(result)};
   }
 
@@ -75,7 +74,7 @@ CommandInfo circuit_study_info() {
   const std::vector<std::string> names = column(all_studies(), &CircuitStudy::name);
   return {"circuit study",
           "NAME",
-          fmt::to_string(fmt::join(names, ", ")),
+          "run an experiment of the circuit paper, or one of ours",
           "mechgraph circuit study uniqueness --task mine.csv --out runs/mine",
           make_command<CircuitStudyCommand>,
           names};

@@ -36,7 +36,7 @@ class CollectCommand : public ModelCommand {
 }  // namespace
 
 CommandInfo collect_info() {
-  return {"collect", "", "the first stage of run alone: a dictionary's activations on a corpus",
+  return {"collect", "", "do only the part of run that needs the model",
           "mechgraph collect --sae.name my-dictionary --corpus.path texts.jsonl --out runs/first",
           make_command<CollectCommand>};
 }

@@ -23,14 +23,10 @@ class CompareCommand : public Command {
                               "default its comparisons/"),
                   force_option(out_)},
                  hidden_options(out_),
-                 settings_.options(),
-                 {compute_.threads_option()}});
+                 settings_.options()});
   }
 
-  Result run(const Job& job) override {
-    job.use_threads(compute_);
-    return job.operands.size() == 1 ? compare_set(job) : compare_two(job);
-  }
+  Result run(const Job& job) override { return job.operands.size() == 1 ? compare_set(job) : compare_two(job); }
 
  private:
   Result compare_set(const Job& job) const {
@@ -54,14 +50,12 @@ class CompareCommand : public Command {
 
   Destination out_;
   CompareSettings settings_;
-  ComputeSettings compute_;
 };
 
 }  // namespace
 
 CommandInfo compare_info() {
-  return {"compare", "RUN_A [RUN_B]",
-          "match the features and families of two runs, or of each layer of a set with the next",
+  return {"compare", "RUN_A [RUN_B]", "match the features of two runs, or of two layers",
           "mechgraph compare runs/layer-6 runs/layer-7 --out matches.csv", make_command<CompareCommand>};
 }
 

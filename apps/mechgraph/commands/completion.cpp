@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include "call.hpp"
 #include "commands/commands.hpp"
 
 namespace mechgraph {
@@ -21,8 +22,9 @@ class CompletionCommand : public LocalCommand {
     };
     for (const CommandInfo& info : commands()) {
       const std::unique_ptr<Command> command = info.make();
-      std::vector<std::string> names{"--config", "--help", "--json"};
-      for (const Option& option : command->options()) {
+      std::vector<std::string> names{"--config", "--help"};
+      GeneralSettings general;
+      for (const Option& option : general.options_with(*command)) {
         if (!option.help.empty()) names.push_back("--" + option.name);
         add("choices", info.name + " --" + option.name, option.choices);
       }
@@ -37,8 +39,8 @@ class CompletionCommand : public LocalCommand {
 }  // namespace
 
 CommandInfo completion_info() {
-  return {"completion", "", "print a script that makes bash complete commands, options and their values",
-          "source <(mechgraph completion)", make_command<CompletionCommand>};
+  return {"completion", "", "print a script that makes bash complete all of these", "source <(mechgraph completion)",
+          make_command<CompletionCommand>};
 }
 
 }  // namespace mechgraph

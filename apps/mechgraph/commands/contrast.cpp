@@ -1,5 +1,6 @@
 #include "features/contrast/contrast.hpp"
 
+#include "base/shown_path.hpp"
 #include "commands/commands.hpp"
 #include "members.hpp"
 #include "report/findings/contrast_report.hpp"
@@ -11,13 +12,11 @@ class ContrastCommand : public Command {
  public:
   Options options() override {
     return join({settings_.options(),
-                 {path_option("out", out_.folder, "a folder for the whole tables and a report"), force_option(out_),
-                  compute_.threads_option()},
+                 {path_option("out", out_.folder, "a folder for the whole tables and a report"), force_option(out_)},
                  hidden_options(out_)});
   }
 
   Result run(const Job& job) override {
-    job.use_threads(compute_);
     Result all;
     for (const std::string& name : job.comm.agreed([&] { return shared_names(job.operands); })) {
       std::vector<Path> runs;
@@ -28,7 +27,7 @@ class ContrastCommand : public Command {
       Result result{.json = contrast, .document = document_of(contrast)};
       if (!out.folder().empty()) {
         job.comm.on_root([&] {
-          result.document.facts({{"table", out.folder() / contrast_file}});
+          result.document.facts({{"table", shown_path(out.folder() / contrast_file)}});
           result.add_report(write_contrast_report({out.folder()}, out.files(), ResultFolder::report_folder));
         });
       }
@@ -47,14 +46,12 @@ class ContrastCommand : public Command {
 
   ContrastSettings settings_;
   Destination out_;
-  ComputeSettings compute_;
 };
 
 }  // namespace
 
 CommandInfo contrast_info() {
-  return {"contrast", "RUN [OTHER_RUN]",
-          "find the features and families that tell two groups of documents, or two models, apart",
+  return {"contrast", "RUN [OTHER_RUN]", "find what tells two sets of texts, or two models, apart",
           "mechgraph contrast runs/mine --label source=forum --against source=news --out runs/difference",
           make_command<ContrastCommand>};
 }

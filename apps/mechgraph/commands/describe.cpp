@@ -11,13 +11,10 @@ namespace {
 class DescribeCommand : public Command {
  public:
   Options options() override {
-    return join(
-        {settings_.options(),
-         {flag_option("force", force_, "replace files of yours that are in the way"), compute_.threads_option()}});
+    return join({settings_.options(), {flag_option("force", force_, "replace files of yours that are in the way")}});
   }
 
   Result run(const Job& job) override {
-    job.use_threads(compute_);
     const Path folder = job.operands.front();
     const std::vector<std::string> names = job.comm.agreed([&] { return checked_names(folder); });
     Result result;
@@ -53,13 +50,12 @@ class DescribeCommand : public Command {
 
   DescribeSettings settings_;
   bool force_ = false;
-  ComputeSettings compute_;
 };
 
 }  // namespace
 
 CommandInfo describe_info() {
-  return {"describe", "RUN", "have a language model describe features, and score that on held-out text",
+  return {"describe", "RUN", "have a language model describe features, and test it",
           "mechgraph describe runs/first --server http://localhost:8000/v1 --llm NAME --count 50",
           make_command<DescribeCommand>};
 }

@@ -116,7 +116,7 @@ class EvaluateCommand : public ModelCommand {
 }  // namespace
 
 CommandInfo evaluate_info() {
-  return {"evaluate", "", "score dictionaries: by the model's loss with each spliced in, and by sparse probes",
+  return {"evaluate", "", "score dictionaries by the model's loss, and by probes",
           "mechgraph evaluate --sae.name dictionaries --corpus.path texts/ --probes tasks/",
           make_command<EvaluateCommand>};
 }

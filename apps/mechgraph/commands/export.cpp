@@ -110,18 +110,17 @@ class ExportDocumentsCommand : public Command {
 }  // namespace
 
 CommandInfo export_documents_info() {
-  return {"export documents", "RUN",
-          "write a sparse matrix of documents by features, with their labels, for a classifier",
+  return {"export documents", "RUN", "write a matrix of documents by features",
           "mechgraph export documents runs/mine --out documents.npz", make_command<ExportDocumentsCommand>};
 }
 
 CommandInfo export_graphs_info() {
-  return {"export graphs", "RUN", "write features' graphs as GraphML, a file for each",
+  return {"export graphs", "RUN", "write features' graphs as GraphML",
           "mechgraph export graphs runs/first --family 3 --out graphs/", make_command<ExportGraphsCommand>};
 }
 
 CommandInfo export_map_info() {
-  return {"export map", "RUN", "write a kernel's feature map as a sparse matrix for scipy",
+  return {"export map", "RUN", "write a kernel's vectors as a matrix for scipy",
           "mechgraph export map runs/first --kernel.type role --out role.npz", make_command<ExportMapCommand>};
 }
 

@@ -23,11 +23,10 @@ class ExportFeaturesCommand : public Command {
                                 "lines, with one of JSON for each feature; or neuronpedia, as in its exports"),
                   neuronpedia_option(neuronpedia_)},
                  choice_.options(),
-                 {report_text_option(has_text_), compute_.threads_option()}});
+                 {report_text_option(has_text_)}});
   }
 
   Result run(const Job& job) override {
-    job.use_threads(compute_);
     const Path folder = job.operands[0];
     Result result;
     for (const std::string& name : job.comm.agreed([&] { return checked_names(folder); })) {
@@ -87,13 +86,12 @@ class ExportFeaturesCommand : public Command {
   std::string neuronpedia_;
   FeatureChoice choice_;
   std::optional<bool> has_text_;
-  ComputeSettings compute_;
 };
 
 }  // namespace
 
 CommandInfo export_features_info() {
-  return {"export features", "RUN", "write features' names, motifs, descriptions, logits and contexts as JSON Lines",
+  return {"export features", "RUN", "write what is known of each feature as JSON Lines",
           "mechgraph export features runs/first --out features.jsonl", make_command<ExportFeaturesCommand>};
 }
 

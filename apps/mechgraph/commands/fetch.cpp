@@ -116,8 +116,8 @@ class FetchCommand : public Command {
 }  // namespace
 
 CommandInfo fetch_info() {
-  return {"fetch", "", "download the model, dictionary and data set that a config needs, for offline compute nodes",
-          "mechgraph fetch --config configs/paper.ini", make_command<FetchCommand>};
+  return {"fetch", "", "download what a job needs, for offline nodes", "mechgraph fetch --config configs/paper.ini",
+          make_command<FetchCommand>};
 }
 
 }  // namespace mechgraph

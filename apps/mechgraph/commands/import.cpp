@@ -29,7 +29,7 @@ class ImportCommand : public Command {
 }  // namespace
 
 CommandInfo import_delphi_info() {
-  return {"import delphi", "DIR", "turn delphi's cache of one module into activations for run",
+  return {"import delphi", "DIR", "turn delphi's cache into activations for run",
           "mechgraph import delphi results/latents/layers.5 --out imported", make_command<ImportCommand>};
 }
 

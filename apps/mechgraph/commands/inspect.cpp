@@ -121,7 +121,7 @@ class InspectCommand : public LocalCommand {
 }  // namespace
 
 CommandInfo inspect_info() {
-  return {"inspect", "", "what is understood of a dictionary's files, and from where; or which releases there are",
+  return {"inspect", "", "check a dictionary's files, or list published ones",
           "mechgraph inspect --sae.name gpt2-small-res-jb --sae.subfolder blocks.6.hook_resid_pre",
           make_command<InspectCommand>};
 }

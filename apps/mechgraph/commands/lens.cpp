@@ -43,9 +43,8 @@ class LensCommand : public ModelCommand {
 }  // namespace
 
 CommandInfo lens_info() {
-  return {"lens", "RUN",
-          "fit the Jacobian lens, test it against ablations, and say by the better lens what features promote",
-          "mechgraph lens runs/first", make_command<LensCommand>};
+  return {"lens", "RUN", "work out better which tokens each feature promotes", "mechgraph lens runs/first",
+          make_command<LensCommand>};
 }
 
 }  // namespace mechgraph

@@ -77,7 +77,7 @@ class ProbeCommand : public LocalCommand {
 }  // namespace
 
 CommandInfo probe_info() {
-  return {"probe", "RUN [TEXT]", "the features that fire on each token of a text",
+  return {"probe", "RUN [TEXT]", "list the features that fire on each token of a text",
           R"(mechgraph probe runs/first "Das Wetter ist schön.")", make_command<ProbeCommand>};
 }
 

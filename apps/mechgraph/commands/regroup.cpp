@@ -63,7 +63,7 @@ class RegroupCommand : public ModelCommand {
 }  // namespace
 
 CommandInfo regroup_info() {
-  return {"regroup", "DIR [GRAPH]", "merge, split or name the groups of an attribution graph, and test them again",
+  return {"regroup", "DIR [GRAPH]", "merge, split or name the groups of such a graph",
           R"(mechgraph regroup runs/cold --merge 1,4 --name "opposites")", make_command<RegroupCommand>};
 }
 

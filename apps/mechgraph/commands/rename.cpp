@@ -6,10 +6,9 @@ namespace {
 
 class RenameCommand : public Command {
  public:
-  Options options() override { return join({renaming_.options(), {force_option(out_), compute_.threads_option()}}); }
+  Options options() override { return join({renaming_.options(), {force_option(out_)}}); }
 
   Result run(const Job& job) override {
-    job.use_threads(compute_);
     renaming_.name = job.operands[1];
     renaming_.apply(job.comm, out_.at(job.operands[0]));
     return {.json = renaming_,
@@ -22,13 +21,12 @@ class RenameCommand : public Command {
  private:
   Renaming renaming_;
   Destination out_;
-  ComputeSettings compute_;
 };
 
 }  // namespace
 
 CommandInfo rename_info() {
-  return {"rename", "RUN NAME", "give a family or a feature a name, in the tables, the report and its figures",
+  return {"rename", "RUN NAME", "give a family or a feature a name",
           R"(mechgraph rename runs/first --family 3 "German articles")", make_command<RenameCommand>};
 }
 

@@ -1,3 +1,4 @@
+#include "base/shown_path.hpp"
 #include "commands/commands.hpp"
 #include "features/pipeline/results.hpp"
 #include "features/results/run_reader.hpp"
@@ -20,12 +21,10 @@ class ReportCommand : public Command {
     return join(
         {{path_option("out", out_.folder, "the folder to write the report to; by default report/ within the results"),
           force_option(out_)},
-         settings_.options(),
-         {compute_.threads_option()}});
+         settings_.options()});
   }
 
   Result run(const Job& job) override {
-    job.use_threads(compute_);
     const std::vector<Path> paths(job.operands.begin(), job.operands.end());
     const std::string format = job.comm.agreed([&] { return checked_format(paths); });
     const bool is_at_home = !format.empty() && (out_.folder.empty() || is_same_folder(out_.folder, paths.front()) ||
@@ -43,7 +42,7 @@ class ReportCommand : public Command {
       job.comm.on_root(
           [&] { page = write_other(format, paths, out.files(), is_at_home ? RunFolder::report_folder : ""); });
     }
-    return {{{"report", page}}, page.string() + "\n"};
+    return {{{"report", page}}, shown_path(page) + "\n"};
   }
 
  private:
@@ -108,13 +107,12 @@ class ReportCommand : public Command {
 
   Destination out_;
   RunReportSettings settings_;
-  ComputeSettings compute_;
 };
 
 }  // namespace
 
 CommandInfo report_info() {
-  return {"report", "PATH...", "draw the report of any folder of results, or of circuit files",
+  return {"report", "PATH...", "draw the pages of any folder of results",
           "mechgraph report runs/first --explanations export/", make_command<ReportCommand>};
 }
 

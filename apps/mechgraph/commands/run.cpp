@@ -38,6 +38,8 @@ class RunCommand : public ModelCommand {
     Result result;
     job.comm.on_root([&] {
       result = result_of_runs(column(runs.members(), &RunMember::name), summaries, reports);
+      if (!output.is_set() && !request_.common.corpus.synthetic.empty())
+        result.document.append(purity_document(summaries.front()));
       result.add_report(output.is_set() ? write_set_report(out_.folder, output.whole().files()) : reports.front());
     });
     return result;
@@ -76,7 +78,7 @@ class RunCommand : public ModelCommand {
 }  // namespace
 
 CommandInfo run_info() {
-  return {"run", "", "map a dictionary: collect, graphs, kernels, clusters, report; skips what is done",
+  return {"run", "", "say what each feature means, and map them all",
           "mechgraph run --sae.name my-dictionary --corpus.path texts/ --out runs/first", make_command<RunCommand>};
 }
 

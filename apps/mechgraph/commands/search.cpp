@@ -79,8 +79,7 @@ class SearchCommand : public LocalCommand {
 }  // namespace
 
 CommandInfo search_info() {
-  return {"search", "RUN",
-          "find features by meaning, a phrase, a pattern, a label or a token that they promote; or duplicates",
+  return {"search", "RUN", "find features by a word, a pattern or a label",
           "mechgraph search runs/first --label source=de", make_command<SearchCommand>};
 }
 

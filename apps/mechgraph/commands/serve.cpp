@@ -95,8 +95,8 @@ class ServeCommand : public Command {
 }  // namespace
 
 CommandInfo serve_info() {
-  return {"serve", "DIR", "open a report with the model behind it: type a text, steer, rename, trace and regroup",
-          "mechgraph serve runs/first", make_command<ServeCommand>};
+  return {"serve", "DIR", "open a report in which you can type, steer and rename", "mechgraph serve runs/first",
+          make_command<ServeCommand>};
 }
 
 }  // namespace mechgraph

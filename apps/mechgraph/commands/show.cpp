@@ -53,9 +53,8 @@ class ShowCommand : public LocalCommand {
 }  // namespace
 
 CommandInfo show_info() {
-  return {"show", "RUN [FEATURE]",
-          "a feature's motif, what it fires on and promotes, its contexts and neighbours; or a family",
-          "mechgraph show runs/first 1234", make_command<ShowCommand>};
+  return {"show", "RUN [FEATURE]", "print what one feature or family means", "mechgraph show runs/first 1234",
+          make_command<ShowCommand>};
 }
 
 }  // namespace mechgraph

@@ -1,5 +1,6 @@
 #include "live/steering/steer.hpp"
 
+#include "base/shown_path.hpp"
 #include "commands/commands.hpp"
 
 namespace mechgraph {
@@ -31,8 +32,9 @@ class SteerCommand : public ModelCommand {
     const SteeringResult result = steering.run(job.comm, out_.folder.empty() ? nullptr : &out);
     if (!job.comm.is_root()) return {};
     Document document = steering_document(result, settings_.tries_strengths());
-    return {.json = result,
-            .document = document.text(describe_empty_rows(result.empty_rows)).facts({{"folder", out_.folder}})};
+    return {
+        .json = result,
+        .document = document.text(describe_empty_rows(result.empty_rows)).facts({{"folder", shown_path(out_.folder)}})};
   }
 
   PlannedJob plan(const Job& job, const Platform& platform, const BatchJob& whole) override {
@@ -59,8 +61,7 @@ class SteerCommand : public ModelCommand {
 }  // namespace
 
 CommandInfo steer_info() {
-  return {"steer", "RUN [PROMPT]",
-          "continue a prompt with a feature or a family turned up or down, beside its controls",
+  return {"steer", "RUN [PROMPT]", "continue a prompt with a feature turned up or down",
           R"(mechgraph steer runs/first "The weather today is" --feature 1234)", make_command<SteerCommand>};
 }
 

@@ -1,6 +1,5 @@
-#include <fmt/ranges.h>
-
 #include "base/progress.hpp"
+#include "base/shown_path.hpp"
 #include "commands/commands.hpp"
 #include "features/studies/studies.hpp"
 #include "members.hpp"
@@ -32,7 +31,7 @@ class StudyCommand : public Command {
     for (const std::string& name : job.comm.agreed([&] { return run_names(folder); })) {
       Output out(job.comm, {member_folder(folder, name), force_}, run_format);
       StudyResults results = run_studies(out, {job.operands.begin() + 1, job.operands.end()}, settings_, device);
-      note("report: " + write_run_report(out, out.folder()).string());
+      note("report: " + shown_path(write_run_report(out, out.folder())));
       add_member(result, name, {.json = std::move(results.json), .document = std::move(results.document)});
     }
     return result;
@@ -62,7 +61,7 @@ CommandInfo study_info() {
   words.emplace_back("all");
   return {"study",
           "RUN NAME...",
-          fmt::format("evaluate a run: all, or {}", fmt::join(study_names(), ", ")),
+          "test a run as the feature-graph paper does, and more",
           "mechgraph study runs/first all",
           make_command<StudyCommand>,
           words};

@@ -37,7 +37,7 @@ class SubmitCommand : public Command {
 }  // namespace
 
 CommandInfo submit_info() {
-  return {"submit", "COMMAND...", "send any command, given after --, to Slurm; a sweep goes as an array",
+  return {"submit", "COMMAND...", "send any command, given after --, to Slurm",
           "mechgraph submit --site site.ini -- run --config configs/paper.ini --out runs/paper",
           make_command<SubmitCommand>};
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/shown_path.hpp"
 #include "commands/commands.hpp"
 #include "report/circuits/circuits_report.hpp"
 #include "report/features/run_report.hpp"
@@ -50,7 +51,7 @@ class SweepCommand : public Command {
         result = {.json = summary,
                   .exit_code = summary.unfinished.empty() ? 0 : exit_unfinished,
                   .document = summary.document()};
-        result.document.facts({{"table", summary.table}});
+        result.document.facts({{"table", shown_path(summary.table)}});
         result.add_report(report);
       });
     });
@@ -189,18 +190,30 @@ class MergeTasks : public SweepCommand {
 
 }  // namespace
 
-std::vector<CommandInfo> sweep_infos() {
-  return {{"sweep list", "", "a sweep's tasks and their states", "mechgraph sweep list --config runs/grid/sweep.ini",
-           make_command<ListTasks>},
-          {"sweep collect", "", "the activations that a sweep's tasks share",
-           "mechgraph sweep collect --config configs/sweep-grid.ini --out runs/grid", make_command<SomeTasks<true>>},
-          {"sweep run", "", "some of a sweep's tasks",
-           "mechgraph sweep run --config runs/grid/sweep.ini --sweep.tasks 3,7", make_command<SomeTasks<false>>},
-          {"sweep merge", "", "a sweep's table, and what is missing from it",
-           "mechgraph sweep merge --config runs/grid/sweep.ini --resubmit site.ini", make_command<MergeTasks>},
-          {"sweep", "", "all of that: any option of run or circuit discover, with --vary.OPTION for a list of values",
-           "mechgraph sweep --config configs/demo.ini --vary.graph.window 5,10,15 --out runs/grid",
-           make_command<WholeSweep>}};
+CommandInfo sweep_info() {
+  return {"sweep", "", "repeat run or circuit discover for each value of --vary.OPTION",
+          "mechgraph sweep --config configs/demo.ini --vary.graph.window 5,10,15 --out runs/grid",
+          make_command<WholeSweep>};
+}
+
+CommandInfo sweep_list_info() {
+  return {"sweep list", "", "list a sweep's tasks and their states",
+          "mechgraph sweep list --config runs/grid/sweep.ini", make_command<ListTasks>};
+}
+
+CommandInfo sweep_collect_info() {
+  return {"sweep collect", "", "collect the activations that a sweep's tasks share",
+          "mechgraph sweep collect --config configs/sweep-grid.ini --out runs/grid", make_command<SomeTasks<true>>};
+}
+
+CommandInfo sweep_run_info() {
+  return {"sweep run", "", "run some of a sweep's tasks",
+          "mechgraph sweep run --config runs/grid/sweep.ini --sweep.tasks 3,7", make_command<SomeTasks<false>>};
+}
+
+CommandInfo sweep_merge_info() {
+  return {"sweep merge", "", "write a sweep's table, and say what is missing from it",
+          "mechgraph sweep merge --config runs/grid/sweep.ini --resubmit site.ini", make_command<MergeTasks>};
 }
 
 }  // namespace mechgraph

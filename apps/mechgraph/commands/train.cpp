@@ -34,7 +34,7 @@ class TrainCommand : public ModelCommand {
 }  // namespace
 
 CommandInfo train_info() {
-  return {"train", "", "train dictionaries or transcoders, and write them in SAELens format",
+  return {"train", "", "train dictionaries or transcoders on your text",
           "mechgraph train --sae.hook blocks.6.hook_resid_pre --corpus.path texts/ --out my-dictionary",
           make_command<TrainCommand>};
 }

@@ -2,6 +2,9 @@
 
 #include "attribute/groups/grouped_graph.hpp"
 
+// Feature f of layer l has the number (l + f)(l + f + 1) / 2 + f. An error whose id in circuit-tracer would also be a
+// feature's gets the id error_LAYER_POSITION.
+
 namespace mechgraph {
 
 /// How circuit-tracer's files number a feature of any layer: by Cantor's pairing.

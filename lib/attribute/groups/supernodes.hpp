@@ -6,6 +6,13 @@
 #include "engine/attribution_graph/pruning.hpp"
 #include "similarity/feature_map.hpp"
 
+// A feature's vector has five parts, and is then scaled to length 1: its role map (length 1), the signed flows of its
+// 64 largest edges in (1) and out (1), what it adds to each logit along all paths less 0.8 times the mean of those (2),
+// and an entry for its family (0.5). These lengths were chosen on six prompts that are not in examples/prompts.txt.
+//
+// The features of each position are merged by Ward's rule, weighted by their influence. Over all positions the cheapest
+// merges are made until the wanted number is left, so an influential position gets many groups and an idle one none.
+
 namespace mechgraph {
 
 /// Kept features of one position that fire on alike text, and have alike edges and effects; or that the user has
@@ -29,7 +36,7 @@ struct FeatureTraits {
 
 using TraitsOf = std::function<FeatureTraits(const GraphNode&)>;
 
-/// At most `count` supernodes, by falling flow. A feature that fits none stays outside. docs/methods.md has the method.
+/// At most `count` supernodes, by falling flow. A feature that fits none stays outside.
 std::vector<Supernode> find_supernodes(const AttributionGraph& graph, const std::vector<double>& influence,
                                        const PrunedGraph& pruned, const TraitsOf& traits_of, Index count);
 

@@ -6,6 +6,9 @@
 #include "load/text/token_names.hpp"
 #include "load/text/tokenizer.hpp"
 
+// A prompt gets BOS unless it starts with that, or with another special token where the tokenizer adds no BOS and is
+// not Gemma's. Rows that are null, empty or repeated are left out and counted.
+
 namespace mechgraph {
 
 struct GraphPrompt {

@@ -8,7 +8,7 @@
 #include "dictionary_set/names/used_dictionary.hpp"
 #include "io/formats.hpp"
 
-// The results of `attribute`, as docs/files.md describes them.
+// The results of `attribute`, whose files docs/files.md lists.
 
 namespace mechgraph {
 

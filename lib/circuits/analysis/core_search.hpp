@@ -20,6 +20,9 @@ struct CoreSearch {
 /// Tries the subsets of `pool` by rising size. Among those of a size, the higher accuracy wins, and then
 /// the lower loss. A pool of more than `max_exhaustive` edges is first cut down greedily, and is itself the result if
 /// that fails.
+///
+/// Each round of the greedy cut ranks the edges by the loss without each, on 32 prompts, and drops up to a third of
+/// them while the accuracy holds.
 CoreSearch find_core(const Evaluator& evaluate, const Circuit& pool, double min_accuracy, Index max_exhaustive);
 
 }  // namespace mechgraph

@@ -3,6 +3,10 @@
 #include "circuits/analysis/evaluator.hpp"
 #include "circuits/results/study_results.hpp"
 
+// `expansion` cuts 0.1 to 97% of the edges at random, four times each. `matches` takes the 0.03, 0.3 or 3% of the edges
+// with the highest effect. The gap between that set and its match is given on the training prompts (`fitted_gap`), on
+// test prompts (`linear_gap`), and in the model when each is cut (`gap_when_cut`) or runs alone (`gap_alone`).
+
 namespace mechgraph {
 
 /// J: the derivative of each prompt's logit difference by each gate, at the full model.

@@ -135,10 +135,6 @@ std::vector<Path> DiscoverSettings::input_files() const {
   return files;
 }
 
-std::string search_fingerprint(const Communicator& comm, const DiscoverSettings& settings) {
-  return SearchJob(comm, {}, settings).fingerprint;
-}
-
 Index count_due_runs(const Communicator& comm, const SearchJob& search, const Destination& out) {
   Output preview(comm, out, circuits_format, Locking::none);
   preview.start(plan_of(search));

@@ -41,10 +41,6 @@ struct DiscoverSettings {
 
 Path circuit_path(const Path& folder, Index run);
 
-/// Collective. A hash of a search's inputs, by their content, and of all its options but the number of runs, so that a
-/// search can be extended. Its summary and each of its circuits record it. Loads no weights.
-std::string search_fingerprint(const Communicator& comm, const DiscoverSettings& settings);
-
 /// Collective. How many of a search's runs the folder lacks. Refuses a folder that `discover_circuits` would.
 Index count_due_runs(const Communicator& comm, const SearchJob& search, const Destination& out);
 

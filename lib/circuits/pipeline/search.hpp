@@ -3,6 +3,9 @@
 #include "circuits/pipeline/discover.hpp"
 #include "circuits/pipeline/given_circuits.hpp"
 
+// The default search trains on up to 2,400 generated prompts, and on no more than `anneal.tokens` of any task, so that
+// it can keep the full model's results. A loss that is not finite ends the job, and keeps the checkpoint.
+
 namespace mechgraph {
 
 /// What the runs of `circuit discover` have in common: their settings as resolved, and their inputs.
@@ -15,7 +18,8 @@ struct SearchJob {
   /// Holds the experiment. It has no circuit files unless the method is "given".
   GivenCircuits given;
   std::vector<Circuit> avoided;
-  /// See `search_fingerprint`.
+  /// A hash of the search's inputs, by their content, and of all its options but the number of runs, so that a search
+  /// can be extended. Its summary and each of its circuits record it.
   std::string fingerprint;
 
   /// Collective. Draws the prompts of all splits, and gives those of the test that no given circuit's search has seen.

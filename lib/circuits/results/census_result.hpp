@@ -3,7 +3,7 @@
 #include "circuits/results/scores.hpp"
 #include "circuits/results/setting.hpp"
 
-// The result of `circuit census`. docs/many-circuits.md describes the keys.
+// The result of `circuit census`. docs/circuits.md defines its terms.
 
 namespace mechgraph {
 

@@ -6,6 +6,10 @@
 #include "circuits/results/circuit_record.hpp"
 #include "engine/edge_graph/circuit.hpp"
 
+// An edge's score is the gate's logit for DiscoGP, the rise of the loss for ACDC, the attribution for EAP, and the
+// log-alpha for Edge Pruning. anneal.hpp gives those of annealing. A polish within `discover` leaves the method's
+// scores.
+
 namespace mechgraph {
 
 /// EAP-IG's JSON, or a text file with an edge's name in each line.

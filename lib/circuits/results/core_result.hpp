@@ -4,7 +4,7 @@
 #include "circuits/results/scores.hpp"
 #include "circuits/results/setting.hpp"
 
-// The result of `circuit core`. docs/many-circuits.md describes the keys.
+// The result of `circuit core`. docs/files.md lists the main keys.
 
 namespace mechgraph {
 

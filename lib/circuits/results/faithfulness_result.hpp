@@ -3,7 +3,7 @@
 #include "circuits/results/setting.hpp"
 #include "job/document/document.hpp"
 
-// The result of `circuit faithfulness`. docs/many-circuits.md describes the keys.
+// The result of `circuit faithfulness`. docs/circuits.md defines its figures.
 
 namespace mechgraph {
 

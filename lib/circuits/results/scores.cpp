@@ -54,18 +54,6 @@ Table baseline_rows(const ScoreRow& row, const std::string& ablation) {
   return rows;
 }
 
-Table without_empty_columns(const Table& table) {
-  Table kept(table.size());
-  for (std::size_t column = 0; column < table.front().size(); ++column) {
-    const auto has_cell = [&](const std::vector<std::string>& row) {
-      return column < row.size() && !row[column].empty();
-    };
-    if (std::none_of(table.begin() + 1, table.end(), has_cell)) continue;
-    for (std::size_t i = 0; i < table.size(); ++i) kept[i].push_back(has_cell(table[i]) ? table[i][column] : "");
-  }
-  return kept;
-}
-
 }  // namespace
 
 Document scores_document(const std::vector<ScoreRow>& rows) {
@@ -84,7 +72,7 @@ Document scores_document(const std::vector<ScoreRow>& rows) {
   std::ranges::copy(baselines, std::back_inserter(table));
 
   Document document;
-  document.table(without_empty_columns(table));
+  document.linked_table(without_empty_columns(with_room_for_links(table)));
   if (sheaves > 0) {
     document.text(
         "A sheaf is a mask under zero ablation. It shows how the model does the task only if it beats the empty "

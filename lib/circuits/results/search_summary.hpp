@@ -28,7 +28,7 @@ MECHGRAPH_JSON_DERIVED(FoundCircuit, CircuitScores, file, seed, converged, warni
 struct SearchSummary : CircuitSetting {
   std::string format;
   Index version = 0;
-  /// See `search_fingerprint`. Summaries of format version 1 have none, but their circuits do.
+  /// See `SearchJob::fingerprint`. Summaries of format version 1 have none, but their circuits do.
   std::optional<std::string> fingerprint;
   std::string method;
   bool repel = false;

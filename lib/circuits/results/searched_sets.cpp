@@ -1,7 +1,6 @@
 #include "circuits/results/searched_sets.hpp"
 
-#include <numeric>
-
+#include "base/arithmetic.hpp"
 #include "base/strings.hpp"
 #include "circuits/results/circuit_set.hpp"
 #include "job/document/chart.hpp"
@@ -11,8 +10,7 @@ namespace mechgraph {
 MeanAndRange MeanAndRange::of(std::vector<double> values) {
   std::erase_if(values, [](double value) { return std::isnan(value); });
   if (values.empty()) return {NAN, NAN, NAN};
-  return {std::accumulate(values.begin(), values.end(), 0.0) / std::ssize(values), std::ranges::min(values),
-          std::ranges::max(values)};
+  return {mean_of(values), std::ranges::min(values), std::ranges::max(values)};
 }
 
 SearchedSet SearchedSet::of(const std::vector<Path>& files, const Path& folder, std::string name, std::string variant) {

@@ -2,7 +2,7 @@
 
 #include "circuits/results/search_summary.hpp"
 
-// The searches of a study. docs/many-circuits.md describes the keys.
+// The searches of a study. docs/files.md lists the main keys.
 
 namespace mechgraph {
 

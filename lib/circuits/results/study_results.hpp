@@ -3,7 +3,7 @@
 #include "circuits/results/core_result.hpp"
 #include "circuits/results/searched_sets.hpp"
 
-// The results of `circuit study`, and their documents. docs/many-circuits.md describes the keys. The studies that only
+// The results of `circuit study`, and their documents. docs/files.md lists the main keys. The studies that only
 // repeat a search have `StudySearches` as their result.
 
 namespace mechgraph {

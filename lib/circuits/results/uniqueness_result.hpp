@@ -2,7 +2,12 @@
 
 #include "circuits/results/searched_sets.hpp"
 
-// The result of `circuit study uniqueness` for faithful circuits. docs/many-circuits.md describes the keys.
+// The result of `circuit study uniqueness` for faithful circuits. docs/circuits.md defines its terms.
+
+// The verdict is "undecided" if the first circuit is not clearly above the baseline or leaves over a quarter of the
+// empty circuit's KL, if no second circuit is faithful, or if the control is faithful and mostly wrong. The control has
+// the second circuits' size, and is trained on the sum of the KL and the task's loss. All eight searches have 600 steps
+// of 6 prompts. A common part is left out on 12 test prompts, and on 100 if that gives a quarter of the bound.
 
 namespace mechgraph {
 

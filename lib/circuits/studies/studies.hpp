@@ -2,6 +2,11 @@
 
 #include "circuits/studies/study.hpp"
 
+// Each study has the size "paper" or "small". `pairs` has 9 tasks, or IOI, AGA, ANA and DNA. `many` has 20 runs of 9
+// tasks on GPT-2 and Pythia-160M, or 5 runs of ANA on GPT-2. `acdc-order`, `eap-names` and `pruning-loss` have 10 runs
+// or 2, `core` and `features` 20 or 2, `uniqueness` of sheaves 5 each way or 2, and `linearity` 256 prompts or 48. At
+// the small size, generated tasks have 100 validation and 200 test prompts.
+
 namespace mechgraph {
 
 /// The studies that need no dictionary.

@@ -32,7 +32,7 @@ struct StudyContext {
   std::vector<SearchedSet> sets(const std::vector<SearchGroup>& groups) const;
 };
 
-/// One study of `circuit study`. docs/many-circuits.md describes each.
+/// One study of `circuit study`. docs/circuit-paper.md lists the paper's, and docs/circuits.md ours.
 struct CircuitStudy {
   std::string name;
   /// Reads no input. `out` is the study's folder.

@@ -127,7 +127,7 @@ WeightOverlap FeatureOverlap::compare(Within within,
       with_itself.push_back(weighted_jaccard(weights_of(terms_of(first)), weights_of(terms_of(second))));
   }
   WeightOverlap result = compare_weights(circuits, random);
-  result.with_itself = mean_of(with_itself);
+  result.with_itself = known_mean(with_itself);
   return result;
 }
 
@@ -189,15 +189,15 @@ OverlapView FeatureOverlap::describe(Within within, Index prompts, FeatureNames&
                    .within = within_names[static_cast<std::size_t>(within)],
                    .features = compare(within, feature_shares),
                    .shared = shared_features(within, names),
-                   .random_accuracy = mean_of(random_accuracies),
+                   .random_accuracy = known_mean(random_accuracies),
                    .circuits = describe_circuits(within, prompts)};
   if (!setting_->dictionaries().input_files().empty())
     view.families = compare(within, [&](const TermsByDictionary& terms) { return family_shares(terms, names); });
   const std::vector<TermShares> shares = column(view.circuits, &ViewedCircuit::shares);
-  view.accuracy = mean_of(column(view.circuits, &ViewedCircuit::accuracy));
-  view.error_share = mean_of(column(shares, &TermShares::error));
-  view.bias_share = mean_of(column(shares, &TermShares::bias));
-  view.explained_variance = mean_of(column(view.circuits, &ViewedCircuit::explained_variance));
+  view.accuracy = known_mean(column(view.circuits, &ViewedCircuit::accuracy));
+  view.error_share = known_mean(column(shares, &TermShares::error));
+  view.bias_share = known_mean(column(shares, &TermShares::bias));
+  view.explained_variance = known_mean(column(view.circuits, &ViewedCircuit::explained_variance));
   view.verdict = overlap_verdict(view);
   return view;
 }

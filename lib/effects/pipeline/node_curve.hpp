@@ -4,6 +4,10 @@
 #include "effects/pipeline/feature_experiment.hpp"
 #include "effects/results/effects_result.hpp"
 
+// Let F(C) be the mean logit difference when all nodes outside C are replaced, where a node is a feature or a
+// dictionary's error. Faithfulness is (F(C) - F(none)) / (F(all) - F(none)). Completeness is the same for the nodes
+// outside C, so its best value is 0.
+
 namespace mechgraph {
 
 /// Collective. Measures the curve on the test prompts, or if the task has none, on `of_effects`. By default the first

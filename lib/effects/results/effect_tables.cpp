@@ -16,15 +16,6 @@ Cell number_cell(const RunPages& pages, const std::string& dictionary, const cha
   return {std::to_string(number), page == pages.end() ? "" : fmt::format("{}#/{}/{}", page->second, kind, number)};
 }
 
-LinkedTable without_empty_columns(LinkedTable table) {
-  for (Index place = std::ssize(table.front()) - 1; place >= 0 && table.size() > 1; --place) {
-    if (!std::all_of(table.begin() + 1, table.end(), [&](const auto& row) { return row[place].text.empty(); }))
-      continue;
-    for (std::vector<Cell>& row : table) row.erase(row.begin() + place);
-  }
-  return table;
-}
-
 LinkedTable family_table(const std::vector<NamedFamily>& families, const TermListing& listing) {
   LinkedTable table{{"dictionary", "family", "effect", "true effect", "name"}};
   for (const NamedFamily& each : families | std::views::take(listing.rows)) {

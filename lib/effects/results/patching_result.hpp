@@ -5,7 +5,7 @@
 #include "io/formats.hpp"
 #include "job/document/document.hpp"
 
-// The summary.json of `circuit patch`. docs/files.md describes the keys.
+// The summary.json of `circuit patch`. docs/methods.md defines the shares.
 
 namespace mechgraph {
 

@@ -1,7 +1,8 @@
 #include "effects/results/profile_overlap.hpp"
 
 #include <cmath>
-#include <numeric>
+
+#include "base/arithmetic.hpp"
 
 namespace mechgraph {
 namespace {
@@ -24,9 +25,9 @@ double quantile_of(std::vector<double> values, double share) {
                    place - std::floor(place));
 }
 
-double mean_of(const std::vector<double>& values) {
+double known_mean(const std::vector<double>& values) {
   const std::vector<double> known = without_nan(values);
-  return known.empty() ? undefined : std::accumulate(known.begin(), known.end(), 0.0) / std::ssize(known);
+  return known.empty() ? undefined : mean_of(known);
 }
 
 Weights as_shares(std::vector<double> terms) {
@@ -61,10 +62,10 @@ WeightOverlap compare_weights(const std::vector<Weights>& circuits, const std::v
       }
     }
   }
-  return {mean_of(found),
+  return {known_mean(found),
           quantile_of(found, 0),
           quantile_of(found, 1),
-          mean_of(by_chance),
+          known_mean(by_chance),
           {quantile_of(by_chance, 0.05), quantile_of(by_chance, 0.95)},
           pairs};
 }

@@ -52,6 +52,6 @@ Weights shuffled_nodes(const EdgeGraph& graph, const Weights& nodes, Random rand
 
 /// The quantile and the mean of the values that are not NaN. NaN if there is no such value.
 double quantile_of(std::vector<double> values, double share);
-double mean_of(const std::vector<double>& values);
+double known_mean(const std::vector<double>& values);
 
 }  // namespace mechgraph

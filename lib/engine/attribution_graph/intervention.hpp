@@ -4,6 +4,9 @@
 
 #include "engine/attribution_graph/attribution_graph.hpp"
 
+// With everything frozen, the prediction is exact. Otherwise it misses what the graph leaves out: attention patterns,
+// errors and norms that change, and features that switch on.
+
 namespace mechgraph {
 
 /// Holds a feature at one position at a value, whether or not it is active there.

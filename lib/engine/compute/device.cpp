@@ -25,7 +25,7 @@ std::optional<std::string> gpu_allocation() {
 
 /// Each library reads its variable when it first computes.
 void cap_libraries() {
-  if (!environment("MECHGRAPH_MAX_ISA") || simd_lanes() == max_lanes) return;
+  if (!is_x86 || !environment("MECHGRAPH_MAX_ISA") || simd_lanes() == max_lanes) return;
   const bool has_avx2 = simd_lanes() == 8;
   ::setenv("ONEDNN_MAX_CPU_ISA", has_avx2 ? "AVX2" : "SSE41", 1);
   ::setenv("MKL_ENABLE_INSTRUCTIONS", has_avx2 ? "AVX2" : "SSE4_2", 1);

@@ -13,9 +13,10 @@ namespace mechgraph {
 template <Index Lanes>
 using Int16Pairs = RegisterOf<std::int32_t, Lanes>::Type;
 
-// Each of these adds, lane by lane, the products of the pair `x` with the pairs of `a` and of `b`. They are assembly
-// since the order matters: with both multiplications before both additions, AMD's Zen 3 is a sixth faster than in the
-// order that the compiler picks.
+// Each of these adds, lane by lane, the products of the pair `x` with the pairs of `a` and of `b`. On x86 they are
+// assembly, since the order matters: with both multiplications before both additions, AMD's Zen 3 is a sixth faster
+// than in the order that the compiler picks.
+#ifdef __x86_64__
 // NOLINTBEGIN(misc-const-correctness): the assembly changes its operands
 
 inline void add_pair_products(Int16Pairs<4>& sum_a, Int16Pairs<4>& sum_b, const Int16Pairs<4>& a,
@@ -60,6 +61,16 @@ template <bool HasVnni>
 }
 
 // NOLINTEND(misc-const-correctness)
+#else
+
+inline void add_pair_products(Int16Pairs<4>& sum_a, Int16Pairs<4>& sum_b, const Int16Pairs<4>& a,
+                              const Int16Pairs<4>& b, std::int32_t x, std::false_type /*has_vnni*/) {
+  const std::int32_t low = static_cast<std::int16_t>(x);
+  sum_a += (a << 16 >> 16) * low + (a >> 16) * (x >> 16);
+  sum_b += (b << 16 >> 16) * low + (b >> 16) * (x >> 16);
+}
+
+#endif
 
 /// One tile of an `Int16Rows`, and one panel of an `Int16Matrix`.
 struct Int16Operands {

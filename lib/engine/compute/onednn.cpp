@@ -4,6 +4,8 @@
 
 #include <oneapi/dnnl/dnnl.hpp>
 
+#include "base/simd.hpp"
+
 namespace mechgraph {
 namespace {
 
@@ -65,6 +67,7 @@ void run_matmul(const Memory& x, const Memory& weights, const Tensor& bias, cons
 }  // namespace
 
 bool onednn_supports(at::ScalarType type) {
+  if (!is_x86) return type == at::kFloat;
   // An instruction set's value has the bits of all those that it includes.
   const auto includes = [](dnnl::cpu_isa isa) {
     const auto wanted = static_cast<unsigned>(isa);

@@ -7,6 +7,9 @@
 #include "engine/compute/onednn.hpp"
 #include "engine/compute/seven_bit_matrix.hpp"
 
+// With TopK and VNNI, screening starts at 512 k latents in fp32, 1,024 k in int16 and 2,048 k in bf16. With AVX2 alone
+// it starts at four times those widths.
+
 namespace mechgraph {
 
 /// The encoder's fp32 codes, for about a third of the work. A product in int8 gives an upper bound on each

@@ -2,11 +2,14 @@
 
 #include <ATen/ops/cat.h>
 #include <ATen/ops/constant_pad_nd.h>
+#ifdef __x86_64__
 #include <immintrin.h>
+#endif
 
 #include <array>
 #include <cstring>
 
+#include "base/error.hpp"
 #include "base/simd.hpp"
 
 namespace mechgraph {
@@ -19,13 +22,14 @@ constexpr Index outputs_at_once = 16;
 constexpr Index stretch_steps = 24;
 constexpr Index stretch_inputs = 4 * stretch_steps;
 
-using Sums = RegisterOf<std::int32_t, 8>::Type;
-
 /// Pads a matrix with zeros to multiples of `rows` and of a stretch.
 Tensor in_whole_stretches(const Tensor& matrix, Index rows) {
   const auto missing = [](Index multiple, Index size) { return ceil_div(size, multiple) * multiple - size; };
   return at::constant_pad_nd(matrix, {0, missing(stretch_inputs, matrix.size(1)), 0, missing(rows, matrix.size(0))});
 }
+
+#ifdef __x86_64__
+using Sums = RegisterOf<std::int32_t, 8>::Type;
 
 /// `x` is [stretches, tokens_at_once, steps] of four bytes. `out` is [tokens_at_once, outputs_at_once].
 [[gnu::target("avx2")]] void multiply_bytes(const std::int32_t* x, const std::int8_t* packed, Index stretches,
@@ -63,6 +67,11 @@ Tensor in_whole_stretches(const Tensor& matrix, Index rows) {
   for (Index i = 0; i < 2 * tokens_at_once; ++i)
     _mm256_storeu_ps(out + i * 8, __builtin_convertvector(totals[i], Floats<8>));
 }
+#else
+void multiply_bytes(const std::int32_t* /*x*/, const std::int8_t* /*packed*/, Index /*stretches*/, float* /*out*/) {
+  fail("products in seven bits need AVX2");
+}
+#endif
 
 }  // namespace
 

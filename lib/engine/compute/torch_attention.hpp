@@ -2,6 +2,9 @@
 
 #include "engine/compute/ops.hpp"
 
+// On a GPU, a model that is stored in bf16 goes through FlashAttention in that precision, without padding. Gemma 2's
+// capped scores, gpt-oss's sinks and, in fp32, rows longer than a sliding window are computed explicitly.
+
 namespace mechgraph {
 
 /// As `Ops::attention`. Sequences of like length are padded to a rectangle, for libtorch's fused kernels. It is

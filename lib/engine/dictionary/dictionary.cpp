@@ -90,6 +90,10 @@ void Dictionary::take_encoder(const DictionaryWeights& weights, const Device& de
   if (has_thresholds) thresholds_ = weights.threshold.to(torch_device(device));
 }
 
+Tensor Dictionary::offset_of(const Tensor& normalized) const {
+  return config_.subtract_decoder_bias ? normalized.sub(decoder_bias_) : normalized;
+}
+
 CodeMatrix Dictionary::encode_offset(const Tensor& offset, std::optional<Index> room) const {
   CodeMatrix codes = encoder_(offset.contiguous(), room);
   if (thresholds_.defined()) codes.add_thresholds(thresholds_);
@@ -97,13 +101,12 @@ CodeMatrix Dictionary::encode_offset(const Tensor& offset, std::optional<Index> 
 }
 
 SparseCodes Dictionary::codes_of(const Tensor& inputs) const {
-  const Tensor normalized = normalize(inputs, config_.normalization).inputs;
-  return encode_offset(config_.subtract_decoder_bias ? normalized.sub(decoder_bias_) : normalized, {}).to_host();
+  return encode_offset(offset_of(normalize(inputs, config_.normalization).inputs), {}).to_host();
 }
 
 Dictionary::Coded Dictionary::code(const Tensor& inputs, const Tensor& targets, std::optional<Index> room) const {
   const Normalized normalized = normalize(inputs, config_.normalization);
-  const Tensor offset = config_.subtract_decoder_bias ? normalized.inputs.sub(decoder_bias_) : normalized.inputs;
+  const Tensor offset = offset_of(normalized.inputs);
   const CodeMatrix codes = encode_offset(offset, room);
   if (config_.is_cross_layer) return {codes};
   // A transcoder's normalisation is only of the encoder's input.

@@ -73,6 +73,8 @@ class Dictionary {
 
   /// `offset` is the normalised input, less the decoder's bias if that is subtracted.
   CodeMatrix encode_offset(const Tensor& offset, std::optional<Index> room) const;
+  /// What the encoder multiplies.
+  Tensor offset_of(const Tensor& normalized) const;
   Coded code(const Tensor& inputs, const Tensor& targets, std::optional<Index> room) const;
   Started start(const Tensor& inputs, const Tensor& targets, std::optional<Index> room) const;
   void take_encoder(const DictionaryWeights& weights, const Device& device);

@@ -2,6 +2,9 @@
 
 #include "engine/compute/tensors.hpp"
 
+// A dictionary from `train` has not learnt outliers, so none of its features fires there. Any other dictionary's
+// features are stored there as its library gives them.
+
 namespace mechgraph {
 
 /// Which of a batch's tokens, by the lengths [tokens] of their activations, are no outliers. An outlier is over 8 times

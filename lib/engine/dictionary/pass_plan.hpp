@@ -3,6 +3,11 @@
 #include "engine/compute/device.hpp"
 #include "engine/recipe/config.hpp"
 
+// In turn, the budget must hold the largest turn and a batch. What is left goes to the residual streams, up to 65,536
+// tokens on a CPU and about a million on a GPU, which reads the next turn while it computes if it has room for two.
+// Results have the bits that the same batches give in memory. A set also comes in turn where that saves passes of the
+// model without shrinking its batches. `evaluate` keeps three streams for one dictionary, and two more for each other.
+
 namespace mechgraph {
 
 class Transformer;

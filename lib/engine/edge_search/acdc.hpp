@@ -2,6 +2,8 @@
 
 #include "engine/edge_search/method.hpp"
 
+// On a GPU, ACDC tries up to 32 edges at a time.
+
 namespace mechgraph {
 
 struct AcdcSettings {

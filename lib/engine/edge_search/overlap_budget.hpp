@@ -7,6 +7,10 @@
 
 #include "engine/edge_graph/circuit.hpp"
 
+// After each step a price rises by up to 3% if too many of its edges are shared, and else falls. An edge pays at most
+// 0.05 of the loss. Under OASR's fixed penalty instead, the push on each edge weakens as the union of the avoided
+// circuits grows, unless `discogp.overlap-edges` fixes the number to divide by.
+
 namespace mechgraph {
 
 /// A limit on a circuit's IoU with each of some earlier circuits. One edge may always be shared.

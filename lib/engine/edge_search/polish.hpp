@@ -31,6 +31,13 @@ struct PolishRound {
 /// Cuts a circuit down in rounds. Each trains gates on the remaining edges, which ranks them, proposes the circuit
 /// without the lowest, and keeps that if a true forward pass shows that the loss holds. The result is the smallest kept
 /// circuit whose loss on validation is near the lowest. A step is one step of the gates.
+///
+/// The first proposal lacks the quarter of the edges with the lowest logits. After a failure the next cut is half as
+/// large, and after a success 1.4 times as large. The polish ends when the cut falls below 4%. It ranks by trained
+/// gates and not by one gradient, because under zero ablation the only input of a layer norm has a gradient of 0,
+/// however much it is needed. With `polish.edges`, every cut is kept until the circuit has that size, and later rounds
+/// exchange edges as long as the loss falls. After Edge Pruning it starts from all the edges that the gates expect. If
+/// no cut to the budget on shared edges keeps the loss, the run keeps those edges and has not converged.
 class Polish : public Method {
  public:
   /// `scores` rank the edges at first, and may be empty.

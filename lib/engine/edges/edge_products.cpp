@@ -1,4 +1,6 @@
+#ifdef __x86_64__
 #include <immintrin.h>
+#endif
 #include <omp.h>
 
 #include <array>
@@ -51,6 +53,7 @@ void add_products(const TileRows& a, const TileRows& b, bool is_bf16, Index widt
   });
 }
 
+#ifdef __x86_64__
 /// The products for bf16, two elements to a lane. `width` is a multiple of 32.
 [[gnu::target("avx512f,avx512bf16")]] void add_products_paired(const TileRows& a, const TileRows& b, bool /*is_bf16*/,
                                                                Index width, float* out, Index stride) {
@@ -64,6 +67,9 @@ void add_products(const TileRows& a, const TileRows& b, bool is_bf16, Index widt
   }
   add_totals(sums, out, stride);
 }
+#else
+constexpr auto* add_products_paired = add_products;
+#endif
 
 /// For each tile of readers, the sources that any of them wants, ascending.
 std::vector<std::vector<Index>> sources_of_tiles(const std::vector<Reader>& readers) {
@@ -86,8 +92,7 @@ std::vector<float> edge_products(const Tensor& sources, std::span<const Index> t
   const TableRows source_rows(sources);
   const TableRows destination_rows(destinations);
   const bool is_bf16 = sources.scalar_type() == at::kBFloat16;
-  const bool has_pairs = simd_lanes() == 16 && __builtin_cpu_supports("avx512bf16");
-  const auto add = is_bf16 && width % 32 == 0 && has_pairs ? add_products_paired : add_products;
+  const auto add = is_bf16 && width % 32 == 0 && simd_has_bf16() ? add_products_paired : add_products;
   const ScratchRows zero_row(1, width);
   std::byte* const zeros = TableRow::of(zero_row[0]).data;
 

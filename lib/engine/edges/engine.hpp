@@ -6,6 +6,14 @@
 #include "engine/layers/checkpoint.hpp"
 #include "engine/prompts/batch.hpp"
 
+// Blocks of other kinds, each built as the model builds its one stream:
+// - With a norm over all queries or keys, as in OLMo, each head divides by the length that all heads would get from its
+//   own input.
+// - The router, the experts and any dense MLP beside them are one node, and the router's choice follows that node's
+//   input.
+// - Where a block borrows another's keys and values, as in Gemma 4 E2B, each head has a copy of those weights. Its <k>
+//   and <v> read the stream as the earlier block does, so edges from later sources into them do nothing.
+
 namespace mechgraph {
 
 /// What a dictionary or a drawing sees of the nodes, in fp32.

@@ -6,6 +6,12 @@
 #include "engine/effects/placed_dictionary.hpp"
 #include "engine/effects/sums.hpp"
 
+// A head's output is its part of `hook_z` times its part of the output projection, and the decoder's rows are cut into
+// heads in the same way. The dictionary reads all heads of the layer at once, including those outside the circuit. The
+// bias term has all that is the same on every token: the dictionary's bias, the head's share of attention's bias, and
+// under mean ablation the replacement. Under interchange it is 0. An edge from the input has a term for each token,
+// which includes that of its position.
+
 namespace mechgraph {
 
 /// Where a dictionary reads a head or an MLP: the `hook_z` or the `hook_mlp_out` of its layer.

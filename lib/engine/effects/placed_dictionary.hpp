@@ -4,6 +4,9 @@
 #include "engine/dictionary/sites.hpp"
 #include "engine/effects/pending_sums.hpp"
 
+// All activations of a token that a dictionary does not read count as error. A transcoder's features count at the hook
+// that it predicts, and its skip counts as error. So does whatever a dictionary's normalisation changes in its bias.
+
 namespace mechgraph {
 
 /// The tokens of a batch, each with its position in its prompt.

@@ -2,6 +2,9 @@
 
 #include "engine/model/forward_pass.hpp"
 
+// `auto` tries its precision on 47 tokens of English. It falls back to fp32 if the median error is above 1e-3 for
+// int16, 3e-3 for tf32 or 3e-2 for bf16, or if the largest is above ten times that.
+
 namespace mechgraph {
 
 /// How far the tokens' residual vectors are from those of fp32, relative to their lengths.

@@ -38,14 +38,6 @@ Association odds_ratio_of(std::span<const FourfoldTable> tables) {
 
 }  // namespace
 
-StratifiedTest::StratifiedTest(Index largest_stratum) : log_factorials_(largest_stratum + 1) {
-  for (Index n = 2; n <= largest_stratum; ++n) log_factorials_[n] = log_factorials_[n - 1] + std::log(n);
-}
-
-double StratifiedTest::log_choose(Index all, Index chosen) const {
-  return log_factorials_[all] - log_factorials_[chosen] - log_factorials_[all - chosen];
-}
-
 StratifiedTest::Cumulants StratifiedTest::cumulants(const FourfoldTable& table, double tilt) const {
   const Index hits = table.hits + table.hits_against;
   const Index least = std::max<Index>(hits - table.size_against, 0);
@@ -69,8 +61,8 @@ StratifiedTest::Cumulants StratifiedTest::cumulants(const FourfoldTable& table, 
       second += weight * distance * distance;
     }
   }
-  const double at_mode = log_choose(table.size, mode) + log_choose(table.size_against, hits - mode) -
-                         log_choose(table.size + table.size_against, hits);
+  const double at_mode = log_choose_(table.size, mode) + log_choose_(table.size_against, hits - mode) -
+                         log_choose_(table.size + table.size_against, hits);
   return {at_mode + tilt * mode + std::log(sum), mode + first / sum, (second - first * first / sum) / sum};
 }
 

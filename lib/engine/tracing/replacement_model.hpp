@@ -5,6 +5,11 @@
 #include "engine/layers/head.hpp"
 #include "engine/tracing/transcoder.hpp"
 
+// A transcoder's error is the MLP's output less its bias, its skip, and the decoder rows of the active features that
+// write there. It stands for the block's whole MLP, experts included. An edge's path may go through attention and
+// through skips, but through no other feature. So a target's weights add up to its value, less a constant from the
+// biases and the embeddings of the positions. A difference of two logits starts with the first token's probability.
+
 namespace mechgraph {
 
 /// A token's logit, or the difference of two tokens' logits.

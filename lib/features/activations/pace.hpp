@@ -4,6 +4,9 @@
 
 #include "base/types.hpp"
 
+// On a GPU a batch has up to 32,768 tokens, out of a fixed run of 16 shards, so it does not depend on the ranks. A
+// dictionary without TopK gets a fixed room for a batch's codes, and a batch that outgrows it is computed again.
+
 namespace mechgraph {
 
 /// How a collection feeds its device.

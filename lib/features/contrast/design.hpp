@@ -6,6 +6,10 @@
 #include "features/contrast/settings.hpp"
 #include "features/documents/stored_documents.hpp"
 
+// The document is the unit, and is taken to be independent of the others. A stratum ends where its lengths would differ
+// by over 10%, or at the next change of length once it has a 128th of the documents and at least 20. With two runs on
+// different text, `--label` chooses the documents of both, unless `--against` chooses those of the second.
+
 namespace mechgraph {
 
 /// The fewest documents that a side may have.

@@ -3,7 +3,11 @@
 #include "features/queries/contexts.hpp"
 #include "job/document/document.hpp"
 
-// The summary.json of a contrast. docs/contrasts.md defines its figures.
+// The summary.json of a contrast. docs/features.md defines its figures.
+
+// In a paired contrast, the odds ratio is that of the documents in which only the first run fires to those in which
+// only the second does. The summary keeps the 50 surest features and 20 families of each side, with three examples from
+// both sides. A feature's highest activation is that of about 32 million activations.
 
 namespace mechgraph {
 

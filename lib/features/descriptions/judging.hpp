@@ -4,6 +4,11 @@
 #include "features/descriptions/prompts.hpp"
 #include "features/results/descriptions.hpp"
 
+// In detection, the judge gets windows in which the feature fires and as many in which it does not, without marks. In
+// fuzzing it gets the former twice: with marks on the tokens that have at least a quarter of the window's highest
+// activation, and with as many marks on silent tokens. The windows are drawn from all in which the feature fires,
+// however weakly. A description stays unscored if its feature fires in fewer than four held-out windows.
+
 namespace mechgraph {
 
 /// With fewer held-out windows in which a feature fires, even a faultless judge would not beat chance.

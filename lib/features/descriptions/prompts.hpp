@@ -7,6 +7,9 @@
 
 // What is said to the language model, and how its answers are read.
 
+// To write a description, the model gets windows of which half are the strongest and half are drawn at random, the
+// feature's motif, and five tokens that it promotes.
+
 namespace mechgraph {
 
 /// The tokens on which the feature has a good part of the window's highest activation.

@@ -6,6 +6,10 @@
 
 #include "features/graphs/settings.hpp"
 
+// A feature that has all of `graph.max-events` has enough events. Under `select.count`, those of the highest fraction
+// are kept, the lower id on a tie. `graph.min-events` is 40 because rarer features seldom find their own graph in the
+// other half of a text.
+
 namespace mechgraph {
 
 /// Why a feature is in the map or not. The first reason that applies counts.

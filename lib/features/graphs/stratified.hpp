@@ -5,6 +5,8 @@
 
 #include "features/graphs/graph.hpp"
 
+// Stratified sampling reads the activations five times, where keeping the strongest reads them once.
+
 namespace mechgraph {
 
 /// Finds a percentile of one feature's nonzero values exactly, in constant memory. Each pass fixes a byte of it.

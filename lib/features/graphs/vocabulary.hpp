@@ -8,6 +8,10 @@
 #include "base/ragged.hpp"
 #include "features/graphs/graph.hpp"
 
+// A token's type follows from its counts of ASCII symbols (punctuation, digits, space, tab, newline), letters and
+// digits. It is symbolic if symbols are over half of the total, else alphabetic if letters are, else numeric if digits
+// are over 30%, and else mixed. So "123" is numeric, " 123" is symbolic, and " a" is mixed.
+
 namespace mechgraph {
 
 /// The heuristic labels of the feature-graph paper's Appendix B. Ties go to the earlier one.

@@ -5,6 +5,9 @@
 #include "load/corpus/sampled_text.hpp"
 #include "load/models/pretrained.hpp"
 
+// An end of text within a document starts another text, as in a packed row. The text is stored only in the activations,
+// and another processor or number of threads writes other text. Each rank holds all of it, at 4 bytes a token.
+
 namespace mechgraph {
 
 /// Collective. Has the model write the documents from BOS at temperature 1, a shard at a time on each rank. Each

@@ -9,6 +9,18 @@
 #include "similarity/labels.hpp"
 #include "similarity/neighbors.hpp"
 
+// The consensus of `role`, for N features:
+// 1. Each feature has k = sqrt(N) neighbours, at most 64. Its 1.5 k nearest are its candidates.
+// 2. In each resample of the documents, both halves' role maps are scored anew, each feature takes its k neighbours
+//    from its candidates, and that graph is cut into communities at a resolution of k / 9, at least 1.
+// 3. The links that hold in 60% of the resamples are cut again, at half that resolution.
+// 4. A feature in a group of fewer than five joins the larger family that it is most often with, if that is over a
+//    tenth of it.
+//
+// The limit on candidates flatters the membership: with the whole role maps, twice as many lowered its mean from 0.73
+// to 0.70. Other kernels, and `role` without resamples, cut the graph of the 15 neighbours. For most kernels the
+// resolution is then 3. Such families change much with the text. Features with equal maps are always in one family.
+
 namespace mechgraph {
 
 class RoleHalves;

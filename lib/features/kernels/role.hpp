@@ -2,6 +2,9 @@
 
 #include "features/kernels/kernels.hpp"
 
+// The default power of 0.5 keeps a few heavy tokens from deciding a cosine. It and the events' defaults were chosen by
+// how often a feature finds its own graph in the other half of a text, on blocks 3 and 9 of the tutorial.
+
 namespace mechgraph {
 
 constexpr std::int64_t role_key(Role role, TokenId token) {

@@ -6,6 +6,17 @@
 #include "similarity/neighbors.hpp"
 #include "similarity/packed_map.hpp"
 
+// The halves are made of `TextBlock`s, each of which gets its half from a hash of its tokens and the seed. So copies of
+// a document fall into one half, and a single book has two. A feature that fires in only one block cannot beat chance.
+//
+// The root in the similarity is Spearman's correction for attenuation, in which an own similarity counts as at least
+// 0.05. Without it, the features with the most events would be everyone's neighbours.
+//
+// A decoy has a feature's events at random positions. There are 1,024 decoys, or 32 for each feature if that is fewer.
+// A feature's p-value is the share of decoys whose own similarity is as high.
+//
+// Kernel PCA, `kernel.save`, `compare` and the paper's studies use the cosine of the whole role maps instead.
+
 namespace mechgraph {
 
 /// The events of this rank's rows of a map. The ranks' rows rise in rank order.

@@ -2,6 +2,9 @@
 
 #include "features/kernels/kernels.hpp"
 
+// With s the sum of a node's edge weights and B bins, its first label is min(B - 1, floor(B ln(1 + s) / ln(1 + S))). S
+// = max-events x window x (window + 1) is fixed, so that a pair's value does not depend on the other features.
+
 namespace mechgraph {
 
 /// A node's label starts as the log-scaled bin of its strength, and then, `iterations` times, becomes the weighted mean

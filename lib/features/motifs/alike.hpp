@@ -2,6 +2,10 @@
 
 #include "features/activations/activations.hpp"
 
+// Each of the 32,768 commonest tokens gets the sum of its codes at up to 16 places in the part that fits, cut to its 32
+// largest features. Its class is the 31 nearest tokens by the cosine of those sums, as far as that is 0.4 or more. All
+// features share these classes.
+
 namespace mechgraph {
 
 /// For each token id, the tokens on which the dictionary's mean code is nearest to that token's, itself first. The row

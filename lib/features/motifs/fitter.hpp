@@ -4,6 +4,11 @@
 #include "features/motifs/sample.hpp"
 #include "features/motifs/settings.hpp"
 
+// The search goes a third past `motif.items`. The items that are worth least, on its own text and on the part that
+// chooses together, are then dropped. A motif holds if its score reaches `motif.min-score`, its name's score two thirds
+// of that, and it beats chance by a Poisson test. A frequent feature reads only a sample of each part, with about
+// 2,000, 600 and 1,400 of its activations, or eight times as many tokens if that is more.
+
 namespace mechgraph {
 
 /// Fits, chooses and scores one motif after another. Each thread needs its own.

@@ -7,7 +7,17 @@
 
 #include "features/graphs/graph.hpp"
 
-// A motif predicts a feature's activation from the tokens alone. docs/motifs.md defines its language.
+// A motif predicts a feature's activation from the tokens alone. docs/features.md defines its language.
+
+// The shapes, as `wording` calls them. A lowercase or capitalised word is Latin letters after a space, and a piece is
+// the same without the space. Capitals are two or more letters, all of them capitals. A number is a token without
+// letters that has a digit, and punctuation one that has none. White space is only spaces and tabs, and a line end is
+// any token with a line feed. A long word has seven or more letters. The text's start is the place before a document's
+// first token.
+//
+// An ending belongs to a token of five or more of the letters a to z. It is ing, ion, ss or s, or else its last two
+// letters. Activations without a vocabulary have only tokens, their classes of alike tokens, repeats and the start.
+// Negative activations count as 0.
 
 namespace mechgraph {
 

@@ -5,6 +5,9 @@
 #include "features/graphs/vocabulary.hpp"
 #include "features/motifs/motif.hpp"
 
+// The wording leaves out an item that changes a rule by less than a quarter. "a little on" is for a shape with a small
+// weight.
+
 namespace mechgraph {
 
 /// Such as: two after.

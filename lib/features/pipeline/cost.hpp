@@ -35,7 +35,7 @@ void add_collection_cost(const std::vector<const LocatedInputs*>& all_inputs,
                          const std::vector<std::optional<ActivationSize>>& collected, const Machine& machine,
                          JobCost& cost);
 
-/// The stages of a run that follow its collection. The figures for each feature are fitted to docs/measurements.md.
+/// The stages of a run that follow its collection. The figures for each feature are fitted to `./dev bench scale`.
 class AnalysisCost {
  public:
   /// The settings must outlive it. Without the number of `features` that have graphs, it guesses that.

@@ -6,6 +6,10 @@
 #include "job/cost/job_cost.hpp"
 #include "job/ranks/communicator.hpp"
 
+// BOS and masked tokens keep their activations, and are not scored. So does an outlier under a dictionary from `train`.
+// For a transcoder, the predicted hook is replaced. Only a whole row is recognised as trained on, so the row that
+// `corpus.max-tokens` cuts short counts as new.
+
 namespace mechgraph {
 
 /// Collective. Scores each member on a sample of `tokens` tokens from all of its corpus, without the rows that it was

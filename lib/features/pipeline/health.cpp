@@ -9,7 +9,7 @@ namespace mechgraph {
 namespace {
 
 constexpr Index least_telling_tokens = 32;
-/// The most variance that may stay unexplained, as a multiple of the usual. docs/measurements.md has the evidence.
+/// The most variance that may stay unexplained, as a multiple of the usual. tests/bench/wrong_inputs.py tries it.
 constexpr double most_excess_error = 1.15;
 
 /// Gives the hooks of `input` the names that a resolved config has.

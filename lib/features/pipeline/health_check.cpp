@@ -14,7 +14,7 @@ namespace {
 /// A transcoder does not see what it predicts, and good ones explain less than autoencoders.
 constexpr double least_of_a_transcoder = 0.25;
 /// Published dictionaries of an attention or an MLP explain as little as 0.22, which others reach at a wrong hook. So
-/// this bar is only for one that explains less at each rival hook. docs/measurements.md has the evidence.
+/// this bar is only for one that explains less at each rival hook. health_check.hpp has the evidence.
 constexpr double least_of_a_sublayer = 0.1;
 
 /// A weak dictionary that does as well as when it was trained is fed rightly.

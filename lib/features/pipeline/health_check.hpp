@@ -5,6 +5,17 @@
 #include "features/pipeline/rival_hooks.hpp"
 #include "load/corpus/corpus.hpp"
 
+// The bar for a weak dictionary from `train` is 0.8 times the figure that it reached then. The usual share is measured
+// on the spot where `sae.hook` or `sae.scale` contradicts the files. One layer of a cross-layer transcoder is checked
+// only for its L0.
+//
+// The evidence for the low bar of a sublayer: SAELens's registry records an explained variance under 0.5 for 19
+// dictionaries. Four are of gpt2-small-mlp-tm (0.22 to 0.49), which most likely do explain that little. Twelve are of
+// gpt2-small-hook-z-kk (-7.55 to 0.43), where its formula takes a ratio for each head apart. Three are of
+// gemma-2b-res-jb, of which two lack the scale of their inputs. Dictionaries of ours for GPT-2's block 5 explain 0.357
+// of `hook_z` and 0.267 of `hook_mlp_out`, and -1.05 and 0.146 at the block before. So a wrong hook of an MLP comes
+// close to a right one, and the low bar needs the rival hooks.
+
 namespace mechgraph {
 
 inline constexpr Index health_sample_tokens = 2048;

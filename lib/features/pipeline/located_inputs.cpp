@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 #include "base/progress.hpp"
+#include "base/shown_path.hpp"
 #include "features/activations/activations.hpp"
 #include "features/inputs/pass_cost.hpp"
 #include "load/corpus/token_stream.hpp"
@@ -51,7 +52,7 @@ LocatedInputs::LocatedInputs(const Communicator& comm, const RunSettings& settin
       fingerprint_of(fmt::format("{} {} {} {}{}", dictionary_.model.sha256, dictionary_.sha256,
                                  text_->corpus.fingerprint(), text_->corpus.max_tokens().value_or(0), of_its_files),
                      join({{precision}, resolved.dictionary.input_options()}));
-  note(fmt::format("dictionary: {}", dictionary_.description()));
+  note(fmt::format("dictionary: {}", shown_description(dictionary_.description())));
 }
 
 void LocatedInputs::resolve(RunSettings& settings) const {

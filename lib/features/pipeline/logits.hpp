@@ -5,6 +5,9 @@
 #include "features/results/run_reader.hpp"
 #include "load/dictionaries/locate.hpp"
 
+// A decoder row is centred if the model's final norm centres. A row of `hook_z` first goes through attention's output
+// projection. A dictionary that rebuilds an MLP's input has no logits.
+
 namespace mechgraph {
 
 /// A hook's matrix [d_model, its width], on the host. Undefined without a lens, or if that lacks the hook.

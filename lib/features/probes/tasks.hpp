@@ -5,6 +5,10 @@
 #include "features/results/evaluation_summary.hpp"
 #include "load/documents/document.hpp"
 
+// Labels count the same in any letter case, and 1.0 is 1. Rows without a label, or with NaN or n/a, are left out, and
+// so are the few rows with labels that hardly occur. If fewer than 20 new test texts of a class would remain, a file's
+// copies are removed before the draw.
+
 namespace mechgraph {
 
 /// One label of a file against its others.

@@ -10,6 +10,10 @@
 #include "features/profiles/profile_file.hpp"
 #include "similarity/labels.hpp"
 
+// A label leads a group's name if it holds over half of the members' activation at a lift above 1.2. A file's name
+// never does. Typical words are ranked by count x ln(lift), where the lift is a word's share in the group over its
+// share in the corpus.
+
 namespace mechgraph {
 
 /// The words at the events of some features that are both frequent there and rare in the corpus.

@@ -7,6 +7,14 @@
 #include "features/graphs/graph.hpp"
 #include "features/profiles/heaviest_items.hpp"
 
+// A profile keeps the 20 tokens with the largest shares of the feature's summed activation. They come from 256
+// candidates, among which is every token with over 0.8% of the sum. Each of the five intervals has its count, its five
+// heaviest tokens, and three different contexts that the seed draws.
+//
+// A feature's words are the whole words at its events, each weighted by the square of the activation. A word is a run
+// of letters and digits of one script. In scripts without spaces, a run of over six characters is cut to the token's
+// own.
+
 namespace mechgraph {
 
 inline constexpr Index interval_count = 5;
@@ -38,7 +46,7 @@ struct Word {
   bool operator==(const Word&) const = default;
 };
 
-/// Where a feature fires, over all of its positive activations. docs/methods.md defines each part.
+/// Where a feature fires, over all of its positive activations.
 struct Profile {
   Index count = 0;
   float highest = 0;

@@ -3,6 +3,10 @@
 #include "features/queries/graphml.hpp"
 #include "features/results/feature_choice.hpp"
 
+// The keys of an exported map, by kernel: for `role`, role x 2^32 + token id; for `histogram` and `jaccard`, the token
+// id; for `wl-subtree`, the token id or a negative hash of a deeper subtree; for the other `wl-` kernels the bin, plus
+// `kernel.bins` for in-edges; for `cooccurrence`, a x `graph.top-tokens` + b; for `decoder`, the dimension.
+
 namespace mechgraph {
 
 struct GraphExport {

@@ -4,6 +4,11 @@
 #include "features/results/lineage.hpp"
 #include "job/output.hpp"
 
+// Each kind of hook is followed apart: the residual stream, `hook_z`, `hook_mlp_out`, each kind of transcoder, and so
+// on. A family is `merged` from, or `splits` into, several linked families. It is `split` from, or `merges` into, one
+// that has other links too. A small family can never be shown to be born or to end, nor can any where few of the
+// layer's features have a mutual match.
+
 namespace mechgraph {
 
 /// Collective. Matches each run of a set with the next of its kind of hook, in the order of their layers, and follows

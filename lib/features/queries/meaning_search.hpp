@@ -3,6 +3,10 @@
 #include "features/results/catalog.hpp"
 #include "job/document/document.hpp"
 
+// A user's name or a description gives a match of 1. In a motif, the match is its score, divided by 1.5 for its second
+// item, by 2 for its third, and so on. It is halved for a token within a class of alike tokens, and for an item before
+// the token itself.
+
 namespace mechgraph {
 
 struct MeantFeature : FeatureSketch {

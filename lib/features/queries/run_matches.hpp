@@ -3,6 +3,9 @@
 #include "features/results/run_reader.hpp"
 #include "similarity/matching.hpp"
 
+// If the runs differ in `kernel.role-power`, both get the lower one. Past 67 million pairs, a p-value is estimated from
+// a feature's 32 nearest candidates and 2,048 random ones.
+
 namespace mechgraph {
 
 struct CompareSettings {

@@ -5,6 +5,9 @@
 #include "job/document/document.hpp"
 #include "load/text/span_finder.hpp"
 
+// A phrase matches in its own letter case, and not as part of a longer word. A pattern may take a number of steps that
+// is proportional to the text's length, and one that backtracks past that is refused.
+
 namespace mechgraph {
 
 /// The stretches of a corpus that a search asks about: the matches in the documents that have the labels, or without a
@@ -14,7 +17,7 @@ struct SpanQuery {
   std::vector<std::string> labels;
 };
 
-/// docs/questions.md defines the figures.
+/// docs/features.md defines the figures.
 struct SpanFeature : FeatureSketch {
   double score = 0, precision = 0, recall = 0, lift = 0, coverage = 0;
   DescribedContext example;

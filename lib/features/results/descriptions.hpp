@@ -6,6 +6,10 @@
 #include "base/version.hpp"
 #include "features/activations/run_folder.hpp"
 
+// A description is kept as one line of at most 500 characters, and a name has its first 100. Of several that beat
+// chance, the one with the highest mean of its two scores is the name. One that `describe` wrote but has not scored is
+// no name.
+
 namespace mechgraph {
 
 struct Explanations;
@@ -20,7 +24,7 @@ struct Verdicts {
 };
 MECHGRAPH_JSON(Verdicts, hits, positives, rejections, negatives, unanswered, accuracy)
 
-/// docs/descriptions.md defines the tests.
+/// docs/features.md defines the tests.
 struct DescriptionScores {
   std::string judge;
   Verdicts detection, fuzzing;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/arithmetic.hpp"
 #include "base/ragged.hpp"
 #include "base/strings.hpp"
 #include "io/csv.hpp"
@@ -24,8 +25,7 @@ std::vector<ProbeScore> scores_of(const Evaluation& evaluation, std::string_view
 }
 
 double mean_auc(const std::vector<ProbeScore>& scores) {
-  const std::vector<double> values = column(scores, &ProbeScore::auc);
-  return std::reduce(values.begin(), values.end()) / std::ssize(values);
+  return mean_of(column(scores, &ProbeScore::auc));
 }
 
 /// In order of appearance.
@@ -57,14 +57,10 @@ std::vector<std::string> gaps_to_the_best(const Evaluation& evaluation) {
   const auto count = static_cast<double>(evaluation.tasks.size());
   std::vector<std::string> gaps;
   for (const std::vector<double>& own : all) {
-    double sum = 0;
-    double squares = 0;
-    for (std::size_t task = 0; task < own.size(); ++task) {
-      sum += (*best)[task] - own[task];
-      squares += std::pow((*best)[task] - own[task], 2);
-    }
-    const double error = std::sqrt(std::max(squares - sum * sum / count, 0.0) / (count * (count - 1)));
-    gaps.push_back(&own == &*best ? "the best" : fmt::format("{} ± {}", figure(sum / count), figure(error)));
+    std::vector<double> behind(own.size());
+    std::ranges::transform(*best, own, behind.begin(), std::minus());
+    const double error = std::sqrt(variance_of(behind) / (count - 1));
+    gaps.push_back(&own == &*best ? "the best" : fmt::format("{} ± {}", figure(mean_of(behind)), figure(error)));
   }
   return gaps;
 }

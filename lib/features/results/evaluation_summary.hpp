@@ -5,7 +5,10 @@
 #include "io/formats.hpp"
 #include "job/document/document.hpp"
 
-// The summary.json of `evaluate`. docs/training.md defines its figures.
+// The summary.json of `evaluate`. docs/inputs.md defines its figures.
+
+// "Behind the best" is in the mean AUC over all k, with its standard error over the tasks. Without a corpus, L0 is that
+// of the probed tokens. `loss_recovered` is null if zeros do no harm.
 
 namespace mechgraph {
 

@@ -6,8 +6,8 @@
 namespace mechgraph {
 
 Options FeatureChoice::options() {
-  return {integers_option("feature", features, 0, max_features, "only this feature; repeatable"),
-          integers_option("family", families, 0, max_features, "only this family's features; repeatable")};
+  return {integers_option("feature", features, 0, max_features, "only this feature"),
+          integers_option("family", families, 0, max_features, "only this family's features")};
 }
 
 std::vector<Index> FeatureChoice::rows(const RunReader& run, bool is_member) const {

@@ -6,23 +6,15 @@
 #include "base/typed_json.hpp"
 #include "features/activations/run_folder.hpp"
 #include "features/kernels/families.hpp"
+#include "features/results/name_rows.hpp"
 #include "features/results/run_summary.hpp"
 #include "job/own_files.hpp"
 
+// A reworded row whose family has kept its number gives that family the new name. If the family has another number now,
+// the row is refused, since it may be meant for either. Without names.json, each name goes back to the family that has
+// it in families.csv. A name whose members have no family any more is listed in a warning, and its row stays.
+
 namespace mechgraph {
-
-inline constexpr Index max_name_characters = 200;
-
-/// A name that the user gives, without the spaces around it. Refuses one that is empty or too long.
-std::string checked_name(std::string_view name);
-
-/// A row of names.csv.
-struct NameRow {
-  /// "family" or "feature".
-  std::string kind;
-  Index number;
-  std::string name;
-};
 
 /// What names.json remembers of a row of names.csv.
 struct RememberedName {
@@ -38,12 +30,6 @@ struct RememberedName {
   Nullable<Index> now;
 };
 MECHGRAPH_JSON(RememberedName, kind, number, name, dictionary, members, now)
-
-/// Empty if there is no such file.
-std::vector<NameRow> read_name_rows(const Path& file);
-
-/// Adds a row at the end, with the file's own columns and separator, and changes nothing else in it.
-void append_name_row(const Path& file, const NameRow& row, Permissions withheld);
 
 /// The names that the user has given in a run's names.csv, as they apply to the main map's families now. A family's
 /// number there is that of the time when the row was written, so names.json remembers its members.

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/shown_path.hpp"
 #include "base/strings.hpp"
 #include "engine/codes/codes.hpp"
 #include "features/kernels/kernels.hpp"
@@ -50,31 +51,37 @@ std::string MotifSummary::in_words() const {
 }
 
 Document run_document(const RunSummary& summary) {
+  const RunInputs& inputs = summary.inputs;
   Document document;
-  document.facts({{"dictionary",
-                   summary.inputs.are_known() ? summary.inputs.dictionary.name : "unknown: activations made elsewhere"},
-                  {"tokens", fmt::format("{}, with L0 {} and explained variance {}", with_commas(summary.tokens),
-                                         figure(summary.l0, 1), figure(summary.explained_variance))},
-                  {"", summary.reading_caveat()},
-                  {"health", summary.health_caveat()}});
+  document.facts(
+      {{"dictionary",
+        inputs.are_known() ? shown_description(inputs.dictionary.name) : "unknown: activations made elsewhere"},
+       {"text", fmt::format("{} tokens in {} documents", with_commas(summary.tokens), with_commas(summary.documents))},
+       {"fit", fmt::format("{} features fire on a token (L0), with explained variance {}", figure(summary.l0, 1),
+                           figure(summary.explained_variance))},
+       {"", summary.reading_caveat()},
+       {"health", summary.health_caveat()}});
   if (summary.kernels.empty()) return document;
-  document.facts({{"features", fmt::format("{} of {}", with_commas(summary.features), with_commas(summary.d_sae))}});
-  if (summary.motifs) document.facts({{"motifs", summary.motifs->in_words()}});
-  for (const std::string& kernel : main_kernel_first(summary.kernels)) {
-    const MapSummary& map = summary.maps.at(kernel);
-    document.facts({{kernel, fmt::format("purity {} (floor {}), {} clusters, {} families", figure(map.purity),
-                                         figure(map.floor), map.clusters.size(), with_commas(map.families))}});
-  }
+  document.facts({{"mapped", fmt::format("{} of the {} features, in {} families", with_commas(summary.features),
+                                         with_commas(summary.d_sae),
+                                         with_commas(summary.maps.at(main_kernel(summary.kernels)).families))},
+                  {"motifs", summary.motifs ? summary.motifs->in_words() : ""}});
   if (summary.largest_families.empty()) return document;
-  std::string families;
+  Table families{{"family", "features", "stability", "name's score", "name"}};
   for (const auto& [family, name, size, stability, motif] : summary.largest_families) {
-    families += fmt::format("{:>4}{:>7}  {}  {:>4}  {}\n", family, with_commas(size), figure(stability, 2),
-                            motif && motif->is_in(name) ? figure(double{motif->name_score}, 2) : "", name);
+    families.push_back({std::to_string(family), with_commas(size), figure(stability, 2),
+                        motif && motif->is_in(name) ? figure(double{motif->name_score}, 2) : "", shortened(name, 64)});
   }
-  return document
-      .text(fmt::format("the largest families of {}, with size, stability and the name's held-out score:",
-                        main_kernel(summary.kernels)))
-      .lines(families);
+  return document.heading("The largest families").table(families);
+}
+
+Document purity_document(const RunSummary& summary) {
+  Table table{{"kernel", "clusters", "purity", "floor"}};
+  for (const std::string& kernel : summary.kernels) {
+    const MapSummary& map = summary.maps.at(kernel);
+    table.push_back({kernel, std::to_string(map.clusters.size()), figure(map.purity), figure(map.floor)});
+  }
+  return Document().heading("The paper's clusters").table(table);
 }
 
 Document members_document(const std::vector<Cell>& names, const std::vector<RunSummary>& summaries) {
@@ -82,6 +89,7 @@ Document members_document(const std::vector<Cell>& names, const std::vector<RunS
   LinkedTable table{{"dictionary", "tokens", "L0", "explained variance"}};
   if (has_maps) table.front().insert(table.front().end(), {"features", "families"});
   Document caveats;
+  std::map<std::string, std::vector<std::string>> unhealthy;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const RunSummary& run = summaries[i];
     table.push_back({names[i], with_commas(run.tokens), figure(run.l0, 1), figure(run.explained_variance)});
@@ -89,8 +97,9 @@ Document members_document(const std::vector<Cell>& names, const std::vector<RunS
       table.back().insert(table.back().end(),
                           {with_commas(run.features), with_commas(run.maps.at(main_kernel(run.kernels)).families)});
     if (const std::string caveat = run.reading_caveat(); !caveat.empty()) caveats.text(names[i].text + ": " + caveat);
-    if (const std::string caveat = run.health_caveat(); !caveat.empty()) caveats.warning(names[i].text + ": " + caveat);
+    if (const std::string caveat = run.health_caveat(); !caveat.empty()) unhealthy[caveat].push_back(names[i].text);
   }
+  for (const auto& [caveat, whose] : unhealthy) caveats.warning(fmt::format("{}: {}", fmt::join(whose, ", "), caveat));
   return Document().linked_table(table).append(caveats);
 }
 

@@ -93,6 +93,8 @@ void to_json(Json& json, const RunSummary& summary);
 void from_json(const Json& json, RunSummary& summary);
 
 Document run_document(const RunSummary& summary);
+/// The feature-graph paper's score of each kernel.
+Document purity_document(const RunSummary& summary);
 
 /// A row for each run of a set, and their caveats. The page gives each name its `address`.
 Document members_document(const std::vector<Cell>& names, const std::vector<RunSummary>& summaries);

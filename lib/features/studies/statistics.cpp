@@ -2,18 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
+#include "base/arithmetic.hpp"
 #include "io/table.hpp"
 
 namespace mechgraph {
 
 ValueSpread spread_of(const std::vector<double>& values) {
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / std::ssize(values);
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
   const auto [least, most] = std::ranges::minmax(values);
-  return {mean, std::sqrt(squares / std::ssize(values)), least, most};
+  return {mean_of(values), std::sqrt(variance_of(values)), least, most};
 }
 
 Estimate estimate_of(double estimate, std::vector<double> resamples) {

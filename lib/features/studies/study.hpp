@@ -5,6 +5,11 @@
 #include "engine/compute/device.hpp"
 #include "features/studies/studied_run.hpp"
 
+// `grid` rebuilds the graphs for a window of 5, 10 or 15, 30 or 50 top tokens, and a least co-occurrence of 3 or 5.
+// `baselines`, `bootstrap`, `stability` and `labels` take the kernels of `kernel.type`, and the others those of the
+// run. `stability` leaves out `decoder`, which reads no text, and needs two documents. Without a vocabulary, `cutoffs`,
+// `code`, `bootstrap` and `labels` cannot be had.
+
 namespace mechgraph {
 
 /// Collective. Called only when there is text to run the model on.

@@ -3,6 +3,9 @@
 #include "features/activations/activations.hpp"
 #include "features/studies/results/results.hpp"
 
+// The study scores only features that have a label, and needs 40 of them. Its intervals come from a jackknife over 20
+// groups of features, and chance is the mean over 200 shuffles of the labels.
+
 namespace mechgraph {
 
 /// The files among `paths` that are CoNLL-U.

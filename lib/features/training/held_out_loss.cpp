@@ -24,7 +24,7 @@ std::vector<SplicedScores> held_out_losses(const Communicator& comm, const Pretr
   const Index stride = std::max<Index>(comm.sum(held_out.total()) / tokens, 1);
   Ragged<TokenId> sample;
   for (Index row = 0; row < held_out.rows(); row += stride) sample.push_back(held_out[row]);
-  note("train: running the whole model with the result spliced in");
+  const Activity activity("train: measuring the loss with the result spliced in");
   std::vector<SplicedScores> losses;
   for (const Splicer::Result& result :
        comm.agreed([&] { return splicer.value().measure(sample, PassDictionaries(dictionaries)); }))

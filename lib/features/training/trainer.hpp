@@ -8,6 +8,20 @@
 #include "features/training/settings.hpp"
 #include "load/models/pretrained.hpp"
 
+// Decoder rows have unit length, and the encoder starts as 0.6 times their transpose. The encoder sees the inputs less
+// their mean, which the saved biases have folded in. Adam's rate rises over the first 3% of the tokens, and falls over
+// the last 30%.
+//
+// A latent that never fires gets no gradient. So once it has been silent for 30 x latents / k tokens, or 1% of the
+// training if that is more, its bias rises by the learning rate in each step until it fires again.
+//
+// BatchTopK and Matryoshka are saved as JumpReLU, with the least activation that the last steps kept as the threshold.
+// Matryoshka's loss is the mean of its three errors.
+//
+// Each rank owns a block of the latents, and sees the whole batch. The ranks exchange only the batch, each token's k
+// best candidates and the prediction, so a step's traffic does not grow with the latents. The checkpoint's layout does
+// not depend on the ranks.
+
 namespace mechgraph {
 
 LearnerShape learner_shape(const Architecture& model, const InputRecipe& recipe, const TrainerSettings& settings);

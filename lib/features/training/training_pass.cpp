@@ -16,44 +16,12 @@
 #include "features/training/held_out_loss.hpp"
 #include "features/training/trainer.hpp"
 #include "features/training/training_plan.hpp"
+#include "features/training/training_progress.hpp"
 #include "job/save_points.hpp"
 #include "load/text/plain_english.hpp"
 
 namespace mechgraph {
 namespace {
-
-/// One bar for the model's work and the dictionaries'. Each kind counts by its multiplications, so that the time left
-/// holds while they take turns. It shows the tokens of all passes.
-class TrainingProgress {
- public:
-  TrainingProgress(const std::vector<const Trainee*>& trainees, Index tokens, Index readings)
-      : bar_("train", "tokens", tokens * trainees.front()->trainer.passes) {
-    const Trainee& deepest = *trainees.back();
-    const Architecture& model = deepest.model.architecture;
-    const Index passes = deepest.trainer.passes;
-    const double of_model =
-        model.flop_per_token(deepest.recipe.hook.blocks_needed(), deepest.recipe.context_size) / 2 * readings;
-    // A step takes about twice the encoder's product.
-    for (const Trainee* trainee : trainees)
-      learnt_shares_.push_back(2.0 * trainee->trainer.latents * trainee->recipe.hook.width(model) * passes);
-    const double whole = std::reduce(learnt_shares_.begin(), learnt_shares_.end(), of_model);
-    read_share_ = of_model / whole * passes / readings;
-    for (double& share : learnt_shares_) share /= whole;
-  }
-
-  void add_read(Index tokens) { add(tokens * read_share_, "running the model"); }
-  void add_learnt(Index member, Index tokens, std::string_view detail = {}) {
-    add(tokens * learnt_shares_[member], detail);
-  }
-
- private:
-  void add(double tokens, std::string_view detail) { bar_.update(std::llround(done_ += tokens), detail); }
-
-  Progress bar_;
-  double read_share_;
-  std::vector<double> learnt_shares_;
-  double done_ = 0;
-};
 
 /// Why a training gave a useless dictionary, as far as its settings can tell.
 std::string likely_cause(const TrainerSettings& settings, Index tokens) {
@@ -190,8 +158,7 @@ void TrainingPass::learn(const Ragged<TokenId>& rows, Index passes, TrainingProg
   for (Index member = 0; member < std::ssize(trainers_); ++member) {
     for (Index pass = 0; pass < passes; ++pass) {
       trainers_[member].learn(buffers_.at(first_of_hook_[member]).rows(), tokens, [&](Index batch, double explained) {
-        const std::string whose = trainers_.size() > 1 ? trainees_[member]->title + ": " : "";
-        progress.add_learnt(member, batch, fmt::format("{}explained variance {:.3f}", whose, explained));
+        progress.add_learnt(member, batch, explained);
         unsaved_.insert(member);
         save_points_.after_step();
       });

@@ -4,6 +4,10 @@
 #include "job/cost/machine.hpp"
 #include "job/document/document.hpp"
 
+// Finished stages are left out of an estimate. An interrupted stage counts in full, and so do `circuit patch`,
+// `features`, `explain` and `study`. If the folder holds results, or the command is given runs or circuits, a dry run
+// reads the corpus and any weights outside the hub's cache whole, to compare their hashes as the job would.
+
 namespace mechgraph {
 
 /// A piece of a job, as its driver estimates it.

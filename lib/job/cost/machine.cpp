@@ -6,7 +6,7 @@
 namespace mechgraph {
 namespace {
 
-/// A thread's are those of a collection in docs/measurements.md. No GPU has been measured: its are half an A100's peak.
+/// A thread's are those of a collection on Zen 3 and Zen 4. No GPU has been measured: its are half an A100's peak.
 double usual_tflops(const Device& device, int threads) {
   const Precision precision = device.precision;
   if (!device.traits().is_accelerator)

@@ -91,6 +91,16 @@ LinkedTable with_room_for_links(const Table& table) {
   return rows;
 }
 
+LinkedTable without_empty_columns(LinkedTable table) {
+  for (std::vector<Cell>& row : table) row.resize(table.front().size());
+  for (Index place = std::ssize(table.front()) - 1; place >= 0 && table.size() > 1; --place) {
+    if (!std::all_of(table.begin() + 1, table.end(), [&](const auto& row) { return row[place].text.empty(); }))
+      continue;
+    for (std::vector<Cell>& row : table) row.erase(row.begin() + place);
+  }
+  return table;
+}
+
 Document& Document::add(Block block) {
   const Text* const text = std::get_if<Text>(&block);
   if (text == nullptr || !text->text.empty()) blocks_.push_back(std::move(block));

@@ -23,6 +23,8 @@ struct Cell {
 /// The first row is the header.
 using LinkedTable = std::vector<std::vector<Cell>>;
 LinkedTable with_room_for_links(const Table& table);
+/// A table with no rows keeps its columns.
+LinkedTable without_empty_columns(LinkedTable table);
 
 /// Pairs of a short name and a value.
 using Facts = std::vector<std::pair<std::string, std::string>>;

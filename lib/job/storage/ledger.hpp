@@ -7,6 +7,9 @@
 #include "base/version.hpp"
 #include "base/writing.hpp"
 
+// The first line has the folder's `format` and the `version`. Each further line has a `file`, its `fingerprint` and its
+// `marks`. Of an HDF5 or safetensors file, the first and the last 64 kB are hashed.
+
 namespace mechgraph {
 
 /// The ledger of a folder of results.

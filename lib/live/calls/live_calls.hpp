@@ -4,6 +4,9 @@
 #include "live/calls/live_request.hpp"
 #include "live/model/live_model.hpp"
 
+// The weights for tracing and those for the other calls stay loaded side by side only while each takes under a tenth of
+// the budget.
+
 namespace mechgraph {
 
 /// What `serve` is given beside its folder.

@@ -7,6 +7,9 @@
 
 #include "base/json.hpp"
 
+// A call has at most 1 MB, and none can name a file. A client that is silent for 5 s is dropped, and there are 256
+// connections. Calls are handed to the main thread, since MPI and HDF5 belong to that.
+
 namespace mechgraph {
 
 /// A folder with a report's index.html. It need not exist yet.

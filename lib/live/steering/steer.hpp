@@ -3,6 +3,9 @@
 #include "features/inputs/prompt_file.hpp"
 #include "live/steering/steered_features.hpp"
 
+// A piece has up to 64 continuations. A continuation ends after `tokens`, or with the model's end of a text or of its
+// turn. Without a strength, it tries 0.25, 0.5, 1, 1.5, 2, 3 and 4.
+
 namespace mechgraph {
 
 /// The driver of `steer`. Its prompts are cut into pieces, which do not depend on the ranks.

@@ -5,7 +5,7 @@
 #include "io/formats.hpp"
 #include "job/document/document.hpp"
 
-// The results of `steer`, as docs/steering.md describes them.
+// The results of `steer`, as docs/features.md describes them.
 
 namespace mechgraph {
 

@@ -3,6 +3,9 @@
 #include "load/corpus/corpus_settings.hpp"
 #include "load/corpus/tokenizer_config.hpp"
 
+// BOS is masked, except where it opens a later turn of a chat. The windows of the graphs stop at BOS and at end markers
+// within a row of ids, but not between turns.
+
 namespace mechgraph {
 
 /// A longer document counts as consecutive documents of this length.

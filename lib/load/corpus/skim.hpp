@@ -13,7 +13,6 @@ class Skim {
 
   /// Gets the records in order. False for the first that is no longer needed.
   bool takes(const DocumentRecord& record);
-  bool has_stopped() const { return has_stopped_; }
 
   /// The bytes of text in the listed files, beyond the records that it took.
   double unread_text() const;

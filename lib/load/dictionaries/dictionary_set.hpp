@@ -2,6 +2,9 @@
 
 #include "load/hub/hub_settings.hpp"
 
+// A `*` stands for any letters within one folder's name. A member is named by the last part of its path or id, or by as
+// many last parts as tell the members apart. A member that is no longer named leaves set.json, and its folder stays.
+
 namespace mechgraph {
 
 /// What `sae.name` and `sae.subfolder` of one dictionary would be.

@@ -2,6 +2,9 @@
 
 #include "load/dictionaries/description.hpp"
 
+// Three of SAELens's names are corrected to those of the dictionaries' authors: the input of Gemma Scope 2's
+// transcoders, Gemma Scope's `hook_embed`, and the model of Llama Scope's R1 release.
+
 namespace mechgraph {
 
 // What SAELens's registry knows of published dictionaries, and their own files do not. See releases.json.

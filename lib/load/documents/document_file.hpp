@@ -5,6 +5,9 @@
 
 #include "load/documents/document.hpp"
 
+// A file is binary if it has a NUL in its first 64 KiB, or is a PDF. Half of a surrogate pair in JSON becomes U+FFFD.
+// The same documents give the same results in any format, except that plain text is cut at 1 MiB.
+
 namespace mechgraph {
 
 inline constexpr Range whole_file{0, std::numeric_limits<Index>::max()};
@@ -15,7 +18,7 @@ struct FilePart {
   Index bytes;
 };
 
-/// A file of a corpus, in any format of docs/corpora.md. It is streamed.
+/// A file of a corpus, in any format of docs/inputs.md. It is streamed.
 class DocumentFile {
  public:
   enum class Content { documents, binary, numbers };

@@ -9,6 +9,9 @@
 #include "load/families/llama_names.hpp"
 #include "load/families/rope.hpp"
 
+// The table of embeddings for each block stays on the disk, and each batch reads its rows. What the token's embedding
+// adds to a block is the module `post_per_layer_input_norm`.
+
 namespace mechgraph {
 namespace {
 

@@ -8,6 +8,11 @@
 #include "base/typed_json.hpp"
 #include "load/hub/http.hpp"
 
+// A server's address is a host, the same with a path such as /v1, or the whole address of /chat/completions. A lost
+// connection, a timeout and the statuses 408, 429 and 5xx are tried again, after a pause that doubles from a second to
+// a minute. Retry-After holds back all requests, for up to an hour. A proxy from the environment is used, except for
+// this machine.
+
 namespace mechgraph {
 
 /// The variable with the server's key. It is not a provider's own, whose key would then go to any server that is named.

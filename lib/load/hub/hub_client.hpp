@@ -4,6 +4,9 @@
 #include "base/json.hpp"
 #include "load/hub/hub_settings.hpp"
 
+// A download is given up after five tries in a row that bring no byte. When the hub limits the rate, the client waits
+// as long as it asks, up to an hour.
+
 namespace mechgraph {
 
 /// The hub refused a file, or does not have it.

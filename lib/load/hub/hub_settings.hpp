@@ -38,7 +38,7 @@ struct HubSettings {
   /// Waits between two tries.
   std::function<void(std::chrono::seconds)> wait = wait_for;
 
-  /// From the variables of huggingface_hub, which docs/dictionaries.md lists.
+  /// From the variables of huggingface_hub, which docs/inputs.md lists.
   static HubSettings from_environment();
   /// As `from_environment`, with `hashes` set only for the root of a job.
   static HubSettings for_rank(int rank) {

@@ -7,6 +7,10 @@
 namespace mechgraph {
 
 /// An adapter as peft saves it: LoRA, rsLoRA or DoRA, and the weights that were trained whole beside it.
+///
+/// It is checked against peft 0.22 on tiny models, with `rank_pattern`, `alpha_pattern`, trained biases,
+/// `modules_to_save` and added tokens. Where the embedding is tied to the unembedding and the adapter changes one, the
+/// other stays as it was, as in training. peft's own merge would change both.
 class LoraAdapter {
  public:
   /// Downloads the adapter, and reads no values. Refuses by name any other kind, and what merging would not reproduce.

@@ -6,6 +6,10 @@
 #include "load/text/chat_turns.hpp"
 #include "load/text/template_outline.hpp"
 
+// Of Gemma 1 to 3, only Gemma 3 takes a system turn. Gemma 4 refuses two answers in a row, since its template's
+// revisions differ on them. gpt-oss gets the template's default reasoning effort, and a system turn must come first.
+// Phi-3's first template, of April 2024, is not read.
+
 namespace mechgraph {
 
 /// What one template of a form adds to the form's turns. In `answer_end`, `last_answer_end` and `chat_end`, {} is the

@@ -2,6 +2,10 @@
 
 #include "report/export/run_export.hpp"
 
+// The exported explanations are the user's name, the descriptions that may be names, and the motif's name, with author
+// and scores in their `notes`. They have no embeddings, and the model's sizes are 0, since a run does not know them.
+// The keys follow Neuronpedia's database schema and its import code.
+
 namespace mechgraph {
 
 /// How Neuronpedia knows a dictionary, as in gpt2-small/6-res-jb.

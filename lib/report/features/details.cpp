@@ -17,6 +17,8 @@ namespace {
 
 constexpr Index neighbors_shown = 10;
 constexpr Index reasons_shown = 3;
+/// Of the strongest contexts. All contexts at this length would more than double the report.
+constexpr Index passage_radius = 32;
 static_assert(graphs_per_batch % features_per_chunk == 0);
 
 std::string chunk_name(Index chunk) {
@@ -130,7 +132,7 @@ WrittenDetails write_details(Output& out, const Path& folder, const RunReader& r
   const auto first_row = [&](Index chunk) { return std::min(chunk * features_per_chunk, run.graphs.size()); };
   const Range rows{first_row(chunks.begin), first_row(chunks.end)};
   const std::optional<Passages> passages =
-      activations ? std::optional(find_passages(comm, *activations, run, rows)) : std::nullopt;
+      activations ? std::optional(find_passages(comm, *activations, run, rows, passage_radius)) : std::nullopt;
   std::vector<ShownNeighbors> maps;
   for (const std::string& kernel : main_kernel_first(run.settings.kernel.types)) maps.emplace_back(comm, run, kernel);
 

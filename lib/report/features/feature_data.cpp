@@ -60,7 +60,7 @@ void FeatureData::add_graph(JsonText& json, const FeatureGraph& graph) const {
 
 FeatureData::Spelled FeatureData::add_tokens(JsonText& json, const Passage& passage,
                                              std::span<const Event> nearby) const {
-  const Window window = passages_->excerpts.window(passage.center.position, passages_->radius);
+  const Window window = passages_->window(passage);
   const Index start = passage.center.position - window.center;
   auto event = std::ranges::lower_bound(nearby, start, {}, &Event::position);
   Spelled spelled;

@@ -22,10 +22,21 @@ constexpr double grid = 9999;
 /// A family of lower stability is only one of several ways to cut its region.
 constexpr double least_stability = 0.5;
 
+constexpr std::array<std::pair<const char*, const char*>, 7> mark_names{{{",", "comma"},
+                                                                         {".", "full stop"},
+                                                                         {"-", "hyphen"},
+                                                                         {"␣\"", "quote"},
+                                                                         {"␣", "space"},
+                                                                         {"⇥", "tab"},
+                                                                         {"↵", "line end"}}};
+
 /// From "de: ≈für, die, zu (more after a line end)" it makes "de: für, die". The map has room for little else.
 std::string short_name(const std::string& whole) {
   std::string plain = whole.substr(0, std::min(whole.find("; "), whole.find(" (")));
   for (const char* filler : {"any token soon ", "any token ", "≈", "‘", "’"}) plain = replace_all(plain, filler, "");
+  // A lone mark is too small to read among the dots.
+  for (const auto& [mark, word] : mark_names) plain = replace_all(plain, fmt::format("“{}”", mark), word);
+  plain = replace_all(plain, "“␣", "“");
   const std::string_view name = plain;
   const std::size_t first = name.find(", ");
   const std::string_view two = name.substr(0, first == std::string_view::npos ? first : name.find(", ", first + 2));
@@ -148,15 +159,17 @@ Figure draw_islands(const std::string& kernel, const Islands& islands, const Fam
   std::vector<std::array<double, 3>> placed;
   for (const Index family : order) {
     const Disc& disc = islands.discs[family];
-    const double half = text_width(labels[family]) / 2 + 2;
+    std::string label = labels[family];
+    while (!given.contains(family) && count_characters(label) > 6 && text_width(label) > 2.4 * scale * disc.radius)
+      label = shortened(label, count_characters(label) - 1);
+    const double half = text_width(label) / 2 + 2;
     const auto touches = [&](const std::array<double, 3>& other) {
       return std::abs(other[0] - x(disc.center)) < half + other[2] && std::abs(other[1] - y(disc.center)) < 14;
     };
-    const bool has_room =
-        sizes[family] > 1 && scale * disc.radius >= std::max(half / 2, 8.0) && std::ranges::none_of(placed, touches);
+    const bool has_room = sizes[family] > 1 && scale * disc.radius >= 8 && std::ranges::none_of(placed, touches);
     if (!has_room && !given.contains(family)) continue;
     placed.push_back({x(disc.center), y(disc.center), half});
-    svg.text(x(disc.center), y(disc.center), labels[family], {.halo = true});
+    svg.text(x(disc.center), y(disc.center), label, {.halo = true});
   }
   return svg.finish(2 * margin + scale * span[0], 2 * margin + scale * span[1],
                     fmt::format("The families of {}", kernel));

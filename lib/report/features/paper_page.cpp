@@ -17,6 +17,9 @@ void add_clusters(Page& page, const std::string& kernel, const MapSummary& map) 
                                           kernel == paper_kernel ? ", as in the paper's Figure 1" : "");
   const Json picture{{"text", caption}, {"href", fmt::format("figures/map-{}-pca.svg", kernel)}};
   page.view("figures", Json::array({picture}));
+  page.linked_table({{"explore it"},
+                     {Cell("the map of " + kernel, fmt::format("#/map?kernel={}&layout=pca", kernel))},
+                     {Cell("the families of " + kernel, "#/family?kernel=" + kernel)}});
   LinkedTable rows{{"cluster", "features", "token type", "purity"}};
   for (const ClusterSummary& cluster : map.clusters) {
     const std::string number = std::to_string(rows.size() - 1);
@@ -32,11 +35,9 @@ void add_clusters(Page& page, const std::string& kernel, const MapSummary& map) 
 void add_paper_page(Report& report, const RunReader& run) {
   Page page(report, "paper", "The paper's clusters");
   page.text(
-      "The feature-graph paper projects the features by kernel PCA, cuts them into a fixed number of clusters, and "
-      "asks "
-      "whether each cluster has one token type: symbolic, alphabetic, numeric or mixed. To find features that are "
-      "alike, "
-      "use the families instead.");
+      "A kernel measures how alike the graphs of two features are. The feature-graph paper projects the features by "
+      "kernel PCA, cuts them into a fixed number of clusters, and asks whether each cluster has one token type: "
+      "symbolic, alphabetic, numeric or mixed. To find features that are alike, use the families instead.");
   std::vector<std::string> kernels = run.settings.kernel.types;
   std::ranges::stable_partition(kernels, [](const std::string& kernel) { return kernel == paper_kernel; });
   for (const std::string& kernel : kernels) add_clusters(page, kernel, run.summary.maps.at(kernel));

@@ -59,7 +59,7 @@ Passages cut_passages(const Communicator& comm, const Activations& activations, 
                            });
   });
   const Index radius = std::min(run.settings.graph.window, most_context_radius);
-  Passages passages{Excerpts(comm, activations, positions, radius), radius, std::move(features)};
+  Passages passages{Excerpts(comm, activations, positions, radius), radius, radius, std::move(features)};
   comm.agree([&] {
     Index first = 0;
     run.graphs.for_each_batch(rows, {.events = true}, [&](const std::vector<FeatureGraph>& batch) {
@@ -70,6 +70,16 @@ Passages cut_passages(const Communicator& comm, const Activations& activations, 
     });
   });
   return passages;
+}
+
+/// Collective.
+void widen_strongest(const Communicator& comm, const Activations& activations, Index radius, Passages& passages) {
+  PositionSet chosen;
+  for (const Passages::OfFeature& feature : passages.features) {
+    for (const Passage& passage : feature.contexts) chosen.add(passage.center.position);
+  }
+  passages.excerpts = Excerpts(comm, activations, chosen, radius);
+  passages.strongest_radius = radius;
 }
 
 void add_sources(Passages& passages, SourceFile& sources) {
@@ -104,8 +114,10 @@ void Histogram::add(float value) {
   ++counts.at(static_cast<std::size_t>(std::max(value, 0.0F) / bin_width));
 }
 
-Passages find_passages(const Communicator& comm, const Activations& activations, const RunReader& run, Range rows) {
+Passages find_passages(const Communicator& comm, const Activations& activations, const RunReader& run, Range rows,
+                       Index strongest_radius) {
   Passages passages = cut_passages(comm, activations, run, rows);
+  if (strongest_radius > passages.radius) widen_strongest(comm, activations, strongest_radius, passages);
   comm.agree([&] {
     if (run.sources) add_sources(passages, *run.sources);
   });
@@ -129,8 +141,8 @@ Passages find_passages(const Communicator& comm, const Activations& activations,
     const auto [position, value] = firing.event;
     feature->histogram.add(value);
     const std::vector<Passage>& contexts = feature->contexts;
-    while (next < contexts.size() && contexts[next].center.position + passages.radius < position) ++next;
-    if (next < contexts.size() && contexts[next].center.position - passages.radius <= position)
+    while (next < contexts.size() && contexts[next].center.position + passages.strongest_radius < position) ++next;
+    if (next < contexts.size() && contexts[next].center.position - passages.strongest_radius <= position)
       feature->nearby.push_back(firing.event);
   };
   deal_activations(comm, activations, {}, [&](FeatureId feature) { return owners[feature]; }, add);
@@ -143,7 +155,7 @@ Index count_held_tokens(const Communicator& comm, const Passages& passages, Inde
   std::vector<std::vector<Range>> parcels(comm.size());
   for (const Passages::OfFeature& feature : passages.features) {
     for (const Passage& passage : feature.contexts) {
-      const Window window = passages.excerpts.window(passage.center.position, passages.radius);
+      const Window window = passages.window(passage);
       const Index first = passage.center.position - window.center;
       const Range positions{first, first + std::ssize(window.tokens)};
       for (int rank = blocks.owner(first); rank <= blocks.owner(positions.end - 1); ++rank)

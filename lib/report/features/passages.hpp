@@ -34,20 +34,27 @@ struct Passages {
   struct OfFeature {
     /// By position. Among the strongest, a window that occurs again is taken once.
     std::vector<Passage> contexts;
-    /// Its activations within the radius of a context, by position.
+    /// Its activations within `strongest_radius` of a context, by position.
     std::vector<Event> nearby;
     Histogram histogram;
   };
 
+  Window window(const Passage& passage) const {
+    return excerpts.window(passage.center.position, passage.interval == interval_count ? strongest_radius : radius);
+  }
+
   Excerpts excerpts;
-  Index radius;
+  /// The most tokens on each side of a context, and of one of the strongest.
+  Index radius, strongest_radius;
   std::vector<OfFeature> features;
   /// The labels and the file that documents have, for people.
   std::vector<std::string> origins;
 };
 
 /// Collective. Two passes over the corpus, one of them over the tokens alone. The ranks' `rows` rise in rank order.
-Passages find_passages(const Communicator& comm, const Activations& activations, const RunReader& run, Range rows);
+/// A `strongest_radius` above the run's window takes one more pass over the tokens.
+Passages find_passages(const Communicator& comm, const Activations& activations, const RunReader& run, Range rows,
+                       Index strongest_radius = 0);
 
 /// Collective. How many of the corpus's `tokens` lie in a context of any rank.
 Index count_held_tokens(const Communicator& comm, const Passages& passages, Index tokens);

@@ -1,7 +1,7 @@
 // The features of a run as one kernel maps them. A `row` counts among the mapped features.
 
 import { address, menu } from "./address.js";
-import { color, load, site } from "./data.js";
+import { color, load, loadDetails, site } from "./data.js";
 import { h, link, paler, percent, prose, saveCsv, table, token } from "./dom.js";
 
 export const unassigned = "#d5d9dd";
@@ -10,9 +10,11 @@ export const unassigned = "#d5d9dd";
 export const withScore = (name, score) => (name && score !== null ? `${name} (${score.toFixed(2)})` : name);
 
 class Atlas {
-  constructor(kernel, index, map, names) {
+  /** `isPaper` says that the reader came through "Paper", and so is offered kernels and clusters. */
+  constructor(kernel, isPaper, index, map, names) {
     Object.assign(this, {
       kernel,
+      isPaper,
       index,
       map,
       names,
@@ -28,7 +30,7 @@ class Atlas {
   }
 
   address(path, query = {}) {
-    return address(path, { kernel: this.kernel === site.main_kernel ? undefined : this.kernel, ...query });
+    return address(path, { kernel: this.isPaper ? this.kernel : undefined, ...query });
   }
 
   kernelMenu() {
@@ -63,9 +65,8 @@ class Atlas {
     return withScore(this.featureName(row), this.names.scores[row]);
   }
 
-  /** Its graphs, its profile, and its neighbours by each kernel. */
-  async details(row) {
-    return (await load(`features-${Math.floor(row / this.index.chunk)}`))[row % this.index.chunk];
+  details(row) {
+    return loadDetails(this.index, row);
   }
 
   /** `kind` is "family" or "cluster". A family of one feature counts as none. */
@@ -83,7 +84,13 @@ class Atlas {
     const swatch = h("span", { class: "swatch", style: { background: this.groupColor(kind, group) } });
     if (this.isUnassigned(kind, group)) return h("span", { class: "note" }, swatch, "unassigned");
     const name = prose(this.map[kind][short ? "labels" : "names"][group]);
-    return h("a", { class: "group", href: this.address(`${kind}/${group}`) }, swatch, `${group} `, name);
+    return h(
+      "a",
+      { class: "group", href: this.address(`${kind}/${group}`, kind === "cluster" && { kernel: this.kernel }) },
+      swatch,
+      `${group} `,
+      name,
+    );
   }
 
   /** `more` has pairs of a column's name and a function of the row. */
@@ -140,7 +147,7 @@ export async function openAtlas(query, isPreview = false) {
   const kernel = site.kernels.includes(query.kernel) ? query.kernel : site.main_kernel;
   const suffix = isPreview ? "-preview" : "";
   const files = ["index", `map-${kernel}`, "names"].map((name) => load(name + suffix));
-  return new Atlas(kernel, ...(await Promise.all(files)));
+  return new Atlas(kernel, "kernel" in query, ...(await Promise.all(files)));
 }
 
 /** From a feature's id to its descriptions, the best first. */

@@ -1,17 +1,10 @@
 // One circuit, or two overlaid.
 
-import { changed, chosen, menu, toggle } from "./address.js";
+import { chosen, menu, toggle } from "./address.js";
 import { load } from "./data.js";
 import { button, count, h, link, percent, printable, saveCsv, saveSvg, table } from "./dom.js";
 import { classify, Drawing } from "./drawing.js";
-
-function threshold(least) {
-  const onchange = (event) => {
-    location.hash = changed({ least: event.target.value || undefined });
-  };
-  const input = h("input", { id: "least", type: "number", min: 0, step: "any", value: least, onchange });
-  return h("label", {}, "Least score, of either sign", input);
-}
+import { strongEdges, thresholdControl } from "./threshold.js";
 
 function rankedEdges(drawing) {
   const ranked = drawing.edges.toSorted((a, b) => Math.abs(b.score) - Math.abs(a.score));
@@ -38,7 +31,7 @@ export async function circuitViewer(name, query) {
   const classes = classify(a, b, showsPorts);
   const shared = classes.edges.filter(({ kind }) => kind === 2);
   const least = (classes.isScored && Number(query.least)) || 0;
-  const strong = classes.edges.filter(({ score }) => !(Math.abs(score) < least));
+  const strong = strongEdges(classes.edges, least);
   const edges = b && query.shared === "true" ? shared : strong;
   const drawing = new Drawing(b ? layout : a.layout, { ...classes, edges }, showsPorts);
   const controls = [
@@ -46,7 +39,7 @@ export async function circuitViewer(name, query) {
     circuits.length > 1 && menu("Overlay", "b", second, others),
     b && toggle("Only shared", "shared", query),
     toggle("Q, K and V", "qkv", query),
-    classes.isScored && threshold(least),
+    classes.isScored && thresholdControl(classes.edges, least),
     button("Save SVG", () => saveSvg("circuit", drawing.svg)),
     link(`${a.stem}.dot`, "DOT"),
   ];
@@ -56,7 +49,7 @@ export async function circuitViewer(name, query) {
   return [
     h("div", { class: "controls" }, controls),
     h("p", { id: "summary" }, summary),
-    h("div", { class: "circuit" }, drawing.svg.node(), drawing.panel),
+    h("div", { class: "circuit" }, h("div", { class: "nodes" }, drawing.svg.node()), drawing.panel),
     ...(classes.isScored ? rankedEdges(drawing) : []),
   ];
 }

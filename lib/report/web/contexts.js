@@ -1,26 +1,60 @@
 // Passages of the corpus, with a feature's activations on their tokens.
+import { piecesOf } from "./characters.js";
 import { site } from "./data.js";
-import { count, h, percent, prose, token } from "./dom.js";
+import { count, h, percent, printable, prose } from "./dom.js";
 
 export const highestIn = (contexts) => d3.max(contexts.flatMap(({ values }) => values.map(([, value]) => value)));
 
-export function shade(span, value, highest) {
-  span.style.background = `rgb(230 159 0 / ${0.08 + (0.77 * value) / highest})`;
-  span.title = value;
+function pieceSpan({ text, first, last }, values, highest) {
+  const shown = printable(text.replaceAll("\n", "↵").replaceAll("\t", "⇥"));
+  const span = h("span", { class: text.endsWith("\n") ? "piece ends-line" : "piece" }, shown);
+  const value = d3.max(d3.range(first, last + 1), (at) => values.get(at));
+  if (value > 0) {
+    span.style.background = `rgb(230 159 0 / ${0.08 + (0.77 * value) / highest})`;
+    span.title = value;
+  }
   return span;
 }
 
-/** `lead` stands before the text; by default it is the activation at the centre. */
+/** The tokens as running text. `values` maps a token's place to its activation. */
+export const shadedText = (tokens, values, highest) =>
+  piecesOf(tokens).map((piece) => pieceSpan(piece, values, highest));
+
+/** Leaves out what is left of the characters that the passage's two ends cut through. */
+function withWholeEnds(pieces, center) {
+  const isKept = ({ isBroken, first }) => !isBroken || first === center;
+  return pieces.slice(pieces.findIndex(isKept), pieces.findLastIndex(isKept) + 1);
+}
+
+/** One line, which opens to the whole passage. `lead` stands before it; by default it is the activation at the centre. */
 export function contextLine({ tokens, values, center, source }, highest, lead = new Map(values).get(center)) {
-  const spans = tokens.map(token);
-  for (const [at, value] of values) shade(spans[at], value, highest);
-  spans[center].classList.add("event");
+  const pieces = withWholeEnds(piecesOf(tokens), center);
+  const byPlace = new Map(values);
+  const spans = pieces.map((piece) => pieceSpan(piece, byPlace, highest));
+  const start = pieces.findIndex(({ last }) => last >= center);
+  for (const [i, { first, last }] of pieces.entries())
+    spans[i].classList.toggle("event", first <= center && center <= last);
+  const toggle = () => passage.setAttribute("aria-expanded", passage.ariaExpanded === "false");
+  const passage = h(
+    "div",
+    {
+      class: "passage",
+      dir: "auto",
+      role: "button",
+      tabindex: 0,
+      "aria-expanded": "false",
+      // A drag selects text.
+      onclick: () => void (getSelection().isCollapsed && toggle()),
+      onkeydown: ({ key }) => void (key === "Enter" && toggle()),
+    },
+    h("span", { class: "before" }, h("span", {}, spans.slice(0, start))),
+    h("span", { class: "after" }, spans.slice(start)),
+  );
   return h(
     "li",
     {},
     h("span", { class: "strength" }, lead),
-    h("span", { class: "before" }, spans.slice(0, center)),
-    h("span", { class: "after" }, spans.slice(center)),
+    passage,
     h("small", { class: "source" }, prose(source ?? "")),
   );
 }

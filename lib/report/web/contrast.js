@@ -1,21 +1,12 @@
 // The features or families that differ between two sides, with examples from both.
+import { contextLine } from "./contexts.js";
 import { site } from "./data.js";
-import { button, h, link, percent, printable, prose } from "./dom.js";
+import { button, h, link, percent, prose } from "./dom.js";
 
 const FIRST_ROWS = 10;
 
-const flowing = (text) => printable(text.replaceAll("\n", "↵").replace(/\s+/g, " "));
-
-function passage([before, at, after, activation, source]) {
-  const marked = h("mark", {}, flowing(at).replace(/^ $/, "␣"));
-  return h(
-    "li",
-    {},
-    h("bdi", {}, flowing(before), marked, flowing(after)),
-    " ",
-    h("small", {}, activation, " ", prose(source)),
-  );
-}
+const passage = ([before, at, after, activation, source]) =>
+  contextLine({ tokens: [before, at, after], values: [[1, 1]], center: 1, source }, 1.5, activation);
 
 function side(name, share, examples, color) {
   const bar = h("span", { class: "bar" }, h("span", { style: { width: `${100 * share}%`, background: color } }));
@@ -23,7 +14,7 @@ function side(name, share, examples, color) {
     "div",
     {},
     h("p", {}, bar, h("b", {}, percent(share)), " of ", prose(name)),
-    h("ul", {}, examples.map(passage)),
+    h("ol", { class: "contexts" }, examples.map(passage)),
   );
 }
 

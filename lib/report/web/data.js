@@ -3,21 +3,26 @@
 import { h } from "./dom.js";
 
 const requests = new Map();
-const waiting = new Map();
 
-window.receive = (name, value) => waiting.get(name)(value);
+window.receive = (_name, value) => document.currentScript.receive(value);
 
-export function load(name) {
+/** `page` is the address of another report's page, whose data is wanted. */
+export function load(name, page = "") {
   if (!/^[\w-]+$/.test(name)) return Promise.reject(new Error("There is no such view."));
-  if (!requests.has(name)) {
-    const request = new Promise((resolve, reject) => {
-      waiting.set(name, resolve);
-      const onerror = () => reject(new Error(`data/${name}.js is missing. Was the whole report folder copied?`));
-      document.head.append(h("script", { src: `data/${name}.js`, onerror }));
+  const src = `${page.replace(/[^/]*$/, "")}data/${name}.js`;
+  if (!requests.has(src)) {
+    const request = new Promise((receive, reject) => {
+      const onerror = () => reject(new Error(`${src} is missing. Was the whole report folder copied?`));
+      document.head.append(Object.assign(h("script", { src, onerror }), { receive }));
     });
-    requests.set(name, request);
+    requests.set(src, request);
   }
-  return requests.get(name);
+  return requests.get(src);
+}
+
+/** The graphs, the profile and the neighbours by each kernel, of the feature at a row of the `index`. */
+export async function loadDetails({ chunk }, row, page) {
+  return (await load(`features-${Math.floor(row / chunk)}`, page))[row % chunk];
 }
 
 /** What the report is of: its links, palette and kernels. */

@@ -48,8 +48,6 @@ export function named(name) {
 
 export const link = (href, ...children) => h("a", { href }, children);
 export const button = (text, onclick) => h("button", { type: "button", onclick }, text);
-const measurer = document.createElement("canvas").getContext("2d");
-export const textWidth = (text, font) => Object.assign(measurer, { font }).measureText(text).width;
 export const note = (...children) => h("p", { class: "note" }, children);
 
 export function facts(pairs) {

@@ -2,6 +2,7 @@
 
 import { color } from "./data.js";
 import { add, h, ink, note, printable, svg } from "./dom.js";
+import { textWidth } from "./text_fitting.js";
 
 const ports = ["q", "k", "v"];
 
@@ -66,7 +67,7 @@ export class Drawing {
     for (const [stroke, text] of legend.length > 1 ? legend : []) {
       add(this.svg, "path", { d: `M${x} ${layout.height + 12}h16`, stroke, "stroke-width": 3 });
       add(this.svg, "text", { x: x + 22, y: layout.height + 16, "text-anchor": "start" }).text(text);
-      x += 36 + 5.8 * text.length;
+      x += 40 + textWidth(text, 11);
     }
     this.light(kept);
   }
@@ -123,7 +124,8 @@ export class Drawing {
     });
     add(box, "text", { y: 4 }).text(node.name);
     for (const [i, port] of this.showsPorts && node.is_head ? ports.entries() : []) {
-      add(box, "text", { x: (i - 1) * this.layout.port_pitch, y: height / 2 + 8, "font-size": 9 }).text(port);
+      const halo = { stroke: "#fff", "stroke-width": 3, "paint-order": "stroke" };
+      add(box, "text", { x: (i - 1) * this.layout.port_pitch, y: height / 2 + 8, "font-size": 9, ...halo }).text(port);
     }
     // A node that has the focus stays lit when the pointer leaves.
     const hold = (held) => {

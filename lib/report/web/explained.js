@@ -1,6 +1,7 @@
 // A circuit whose nodes and edges open into the features that they carry.
 
 import { changed, chosen, menu, opens, toggle } from "./address.js";
+import { wholeCharacters } from "./characters.js";
 import { load } from "./data.js";
 import {
   add,
@@ -20,6 +21,11 @@ import {
   visible,
 } from "./dom.js";
 import { classify, Drawing } from "./drawing.js";
+import { shortened } from "./text_fitting.js";
+import { leastFor, strongEdges, thresholdControl } from "./threshold.js";
+
+/** More lines than this cannot be followed. */
+const edgesAtFirst = 60;
 
 function termTables(carried, { names, pages }) {
   if (carried.top_tokens)
@@ -31,16 +37,15 @@ function termTables(carried, { names, pages }) {
   const numbered = (kind, id, hasPage) => (page && hasPage ? link(`${page}#/${kind}/${id}`, `${id}`) : `${id}`);
   const featureCells = ([id, value]) => {
     const { name, family, fires_on, promotes, suppresses } = features[id];
-    return [
-      numbered("feature", id, family !== null),
-      signed(value),
-      ...[name ?? "", fires_on, promotes, suppresses].map(prose),
-    ];
+    const line = (word, text) =>
+      text && h("div", { class: word.split(" ")[0] }, h("small", {}, `${word} `), prose(text));
+    const about = [line("fires on", fires_on), line("promotes", promotes), line("suppresses", suppresses)];
+    return [numbered("feature", id, family !== null), signed(value), [name && h("b", {}, prose(name)), about]];
   };
   const familyCells = ([id, value]) => [numbered("family", id, true), signed(value), prose(families[id])];
   return [
-    table(["feature", "term", "name", "fires on", "promotes", "suppresses"], carried.top_features, featureCells),
-    carried.top_families.length > 0 && table(["family", "term", "name"], carried.top_families, familyCells),
+    table(["feature", "term", "what it is"], carried.top_features, featureCells, 5),
+    carried.top_families.length > 0 && table(["family", "term", "name"], carried.top_families, familyCells, 3),
   ];
 }
 
@@ -82,7 +87,7 @@ function patternFigure(title, rows, tokens) {
   const shade = d3.scaleLinear([0, 1], ["#f3f5f7", "#0b3d91"]);
   for (const [query, row] of rows.entries()) {
     const middle = cell * (query + 0.8);
-    const label = visible(tokens[query]).slice(0, 11);
+    const label = shortened(visible(tokens[query]), margin - 4, Math.min(10, cell));
     add(drawing, "text", { x: margin - 3, y: middle, "text-anchor": "end", fill: ink }).text(label);
     add(drawing, "text", {
       transform: `translate(${margin + middle} ${side - margin + 3}) rotate(-90)`,
@@ -99,7 +104,8 @@ function patternFigure(title, rows, tokens) {
 }
 
 function nodePanel(node, drawing, data) {
-  const { tokens, heads } = data.example;
+  const { heads } = data.example;
+  const tokens = wholeCharacters(data.example.tokens);
   const patterns = heads[node.name];
   return [
     h("h2", {}, node.name, " ", link(changed({ node: undefined }), "close")),
@@ -137,7 +143,12 @@ export async function explainedViewer({ circuits }, query) {
     showsPorts,
   );
   const node = data.layout.nodes.find(({ name }) => name === query.node);
-  const drawing = new Drawing(data.layout, classes, showsPorts, node);
+  const least = query.least === undefined ? leastFor(classes.edges, edgesAtFirst) : Number(query.least) || 0;
+  // An open node shows all its edges.
+  const isOwn = ({ source, target }) => source === node?.id || target === node?.id;
+  const strong = strongEdges(classes.edges, least);
+  const edges = [...new Set([...strong, ...classes.edges.filter(isOwn)])];
+  const drawing = new Drawing(data.layout, { ...classes, edges }, showsPorts, node);
   for (const [{ id, name }, box] of drawing.boxes) opens(box, `node-${id}`, { node: name });
   const panel = node
     ? nodePanel(node, drawing, data)
@@ -146,14 +157,25 @@ export async function explainedViewer({ circuits }, query) {
         edgeList("edges", drawing.edges, drawing, data),
       ];
   const controls = [
-    menu("Circuit", "a", number, choices),
+    menu("Circuit", "a", number, choices, ["least", "node"]),
+    thresholdControl(classes.edges, least),
     toggle("Q, K and V", "qkv", query),
     button("Save SVG", () => saveSvg("circuit", drawing.svg)),
   ];
   const where = data.within === "circuit" ? "the circuit as it runs alone" : "the whole model";
   return [
     h("div", { class: "controls" }, controls),
-    h("p", {}, `An edge's width is its score in ${where}. A positive score helps the good answer.`),
-    h("div", { class: "circuit" }, drawing.svg.node(), h("div", { class: "carried" }, panel)),
+    h(
+      "p",
+      { id: "summary" },
+      `${count(strong.length)} of ${count(classes.edges.length)} edges. `,
+      `An edge's width is its score in ${where}. A positive score helps the good answer.`,
+    ),
+    h(
+      "div",
+      { class: "circuit" },
+      h("div", { class: "nodes" }, drawing.svg.node()),
+      h("div", { class: "carried" }, panel),
+    ),
   ];
 }

@@ -15,8 +15,19 @@ const toAdd = "`mechgraph run` with this run's config.ini and folder adds them, 
 const shares = (pairs, show = token) =>
   pairs?.length > 0 && pairs.map(([text, share]) => h("span", { class: "reason" }, show(text), ` ${percent(share)}`));
 
-function logitList(pairs) {
-  return pairs.map(([text, value]) => h("span", { class: "reason" }, token(text), ` ${d3.format("+.2f")(value)}`));
+/** The tokens that the feature's direction raises and lowers most. */
+function logitColumns({ logits }) {
+  if (!logits) return note(`This run has no logits. ${toAdd}`);
+  const column = (title, id, pairs) => {
+    const row = ([text, value]) => h("li", {}, token(text), h("span", {}, d3.format("+.2f")(value)));
+    return h("div", {}, h("h3", {}, title), h("ol", { id }, pairs.map(row)));
+  };
+  return h(
+    "div",
+    { class: "logits" },
+    column("Promotes", "promotes", logits.top),
+    column("Suppresses", "suppresses", logits.bottom),
+  );
 }
 
 function profileFacts(profile) {
@@ -25,14 +36,17 @@ function profileFacts(profile) {
   return [
     ["In words", shares(profile.words, prose)],
     ["Labels", profile.labels?.length > 0 && profile.labels.map(label)],
-    ["Promotes", profile.logits ? logitList(profile.logits.top) : note(`This run has no logits. ${toAdd}`)],
-    ["Suppresses", profile.logits && logitList(profile.logits.bottom)],
   ];
 }
 
-function contextSections({ contexts, intervals, highest }) {
-  const top = highestIn(contexts);
-  const list = (own, id) => contextList(own, top, id);
+function strongestSection({ contexts }) {
+  return [
+    h("h2", {}, "Strongest contexts ", contexts.length > 0 && h("small", { class: "note" }, "a click opens one")),
+    contexts.length ? contextList(contexts, highestIn(contexts), "strongest") : note(noContexts()),
+  ];
+}
+
+function rangeSections({ contexts, intervals, highest }) {
   const bound = (i) => d3.format(".3~r")((highest * i) / intervals.length);
   const section = (interval, i) =>
     interval.count > 0 &&
@@ -41,11 +55,9 @@ function contextSections({ contexts, intervals, highest }) {
       { class: "interval" },
       h("h3", {}, `From ${bound(i)} to ${bound(i + 1)}: ${count(interval.count)} activations`),
       h("div", {}, shares(interval.tokens)),
-      list(interval.contexts),
+      contextList(interval.contexts, highestIn(contexts)),
     );
   return [
-    h("h2", {}, "Strongest contexts"),
-    contexts.length ? list(contexts, "strongest") : note(noContexts()),
     h("h2", {}, "Over its whole range"),
     intervals
       ? [note("What it fires on at each strength, and contexts drawn at random."), ...intervals.map(section).reverse()]
@@ -78,6 +90,20 @@ async function leftOut(id, explanation) {
   return [h("p", {}, why), facts([explanation, ["Neuronpedia", featurePage(id)]]), liveSection({ feature: id })];
 }
 
+function paperSection(atlas, row, graph) {
+  const cut = graph.edges.length / 3 < graph.all_edges ? `the ${graph.edges.length / 3} strongest of ` : "";
+  const caption = `Co-occurrence graph: ${cut}${count(graph.all_edges)} edges, from ${graph.events} activations. Area is a token's count.`;
+  return h(
+    "details",
+    { class: "paper", open: atlas.isPaper },
+    h("summary", {}, "Paper"),
+    note("What the feature-graph paper makes of it. The kernel decides its neighbours, its family and its cluster."),
+    h("div", { class: "controls" }, atlas.kernelMenu()),
+    facts([["Cluster", atlas.groupLink("cluster", atlas.map.cluster.of[row])]]),
+    figure(`feature-${atlas.index.ids[row]}-graph`, cooccurrenceGraph(graph), caption),
+  );
+}
+
 export async function featureView({ path, query }) {
   const id = Number(path[1]);
   const [atlas, explanations] = await Promise.all([openAtlas(query), loadExplanations()]);
@@ -91,43 +117,35 @@ export async function featureView({ path, query }) {
   const [graph, profile, ...neighbors] = await atlas.details(row);
   const family = map.family.of[row];
   const relatives = (family < 0 ? [row] : membersOf(atlas, "family", family)).map((other) => index.ids[other]);
-  const shownEdges = `${graph.edges.length / 3 < graph.all_edges ? `the ${graph.edges.length / 3} strongest of ` : ""}${count(graph.all_edges)} edges`;
   const counted = profile.contexts.length ? "activations" : "events";
   const highNorm = `high-norm tokens: ${percent(profile.high_norm_share)} of its activation is on tokens of several times the median norm`;
+  const about = facts([
+    ["Fires on", atlas.isHighNorm(row) ? highNorm : shares(profile.tokens) || atlas.firesOn(row)],
+    ["Such as", atlas.isHighNorm(row) && shares(profile.tokens)],
+    ...profileFacts(profile),
+    ["Rate", `${percent(index.fraction[row])} of the tokens`],
+    explanation,
+    ["Family", [atlas.groupLink("family", family), relatives.length > 1 && ` (${count(relatives.length)} features)`]],
+    ["Map", link(atlas.address("map", { mark: `feature-${id}` }), "show it")],
+    ["Neuronpedia", site.neuronpedia && [featurePage(id), ", ", quickList(`family ${family}`, relatives)]],
+  ]);
+  const roles = "The tokens on, before and after which it fires. A bar is a token's score in that place.";
+  const total = `Its ${count(d3.sum(profile.histogram))} ${counted}.`;
   const content = [
-    facts([
-      ["Fires on", atlas.isHighNorm(row) ? highNorm : shares(profile.tokens) || atlas.firesOn(row)],
-      ["Such as", atlas.isHighNorm(row) && shares(profile.tokens)],
-      ...profileFacts(profile),
-      ["Rate", `${percent(index.fraction[row])} of the tokens; its graphs are from ${graph.events} events`],
-      explanation,
-      ["Family", [atlas.groupLink("family", family), relatives.length > 1 && ` (${count(relatives.length)} features)`]],
-      ["Cluster", atlas.groupLink("cluster", map.cluster.of[row])],
-      ["Map", link(atlas.address("map", { mark: `feature-${id}` }), "show it")],
-      ["Neuronpedia", site.neuronpedia && [featurePage(id), ", ", quickList(`family ${family}`, relatives)]],
-    ]),
+    h("div", { class: "dashboard" }, about, logitColumns(profile)),
     liveSection({ feature: id }),
-    ...motifSection(profile, toAdd),
-    ...contextSections(profile),
-    h("h2", {}, "Graphs"),
+    ...strongestSection(profile),
     h(
       "div",
       { class: "figures" },
-      figure(`feature-${id}-roles`, roleGraph(id, graph.roles), "Role graph: a bar is a token's score in that place."),
-      figure(
-        `feature-${id}-histogram`,
-        histogram(profile, counted),
-        `Its ${count(d3.sum(profile.histogram))} ${counted}.`,
-      ),
-      figure(
-        `feature-${id}-graph`,
-        cooccurrenceGraph(graph),
-        `Co-occurrence graph: ${shownEdges}. Area is a token's count.`,
-      ),
+      figure(`feature-${id}-roles`, roleGraph(id, graph.roles), roles),
+      figure(`feature-${id}-histogram`, histogram(profile, counted), total),
     ),
+    ...motifSection(profile, toAdd),
+    ...rangeSections(profile),
     h("h2", {}, "Neighbours"),
-    h("div", { class: "controls" }, atlas.kernelMenu()),
     h("div", { id: "neighbors" }, neighborTable(atlas, neighbors[site.kernels.indexOf(atlas.kernel)], explanations)),
+    paperSection(atlas, row, graph),
   ];
   return { title, content };
 }

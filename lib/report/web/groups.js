@@ -59,7 +59,7 @@ async function prototypeContexts(atlas, rows) {
 async function groupList(atlas, kind) {
   const single = atlas.rows.filter((row) => atlas.isUnassigned(kind, atlas.map[kind].of[row]));
   return [
-    h("div", { class: "controls" }, atlas.kernelMenu()),
+    atlas.isPaper && h("div", { class: "controls" }, atlas.kernelMenu()),
     atlas.map[kind].stability && note(`Stability is ${kinds[kind].stability}.`),
     groupTable(atlas, kind, assignedGroups(atlas, kind), 100),
     single.length > 0 && [
@@ -70,10 +70,11 @@ async function groupList(atlas, kind) {
 }
 
 export async function groupView({ path: [kind, number], query }) {
-  const atlas = await openAtlas(query);
+  const atlas = await openAtlas(kind === "cluster" ? { kernel: "", ...query } : query);
   const words = kinds[kind];
   const groups = atlas.map[kind];
-  if (!number) return { title: `${words.all} of ${atlas.kernel}`, content: await groupList(atlas, kind) };
+  const whose = atlas.isPaper ? ` of ${atlas.kernel}` : "";
+  if (!number) return { title: `${words.all}${whose}`, content: await groupList(atlas, kind) };
   const group = Number(number);
   if (groups.names[group] === undefined) throw new Error(`The ${atlas.kernel} map has no ${kind} ${number}.`);
   const explanations = await loadExplanations();
@@ -107,5 +108,5 @@ export async function groupView({ path: [kind, number], query }) {
     ),
     atlas.table(rows, explanations, more),
   ];
-  return { title: `${words.one} ${group} of ${atlas.kernel}`, content };
+  return { title: `${words.one} ${group}${whose}`, content };
 }

@@ -1,7 +1,8 @@
 // A set's families through its layers: a column for each layer, and a ribbon where a family goes on in the next.
 import { changed, chosen, menu } from "./address.js";
 import { color, load } from "./data.js";
-import { add, button, count, h, link, note, printable, prose, saveCsv, saveSvg, svg, table, textWidth } from "./dom.js";
+import { add, button, count, h, link, note, printable, prose, saveCsv, saveSvg, svg, table } from "./dom.js";
+import { shortened } from "./text_fitting.js";
 
 const [pitch, barWidth, gap, top] = [150, 9, 2, 44];
 /** What happens to a family, with its colour's place in the palette. */
@@ -70,14 +71,6 @@ function relativesOf(node) {
   return new Set([...reach("before", "source"), ...reach("after", "target")]);
 }
 
-function fitted(text, pixels) {
-  const fits = (own) => textWidth(own, "11px Helvetica, Arial, sans-serif") <= pixels;
-  if (fits(text)) return text;
-  const characters = [...text];
-  while (!fits(`${characters.join("")}…`)) characters.pop();
-  return `${characters.join("")}…`;
-}
-
 function draw(layers, columns) {
   const unit = place(columns);
   const height = (d3.max(columns.flat(), (node) => node.y + node.height) ?? top) + 8;
@@ -104,7 +97,7 @@ function draw(layers, columns) {
   const ending = /\.[^.]*$/.exec(runs[0])?.[0] ?? "";
   const shared = runs.every((run) => run.endsWith(ending)) ? ending.length : 0;
   runs.forEach((run, column) => {
-    const text = fitted(run.slice(0, run.length - shared), pitch - 20);
+    const text = shortened(run.slice(0, run.length - shared), pitch - 20, 11);
     add(drawing, "text", { x: pitch * column, y: top - 8, "font-weight": "bold" }).text(text);
   });
   for (const node of columns.flat()) {
@@ -113,7 +106,9 @@ function draw(layers, columns) {
     group.append("title").text(`${node.family} ${node.name}: ${node.size} features`);
     add(group, "rect", { x, y: node.y, width: barWidth, height: node.height, fill: color(events[eventOf(node)]) });
     if (node.height + gap >= 11)
-      add(group, "text", { x: x + barWidth + 3, y: middle(node) + 4 }).text(fitted(node.name, pitch - barWidth - 8));
+      add(group, "text", { x: x + barWidth + 3, y: middle(node) + 4 }).text(
+        shortened(node.name, pitch - barWidth - 8, 11),
+      );
   }
   return drawing;
 }

@@ -1,14 +1,14 @@
 // Trying a feature or a family on the live model.
 
-import { shade } from "./contexts.js";
-import { decimals, h, note, percent, table, token, visible } from "./dom.js";
+import { shadedText } from "./contexts.js";
+import { decimals, h, note, percent, table, visible } from "./dom.js";
 import { call, form, live, outcome, renameForm, submitter } from "./live.js";
 
 /** What was typed stays from one feature to the next. */
 const typed = { text: "", prompt: "The weather today is" };
 
 function shadedLine(title, id, tokens, values, highest) {
-  const spans = tokens.map((text, i) => (values[i] > 0 ? shade(token(text), values[i], highest) : token(text)));
+  const spans = shadedText(tokens, new Map(values.entries()), highest);
   return h("p", { id, class: "typed" }, h("b", {}, `${title}, up to ${decimals(d3.max(values))}: `), spans);
 }
 

@@ -24,6 +24,11 @@ const views = new Map([
 
 const main = document.querySelector("main");
 
+/** A drawing that takes the room that there is can be drawn only once it is on the page. */
+function fitToWindow() {
+  for (const frame of main.querySelectorAll(".fitted")) frame.fit();
+}
+
 async function show() {
   if (location.hash.length < 3) history.replaceState(null, "", site.links[0].href);
   const hash = location.hash;
@@ -37,17 +42,21 @@ async function show() {
   }
   if (hash !== location.hash) return;
 
+  // What opens within a page, such as a node of a graph, leaves the page where it is.
+  const place = route.path[0] === "page" && main.dataset.address?.split("?")[0] === hash.split("?")[0] ? scrollY : 0;
   const control = main.contains(document.activeElement) && document.activeElement.id;
   const heading = h("h1", { tabindex: -1 }, printable(view.title));
   main.replaceChildren(h("div", {}, heading, view.content));
+  fitToWindow();
   main.dataset.address = hash;
   document.title = `${heading.textContent} · mechgraph`;
   for (const entry of document.querySelectorAll("nav a")) {
-    entry.ariaCurrent = hash.split("?")[0] === entry.getAttribute("href") ? "page" : null;
+    entry.ariaCurrent =
+      ("kernel" in route.query ? "#/page/paper" : hash.split("?")[0]) === entry.getAttribute("href") ? "page" : null;
   }
   const again = control && document.getElementById(control);
   (again || heading).focus({ preventScroll: true });
-  if (!again) scrollTo(0, 0);
+  if (!again) scrollTo(0, place);
 }
 
 function searchForm() {
@@ -73,5 +82,6 @@ load("site").then((settings) => {
   document.querySelector("header").append(h("b", { title: site.version }, "mechgraph"), h("nav", {}, entries));
   if (site.kernels) document.querySelector("header").append(searchForm());
   addEventListener("hashchange", show);
+  addEventListener("resize", fitToWindow);
   show();
 });

@@ -50,15 +50,15 @@ function byLabel(atlas, { name, values, of }) {
   return { of: (row) => (of[row] < 0 ? unassigned : color(Math.min(of[row], last))), legend };
 }
 
-/** As { x, y, texts, reach }, the most wanted first. The first text that fits is shown, once its reach is some pixels. */
+/** As { x, y, reach, text, whole }, the most wanted first. `whole` takes the place of `text` where there is room. */
 function labelsOf(atlas, layout, coloring) {
   const { map } = atlas;
   if (layout === "islands") {
     const label = (family) => {
       const [x, y, reach] = map.islands.discs[family];
       const text = map.family.labels[family];
-      if (map.given.includes(family)) return { x, y, reach: Infinity, texts: [text] };
-      return { x, y, reach, texts: [map.family.names[family], text, text.split(", ")[0]] };
+      if (map.given.includes(family)) return { x, y, reach: Infinity, text };
+      return { x, y, reach, text, whole: map.family.names[family] };
     };
     return [...new Set([...map.given, ...assignedGroups(atlas, "family")])].map(label);
   }
@@ -66,7 +66,7 @@ function labelsOf(atlas, layout, coloring) {
     x: map.pca.x[row],
     y: map.pca.y[row],
     reach: Infinity,
-    texts: [`${group}`],
+    text: `${group}`,
   }));
 }
 
@@ -83,21 +83,26 @@ function tooltip(atlas, row) {
   const { index, map } = atlas;
   return [
     h("div", {}, h("b", {}, `${index.ids[row]} `), atlas.firesOn(row)),
-    h("div", {}, `on ${percent(index.fraction[row])} of the tokens; cluster ${map.cluster.of[row]}`),
+    h(
+      "div",
+      {},
+      `on ${percent(index.fraction[row])} of the tokens`,
+      atlas.isPaper && `; cluster ${map.cluster.of[row]}`,
+    ),
     atlas.featureName(row) && h("div", {}, prose(atlas.scoredName(row))),
     h("div", {}, atlas.groupLink("family", map.family.of[row])),
   ].filter(Boolean);
 }
 
 function mapPanel(atlas, query) {
-  const layout = chosen(query.layout, layouts);
+  const layout = chosen(atlas.isPaper && query.layout, layouts);
   const colors = [
     ["family", "family"],
     ...atlas.index.fields.map(({ name }, i) => [`label${i}`, `label: ${printable(name)}`]),
-    ["cluster", "cluster"],
-    ["type", "token type"],
     ["rate", "firing rate"],
-  ].filter(([name]) => name !== "type" || atlas.index.type);
+    atlas.isPaper && ["cluster", "cluster"],
+    atlas.isPaper && atlas.index.type && ["type", "token type"],
+  ].filter(Boolean);
   const coloring = chosen(query.color ?? (layout === "pca" ? "cluster" : "family"), colors);
   const { of, legend } = colorings[coloring]?.(atlas) ?? byLabel(atlas, atlas.index.fields[coloring.slice(5)]);
   const scatter = new Scatter({
@@ -115,8 +120,7 @@ function mapPanel(atlas, query) {
     return h("li", {}, href ? link(href, content) : content);
   };
   const controls = [
-    atlas.kernelMenu(),
-    menu("Layout", "layout", layout, layouts, ["at"]),
+    atlas.isPaper && [atlas.kernelMenu(), menu("Layout", "layout", layout, layouts, ["at"])],
     menu("Colour", "color", coloring, colors),
     button("Save SVG", () => saveSvg(`map-${atlas.kernel}-${layout}-${coloring}`, scatter.asSvg(legend))),
   ];
@@ -125,14 +129,15 @@ function mapPanel(atlas, query) {
     scatter.element,
     h("ul", { class: "legend" }, legend.map(entry)),
     note(
-      `${atlas.map.about} Each dot is one of ${count(atlas.map.features)} features. `,
+      atlas.isPaper && `${atlas.map.about} `,
+      `Each dot is one of ${count(atlas.map.features)} features. `,
       atlas.rows.length < atlas.map.features && [
         `This page draws ${count(atlas.rows.length)} of them, and `,
         link(atlas.address("map"), "the map"),
         " all. ",
       ],
       layout === "islands" &&
-        "An island is a family, beside those it has most neighbours in; distances are no measure. A pale one is unstable. ",
+        "An island is a family: features that fire on like tokens in like surroundings. It lies beside related families, but distances are no measure. A pale island is unstable. ",
       "Drag and scroll, or use the arrow keys, +, − and 0. A click opens a feature, as does Enter for the ringed one.",
     ),
   ];
@@ -149,7 +154,7 @@ export async function atlasOverview(_block, query) {
   const large = assignedGroups(atlas, "family").filter((family, rank) => rank < 10 || sizes[family] >= 10);
   const ranked = stability ? large.sort((a, b) => stability[b] - stability[a]) : large;
   return [
-    h("p", { id: "held-text" }, heldText(atlas.index.held_text)),
+    h("p", { id: "held-text", class: "note" }, heldText(atlas.index.held_text)),
     mapPanel(atlas, query),
     h("h2", {}, stability ? "The firmest families" : "The largest families"),
     ranked.length

@@ -1,11 +1,49 @@
 // Many points on a canvas, to zoom, pan and hover by pointer or keyboard. The zoom is kept in the address.
 
 import { changed, current } from "./address.js";
-import { add, h, ink, svg, textWidth } from "./dom.js";
+import { add, h, ink, svg } from "./dom.js";
+import { fontOf, textWidth, wrapped } from "./text_fitting.js";
 
-const font = "12px Helvetica, Arial, sans-serif";
-const halfWidth = (text) => textWidth(text, font) / 2 + 3;
+const [fontSize, lineHeight] = [12, 14];
+/** An island of this radius in pixels has a label. */
+const leastReach = 10;
 const steps = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+
+/** Text with its centre, and half of its width and height. */
+function caption(left, top, lines) {
+  const across = d3.max(lines, (line) => textWidth(line, fontSize)) / 2 + 3;
+  return { left, top, lines, across, down: (lines.length * lineHeight) / 2 + 1 };
+}
+
+const touch = (a, b) => Math.abs(a.left - b.left) < a.across + b.across && Math.abs(a.top - b.top) < a.down + b.down;
+const baseline = ({ top, lines }, i) => top + 4 + lineHeight * (i - (lines.length - 1) / 2);
+
+/** The ways to label an island of this radius, from the fullest to the shortest. */
+function captionsOf({ text, whole }, left, top, reach) {
+  if (reach === Infinity) return [caption(left, top, [text])];
+  const fit = (each, width, rows) => wrapped(each, width, fontSize, rows);
+  const [first, width, rows] = [text.split(", ")[0], Math.max(2 * reach + 16, 60), reach < 26 ? 1 : 2];
+  const fuller = [fit(whole, 1.6 * reach, rows), fit(text, width, rows), fit(first, width, 1), fit(first, width, 2)];
+  const cut = [width, Math.max(2 * reach + 4, 34)].map((room) => fit(first, room, reach < 14 ? 1 : 2));
+  return [...fuller.filter((lines) => !lines.some((line) => line.endsWith("…"))), ...cut].map((lines) =>
+    caption(left, top, lines),
+  );
+}
+
+/** `choices` has each label's forms at each of its places. It first gets its shortest form, so that a long one takes no other's room, and then the fullest that fits. */
+function placeCaptions(choices, taken) {
+  const texts = [...taken];
+  const isFree = (own, replaced) => texts.every((other) => other === replaced || !touch(own, other));
+  const placed = [];
+  for (const places of choices) {
+    const forms = places.find((own) => isFree(own.at(-1)));
+    if (!forms) continue;
+    placed.push(forms);
+    texts.push(forms.at(-1));
+  }
+  for (const [i, forms] of placed.entries()) texts[taken.length + i] = forms.find((form) => isFree(form, forms.at(-1)));
+  return texts;
+}
 
 export class Scatter {
   /** `points` has the arrays x and y, and their `unit`. They are a `share` of all that the layout has room for. */
@@ -37,8 +75,10 @@ export class Scatter {
   }
 
   resize() {
-    const { x, y } = this.points;
     const [width, height] = [this.element.clientWidth, this.element.clientHeight];
+    // Islands are laid out for a wide window.
+    if (!this.hasAxes && width < height !== Boolean(this.isTurned)) this.turn();
+    const { x, y } = this.points;
     Object.assign(this, { width, height });
     Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
     const [across, up] = [d3.extent(x), d3.extent(y)];
@@ -56,6 +96,11 @@ export class Scatter {
       .scale(k)
       .translate(-this.x(atX), -this.y(atY));
     this.zoom.transform(d3.select(this.canvas), k > 0 && Number.isFinite(view.x + view.y) ? view : d3.zoomIdentity);
+  }
+
+  turn() {
+    const swapped = (each) => ({ ...each, x: each.y, y: each.x });
+    Object.assign(this, { points: swapped(this.points), labels: this.labels.map(swapped), isTurned: !this.isTurned });
   }
 
   zoomed(transform) {
@@ -138,20 +183,15 @@ export class Scatter {
     }));
     layers.push({ color: ink, opacity: 1, radius: radius + (this.marked.length < 5 ? 3 : 0), dots: dots(this.marked) });
 
-    const texts = this.hasAxes ? this.axes() : [];
-    for (const label of this.labels) {
-      const [left, top] = this.place(label.x, label.y);
-      const reach = label.reach * scale;
-      if (reach < 9 || !inView([left, top])) continue;
-      const fits = (text) => {
-        const touches = (other) =>
-          Math.abs(other.top - top) < 17 && Math.abs(other.left - left) < halfWidth(other.text) + halfWidth(text) + 2;
-        return halfWidth(text) < 1.5 * reach && !texts.some(touches);
-      };
-      const text = label.texts.find(fits);
-      if (text) texts.push({ left, top, text });
-    }
-    return { layers, texts };
+    const ticks = this.hasAxes ? this.axes().map(({ left, top, text }) => caption(left, top, [text])) : [];
+    const choices = this.labels.flatMap((label) => {
+      const [place, reach] = [this.place(label.x, label.y), label.reach * scale];
+      if (reach < leastReach || !inView(place)) return [];
+      const forms = captionsOf(label, ...place, reach);
+      const shifts = reach === Infinity ? [0] : [0, 0.6 * reach, -0.6 * reach];
+      return [shifts.map((shift) => forms.map((form) => ({ ...form, top: form.top + shift })))];
+    });
+    return { layers, texts: placeCaptions(choices, ticks) };
   }
 
   axes() {
@@ -188,14 +228,15 @@ export class Scatter {
         context.fill();
       }
     }
-    Object.assign(context, { font, globalAlpha: 1, textAlign: "center" });
-    for (const { left, top, text } of texts) {
-      context.fillStyle = "#ffffffe0";
+    Object.assign(context, { font: fontOf(fontSize), globalAlpha: 1, textAlign: "center" });
+    for (const text of texts) {
+      const { left, top, across, down, lines } = text;
+      context.fillStyle = "#fffffff0";
       context.beginPath();
-      context.roundRect(left - halfWidth(text), top - 8, 2 * halfWidth(text), 16, 4);
+      context.roundRect(left - across, top - down, 2 * across, 2 * down, 4);
       context.fill();
       context.fillStyle = ink;
-      context.fillText(text, left, top + 4);
+      for (const [i, line] of lines.entries()) context.fillText(line, left, baseline(text, i));
     }
     this.canvas.dataset.drawn = "true";
   }
@@ -208,18 +249,12 @@ export class Scatter {
       const d = dots.map(([x, y]) => `M${x.toFixed(1)} ${y.toFixed(1)}h.01`).join("");
       add(drawing, "path", { d, opacity, stroke: color, "stroke-width": 2 * radius, "stroke-linecap": "round" });
     }
-    for (const { left, top, text } of texts) {
-      const half = halfWidth(text);
-      add(drawing, "rect", {
-        x: left - half,
-        y: top - 8,
-        width: 2 * half,
-        height: 16,
-        rx: 4,
-        fill: "#fff",
-        opacity: 0.88,
-      });
-      add(drawing, "text", { x: left, y: top + 4 }).text(text);
+    for (const text of texts) {
+      const { left, top, across, down, lines } = text;
+      const label = add(drawing, "g", { class: "label" });
+      const place = { x: left - across, y: top - down, width: 2 * across, height: 2 * down };
+      add(label, "rect", { ...place, rx: 4, fill: "#fff", opacity: 0.94 });
+      for (const [i, line] of lines.entries()) add(label, "text", { x: left, y: baseline(text, i) }).text(line);
     }
     legend.forEach(([fill, text], i) => {
       add(drawing, "circle", { cx: this.width + 35, cy: 20 + 18 * i, r: 5, fill });

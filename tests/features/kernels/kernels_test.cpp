@@ -46,7 +46,7 @@ std::vector<FeatureGraph> random_graphs(Index count) {
   return graphs;
 }
 
-/// The definition of docs/methods.md, on a dense matrix whose row holds a node's edges.
+/// The definition of wl_binned.hpp, on a dense matrix whose row holds a node's edges.
 Histogram plain_wl(const Weights& weights, const KernelInputs& inputs, Index iterations, Index first_key = 0) {
   const Eigen::VectorXd strengths = weights.rowwise().sum().cast<double>();
   const double bins = inputs.settings.bins;

@@ -3,7 +3,7 @@
 #include "features/results/purity_summary.hpp"
 #include "job/document/document.hpp"
 
-// What each study of a run stores in studies/NAME.json. docs/studies.md describes them. A figure that needs the types
+// What each study of a run stores in studies/NAME.json. See docs/feature-paper.md. A figure that needs the types
 // of tokens is NaN for activations that came without a vocabulary.
 
 namespace mechgraph {
