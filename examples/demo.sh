@@ -19,10 +19,10 @@ step "Find each feature's motif, a short rule for where it fires, and group the 
   run --config configs/demo.ini "$@"
 step "Features for a month. A name is a motif in short, and ≈ marks a token with those like it" \
   search runs/demo --about March --top 3
-step "Features for a river" search runs/demo --about river --top 3
-step "Features that make GPT-2 say a word" search runs/demo --promotes " infantry" --top 3
+step "Features for an acid" search runs/demo --about acid --top 3
+step "Features that make GPT-2 say a word" search runs/demo --promotes " infantry" --top 2
 feature=$(mechgraph search runs/demo --promotes " infantry" --top 1 --json |
   python -c 'import json, sys; print(json.load(sys.stdin)["features"][0]["feature"])')
 step "Turn the first of them up while GPT-2 writes. The control is a random direction of the same length" \
-  steer runs/demo "My plan for the weekend is" --feature "$feature" --strength 2.5 --samples 1 --tokens 24 --quiet
+  steer runs/demo "She opened the door and" --feature "$feature" --strength 1.5 --temperature 0 --tokens 18 --quiet
 printf '\n# Open the report in a browser\nruns/demo/report/index.html\n'

@@ -153,6 +153,16 @@ TEST_F(Training, EvaluateSamplesTheWholeCorpusWithoutTheRowsThatWereTrainedOn) {
   EXPECT_NEAR(loss_of(result_of(evaluate + "texts --evaluate.tokens 3000", 2)), loss_of(both), 1e-9);
 }
 
+TEST_F(Training, EachMemberOfASetShowsItsFigureUnlessTheJobIsQuiet) {
+  const std::string set = tiny_training("--corpus.max-tokens 4000 --sae.hook blocks.0.hook_mlp_out --out ");
+  const Ending told = run(set + "./set");
+  EXPECT_THAT(told.err, AllOf(testing::ContainsRegex("blocks.0.hook_mlp_out: explained variance [-0-9.]+ at its last step"),
+                              testing::ContainsRegex("blocks.1.hook_resid_pre: explained variance [-0-9.]+ at its last step")));
+  EXPECT_THAT(told.out, HasSubstr(" ./set: 2 dictionaries"));
+  EXPECT_THAT(run(set + "quiet --quiet").err, IsEmpty());
+  EXPECT_THAT(error_of(set + "other --quiet --train.k 100000"), HasSubstr("train.k"));
+}
+
 TEST_F(Training, RefusesWhatCannotWork) {
   EXPECT_THAT(error_of(tiny_training("--out a --corpus.max-tokens 5"), 2), HasSubstr("too few to train"));
   EXPECT_THAT(error_of(tiny_training("--out a --train.skip")), HasSubstr("--sae.output-hook"));

@@ -72,6 +72,20 @@ class BrowserTest(InScratch):
         webdriver.ActionChains(self.browser).send_keys(*keys).perform()
         self.settle()
 
+    def resize(self, width, height):
+        metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+        self.addCleanup(self.browser.execute_cdp_cmd, "Emulation.clearDeviceMetricsOverride", {})
+
+    def overlaps(self, selector):
+        """The pairs of these elements that cover each other by more than the room around a line of text."""
+        script = """const all = [...document.querySelectorAll(arguments[0])].map((e) => [e, e.getBoundingClientRect()]);
+            const shared = (a, b, from, to) => Math.min(a[to], b[to]) - Math.max(a[from], b[from]) > 3;
+            return all.flatMap(([e, a], i) => all.slice(0, i)
+                .filter(([, b]) => shared(a, b, "left", "right") && shared(a, b, "top", "bottom"))
+                .map(([other]) => [e.outerHTML, other.outerHTML]))"""
+        return self.browser.execute_script(script, selector)
+
     def saved(self, button, name):
         self.browser.find_element(By.XPATH, f"//button[text()='{button}']").click()
         file = Path("downloads", name)

@@ -46,8 +46,26 @@ class Docs(unittest.TestCase):
                 line = re.sub(r"\d+$", rows_of(clone / "runs/mine/features.csv")[0]["feature"], line)
             ending = subprocess.run(["bash", "-ec", "\n".join([*settings, line])], cwd=clone, capture_output=True)
             self.assertEqual(ending.returncode, 0, f"{line}\n{ending.stderr.decode()}")
+            self.assertNotIn(str(clone), ending.stdout.decode() if "submit" not in line else "", line)
+            if line.startswith("./dev demo"):
+                self.assertRegex(ending.stdout.decode(), r"(?s)\nsteered .*\nruns/demo/report/index.html\n$")
         for report in ("demo/report", "mine/report", "aga/report", "ioi"):
             self.assertTrue((clone / "runs" / report / "index.html").exists(), report)
+
+    def test_every_command_has_a_group_and_takes_the_general_options(self):
+        groups = re.findall(r"^\w.*:\n((?:  .*\n)+)", mechgraph("--help"), re.MULTILINE)
+        commands = [line[:24].split() for group in groups for line in group.splitlines()]
+        self.assertEqual(len(commands), mechgraph("completion").count("\n_mechgraph_options["))
+        self.assertLess(max(len(line) for line in mechgraph("--help").splitlines()), 90)
+        for command in commands:
+            line = [PROGRAM, *command, "--threads", "1", "--quiet", "--json", "--no-such-option"]
+            self.assertIn("no-such-option", subprocess.run(line, capture_output=True, text=True).stderr, command)
+        common = mechgraph("run", "--help").split("common options:\n")[1].split("\n\n")[0]
+        self.assertEqual(re.findall(r"^  --(\S+)", common, re.MULTILINE)[:3], ["sae.name", "sae.subfolder", "corpus.path"])
+
+    def test_the_manual_stays_short(self):
+        manual = [page for page in PAGES if page.name not in ("README.md", "options.md")]
+        self.assertLessEqual(sum(len(page.read_text().split()) for page in manual), 25_000)
 
     def test_the_page_of_options_is_the_help(self):
         self.assertEqual((ROOT / "docs/options.md").read_text(), options_page.page(PROGRAM), "run ./dev options-page")

@@ -85,7 +85,7 @@ class Tiny(InScratch):
         self.assertRaisesRegex(ValueError, "strength", self.model.steer, "die", MEMBER, feature=1, strenght=2)
         self.assertRaisesRegex(ValueError, "member=", self.model.activations, "die")
         self.assertRaisesRegex(ValueError, "threads", mechgraph.open("mapped").live, threads=0)
-        self.assertRaises(FileNotFoundError, mechgraph.open("mapped").live, "./absent")
+        self.assertRaisesRegex(FileNotFoundError, "./dev install", mechgraph.open("mapped").live, "./absent")
         self.assertGreater(len(self.model.probe("die")), 0)
         with mechgraph.open("mapped").live() as other:
             os.kill(other.pid, signal.SIGKILL)

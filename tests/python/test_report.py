@@ -71,7 +71,7 @@ class Features(BrowserTest):
         self.click("#neighbors a")
         self.assertEqual(self.find("h1").text.split(":")[0], f"Feature {shown['neighbors'][0]['feature']}")
         self.click("dd .group")
-        self.assertEqual(self.find("h1").text, "Family 1 of role")
+        self.assertEqual(self.find("h1").text, "Family 1")
         members = rows_of(self.saved("Save CSV", "role-family-1.csv"))
         self.assertEqual(sorted(int(row["feature"]) for row in members), list(range(PER_TOPIC, 2 * PER_TOPIC)))
         for title in (f"Feature {shown['neighbors'][0]['feature']}", "Feature 13", "Search for", "A map of"):
@@ -85,14 +85,12 @@ class Features(BrowserTest):
         self.open("copied off", "feature/20")
         self.assertEqual(self.find("h1").text, f"Feature 20: {shown['name']} ({shown['name_score']:.2f})")
         self.assertEqual(self.find("#motif").text, shown["motif"]["text"])
-        right = [
-            example["at"].replace(" ", "␣") for example in shown["motif_examples"] if example["outcome"] == "right"
-        ]
+        right = [example["at"] for example in shown["motif_examples"] if example["outcome"] == "right"]
         self.assertEqual((len(right), self.texts("#motif-right .event")), (3, right))
         self.click("dd .group")
         family = json.loads(mechgraph("show", "run", "--family", shown["family"]["family"], "--json"))
         self.assertEqual(self.find(".name").text, f"{family['name']} ({family['motif']['name_score']:.2f})")
-        self.search(right[0].lstrip("␣"))
+        self.search(right[0].strip())
         self.assertTrue(any(heading.startswith("Features with this item") for heading in self.texts("h2")))
 
     def test_contexts_and_histogram_are_those_of_the_activations(self):
@@ -102,9 +100,13 @@ class Features(BrowserTest):
         self.assertEqual(len(lines), 10)
         for number, context in enumerate(contexts, 1):
             line = f"#strongest li:nth-child({number})"
-            self.assertEqual(self.texts(line + " .token"), [VOCABULARY[t].replace(" ", "␣") for t in context["tokens"]])
-            shaded = [float(token.get_attribute("title")) for token in self.find_all(line + " .token[style]")]
-            np.testing.assert_allclose(shaded, [value for value in context["activations"] if value], rtol=0.006)
+            pieces, middle = self.find_all(line + " .piece"), self.find(line + " .event")
+            first = pieces.index(middle) - context["center"]
+            window = pieces[first : first + len(context["tokens"])]
+            self.assertEqual([p.get_attribute("textContent") for p in window], [VOCABULARY[t] for t in context["tokens"]])
+            shaded = [float(piece.get_attribute("title") or 0) for piece in window]
+            np.testing.assert_allclose(shaded, context["activations"], rtol=0.006)
+        self.assertGreater(len(self.find_all("#strongest .piece")), sum(len(each["tokens"]) for each in contexts))
         values = np.concatenate([codes[:, 13] for _, codes in self.documents])
         profile = json.loads(Path("run/report/data/features-0.js").read_text().split(",", 1)[1][:-3])[13][1]
         counts, _ = np.histogram(values[values > 0], np.arange(33) * profile["bin_width"])
@@ -112,11 +114,30 @@ class Features(BrowserTest):
         self.assertEqual(profile["bin_width"], 1 / 16)
         ElementTree.parse(self.saved("Save SVG", "feature-13-roles.svg"))
 
+    def test_a_context_is_one_line_until_it_is_opened(self):
+        self.resize(390, 800)
+        self.open("copied off", "feature/13")
+        closed = {line.size["height"] for line in self.find_all("#strongest .passage")}
+        self.assertEqual(len(closed), 1)
+        self.click("#strongest .passage")
+        self.assertGreater(self.find("#strongest .passage").size["height"], 1.9 * min(closed))
+        self.find("#strongest .passage").send_keys(Keys.ENTER)
+        self.assertEqual({self.find("#strongest .passage").size["height"]}, closed)
+
+    def test_kernels_and_clusters_lie_under_paper(self):
+        for route in ("", "map", "family", "family/1", "feature/13"):
+            self.open("copied off", route)
+            self.assertNotRegex(self.find("main").text, "(?i)kernel|cluster|co-occurrence", route)
+        self.click(".paper summary")
+        self.assertRegex(self.find(".paper").text, "(?s)Kernel.*Cluster.*Co-occurrence graph")
+        self.click(".paper .group")
+        self.assertEqual(self.texts("nav [aria-current]"), ["Paper"])
+
     def test_text_stays_text_and_is_visible(self):
         seen = set()
         for feature in range(6):
             self.open("copied off", f"feature/{feature}")
-            seen.update(self.texts(".token"))
+            seen.update(self.texts(".token, .piece"))
             self.assertNotRegex(self.find("main").get_attribute("textContent"), "[\u202e\x1b\r]")
             self.assertEqual(self.find_all("main script, main img"), [])
         self.assertLessEqual({"<b>&", '"', "=1", "<U+000D>↵", "␣", "<0xE6>", "<U+202E>", "</script>", "日"}, seen)
@@ -127,6 +148,16 @@ class Features(BrowserTest):
         self.assertEqual(rows["0"]["explanation"], "'" + EXPLANATIONS[0])
         self.assertEqual(set(json.loads(rows["0"]["tokens"])), {"<b>&", '"'})
         self.assertIn("map-role-islands.svg", svg_files_of("run/report"))
+
+    def test_every_large_island_has_a_label_of_its_own(self):
+        sizes = [int(row["size"]) for row in rows_of("run/families.csv")]
+        for width in (1366, 390):
+            self.resize(width, 800)
+            self.open("copied off", "map")
+            self.until(lambda: self.find_all("canvas[data-drawn]"))
+            file = self.saved("Save SVG", "map-role-islands-family.svg")
+            self.assertEqual(file.read_text().count('class="label"'), sum(size >= PER_TOPIC for size in sizes))
+            file.unlink()
 
     def test_search_by_id_or_explanation_and_links_to_neuronpedia(self):
         self.assertEqual(self.search("SEA words"), ["13"])
@@ -149,7 +180,7 @@ class Features(BrowserTest):
     def test_the_map_by_keyboard_and_by_pointer(self):
         self.open("copied off", "map")
         self.until(lambda: self.find_all("canvas[data-drawn]"))
-        self.press(Keys.TAB * 5, "+", Keys.ARROW_LEFT)
+        self.press(Keys.TAB * 3, "+", Keys.ARROW_LEFT)
         self.assertIn("at=", self.browser.current_url)
         feature = self.find(".tip b").text.strip()
         self.press(Keys.ENTER)
@@ -164,6 +195,7 @@ class Features(BrowserTest):
 
     def test_every_kernel_layout_and_colouring_draws(self):
         pictures = set()
+        self.open("copied off", "map?kernel=role")
         for menu, values in {"color": ["type", "rate", "cluster"], "layout": ["pca"], "kernel": ["histogram"]}.items():
             for value in values:
                 Select(self.find(f"#{menu}")).select_by_value(value)
@@ -199,6 +231,7 @@ class Explained(BrowserTest):
     def setUpClass(cls):
         super().setUpClass()
         cls.feature = make_explained()
+        cls.first = rows_of("explained/edges.csv")[0]["circuit"]
 
     def test_nodes_and_edges_open_into_named_features(self):
         self.open("explained/report")
@@ -214,9 +247,19 @@ class Explained(BrowserTest):
         self.find("[aria-label=m0]").send_keys(Keys.ENTER)
         self.settle()
         cells = self.texts(".carried tbody tr:first-child td")
-        self.assertEqual((cells[0], cells[2]), (str(self.feature), NAME))
+        self.assertEqual((cells[0], self.find(".carried td b").text), (str(self.feature), NAME))
+        promotes = self.find(".carried .promotes")
+        self.assertLessEqual(promotes.rect["x"] + promotes.rect["width"], self.browser.get_window_size()["width"])
         self.click(".carried tbody a")
         self.assertIn(str(self.feature), self.find("h1").text)
+
+    def test_a_threshold_hides_weak_edges_and_no_captions_collide(self):
+        scores = sorted(abs(float(row["score"])) for row in rows_of("explained/edges.csv") if row["circuit"] == self.first)
+        self.open("explained/report", f"page/explained?least={(scores[-3] + scores[-4]) / 2}")
+        self.assertTrue(self.find("#summary").text.startswith(f"3 of {len(scores)} edges"))
+        self.assertEqual(len(self.find_all(".edge-list details")), 3)
+        self.open("explained/report", "page/explained?least=0&qkv=true&node=a1.h2")
+        self.assertEqual(self.overlaps("svg text"), [])
 
     def test_a_tasks_features_lead_to_their_families(self):
         mechgraph("report", "effects", "--out", "elsewhere")
@@ -236,19 +279,36 @@ class Attributed(BrowserTest):
         self.assertCountEqual([box.get_attribute("aria-label") for box in boxes], [g["name"] for g in graph["groups"]])
         self.find("[id='group:0']").send_keys(Keys.ENTER)
         self.settle()
-        self.assertEqual(len(self.texts(".attribution .member")), len(graph["groups"][0]["members"]))
-        cells = self.texts(".members tbody tr:first-child td")
-        self.assertEqual(cells[4], NAME)
+        self.assertEqual(self.find(".members td b").text, NAME)
+        self.assertTrue(self.find(".members .passage .event").is_displayed())
+        member = self.find(".members tbody a").text
+        layer, feature = member.split("@")[0].split(":")
         self.click(".members tbody a")
         self.assertIn("main edges from", self.find(".carried").text)
+        contexts = answer("show", f"mapped/blocks.{layer}.mlp.hook_in", feature)["contexts"]
+        strengths = [float(text) for text in self.texts(".carried .strength")]
+        np.testing.assert_allclose(strengths[0], contexts[0]["activation"], rtol=0.006)
         self.click(".carried h2 a")
-        self.assertIn(cells[0].split(":")[1].split("@")[0], self.find("h1").text)
+        self.assertIn(feature, self.find("h1").text)
 
         mechgraph("report", "graphs", "--out", "moved")
         self.open("moved")
         self.click("#rest")
         self.click(f"[id='error:{len(graph['tokens']) - 1}']")
         self.assertIn("error", self.texts(".members tbody td")[0])
+
+        long = answer("attribute", "/die 日 Straße ist schön und", "--run", "mapped", "--prune.nodes", 0.99, "--out", "long")
+        self.assertGreaterEqual(len(long["graph"]["tokens"]), 20)
+        for width, height in ((1366, 768), (390, 1400)):
+            self.resize(width, height)
+            self.open("long/report")
+            self.click("[id='group:0']")
+            self.browser.execute_script("scrollTo(0, 0)")
+            frame = self.find(".attribution svg").rect
+            self.assertLessEqual(frame["x"] + frame["width"], width)
+            self.assertLessEqual(frame["y"] + frame["height"], height)
+            self.assertEqual(self.overlaps(".attribution rect"), [])
+            self.assertEqual(self.texts(".attribution [id^='token:'] text").count("日"), 3)
 
 
 class Circuits(BrowserTest):
@@ -351,9 +411,8 @@ class Questions(BrowserTest, Labelled):
     def test_a_feature_has_its_logits_and_its_intervals_with_their_sources(self):
         shown = answer("show", RUN, self.feature)
         self.open(self.report, f"feature/{self.feature}")
-        facts = dict(zip(self.texts("dt"), self.texts("dd"), strict=True))
-        for name, side in {"Promotes": "top", "Suppresses": "bottom"}.items():
-            values = [float(value.replace("−", "-")) for value in re.findall(r" ([-−+]\d+\.\d\d)", facts[name])]
+        for name, side in {"promotes": "top", "suppresses": "bottom"}.items():
+            values = [float(value.replace("−", "-")) for value in self.texts(f"#{name} li > span")]
             np.testing.assert_allclose(values, [token["value"] for token in shown["logits"][side]], atol=0.02)
         intervals = [interval for interval in shown["intervals"] if interval["count"]]
         self.assertEqual(
@@ -407,7 +466,7 @@ class Questions(BrowserTest, Labelled):
         self.click(".wide a rect")
         self.assertLess(len(self.find_all(".wide a")), bars)
         self.click("tbody a")
-        self.assertRegex(self.find("h1").text, r"Family \d+ of role")
+        self.assertRegex(self.find("h1").text, r"^Family \d+$")
 
     def test_the_page_says_how_much_text_it_holds_and_works_without_any(self):
         self.open(self.report)
@@ -433,7 +492,7 @@ class Questions(BrowserTest, Labelled):
         self.open("difference/report")
         self.assertEqual(self.find("h1").text, "lang==ja<b> against the rest")
         self.assertEqual(
-            len(self.find(".difference").find_elements("css selector", "mark")),
+            len(self.find(".difference").find_elements("css selector", ".passage")),
             len(first["examples"] + first["examples_against"]),
         )
         self.click(".difference a")
@@ -452,9 +511,7 @@ class Questions(BrowserTest, Labelled):
         self.assert_pictures_show(1)
 
     def test_no_view_is_wider_than_a_phone(self):
-        phone = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": False}
-        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
-        self.addCleanup(self.browser.execute_cdp_cmd, "Emulation.clearDeviceMetricsOverride", {})
+        self.resize(390, 800)
         routes = (
             "",
             "map",

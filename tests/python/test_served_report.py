@@ -44,12 +44,12 @@ class Served(BrowserTest):
         feature = next(each["feature"] for each in tokens[1]["features"] if each["family"] is not None)
         self.visit(f"{MEMBER}/report", f"feature/{feature}")
         self.find("#text").send_keys(text)
-        self.until(lambda: self.texts("#typed-feature .token") == [token["text"].replace(" ", "␣") for token in tokens])
+        # The two bytes of ß are two tokens.
+        self.until(lambda: "".join(self.texts("#typed-feature .piece")) == "".join(self.texts("#typed-motif .piece")) == text)
         values = [each["value"] for token in tokens for each in token["features"] if each["feature"] == feature]
-        self.assertEqual(
-            [float(span.get_attribute("title")) for span in self.find_all("#typed-feature [title]")], values
-        )
-        self.assertEqual(len(self.find_all("#typed-motif .token")), len(tokens))
+        shown = [float(span.get_attribute("title")) for span in self.find_all("#typed-feature [title]")]
+        self.assertLessEqual({values[0], max(values)}, set(shown))
+        self.assertLessEqual(set(shown), set(values))
 
         self.find("#strength").send_keys(Keys.RIGHT)
         self.find("#steered .written")

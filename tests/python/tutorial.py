@@ -32,7 +32,7 @@ def with_outputs(page, folder):
 
     def block(match):
         printed = subprocess.check_output(["bash", "-ec", f"{setting}\n{match[1]}"], cwd=folder, text=True)
-        return f"```\n$ {match[1]}\n{printed.replace(str(Path(folder).resolve()), '/home/you').rstrip()}\n```"
+        return f"```\n$ {match[1]}\n{printed.rstrip()}\n```"
 
     return re.sub(r"```\n\$ ([^\n]*)\n.*?```", block, page, flags=re.DOTALL)
 

@@ -39,7 +39,7 @@ function memberList({ members }, graph) {
     const context = h("ol", { class: "contexts" });
     contextsOf(node, graph).then((all) => all[0] && context.append(contextLine(all[0], highestIn(all))));
     const head = [
-      nodeLink(node),
+      [nodeLink(node), " ", pageLink(node, graph)],
       ` ${percent(node.influence / total)} `,
       h("b", {}, prose(node.name || node.fires_on || "")),
     ];
