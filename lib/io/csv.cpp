@@ -133,9 +133,8 @@ bool CsvHeader::is_data(const CsvRow& other, const std::string& file) const {
 
 std::vector<std::vector<std::string>> read_csv_table(const Path& file, std::string_view column) {
   const std::string text = read_text_file(file);
-  const std::optional<CsvHeader> header = CsvHeader::find(text, [&](const CsvRow& row) {
-    return column_named(row.cells, column) >= 0;
-  });
+  const std::optional<CsvHeader> header =
+      CsvHeader::find(text, [&](const CsvRow& row) { return column_named(row.cells, column) >= 0; });
   if (!header) return {};
   std::vector<std::vector<std::string>> rows{header->row.cells};
   std::stringbuf input(text);

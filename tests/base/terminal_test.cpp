@@ -16,7 +16,9 @@ TEST(Heartbeat, NamesTheLatestActivityOfAJobThatSaysNothing) {
   {
     const Heartbeat heartbeat("job");
     const Activity outer("stage");
-    { const Progress ended("part", "tokens", 10); }
+    {
+      const Progress ended("part", "tokens", 10);
+    }
     said.resize(::read(ends[0], said.data(), said.size()));
   }
   ::dup2(own, STDERR_FILENO);

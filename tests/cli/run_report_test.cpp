@@ -61,9 +61,12 @@ TEST_F(RunReport, NamesNoFileInItsFiguresAndCountsTheTextThatItHolds) {
   result_of("run --activations a --select.count 2 --graph.window 1 --graph.min-events 5 --cluster.count 2 --out two",
             2);
   const Json index = data_in("two/report/data/index.js");
-  for (const Json& feature : index["ids"]) {
+  const Json details = data_in("two/report/data/features-0.js");
+  for (std::size_t row = 0; const Json& feature : index["ids"]) {
     const Json shown = result_of("show two " + feature.dump());
-    Json contexts = shown["contexts"];
+    // The report's strongest contexts are longer than those that `show` prints.
+    Json contexts = details.at(row++)[1]["contexts"];
+    for (std::size_t i = 0; i < contexts.size(); ++i) contexts[i]["position"] = shown["contexts"].at(i)["position"];
     for (const Json& interval : shown["intervals"])
       contexts.insert(contexts.end(), interval["contexts"].begin(), interval["contexts"].end());
     contexts.insert(contexts.end(), shown["motif_examples"].begin(), shown["motif_examples"].end());

@@ -156,8 +156,9 @@ TEST_F(Training, EvaluateSamplesTheWholeCorpusWithoutTheRowsThatWereTrainedOn) {
 TEST_F(Training, EachMemberOfASetShowsItsFigureUnlessTheJobIsQuiet) {
   const std::string set = tiny_training("--corpus.max-tokens 4000 --sae.hook blocks.0.hook_mlp_out --out ");
   const Ending told = run(set + "./set");
-  EXPECT_THAT(told.err, AllOf(testing::ContainsRegex("blocks.0.hook_mlp_out: explained variance [-0-9.]+ at its last step"),
-                              testing::ContainsRegex("blocks.1.hook_resid_pre: explained variance [-0-9.]+ at its last step")));
+  EXPECT_THAT(told.err,
+              AllOf(testing::ContainsRegex("blocks.0.hook_mlp_out: explained variance [-0-9.]+ at its last step"),
+                    testing::ContainsRegex("blocks.1.hook_resid_pre: explained variance [-0-9.]+ at its last step")));
   EXPECT_THAT(told.out, HasSubstr(" ./set: 2 dictionaries"));
   EXPECT_THAT(run(set + "quiet --quiet").err, IsEmpty());
   EXPECT_THAT(error_of(set + "other --quiet --train.k 100000"), HasSubstr("train.k"));

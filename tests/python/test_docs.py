@@ -61,7 +61,9 @@ class Docs(unittest.TestCase):
             line = [PROGRAM, *command, "--threads", "1", "--quiet", "--json", "--no-such-option"]
             self.assertIn("no-such-option", subprocess.run(line, capture_output=True, text=True).stderr, command)
         common = mechgraph("run", "--help").split("common options:\n")[1].split("\n\n")[0]
-        self.assertEqual(re.findall(r"^  --(\S+)", common, re.MULTILINE)[:3], ["sae.name", "sae.subfolder", "corpus.path"])
+        self.assertEqual(
+            re.findall(r"^  --(\S+)", common, re.MULTILINE)[:3], ["sae.name", "sae.subfolder", "corpus.path"]
+        )
 
     def test_the_manual_stays_short(self):
         manual = [page for page in PAGES if page.name not in ("README.md", "options.md")]

@@ -103,7 +103,9 @@ class Features(BrowserTest):
             pieces, middle = self.find_all(line + " .piece"), self.find(line + " .event")
             first = pieces.index(middle) - context["center"]
             window = pieces[first : first + len(context["tokens"])]
-            self.assertEqual([p.get_attribute("textContent") for p in window], [VOCABULARY[t] for t in context["tokens"]])
+            self.assertEqual(
+                [p.get_attribute("textContent") for p in window], [VOCABULARY[t] for t in context["tokens"]]
+            )
             shaded = [float(piece.get_attribute("title") or 0) for piece in window]
             np.testing.assert_allclose(shaded, context["activations"], rtol=0.006)
         self.assertGreater(len(self.find_all("#strongest .piece")), sum(len(each["tokens"]) for each in contexts))
@@ -254,7 +256,9 @@ class Explained(BrowserTest):
         self.assertIn(str(self.feature), self.find("h1").text)
 
     def test_a_threshold_hides_weak_edges_and_no_captions_collide(self):
-        scores = sorted(abs(float(row["score"])) for row in rows_of("explained/edges.csv") if row["circuit"] == self.first)
+        scores = sorted(
+            abs(float(row["score"])) for row in rows_of("explained/edges.csv") if row["circuit"] == self.first
+        )
         self.open("explained/report", f"page/explained?least={(scores[-3] + scores[-4]) / 2}")
         self.assertTrue(self.find("#summary").text.startswith(f"3 of {len(scores)} edges"))
         self.assertEqual(len(self.find_all(".edge-list details")), 3)
@@ -297,7 +301,9 @@ class Attributed(BrowserTest):
         self.click(f"[id='error:{len(graph['tokens']) - 1}']")
         self.assertIn("error", self.texts(".members tbody td")[0])
 
-        long = answer("attribute", "/die 日 Straße ist schön und", "--run", "mapped", "--prune.nodes", 0.99, "--out", "long")
+        long = answer(
+            "attribute", "/die 日 Straße ist schön und", "--run", "mapped", "--prune.nodes", 0.99, "--out", "long"
+        )
         self.assertGreaterEqual(len(long["graph"]["tokens"]), 20)
         for width, height in ((1366, 768), (390, 1400)):
             self.resize(width, height)

@@ -45,7 +45,9 @@ class Served(BrowserTest):
         self.visit(f"{MEMBER}/report", f"feature/{feature}")
         self.find("#text").send_keys(text)
         # The two bytes of ß are two tokens.
-        self.until(lambda: "".join(self.texts("#typed-feature .piece")) == "".join(self.texts("#typed-motif .piece")) == text)
+        self.until(
+            lambda: "".join(self.texts("#typed-feature .piece")) == "".join(self.texts("#typed-motif .piece")) == text
+        )
         values = [each["value"] for token in tokens for each in token["features"] if each["feature"] == feature]
         shown = [float(span.get_attribute("title")) for span in self.find_all("#typed-feature [title]")]
         self.assertLessEqual({values[0], max(values)}, set(shown))

@@ -1,3 +1,4 @@
+#include "base/shown_path.hpp"
 #include "base/typed_json.hpp"
 #include "circuits/pipeline/discover.hpp"
 #include "commands/commands.hpp"
@@ -36,7 +37,7 @@ MECHGRAPH_JSON(FetchedInputs, dictionary, model, corpus)
 
 Document describe_fetched(const FetchedInputs& fetched, const CorpusSettings& corpus) {
   const auto place = [](const FetchedRepository& found) {
-    return fmt::format("{} is in {}", found.name, found.folder);
+    return found.name == found.folder ? shown_path(found.folder) : fmt::format("{} is in {}", found.name, found.folder);
   };
   Facts facts{{"dictionary", fetched.dictionary ? place(*fetched.dictionary) : ""}, {"model", place(fetched.model)}};
   if (fetched.corpus) {

@@ -1,3 +1,4 @@
+#include "base/shown_path.hpp"
 #include "base/typed_json.hpp"
 #include "commands/commands.hpp"
 #include "features/pipeline/run_request.hpp"
@@ -85,11 +86,11 @@ Result inspect_dictionary(const RunSettings& settings, const HubSettings& hub) {
   for (const Fact& fact : facts_of(files)) {
     result.settings[fact.key] = fact;
     const std::string text = fact.value.is_string() ? fact.value.get<std::string>() : fact.value.dump();
-    table.push_back({fact.key, fact.value.is_null() ? "unknown" : text, fact.from});
+    table.push_back({fact.key, fact.value.is_null() ? "unknown" : text, shown_path(fact.from)});
   }
   return {.json = result,
           .exit_code = result.problem ? 2 : 0,
-          .document = Document().text(result.dictionary).table(table).text(verdict)};
+          .document = Document().text(shown_description(result.dictionary)).table(table).text(verdict)};
 }
 
 class InspectCommand : public LocalCommand {

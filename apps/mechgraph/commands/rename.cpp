@@ -1,3 +1,4 @@
+#include "base/shown_path.hpp"
 #include "commands/commands.hpp"
 #include "live/calls/renaming.hpp"
 
@@ -15,7 +16,7 @@ class RenameCommand : public Command {
             .document =
                 Document()
                     .text(fmt::format("{} {} is now named {}", renaming_.kind(), renaming_.number(), renaming_.name))
-                    .facts({{"report", renaming_.report}})};
+                    .facts({{"report", shown_path(renaming_.report)}})};
   }
 
  private:

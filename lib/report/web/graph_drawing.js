@@ -46,14 +46,15 @@ function linesOf(flows, units) {
     flow,
     weight: (Math.abs(flow) / largest) ** 0.5,
   }));
-  const telling = all.filter(
-    ({ from, to }) => from.kind !== "token" || to.kind === "logit" || from.position !== to.position,
-  );
+  const tells = ({ from, to }) => from.kind !== "token" || to.kind === "logit" || from.position !== to.position;
   const firsts = (end) =>
-    [...Map.groupBy(telling, (line) => line[end])].flatMap(([{ kind }, [first]]) =>
+    [...Map.groupBy(all, (line) => line[end])].flatMap(([{ kind }, [first]]) =>
       kind === "token" || kind === "logit" ? [] : [first],
     );
-  return { all, main: [...new Set([...telling.slice(0, 12), ...firsts("from"), ...firsts("to")])] };
+  return {
+    all,
+    main: [...new Set([...all.filter(tells).slice(0, 12), ...firsts("from"), ...firsts("to").filter(tells)])],
+  };
 }
 
 /** The lines of a box leave it side by side, in the order of their other ends. Within a row, a line is an arch. */

@@ -58,7 +58,8 @@ function labelsOf(atlas, layout, coloring) {
       const [x, y, reach] = map.islands.discs[family];
       const text = map.family.labels[family];
       if (map.given.includes(family)) return { x, y, reach: Infinity, text };
-      return { x, y, reach, text, whole: map.family.names[family] };
+      const name = map.family.names[family];
+      return { x, y, reach, text: text.replace(" …", "…"), whole: name.split(", ").length > 2 ? name : text };
     };
     return [...new Set([...map.given, ...assignedGroups(atlas, "family")])].map(label);
   }
