@@ -5,7 +5,7 @@
 #include <ATen/ops/silu.h>
 #include <ATen/ops/zeros.h>
 
-#include "engine/compute/linear.hpp"
+#include "engine/compute/int16_matrix.hpp"
 #include "engine/model/rounding_error.hpp"
 #include "engine/self_check/random_model.hpp"
 #include "support/devices.hpp"
@@ -14,8 +14,11 @@
 namespace mechgraph {
 namespace {
 
-Tensor in_int16(const Tensor& x, const Tensor& weight) {
-  return Linear(weight, {}, {Precision::int16})(x);
+/// Not through `Linear`, which a build without oneDNN hands to libtorch.
+Tensor in_int16(const Tensor& x, const Tensor& weight, const Tensor& bias = {}, Epilogue epilogue = Epilogue::none) {
+  const Tensor y = at::zeros({x.size(0), weight.size(1)});
+  Int16Matrix(weight).multiply(Int16Rows(x), bias, y, epilogue);
+  return y;
 }
 
 /// The largest error of a product, over the lengths of its two vectors.
@@ -79,13 +82,11 @@ TEST(Int16, ARowHasTheSameBitsInAnyBatch) {
 TEST(Int16, ActivationsAreAsExactAsFp32) {
   // With no input, the product is the bias.
   const Tensor bias = at::linspace(-40, 40, 8001);
-  const Linear layer(at::ones({1, 8001}), bias, {Precision::int16});
   const Tensor wide = bias.to(at::kDouble);
   for (const auto& [epilogue, expected] : {std::pair{Epilogue::silu, at::silu(wide)},
                                            {Epilogue::gelu_tanh, at::gelu(wide, "tanh")},
                                            {Epilogue::gelu_erf, at::gelu(wide, "none")}}) {
-    const Tensor y = at::zeros({1, 8001});
-    layer.apply(at::zeros({1, 1}), y, epilogue);
+    const Tensor y = in_int16(at::zeros({1, 1}), at::ones({1, 8001}), bias, epilogue);
     EXPECT_LT(y[0].sub(expected).abs().div(wide.abs().add(1)).max().item<double>(), 3e-7);
   }
 }
@@ -98,7 +99,7 @@ TEST(RoundingError, IsNoneInFp32AndFarLessInInt16ThanInBf16) {
     };
     EXPECT_LT(error_in(Precision::fp32).worst, 2e-5);
     EXPECT_LT(error_in(Precision::int16).worst, 3e-3);
-    EXPECT_GT(error_in(Precision::int16).median, 1e-5);
+    EXPECT_EQ(error_in(Precision::int16).median > 1e-5, Device{Precision::int16}.traits().weight_bytes == 2);
     EXPECT_GT(error_in(Precision::bf16).median, 10 * error_in(Precision::int16).median);
   }
 }
