@@ -27,7 +27,7 @@ def find_program(program: str | PathLike[str] | None) -> str:
     found = shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable)]))
     if found is None:
         raise FileNotFoundError(
-            f"a live model needs the program mechgraph, which pip does not install, and {name} was not found. To get it, "
+            f"a live model needs the program, which pip does not install, and {name} was not found. To get it, "
             "clone mechgraph's repository and run `./dev install ~/.local` there, or install its conda package. Put it "
             "on PATH, or give its path as `program` or in $MECHGRAPH"
         )

@@ -10,6 +10,7 @@ import unittest
 from pathlib import Path
 
 import options_page
+import tomllib
 from planted import PROGRAM, ROOT, mechgraph, rows_of
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -95,6 +96,10 @@ class Docs(unittest.TestCase):
         versions = json.loads(mechgraph("--version", "--json"))
         self.assertLessEqual({"libtorch", "hdf5", "mpi", "eigen", "boost", "fmt"}, set(versions))
         self.assertRegex(mechgraph("--version"), rf"^mechgraph {versions['mechgraph']}\n(  \w+ +.*\d\.\d.*\n)+$")
+        root, own = (
+            tomllib.loads((ROOT / folder / "pyproject.toml").read_text())["project"] for folder in (".", "python")
+        )
+        self.assertEqual((root, own["version"]), (own, versions["mechgraph"]))
         recipe = (ROOT / "conda/recipe.yaml").read_text()
         self.assertIn(f"version: {versions['mechgraph']}\n", recipe)
         pins = dict(re.findall(r"^  - ([\w-]+)=([\d.]*\d)", (ROOT / "environment.yml").read_text(), re.MULTILINE))
