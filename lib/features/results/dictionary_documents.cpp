@@ -19,9 +19,8 @@ Document one_training_document(const TrainingRecord& record, const Path& folder)
   Document document;
   document.facts({{"trained", fmt::format("{}: {} features, on {} tokens", shown_path(folder),
                                           with_commas(record.latents), with_commas(record.training_tokens))}});
-  if (record.dead_latents.value_or(0) > 0)
-    document.facts(
-        {{"dead", fmt::format("{} features never fired in the last pass", with_commas(*record.dead_latents))}});
+  if (const Index dead = record.dead_latents.value_or(0); dead > 0)
+    document.facts({{"dead", fmt::format("{} features never fired in the last pass", with_commas(dead))}});
   document.facts({{"held out", fmt::format("on {} tokens, {} features fire on each (L0), with explained variance {}",
                                            with_commas(record.held_out_tokens), figure(record.l0, 1),
                                            figure(record.explained_variance))}});
