@@ -1,21 +1,9 @@
 #pragma once
 
-#include "base/json.hpp"
 #include "engine/compute/device.hpp"
-#include "features/pipeline/cost.hpp"
-#include "features/results/run_summary.hpp"
-#include "features/results/settings.hpp"
-#include "job/output.hpp"
+#include "features/pipeline/run_writer.hpp"
 
 namespace mechgraph {
-
-/// One dictionary's run.
-struct RunJob {
-  Output* out;
-  RunSettings settings;
-  /// Within a set, for messages.
-  std::string name;
-};
 
 enum class RunDepth {
   activations,
@@ -38,8 +26,5 @@ std::vector<ActivationSize> add_run_costs(const std::vector<RunJob>& jobs, RunDe
                                           const Machine& for_analysis, JobCost& cost);
 /// Collective. Whether the job has to collect, or to check the health of the activations that it has.
 bool needs_weights(const RunJob& job, CheckedTexts& texts);
-
-/// The plan of a run of resolved settings. `inputs` is null for activations that were given. Not collective.
-JobPlan plan_run(const RunSettings& settings, const LocatedInputs* inputs, const Path& out);
 
 }  // namespace mechgraph
