@@ -67,22 +67,6 @@ std::vector<std::vector<Outcome>> evaluate_together(const Communicator& comm, Ma
   return outcomes;
 }
 
-std::vector<SizePoint> divergences(const Communicator& comm, MaskedModel& model, Prompts prompts,
-                                   const std::vector<Circuit>& circuits) {
-  // It bounds the memory of the gates, and is enough to pay for the full model's passes.
-  constexpr std::size_t most_at_once = 64;
-  std::vector<SizePoint> points;
-  while (points.size() < circuits.size()) {
-    const auto some =
-        std::span(circuits).subspan(points.size(), std::min(most_at_once, circuits.size() - points.size()));
-    std::vector<Gates> gates(some.size());
-    std::ranges::transform(some, gates.begin(), &Circuit::gates);
-    for (const std::vector<Outcome>& outcomes : evaluate_together(comm, model, prompts, gates, true))
-      points.push_back({circuits[points.size()].size(), mean(outcomes, &Outcome::kl), accuracy(outcomes)});
-  }
-  return points;
-}
-
 double accuracy(const std::vector<Outcome>& outcomes) {
   const Index right = std::ranges::count_if(outcomes, [](const Outcome& outcome) { return outcome.logit_diff > 0; });
   return static_cast<double>(right) / std::ssize(outcomes);

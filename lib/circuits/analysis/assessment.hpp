@@ -10,10 +10,6 @@ namespace mechgraph {
 std::vector<std::vector<Outcome>> evaluate_together(const Communicator& comm, MaskedModel& model, Prompts prompts,
                                                     const std::vector<Gates>& gates, bool with_kl);
 
-/// Collective. The mean KL and the accuracy of each circuit.
-std::vector<SizePoint> divergences(const Communicator& comm, MaskedModel& model, Prompts prompts,
-                                   const std::vector<Circuit>& circuits);
-
 /// The share of outcomes in which the good logit is strictly above the bad.
 double accuracy(const std::vector<Outcome>& outcomes);
 

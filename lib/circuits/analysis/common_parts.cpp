@@ -11,12 +11,9 @@ constexpr double screened_share = 0.25;
 constexpr Index measured_prompts = 100;
 
 /// Collective. `without` has a circuit for each of the parts.
-void measure(const Evaluator& evaluate, const std::vector<Circuit>& without, double kl_bound,
-             std::vector<CommonPart>& parts) {
-  const auto on_first = [&](Index count, const std::vector<Circuit>& circuits) {
-    return divergences(evaluate.comm, *evaluate.model, evaluate.first(count).prompts, circuits);
-  };
-  const std::vector<SizePoint> screened = on_first(screening_prompts, without);
+void measure(Evaluator evaluate, const std::vector<Circuit>& without, double kl_bound, std::vector<CommonPart>& parts) {
+  evaluate.with_kl = true;
+  const std::vector<Trial> screened = evaluate.first(screening_prompts)(without);
   std::vector<CommonPart*> doubtful;
   std::vector<Circuit> circuits;
   for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -24,7 +21,7 @@ void measure(const Evaluator& evaluate, const std::vector<Circuit>& without, dou
     doubtful.push_back(&parts[i]);
     circuits.push_back(without[i]);
   }
-  const std::vector<SizePoint> measured = on_first(measured_prompts, circuits);
+  const std::vector<Trial> measured = evaluate.first(measured_prompts)(circuits);
   for (std::size_t i = 0; i < doubtful.size(); ++i) {
     doubtful[i]->kl_without = measured[i].kl;
     doubtful[i]->needed = measured[i].kl > kl_bound;

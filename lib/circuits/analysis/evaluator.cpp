@@ -23,6 +23,7 @@ std::vector<Trial> averaged(const std::vector<std::vector<Outcome>>& all) {
     Trial& trial = trials.emplace_back(accuracy(outcomes));
     for (const Outcome& outcome : outcomes) {
       trial.logit_diff += double{outcome.logit_diff} / std::ssize(outcomes);
+      trial.kl += double{outcome.kl} / std::ssize(outcomes);
       trial.loss += outcome.task_loss() / std::ssize(outcomes);
     }
   }
@@ -35,7 +36,7 @@ std::vector<Trial> Evaluator::operator()(const std::vector<Circuit>& circuits) c
   const Index count = std::ssize(circuits);
   if (count == 0) return {};
   if (count < 4 * Index{comm.size()}) {
-    return averaged(evaluate_together(comm, *model, prompts, gates_of(circuits), false));
+    return averaged(evaluate_together(comm, *model, prompts, gates_of(circuits), with_kl));
   }
   const Index share = std::min(most_at_once, ceil_div(count, comm.size()));
   Progress progress("evaluate", "prompts", ceil_div(count, comm.size()) * std::ssize(prompts));
@@ -45,7 +46,7 @@ std::vector<Trial> Evaluator::operator()(const std::vector<Circuit>& circuits) c
     const Index begin = std::min(std::ssize(trials) + comm.rank() * share, count);
     const std::vector<Gates> mine = gates_of(std::span(circuits).subspan(begin, std::min(share, count - begin)));
     const auto advance = [&](Index done) { progress.advance(done * std::ssize(mine)); };
-    std::ranges::copy(comm.all_gather(averaged(model->evaluate(prompts, mine, false, advance))),
+    std::ranges::copy(comm.all_gather(averaged(model->evaluate(prompts, mine, with_kl, advance))),
                       std::back_inserter(trials));
   }
   if (std::ranges::any_of(trials, [](const Trial& trial) { return !std::isfinite(trial.logit_diff); })) {

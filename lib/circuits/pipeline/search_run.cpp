@@ -89,7 +89,12 @@ std::optional<std::vector<SizePoint>> SearchRuns::sizes_of(const Communicator& t
     if (const Index size = problem.graph().edges() >> shift; size > 0)
       circuits.push_back(problem.cleaned(Circuit::highest(keys, size, problem.allowed)));
   }
-  return divergences(team, *problem.model, test_.first(std::min(curve_prompts, std::ssize(test_))), circuits);
+  const Evaluator evaluate{.comm = team, .model = problem.model, .prompts = test_, .with_kl = true};
+  std::vector<SizePoint> points;
+  points.reserve(circuits.size());
+  for (const Trial& trial : evaluate.first(curve_prompts)(circuits))
+    points.push_back({circuits[points.size()].size(), trial.kl, trial.accuracy});
+  return points;
 }
 
 CircuitRecord SearchRuns::record_of(const Communicator& team, const Problem& problem, const Found& found) {

@@ -5,6 +5,7 @@
 
 #include "base/strings.hpp"
 #include "dictionary_set/names/feature_names.hpp"
+#include "engine/edge_graph/edge_graph.hpp"
 #include "io/csv.hpp"
 #include "job/document/chart.hpp"
 
@@ -32,8 +33,7 @@ std::vector<Patch> patches_of(const PatchMap& map) {
 }
 
 std::string patched_node(const PatchMap& nodes, const Patch& patch) {
-  return patch.column + 1 == std::ssize(nodes.columns) ? fmt::format("m{}", patch.layer)
-                                                       : fmt::format("a{}.h{}", patch.layer, patch.column);
+  return node_name_in_layer(patch.layer, patch.column, std::ssize(nodes.columns) - 1);
 }
 
 /// Such as `3 " Mary" / " Tom"`, where the corrupt prompt has another token.

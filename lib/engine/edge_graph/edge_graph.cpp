@@ -12,6 +12,10 @@ std::string GraphShape::description() const {
                      parallel_mlp ? ", with attention and MLP side by side" : "");
 }
 
+std::string node_name_in_layer(Index layer, Index place, Index heads) {
+  return place == heads ? fmt::format("m{}", layer) : fmt::format("a{}.h{}", layer, place);
+}
+
 EdgeGraph::EdgeGraph(const GraphShape& shape) : shape_(shape) {
   for (Index destination = 0; destination < destinations(); ++destination) {
     const Index layer = layer_of_destination(destination);
@@ -40,8 +44,7 @@ std::string EdgeGraph::node_name(Index node) const {
   if (node == 0) return "input";
   if (node == sources()) return "logits";
   const Index layer = (node - 1) / (shape_.heads + 1);
-  if (node == mlp_source(layer)) return fmt::format("m{}", layer);
-  return fmt::format("a{}.h{}", layer, node - head_source(layer, 0));
+  return node_name_in_layer(layer, node - head_source(layer, 0), shape_.heads);
 }
 
 std::string EdgeGraph::destination_name(Index destination) const {

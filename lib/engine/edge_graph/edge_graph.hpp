@@ -23,6 +23,9 @@ struct GraphShape {
 
 inline constexpr GraphShape gpt2_small_shape{.layers = 12, .heads = 12, .d_model = 768};
 
+/// Such as "a3.h5". The place after a layer's last head is its MLP, "m3".
+std::string node_name_in_layer(Index layer, Index place, Index heads);
+
 /// The inputs of a head, in the order of their destinations.
 enum class HeadInput { q, k, v };
 

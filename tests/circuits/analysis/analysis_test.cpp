@@ -41,9 +41,10 @@ TEST_F(Analysis, CircuitsDealtToTheRanksScoreAsAlone) {
   for (Circuit& circuit : circuits) {
     for (Index each = 0; each < graph.edges(); ++each) circuit.set(each, random.below(3) > 0);
   }
-  const std::vector<Trial> trials = evaluate(circuits);
+  const std::vector<Trial> trials = Evaluator{comm, &model, prompts, true}(circuits);
   ASSERT_EQ(trials.size(), circuits.size());
   for (std::size_t i = 0; i < circuits.size(); i += 7) {
+    EXPECT_NEAR(trials[i].kl, model.gradient(prompts, circuits[i].gates(), circuits[i], Loss::kl).loss / 40, 1e-4);
     EXPECT_EQ(trials[i].accuracy, accuracy_of(circuits[i]));
     EXPECT_NEAR(trials[i].loss, model.gradient(prompts, circuits[i].gates(), circuits[i], Loss::task).loss / 40, 1e-5);
   }
