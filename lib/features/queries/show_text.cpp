@@ -169,8 +169,7 @@ Document document_of(const ShownFeature& shown) {
   Document document;
   document.text(
       fmt::format("feature {}: {}", shown.feature, scored_name(shown.name.value_or("no name"), shown.name_score)));
-  document.text(fmt::format("active on {:.3g}% of the tokens, {} events, cluster {}", 100 * shown.fraction,
-                            shown.events, shown.cluster));
+  document.text(fmt::format("active on {:.3g}% of the tokens", 100 * shown.fraction));
   document.text(family_line(shown.family, "; membership " + figure(shown.membership, 2))).facts(profile_facts(shown));
   add_descriptions(document, shown.descriptions);
   if (shown.motif) add_motif(document, *shown.motif, shown.motif_examples);
