@@ -20,14 +20,18 @@ set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OM
 
 add_custom_target(sanitized_tests)
 
-# mechgraph_test(FOLDER [SANITIZED] [TORCH] USES library... [RANKS count... | SHARDS count] [ISAS name... ISA_CASES filter])
+# mechgraph_test(FOLDER [SANITIZED [BUT pattern...]] [TORCH] USES library... [RANKS count... | SHARDS count]
+#                [ISAS name... ISA_CASES filter])
 #
 # One program for the folder, and one test for each number of ranks: a program that links libtorch takes a second to
-# start, which is too long to pay for each case. Those with SANITIZED run under the sanitizers too. Those with TORCH can
-# use the stand-in accelerator. SHARDS deals the cases out to tests that run side by side. For each of the ISAS, the
-# ISA_CASES run once more under that MECHGRAPH_MAX_ISA.
+# start, which is too long to pay for each case. Programs with TORCH can use the stand-in accelerator. SHARDS deals the
+# cases out to tests that run side by side. For each of the ISAS, the ISA_CASES run once more under that
+# MECHGRAPH_MAX_ISA.
+#
+# Programs with SANITIZED run under the sanitizers too, on one and three ranks. BUT names the cases that are left out
+# there: slow comparisons of numbers, whose code the other cases reach as well.
 function(mechgraph_test folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "SANITIZED;TORCH" "SHARDS;ISA_CASES" "USES;RANKS;ISAS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SANITIZED;TORCH" "SHARDS;ISA_CASES" "BUT;USES;RANKS;ISAS")
   string(REPLACE "/" "_" name ${folder}_test)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${name} ${sources})
@@ -43,6 +47,18 @@ function(mechgraph_test folder)
     add_dependencies(sanitized_tests ${name})
     set(label sanitized)
   endif()
+  set(command ${name} --gtest_brief=1)
+  if(MECHGRAPH_SANITIZE)
+    list(REMOVE_ITEM arg_RANKS 2 4)
+    list(JOIN arg_BUT ":" left_out)
+    list(APPEND command --gtest_filter=-${left_out})
+    # GoogleTest leaves out all the patterns that follow the first "-".
+    if(arg_ISA_CASES MATCHES "-")
+      string(APPEND arg_ISA_CASES ":${left_out}")
+    else()
+      string(APPEND arg_ISA_CASES "-${left_out}")
+    endif()
+  endif()
   foreach(isa IN LISTS arg_ISAS)
     add_test(NAME ${folder}/${isa} COMMAND ${name} --gtest_brief=1 --gtest_filter=${arg_ISA_CASES})
     set_tests_properties(${folder}/${isa} PROPERTIES TIMEOUT 900 LABELS "${label}"
@@ -51,13 +67,13 @@ function(mechgraph_test folder)
   if(arg_SHARDS)
     foreach(number RANGE 1 ${arg_SHARDS})
       math(EXPR shard "${number} - 1")
-      add_test(NAME ${folder}/${number} COMMAND ${name} --gtest_brief=1)
+      add_test(NAME ${folder}/${number} COMMAND ${command})
       # COST starts these long ones first.
       set_tests_properties(${folder}/${number} PROPERTIES TIMEOUT 1500 COST 300 LABELS "${label}"
                            ENVIRONMENT "${mpi_environment};GTEST_TOTAL_SHARDS=${arg_SHARDS};GTEST_SHARD_INDEX=${shard}")
     endforeach()
   elseif(NOT arg_RANKS)
-    add_test(NAME ${folder} COMMAND ${name} --gtest_brief=1)
+    add_test(NAME ${folder} COMMAND ${command})
     set_tests_properties(${folder} PROPERTIES TIMEOUT 900 LABELS "${label}" ENVIRONMENT "${mpi_environment}")
   endif()
   foreach(ranks IN LISTS arg_RANKS)
@@ -68,7 +84,9 @@ function(mechgraph_test folder)
   endforeach()
 endfunction()
 
-mechgraph_test(core SANITIZED TORCH USES engine_self_check engine_generation ISAS avx2 sse2 ISA_CASES -Accelerator.*:SelfCheck.*:InTurn.*:Generation.*)
+mechgraph_test(core SANITIZED BUT InTurn.CodesOfEveryFamily* Taps.EachSeesAmongAllOthers* Cache.PromptsOfUnequalLength*
+               TORCH USES engine_self_check engine_generation
+               ISAS avx2 sse2 ISA_CASES -Accelerator.*:SelfCheck.*:InTurn.*:Generation.*)
 mechgraph_test(stand_in/checks TORCH USES engine_self_check)
 add_executable(bench_core EXCLUDE_FROM_ALL bench/core.cpp)
 target_link_libraries(bench_core PRIVATE engine_self_check engine_tracing stand_in)
@@ -90,7 +108,7 @@ mechgraph_test(job SANITIZED USES job RANKS 1 3)
 mechgraph_test(hub SANITIZED USES load_hub)
 mechgraph_test(text SANITIZED USES load_text load_hub)
 mechgraph_test(corpus SANITIZED USES load_corpus ZLIB::ZLIB zstd::libzstd_shared RANKS 1 3)
-mechgraph_test(model SANITIZED TORCH USES load_models ISAS avx2 ISA_CASES Transformer.Every*)
+mechgraph_test(model SANITIZED BUT Transformer.RealModels* TORCH USES load_models ISAS avx2 ISA_CASES Transformer.Every*)
 mechgraph_test(similarity SANITIZED USES similarity RANKS 1 2 3 4 ISAS avx2 sse2 ISA_CASES *)
 mechgraph_test(features/formats USES load_dictionaries)
 mechgraph_test(features/dictionary SANITIZED TORCH USES load_dictionaries DNNL::dnnl ISAS avx2 sse2 ISA_CASES TiledEncoder.*)
@@ -103,7 +121,8 @@ mechgraph_test(features/results USES features_results)
 mechgraph_test(features/descriptions SANITIZED USES features_descriptions)
 mechgraph_test(features/studies USES features_studies)
 mechgraph_test(circuits TORCH USES circuits_studies)
-mechgraph_test(circuits/masked SANITIZED TORCH USES engine_edges load_models SHARDS 2 ISAS avx2 sse2 ISA_CASES Wide/*)
+mechgraph_test(circuits/masked SANITIZED BUT Tiny/Masked.ABatchEqualsTheOracle* Later/Masked.ABatchEqualsTheOracle*
+               TORCH USES engine_edges load_models SHARDS 2 ISAS avx2 sse2 ISA_CASES Wide/*)
 mechgraph_test(circuits/analysis USES circuits_analysis load_models stand_in RANKS 1 3)
 mechgraph_test(attribution TORCH USES effects_pipeline engine_self_check)
 mechgraph_test(attribution/graphs TORCH USES attribute_pipeline live_model engine_self_check)
@@ -118,7 +137,6 @@ add_dependencies(cli_test mechgraph stand_in)
 target_compile_definitions(cli_test PRIVATE STAND_IN="$<TARGET_FILE:stand_in>"
                                                   PROGRAM="$<TARGET_FILE:mechgraph>" MPIEXEC="${MPIEXEC_EXECUTABLE}"
                                                   CONFIGS="${PROJECT_SOURCE_DIR}/configs")
-
 
 foreach(name answers as_a_user circuit_tracer columnar_files contrast descriptions docs hub_data_sets motifs probes serve statistics tokens)
   add_test(NAME python/${name} COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${name}.py

@@ -11,10 +11,11 @@ class Faults : public Program {
   Faults() { result_of("corpus --model.name model --corpus.max-tokens 400000 --out text.jsonl"); }
 
   /// Many rounds, each of which is a part.
-  static std::string job(const std::string& out) {
-    return "run --sae.name sae --corpus.path text.jsonl --collect.round-tokens 1 --family.resamples 3 --threads 1 "
-           "--out " +
-           out;
+  std::string job(const std::string& out) const {
+    return fmt::format(
+        "run --sae.name sae --corpus.path text.jsonl --collect.round-tokens 1 --family.resamples 3 --threads 1 "
+        "--select.count {} --out {}",
+        mapped_features, out);
   }
   static std::string has_part(Index number) { return fmt::format("[ -e a/activations/part-{:05}.h5 ]", number); }
 
@@ -33,9 +34,13 @@ class Faults : public Program {
     }
     EXPECT_THAT(files_under(folder / "a"), Not(testing::Contains(testing::AnyOf(HasSubstr("unfinished"), ".lock"))));
   }
+
+  /// Most faults strike during the collection, so the stages after it can be short.
+  Index mapped_features = 60;
 };
 
 TEST_F(Faults, KillingARankOrTheLauncherAtAnyMomentLosesNoFinishedPart) {
+  mapped_features = 600;  // all, so that the later stages last long enough to be killed
   // The ranks are held still first, so that the job cannot end before it is killed.
   const std::string hold = "ranks=$(pgrep -P $!); kill -STOP $ranks; ";
   const std::string kill_a_rank = "kill -9 $(echo \"$ranks\" | sed -n {}p); kill -CONT $ranks";
