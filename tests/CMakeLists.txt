@@ -29,7 +29,7 @@ add_custom_target(sanitized_tests)
 # MECHGRAPH_MAX_ISA.
 #
 # Programs with SANITIZED run under the sanitizers too, on one and three ranks. BUT names the cases that are left out
-# there: slow comparisons of numbers, whose code the other cases reach as well.
+# there because they are slow. They still run in the ordinary build.
 function(mechgraph_test folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "SANITIZED;TORCH" "SHARDS;ISA_CASES" "BUT;USES;RANKS;ISAS")
   string(REPLACE "/" "_" name ${folder}_test)
@@ -47,11 +47,11 @@ function(mechgraph_test folder)
     add_dependencies(sanitized_tests ${name})
     set(label sanitized)
   endif()
-  set(command ${name} --gtest_brief=1)
+  set(flags --gtest_brief=1)
   if(MECHGRAPH_SANITIZE)
     list(REMOVE_ITEM arg_RANKS 2 4)
     list(JOIN arg_BUT ":" left_out)
-    list(APPEND command --gtest_filter=-${left_out})
+    list(APPEND flags --gtest_filter=-${left_out})
     # GoogleTest leaves out all the patterns that follow the first "-".
     if(arg_ISA_CASES MATCHES "-")
       string(APPEND arg_ISA_CASES ":${left_out}")
@@ -67,18 +67,18 @@ function(mechgraph_test folder)
   if(arg_SHARDS)
     foreach(number RANGE 1 ${arg_SHARDS})
       math(EXPR shard "${number} - 1")
-      add_test(NAME ${folder}/${number} COMMAND ${command})
+      add_test(NAME ${folder}/${number} COMMAND ${name} ${flags})
       # COST starts these long ones first.
       set_tests_properties(${folder}/${number} PROPERTIES TIMEOUT 1500 COST 300 LABELS "${label}"
                            ENVIRONMENT "${mpi_environment};GTEST_TOTAL_SHARDS=${arg_SHARDS};GTEST_SHARD_INDEX=${shard}")
     endforeach()
   elseif(NOT arg_RANKS)
-    add_test(NAME ${folder} COMMAND ${command})
+    add_test(NAME ${folder} COMMAND ${name} ${flags})
     set_tests_properties(${folder} PROPERTIES TIMEOUT 900 LABELS "${label}" ENVIRONMENT "${mpi_environment}")
   endif()
   foreach(ranks IN LISTS arg_RANKS)
     add_test(NAME ${folder}/ranks-${ranks}
-             COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:${name}> --gtest_brief=1)
+             COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:${name}> ${flags})
     set_tests_properties(${folder}/ranks-${ranks} PROPERTIES TIMEOUT 300 LABELS "${label}"
                          ENVIRONMENT "${mpi_environment};OMP_NUM_THREADS=$<IF:$<EQUAL:${ranks},1>,2,1>")
   endforeach()
