@@ -53,8 +53,8 @@ TEST_F(Circuits, RealGpt2HasTheKnownLogitDifferences) {
 
 TEST_F(Circuits, ThePapersThreeEdgesDoIoi) {
   folder.write("three.txt", "input->m0\nm0->a10.h7<v>\na10.h7->logits\n");
-  const Json scores = result_of("circuit evaluate three.txt --task ioi --task.test-size 300 --ablation zero");
-  EXPECT_EQ(scores["items"], 300);
+  const Json scores = result_of("circuit evaluate three.txt --task ioi --ablation zero");
+  EXPECT_EQ(scores["items"], 1000);
   EXPECT_THAT(scores["accuracy"].get<double>(), AllOf(testing::Ge(0.82), testing::Le(0.91)));
   EXPECT_THAT(scores["complement_accuracy"].get<double>(), AllOf(testing::Ge(0.25), testing::Le(0.38)));
 }
